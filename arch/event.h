@@ -1,0 +1,63 @@
+/* The events that stubs write to a ring. An event is a head word and the payload of its kind, in
+ * 64-bit words. Under --times, every event ends with one more word, the tick counter. */
+#pragma once
+
+#include "base/types.h"
+
+enum event_kind {
+    /* At a function's entry. Payload: the return address. */
+    EVENT_ENTER,
+    /* At a return, or at a jump to code that has no entry probe. No payload. */
+    EVENT_EXIT,
+    /* At a jump that may leave the function, to a target known only at run time.
+     * Payload: the target, or TAIL_TO_PROBED. */
+    EVENT_TAIL,
+    /* Where control arrives from frames that never returned: a landing pad, or the return from a
+     * function that returns twice, such as setjmp. Payload: the stack pointer. */
+    EVENT_LAND,
+    /* A call where frames cannot be followed, as in Go. No payload. */
+    EVENT_COUNT,
+    /* Before and after an instruction that moves the thread to another stack.
+     * Payload: a sequence number, the stack pointer. */
+    EVENT_SWITCH_OUT,
+    EVENT_SWITCH_IN,
+    /* At the entry of a watched function. Payload: the return address, three arguments. */
+    EVENT_ARGUMENTS,
+    /* The same, where the order between threads matters.
+     * Payload: a sequence number, the return address, three arguments. */
+    EVENT_ORDERED_ARGUMENTS,
+    /* At each exit of a watched function. Payload: a sequence number, the result register, the
+     * first argument register. */
+    EVENT_RESULT,
+    /* The thread waits until the launcher answers. No payload. */
+    EVENT_REQUEST,
+    EVENT_KIND_COUNT
+};
+
+/* The jump certainly goes to an entry probe. */
+#define TAIL_TO_PROBED UINT64_MAX
+
+#define EVENT_KIND_BITS 4
+#define EVENT_MAX_ID ((UINT32_C(1) << (32 - EVENT_KIND_BITS)) - 1)
+
+/* The head word is the kind, an id above it, and the low half of the stack pointer on top. */
+static inline uint32_t event_tag(enum event_kind kind, uint32_t id)
+{
+    return id << EVENT_KIND_BITS | kind;
+}
+
+static inline enum event_kind event_kind_of(uint64_t head)
+{
+    return (enum event_kind)(head & ((1U << EVENT_KIND_BITS) - 1));
+}
+
+static inline uint32_t event_id_of(uint64_t head)
+{
+    return (uint32_t)head >> EVENT_KIND_BITS;
+}
+
+/* The stack pointer at the site, less a constant that is the same for all stubs outside Go. */
+static inline uint32_t event_stack_of(uint64_t head)
+{
+    return (uint32_t)(head >> 32);
+}

@@ -1,0 +1,75 @@
+/* A plan: the stubs and patches that probe one module, and the way back from a stub to the original
+ * code. It holds no run-time address, so one plan serves every process that maps the module. */
+#pragma once
+
+#include "base/array.h"
+#include "base/coverage.h"
+#include "base/types.h"
+
+#define PATCH_MAX_SIZE 6
+
+/* Bytes to replace in the module. A patch never crosses a page, so its write is never torn. */
+struct patch {
+    link_addr address;
+    uint8_t size;
+    /* With the stubs and all lower phases written, any subset of a phase gives a valid program. */
+    uint8_t phase;
+};
+
+enum point_role {
+    /* Running on at `original` in the patched module does the same as running on here: the start
+     * of a stub, or a jump back. */
+    POINT_EQUIVALENT,
+    /* A displaced instruction, or a place between two, that only the stub can run on from. */
+    POINT_DISPLACED,
+    /* The cold path from log_emit_turn. */
+    POINT_TURN,
+};
+
+/* What the stub bytes from `offset` up to the next point stand for. A thread that is at a point,
+ * with `stack_bytes` added to its stack pointer, has the state that the unpatched program has just
+ * before the instruction at `original`. */
+struct point {
+    uint32_t offset;
+    uint8_t role;        /* enum point_role */
+    uint8_t stack_bytes; /* Non-zero inside the emulation of a displaced call. */
+    uint8_t rewind;      /* There: how far back the emulation starts. */
+    bool logs;           /* A log sequence starts here, and ends at the next point. */
+    struct {
+        uint8_t kind, timed, small_stack, push_size;
+    } log; /* Its struct log_shape. */
+    link_addr original;
+};
+
+struct plan {
+    byte_array stubs;            /* Before placement. Starts with the runtime. */
+    ARRAY(struct patch) patches; /* By address. Two overlap only in different phases. */
+    ARRAY(struct point) points;  /* By offset. */
+    unsigned phase_count;
+    link_addr low, high; /* The stubs must be within reach of all of this range. */
+    bool has_breakpoints;
+};
+
+/* How far any byte of the stubs may be from any byte of low..high. */
+#define PLAN_REACH UINT64_C(0x7fff0000)
+
+/* Writes the stubs as they must be at `stubs_at`, with the module loaded at `bias`. */
+void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at,
+                      uint8_t *out);
+
+/* Writes the patch's new bytes for that placement. */
+void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,
+                      target_addr stubs_at, uint8_t *out);
+
+/* Where a thread must go that is about to run the instruction at `address` of the unpatched module,
+ * if that instruction was displaced and is not the first of its window: a stub offset, before any
+ * log sequence of that instruction. Otherwise NO_INDEX. */
+uint32_t plan_displaced_to(const struct plan *plan, link_addr address);
+
+/* The stub offset that the breakpoint planted at `address` leads to, or NO_INDEX. */
+uint32_t plan_breakpoint_at(const struct plan *plan, link_addr address);
+
+/* If `address` is a planted jump in an island, the stub offset that it leads to, or NO_INDEX. */
+uint32_t plan_island_at(const struct plan *plan, link_addr address);
+
+void plan_free(struct plan *plan);

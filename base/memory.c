@@ -1,0 +1,57 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void (*on_exhaustion)(void) = abort;
+
+void memory_on_exhaustion(void (*handler)(void))
+{
+    on_exhaustion = handler;
+}
+
+void *memory_alloc(size_t count, size_t size)
+{
+    void *block;
+    while (!(block = calloc(count ? count : 1, size)))
+        on_exhaustion();
+    return block;
+}
+
+void *memory_resize(void *block, size_t count, size_t size)
+{
+    void *resized;
+    while (!(resized = reallocarray(block, count ? count : 1, size)))
+        on_exhaustion();
+    return resized;
+}
+
+char *memory_string(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    return memcpy(memory_alloc(size, 1), text, size);
+}
+
+char *memory_vformat(const char *format, va_list args)
+{
+    for (;;) {
+        char *text;
+        va_list copy;
+        va_copy(copy, args);
+        int length = vasprintf(&text, format, copy);
+        va_end(copy);
+        if (length >= 0)
+            return text;
+        on_exhaustion();
+    }
+}
+
+char *memory_format(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = memory_vformat(format, args);
+    va_end(args);
+    return text;
+}

@@ -1,0 +1,21 @@
+/* Allocation that never returns NULL. Everything here is released with free(). */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+/* Zeroed. */
+NEVER_NULL void *memory_alloc(size_t count, size_t size);
+NEVER_NULL void *memory_resize(void *block, size_t count, size_t size);
+NEVER_NULL char *memory_string(const char *text);
+NEVER_NULL __attribute__((format(printf, 1, 2))) char *memory_format(const char *format, ...);
+NEVER_NULL __attribute__((format(printf, 1, 0))) char *memory_vformat(const char *format,
+                                                                      va_list args);
+
+#define NEW(type) ((type *)memory_alloc(1, sizeof(type)))
+
+/* Sets what happens when memory runs out. The handler frees some, and the allocation is tried
+ * again, or it ends the program. With none set, the program aborts. */
+void memory_on_exhaustion(void (*handler)(void));

@@ -1,0 +1,28 @@
+/* What the user asked to have probed, and how. */
+#pragma once
+
+#include "base/array.h"
+#include "base/types.h"
+
+struct glob {
+    const char *pattern;
+    bool matched;
+};
+
+typedef ARRAY(struct glob) glob_list;
+
+enum breakpoint_use {
+    BREAKPOINTS_NEVER,
+    BREAKPOINTS_WHERE_NEEDED,
+    BREAKPOINTS_ALL,
+};
+
+struct scope {
+    glob_list functions, excluded, libraries; /* -f, -x, -l */
+    enum breakpoint_use breakpoints;
+    bool sample_only, timed, heap;
+};
+
+/* Both mark the globs that match. */
+bool scope_has_library(struct scope *scope, const char *path);
+bool scope_has_function(struct scope *scope, const char *symbol);

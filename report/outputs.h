@@ -1,0 +1,23 @@
+/* The three files of a run, and the summary. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "report/recording/writer.h"
+
+struct outputs;
+
+/* Creates `folder` if it is missing, and checks that files can be made in it. */
+MUST_CHECK struct error *outputs_open(const char *folder, struct outputs **out);
+
+/* Claims the three names for `pid`, overwriting nothing, and starts the recording. */
+MUST_CHECK struct error *outputs_start(struct outputs *outputs, pid_t pid,
+                                       struct recording_writer **writer);
+
+/* Reads the finished recording and writes the report and the cyglog. Prints the summary on
+ * `summary`, unless that is NULL. */
+MUST_CHECK struct error *outputs_finish(struct outputs *outputs, FILE *summary);
+
+/* Removes the files if outputs_finish was not called. */
+void outputs_close(struct outputs *outputs);

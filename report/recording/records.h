@@ -1,0 +1,134 @@
+/* What a recording holds. The records of each table are numbered from 0 in the order written, and
+ * refer only to earlier records. Figures are increments: those with the same key add up. */
+#pragma once
+
+#include "base/coverage.h"
+#include "base/types.h"
+
+/* The run as a whole. Each one replaces the one before. */
+struct run_record {
+    const char *command, *host;
+    pid_t pid;
+    uint64_t started_unix_ns, wall_ns;
+    uint32_t sample_hz; /* 0: no sampling. */
+    bool probed;        /* Not -S. */
+    bool timed, wall, heap, attached;
+    bool has_exit_status;
+    int exit_status;
+    uint64_t lost_events;
+    uint64_t tick_hz;       /* With `timed`: the unit of all ticks. */
+    uint64_t probe_cost_ps; /* With `timed`: what was taken out for each event. */
+};
+
+/* An ELF file, or an anonymous range of code such as a JIT's. */
+struct module_record {
+    const char *path;
+    const char *build_id; /* In hex, or NULL. */
+    bool anonymous;       /* Its link-time addresses are the run-time ones. */
+    link_addr code_start, code_end;
+    uint32_t coverage[COVERAGE_COUNT]; /* How many of its functions have each. */
+};
+
+/* Written if it was called, sampled, on a stack, or in scope and not fully probed. */
+struct function_record {
+    uint32_t module;
+    link_addr address;
+    uint64_t size;
+    const char *symbol; /* Mangled, or NULL if it has no name. */
+    enum coverage coverage;
+    const char *reason; /* Why it is not fully probed, or NULL. */
+};
+
+/* A process image. Both fork and exec start a new one. */
+struct process_record {
+    pid_t pid, parent_pid;
+    uint32_t executable; /* A module, or NO_INDEX if it cannot be read. */
+    const char *command;
+};
+
+struct mapping_record {
+    uint32_t process, module;
+    target_addr bias;
+};
+
+struct thread_record {
+    uint32_t process;
+    tid_t tid;
+    const char *name; /* recording_rename_thread replaces it. */
+};
+
+/* The caller of an arc where frames cannot be followed. NO_INDEX is a known "none". */
+#define CALLER_UNKNOWN (NO_INDEX - 1)
+
+struct arc_record {
+    uint32_t caller, callee; /* Functions. */
+    uint32_t site_module;    /* NO_INDEX: `site` is a run-time address, or 0 if unknown. */
+    link_addr site;          /* The return address. */
+};
+
+/* The calls of one thread along one arc. */
+struct tally_record {
+    uint32_t thread, arc;
+    uint64_t calls;
+    /* With `timed`. Time counts in `total` only while the callee is not also further up the stack,
+     * so a function's total is the sum over the arcs into it. */
+    uint64_t self_ticks, total_ticks;
+    uint64_t min_ticks, max_ticks; /* Of whole calls. min > max if none ended. They do not add. */
+};
+
+/* A node in the tree of sampled stacks and heap stacks. */
+struct frame_record {
+    uint32_t parent;   /* The frame that called it, or NO_INDEX. */
+    uint32_t module;   /* NO_INDEX: `address` is a run-time address. */
+    uint32_t function; /* Or NO_INDEX. */
+    link_addr address; /* In the running instruction: for a caller, the return address less one. */
+};
+
+/* One level of the source position of an address. The levels of an address follow each other,
+ * innermost first. */
+struct line_record {
+    uint32_t module;
+    link_addr address;
+    const char *inlined; /* The inlined function's symbol; NULL at the last level. */
+    const char *file;
+    uint32_t line;
+};
+
+struct sample_record {
+    uint32_t thread;
+    uint32_t frame; /* The innermost. NO_INDEX: in a stub, so the profiler's own overhead. */
+    uint64_t count, ns;
+    bool truncated;       /* The stack ends before the thread's root. */
+    const char *waits_in; /* With `wall`: the system call that it was blocked in, or NULL. */
+};
+
+/* Each one replaces the one before with the same process and frame. */
+struct heap_site_record {
+    uint32_t process, frame;
+    uint64_t allocations, bytes, live_objects, live_bytes;
+    uint64_t peak_bytes; /* What it had live when its process had most. */
+};
+
+/* The events of a thread are 32-bit tokens. The low byte says how many calls return first. The rest
+ * is an operation. */
+enum token_operation {
+    TOKEN_NOTHING,
+    TOKEN_SUSPEND, /* The top frame leaves the thread without returning: a fiber, a detach. */
+    TOKEN_RESUME,  /* The next token's arc is a call already in progress: a fiber, fork, attach. */
+    TOKEN_FIRST_ARC = 16, /* Plus an arc: a call. */
+};
+
+#define TOKEN_SHIFT 8
+#define TOKEN_MAX_RETURNS 255
+#define TOKEN_MAX_ARCS ((UINT32_C(1) << (32 - TOKEN_SHIFT)) - TOKEN_FIRST_ARC)
+
+/* The next events of one thread. */
+struct events_record {
+    uint32_t thread;
+    const uint32_t *tokens;
+    size_t token_count;
+    /* With `timed`: for each return, suspension, resumption and call, the ticks since the one
+     * before as ULEB128, less the probes' cost. A thread's first counts from the run's start. */
+    const uint8_t *ticks;
+    size_t ticks_size;
+};

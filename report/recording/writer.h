@@ -1,0 +1,48 @@
+/* Writes a recording. Records are copied, and reach the file at the next checkpoint or sooner.
+ * The first failure is kept, and later writes do nothing, so that callers need not check each. */
+#pragma once
+
+#include "base/error.h"
+#include "report/recording/records.h"
+
+struct recording_writer;
+
+/* Takes over `fd`. `path` is for messages. */
+struct recording_writer *recording_create(int fd, const char *path);
+
+/* These return the new record's number. */
+uint32_t recording_add_module(struct recording_writer *writer, const struct module_record *record);
+uint32_t recording_add_function(struct recording_writer *writer,
+                                const struct function_record *record);
+uint32_t recording_add_process(struct recording_writer *writer,
+                               const struct process_record *record);
+uint32_t recording_add_thread(struct recording_writer *writer, const struct thread_record *record);
+uint32_t recording_add_arc(struct recording_writer *writer, const struct arc_record *record);
+uint32_t recording_add_frame(struct recording_writer *writer, const struct frame_record *record);
+
+void recording_add_mapping(struct recording_writer *writer, const struct mapping_record *record);
+void recording_add_tally(struct recording_writer *writer, const struct tally_record *record);
+void recording_add_line(struct recording_writer *writer, const struct line_record *record);
+void recording_add_sample(struct recording_writer *writer, const struct sample_record *record);
+void recording_add_heap_site(struct recording_writer *writer,
+                             const struct heap_site_record *record);
+void recording_add_events(struct recording_writer *writer, const struct events_record *record);
+void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name);
+
+/* A sentence for the summary and the report, such as why a process has only samples. Shown once,
+ * however often it is added. */
+void recording_add_note(struct recording_writer *writer, const char *text);
+
+/* Writes all that is pending. A file that is cut later opens up to here. */
+void recording_checkpoint(struct recording_writer *writer, const struct run_record *run);
+
+/* Bytes written so far. */
+uint64_t recording_size(const struct recording_writer *writer);
+
+/* Whether a write failed or the disk is nearly full, so that recording should stop. */
+bool recording_has_failed(const struct recording_writer *writer);
+
+/* Writes a last checkpoint and the mark of a whole recording, and frees the writer. Returns the
+ * first failure. */
+MUST_CHECK struct error *recording_finish(struct recording_writer *writer,
+                                          const struct run_record *run);
