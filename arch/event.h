@@ -29,10 +29,35 @@ enum event_kind {
     /* At each exit of a watched function. Payload: a sequence number, the result register, the
      * first argument register. */
     EVENT_RESULT,
-    /* The thread waits until the launcher answers. No payload. */
+    /* Not written to the ring: the thread posts its id and waits until the launcher answers. */
     EVENT_REQUEST,
     EVENT_KIND_COUNT
 };
+
+/* The size of an event, without the tick counter. */
+static inline unsigned event_words(enum event_kind kind)
+{
+    static const uint8_t payload[1 << 4] = {
+        [EVENT_ENTER] = 1,
+        [EVENT_TAIL] = 1,
+        [EVENT_LAND] = 1,
+        [EVENT_SWITCH_OUT] = 2,
+        [EVENT_SWITCH_IN] = 2,
+        [EVENT_ARGUMENTS] = 4,
+        [EVENT_ORDERED_ARGUMENTS] = 5,
+        [EVENT_RESULT] = 3,
+    };
+    return 1U + payload[kind];
+}
+
+static inline bool event_is_ordered(enum event_kind kind)
+{
+    return kind == EVENT_SWITCH_OUT || kind == EVENT_SWITCH_IN || kind == EVENT_ORDERED_ARGUMENTS ||
+           kind == EVENT_RESULT;
+}
+
+/* How far below the program's stack pointer the one in an event is, outside Go. */
+#define EVENT_STACK_BIAS 160
 
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX
@@ -56,7 +81,6 @@ static inline uint32_t event_id_of(uint64_t head)
     return (uint32_t)head >> EVENT_KIND_BITS;
 }
 
-/* The stack pointer at the site, less a constant that is the same for all stubs outside Go. */
 static inline uint32_t event_stack_of(uint64_t head)
 {
     return (uint32_t)(head >> 32);

@@ -19,7 +19,8 @@ struct log_marks {
 };
 
 #define LOG_TURN_SIZE 7
-#define LOG_MAX_SIZE 160
+#define LOG_TURN_REACH 121
+#define LOG_MAX_SIZE 224
 
 /* The bytes that every stub area starts with. */
 void log_emit_runtime(byte_array *stubs);
@@ -28,7 +29,49 @@ void log_emit_runtime(byte_array *stubs);
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,
                           const uint8_t *push);
 
-/* Emits the cold path of the log sequence that gave `turn`. It must start at most 127 bytes after
+/* Emits the cold path of the log sequence that gave `turn`. It must start at most 121 bytes after
  * `turn`, where nothing falls into it. Returns the offset of its 32-bit displacement to the
  * runtime, which assumes that the runtime is at offset 0 of `stubs`. */
 size_t log_emit_turn(byte_array *stubs, size_t turn);
+
+/* The registers that a log sequence may keep in its frame, in the order of their slots. */
+enum log_slot {
+    LOG_SLOT_RCX,
+    LOG_SLOT_RAX,
+    LOG_SLOT_RDX,
+    LOG_SLOT_FLAGS, /* As `seto al; lahf` leave them in ax. */
+    LOG_SLOT_COUNT
+};
+
+/* How far a log sequence has come. */
+struct log_state {
+    uint8_t frame;  /* Its frame's size, or 0 if the stack pointer is the program's. */
+    uint8_t pushed; /* Bytes pushed below the frame. */
+    uint8_t saved;  /* A bit for each slot that holds the program's value. */
+    bool committed;
+};
+
+/* The state before the instruction at `offset` in a sequence of this shape. */
+struct log_state log_state_at(struct log_shape shape, size_t offset);
+
+/* The id in the log sequence at `code`. Not for EVENT_REQUEST. */
+uint32_t log_id_of(struct log_shape shape, const uint8_t *code);
+
+/* Where the cold path at `turn` in `stubs` goes back to. */
+size_t log_turn_returns_to(const uint8_t *stubs, size_t turn);
+
+/* Where in a cold path the runtime returns to. */
+#define LOG_TURN_CALL_SIZE 5
+
+/* The runtime pushes these, in this order, above its return address. */
+enum runtime_slot {
+    RUNTIME_SLOT_FLAGS,
+    RUNTIME_SLOT_RAX,
+    RUNTIME_SLOT_RDX,
+    RUNTIME_SLOT_COUNT
+};
+
+size_t log_runtime_size(void);
+
+/* How many of them are on the stack before the instruction at `offset` in the runtime. */
+unsigned log_runtime_depth(size_t offset);

@@ -1,0 +1,46 @@
+/* A stopped thread's registers, by what they are for. */
+#pragma once
+
+#include <sys/user.h>
+
+#include "base/types.h"
+
+/* Laid out as PTRACE_GETREGS has them. Only arch/ looks inside. */
+struct registers {
+    struct user_regs_struct machine;
+};
+
+/* The bytes below the stack pointer that a function may use without moving it. */
+#define RED_ZONE 128
+
+/* How far past a breakpoint the PC is when it has trapped. */
+#define BREAKPOINT_SIZE 1
+
+/* How far past a system call instruction the PC is while the call runs. */
+#define SYSCALL_SIZE 2
+
+target_addr registers_pc(const struct registers *registers);
+void registers_set_pc(struct registers *registers, target_addr pc);
+target_addr registers_sp(const struct registers *registers);
+
+/* The address through which stubs find the thread's ring. */
+target_addr registers_ring(const struct registers *registers);
+void registers_set_ring(struct registers *registers, target_addr ring);
+
+/* False while the thread runs 32-bit code. */
+bool registers_are_native(const struct registers *registers);
+
+/* At a function's entry: its integer argument number `index`, from 0 to 5. */
+uint64_t registers_argument(const struct registers *registers, unsigned index);
+
+/* The system call that the thread is in or has just left, or -1. */
+long registers_syscall(const struct registers *registers);
+uint64_t registers_syscall_argument(const struct registers *registers, unsigned index);
+void registers_set_syscall_argument(struct registers *registers, unsigned index, uint64_t value);
+
+/* Of a system call or a function. */
+int64_t registers_result(const struct registers *registers);
+void registers_set_result(struct registers *registers, int64_t result);
+
+/* Reads the target's memory. False if any of it cannot be read. */
+typedef bool memory_reader(void *context, target_addr address, void *out, size_t size);

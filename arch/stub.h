@@ -1,0 +1,34 @@
+/* A thread that was stopped inside a stub: what it is doing, and how to take it out. */
+#pragma once
+
+#include "arch/plan.h"
+#include "arch/registers.h"
+
+/* A plan as one process has it. */
+struct placed_plan {
+    const struct plan *plan;
+    target_addr bias, stubs_at;
+};
+
+/* Whether `pc` is in one of its stubs or islands. */
+bool stub_holds(const struct placed_plan *placed, target_addr pc);
+
+/* For a sample. False if the thread is doing the profiler's work. Otherwise changes `registers` to
+ * what the unpatched program would have. */
+bool stub_show_original(const struct placed_plan *placed, struct registers *registers);
+
+struct stub_departure {
+    /* The stub address that runs on from here. */
+    target_addr resume;
+    /* Running on from the new PC in the patched module would not do the same. */
+    bool displaced;
+    /* The id of an EVENT_COUNT that running on from the new PC logs again, or NO_INDEX. Go resumes
+     * an interrupted goroutine by itself, at the PC that its handler saw. */
+    uint32_t counted_twice;
+};
+
+/* Changes `registers` to what the unpatched program would have. An event that is half written is
+ * given up; one that is committed stands, but its segment may be left unclosed. False if the
+ * thread's stack cannot be read or makes no sense. */
+bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
+                void *context, struct stub_departure *departure);

@@ -1,0 +1,69 @@
+#include "arch/registers.h"
+
+#define USER_CS_64 0x33
+#define SLOT(name) (offsetof(struct user_regs_struct, name) / sizeof(unsigned long long))
+
+static const uint8_t FUNCTION_ARGUMENTS[] = {SLOT(rdi), SLOT(rsi), SLOT(rdx),
+                                             SLOT(rcx), SLOT(r8),  SLOT(r9)};
+static const uint8_t SYSCALL_ARGUMENTS[] = {SLOT(rdi), SLOT(rsi), SLOT(rdx),
+                                            SLOT(r10), SLOT(r8),  SLOT(r9)};
+
+target_addr registers_pc(const struct registers *registers)
+{
+    return registers->machine.rip;
+}
+
+void registers_set_pc(struct registers *registers, target_addr pc)
+{
+    registers->machine.rip = pc;
+}
+
+target_addr registers_sp(const struct registers *registers)
+{
+    return registers->machine.rsp;
+}
+
+target_addr registers_ring(const struct registers *registers)
+{
+    return registers->machine.gs_base;
+}
+
+void registers_set_ring(struct registers *registers, target_addr ring)
+{
+    registers->machine.gs_base = ring;
+}
+
+bool registers_are_native(const struct registers *registers)
+{
+    return registers->machine.cs == USER_CS_64;
+}
+
+uint64_t registers_argument(const struct registers *registers, unsigned index)
+{
+    return ((const unsigned long long *)&registers->machine)[FUNCTION_ARGUMENTS[index]];
+}
+
+long registers_syscall(const struct registers *registers)
+{
+    return (long)registers->machine.orig_rax;
+}
+
+uint64_t registers_syscall_argument(const struct registers *registers, unsigned index)
+{
+    return ((const unsigned long long *)&registers->machine)[SYSCALL_ARGUMENTS[index]];
+}
+
+void registers_set_syscall_argument(struct registers *registers, unsigned index, uint64_t value)
+{
+    ((unsigned long long *)&registers->machine)[SYSCALL_ARGUMENTS[index]] = value;
+}
+
+int64_t registers_result(const struct registers *registers)
+{
+    return (int64_t)registers->machine.rax;
+}
+
+void registers_set_result(struct registers *registers, int64_t result)
+{
+    registers->machine.rax = (uint64_t)result;
+}

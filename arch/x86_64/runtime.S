@@ -1,0 +1,83 @@
+/* Copied to the start of every stub area. A stub calls it at the end of a segment, or with a
+ * request posted. It may change rcx and nothing else, and makes no system call. */
+#include "arch/ring.h"
+
+#define FUTEX_TID_MASK 0x3fffffff
+
+    .intel_syntax noprefix
+    .section .rodata
+    .globl runtime_start, runtime_pushed, runtime_popping, runtime_end
+
+.macro ring_the_bell
+    mov rax, gs:[RING_BELL]
+    mov byte ptr [rax], 1
+.endm
+
+.macro pause_unless_orphaned
+    pause
+    mov rax, gs:[RING_OWNER]
+    test dword ptr [rax], FUTEX_TID_MASK
+    jz .Lorphaned
+.endm
+
+/* Each push and pop is one byte, which is how log_runtime_depth counts them. */
+runtime_start:
+    pushfq
+    push rax
+    push rdx
+runtime_pushed:
+    cmp dword ptr gs:[RING_REQUEST], 0
+    jne .Lrequest
+
+    mov eax, gs:[RING_POSITION]
+    mov ecx, eax
+    shr ecx, RING_SEGMENT_SHIFT
+    lea edx, [rcx - 1]
+    and edx, gs:[RING_MASK]
+    mov gs:[RING_ENDS + rdx * 4], eax
+    and ecx, gs:[RING_MASK]
+    cmp ecx, gs:[RING_READING]
+    jne .Lopen
+
+    mov dword ptr gs:[RING_FULL], 1
+    ring_the_bell
+.Lwait_for_room:
+    pause_unless_orphaned
+    cmp ecx, gs:[RING_READING]
+    je .Lwait_for_room
+    mov dword ptr gs:[RING_FULL], 0
+
+.Lopen:
+    cmp dword ptr gs:[RING_TIMED], 0
+    je .Lmove
+    rdtsc
+    mov gs:[RING_OPENED + rcx * 8], eax
+    mov gs:[RING_OPENED + rcx * 8 + 4], edx
+.Lmove:
+    shl ecx, RING_SEGMENT_SHIFT
+    add ecx, RING_SLACK
+    mov gs:[RING_POSITION], ecx
+    ring_the_bell
+    jmp runtime_popping
+
+/* The launcher answers by stopping the thread and moving it out of the stub. */
+.Lrequest:
+    ring_the_bell
+.Lwait_for_answer:
+    pause_unless_orphaned
+    jmp .Lwait_for_answer
+
+/* With no launcher, threads may share a ring and race past a slack. Going back to the first
+ * segment keeps them far from the ring's end. */
+.Lorphaned:
+    mov dword ptr gs:[RING_REQUEST], 0
+    mov dword ptr gs:[RING_POSITION], RING_SLACK
+
+runtime_popping:
+    pop rdx
+    pop rax
+    popfq
+    ret
+runtime_end:
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,128 @@
+#include "arch/stub.h"
+
+#include "arch/x86_64/log.h"
+
+#define FLAGS_IN_AH 0xd5U
+#define FLAG_OVERFLOW 0x800U
+
+/* A thread on an island is one jump short of its stub. */
+static uint32_t offset_of(const struct placed_plan *placed, target_addr pc)
+{
+    if (pc - placed->stubs_at < placed->plan->stubs.count)
+        return (uint32_t)(pc - placed->stubs_at);
+    return plan_island_at(placed->plan, pc - placed->bias);
+}
+
+/* NULL in the runtime. */
+static const struct point *point_at(const struct plan *plan, size_t offset)
+{
+    size_t count = array_count_up_to(&plan->points, offset, offset);
+    return count && offset >= log_runtime_size() ? &plan->points.items[count - 1] : NULL;
+}
+
+static struct log_shape shape_of(const struct point *point)
+{
+    return (struct log_shape){point->log.kind, point->log.timed, point->log.small_stack,
+                              point->log.push_size};
+}
+
+static void move_to_original(const struct placed_plan *placed, const struct point *point,
+                             struct registers *registers)
+{
+    registers->machine.rip = point->original + placed->bias;
+    registers->machine.rsp += point->stack_bytes;
+}
+
+bool stub_holds(const struct placed_plan *placed, target_addr pc)
+{
+    return offset_of(placed, pc) != NO_INDEX;
+}
+
+bool stub_show_original(const struct placed_plan *placed, struct registers *registers)
+{
+    const struct point *point = point_at(placed->plan, offset_of(placed, registers->machine.rip));
+    if (!point || point->logs || point->role == POINT_TURN)
+        return false;
+    move_to_original(placed, point, registers);
+    return true;
+}
+
+static bool return_from_runtime(struct user_regs_struct *machine, size_t offset,
+                                memory_reader *read, void *context)
+{
+    unsigned long long *const slots[] = {&machine->rip, &machine->eflags, &machine->rax,
+                                         &machine->rdx};
+    unsigned count = log_runtime_depth(offset) + 1;
+    uint64_t stack[COUNT_OF(slots)];
+    if (!read(context, machine->rsp, stack, count * sizeof *stack))
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        *slots[i] = stack[count - 1 - i];
+    machine->rsp += count * sizeof *stack;
+    return true;
+}
+
+static bool drop_log_frame(struct user_regs_struct *machine, struct log_state state,
+                           memory_reader *read, void *context)
+{
+    uint64_t frame[LOG_SLOT_COUNT] = {0};
+    machine->rsp += state.pushed;
+    if (state.saved && !read(context, machine->rsp, frame, sizeof frame))
+        return false;
+    machine->rsp += state.frame;
+
+    unsigned long long *const slots[] = {&machine->rcx, &machine->rax, &machine->rdx};
+    for (unsigned slot = 0; slot < COUNT_OF(slots); slot++)
+        if (state.saved & 1U << slot)
+            *slots[slot] = frame[slot];
+    if (state.saved & 1U << LOG_SLOT_FLAGS) {
+        uint64_t ax = frame[LOG_SLOT_FLAGS];
+        machine->eflags &= ~(uint64_t)(FLAGS_IN_AH | FLAG_OVERFLOW);
+        machine->eflags |= (ax >> 8 & FLAGS_IN_AH) | (ax & 1 ? FLAG_OVERFLOW : 0);
+    }
+    return true;
+}
+
+static uint32_t count_logged_before(const struct plan *plan, const struct point *point)
+{
+    if (point == plan->points.items)
+        return NO_INDEX;
+    const struct point *log = point - 1;
+    if (!log->logs || log->log.kind != EVENT_COUNT || log->role != POINT_EQUIVALENT ||
+        log->original != point->original)
+        return NO_INDEX;
+    return log_id_of(shape_of(log), plan->stubs.items + log->offset);
+}
+
+bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
+                void *context, struct stub_departure *departure)
+{
+    const struct plan *plan = placed->plan;
+    struct registers left = *registers;
+    size_t offset = offset_of(placed, left.machine.rip);
+    if (offset < log_runtime_size()) {
+        if (!return_from_runtime(&left.machine, offset, read, context))
+            return false;
+        offset = left.machine.rip - placed->stubs_at;
+    }
+    const struct point *point = offset < plan->stubs.count ? point_at(plan, offset) : NULL;
+    if (!point)
+        return false;
+    if (point->role == POINT_TURN) {
+        offset = log_turn_returns_to(plan->stubs.items, point->offset);
+        point = point_at(plan, offset);
+    }
+    if (point->logs) {
+        struct log_state state = log_state_at(shape_of(point), offset - point->offset);
+        if (!drop_log_frame(&left.machine, state, read, context))
+            return false;
+        point += state.committed;
+    }
+
+    move_to_original(placed, point, &left);
+    departure->resume = placed->stubs_at + point->offset - point->rewind;
+    departure->counted_twice = count_logged_before(plan, point);
+    departure->displaced = point->role == POINT_DISPLACED && departure->counted_twice == NO_INDEX;
+    *registers = left;
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Facts of the kernel's interface that its headers leave out. */
+#pragma once
+
+#include <stdint.h>
+
+/* Results that only a tracer sees: the call will be restarted, or turned into EINTR. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516,
+};
+
+#define PAGE_BYTES UINT64_C(4096)
+
+static inline uint64_t page_floor(uint64_t address)
+{
+    return address & ~(PAGE_BYTES - 1);
+}
+
+static inline uint64_t page_ceiling(uint64_t address)
+{
+    return page_floor(address + PAGE_BYTES - 1);
+}
+
+/* A signal's bit in the kernel's masks. */
+static inline uint64_t signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}

@@ -1,0 +1,28 @@
+/* /proc/PID/maps. */
+#pragma once
+
+#include "base/array.h"
+#include "base/types.h"
+
+struct map {
+    target_addr start, end;
+    uint64_t offset, inode;
+    bool executable, shared;
+    const char *path; /* Empty for anonymous memory. */
+};
+
+typedef struct {
+    struct map *items; /* By address. */
+    size_t count, capacity;
+    char *text; /* Holds the paths. */
+} map_list;
+
+/* Replaces `maps`. False, leaving it as it was, if the thread is gone or may not be read. */
+bool maps_read(map_list *maps, tid_t tid);
+
+const struct map *maps_find(const map_list *maps, target_addr address);
+
+/* Opens the very file that is mapped, whatever is at its path by now. -1 if it cannot be had. */
+int maps_open_file(const struct map *map, tid_t tid);
+
+void maps_free(map_list *maps);

@@ -1,0 +1,62 @@
+/* The ELF files that traced processes map: each is opened, planned and recorded once per run. */
+#pragma once
+
+#include "base/hash.h"
+#include "launcher/planning.h"
+#include "report/recording/writer.h"
+
+struct module_key {
+    uint64_t device, inode, size, changed_ns;
+};
+
+struct module {
+    struct module_key key;
+    struct image *image;
+    char *path;
+
+    bool planned;
+    struct module_plan plan;
+    uint32_t first_id; /* Of its functions' events, if it is in scope. */
+
+    uint32_t record;            /* Use module_record. */
+    uint32_t *function_records; /* Use module_function_record. */
+
+    UT_hash_handle hh;
+};
+
+struct module_range {
+    uint32_t first_id;
+    struct module *module;
+};
+
+struct modules {
+    struct module *table;
+    ARRAY(struct module_range) in_scope; /* By first_id. */
+    uint32_t next_id;
+    struct scope *scope;
+    struct recording_writer *writer;
+};
+
+/* The module of the open file `fd`, which it takes over. NULL if that is not ELF for this machine.
+ */
+struct module *modules_open(struct modules *modules, int fd, const char *path);
+
+/* The module of a file that exists only in memory. NULL if that is not ELF for this machine. */
+struct module *modules_open_bytes(struct modules *modules, const void *bytes, size_t size,
+                                  const char *name);
+
+/* Plans the module, unless that is done. With `switches`, its stack switches are probed even if it
+ * is out of scope. */
+void modules_plan(struct modules *modules, struct module *module, bool executable, bool switches);
+
+/* The module and function behind an event's id. NULL if there is none. */
+struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function);
+
+enum coverage module_coverage(const struct module *module, uint32_t function);
+
+/* These write the record when first asked for it. `function` indexes image_functions; a split-off
+ * part gives its parent's record. */
+uint32_t module_record(struct modules *modules, struct module *module);
+uint32_t module_function_record(struct modules *modules, struct module *module, uint32_t function);
+
+void modules_free(struct modules *modules);

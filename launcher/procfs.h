@@ -1,0 +1,16 @@
+/* Files under /proc/TID. */
+#pragma once
+
+#include "base/types.h"
+
+/* As open, with O_CLOEXEC. */
+int procfs_open(tid_t tid, const char *name, int flags);
+
+/* The whole file and a NUL, allocated, or NULL. `size` may be NULL. */
+char *procfs_read(tid_t tid, const char *name, size_t *size);
+
+/* The number after "KEY:" in the text of a file such as status, or `missing`. Accepts NULL text. */
+uint64_t procfs_field(const char *text, const char *key, int base, uint64_t missing);
+
+/* The process's arguments joined by spaces, allocated. */
+char *procfs_command(pid_t pid);

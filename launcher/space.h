@@ -1,0 +1,73 @@
+/* An address space: its memory, and the code that is mapped in it. Threads share one, and so do a
+ * vfork child and its parent. */
+#pragma once
+
+#include "arch/stub.h"
+#include "launcher/maps.h"
+#include "launcher/module.h"
+
+/* A range of executable memory. */
+struct mapping {
+    target_addr start, end;
+    struct module *module; /* NULL for anonymous code. */
+    target_addr bias;
+    uint64_t inode;
+    bool loaded; /* Part of a module that was mapped whole, as a loader does. */
+};
+
+/* A module that was offered its probes in this space. */
+struct planting {
+    struct module *module;
+    struct placed_plan placed; /* No plan if it has none here. */
+};
+
+/* Memory that was mapped for stubs. */
+struct stub_area {
+    target_addr start, end;
+};
+
+struct space {
+    unsigned users;
+    int memory_fd;
+    struct modules *modules;
+    struct module *executable;
+    target_addr vdso_end;
+    unsigned generation;            /* Goes up when `mappings` changes. */
+    ARRAY(struct mapping) mappings; /* By address. */
+    map_list maps;                  /* All of /proc/PID/maps, as last read. */
+
+    struct arena *arena; /* NULL where there are no probes. */
+    ARRAY(struct planting) plantings;
+    ARRAY(struct stub_area) stub_areas;
+    struct fibers *fibers;
+    bool leaving; /* Its threads are being stopped, to be detached. */
+};
+
+/* `tid` is any live thread in it. */
+struct space *space_open(struct modules *modules, tid_t tid);
+
+/* The space of a fork child. It shares the arena. */
+struct space *space_copy(const struct space *parent, tid_t tid);
+
+void space_release(struct space *space);
+
+/* Reads the list of mappings again, and opens the modules that are new. */
+void space_refresh(struct space *space, tid_t tid);
+
+/* The pointer holds until the next space_refresh. NULL if no code was known to be there. */
+const struct mapping *space_mapping_at(const struct space *space, target_addr address);
+
+/* The plan whose stub or island is at `pc`, or NULL. */
+const struct placed_plan *space_stub_at(const struct space *space, target_addr pc);
+
+/* The plan of the module that is mapped at `address`, or NULL. */
+const struct placed_plan *space_plan_at(const struct space *space, target_addr address);
+
+/* A memory_reader. */
+bool space_read(void *space, target_addr address, void *out, size_t size);
+
+/* Reads up to the first unmapped page. Returns the number of bytes. */
+size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size);
+
+/* Writes to read-only memory too. */
+bool space_write(const struct space *space, target_addr address, const void *bytes, size_t size);

@@ -1,0 +1,92 @@
+/* A traced thread, and the ptrace requests on it. Any request can fail because the thread was just
+ * killed; its death is then the next thing that wait reports, so failures need no handling. */
+#pragma once
+
+#include <signal.h>
+
+#include "arch/registers.h"
+#include "base/array.h"
+#include "base/hash.h"
+
+struct space;
+
+/* A process image: what a pid runs from a fork or an exec on. */
+struct process {
+    pid_t pid;
+    uint32_t record;
+    struct space *space;
+    char *command;
+    unsigned thread_count;
+};
+
+enum thread_state {
+    THREAD_STOPPED,   /* In a ptrace stop that is being handled. */
+    THREAD_RUNNING,   /* Resumed. It may be blocked in the kernel. */
+    THREAD_HELD,      /* Kept stopped until its ring has room. */
+    THREAD_PARKED,    /* Kept stopped while its address space is changed. */
+    THREAD_LISTENING, /* In a group stop. */
+    THREAD_NEWBORN,   /* Known from its parent's event; its own first stop is yet to come. */
+    THREAD_EXITING,   /* Past its exit stop. It will not stop again. */
+};
+
+/* A signal on its way to the program, or a handler that has not returned. */
+struct delivery {
+    target_addr frame;  /* Of the handler, once it runs. */
+    target_addr lowest; /* The bottom of the alternate stack that holds it, or 0. */
+    target_addr pc, sp; /* What the handler is shown. */
+    target_addr resume; /* Where to go instead of back to `pc`, or 0. */
+    uint32_t counted_twice;
+};
+
+struct thread {
+    tid_t tid;
+    uint32_t record;
+    struct process *process;
+    enum thread_state state;
+    bool interrupted;   /* A stop was asked for and has not come yet. */
+    bool group_stopped; /* Its process is stopped by job control. */
+    bool in_vfork;      /* It waits for its vfork child. */
+    bool vforked;       /* Its parent waits for it. */
+
+    struct registers registers; /* Use thread_registers. */
+    bool registers_read, registers_changed;
+
+    bool delivering;
+    struct delivery delivery;
+    ARRAY(struct delivery) handlers;
+
+    struct ring *ring;   /* NULL where there are no probes. */
+    struct track *track; /* Likewise. */
+    uint64_t stopped_at; /* In ticks. */
+
+    struct restart *restart;          /* Owned by restart.c. */
+    struct thread_sampling *sampling; /* Owned by the sampler. */
+
+    UT_hash_handle hh; /* By tid. */
+};
+
+/* The registers at this stop, read once. All zero if the thread has died. */
+const struct registers *thread_registers(struct thread *thread);
+
+/* The same, to be changed. They are written when the thread is resumed. */
+struct registers *thread_change_registers(struct thread *thread);
+
+/* Writes changed registers now. */
+void thread_write_registers(struct thread *thread);
+
+/* Ends the stop with a ptrace request such as PTRACE_CONT, passing on `signal` unless it is 0. */
+void thread_restart(struct thread *thread, int request, int signal);
+
+/* Asks for a stop. A stopped thread stops again as soon as it is resumed. */
+void thread_interrupt(struct thread *thread);
+
+/* The value that comes with a ptrace event. */
+unsigned long thread_event_message(const struct thread *thread);
+
+bool thread_signal_info(const struct thread *thread, siginfo_t *info);
+void thread_set_signal_info(const struct thread *thread, const siginfo_t *info);
+uint64_t thread_signal_mask(const struct thread *thread);
+void thread_set_signal_mask(const struct thread *thread, uint64_t mask);
+
+/* At a system call stop: whether the call is being entered, not left. */
+bool thread_enters_syscall(const struct thread *thread);
