@@ -1,33 +1,94 @@
+# make          build into build/           make demo    profile a small real program
+# make check    run every test              make bench   measure speed beside the peers
+# make lint     formatting and analysis     make install, uninstall, dist, deb
+#
+# BUILD=build/asan builds with AddressSanitizer and UBSan. WERROR=1 makes warnings errors.
+
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := libelf libdw capstone libunwind-ptrace libunwind-generic libzstd json-c libprotobuf-c zlib
-ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(shell pkg-config --cflags $(PACKAGES)) $(CPPFLAGS)
-ALL_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow $(CFLAGS)
-LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lm
 
+ifeq ($(notdir $(BUILD)),asan)
+SANITIZE ?= address,undefined
+endif
+
+LIBRARIES := libelf libdw capstone libunwind-ptrace libunwind-generic libzstd json-c \
+	libprotobuf-c zlib
+pkg_config = $(shell pkg-config $1 2>/dev/null)
+LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %,$(call pkg_config,--cflags $(LIBRARIES)))
+LIBS := -Wl,--as-needed $(call pkg_config,--libs $(LIBRARIES)) -liberty -lm $(LDLIBS)
+
+WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow $(if $(WERROR),-Werror)
+ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(LIBRARY_CPPFLAGS) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) \
+	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+LAYERS := $(wildcard base arch symbols report launcher)
+FILES := $(sort $(shell find $(LAYERS) -type f))
 MAINS := $(wildcard launcher/cyglaunch.c report/cygreport.c report/cyg-resolve.c)
-SOURCES := $(filter-out $(MAINS),$(shell find base arch symbols report launcher -name '*.[cS]'))
-OBJECTS := $(patsubst %,$(BUILD)/%.o,$(basename $(SOURCES)))
 PROGRAMS := $(addprefix $(BUILD)/,$(notdir $(MAINS:.c=)))
+ARCHIVE := $(BUILD)/libcyglaunch.a
 
-all: $(BUILD)/libcyglaunch.a $(PROGRAMS)
+# DIR/NAME.proto is included as "DIR/NAME.pb-c.h". DIR/NAME.js, and likewise .css and .html, is
+# included as "DIR/NAME.js.inc": its bytes and a final zero, as the items of an initializer.
+PROTOCOLS := $(patsubst %.proto,$(BUILD)/%.pb-c,$(filter %.proto,$(FILES)))
+EMBEDDED := $(patsubst %,$(BUILD)/%.inc,$(filter %.html %.css %.js,$(FILES)))
+GENERATED := $(PROTOCOLS:=.h) $(EMBEDDED)
 
-$(BUILD)/%.o: %.c
+SOURCES := $(filter-out $(MAINS),$(filter %.c %.S,$(FILES)))
+OBJECTS := $(patsubst %,$(BUILD)/%.o,$(basename $(SOURCES))) $(PROTOCOLS:=.o)
+
+COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(ARCHIVE) $(LIBS) -o $@
+
+# What pkg-config said above is stale once packages are installed, so the rest runs in a new make.
+SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(or $(JOBS),$(shell nproc)))
+
+.PHONY: all clean always
+.DELETE_ON_ERROR:
+.SECONDARY: $(PROTOCOLS:=.c)
+MAKEFLAGS += --no-builtin-rules
+
+all: $(ARCHIVE) $(PROGRAMS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/packages-found: packages/build.txt
+	@CC='$(CC)' CPPFLAGS='$(LIBRARY_CPPFLAGS) $(CPPFLAGS)' packages/install --check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages-found $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+	$(COMPILE)
 
-$(BUILD)/%.o: %.S
+$(BUILD)/%.o: %.S | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/libcyglaunch.a: $(OBJECTS)
-	rm -f $@ && $(AR) rcsT $@ $^
+$(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto | $(BUILD)/packages-found
+	protoc-c --c_out=$(BUILD) $<
+
+$(BUILD)/%.pb-c.o: $(BUILD)/%.pb-c.c
+	$(COMPILE)
+
+$(EMBEDDED): $(BUILD)/%.inc: %
+	@mkdir -p $(@D)
+	{ od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; } >$@
+
+# Changes with the list of objects, so that a removed source leaves the archive.
+$(BUILD)/objects: always | $(BUILD)/packages-found
+	@echo $(OBJECTS) | cmp -s - $@ || echo $(OBJECTS) >$@
+
+$(ARCHIVE): $(OBJECTS) $(BUILD)/objects
+	@rm -f $@
+	$(AR) rcsT $@ $(OBJECTS)
 
 $(BUILD)/cyglaunch: $(BUILD)/launcher/cyglaunch.o
 $(BUILD)/cygreport: $(BUILD)/report/cygreport.o
 $(BUILD)/cyg-resolve: $(BUILD)/report/cyg-resolve.o
-$(PROGRAMS): $(BUILD)/libcyglaunch.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(BUILD)/libcyglaunch.a $(LIBS) -o $@
+$(PROGRAMS): $(ARCHIVE)
+	$(LINK)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+include $(wildcard mk/*.mk)
+-include $(OBJECTS:.o=.d) $(MAINS:%.c=$(BUILD)/%.d)

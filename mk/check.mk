@@ -1,0 +1,26 @@
+# make check                     install what is missing, then run every test
+# make test TESTS='FILE...'      run some: tests/NAME.bats or tests/unit/NAME_test.c
+# make test TESTS=... ONLY=REGEX run the bats cases whose name matches
+
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
+# Any other source in tests/unit/ is linked into each unit test.
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+TESTS ?= $(UNIT_SOURCES) $(sort $(wildcard tests/*.bats))
+
+.PHONY: check test unit-tests
+
+check:
+	@packages/install build test
+	@$(SUBMAKE) -s all unit-tests
+	@$(MAKE) --no-print-directory test
+
+test: all $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
+	@BUILD='$(abspath $(BUILD))' ONLY='$(value ONLY)' tests/run $(TESTS)
+
+unit-tests: $(UNIT_TESTS)
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+	$(LINK) $(call pkg_config,--libs check)
+
+-include $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

@@ -1,0 +1,40 @@
+# make lint                      every check below, on the product and its tests
+# make tidy TIDY='FILE...'       clang-tidy on some files
+# make format                    rewrite the sources in the project's layout
+
+C_FILES = $(sort $(shell find $(wildcard $(LAYERS) include tests) -name node_modules -prune -o \
+	\( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' \) -print))
+SCRIPTS = $(shell grep -rIlE --exclude-dir=node_modules '^#!.*[/ ](sh|bash|bats)$$|^# shellcheck shell' \
+	$(wildcard .ci packages tests completions debian)) $(wildcard tests/*.bats)
+TIDY ?= $(filter-out %.h,$(C_FILES))
+
+.PHONY: lint format lint-format lint-shell lint-layers tidy
+
+lint:
+	@packages/install build lint
+	@$(SUBMAKE) -k lint-format lint-shell lint-layers tidy
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck --external-sources --source-path=SCRIPTDIR $(sort $(SCRIPTS))
+
+lint-layers:
+	@.ci/check-layers
+
+tidy: $(TIDY:%=$(BUILD)/tidy/%.ok)
+
+TIDY_FLAGS = $(if $(filter %.c,$<),-std=gnu11,-std=gnu++17) $(ALL_CPPFLAGS) -Iinclude \
+	$(call pkg_config,--cflags lua5.4)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@touch $@
+
+-include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)
