@@ -13,6 +13,7 @@ struct run_record {
     uint32_t sample_hz; /* 0: no sampling. */
     bool probed;        /* Not -S. */
     bool timed, wall, heap, attached;
+    bool allocator_found; /* With `heap`: false means that the figures are unknown, not zero. */
     bool has_exit_status;
     int exit_status;
     uint64_t lost_events;

@@ -1,0 +1,20 @@
+/* Makes untrusted text, such as symbols, paths and arguments, safe to show. Results are allocated,
+ * and are valid UTF-8. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/memory.h"
+
+/* One line that cannot drive a terminal. Invalid bytes, and the bytes of control characters, line
+ * separators and invisible formatting such as bidirectional overrides, become \xHH. */
+NEVER_NULL char *text_printable(const char *text);
+
+/* For formats with their own escapes, such as JSON: only invalid bytes become \xHH. */
+NEVER_NULL char *text_valid(const char *text);
+
+/* How many terminal columns printable text takes. */
+size_t text_width(const char *printable);
+
+/* Printable text cut to at most `columns`, with "..." in place of its middle. */
+NEVER_NULL char *text_shorten(const char *printable, size_t columns);

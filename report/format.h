@@ -1,0 +1,56 @@
+/* The output formats. Each is one function in report/formats/, and one row in format.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "report/call_tree.h"
+#include "report/profile.h"
+#include "report/table.h"
+
+enum sort_key {
+    SORT_DEFAULT,
+    SORT_SELF,
+    SORT_TOTAL,
+    SORT_CALLS,
+    SORT_NAME,
+    SORT_MAX,
+    /* For heap sites. */
+    SORT_LIVE,
+    SORT_BYTES,
+    SORT_COUNT,
+    SORT_PEAK,
+};
+
+/* What the user chose to see. Zero is each field's default. */
+struct view {
+    struct style style;
+    enum sort_key sort;
+    uint32_t top;   /* At most this many rows. */
+    uint32_t depth; /* At most this many levels of a stack or a tree. */
+    enum weight weight;
+    bool reverse;
+    struct progress *progress; /* Or NULL. */
+};
+
+/* The caller flushes `out` and reports write errors. A long export stops once ferror(out). */
+typedef struct error *format_writer(const struct profile *profile, const struct view *view,
+                                    FILE *out);
+
+enum format_kind {
+    FORMAT_READABLE, /* For people: paged and coloured on a terminal. */
+    FORMAT_DATA,     /* Text for other programs. */
+    FORMAT_BINARY,   /* Never written to a terminal. */
+};
+
+struct format {
+    const char *name;
+    format_writer *write;
+    enum format_kind kind;
+    const char *description;
+};
+
+/* Ends with a row of zeros. */
+extern const struct format formats[];
+
+format_writer format_text, format_flat, format_graph, format_tree, format_trace, format_json,
+    format_cyglog;

@@ -1,0 +1,63 @@
+/* Aligned columns for people to read, no wider than the page. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/array.h"
+#include "base/types.h"
+
+struct style {
+    unsigned width; /* In columns. 0: nothing is shortened. */
+    bool color;
+};
+
+enum tone {
+    TONE_PLAIN,
+    TONE_STRONG,
+    TONE_FAINT,
+    TONE_HOT,
+    TONE_WARM,
+    TONE_GOOD
+};
+
+#define TABLE_MAX_COLUMNS 12
+
+struct table_cell {
+    size_t text; /* An offset in the table's `text`. */
+    unsigned width;
+    enum tone tone;
+};
+
+/* Rows of figures, aligned right, that each end in a name. */
+struct table {
+    struct style style;
+    unsigned columns; /* Of figures in the current row. */
+    unsigned widths[TABLE_MAX_COLUMNS];
+    ARRAY(struct table_cell) cells;
+    ARRAY(struct table_row { unsigned columns, indent; }) rows;
+    ARRAY(char) text;
+};
+
+/* All text must be printable already. Start with `struct table table = {.style = style};`. */
+void table_figure(struct table *table, enum tone tone, const char *text);
+
+/* Ends the row. A name that does not fit is shortened, and `suffix`, which may be NULL, is kept.
+ * A row with no figures is a line of its own. */
+void table_name(struct table *table, enum tone tone, unsigned indent, const char *name,
+                const char *suffix);
+
+/* A row of headings, separated by '|'. The last is over the names. */
+void table_headings(struct table *table, const char *headings);
+
+/* Prints the rows and frees them. */
+void table_print(struct table *table, FILE *out);
+
+/* A section's title. */
+void style_title(const struct style *style, const char *title, FILE *out);
+
+/* A paragraph, made printable and wrapped to the page. */
+__attribute__((format(printf, 3, 4))) void style_paragraph(const struct style *style, FILE *out,
+                                                           const char *format, ...);
+
+/* The escape sequence that starts a tone, or "". TONE_PLAIN ends one. */
+const char *style_tone(const struct style *style, enum tone tone);
