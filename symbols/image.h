@@ -1,10 +1,12 @@
 /* One ELF file: its segments, symbols and functions. The file may be garbage; no call here trusts
- * it. Strings and bytes that are returned live as long as the image. */
+ * it. Strings and bytes that are returned live as long as the image. Several threads may call at
+ * once. */
 #pragma once
 
 #include "base/error.h"
 #include "base/types.h"
 
+struct Elf;
 struct image;
 
 struct image_segment {
@@ -21,8 +23,39 @@ struct image_function {
     const char *symbol; /* Mangled. NULL where only .eh_frame knows of it. */
     uint32_t parent;    /* Its own index, or for a .cold part, its function's. */
     /* Not entered by a call: a .cold part, even with no known parent, a PLT, a signal trampoline,
-     * or code that begins with a frame already built. */
+     * a program's first instruction, a bare label, or code that begins with a frame already built.
+     */
     bool fragment;
+};
+
+struct image_section {
+    const char *name;
+    link_addr address; /* 0 if it is not loaded. */
+    uint64_t size;
+    const uint8_t *bytes; /* As stored, so maybe compressed. NULL if the file has none for it. */
+    uint32_t type, link;  /* sh_type and sh_link. */
+    bool executable;
+};
+
+struct byte_span {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+struct symbol_table {
+    struct byte_span symbols, strings, versions;
+    bool exported;
+};
+
+/* One name of a symbol table. */
+struct image_name {
+    const char *name;
+    link_addr address; /* 0 if it is not defined here. */
+    uint64_t size;
+    uint8_t type; /* STT_FUNC and so on. */
+    bool defined, local;
+    bool exported; /* From the dynamic symbol table. */
+    bool obsolete; /* A version that new programs cannot link with. */
 };
 
 /* Takes over `fd`, also on failure, and keeps no descriptor open. Refuses all but 64-bit ELF for
@@ -64,3 +97,40 @@ bool image_imports(struct image *image, const char *name);
 
 /* Whether `address` is in a procedure linkage table. */
 bool image_in_plt(struct image *image, link_addr address);
+
+/* The file's bytes from `address` to the end of its segment, and how many they are, or NULL. */
+const uint8_t *image_bytes_at(const struct image *image, link_addr address, size_t *size);
+
+/* By their index in the file. A file may have none. */
+const struct image_section *image_sections(const struct image *image, size_t *count);
+
+/* The first section called `name`, or NULL. */
+const struct image_section *image_section(const struct image *image, const char *name);
+
+/* Steps through all names of all symbol tables, with aliases and repeats. Start with a zeroed
+ * iterator. Returns false at the end. */
+struct image_name_iterator {
+    struct symbol_table table;
+    size_t next_table, index;
+};
+bool image_next_name(struct image *image, struct image_name_iterator *iterator,
+                     struct image_name *out);
+
+/* The value of the `nth` dynamic entry with this DT_ tag, counted from 0. False if there is none.
+ */
+bool image_dynamic(const struct image *image, int64_t tag, size_t nth, uint64_t *value);
+
+/* The same for a tag that holds a string (DT_NEEDED, DT_SONAME, DT_RUNPATH, DT_RPATH), or NULL. */
+const char *image_dynamic_string(const struct image *image, int64_t tag, size_t nth);
+
+/* Whether it can be loaded at any address. */
+bool image_is_relocatable(const struct image *image);
+
+/* Whether it holds the Go runtime. */
+bool image_is_go(const struct image *image);
+
+/* libelf's handle, which is for one thread at a time. */
+struct Elf *image_elf(const struct image *image);
+
+/* The separate debug file that is on this machine and belongs to this very build, or NULL. */
+struct image *image_debug_file(struct image *image);

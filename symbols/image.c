@@ -1,0 +1,257 @@
+#include "symbols/image_private.h"
+
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <link.h>
+
+#include "base/memory.h"
+
+/* This program's own ELF header, from the linker. It says which machine this is. */
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
+
+static struct byte_span file_span(const struct image *image, uint64_t offset, uint64_t size)
+{
+    if (offset > image->file.size || size > image->file.size - offset)
+        return (struct byte_span){0};
+    return (struct byte_span){image->file.bytes + offset, size};
+}
+
+static int compare_segments(const void *a, const void *b)
+{
+    const struct image_segment *left = a, *right = b;
+    return COMPARE(left->address, right->address);
+}
+
+static void add_segment(struct image *image, const GElf_Phdr *header)
+{
+    if (header->p_vaddr + header->p_memsz < header->p_vaddr)
+        return;
+    uint64_t offset = header->p_offset < image->file.size ? header->p_offset : image->file.size;
+    uint64_t size = header->p_filesz < header->p_memsz ? header->p_filesz : header->p_memsz;
+    if (size > image->file.size - offset)
+        size = image->file.size - offset;
+    array_push(&image->segments, (struct image_segment){
+                                     .address = header->p_vaddr,
+                                     .memory_size = header->p_memsz,
+                                     .file_offset = header->p_offset,
+                                     .file_size = size,
+                                     .bytes = image->file.bytes + offset,
+                                     .executable = header->p_flags & PF_X,
+                                     .writable = header->p_flags & PF_W,
+                                 });
+}
+
+static void read_segments(struct image *image)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+        struct byte_span content = file_span(image, header.p_offset, header.p_filesz);
+        if (header.p_type == PT_LOAD)
+            add_segment(image, &header);
+        else if (header.p_type == PT_INTERP)
+            image->interpreter = string_at(content, 0);
+        else if (header.p_type == PT_DYNAMIC)
+            image->dynamic = content;
+        else if (header.p_type == PT_GNU_EH_FRAME)
+            image->eh_frame_header = header.p_vaddr;
+    }
+    array_sort(&image->segments, compare_segments);
+}
+
+static void read_sections(struct image *image)
+{
+    size_t names_index;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(image->elf, &names_index) != 0 ||
+        !gelf_getshdr(elf_getscn(image->elf, names_index), &header))
+        return;
+    struct byte_span names = file_span(image, header.sh_offset, header.sh_size);
+    for (size_t i = 0; gelf_getshdr(elf_getscn(image->elf, i), &header); i++) {
+        const char *name = string_at(names, header.sh_name);
+        struct byte_span content = file_span(image, header.sh_offset, header.sh_size);
+        array_push(&image->sections,
+                   (struct image_section){
+                       .name = name ? name : "",
+                       .address = header.sh_addr,
+                       .size = header.sh_size,
+                       .bytes = header.sh_type == SHT_NOBITS ? NULL : content.bytes,
+                       .type = header.sh_type,
+                       .link = header.sh_link,
+                       .executable = header.sh_flags & SHF_EXECINSTR,
+                   });
+    }
+}
+
+static void read_build_id(struct image *image)
+{
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
+    if (size <= 0)
+        return;
+    image->build_id = memory_alloc((size_t)size + 1, 2);
+    for (ssize_t i = 0; i < size; i++)
+        (void)snprintf(image->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+}
+
+static struct error *read_headers(struct image *image)
+{
+    GElf_Ehdr header;
+    if (elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, &header))
+        return error_new("%s is not an ELF file", image->path);
+    const char *machine = dwelf_elf_e_machine_string(header.e_machine);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+        return error_new("%s is a 32-bit program; only 64-bit programs can be profiled",
+                         image->path);
+    if (header.e_machine != own_header.e_machine ||
+        header.e_ident[EI_DATA] != own_header.e_ident[EI_DATA])
+        return error_new("%s is built for another machine (%s)", image->path,
+                         machine ? machine : "unknown");
+    if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+        return error_new("%s is neither a program nor a shared library", image->path);
+    image->file.bytes = (const uint8_t *)elf_rawfile(image->elf, &image->file.size);
+    if (!image->file.bytes)
+        return error_new("cannot read %s: %s", image->path, elf_errmsg(-1));
+    image->entry = header.e_entry;
+    image->relocatable = header.e_type == ET_DYN;
+    read_segments(image);
+    read_sections(image);
+    read_build_id(image);
+    return NULL;
+}
+
+static struct error *adopt(Elf *elf, void *own_bytes, const char *path, struct image **out)
+{
+    struct image *image = NEW(struct image);
+    image->path = memory_string(path);
+    image->elf = elf;
+    image->own_bytes = own_bytes;
+    image->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    struct error *error =
+        elf ? read_headers(image) : error_new("cannot read %s: %s", path, elf_errmsg(-1));
+    if (error)
+        image_close(image);
+    else
+        *out = image;
+    return error;
+}
+
+struct error *image_open(int fd, const char *path, struct image **out)
+{
+    elf_version(EV_CURRENT);
+    /* libdw writes to the section headers when it decompresses, so the mapping is private. */
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    struct error *error = adopt(elf, NULL, path, out);
+    if (!error)
+        elf_cntl(elf, ELF_C_FDDONE);
+    close(fd);
+    return error;
+}
+
+struct error *image_open_bytes(const void *bytes, size_t size, const char *name, struct image **out)
+{
+    elf_version(EV_CURRENT);
+    char *copy = memcpy(memory_alloc(size + 1, 1), bytes, size);
+    return adopt(elf_memory(copy, size), copy, name, out);
+}
+
+void image_close(struct image *image)
+{
+    while (image) {
+        struct image *debug_file = image->debug_file;
+        array_free(&image->functions);
+        array_free(&image->fdes);
+        array_free(&image->cies);
+        array_free(&image->sections);
+        array_free(&image->segments);
+        elf_end(image->elf);
+        free(image->own_bytes);
+        free(image->build_id);
+        free(image->path);
+        free(image);
+        image = debug_file;
+    }
+}
+
+const char *image_path(const struct image *image)
+{
+    return image->path;
+}
+
+const char *image_build_id(struct image *image)
+{
+    return image->build_id;
+}
+
+link_addr image_entry(const struct image *image)
+{
+    return image->entry;
+}
+
+const char *image_interpreter(const struct image *image)
+{
+    return image->interpreter;
+}
+
+bool image_is_relocatable(const struct image *image)
+{
+    return image->relocatable;
+}
+
+bool image_is_go(const struct image *image)
+{
+    return image_section(image, ".go.buildinfo") || image_section(image, ".gopclntab") ||
+           image_section(image, ".note.go.buildid");
+}
+
+struct Elf *image_elf(const struct image *image)
+{
+    return image->elf;
+}
+
+const struct image_segment *image_segments(const struct image *image, size_t *count)
+{
+    *count = image->segments.count;
+    return image->segments.items;
+}
+
+const uint8_t *image_bytes_at(const struct image *image, link_addr address, size_t *size)
+{
+    *size = 0;
+    size_t below = array_count_up_to(&image->segments, address, address);
+    if (!below)
+        return NULL;
+    const struct image_segment *segment = &image->segments.items[below - 1];
+    uint64_t offset = address - segment->address;
+    if (offset >= segment->file_size)
+        return NULL;
+    *size = segment->file_size - offset;
+    return segment->bytes + offset;
+}
+
+const struct image_section *image_sections(const struct image *image, size_t *count)
+{
+    *count = image->sections.count;
+    return image->sections.items;
+}
+
+const struct image_section *image_section(const struct image *image, const char *name)
+{
+    array_each(section, &image->sections)
+        if (strcmp(section->name, name) == 0)
+            return section;
+    return NULL;
+}
+
+bool section_is_plt(const struct image_section *section)
+{
+    return section->executable &&
+           (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0);
+}
+
+bool image_in_plt(struct image *image, link_addr address)
+{
+    array_each(section, &image->sections)
+        if (address - section->address < section->size && section_is_plt(section))
+            return true;
+    return false;
+}

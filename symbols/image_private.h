@@ -1,0 +1,82 @@
+/* The inside of an image, for the files of symbols/ that fill it in. */
+#pragma once
+
+#include <elf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/array.h"
+#include "symbols/eh_frame.h"
+#include "symbols/image.h"
+
+/* What an FDE takes from its common information entry. */
+struct cie {
+    uint64_t offset; /* In .eh_frame. */
+    struct byte_span program;
+    uint64_t code_alignment, return_column;
+    int64_t data_alignment;
+    uint8_t address_encoding, lsda_encoding;
+    bool augmented, signal_frame;
+};
+
+struct image {
+    char *path;
+    struct Elf *elf;
+    void *own_bytes; /* What `elf` reads, where that is not a mapped file. */
+    struct byte_span file, dynamic;
+    link_addr entry, eh_frame_header;
+    bool relocatable;
+    const char *interpreter;
+    char *build_id;
+    ARRAY(struct image_segment) segments;
+    ARRAY(struct image_section) sections;
+
+    /* The parts that are read on first use, each behind its flag. */
+    pthread_mutex_t lock;
+    atomic_bool has_debug_file, has_fdes, has_functions;
+    struct image *debug_file;
+    ARRAY(struct cie) cies;
+    ARRAY(struct fde) fdes;
+    ARRAY(struct image_function) functions;
+};
+
+/* Runs `read` unless it has run before. It may ask for other parts. */
+static inline void image_read_once(struct image *image, atomic_bool *done,
+                                   void (*read)(struct image *))
+{
+    if (atomic_load_explicit(done, memory_order_acquire))
+        return;
+    pthread_mutex_lock(&image->lock);
+    if (!*done) {
+        read(image);
+        *done = true;
+    }
+    pthread_mutex_unlock(&image->lock);
+}
+
+/* The string at `offset`, or NULL if it does not end inside `strings`. */
+static inline const char *string_at(struct byte_span strings, uint64_t offset)
+{
+    if (!strings.bytes || offset >= strings.size)
+        return NULL;
+    const uint8_t *start = strings.bytes + offset;
+    bool ends = strings.bytes[strings.size - 1] == 0 || memchr(start, 0, strings.size - offset);
+    return ends ? (const char *)start : NULL;
+}
+
+static inline struct byte_span section_span(const struct image_section *section)
+{
+    return section && section->bytes ? (struct byte_span){section->bytes, section->size}
+                                     : (struct byte_span){0};
+}
+
+bool section_is_plt(const struct image_section *section);
+
+/* From the address that a dynamic entry holds to the end of its segment. */
+struct byte_span image_dynamic_span(const struct image *image, int64_t tag);
+
+/* The tables are numbered from 0, the cheapest first. Some may be empty. False past the last. */
+bool image_symbol_table(struct image *image, size_t number, struct symbol_table *out);
+
+/* False past the table's end. */
+bool symbol_table_read(const struct symbol_table *table, size_t index, struct image_name *out);
