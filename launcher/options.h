@@ -1,0 +1,25 @@
+/* cyglaunch's command line. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "launcher/scope.h"
+
+/* The strings belong to the argv that was parsed. */
+struct options {
+    struct scope scope;
+    uint32_t sample_hz; /* 0 for no samples. */
+    bool wall, list, paused, no_children, wait_all, quiet, help, version;
+    pid_t pid;            /* 0 unless attaching. */
+    uint64_t duration_ns; /* 0 for no limit. */
+    const char *output;   /* The folder: "." by default. */
+    char **argv;          /* The program and its arguments; NULL when attaching. */
+};
+
+/* Unless `help` or `version` is set, exactly one of `pid` and `argv` is. After an error there is
+ * nothing to free. */
+MUST_CHECK struct error *options_parse(int argc, char **argv, struct options *out);
+
+void options_print_help(FILE *out);
+void options_free(struct options *options);
