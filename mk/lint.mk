@@ -8,11 +8,11 @@ SCRIPTS = $(shell grep -rIlE --exclude-dir=node_modules '^#!.*[/ ](sh|bash|bats)
 	$(wildcard .ci packages tests completions debian)) $(wildcard tests/*.bats)
 TIDY ?= $(filter-out %.h,$(C_FILES))
 
-.PHONY: lint format lint-format lint-shell lint-layers tidy
+.PHONY: lint format lint-format lint-shell lint-python lint-layers tidy
 
 lint:
 	@packages/install build lint
-	@$(SUBMAKE) -k lint-format lint-shell lint-layers tidy
+	@$(SUBMAKE) -k lint-format lint-shell lint-python lint-layers tidy
 
 format:
 	@clang-format -i $(C_FILES)
@@ -22,6 +22,9 @@ lint-format:
 
 lint-shell:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(sort $(SCRIPTS))
+
+lint-python:
+	@pyflakes3 tests
 
 lint-layers:
 	@.ci/check-layers

@@ -1,0 +1,49 @@
+# make bench                                       every row
+# make bench ROWS='calls' WORKLOADS='lua' RUNS=3   some; an unknown row lists them all
+# make demo                                        profile the Lua interpreter
+
+.PHONY: bench demo
+
+bench:
+	@packages/install build bench
+	@$(SUBMAKE) -s all
+	@BUILD='$(BUILD)' python3 -B tests/bench/run.py --runs $(or $(RUNS),5) \
+		$(addprefix --workload ,$(WORKLOADS)) $(ROWS)
+
+demo:
+	@packages/install build demo
+	@$(SUBMAKE) -s all $(BENCH)/lua
+	@rm -rf $(BUILD)/demo
+	$(BUILD)/cyglaunch -q -o $(BUILD)/demo $(BENCH)/lua $(BENCH_SOURCES)/workload.lua 100
+	PAGER=cat $(BUILD)/cygreport --top 8 $(BUILD)/demo/cygdata.*
+
+# The workloads. The rows ask for those that they need.
+BENCH := $(BUILD)/bench
+BENCH_SOURCES := tests/bench/programs
+BENCH_COMPILE = mkdir -p $(@D) && gcc -O2 -g -pthread $< -o $@
+
+$(BENCH)/%: $(BENCH_SOURCES)/%.c $(wildcard $(BENCH_SOURCES)/*.h)
+	$(BENCH_COMPILE)
+
+$(BENCH)/lua: $(BENCH_SOURCES)/lua.c
+	$(BENCH_COMPILE) $(call pkg_config,--cflags lua5.4) -l:liblua5.4.a -lm
+
+$(BENCH)/sqlite: $(BENCH_SOURCES)/sqlite.c
+	$(BENCH_COMPILE) -l:libsqlite3.a -lm
+
+$(BENCH)/calculator-%: $(BENCH_SOURCES)/calculator.c $(BENCH_SOURCES)/expression.h
+	$(BENCH_COMPILE) -$*
+
+$(BENCH)/many_functions-%: $(BENCH_SOURCES)/many_functions.S
+	$(BENCH_COMPILE) -DCOUNT=$*
+
+$(BENCH)/%: $(BENCH_SOURCES)/%.cc
+	mkdir -p $(@D) && g++ -O2 -g -static-libstdc++ $< -o $@
+
+$(BENCH)/%: $(BENCH_SOURCES)/%.rs
+	mkdir -p $(@D) && rustc --edition 2021 -O $< -o $@
+
+# A real program at another optimization level, to see how much of it can be probed.
+$(BENCH)/cygreport-%: always
+	$(SUBMAKE) BUILD=$(BENCH)/$* CFLAGS=-$* $(BENCH)/$*/cygreport
+	cp $(BENCH)/$*/cygreport $@
