@@ -8,12 +8,22 @@
 
 #define PATCH_MAX_SIZE 6
 
+enum patch_kind {
+    PATCH_JUMP,       /* A jump or a retargeted branch to a stub. */
+    PATCH_ISLAND,     /* The same, in bytes that the program does not run. */
+    PATCH_SHORT_JUMP, /* To an island. */
+    PATCH_BREAKPOINT,
+};
+
 /* Bytes to replace in the module. A patch never crosses a page, so its write is never torn. */
 struct patch {
     link_addr address;
     uint8_t size;
     /* With the stubs and all lower phases written, any subset of a phase gives a valid program. */
     uint8_t phase;
+    uint8_t kind;                 /* enum patch_kind */
+    uint8_t code[PATCH_MAX_SIZE]; /* Its bytes, but for a displacement to the stubs. */
+    uint32_t stub;                /* The stub offset that it leads to. */
 };
 
 enum point_role {
@@ -41,10 +51,22 @@ struct point {
     link_addr original;
 };
 
+/* Where in the stubs a displaced instruction, not the first of its window, can be entered. */
+struct label {
+    link_addr address;
+    uint32_t offset;
+};
+
+typedef ARRAY(uint32_t) offset_array;
+
 struct plan {
     byte_array stubs;            /* Before placement. Starts with the runtime. */
     ARRAY(struct patch) patches; /* By address. Two overlap only in different phases. */
     ARRAY(struct point) points;  /* By offset. */
+    ARRAY(struct label) labels;  /* By address. */
+    /* The places in the stubs that hold a displacement to the module, as if the stubs were at
+     * `low`, and those that hold a link address. */
+    offset_array displacements, addresses;
     unsigned phase_count;
     link_addr low, high; /* The stubs must be within reach of all of this range. */
     bool has_breakpoints;

@@ -1,6 +1,7 @@
 /* What the user asked to have probed, and how. */
 #pragma once
 
+#include "arch/planner.h"
 #include "base/array.h"
 #include "base/types.h"
 
@@ -10,12 +11,6 @@ struct glob {
 };
 
 typedef ARRAY(struct glob) glob_list;
-
-enum breakpoint_use {
-    BREAKPOINTS_NEVER,
-    BREAKPOINTS_WHERE_NEEDED,
-    BREAKPOINTS_ALL,
-};
 
 struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */

@@ -1,0 +1,94 @@
+/* The planner: a pure function from a module's code, and what is known about it, to a plan. */
+#pragma once
+
+#include "arch/event.h"
+#include "arch/plan.h"
+
+enum breakpoint_use {
+    BREAKPOINTS_NEVER,
+    BREAKPOINTS_WHERE_NEEDED,
+    BREAKPOINTS_ALL,
+};
+
+/* A function that the launcher itself needs to hear of, in scope or not. */
+struct watch {
+    link_addr address;
+    /* EVENT_REQUEST, EVENT_ARGUMENTS or EVENT_ORDERED_ARGUMENTS, logged at its entry after any
+     * EVENT_ENTER. */
+    enum event_kind kind;
+    uint32_t id;
+    /* Also log EVENT_RESULT, before any EVENT_EXIT, at its returns and at those of the functions
+     * that it reaches by direct tail calls (id 0), and at their indirect and PLT tail calls, before
+     * any EVENT_TAIL (id 1). */
+    bool results;
+    bool planted; /* Set by planning. */
+};
+
+struct code_segment {
+    link_addr address;
+    uint64_t size;
+    const uint8_t *bytes;
+    bool executable, writable;
+};
+
+struct code_function {
+    link_addr address;
+    uint64_t size;
+    uint32_t parent; /* Its own index, or for a split-off part, its function's. */
+    bool fragment;   /* Not entered by a call. */
+    bool unnamed;    /* So it may be a split-off part that nothing marks as one. */
+    bool wanted;     /* Probe its entry and exits. */
+    bool switches;   /* Probe where it moves to another stack. */
+    bool is_go;
+    bool go_system; /* Part of Go's runtime, which budgets every byte of stack. */
+};
+
+/* Bytes that must stay as they are. */
+struct fixed_range {
+    link_addr start, end;
+    const char *reason;
+};
+
+typedef ARRAY(link_addr) address_array;
+
+struct planner_input {
+    link_addr low, high;                   /* What the module takes up in memory. */
+    ARRAY(struct code_segment) segments;   /* By address. */
+    ARRAY(struct code_function) functions; /* By address, with no overlaps. */
+    ARRAY(struct fixed_range) fixed;
+    address_array landing_pads;
+    address_array pointers;     /* Addresses that relocations or symbols give to others. */
+    address_array return_twice; /* Functions such as setjmp, and the slots they are called by. */
+    /* Whether the unwind tables say that more than a return address is on the stack at `address`.
+     */
+    bool (*has_frame)(void *context, link_addr address);
+    void *context;
+
+    struct watch *watches;
+    size_t watch_count;
+    uint32_t first_id;
+    enum breakpoint_use breakpoints;
+    bool timed;
+    /* Otherwise only the functions that are watched or may switch stacks are decoded, and there are
+     * no verdicts. */
+    bool whole;
+    bool fixed_address; /* Not position-independent: pointers have no relocations. */
+    bool count_only;    /* Frames cannot be followed, as in Go. */
+};
+
+struct function_verdict {
+    enum coverage coverage;
+    const char *reason; /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
+};
+
+struct module_plan {
+    struct plan *plan;                 /* NULL if there is nothing to patch. */
+    struct function_verdict *verdicts; /* One for each image function; NULL if not in scope. */
+    bool uses_ring_register;           /* Its code needs the register that rings are found by. */
+};
+
+/* What cannot be probed safely is left out, with a reason. */
+struct module_plan planner_run(const struct planner_input *input);
+
+void planner_input_free(struct planner_input *input);
+void module_plan_free(struct module_plan *plan);

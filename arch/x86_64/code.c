@@ -1,0 +1,181 @@
+#include "arch/x86_64/code.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+/* What follows the last function, or lies this far behind any, is not looked at. */
+#define FUNCTION_ALIGNMENT 16
+#define MAX_GAP 0x10000
+
+/* A module that spans more cannot reach one stub area from all of its code. */
+#define MAX_SPAN (PLAN_REACH / 2)
+#define MAX_DATA_DISTANCE (PLAN_REACH / 8)
+
+static const struct code_segment *segment_at(const struct planner_input *input, link_addr address)
+{
+    size_t count = array_count_up_to(&input->segments, address, address);
+    const struct code_segment *segment = count ? &input->segments.items[count - 1] : NULL;
+    return segment && address - segment->address < segment->size ? segment : NULL;
+}
+
+const uint8_t *code_bytes_at(const struct code *code, link_addr address, size_t *size)
+{
+    const struct code_segment *segment = segment_at(code->input, address);
+    if (!segment)
+        return NULL;
+    *size = segment->size - (address - segment->address);
+    return segment->bytes + (address - segment->address);
+}
+
+/* A part that cannot be planned is left empty. */
+static void locate(struct code *code, struct part *part, const struct code_function *next)
+{
+    const struct code_segment *segment = segment_at(code->input, part->start);
+    if (!segment || !segment->executable || !part->function->size) {
+        part->reason = "its code is not in the file";
+        return;
+    }
+    link_addr low = code->high ? code->low : part->start;
+    uint64_t room = segment->size - (part->start - segment->address);
+    uint64_t size = MIN(part->function->size, room);
+    if (segment->writable) {
+        part->reason = "its code is writable";
+    } else if (part->start - low > MAX_SPAN || size > MAX_SPAN - (part->start - low)) {
+        part->reason = "its module is too large for a jump to reach the probes";
+    } else {
+        part->bytes = segment->bytes + (part->start - segment->address);
+        part->end = part->start + size;
+        link_addr limit = roundup(part->end, FUNCTION_ALIGNMENT);
+        if (next &&
+            (next->address < limit || (code->input->whole && next->address - part->end < MAX_GAP)))
+            limit = next->address;
+        part->limit = part->start + MIN(limit - part->start, room);
+        part->end = MIN(part->end, part->limit);
+        code->low = low;
+        code->high = part->limit;
+    }
+}
+
+void code_adopt(struct part *owner, struct part *part)
+{
+    part->owner = owner;
+    part->next = owner->next;
+    owner->next = part;
+    owner->jumps_indirect |= part->jumps_indirect;
+}
+
+void code_init(struct code *code, const struct planner_input *input)
+{
+    *code = (struct code){.input = input};
+    size_t count = input->functions.count;
+    const struct code_function *functions = input->functions.items;
+    struct part *parts = array_extend(&code->parts, count);
+    for (size_t i = 0; i < count; i++) {
+        link_addr start = functions[i].address;
+        parts[i] =
+            (struct part){start, start, start, .owner = &parts[i], .function = &functions[i]};
+        locate(code, &parts[i], i + 1 < count ? &functions[i + 1] : NULL);
+    }
+
+    uint64_t span = code->high - code->low;
+    code->facts = memory_alloc(span + 1, 1);
+    code->entries = memory_alloc(span / 8 + 1, 1);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t parent = functions[i].parent;
+        uint64_t offset = parts[i].start - code->low;
+        if (!parts[i].bytes)
+            continue;
+        if (parent != i && parent < count && functions[parent].parent == parent)
+            code_adopt(&parts[parent], &parts[i]);
+        else if (!functions[i].fragment)
+            code->entries[offset / 8] |= 1U << offset % 8;
+    }
+    code->reach_low = code->low - MIN(code->low - MIN(code->low, input->low), MAX_DATA_DISTANCE);
+    code->reach_high =
+        code->high + MIN(MAX(code->high, input->high) - code->high, MAX_DATA_DISTANCE);
+    code->size = input->whole ? span : 0;
+    code->decoder = decoder_new(code->size);
+}
+
+void code_free(struct code *code)
+{
+    array_free(&code->parts);
+    free(code->facts);
+    free(code->entries);
+    decoder_free(code->decoder);
+}
+
+struct part *code_part_at(const struct code *code, link_addr address)
+{
+    size_t count = array_count_up_to(&code->parts, start, address);
+    struct part *part = count ? &code->parts.items[count - 1] : NULL;
+    return part && address < part->limit ? part : NULL;
+}
+
+bool code_in_function(const struct code *code, const struct part *part, link_addr address)
+{
+    if (part_holds(part, address))
+        return true;
+    const struct part *other = part->owner->next ? code_part_at(code, address) : NULL;
+    return other && other->owner == part->owner && address < other->end;
+}
+
+struct instruction code_instruction(const struct code *code, const struct part *part,
+                                    link_addr address)
+{
+    struct instruction instruction;
+    if (!part_decode(part, code->decoder, address, &instruction))
+        abort();
+    return instruction;
+}
+
+bool code_instruction_before(const struct code *code, const struct part *part, link_addr address,
+                             struct instruction *out)
+{
+    for (link_addr at = address; at > part->start && *code_facts(code, at - 1) & FACT_CODE;)
+        if (code_is_instruction(code, --at)) {
+            *out = code_instruction(code, part, at);
+            return out->end == address;
+        }
+    return false;
+}
+
+link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts)
+{
+    uint64_t each_byte = facts * UINT64_C(0x0101010101010101), word;
+    for (; to - from >= sizeof word; from += sizeof word) {
+        memcpy(&word, code_facts(code, from), sizeof word);
+        if (word & each_byte)
+            return from + (unsigned)__builtin_ctzll(word & each_byte) / 8;
+    }
+    while (from < to && !(*code_facts(code, from) & facts))
+        from++;
+    return from;
+}
+
+static bool decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,
+                            struct instruction *out)
+{
+    size_t size;
+    const uint8_t *bytes = code_bytes_at(code, address, &size);
+    return bytes && decode(decoder, bytes, size, address, out);
+}
+
+link_addr code_skip_end_branch(const struct code *code, struct decoder *decoder, link_addr address)
+{
+    struct instruction first;
+    bool found = decode_anywhere(code, decoder, address, &first) &&
+                 first.form.operation == OPERATION_END_BRANCH;
+    return found ? first.end : address;
+}
+
+link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address)
+{
+    struct instruction jump;
+    bool found =
+        decode_anywhere(code, decoder, code_skip_end_branch(code, decoder, address), &jump) &&
+        jump.form.flow == FLOW_INDIRECT_JUMP && jump.form.base == REGISTER_RIP &&
+        !jump.form.segmented && code_reaches(code, jump.target);
+    return found ? jump.target : 0;
+}

@@ -1,0 +1,94 @@
+#include "arch/x86_64/decode.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/x86_64/form.h"
+#include "base/memory.h"
+
+#define MIN_MEMO_BITS 8
+#define MAX_MEMO_BITS 16
+#define CODE_BYTES_PER_MEMO 32
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+struct memo {
+    uint64_t head; /* Its bytes under a set bit, which gives its size. 0 if unused. */
+    struct form form;
+};
+
+struct decoder {
+    struct form_reader *reader;
+    unsigned bits;
+    struct memo memos[]; /* In pairs, the more recent first. */
+};
+
+struct decoder *decoder_new(uint64_t code_size)
+{
+    unsigned bits = MIN_MEMO_BITS;
+    while (bits < MAX_MEMO_BITS && code_size / CODE_BYTES_PER_MEMO >> bits)
+        bits++;
+    struct decoder *decoder = memory_alloc(1, sizeof *decoder + (sizeof(struct memo) << bits));
+    decoder->reader = form_reader_new();
+    decoder->bits = bits;
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    form_reader_free(decoder->reader);
+    free(decoder);
+}
+
+static struct form form_of(struct decoder *decoder, const uint8_t *bytes)
+{
+    struct encoding encoding = encoding_split(bytes);
+    uint64_t head;
+    if (encoding.size >= sizeof head)
+        return form_read(decoder->reader, bytes, &encoding);
+    memcpy(&head, bytes, sizeof head);
+    uint64_t size_bit = UINT64_C(1) << 8 * encoding.size;
+    head = (head & (size_bit - 1)) | size_bit;
+
+    struct memo *pair = &decoder->memos[head * GOLDEN_RATIO >> (64 - decoder->bits) & ~1U];
+    if (pair[1].head == head)
+        return pair[1].form;
+    if (pair[0].head != head) {
+        pair[1] = pair[0];
+        pair[0] = (struct memo){head, form_read(decoder->reader, bytes, &encoding)};
+    }
+    return pair[0].form;
+}
+
+static int64_t read_signed(const uint8_t *bytes, size_t size)
+{
+    int32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return size == 4 ? word : size == 1 ? (int8_t)word : 0;
+}
+
+bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, link_addr address,
+            struct instruction *out)
+{
+    uint8_t padded[ENCODING_MAX_READ];
+    out->bytes = bytes;
+    if (size < sizeof padded) {
+        memset(padded, 0, sizeof padded);
+        bytes = memcpy(padded, bytes, size);
+    }
+    struct form form = form_of(decoder, bytes);
+    if (form.length == 0 || form.length > size)
+        return false;
+
+    out->form = form;
+    out->address = address;
+    out->end = address + form.length;
+    out->target = (link_addr)read_signed(bytes + form.displacement_at, form.displacement_size);
+    if (form.base == REGISTER_RIP || (form.displacement_size && !form.has_memory)) {
+        out->target += out->end;
+    } else if (form.operation == OPERATION_CONSTANT) {
+        unsigned at = form.displacement_at + form.displacement_size;
+        out->target = 0;
+        memcpy(&out->target, bytes + at, form.length - at == 8 ? 8 : 4);
+    }
+    return true;
+}

@@ -1,0 +1,77 @@
+#include "arch/x86_64/encoding.h"
+
+#include "arch/x86_64/instruction.h"
+
+#define REX_MARK 0x40
+
+static const uint8_t PREFIXES[256] = {
+    [0x26] = PREFIXED_OTHER,        [0x2e] = PREFIXED_OTHER,        [0x36] = PREFIXED_OTHER,
+    [0x3e] = PREFIXED_OTHER,        [0x64] = PREFIXED_FS,           [0x65] = PREFIXED_GS,
+    [0x66] = PREFIXED_OPERAND_SIZE, [0x67] = PREFIXED_ADDRESS_SIZE, [0xf0] = PREFIXED_OTHER,
+    [0xf2] = PREFIXED_OTHER,        [0xf3] = PREFIXED_REP,          [0x40 ... 0x4f] = REX_MARK,
+};
+
+static const bool PRIMARY_HAS_MODRM[256] = {
+    [0x00 ... 0x03] = true, [0x08 ... 0x0b] = true, [0x10 ... 0x13] = true, [0x18 ... 0x1b] = true,
+    [0x20 ... 0x23] = true, [0x28 ... 0x2b] = true, [0x30 ... 0x33] = true, [0x38 ... 0x3b] = true,
+    [0x63] = true,          [0x69] = true,          [0x6b] = true,          [0x80 ... 0x8f] = true,
+    [0xc0 ... 0xc1] = true, [0xc6 ... 0xc7] = true, [0xd0 ... 0xd3] = true, [0xd8 ... 0xdf] = true,
+    [0xf6 ... 0xf7] = true, [0xfe ... 0xff] = true,
+};
+
+static const bool ESCAPED_LACKS_MODRM[256] = {
+    [0x04 ... 0x0c] = true, [0x0e] = true,          [0x30 ... 0x37] = true, [0x77] = true,
+    [0x80 ... 0x8f] = true, [0xa0 ... 0xa2] = true, [0xa8 ... 0xaa] = true, [0xc8 ... 0xcf] = true,
+};
+
+/* Returns how many bytes come before the opcode. */
+static unsigned read_escape(const uint8_t *bytes, struct encoding *encoding)
+{
+    bool is_xop = bytes[0] == 0x8f && (bytes[1] & 0x1f) >= 8;
+    if (bytes[0] == 0x0f) {
+        encoding->map = bytes[1] == 0x38 ? MAP_0F38 : bytes[1] == 0x3a ? MAP_0F3A : MAP_0F;
+        return encoding->map == MAP_0F ? 1 : 2;
+    }
+    if (bytes[0] == 0xc5) {
+        encoding->vector = true;
+        encoding->map = MAP_0F;
+        encoding->rex = ~bytes[1] >> 5 & REX_R;
+        return 2;
+    }
+    if (bytes[0] == 0xc4 || bytes[0] == 0x62 || is_xop) {
+        encoding->vector = true;
+        encoding->map = bytes[1] & (bytes[0] == 0x62 ? 0x07 : 0x1f);
+        encoding->rex = ~bytes[1] >> 5 & (REX_R | REX_X | REX_B);
+        return bytes[0] == 0x62 ? 4 : 3;
+    }
+    return 0;
+}
+
+struct encoding encoding_split(const uint8_t *bytes)
+{
+    struct encoding encoding = {0};
+    unsigned at = 0;
+    for (; at < INSTRUCTION_MAX_SIZE && PREFIXES[bytes[at]]; at++) {
+        /* REX counts only as the last prefix. */
+        encoding.rex = PREFIXES[bytes[at]] == REX_MARK ? bytes[at] & 0x0f : 0;
+        encoding.prefixes |= PREFIXES[bytes[at]] & ~REX_MARK;
+    }
+    at += read_escape(bytes + at, &encoding);
+    encoding.opcode_at = (uint8_t)at;
+    encoding.opcode = bytes[at++];
+
+    if (encoding.map == MAP_PRIMARY)
+        encoding.has_modrm = PRIMARY_HAS_MODRM[encoding.opcode];
+    else if (encoding.vector)
+        encoding.has_modrm = encoding.map != MAP_0F || encoding.opcode != 0x77; /* vzeroupper */
+    else
+        encoding.has_modrm = encoding.map != MAP_0F || !ESCAPED_LACKS_MODRM[encoding.opcode];
+    if (encoding.has_modrm) {
+        encoding.modrm = bytes[at++];
+        encoding.has_sib = modrm_mod(encoding.modrm) != 3 && modrm_rm(encoding.modrm) == 4;
+        if (encoding.has_sib)
+            encoding.sib = bytes[at++];
+    }
+    encoding.size = (uint8_t)at;
+    return encoding;
+}

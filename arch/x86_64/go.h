@@ -1,0 +1,7 @@
+/* Go functions check their stack first, and start over once it has grown. */
+#pragma once
+
+#include "arch/x86_64/code.h"
+
+/* An instruction after the stack check that runs once in each call, or 0 with the reason set. */
+link_addr go_entry_site(const struct code *code, struct part *function);

@@ -1,0 +1,84 @@
+/* One decoded instruction: what the planner needs to follow it, trace its registers and move it. */
+#pragma once
+
+#include "base/types.h"
+
+#define INSTRUCTION_MAX_SIZE 15
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_INDIRECT_CALL,
+    FLOW_BRANCH, /* Conditional. */
+    /* Those below do not run on. */
+    FLOW_JUMP,
+    FLOW_INDIRECT_JUMP,
+    FLOW_RETURN,
+    FLOW_STOP,
+};
+
+enum operation {
+    OPERATION_OTHER,
+    OPERATION_FILLER,     /* What padding is made of: nop and int3. */
+    OPERATION_END_BRANCH, /* endbr64 */
+    OPERATION_MOVE,       /* 64 bits, from the source register or from memory. */
+    OPERATION_ADDRESS,    /* lea */
+    OPERATION_CONSTANT,   /* Moves or pushes a constant, which may be an address. */
+    OPERATION_ADD,        /* 64 bits, of a register or from memory. */
+    OPERATION_ADJUST,     /* 64 bits: sub, or add or and with a constant. */
+    OPERATION_COMPARE,    /* 64 bits: a register with memory. */
+    OPERATION_POP,
+};
+
+enum machine_register {
+    REGISTER_RSP = 4,
+    REGISTER_RBP = 5,
+    REGISTER_COUNT = 16,
+    REGISTER_RIP = REGISTER_COUNT,
+    REGISTER_NONE,
+};
+
+/* What the bytes up to the displacement decide. */
+struct form {
+    uint8_t length;    /* 0 if it cannot be decoded. */
+    uint8_t flow;      /* enum flow */
+    uint8_t operation; /* enum operation */
+    uint8_t opcode_at, modrm_at;
+    uint8_t displacement_at, displacement_size; /* Of the memory operand, or of a direct branch. */
+    uint8_t base, index;                        /* Of the memory operand. */
+    uint8_t source;                             /* The register that is moved or jumped through. */
+    uint16_t writes;                            /* A bit for each general register. */
+    bool has_memory;
+    bool fixed; /* It works only at its own address. */
+    bool uses_ring_register;
+    bool segmented; /* Its memory operand has a segment or an address-size prefix. */
+};
+
+struct instruction {
+    struct form form;
+    link_addr address, end;
+    const uint8_t *bytes;
+    /* A direct branch's target, the address of a rip-relative operand, any other memory operand's
+     * displacement, or for OPERATION_CONSTANT, the constant. */
+    link_addr target;
+};
+
+static inline bool flow_is_call(enum flow flow)
+{
+    return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
+}
+
+static inline bool flow_is_direct_jump(enum flow flow)
+{
+    return flow == FLOW_BRANCH || flow == FLOW_JUMP;
+}
+
+static inline bool flow_runs_on(enum flow flow)
+{
+    return flow < FLOW_JUMP;
+}
+
+static inline bool form_writes(const struct form *form, unsigned machine_register)
+{
+    return form->writes >> machine_register & 1;
+}

@@ -1,0 +1,67 @@
+#include "arch/plan.h"
+
+void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at, uint8_t *out)
+{
+    memcpy(out, plan->stubs.items, plan->stubs.count);
+    array_each(offset, &plan->displacements) {
+        uint32_t displacement;
+        memcpy(&displacement, out + *offset, sizeof displacement);
+        displacement += (uint32_t)(bias + plan->low - stubs_at);
+        memcpy(out + *offset, &displacement, sizeof displacement);
+    }
+    array_each(offset, &plan->addresses) {
+        target_addr address;
+        memcpy(&address, out + *offset, sizeof address);
+        address += bias;
+        memcpy(out + *offset, &address, sizeof address);
+    }
+}
+
+void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,
+                      target_addr stubs_at, uint8_t *out)
+{
+    (void)plan;
+    memcpy(out, patch->code, patch->size);
+    if (patch->kind == PATCH_JUMP || patch->kind == PATCH_ISLAND) {
+        uint32_t displacement =
+            (uint32_t)(stubs_at + patch->stub - (bias + patch->address + patch->size));
+        memcpy(out + patch->size - sizeof displacement, &displacement, sizeof displacement);
+    }
+}
+
+uint32_t plan_displaced_to(const struct plan *plan, link_addr address)
+{
+    size_t count = array_count_up_to(&plan->labels, address, address);
+    const struct label *label = count ? &plan->labels.items[count - 1] : NULL;
+    return label && label->address == address ? label->offset : NO_INDEX;
+}
+
+static uint32_t stub_of_patch(const struct plan *plan, link_addr address, enum patch_kind kind)
+{
+    size_t count = array_count_up_to(&plan->patches, address, address);
+    const struct patch *patch = count ? &plan->patches.items[count - 1] : NULL;
+    return patch && patch->address == address && patch->kind == kind ? patch->stub : NO_INDEX;
+}
+
+uint32_t plan_breakpoint_at(const struct plan *plan, link_addr address)
+{
+    return stub_of_patch(plan, address, PATCH_BREAKPOINT);
+}
+
+uint32_t plan_island_at(const struct plan *plan, link_addr address)
+{
+    return stub_of_patch(plan, address, PATCH_ISLAND);
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    array_free(&plan->stubs);
+    array_free(&plan->patches);
+    array_free(&plan->points);
+    array_free(&plan->labels);
+    array_free(&plan->displacements);
+    array_free(&plan->addresses);
+    free(plan);
+}

@@ -1,0 +1,98 @@
+#include "arch/x86_64/sites.h"
+
+#include "arch/x86_64/go.h"
+#include "arch/x86_64/jump_tables.h"
+#include "arch/x86_64/values.h"
+
+static bool leaves(const struct code *code, const struct part *part,
+                   const struct instruction *instruction)
+{
+    switch (instruction->form.flow) {
+    case FLOW_RETURN:
+        return true;
+    case FLOW_INDIRECT_JUMP:
+        return !jump_stays_inside(code, part, instruction);
+    case FLOW_BRANCH:
+    case FLOW_JUMP:
+        return !code_in_function(code, part, instruction->target);
+    default:
+        return part->owner->function->switches && !code->input->count_only &&
+               values_switch_stacks(code, part, instruction);
+    }
+}
+
+void sites_classify(struct code *code)
+{
+    array_each(part, &code->parts) {
+        if (!part->decoded)
+            continue;
+        code_each(address, code, part, FACT_NOTABLE)
+        {
+            struct instruction instruction = code_instruction(code, part, address);
+            if (!leaves(code, part, &instruction))
+                *code_facts(code, address) &= ~FACT_NOTABLE;
+        }
+        /* Code that nothing is seen to reach shows that a jump's targets were missed. */
+        part->owner->opaque |= part->unproven && part->owner->jumps_indirect;
+    }
+    array_each(part, &code->parts)
+        if (part->decoded && part->owner->opaque)
+            for (link_addr at = part->start; at < part->end; at++)
+                if (*code_facts(code, at) & FACT_START)
+                    *code_facts(code, at) |= FACT_PINNED;
+}
+
+link_addr sites_entry(const struct code *code, struct part *owner)
+{
+    if (owner->reason)
+        return 0;
+    link_addr site = code_skip_end_branch(code, code->decoder, owner->start);
+    if (site >= owner->end || !code_is_instruction(code, site))
+        owner->reason = "its first instruction cannot be decoded";
+    else if (owner->loops_indirectly)
+        owner->reason = "a jump table leads back to its entry";
+    else
+        return owner->function->is_go ? go_entry_site(code, owner) : site;
+    return 0;
+}
+
+bool sites_is_loop(const struct part *owner, link_addr target)
+{
+    return owner->entered && !owner->function->is_go && target >= owner->start &&
+           target <= owner->entry_site;
+}
+
+static struct departure direct_departure(const struct code *code, const struct part *owner,
+                                         link_addr target)
+{
+    const struct part *callee = code_is_entry(code, target) ? code_part_at(code, target) : NULL;
+    struct departure departure = {.logs_result = owner->results && !(callee && callee->results)};
+    if (callee && sites_counted(callee))
+        departure.kind = DEPARTURE_TO_PROBED;
+    else if ((departure.slot = code_linkage_slot(code, code->decoder, target)))
+        departure.kind = DEPARTURE_THROUGH_SLOT;
+    else
+        departure.kind = DEPARTURE_TO_UNPROBED;
+    return departure;
+}
+
+struct departure sites_departure(const struct code *code, const struct part *part,
+                                 const struct instruction *instruction)
+{
+    if (!(*code_facts(code, instruction->address) & FACT_NOTABLE))
+        return (struct departure){0};
+    if (instruction->form.flow == FLOW_NEXT)
+        return (struct departure){.kind = DEPARTURE_SWITCH};
+
+    const struct part *owner = part->owner;
+    struct departure departure = {.logs_result = owner->results};
+    if (flow_is_direct_jump(instruction->form.flow))
+        departure = direct_departure(code, owner, instruction->target);
+    else
+        departure.kind =
+            instruction->form.flow == FLOW_RETURN ? DEPARTURE_RETURN : DEPARTURE_INDIRECT;
+    /* If all exits are probed, an entry at the same stack pointer can only be a tail call. */
+    departure.logs_frame = sites_counted(owner) && !code->input->count_only &&
+                           !(departure.kind == DEPARTURE_TO_PROBED && owner->complete);
+    return departure;
+}

@@ -1,0 +1,41 @@
+/* Which instructions are sites, and what each of them logs. */
+#pragma once
+
+#include "arch/x86_64/code.h"
+
+/* How control leaves a function at an instruction. */
+enum departure_kind {
+    DEPARTURE_NONE,
+    DEPARTURE_RETURN,
+    DEPARTURE_TO_UNPROBED,
+    DEPARTURE_TO_PROBED,
+    DEPARTURE_THROUGH_SLOT, /* To a linkage stub. */
+    DEPARTURE_INDIRECT,
+    DEPARTURE_SWITCH, /* To another stack. */
+};
+
+struct departure {
+    enum departure_kind kind;
+    link_addr slot;
+    bool logs_frame;  /* EVENT_EXIT or EVENT_TAIL */
+    bool logs_result; /* EVENT_RESULT */
+};
+
+/* Keeps FACT_NOTABLE only on the instructions that do leave, and finds the opaque functions. */
+void sites_classify(struct code *code);
+
+/* Where a call of the function is counted, or 0 with the owner's reason set. */
+link_addr sites_entry(const struct code *code, struct part *owner);
+
+/* Given what is known so far of which functions are entered and complete. */
+struct departure sites_departure(const struct code *code, const struct part *part,
+                                 const struct instruction *instruction);
+
+/* Whether a direct branch to `target` loops back to its function's entry, and is no new call. */
+bool sites_is_loop(const struct part *owner, link_addr target);
+
+/* Whether the function's calls are counted, rather than only watched. */
+static inline bool sites_counted(const struct part *owner)
+{
+    return owner->entered && owner->function->wanted;
+}

@@ -1,0 +1,256 @@
+#include "arch/x86_64/stubs.h"
+
+#include <sys/param.h>
+
+#include "arch/x86_64/assembler.h"
+#include "arch/x86_64/sites.h"
+#include "base/memory.h"
+
+struct builder {
+    const struct layout *layout;
+    const struct code *code;
+    struct plan *plan;
+    struct assembler assembler;
+    const struct part *part;
+    ARRAY(struct label) loop_labels; /* Just after the logs of each entry that is looped to. */
+    ARRAY(struct label) uses;        /* Displacements that must lead to a label. */
+};
+
+static uint32_t id_of(const struct builder *builder)
+{
+    return builder->code->input->first_id + code_index_of(builder->code, builder->part->owner);
+}
+
+static void log_event(struct builder *builder, link_addr address, enum event_kind kind)
+{
+    assembler_log(&builder->assembler, address, kind, id_of(builder), NULL);
+}
+
+static void log_arrival(struct builder *builder, link_addr address)
+{
+    const struct planner_input *input = builder->code->input;
+    const struct part *owner = builder->part->owner;
+    if (*code_facts(builder->code, address) & FACT_LANDING && !input->count_only)
+        log_event(builder, address, EVENT_LAND);
+    if (!owner->entered || address != owner->entry_site)
+        return;
+    if (sites_counted(owner))
+        log_event(builder, address, input->count_only ? EVENT_COUNT : EVENT_ENTER);
+    for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
+        const struct watch *watch = &input->watches[i];
+        if (watch->address == owner->start && watch->planted)
+            assembler_log(&builder->assembler, address, watch->kind, watch->id, NULL);
+    }
+    if ((*code_facts(builder->code, owner->start) | *code_facts(builder->code, address)) &
+        FACT_BRANCHED)
+        array_push(&builder->loop_labels,
+                   (struct label){address, assembler_here(&builder->assembler)});
+}
+
+static void log_departure(struct builder *builder, const struct instruction *instruction,
+                          struct departure departure)
+{
+    struct assembler *assembler = &builder->assembler;
+    link_addr address = instruction->address;
+    if (departure.logs_result)
+        assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
+    if (!departure.logs_frame)
+        return;
+    if (departure.kind == DEPARTURE_RETURN || departure.kind == DEPARTURE_TO_UNPROBED) {
+        log_event(builder, address, EVENT_EXIT);
+        return;
+    }
+    struct push push = departure.kind == DEPARTURE_INDIRECT       ? push_of_operand(instruction)
+                       : departure.kind == DEPARTURE_THROUGH_SLOT ? push_of_slot(departure.slot)
+                                                                  : push_of_probed();
+    assembler_log(assembler, address, EVENT_TAIL, id_of(builder), &push);
+}
+
+static bool is_inside_window(const struct builder *builder, link_addr address)
+{
+    if (!code_holds(builder->code, address))
+        return false;
+    struct claim claim = layout_claim(builder->layout, address);
+    return claim.moved && !claim.way;
+}
+
+/* An unconditional jump stands for the state at its target, a branch for that before itself. */
+static void branch_to(struct builder *builder, link_addr from, int condition, link_addr target)
+{
+    const struct part *owner = builder->part->owner;
+    bool is_loop = from && sites_is_loop(owner, target);
+    if (is_loop)
+        target = owner->entry_site;
+    bool stays = is_loop || is_inside_window(builder, target);
+    bool is_back = condition == ALWAYS && !stays;
+    uint32_t displacement =
+        assembler_branch(&builder->assembler, from && !is_back ? from : target,
+                         is_back ? POINT_EQUIVALENT : POINT_DISPLACED, condition);
+    if (stays)
+        array_push(&builder->uses, (struct label){target, displacement});
+    else
+        assembler_aim_at_module(&builder->assembler, displacement, target);
+}
+
+static void emit_taken_path(struct builder *builder, const struct instruction *branch,
+                            struct departure departure)
+{
+    log_departure(builder, branch, departure);
+    branch_to(builder, branch->address, ALWAYS, branch->target);
+}
+
+static void emit_instruction(struct builder *builder, const struct instruction *instruction)
+{
+    struct assembler *assembler = &builder->assembler;
+    struct departure departure = sites_departure(builder->code, builder->part, instruction);
+    if (departure.kind == DEPARTURE_SWITCH) {
+        log_event(builder, instruction->address, EVENT_SWITCH_OUT);
+        assembler_relocate(assembler, instruction);
+        log_event(builder, instruction->end, EVENT_SWITCH_IN);
+    } else if (instruction->form.flow == FLOW_JUMP) {
+        emit_taken_path(builder, instruction, departure);
+    } else if (instruction->form.flow != FLOW_BRANCH) {
+        log_departure(builder, instruction, departure);
+        assembler_relocate(assembler, instruction);
+    } else if (!departure.logs_frame && !departure.logs_result) {
+        branch_to(builder, instruction->address, branch_condition(instruction),
+                  instruction->target);
+    } else {
+        uint32_t skip = assembler_branch(assembler, instruction->address, POINT_DISPLACED,
+                                         branch_condition(instruction) ^ 1);
+        emit_taken_path(builder, instruction, departure);
+        assembler_aim_at_stub(assembler, skip, assembler_here(assembler));
+    }
+}
+
+static void emit_window(struct builder *builder, link_addr head)
+{
+    bool runs_on = false;
+    link_addr at = head;
+    do {
+        if (!code_is_instruction(builder->code, at)) {
+            at++;
+            continue;
+        }
+        struct instruction instruction = code_instruction(builder->code, builder->part, at);
+        if (at == head)
+            log_arrival(builder, at);
+        else
+            array_push(&builder->plan->labels,
+                       (struct label){at, assembler_here(&builder->assembler)});
+        emit_instruction(builder, &instruction);
+        runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);
+        at = instruction.end;
+    } while (is_inside_window(builder, at));
+    if (runs_on)
+        branch_to(builder, 0, ALWAYS, at);
+}
+
+static void add_patch(struct plan *plan, struct patch patch)
+{
+    array_push(&plan->patches, patch);
+    plan->phase_count = MAX(plan->phase_count, patch.phase + 1U);
+    plan->has_breakpoints |= patch.kind == PATCH_BREAKPOINT;
+}
+
+static void add_patches(struct builder *builder, const struct instruction *head, uint32_t stub)
+{
+    struct claim claim = layout_claim(builder->layout, head->address);
+    struct patch patch = {.address = head->address,
+                          .size = (uint8_t)way_size(claim.way),
+                          .phase = (uint8_t)(2 * claim.rank + 1),
+                          .kind = PATCH_JUMP,
+                          .code = {OPCODE_JUMP},
+                          .stub = stub};
+    if (claim.way == WAY_BRANCH) {
+        memcpy(patch.code, head->bytes, BRANCH_SIZE);
+    } else if (claim.way == WAY_BREAKPOINT) {
+        patch.kind = PATCH_BREAKPOINT;
+        patch.code[0] = OPCODE_BREAKPOINT;
+    } else if (claim.way != WAY_JUMP) {
+        const struct layout *layout = builder->layout;
+        link_addr island =
+            layout->islands.items[array_count_up_to(&layout->islands, head, head->address) - 1]
+                .address;
+        add_patch(
+            builder->plan,
+            (struct patch){island, JUMP_SIZE, patch.phase - 1, PATCH_ISLAND, {OPCODE_JUMP}, stub});
+        patch.kind = PATCH_SHORT_JUMP;
+        patch.code[0] = claim.way == WAY_SHORT_BRANCH ? head->bytes[0] : OPCODE_SHORT_JUMP;
+        patch.code[1] = (uint8_t)(island - (head->address + SHORT_JUMP_SIZE));
+    }
+    add_patch(builder->plan, patch);
+}
+
+static void emit_stub(struct builder *builder, link_addr address)
+{
+    enum way way = layout_claim(builder->layout, address).way;
+    struct instruction head = code_instruction(builder->code, builder->part, address);
+    builder->assembler.small_stack = builder->part->function->is_go;
+    add_patches(builder, &head, assembler_begin(&builder->assembler));
+    if (way == WAY_BRANCH || way == WAY_SHORT_BRANCH)
+        emit_taken_path(builder, &head, sites_departure(builder->code, builder->part, &head));
+    else
+        emit_window(builder, address);
+    assembler_end(&builder->assembler);
+}
+
+static void resolve_labels(struct builder *builder)
+{
+    array_each(use, &builder->uses) {
+        uint32_t offset = plan_displaced_to(builder->plan, use->address);
+        if (offset == NO_INDEX) {
+            size_t count = array_count_up_to(&builder->loop_labels, address, use->address);
+            offset = builder->loop_labels.items[count - 1].offset;
+        }
+        assembler_aim_at_stub(&builder->assembler, use->offset, offset);
+    }
+}
+
+/* All but the islands are in order already, and those are near their place. */
+static void sort_patches(struct plan *plan)
+{
+    for (size_t i = 1; i < plan->patches.count; i++) {
+        struct patch patch = plan->patches.items[i];
+        size_t place = i;
+        for (; place && plan->patches.items[place - 1].address > patch.address; place--)
+            plan->patches.items[place] = plan->patches.items[place - 1];
+        plan->patches.items[place] = patch;
+    }
+}
+
+static int compare_islands(const void *a, const void *b)
+{
+    return COMPARE(((const struct island *)a)->head, ((const struct island *)b)->head);
+}
+
+struct plan *stubs_build(struct layout *layout)
+{
+    const struct code *code = layout->code;
+    struct plan *plan = NEW(struct plan);
+    struct builder builder = {.layout = layout,
+                              .code = code,
+                              .plan = plan,
+                              .assembler = {.plan = plan, .timed = code->input->timed}};
+    plan->low = code->reach_low;
+    plan->high = code->reach_high;
+    array_sort(&layout->islands, compare_islands);
+    log_emit_runtime(&plan->stubs);
+
+    array_each(part, &code->parts) {
+        builder.part = part;
+        for (link_addr at = part->start;
+             part->decoded && (at = layout_next_head(layout, at, part->end)) < part->end; at++)
+            emit_stub(&builder, at);
+    }
+    resolve_labels(&builder);
+    sort_patches(plan);
+
+    assembler_free(&builder.assembler);
+    array_free(&builder.loop_labels);
+    array_free(&builder.uses);
+    if (plan->patches.count)
+        return plan;
+    plan_free(plan);
+    return NULL;
+}

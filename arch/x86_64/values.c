@@ -1,0 +1,81 @@
+#include "arch/x86_64/values.h"
+
+#define MAX_LOOK_BACK 4096
+#define MAX_DERIVATIONS 8
+
+static bool last_writer(const struct code *code, const struct part *part, link_addr address,
+                        unsigned machine_register, bool same_run, struct instruction *out)
+{
+    for (link_addr at = address; at > part->start && address - at < MAX_LOOK_BACK;) {
+        if (!code_is_instruction(code, --at))
+            continue;
+        *out = code_instruction(code, part, at);
+        if (same_run && out->form.flow != FLOW_NEXT && out->form.flow != FLOW_BRANCH)
+            return false;
+        if (form_writes(&out->form, machine_register) || flow_is_call(out->form.flow))
+            return true;
+    }
+    return false;
+}
+
+bool values_origin(const struct code *code, const struct part *part, link_addr address,
+                   unsigned machine_register, struct instruction *out)
+{
+    for (unsigned i = 0; i < MAX_DERIVATIONS; i++) {
+        if (!last_writer(code, part, address, machine_register, true, out))
+            return false;
+        if (out->form.operation != OPERATION_MOVE || out->form.has_memory)
+            return true;
+        address = out->address;
+        machine_register = out->form.source;
+    }
+    return false;
+}
+
+/* Whether the function ever copies or offsets the stack pointer into this register. */
+static bool ever_points_at_frame(const struct code *code, const struct part *owner,
+                                 unsigned machine_register)
+{
+    code_each(address, code, owner, FACT_START)
+    {
+        if (address - owner->start > MAX_LOOK_BACK)
+            break;
+        if (!code_is_instruction(code, address))
+            continue;
+        struct instruction instruction = code_instruction(code, owner, address);
+        const struct form *form = &instruction.form;
+        if (form_writes(form, machine_register) &&
+            ((form->operation == OPERATION_MOVE && form->source == REGISTER_RSP) ||
+             (form->operation == OPERATION_ADDRESS && form->base == REGISTER_RSP)))
+            return true;
+    }
+    return false;
+}
+
+bool values_switch_stacks(const struct code *code, const struct part *part,
+                          const struct instruction *load)
+{
+    if (load->form.operation == OPERATION_POP)
+        return true;
+    struct instruction step = *load;
+    unsigned from = REGISTER_NONE;
+    for (unsigned i = 0; i < MAX_DERIVATIONS; i++) {
+        const struct form *form = &step.form;
+        if (form->operation == OPERATION_MOVE || form->operation == OPERATION_ADDRESS)
+            from = form->has_memory ? form->base : form->source;
+        else if (form->operation != OPERATION_ADJUST && form->operation != OPERATION_ADD)
+            return false;
+
+        if (from >= REGISTER_COUNT || form->segmented)
+            return true; /* From a variable. */
+        if (from == REGISTER_RSP || from == REGISTER_RBP)
+            return false;
+        /* A call ends the search: what survives one is a frame's, if the function set it so. */
+        if (!last_writer(code, part, step.address, from, false, &step))
+            return part == part->owner && load->address - part->start < MAX_LOOK_BACK;
+        if (flow_is_call(step.form.flow))
+            return !ever_points_at_frame(code, part->owner, REGISTER_RBP) &&
+                   !ever_points_at_frame(code, part->owner, from);
+    }
+    return false;
+}

@@ -1,0 +1,166 @@
+#include "launcher/code_facts.h"
+
+#include <elf.h>
+#include <linux/rseq.h>
+#include <sys/param.h>
+
+#include "symbols/eh_frame.h"
+#include "symbols/landing_pads.h"
+#include "symbols/relocations.h"
+
+/* Code that a program is known to copy or to checksum. `end` names its end, or a 32-bit size. */
+static const struct {
+    const char *start, *end;
+    bool end_is_size;
+    const char *reason;
+} SEALED_RANGES[] = {
+    {"v8_Default_embedded_blob_code_", "v8_Default_embedded_blob_code_size_", true,
+     "V8 copies its builtins to another address"},
+    {"BORINGSSL_bcm_text_start", "BORINGSSL_bcm_text_end", false,
+     "BoringSSL verifies a checksum of it"},
+};
+
+struct gatherer {
+    struct planner_input *input;
+    struct image *image;
+    const struct image_section *sequences; /* Of rseq critical sections. */
+    bool landings;
+};
+
+static bool is_code(const struct planner_input *input, link_addr address)
+{
+    array_each(segment, &input->segments)
+        if (segment->executable && address - segment->address < segment->size)
+            return true;
+    return false;
+}
+
+static uint64_t number_at(const struct image *image, link_addr address, size_t size)
+{
+    size_t available = 0;
+    const uint8_t *bytes = image_bytes_at(image, address, &available);
+    struct cursor cursor = cursor_over(bytes, available);
+    return cursor_unsigned(&cursor, size);
+}
+
+static bool returns_twice(const char *name)
+{
+    name += strspn(name, "_");
+    return (name[0] == 's' || name[0] == 'g') &&
+           (strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0 ||
+            strcmp(name, "getcontext") == 0);
+}
+
+static bool has_frame(void *image, link_addr address)
+{
+    struct cfa_rule rule = eh_frame_cfa(image, eh_frame_fde_at(image, address), address);
+    return rule.kind == CFA_EXPRESSION ||
+           (rule.kind == CFA_REGISTER && rule.offset != sizeof(target_addr));
+}
+
+static void add_fixed(struct planner_input *input, link_addr start, uint64_t size,
+                      const char *reason)
+{
+    if (is_code(input, start))
+        array_push(&input->fixed,
+                   (struct fixed_range){start, start + MIN(size, UINT64_MAX - start), reason});
+}
+
+/* The kernel restarts such a section only if it finds the thread at one of its addresses. */
+static void add_critical_section(struct gatherer *gatherer, link_addr descriptor, link_addr start)
+{
+    uint64_t size = number_at(
+        gatherer->image, descriptor + offsetof(struct rseq_cs, post_commit_offset), sizeof size);
+    add_fixed(gatherer->input, start, size, "it starts in a restartable sequence");
+}
+
+static void add_text_relocation(void *input, const struct relocation *relocation)
+{
+    add_fixed(input, relocation->place, sizeof(link_addr), NULL);
+}
+
+static void add_relocation(void *context, const struct relocation *relocation)
+{
+    struct gatherer *gatherer = context;
+    struct planner_input *input = gatherer->input;
+    if (is_code(input, relocation->target))
+        array_push(&input->pointers, relocation->target);
+    if (gatherer->landings && relocation->symbol && returns_twice(relocation->symbol))
+        array_push(&input->return_twice, relocation->place);
+    const struct image_section *sequences = gatherer->sequences;
+    link_addr descriptor = relocation->place - offsetof(struct rseq_cs, start_ip);
+    if (sequences && descriptor - sequences->address < sequences->size &&
+        descriptor % _Alignof(struct rseq_cs) == 0)
+        add_critical_section(gatherer, descriptor, relocation->target);
+}
+
+static void add_landing_pad(void *context, link_addr pad)
+{
+    struct gatherer *gatherer = context;
+    if (gatherer->landings)
+        array_push(&gatherer->input->landing_pads, pad);
+    else
+        array_push(&gatherer->input->pointers, pad);
+}
+
+static void add_names(struct gatherer *gatherer)
+{
+    struct planner_input *input = gatherer->input;
+    struct image *image = gatherer->image;
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; image_next_name(image, &iterator, &name);) {
+        if (!name.address || !is_code(input, name.address))
+            continue;
+        if (name.exported)
+            array_push(&input->pointers, name.address);
+        if (gatherer->landings && returns_twice(name.name))
+            array_push(&input->return_twice, name.address);
+        for (size_t i = 0; i < COUNT_OF(SEALED_RANGES); i++) {
+            if (name.name[0] != SEALED_RANGES[i].start[0] ||
+                strcmp(name.name, SEALED_RANGES[i].start) != 0)
+                continue;
+            link_addr end = image_symbol(image, SEALED_RANGES[i].end);
+            uint64_t size = SEALED_RANGES[i].end_is_size ? number_at(image, end, sizeof(uint32_t))
+                                                         : end - name.address;
+            add_fixed(input, name.address, size, SEALED_RANGES[i].reason);
+        }
+    }
+}
+
+void code_facts_add_layout(struct planner_input *input, struct image *image)
+{
+    size_t count;
+    const struct image_segment *segments = image_segments(image, &count);
+    for (const struct image_segment *segment = segments; segment < segments + count; segment++) {
+        array_push(&input->segments,
+                   (struct code_segment){segment->address, segment->file_size, segment->bytes,
+                                         segment->executable, segment->writable});
+        input->high = MAX(input->high, segment->address + segment->memory_size);
+    }
+    input->low = count ? segments[0].address : 0;
+    input->fixed_address = !image_is_relocatable(image);
+    input->has_frame = has_frame;
+    input->context = image;
+
+    uint64_t flags = 0, unused;
+    image_dynamic(image, DT_FLAGS, 0, &flags);
+    if (flags & DF_TEXTREL || image_dynamic(image, DT_TEXTREL, 0, &unused))
+        relocations_each(image, add_text_relocation, input);
+}
+
+void code_facts_add_tables(struct planner_input *input, struct image *image, bool landings)
+{
+    struct gatherer gatherer = {input, image, image_section(image, "__rseq_cs"), landings};
+    relocations_each(image, add_relocation, &gatherer);
+    landing_pads_each(image, add_landing_pad, &gatherer);
+    add_names(&gatherer);
+
+    const struct image_section *sequences = gatherer.sequences;
+    for (uint64_t at = 0; sequences && sequences->bytes && at < sequences->size;
+         at += sizeof(struct rseq_cs)) {
+        link_addr descriptor = sequences->address + at;
+        add_critical_section(
+            &gatherer, descriptor,
+            number_at(image, descriptor + offsetof(struct rseq_cs, start_ip), sizeof(link_addr)));
+    }
+}

@@ -1,0 +1,74 @@
+#include "symbols/relocations.h"
+
+#include <sys/param.h>
+
+#include "symbols/image_private.h"
+
+struct visitor {
+    struct image *image;
+    void (*visit)(void *context, const struct relocation *relocation);
+    void *context;
+};
+
+static struct cursor table_at(const struct image *image, int64_t address_tag, int64_t size_tag)
+{
+    struct byte_span span = image_dynamic_span(image, address_tag);
+    uint64_t size = 0;
+    image_dynamic(image, size_tag, 0, &size);
+    return cursor_over(span.bytes, MIN(size, span.size));
+}
+
+static void read_explicit(const struct visitor *visitor, struct cursor table)
+{
+    struct symbol_table symbols;
+    image_symbol_table(visitor->image, 0, &symbols);
+    Elf64_Rela entry;
+    for (const uint8_t *bytes; (bytes = cursor_take(&table, sizeof entry));) {
+        memcpy(&entry, bytes, sizeof entry);
+        struct relocation relocation = {entry.r_offset, (link_addr)entry.r_addend, NULL};
+        struct image_name name;
+        if (ELF64_R_SYM(entry.r_info)) {
+            if (!symbol_table_read(&symbols, ELF64_R_SYM(entry.r_info), &name))
+                name = (struct image_name){0};
+            relocation.symbol = name.name;
+            relocation.target = name.address ? name.address + relocation.target : 0;
+        }
+        visitor->visit(visitor->context, &relocation);
+    }
+}
+
+static void visit_in_place(const struct visitor *visitor, link_addr place)
+{
+    size_t size = 0;
+    const uint8_t *bytes = image_bytes_at(visitor->image, place, &size);
+    struct cursor word = cursor_over(bytes, size);
+    visitor->visit(visitor->context,
+                   &(struct relocation){place, cursor_unsigned(&word, sizeof(link_addr)), NULL});
+}
+
+/* An even word is a place. An odd one is a bitmap of the 63 words that follow the last. */
+static void read_packed(const struct visitor *visitor, struct cursor table)
+{
+    link_addr next = 0;
+    while (cursor_left(&table) >= sizeof next) {
+        uint64_t entry = cursor_unsigned(&table, sizeof entry);
+        if (entry % 2 == 0) {
+            visit_in_place(visitor, entry);
+            next = entry + sizeof next;
+            continue;
+        }
+        for (unsigned bit = 1; bit < 64; bit++, next += sizeof next)
+            if (entry >> bit & 1)
+                visit_in_place(visitor, next);
+    }
+}
+
+void relocations_each(struct image *image,
+                      void (*visit)(void *context, const struct relocation *relocation),
+                      void *context)
+{
+    struct visitor visitor = {image, visit, context};
+    read_explicit(&visitor, table_at(image, DT_RELA, DT_RELASZ));
+    read_explicit(&visitor, table_at(image, DT_JMPREL, DT_PLTRELSZ));
+    read_packed(&visitor, table_at(image, DT_RELR, DT_RELRSZ));
+}
