@@ -44,3 +44,14 @@ void registers_set_result(struct registers *registers, int64_t result);
 
 /* Reads the target's memory. False if any of it cannot be read. */
 typedef bool memory_reader(void *context, target_addr address, void *out, size_t size);
+
+/* Whether the PC is just past a native system call instruction. The number of the last call stays
+ * in the registers after the kernel has moved the PC back to repeat it, or on to a handler. */
+bool registers_follow_syscall(const struct registers *registers, memory_reader *read,
+                              void *context);
+
+/* On the way out of a system call: runs its instruction again, for the call `number`. */
+void registers_repeat_syscall(struct registers *registers, long number);
+
+/* At a system call's entry stop: the call does not run, and leaves the result as it was set. */
+void registers_skip_syscall(struct registers *registers);

@@ -67,3 +67,22 @@ void registers_set_result(struct registers *registers, int64_t result)
 {
     registers->machine.rax = (uint64_t)result;
 }
+
+bool registers_follow_syscall(const struct registers *registers, memory_reader *read, void *context)
+{
+    uint8_t code[SYSCALL_SIZE];
+    return registers_are_native(registers) &&
+           read(context, registers->machine.rip - SYSCALL_SIZE, code, sizeof(code)) &&
+           code[0] == 0x0f && code[1] == 0x05;
+}
+
+void registers_repeat_syscall(struct registers *registers, long number)
+{
+    registers->machine.rip -= SYSCALL_SIZE;
+    registers->machine.rax = (uint64_t)number;
+}
+
+void registers_skip_syscall(struct registers *registers)
+{
+    registers->machine.orig_rax = UINT64_MAX;
+}
