@@ -23,7 +23,7 @@ build_hazard() {
     [[ ! -e $HAZARDS/$name.S ]] || flags+=("$HAZARDS/$name.S")
     if [[ $* == *-Llib* ]]; then
         mkdir -p lib
-        COMPILER=$c compile lib/libfirst.so hazards/library.c -shared -fPIC -DNAME=first -DNUMBER=1
+        COMPILER=$c compile lib/libfirst.so hazards/library.c -shared -fPIC
         COMPILER=$c compile lib/libsecond.so hazards/library.c -shared -fPIC -DNAME=second -DNUMBER=2
         flags+=("-Wl,-rpath,$PWD/lib")
     fi

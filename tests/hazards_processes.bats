@@ -1,4 +1,5 @@
 # Threads, children, abrupt ends and unusual executables.
+# shellcheck disable=SC2154 # bats sets stderr.
 load helpers
 load hazards
 

@@ -2,6 +2,11 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
+#ifndef NAME
+#define NAME first
+#define NUMBER 1
+#endif
+
 #define JOIN(a, b) a##_##b
 #define NAMED(name, suffix) JOIN(name, suffix)
 #define OWN(suffix) NAMED(NAME, suffix)

@@ -1,0 +1,44 @@
+# What root never meets. Run as root, these tests become an ordinary user.
+load helpers
+load hazards
+
+setup() {
+    open_folder=$(mktemp -d)
+    chmod 777 "$open_folder"
+    cd "$open_folder" || return
+    as_user=()
+    ((EUID != 0)) || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+    cp "$BUILD/cyglaunch" .
+}
+
+teardown() {
+    rm -rf "$open_folder"
+}
+
+# Makes ./setuid, which runs as a second ordinary user.
+build_setuid() {
+    ((EUID == 0)) || skip 'only root can give a file away'
+    build_hazard O2 privileged
+    install -o 65533 -m 4755 privileged setuid
+    [[ $("${as_user[@]}" ./setuid) == *65533* ]] || skip 'setuid has no effect here'
+}
+
+@test "a program that makes itself undumpable" {
+    build_hazard O2 undumpable -Llib
+    run --separate-stderr -0 bounded "${as_user[@]}" ./cyglaunch -q -o out ./undumpable
+    load_profile
+    assert_as_stated
+}
+
+@test "a setuid program is refused" {
+    build_setuid
+    assert_refused 126 setuid "${as_user[@]}" ./cyglaunch -o out ./setuid
+}
+
+@test "a setuid child keeps its privileges, arguments and environment" {
+    build_setuid
+    MARK=kept run --separate-stderr -0 bounded "${as_user[@]}" ./cyglaunch -o out ./privileged ./setuid
+    assert_equal "$output" $'renamed: user 65533, kept\n./privileged: user 65534, kept'
+    load_profile
+    assert_as_stated
+}
