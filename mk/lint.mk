@@ -4,8 +4,8 @@
 
 C_FILES = $(sort $(shell find $(wildcard $(LAYERS) include tests) -name node_modules -prune -o \
 	\( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' \) -print))
-SCRIPTS = $(shell grep -rIlE --exclude-dir=node_modules '^#!.*[/ ](sh|bash|bats)$$|^# shellcheck shell' \
-	$(wildcard .ci packages tests completions debian)) $(wildcard tests/*.bats)
+SCRIPTS = $(shell grep -rIlE --exclude-dir=node_modules '^#!.*[/ ](sh|bash)$$|^# shellcheck shell' \
+	$(wildcard .ci packages tests completions debian))
 TIDY ?= $(filter-out %.h,$(C_FILES))
 
 .PHONY: lint format lint-format lint-shell lint-python lint-layers tidy
@@ -20,8 +20,10 @@ format:
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
+# In tests, bats and the helpers set variables, each case is a subshell, and jq and sh get their own $.
 lint-shell:
-	@shellcheck --external-sources --source-path=SCRIPTDIR $(sort $(SCRIPTS))
+	@shellcheck $(SCRIPTS)
+	@shellcheck --shell=bats --exclude=SC2016,SC2030,SC2031,SC2034,SC2153,SC2154 tests/*.bats
 
 lint-python:
 	@pyflakes3 tests
