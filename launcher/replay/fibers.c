@@ -1,0 +1,198 @@
+/* Follows threads from stack to stack. All addresses here are less EVENT_STACK_BIAS. */
+#include "launcher/replay/fibers.h"
+
+#include <libiberty/splay-tree.h>
+#include <sys/param.h>
+
+#include "launcher/replay/track.h"
+
+/* A new fiber starts within this many bytes of where its first frame will be. */
+#define FIBER_HEADROOM 256
+
+/* swapcontext resumes with its return address already popped. */
+#define POPPED_RETURN 8
+
+struct fiber {
+    target_addr lowest; /* Its stack pointer when it was left, as far as is known. */
+    size_t count;
+    struct frame frames[]; /* Outermost first. */
+};
+
+struct fibers {
+    splay_tree by_lowest;
+    ARRAY(uint32_t) discounts;
+};
+
+static void free_value(splay_tree_value value)
+{
+    free((void *)value); // NOLINT(performance-no-int-to-ptr)
+}
+
+static struct fiber *fiber_in(splay_tree_node node)
+{
+    return node ? (struct fiber *)node->value : NULL; // NOLINT(performance-no-int-to-ptr)
+}
+
+static struct fiber *add_fiber(struct fibers *fibers, target_addr lowest, size_t count)
+{
+    struct fiber *fiber = memory_alloc(1, sizeof *fiber + count * sizeof(struct frame));
+    fiber->lowest = lowest;
+    fiber->count = count;
+    splay_tree_insert(fibers->by_lowest, lowest, (splay_tree_value)fiber);
+    return fiber;
+}
+
+struct fibers *fibers_create(void)
+{
+    struct fibers *fibers = NEW(struct fibers);
+    fibers->by_lowest = splay_tree_new(splay_tree_compare_pointers, NULL, free_value);
+    return fibers;
+}
+
+static int copy_fiber(splay_tree_node node, void *fibers)
+{
+    const struct fiber *fiber = fiber_in(node);
+    memcpy(add_fiber(fibers, fiber->lowest, fiber->count)->frames, fiber->frames,
+           fiber->count * sizeof(struct frame));
+    return 0;
+}
+
+struct fibers *fibers_copy(const struct fibers *parent)
+{
+    struct fibers *fibers = fibers_create();
+    splay_tree_foreach(parent->by_lowest, copy_fiber, fibers);
+    return fibers;
+}
+
+void fibers_free(struct fibers *fibers)
+{
+    splay_tree_delete(fibers->by_lowest);
+    array_free(&fibers->discounts);
+    free(fibers);
+}
+
+void fibers_add_discount(struct fibers *fibers, uint32_t id)
+{
+    array_push(&fibers->discounts, id);
+}
+
+bool fibers_take_discount(struct fibers *fibers, uint32_t id)
+{
+    array_each(discount, &fibers->discounts)
+        if (*discount == id) {
+            *discount = fibers->discounts.items[--fibers->discounts.count];
+            return true;
+        }
+    return false;
+}
+
+static target_addr address_of(const struct frame *frame, target_addr nearby)
+{
+    return nearby + (target_addr)(int64_t)stack_distance(frame->stack, (uint32_t)nearby);
+}
+
+/* The fiber that was left nearest below `stack`, or at it. */
+static struct fiber *fiber_below(const struct track *track, target_addr stack)
+{
+    return fiber_in(splay_tree_predecessor(track->space->fibers->by_lowest, stack + 1));
+}
+
+static void drop_fiber(struct track *track, const struct fiber *fiber)
+{
+    splay_tree_remove(track->space->fibers->by_lowest, fiber->lowest);
+}
+
+void track_on_switch_out(struct track *track, target_addr stack)
+{
+    size_t count = (size_t)(track->at.top - track->frames.items);
+    if (!count)
+        return;
+    struct fiber *fiber = add_fiber(track->space->fibers, stack, count);
+    while (count)
+        fiber->frames[--count] = track_suspend(track);
+}
+
+static void move_to(struct track *track, target_addr stack, const struct fiber *fiber)
+{
+    track->on_stack = stack;
+    track->last_landed = 0;
+    if (!fiber)
+        return;
+    for (size_t i = 0; i < fiber->count; i++)
+        track_resume(track, fiber->frames[i]);
+    drop_fiber(track, fiber);
+}
+
+static bool is_ucontext_function(const struct track *track, uint32_t id)
+{
+    uint32_t function;
+    size_t count;
+    const struct module *module = modules_find_id(track->replay->modules, id, &function);
+    const char *symbol = module ? image_functions(module->image, &count)[function].symbol : NULL;
+    return symbol && (strstr(symbol, "swapcontext") || strstr(symbol, "setcontext"));
+}
+
+/* A fiber that has ended leaves its last frames behind, and the next on the same memory starts
+ * close to them. So only an exact match resumes a fiber that is shallow. */
+void track_on_switch_in(struct track *track, uint32_t id, target_addr stack)
+{
+    const struct fiber *fiber = fiber_below(track, stack);
+    if (fiber && fiber->lowest != stack) {
+        target_addr outermost = address_of(&fiber->frames[0], fiber->lowest);
+        bool at_start = stack + FIBER_HEADROOM - outermost <= 2 * (uint64_t)FIBER_HEADROOM;
+        bool is_new = at_start && (stack >= outermost || !is_ucontext_function(track, id));
+        if (is_new || fiber->lowest + POPPED_RETURN != stack) {
+            if (is_new)
+                drop_fiber(track, fiber);
+            fiber = NULL;
+        }
+    }
+    move_to(track, stack, fiber);
+}
+
+/* How far above `stack` the nearest of these frames is. */
+static uint64_t room_below(const struct frame *frames, size_t count, target_addr nearby,
+                           target_addr stack)
+{
+    while (count--)
+        if (address_of(&frames[count], nearby) > stack)
+            return address_of(&frames[count], nearby) - stack;
+    return UINT64_MAX;
+}
+
+/* Handlers on an alternate stack cannot be told from the order of addresses. */
+static void leave_alternate_stacks(struct track *track, target_addr stack)
+{
+    if (!track->alternate_stacks)
+        return;
+    track->alternate_stacks = false;
+    for (const struct frame *frame = track->at.top; frame > track->frames.items; frame--) {
+        if (frame_is_function(frame) || !frame->started)
+            continue;
+        if (stack >= frame->started && stack <= frame->site) {
+            track->alternate_stacks = true;
+            return;
+        }
+        while (track->at.top >= frame)
+            track_pop(track);
+    }
+}
+
+/* A longjmp may also go to another fiber: the one with a frame closest above the landing. */
+void track_on_land(struct track *track, target_addr stack)
+{
+    leave_alternate_stacks(track, stack);
+    const struct fiber *fiber = fiber_below(track, stack);
+    size_t depth = (size_t)(track->at.top - track->frames.items);
+    if (fiber && room_below(fiber->frames, fiber->count, fiber->lowest, stack) <
+                     room_below(track->frames.items + 1, depth, track->on_stack, stack)) {
+        target_addr lowest = address_of(track->at.top, track->on_stack);
+        if (track->last_landed)
+            lowest = MIN(lowest, track->last_landed);
+        if (lowest != fiber->lowest)
+            track_on_switch_out(track, lowest);
+        move_to(track, stack, fiber);
+    }
+    track->last_landed = stack;
+    track_pop_through(track, (uint32_t)stack - 1);
+}

@@ -1,0 +1,159 @@
+/* The replay loop. It must keep up with a program that does nothing but call, so it handles just
+ * the calls, returns and tail calls that it has seen before, and hands on the rest. */
+#include "launcher/replay/track.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* A probe may cost less than was calibrated. What could not be taken off one interval is taken off
+ * the next ones, up to this many ticks. */
+#define MAX_DEBT_TICKS 64
+
+ALWAYS_INLINE void advance_clock(struct position *at, uint64_t tick, uint64_t cost)
+{
+    at->offset += cost;
+    int64_t ahead = (int64_t)((tick << COST_SHIFT) - at->offset - (at->clock << (COST_SHIFT + UNIT_SHIFT)));
+    int64_t excess_debt = ahead + (MAX_DEBT_TICKS << COST_SHIFT);
+    at->offset += (uint64_t)(excess_debt < 0 ? excess_debt : 0);
+    at->clock += (uint64_t)(ahead > 0 ? ahead : 0) >> (COST_SHIFT + UNIT_SHIFT);
+}
+
+/* Whether an entry at the top frame's own stack pointer just nests in it. */
+ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uint32_t stack,
+                                      target_addr site)
+{
+    if (top->stack != stack || top->site != site)
+        return false;
+    do {
+        if (top->tag == tag)
+            return false;
+    } while ((--top)->stack == stack);
+    return true;
+}
+
+/* Returns the first event that is not ordinary, or the end. */
+ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_t *event,
+                                              const uint64_t *end, bool timed)
+{
+    struct position at = track->at;
+    struct slot *slots = track->table.slots;
+    unsigned shift = track->table.shift;
+    uint64_t cost = track->replay->probe_cost;
+
+    while (event < end) {
+        uint64_t head = *event;
+        uint32_t tag = (uint32_t)head, stack = stack_of_event(head);
+        enum event_kind kind = event_kind_of(head);
+
+        if (kind == EVENT_ENTER) {
+            target_addr site = event[1];
+            if (UNLIKELY(stack_distance(at.top->stack, stack) <= 0) &&
+                (at.top->tag & FRAME_UNSURE || !is_plain_tail_call(at.top, tag, stack, site)))
+                break;
+            struct slot *slot = table_probe(slots, shift, key_of(at.top->tag, tag), site);
+            if (UNLIKELY(!slot->key || at.returns > TOKEN_MAX_RETURNS))
+                break;
+            if (timed)
+                advance_clock(&at, event[2], cost);
+            position_call(&at, track, slot, tag, stack, site, timed);
+            event += 2 + timed;
+            continue;
+        }
+
+        if (UNLIKELY(at.top->stack != stack))
+            break;
+        bool leaves = true;
+        if (LIKELY(kind == EVENT_EXIT)) {
+            event += 1 + timed;
+        } else if (kind == EVENT_TAIL && !(at.top->tag & FRAME_UNSURE)) {
+            const struct slot *slot = table_probe(slots, shift, key_of(KEY_JUMP, tag), event[1]);
+            if (!slot->key || slot->value == JUMP_BINDS)
+                break;
+            leaves = slot->value == JUMP_LEAVES;
+            event += 2 + timed;
+        } else {
+            break;
+        }
+        if (timed)
+            advance_clock(&at, event[-1], cost);
+        if (leaves)
+            do
+                position_return(&at, track, timed);
+            while (at.top->stack == stack);
+    }
+
+    if (timed) {
+        track->at = at;
+    } else {
+        track->at.top = at.top;
+        track->at.token = at.token;
+        track->at.returns = at.returns;
+    }
+    return event;
+}
+
+__attribute__((noinline)) static const uint64_t *replay_untimed(struct track *track, const uint64_t *event, const uint64_t *end)
+{
+    return replay_ordinary(track, event, end, false);
+}
+
+__attribute__((noinline)) static const uint64_t *replay_timed(struct track *track, const uint64_t *event, const uint64_t *end)
+{
+    return replay_ordinary(track, event, end, true);
+}
+
+static void replay_unusual(struct track *track, uint64_t head, const uint64_t *payload)
+{
+    switch (event_kind_of(head)) {
+    case EVENT_ENTER:
+        track_on_enter(track, head, payload[0]);
+        break;
+    case EVENT_EXIT:
+        track_pop_through(track, stack_of_event(head));
+        break;
+    case EVENT_TAIL:
+        track_on_tail(track, head, payload[0]);
+        break;
+    case EVENT_LAND:
+        track_on_land(track, payload[0]);
+        break;
+    case EVENT_COUNT:
+        track_on_count(track, head);
+        break;
+    case EVENT_SWITCH_OUT:
+        track_on_switch_out(track, payload[1]);
+        break;
+    case EVENT_SWITCH_IN:
+        track_on_switch_in(track, event_id_of(head), payload[1]);
+        break;
+    default:
+        track->replay->lost_events++;
+        break;
+    }
+}
+
+const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint64_t *end,
+                             uint64_t limit, uint64_t *waits_for)
+{
+    *waits_for = NO_SEQUENCE;
+    while (at < end) {
+        track_reserve(track, (size_t)(end - at + 1) / 2);
+        at = track->timed ? replay_timed(track, at, end) : replay_untimed(track, at, end);
+        if (at >= end)
+            break;
+
+        uint64_t head = *at;
+        enum event_kind kind = event_kind_of(head);
+        if (event_is_ordered(kind) && at[1] >= limit && limit != NO_SEQUENCE) {
+            *waits_for = at[1] - (at[1] == NO_SEQUENCE);
+            break;
+        }
+        unsigned words = event_words(kind);
+        if (track->timed)
+            advance_clock(&track->at, at[words++], track->replay->probe_cost);
+        replay_unusual(track, head, at + 1);
+        at += words;
+    }
+    track_write_if_due(track);
+    return at < end ? at : end;
+}

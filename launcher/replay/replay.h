@@ -1,0 +1,67 @@
+/* Replays each thread's events on a shadow stack: sums the calls, and turns the events into the
+ * tokens of the recording. The events may be garbage. */
+#pragma once
+
+#include "launcher/space.h"
+
+/* What all threads of a run share. */
+struct replay {
+    struct modules *modules;
+    struct arc *arcs;
+    ARRAY(uint32_t) arc_callees; /* The function record of each arc. */
+    uint64_t calls, lost_events;
+
+    bool timed;
+    uint64_t first_tick;
+    uint64_t probe_cost; /* Of one event, in ticks << COST_SHIFT. */
+};
+
+/* A probe costs a fraction of a tick more or less, so clocks are kept finer than ticks. */
+#define COST_SHIFT 4
+
+/* Recorded times are in units of 2^UNIT_SHIFT ticks. Finer ones would only store noise. */
+#define UNIT_SHIFT 3
+
+/* One thread's shadow stack and sums. */
+struct track;
+
+/* `stack` is any address on the thread's stack. */
+struct track *track_create(struct replay *replay, struct space *space, uint32_t thread_record,
+                           target_addr stack);
+
+/* Puts the calls in progress in `parent` on the stack of its fork child, without counting them. */
+void track_inherit(struct track *track, const struct track *parent);
+
+/* No event is waiting for its turn. */
+#define NO_SEQUENCE UINT64_MAX
+
+/* Replays the events from `at` to `end`, up to the first with a sequence number of `limit` or more.
+ * Returns where it stopped, and sets `waits_for` to that number or to NO_SEQUENCE. */
+const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint64_t *end,
+                             uint64_t limit, uint64_t *waits_for);
+
+/* The calls below need every earlier event of the thread to have been replayed. */
+
+/* A signal handler starts on the frame at `frame`; `lowest` bounds an alternate stack, or is 0. */
+void track_enter_handler(struct track *track, target_addr frame, target_addr lowest);
+void track_leave_handler(struct track *track, target_addr frame);
+
+/* The next EVENT_COUNT with this id, on any thread of the space, repeats one that was counted. */
+void track_discount(struct track *track, uint32_t id);
+
+/* The thread did the profiler's work, or none, from its last event until `tick`. */
+void track_skip_to(struct track *track, uint64_t tick);
+
+/* The thread was stopped for this long since its last event. */
+void track_deduct(struct track *track, uint64_t ticks);
+
+/* Code was unmapped: what is known of run-time addresses no longer holds. */
+void track_forget_addresses(struct track *track);
+
+/* Writes what was summed and traced since the last call. */
+void track_checkpoint(struct track *track);
+
+/* Ends the calls in progress at `tick`, writes the rest and frees the track. */
+void track_finish(struct track *track, uint64_t tick);
+
+void replay_free(struct replay *replay);
