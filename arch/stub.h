@@ -28,7 +28,8 @@ struct stub_departure {
 };
 
 /* Changes `registers` to what the unpatched program would have. An event that is half written is
- * given up; one that is committed stands, but its segment may be left unclosed. False if the
- * thread's stack cannot be read or makes no sense. */
+ * given up; one that is committed stands, but its segment may be left unclosed. A request is
+ * given up too, unless it is `answered`. False if the thread's stack cannot be read or makes no
+ * sense. */
 bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
-                void *context, struct stub_departure *departure);
+                void *context, bool answered, struct stub_departure *departure);

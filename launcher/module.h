@@ -14,14 +14,20 @@ struct module {
     struct image *image;
     char *path;
 
-    bool planned;
+    bool planned, in_scope, imports_switches, with_switches;
     struct module_plan plan;
-    uint32_t first_id; /* Of its functions' events, if it is in scope. */
+    struct module_plan replaced_plan; /* Processes may still run with it. */
+    uint32_t first_id;                /* Of its functions' events, or 0 if it has none. */
 
     uint32_t record;            /* Use module_record. */
     uint32_t *function_records; /* Use module_function_record. */
 
     UT_hash_handle hh;
+};
+
+/* The ids of watches: what the launcher is being told. */
+enum watch_id {
+    WATCH_LOADER, /* The dynamic loader has mapped or unmapped modules, or is about to. */
 };
 
 struct module_range {
@@ -31,7 +37,7 @@ struct module_range {
 
 struct modules {
     struct module *table;
-    ARRAY(struct module_range) in_scope; /* By first_id. */
+    ARRAY(struct module_range) with_ids; /* By first_id. */
     uint32_t next_id;
     struct scope *scope;
     struct recording_writer *writer;

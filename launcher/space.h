@@ -26,12 +26,18 @@ struct stub_area {
     target_addr start, end;
 };
 
+/* Anything but SPACE_STAYS is carried out once all its threads are parked. */
+enum space_fate {
+    SPACE_STAYS,
+    SPACE_UNPROBED, /* Loses its probes, and is still sampled. */
+    SPACE_DETACHED,
+};
+
 struct space {
     unsigned users;
     int memory_fd;
     struct modules *modules;
     struct module *executable;
-    target_addr vdso_end;
     unsigned generation;            /* Goes up when `mappings` changes. */
     ARRAY(struct mapping) mappings; /* By address. */
     map_list maps;                  /* All of /proc/PID/maps, as last read. */
@@ -40,7 +46,8 @@ struct space {
     ARRAY(struct planting) plantings;
     ARRAY(struct stub_area) stub_areas;
     struct fibers *fibers;
-    bool leaving; /* Its threads are being stopped, to be detached. */
+    enum space_fate fate;
+    bool is_waiting; /* For a thread to be parked. */
 };
 
 /* `tid` is any live thread in it. */
@@ -53,6 +60,9 @@ void space_release(struct space *space);
 
 /* Reads the list of mappings again, and opens the modules that are new. */
 void space_refresh(struct space *space, tid_t tid);
+
+/* Drops the plantings of modules that are no longer mapped. Returns whether there were any. */
+bool space_forget_unmapped(struct space *space);
 
 /* The pointer holds until the next space_refresh. NULL if no code was known to be there. */
 const struct mapping *space_mapping_at(const struct space *space, target_addr address);

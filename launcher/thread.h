@@ -12,7 +12,8 @@ struct space;
 
 /* A process image: what a pid runs from a fork or an exec on. */
 struct process {
-    pid_t pid;
+    pid_t pid, parent_pid;
+    bool unwanted; /* Under --no-children: traced only until it can be let go. */
     uint32_t record;
     struct space *space;
     char *command;
@@ -34,7 +35,9 @@ struct delivery {
     target_addr frame;  /* Of the handler, once it runs. */
     target_addr lowest; /* The bottom of the alternate stack that holds it, or 0. */
     target_addr pc, sp; /* What the handler is shown. */
-    target_addr resume; /* Where to go instead of back to `pc`, or 0. */
+    /* These three are from struct stub_departure. `resume` is 0 if it was in no stub. */
+    target_addr resume;
+    bool displaced;
     uint32_t counted_twice;
 };
 
@@ -45,7 +48,7 @@ struct thread {
     enum thread_state state;
     bool interrupted;   /* A stop was asked for and has not come yet. */
     bool group_stopped; /* Its process is stopped by job control. */
-    bool in_vfork;      /* It waits for its vfork child. */
+    bool trap_pending;  /* It must run on to a breakpoint's signal stop before it can be parked. */
     bool vforked;       /* Its parent waits for it. */
 
     struct registers registers; /* Use thread_registers. */

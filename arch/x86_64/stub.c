@@ -95,7 +95,7 @@ static uint32_t count_logged_before(const struct plan *plan, const struct point 
 }
 
 bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
-                void *context, struct stub_departure *departure)
+                void *context, bool answered, struct stub_departure *departure)
 {
     const struct plan *plan = placed->plan;
     struct registers left = *registers;
@@ -116,7 +116,7 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
         struct log_state state = log_state_at(shape_of(point), offset - point->offset);
         if (!drop_log_frame(&left.machine, state, read, context))
             return false;
-        point += state.committed;
+        point += state.committed && (answered || point->log.kind != EVENT_REQUEST);
     }
 
     move_to_original(placed, point, &left);

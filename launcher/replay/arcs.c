@@ -1,7 +1,6 @@
 /* What the ids and addresses in events stand for. Each answer is kept in the track's table. */
 #include "launcher/replay/track.h"
 
-
 struct arc {
     struct arc_record record;
     uint32_t number;
@@ -132,8 +131,9 @@ enum jump_verdict track_judge_jump(struct track *track, uint32_t tag, target_add
     uint64_t key = key_of(KEY_JUMP, tag);
     const struct slot *slot = table_find(&track->table, key, target);
     if (!slot)
-        slot = table_add(&track->table,
-                         (struct slot){key, target, .value = judge(track, event_id_of(tag), target)});
+        slot =
+            table_add(&track->table,
+                      (struct slot){key, target, .value = judge(track, event_id_of(tag), target)});
     return (enum jump_verdict)slot->value;
 }
 

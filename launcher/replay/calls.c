@@ -52,7 +52,8 @@ static void pop_returned(struct track *track, uint32_t tag, uint32_t stack, targ
 static bool has_all_exits(const struct track *track, uint32_t tag)
 {
     uint32_t function;
-    const struct module *module = modules_find_id(track->replay->modules, event_id_of(tag), &function);
+    const struct module *module =
+        modules_find_id(track->replay->modules, event_id_of(tag), &function);
     return module && module_coverage(module, function) != COVERAGE_ENTRY_ONLY;
 }
 

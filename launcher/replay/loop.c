@@ -12,7 +12,8 @@
 ALWAYS_INLINE void advance_clock(struct position *at, uint64_t tick, uint64_t cost)
 {
     at->offset += cost;
-    int64_t ahead = (int64_t)((tick << COST_SHIFT) - at->offset - (at->clock << (COST_SHIFT + UNIT_SHIFT)));
+    int64_t ahead =
+        (int64_t)((tick << COST_SHIFT) - at->offset - (at->clock << (COST_SHIFT + UNIT_SHIFT)));
     int64_t excess_debt = ahead + (MAX_DEBT_TICKS << COST_SHIFT);
     at->offset += (uint64_t)(excess_debt < 0 ? excess_debt : 0);
     at->clock += (uint64_t)(ahead > 0 ? ahead : 0) >> (COST_SHIFT + UNIT_SHIFT);
@@ -92,12 +93,14 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
     return event;
 }
 
-__attribute__((noinline)) static const uint64_t *replay_untimed(struct track *track, const uint64_t *event, const uint64_t *end)
+__attribute__((noinline)) static const uint64_t *
+replay_untimed(struct track *track, const uint64_t *event, const uint64_t *end)
 {
     return replay_ordinary(track, event, end, false);
 }
 
-__attribute__((noinline)) static const uint64_t *replay_timed(struct track *track, const uint64_t *event, const uint64_t *end)
+__attribute__((noinline)) static const uint64_t *
+replay_timed(struct track *track, const uint64_t *event, const uint64_t *end)
 {
     return replay_ordinary(track, event, end, true);
 }

@@ -76,8 +76,9 @@ static void write_batch(struct track *track)
     if (!track->tokens.count)
         return;
     recording_add_events(track->replay->modules->writer,
-                         &(struct events_record){track->thread, track->tokens.items, track->tokens.count,
-                                                 track->ticks.items, track->ticks.count});
+                         &(struct events_record){track->thread, track->tokens.items,
+                                                 track->tokens.count, track->ticks.items,
+                                                 track->ticks.count});
     track->at.token = track->tokens.items;
     track->at.ticks = track->ticks.items;
 }
@@ -159,7 +160,9 @@ void track_inherit(struct track *track, const struct track *parent)
 void track_enter_handler(struct track *track, target_addr frame, target_addr lowest)
 {
     target_addr stack = frame - EVENT_STACK_BIAS;
-    track_resume(track, (struct frame){.tag = FRAME_BARRIER, .stack = (uint32_t)stack | 1, .site = stack,
+    track_resume(track, (struct frame){.tag = FRAME_BARRIER,
+                                       .stack = (uint32_t)stack | 1,
+                                       .site = stack,
                                        .started = lowest ? lowest - EVENT_STACK_BIAS : 0});
 }
 
@@ -207,8 +210,9 @@ static void write_sums(struct track *track)
     array_each(timing, &track->timings) {
         if (timing->min > timing->max)
             continue;
-        recording_add_tally(writer, &(struct tally_record){track->thread, timing->arc, 0, timing->self,
-                                                           timing->total, timing->min, timing->max});
+        recording_add_tally(writer,
+                            &(struct tally_record){track->thread, timing->arc, 0, timing->self,
+                                                   timing->total, timing->min, timing->max});
         *timing = (struct timing){timing->arc, timing->depth, .min = UINT64_MAX};
     }
 }

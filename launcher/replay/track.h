@@ -61,7 +61,7 @@ struct track {
 
     target_addr on_stack;    /* Any address on the present stack, less EVENT_STACK_BIAS. */
     target_addr last_landed; /* The latest EVENT_LAND on it, likewise, or 0. */
-    bool alternate_stacks; /* False if no handler on an alternate stack has a frame. */
+    bool alternate_stacks;   /* False if no handler on an alternate stack has a frame. */
 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -85,10 +85,10 @@ static inline bool frame_is_function(const struct frame *frame)
 /* The keys of the table. A call's has the caller's tag above the callee's. The others put a tag
  * that no frame has in the caller's place. None is 0, since ids start at 1. */
 enum key_kind {
-    KEY_JUMP = 8,  /* An EVENT_TAIL and its target. The value is an enum jump_verdict. */
-    KEY_COUNT,     /* An EVENT_COUNT. */
-    KEY_TIMING,    /* An arc. The value is its timing. */
-    KEY_DEPTH,     /* A function record. The value is its depth. */
+    KEY_JUMP = 8, /* An EVENT_TAIL and its target. The value is an enum jump_verdict. */
+    KEY_COUNT,    /* An EVENT_COUNT. */
+    KEY_TIMING,   /* An arc. The value is its timing. */
+    KEY_DEPTH,    /* A function record. The value is its depth. */
 };
 
 ALWAYS_INLINE uint64_t key_of(uint32_t caller, uint32_t tag)

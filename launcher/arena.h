@@ -1,0 +1,62 @@
+/* The shared memory that holds the rings of one executed image and of its fork children. The target
+ * can write to all of it, so nothing that is read from it is trusted. */
+#pragma once
+
+#include "arch/ring.h"
+#include "base/array.h"
+#include "base/error.h"
+
+#define ARENA_NAME "cyglaunch"
+#define ARENA_MAX_RINGS 8192
+
+struct ring {
+    struct arena *arena;
+    struct ring_header *header;
+    target_addr address; /* Of the header. */
+    uint32_t segments;
+    struct thread *thread; /* NULL while it is free. */
+
+    /* The drain's state. */
+    uint32_t read;      /* The position of the next event to replay. */
+    uint32_t written;   /* The thread's position, when last looked at. */
+    uint64_t waits_for; /* The sequence number of the event at `read`, if that stopped it. */
+    uint32_t turn_left; /* Segments until another ring has its turn. */
+    struct ring *prev, *next;
+};
+
+struct arena {
+    unsigned users;
+    struct arena_header *header;
+    target_addr address;
+    size_t size, used;
+    ARRAY(struct ring *) rings; /* In the order of their bells. */
+    ARRAY(struct ring *) free_rings;
+    struct arena **list, *prev, *next;
+};
+
+/* The size that fits the limits of the process `pid` and of the launcher, or 0 if none does. */
+size_t arena_size_for(pid_t pid);
+
+/* Sizes and maps the memfd `fd`, which the target has mapped at `address`, and links the arena into
+ * `list` for as long as it lives. */
+MUST_CHECK struct error *arena_create(int fd, target_addr address, size_t size, struct arena **list,
+                                      struct arena **out);
+
+struct arena *arena_share(struct arena *arena);
+void arena_release(struct arena *arena);
+
+/* An empty ring, or NULL if there is no room. */
+struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed);
+void arena_return_ring(struct ring *ring);
+
+/* A ring that nobody reads and that never makes a thread wait. Any number of threads can use it. */
+target_addr arena_discarding_ring(const struct arena *arena);
+
+/* The next ring from `*index` on whose bell has rung, or NULL. Silences that bell. */
+struct ring *arena_next_ringing(struct arena *arena, size_t *index);
+
+/* The next sequence number that a thread will take. */
+uint64_t arena_sequence(const struct arena *arena);
+
+/* Makes the ring empty. Its thread must be stopped outside any stub. */
+void ring_reset(struct ring *ring);

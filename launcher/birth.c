@@ -1,0 +1,123 @@
+#include "launcher/birth.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include "launcher/plant.h"
+#include "launcher/procfs.h"
+
+/* The start of struct clone_args. */
+struct clone_request {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack;
+};
+
+/* The kind of ptrace event follows the exit signal, not what is shared, so the call is read. */
+static struct clone_request read_request(struct thread *parent, tid_t child)
+{
+    const struct registers *registers = thread_registers(parent);
+    struct clone_request request = {0};
+    if (!registers_are_native(registers)) {
+        AUTO_FREE char *status = procfs_read(child, "status", NULL);
+        bool is_thread = procfs_field(status, "Tgid", 10, 0) == (uint64_t)parent->process->pid;
+        request.flags = is_thread ? CLONE_THREAD | CLONE_VM : 0;
+    } else if (registers_syscall(registers) == SYS_vfork) {
+        request.flags = CLONE_VM | CLONE_VFORK;
+    } else if (registers_syscall(registers) == SYS_clone) {
+        request.flags = registers_syscall_argument(registers, 0);
+        request.stack = registers_syscall_argument(registers, 1);
+    } else if (registers_syscall(registers) == SYS_clone3) {
+        space_read(parent->process->space, registers_syscall_argument(registers, 0), &request,
+                   sizeof request);
+    }
+    return request;
+}
+
+static struct process *add_child_process(struct tracer *tracer, const struct process *parent,
+                                         pid_t pid, bool shares_memory)
+{
+    struct space *space = shares_memory ? parent->space : space_copy(parent->space, pid);
+    space->users += shares_memory;
+    struct process *process = tracer_add_process(tracer, pid, parent->pid, space, parent->command);
+    process->unwanted = !tracer->follows_children;
+    if (process->unwanted && !shares_memory)
+        space->fate = SPACE_DETACHED;
+    return process;
+}
+
+/* The child goes on inside the parent's calls and handlers. */
+static void inherit_stack(struct tracer *tracer, struct thread *child, struct thread *parent)
+{
+    array_each(handler, &parent->handlers)
+        array_push(&child->handlers, *handler);
+    if (!parent->track || child->process->unwanted)
+        return;
+    child->track = track_create(&tracer->replay, child->process->space, child->record, 0);
+    track_inherit(child->track, parent->track);
+}
+
+static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
+{
+    array_each(unclaimed, &tracer->unclaimed)
+        if (unclaimed->tid == tid) {
+            *first = unclaimed->stop;
+            *unclaimed = tracer->unclaimed.items[--tracer->unclaimed.count];
+            return true;
+        }
+    return false;
+}
+
+struct thread *birth_at_clone(struct tracer *tracer, struct thread *parent, struct stop *first)
+{
+    tid_t tid = (tid_t)thread_event_message(parent);
+    if (!tid || (kill(tid, 0) < 0 && errno == ESRCH))
+        return NULL;
+    struct clone_request request = read_request(parent, tid);
+    struct process *process = parent->process;
+    if (!(request.flags & CLONE_THREAD)) {
+        drain_thread(&tracer->drain, parent);
+        process = add_child_process(tracer, process, tid, request.flags & CLONE_VM);
+    }
+    struct thread *child = tracer_add_thread(tracer, process, tid, THREAD_NEWBORN);
+    child->vforked = request.flags & CLONE_VFORK && request.flags & CLONE_VM;
+    if (!(request.flags & CLONE_THREAD) && !request.stack)
+        inherit_stack(tracer, child, parent);
+    return claim(tracer, tid, first) ? child : NULL;
+}
+
+void birth_first_stop(struct tracer *tracer, struct thread *child)
+{
+    if (child->process->space->arena)
+        tracer_connect(tracer, child, registers_sp(thread_registers(child)));
+}
+
+struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
+{
+    /* Whichever thread called exec now has the leader's id, and its old one reports no death. */
+    unsigned long former = 0;
+    ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
+    pid_t parent_pid = getpid();
+    bool unwanted = false;
+    enum space_fate fate = SPACE_STAYS;
+    for (int i = 0; i < 2; i++) {
+        struct thread *old = tracer_find(tracer, i ? (tid_t)former : pid);
+        if (!old)
+            continue;
+        parent_pid = old->process->parent_pid;
+        unwanted = old->process->unwanted;
+        fate = old->process->space->fate;
+        tracer_remove_thread(tracer, old);
+    }
+    if (unwanted || fate == SPACE_DETACHED) {
+        ptrace(PTRACE_DETACH, pid, NULL, NULL);
+        return NULL;
+    }
+
+    AUTO_FREE char *command = procfs_command(pid);
+    struct process *process =
+        tracer_add_process(tracer, pid, parent_pid, space_open(&tracer->modules, pid), command);
+    struct thread *thread = tracer_add_thread(tracer, process, pid, THREAD_STOPPED);
+    plant_at_exec(tracer, thread);
+    return thread;
+}

@@ -1,0 +1,206 @@
+#include "launcher/dispatch.h"
+
+#include <sys/param.h>
+#include <sys/ptrace.h>
+
+#include "arch/ticks.h"
+#include "launcher/birth.h"
+#include "launcher/delivery.h"
+#include "launcher/plant.h"
+#include "launcher/restart.h"
+#include "launcher/withdraw.h"
+
+static bool has_request(const struct thread *thread)
+{
+    return thread->ring && __atomic_load_n(&thread->ring->header->request, __ATOMIC_RELAXED);
+}
+
+static void resume(struct tracer *tracer, struct thread *thread, int signal)
+{
+    if (thread->state != THREAD_STOPPED)
+        return;
+    if (tracer->replay.timed && thread->track) {
+        drain_thread(&tracer->drain, thread);
+        track_deduct(thread->track, ticks_now() - thread->stopped_at);
+    }
+    if (has_request(thread) || (withdraw_wants(thread) && !thread->trap_pending))
+        thread_interrupt(thread);
+    tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
+    bool sees_syscalls = thread->handlers.count || restart_is_following(thread);
+    thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
+}
+
+/* Only here is the thread between two instructions with no signal in hand, so that it can be kept,
+ * be moved, or run injected calls. */
+static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
+{
+    if (thread->state != THREAD_STOPPED)
+        return;
+    if (withdraw_can_park(thread))
+        withdraw_park(tracer, thread);
+    else if (thread->group_stopped && !thread->trap_pending)
+        thread_restart(thread, PTRACE_LISTEN, 0);
+    else if (drain_should_hold(&tracer->drain, thread))
+        thread->state = THREAD_HELD;
+    else
+        resume(tracer, thread, 0);
+}
+
+void dispatch_release(struct tracer *tracer, struct thread *thread)
+{
+    thread->state = THREAD_STOPPED;
+    go_on_from_rest(tracer, thread);
+}
+
+static void answer_request(struct tracer *tracer, struct thread *thread)
+{
+    uint32_t id = thread->ring->header->request - 1;
+    thread->ring->header->request = 0;
+    struct stub_departure departure;
+    if (!delivery_leave_stub(tracer, thread, true, &departure))
+        return;
+    registers_set_pc(thread_change_registers(thread), departure.resume);
+    if (id == WATCH_LOADER)
+        plant_at_loader(tracer, thread);
+}
+
+static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, bool group_stop)
+{
+    bool was_group_stopped = thread->group_stopped;
+    thread->group_stopped = group_stop;
+    if (newborn) {
+        birth_first_stop(tracer, thread);
+    } else if (thread->delivering && delivery_complete(tracer, thread)) {
+        /* The handler's first instruction is next. */
+    } else if (group_stop) {
+        restart_before_signal(thread);
+    } else if (!was_group_stopped) {
+        restart_after_stop(thread);
+    }
+    if (has_request(thread) && !group_stop)
+        answer_request(tracer, thread);
+    go_on_from_rest(tracer, thread);
+}
+
+static bool take_breakpoint(struct thread *thread, const siginfo_t *info)
+{
+    if (info->si_signo != SIGTRAP || info->si_code != SI_KERNEL)
+        return false;
+    target_addr site = registers_pc(thread_registers(thread)) - BREAKPOINT_SIZE;
+    const struct placed_plan *placed = space_plan_at(thread->process->space, site);
+    uint32_t offset = placed ? plan_breakpoint_at(placed->plan, site - placed->bias) : NO_INDEX;
+    if (offset != NO_INDEX)
+        registers_set_pc(thread_change_registers(thread), placed->stubs_at + offset);
+    return offset != NO_INDEX;
+}
+
+static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
+{
+    siginfo_t info;
+    thread_signal_info(thread, &info);
+    if (take_breakpoint(thread, &info))
+        signal = 0;
+    else
+        delivery_begin(tracer, thread, &info);
+    resume(tracer, thread, signal);
+}
+
+static void at_syscall(struct tracer *tracer, struct thread *thread)
+{
+    bool entering = thread_enters_syscall(thread);
+    restart_at_syscall(thread, entering);
+    if (entering)
+        delivery_at_syscall(tracer, thread);
+    resume(tracer, thread, 0);
+}
+
+static void at_clone(struct tracer *tracer, struct thread *thread)
+{
+    struct stop first;
+    struct thread *child = birth_at_clone(tracer, thread, &first);
+    resume(tracer, thread, 0);
+    if (child) {
+        child->state = THREAD_STOPPED;
+        child->stopped_at = ticks_now();
+        at_rest(tracer, child, true, first.kind == STOP_GROUP);
+    }
+}
+
+static void dispatch_to(struct tracer *tracer, struct thread *thread, struct stop stop)
+{
+    bool newborn = thread->state == THREAD_NEWBORN, asked = thread->interrupted;
+    if (thread->state != THREAD_EXITING)
+        thread->state = THREAD_STOPPED;
+    thread->registers_read = thread->registers_changed = false;
+    if (!asked || thread->delivering)
+        thread->stopped_at = ticks_now();
+
+    /* Any stop uses up a pending interrupt. */
+    thread->interrupted = thread->trap_pending = false;
+    if (asked && !newborn && !thread->delivering && stop.kind != STOP_EXITING)
+        sampler_capture(tracer->sampler, thread);
+
+    switch (stop.kind) {
+    case STOP_INTERRUPT:
+    case STOP_GROUP:
+        at_rest(tracer, thread, newborn, stop.kind == STOP_GROUP);
+        break;
+    case STOP_SIGNAL:
+        at_signal(tracer, thread, stop.signal);
+        break;
+    case STOP_SYSCALL:
+        at_syscall(tracer, thread);
+        break;
+    case STOP_CLONE:
+        at_clone(tracer, thread);
+        break;
+    default:
+        tracer_end_thread(tracer, thread);
+        ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
+        break;
+    }
+    sampler_digest(tracer->sampler);
+}
+
+static void dispatch_unknown(struct tracer *tracer, tid_t tid, struct stop stop)
+{
+    if (stop.kind == STOP_INTERRUPT || stop.kind == STOP_GROUP)
+        array_push(&tracer->unclaimed, (struct unclaimed){tid, stop});
+    else if (stop.kind != STOP_DIED)
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
+}
+
+void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop)
+{
+    struct thread *thread = tracer_find(tracer, tid);
+    if (stop.kind == STOP_EXEC) {
+        thread = birth_at_exec(tracer, tid);
+        if (thread) {
+            thread->stopped_at = ticks_now();
+            resume(tracer, thread, 0);
+        }
+    } else if (!thread) {
+        dispatch_unknown(tracer, tid, stop);
+    } else if (stop.kind == STOP_DIED) {
+        tracer_remove_thread(tracer, thread);
+    } else {
+        dispatch_to(tracer, thread, stop);
+    }
+}
+
+uint64_t dispatch_deadlines(struct tracer *tracer, uint64_t now_ns)
+{
+    if (now_ns < tracer->next_deadline)
+        return tracer->next_deadline;
+    tracer->next_deadline = UINT64_MAX;
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        if (thread->state != THREAD_RUNNING)
+            continue;
+        uint64_t deadline = restart_deadline(thread);
+        if (deadline <= now_ns)
+            thread_interrupt(thread);
+        else
+            tracer->next_deadline = MIN(tracer->next_deadline, deadline);
+    }
+    return tracer->next_deadline;
+}

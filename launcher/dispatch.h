@@ -1,0 +1,13 @@
+/* Handles each stop of a traced thread, and decides how it goes on. */
+#pragma once
+
+#include "launcher/stop.h"
+#include "launcher/tracer.h"
+
+void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop);
+
+/* Lets a held or parked thread go on, unless there is still a reason to keep it. */
+void dispatch_release(struct tracer *tracer, struct thread *thread);
+
+/* Interrupts the threads whose restarted calls have timed out. Returns when to call it again. */
+uint64_t dispatch_deadlines(struct tracer *tracer, uint64_t now_ns);

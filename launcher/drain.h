@@ -1,0 +1,31 @@
+/* Reads the rings: in turns, and in the order of sequence numbers where events have them. */
+#pragma once
+
+#include "launcher/arena.h"
+#include "launcher/replay/replay.h"
+#include "launcher/thread.h"
+
+struct drain {
+    struct replay *replay;
+    struct arena *arenas;
+    struct ring *queue; /* Those with closed segments to read. */
+};
+
+/* Answers the bells and reads a few segments. Interrupts the threads that have a request, or that
+ * would spin while other rings are read. Returns a held thread that can go on, or NULL.
+ * Sets `worked` if any ring had rung. */
+struct thread *drain_step(struct drain *drain, bool *worked);
+
+static inline bool drain_has_work(const struct drain *drain)
+{
+    return drain->queue != NULL;
+}
+
+/* Whether a stopped thread would only spin if it were resumed. drain_step returns it later. */
+bool drain_should_hold(const struct drain *drain, const struct thread *thread);
+
+/* Replays every event that the thread has committed so far. */
+void drain_thread(struct drain *drain, struct thread *thread);
+
+/* Replays what is left in the ring of a thread that will log no more, and takes the ring away. */
+void drain_retire(struct drain *drain, struct thread *thread);

@@ -1,0 +1,125 @@
+#include "launcher/inject.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "launcher/seccomp.h"
+#include "launcher/stop.h"
+
+/* The end of the vDSO is executable in every process, and holds at most its section headers. */
+static target_addr find_room_for_code(const struct space *space)
+{
+    array_each(mapping, &space->mappings)
+        if (mapping->module && !mapping->inode)
+            return mapping->end - REMOTE_CODE_MAX_SIZE;
+    return 0;
+}
+
+static bool prepare(struct injection *injection)
+{
+    struct thread *thread = injection->thread;
+    struct space *space = thread->process->space;
+    injection->saved = *thread_registers(thread);
+    injection->code = find_room_for_code(space);
+    if (!injection->code || !registers_are_native(&injection->saved) ||
+        !seccomp_allows_injection(thread->tid))
+        return false;
+    if (injection->at_exec)
+        registers_set_result(&injection->saved, 0);
+    injection->signal_mask = thread_signal_mask(thread);
+
+    struct remote_frame frame;
+    injection->frame = remote_frame_build(&injection->saved, injection->signal_mask, &frame);
+    size_t size;
+    const uint8_t *code = remote_code(&size);
+    return space_write(space, injection->frame, &frame, sizeof frame) &&
+           space_read(space, injection->code, injection->overwritten, REMOTE_CODE_MAX_SIZE) &&
+           space_write(space, injection->code, code, size);
+}
+
+static bool is_ready(struct injection *injection)
+{
+    if (injection->state == INJECTION_UNTRIED)
+        injection->state = prepare(injection) ? INJECTION_READY : INJECTION_REFUSED;
+    return injection->state == INJECTION_READY;
+}
+
+/* An exit stop or a death is left for the main loop. The wait must not block on a leader whose
+ * death is reported only after that of threads which are stopped. */
+static bool wait_for_stop(struct injection *injection, struct stop *stop)
+{
+    struct thread *thread = injection->thread;
+    siginfo_t info = {0};
+    int status;
+    bool stopped = waitid(P_PID, (id_t)thread->tid, &info, WSTOPPED | WNOWAIT | __WALL) == 0 &&
+                   info.si_status >> 8 != PTRACE_EVENT_EXIT &&
+                   info.si_status >> 8 != PTRACE_EVENT_EXEC &&
+                   waitpid(thread->tid, &status, __WALL) == thread->tid;
+    if (!stopped) {
+        injection->state = INJECTION_LOST;
+        return false;
+    }
+    thread->state = THREAD_STOPPED;
+    thread->interrupted = false;
+    *stop = stop_classify(status);
+    injection->owes_sigstop |= stop->kind == STOP_SIGNAL && stop->signal == SIGSTOP;
+    return true;
+}
+
+int64_t inject_call(struct injection *injection, struct remote_call call)
+{
+    if (!is_ready(injection))
+        return injection->state == INJECTION_LOST ? -ESRCH : -EPERM;
+    struct thread *thread = injection->thread;
+    *thread_change_registers(thread) =
+        remote_call_registers(&injection->saved, injection->code, injection->frame, &call);
+
+    /* Signals are blocked only once the thread has the code that would unblock them. */
+    thread_write_registers(thread);
+    thread_set_signal_mask(thread, UINT64_MAX);
+    for (struct stop stop;;) {
+        thread_restart(thread, PTRACE_SYSCALL, 0);
+        if (!wait_for_stop(injection, &stop))
+            return -ESRCH;
+        if (stop.kind == STOP_SIGNAL && stop.signal != SIGSTOP)
+            return -EFAULT;
+        if (stop.kind == STOP_SYSCALL && !thread_enters_syscall(thread) &&
+            registers_pc(thread_registers(thread)) == remote_call_pc(injection->code))
+            return registers_result(thread_registers(thread));
+    }
+}
+
+target_addr inject_string(struct injection *injection, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    if (!is_ready(injection))
+        return 0;
+    space_write(injection->thread->process->space, injection->frame - size, text, size);
+    return injection->frame - size;
+}
+
+void inject_end(struct injection *injection)
+{
+    if (injection->state != INJECTION_READY)
+        return;
+    struct thread *thread = injection->thread;
+    thread_set_signal_mask(thread, injection->signal_mask);
+
+    /* The kernel restarts an interrupted call only on its way from the kind of stop that the thread
+     * had, not from a system call stop. */
+    if (registers_syscall(&injection->saved) >= 0 && !injection->at_exec) {
+        struct stop stop;
+        thread_interrupt(thread);
+        thread_restart(thread, PTRACE_CONT, 0);
+        if (!wait_for_stop(injection, &stop))
+            return;
+    }
+    *thread_change_registers(thread) = injection->saved;
+    thread_write_registers(thread);
+    space_write(thread->process->space, injection->code, injection->overwritten,
+                REMOTE_CODE_MAX_SIZE);
+    if (injection->owes_sigstop)
+        tgkill(thread->process->pid, thread->tid, SIGSTOP);
+    injection->state = INJECTION_UNTRIED;
+}

@@ -1,0 +1,39 @@
+/* Runs system calls in a stopped thread, and leaves it as it was. */
+#pragma once
+
+#include "arch/remote_call.h"
+#include "launcher/space.h"
+#include "launcher/thread.h"
+
+struct injection {
+    struct thread *thread;
+    bool at_exec; /* The thread is at its exec stop, not at one from thread_interrupt. */
+
+    enum {
+        INJECTION_UNTRIED,
+        INJECTION_READY,
+        INJECTION_REFUSED,
+        INJECTION_LOST
+    } state;
+    struct registers saved;
+    uint64_t signal_mask;
+    bool owes_sigstop;
+    target_addr code, frame;
+    uint8_t overwritten[REMOTE_CODE_MAX_SIZE];
+};
+
+/* Costs nothing until the first call. Needs the space's maps to have been read. */
+#define INJECTION(name, on, is_at_exec)                                                            \
+    CLEANUP(inject_end) struct injection name = {.thread = (on), .at_exec = (is_at_exec)}
+
+/* Returns the call's result: a negative errno on failure, which is -EPERM where a seccomp filter
+ * might have killed the thread, and -ESRCH if it has died. */
+int64_t inject_call(struct injection *injection, struct remote_call call);
+
+#define INJECT(injection, number, ...)                                                             \
+    inject_call(injection, (struct remote_call){number, {__VA_ARGS__}})
+
+/* Copies a short string to the thread's stack for the next call. Returns its address. */
+target_addr inject_string(struct injection *injection, const char *text);
+
+void inject_end(struct injection *injection);

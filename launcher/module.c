@@ -1,0 +1,188 @@
+#include "launcher/module.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+static struct module *find(const struct modules *modules, const struct module_key *key)
+{
+    struct module *module;
+    HASH_FIND(hh, modules->table, key, sizeof *key, module);
+    return module;
+}
+
+/* A file that is not ELF is kept too, so that it is not read again. */
+static struct module *add(struct modules *modules, const struct module_key *key, const char *path)
+{
+    struct module *module = NEW(struct module);
+    module->key = *key;
+    module->path = memory_string(path);
+    module->record = NO_INDEX;
+    HASH_ADD(hh, modules->table, key, sizeof *key, module);
+    return module;
+}
+
+struct module *modules_open(struct modules *modules, int fd, const char *path)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    struct module_key key = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
+                             clock_ns_of(status.st_mtim)};
+    struct module *module = find(modules, &key);
+    if (module) {
+        close(fd);
+    } else {
+        module = add(modules, &key, path);
+        error_free(image_open(fd, path, &module->image));
+    }
+    return module->image ? module : NULL;
+}
+
+struct module *modules_open_bytes(struct modules *modules, const void *bytes, size_t size,
+                                  const char *name)
+{
+    struct module_key key = {.inode = XXH3_64bits(bytes, size), .size = size};
+    struct module *module = find(modules, &key);
+    if (!module) {
+        module = add(modules, &key, name);
+        error_free(image_open_bytes(bytes, size, name, &module->image));
+    }
+    return module->image ? module : NULL;
+}
+
+static size_t function_count(const struct module *module)
+{
+    size_t count;
+    image_functions(module->image, &count);
+    return count;
+}
+
+static bool give_ids(struct modules *modules, struct module *module)
+{
+    if (module->first_id)
+        return true;
+    uint32_t first = MAX(modules->next_id, 1);
+    if (function_count(module) > EVENT_MAX_ID - first)
+        return false;
+    module->first_id = first;
+    modules->next_id = first + (uint32_t)function_count(module);
+    array_push(&modules->with_ids, (struct module_range){first, module});
+    return true;
+}
+
+/* Writes the records of the functions that the report must explain. */
+static void record_shortfalls(struct modules *modules, struct module *module)
+{
+    module_record(modules, module);
+    for (uint32_t i = 0, count = (uint32_t)function_count(module); i < count; i++)
+        if (module->plan.verdicts[i].reason)
+            module_function_record(modules, module, i);
+}
+
+void modules_plan(struct modules *modules, struct module *module, bool executable, bool switches)
+{
+    switches = switches && (image_symbol(module->image, "swapcontext") ||
+                            image_symbol(module->image, "jump_fcontext"));
+    if (module->planned && (module->in_scope || module->with_switches || !switches))
+        return;
+    if (!module->planned)
+        module->in_scope = scope_has_library(modules->scope, module->path) || executable;
+    module->planned = true;
+    module->imports_switches = module->in_scope && planning_imports_switches(module->image);
+    module->with_switches = switches;
+    if ((module->in_scope || switches) && !give_ids(modules, module)) {
+        recording_add_note(
+            modules->writer,
+            "Some modules have only samples: the run has more than 268 million functions.");
+        return;
+    }
+
+    struct watch loader = {image_symbol(module->image, "_dl_debug_state"), EVENT_REQUEST,
+                           WATCH_LOADER, false, false};
+    module->replaced_plan = module->plan;
+    module->plan = planning_run(&(struct planning_request){.image = module->image,
+                                                           .scope = modules->scope,
+                                                           .in_scope = module->in_scope,
+                                                           .switches = switches,
+                                                           .first_id = module->first_id,
+                                                           .watches = &loader,
+                                                           .watch_count = loader.address != 0});
+    if (module->plan.verdicts)
+        record_shortfalls(modules, module);
+}
+
+struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function)
+{
+    size_t count = array_count_up_to(&modules->with_ids, first_id, id);
+    if (!count || id >= modules->next_id)
+        return NULL;
+    *function = id - modules->with_ids.items[count - 1].first_id;
+    return modules->with_ids.items[count - 1].module;
+}
+
+enum coverage module_coverage(const struct module *module, uint32_t function)
+{
+    return module->plan.verdicts ? module->plan.verdicts[function].coverage : COVERAGE_OUT_OF_SCOPE;
+}
+
+uint32_t module_record(struct modules *modules, struct module *module)
+{
+    if (module->record != NO_INDEX)
+        return module->record;
+    struct module_record record = {.path = module->path, .build_id = image_build_id(module->image)};
+    size_t count;
+    const struct image_segment *segments = image_segments(module->image, &count);
+    for (const struct image_segment *segment = segments; count--; segment++)
+        if (segment->executable) {
+            record.code_start = record.code_end ? record.code_start : segment->address;
+            record.code_end = segment->address + segment->memory_size;
+        }
+    if (module->plan.verdicts)
+        for (size_t i = function_count(module); i--;)
+            record.coverage[module->plan.verdicts[i].coverage]++;
+    record.coverage[COVERAGE_OUT_OF_SCOPE] = 0;
+    return module->record = recording_add_module(modules->writer, &record);
+}
+
+uint32_t module_function_record(struct modules *modules, struct module *module, uint32_t function)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    if (!module->function_records)
+        module->function_records = memory_alloc(count, sizeof(uint32_t));
+    function = functions[function].parent;
+
+    /* Stored plus one, so that the table starts as untouched zero pages. */
+    uint32_t *record = &module->function_records[function];
+    if (!*record)
+        *record =
+            1 + recording_add_function(
+                    modules->writer,
+                    &(struct function_record){.module = module_record(modules, module),
+                                              .address = functions[function].address,
+                                              .size = functions[function].size,
+                                              .symbol = functions[function].symbol,
+                                              .coverage = module_coverage(module, function),
+                                              .reason = module->plan.verdicts
+                                                            ? module->plan.verdicts[function].reason
+                                                            : NULL});
+    return *record - 1;
+}
+
+static void free_module(struct module *module)
+{
+    module_plan_free(&module->plan);
+    module_plan_free(&module->replaced_plan);
+    if (module->image)
+        image_close(module->image);
+    free(module->function_records);
+    free(module->path);
+    free(module);
+}
+
+void modules_free(struct modules *modules)
+{
+    HASH_RELEASE(modules->table, free_module);
+    array_free(&modules->with_ids);
+}

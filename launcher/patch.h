@@ -1,0 +1,16 @@
+/* Writes a plan into a process, and takes it out again. */
+#pragma once
+
+#include "launcher/space.h"
+
+/* Writes the stubs. They do nothing until the sites are patched. */
+bool patch_write_stubs(const struct space *space, const struct planting *planting);
+
+/* Whether the bytes to be patched are those that were planned for. */
+bool patch_sites_are_original(struct space *space, const struct planting *planting);
+
+/* With `in_phases`, the program is valid after every write, should the launcher be killed. */
+bool patch_write_sites(struct space *space, const struct planting *planting, bool in_phases);
+
+/* Puts the file's bytes back, in phases. */
+void patch_restore_sites(struct space *space, const struct planting *planting);

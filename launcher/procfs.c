@@ -1,0 +1,60 @@
+#include "launcher/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+
+#define READ_SIZE 8192
+
+int procfs_open(tid_t tid, const char *name, int flags)
+{
+    AUTO_FREE char *path = memory_format("/proc/%d/%s", tid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+char *procfs_read(tid_t tid, const char *name, size_t *size)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, name, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    AUTO_ARRAY ARRAY(char) text = {0};
+    ssize_t length;
+    do {
+        array_reserve(&text, READ_SIZE);
+        length = read(fd, text.items + text.count, text.capacity - text.count);
+        if (length < 0)
+            return NULL;
+        text.count += (size_t)length;
+    } while (length);
+    text.items[text.count] = '\0';
+    if (size)
+        *size = text.count;
+    return TAKE(text.items);
+}
+
+uint64_t procfs_field(const char *text, const char *key, int base, uint64_t missing)
+{
+    size_t length = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return strtoull(line + length + 1, NULL, base);
+    }
+    return missing;
+}
+
+char *procfs_command(pid_t pid)
+{
+    size_t size;
+    char *text = procfs_read(pid, "cmdline", &size);
+    if (!text)
+        return memory_string("");
+    while (size && !text[size - 1])
+        size--;
+    for (size_t i = 0; i < size; i++)
+        if (!text[i])
+            text[i] = ' ';
+    return text;
+}

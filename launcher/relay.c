@@ -1,0 +1,90 @@
+#include "launcher/relay.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+/* A signal to the process group reaches the program by itself, and looks no different from one to
+ * the launcher alone. So it is passed on only if the program does not get it about this soon. */
+#define GRACE_NS (20 * NS_PER_MS)
+
+static const int RELAYED[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                              SIGALRM, SIGWINCH, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU};
+
+void relay_add_signals(sigset_t *set)
+{
+    for (size_t i = 0; i < COUNT_OF(RELAYED); i++)
+        sigaddset(set, RELAYED[i]);
+}
+
+static bool is_job_stop(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+void relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
+{
+    int signal = info->si_signo;
+    relay->asked_to_stop |= is_job_stop(signal);
+
+    /* The terminal signals the whole group, but on a hangup only the leader of its session. */
+    if (info->si_code == SI_KERNEL &&
+        !(getsid(0) == getpid() && (signal == SIGHUP || signal == SIGCONT)) && signal != SIGALRM)
+        return;
+    __auto_type state = &relay->signals[signal];
+    if (state->seen_ns && now_ns - state->seen_ns < GRACE_NS && state->seen_sender == info->si_pid)
+        return;
+    state->sender = info->si_pid;
+    state->due_ns = state->due_ns ? state->due_ns : now_ns + GRACE_NS;
+    relay->next_due_ns = relay->next_due_ns ? relay->next_due_ns : state->due_ns;
+}
+
+void relay_seen(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
+{
+    if (info->si_signo > SIGSYS || info->si_code != SI_USER || info->si_pid == getpid())
+        return;
+    __auto_type state = &relay->signals[info->si_signo];
+    state->seen_ns = now_ns;
+    state->seen_sender = info->si_pid;
+    if (state->sender == info->si_pid)
+        state->due_ns = 0;
+}
+
+uint64_t relay_tick(struct relay *relay, uint64_t now_ns)
+{
+    if (relay->next_due_ns && relay->next_due_ns <= now_ns) {
+        uint64_t next = UINT64_MAX;
+        for (size_t i = 0; i < COUNT_OF(RELAYED); i++) {
+            uint64_t *due = &relay->signals[RELAYED[i]].due_ns;
+            if (*due && *due <= now_ns) {
+                kill(relay->program, RELAYED[i]);
+                *due = 0;
+            }
+            next = *due ? MIN(next, *due) : next;
+        }
+        relay->next_due_ns = next == UINT64_MAX ? 0 : next;
+    }
+    return relay->next_due_ns ? relay->next_due_ns : UINT64_MAX;
+}
+
+static bool is_in_foreground(void)
+{
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
+}
+
+/* Whoever stops the program alone will continue it alone, which a stopped launcher would block. */
+void relay_program_stopped(struct relay *relay, int signal)
+{
+    if (!relay->asked_to_stop && !(is_job_stop(signal) && is_in_foreground()))
+        return;
+    relay->asked_to_stop = false;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    (void)raise(signal);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}

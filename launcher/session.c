@@ -1,0 +1,248 @@
+#include "launcher/session.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "arch/calibrate.h"
+#include "arch/ticks.h"
+#include "base/clock.h"
+#include "launcher/dispatch.h"
+#include "launcher/withdraw.h"
+
+#define CHECKPOINT_NS NS_PER_S
+
+/* Stubs cannot wake the launcher, so it naps: briefly while rings are filling, and the longer the
+ * longer nothing has happened. */
+#define SHORTEST_NAP_NS (40 * NS_PER_US)
+#define LONGEST_NAP_NS (4 * NS_PER_MS)
+#define IDLE_TO_NAP 8
+
+/* While rings are being read, stops are looked for this often. */
+#define POLL_NS (15 * NS_PER_US)
+
+void session_block_signals(struct session *session, sigset_t *before)
+{
+    sigemptyset(&session->signals);
+    sigaddset(&session->signals, SIGCHLD);
+    relay_add_signals(&session->signals);
+    sigset_t blocked = session->signals;
+    sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &blocked, before);
+}
+
+/* The program has been started, so it inherits none of this. */
+static void tune_launcher(struct session *session)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    prctl(PR_SET_TIMERSLACK, 1000);
+    cpu_set_t cores;
+    session->core_count =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+void session_start(struct session *session, struct options *options,
+                   struct recording_writer *writer, pid_t pid, const char *command)
+{
+    tune_launcher(session);
+    session->options = options;
+    session->relay.program = pid;
+
+    struct tracer *tracer = &session->tracer;
+    tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
+    tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
+    tracer->drain.replay = &tracer->replay;
+    tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
+    tracer->follows_children = !options->no_children;
+    tracer->attached = options->pid != 0;
+    if (options->scope.timed)
+        tracer->replay.probe_cost = calibrate_probe_cost(COST_SHIFT);
+
+    struct utsname system;
+    struct timespec now;
+    uname(&system);
+    clock_gettime(CLOCK_REALTIME, &now);
+    session->run = (struct run_record){.command = memory_string(command),
+                                       .host = memory_string(system.nodename),
+                                       .pid = pid,
+                                       .started_unix_ns = clock_ns_of(now),
+                                       .sample_hz = options->sample_hz,
+                                       .probed = !options->scope.sample_only,
+                                       .timed = options->scope.timed,
+                                       .wall = options->wall,
+                                       .heap = options->scope.heap,
+                                       .attached = tracer->attached};
+    session->started_ns = clock_now_ns();
+    tracer->replay.first_tick = ticks_now();
+}
+
+static const struct run_record *update_run(struct session *session)
+{
+    const struct replay *replay = &session->tracer.replay;
+    struct run_record *run = &session->run;
+    run->wall_ns = clock_now_ns() - session->started_ns;
+    run->lost_events = replay->lost_events;
+    if (run->timed) {
+        double ticks_per_ns = (double)(ticks_now() - replay->first_tick) / (double)run->wall_ns;
+        run->tick_hz = (uint64_t)(ticks_per_ns * NS_PER_S) >> UNIT_SHIFT;
+        run->probe_cost_ps =
+            (uint64_t)((double)replay->probe_cost * 1000 / ticks_per_ns) >> COST_SHIFT;
+    }
+    return run;
+}
+
+static bool all_threads_stopped(const struct tracer *tracer, const struct process *process)
+{
+    tracer_each_in(thread, tracer, process->space)
+        if (thread->process == process && !thread->group_stopped)
+            return false;
+    return true;
+}
+
+static void handle_stop(struct session *session, tid_t tid, int status)
+{
+    struct tracer *tracer = &session->tracer;
+    struct stop stop = stop_classify(status);
+    const struct thread *thread = tracer_find(tracer, tid);
+    bool stands_in = !tracer->attached && thread && thread->process->pid == session->run.pid;
+    siginfo_t info;
+    if (stands_in && stop.kind == STOP_SIGNAL && sigismember(&session->signals, stop.signal) &&
+        thread_signal_info(thread, &info))
+        relay_seen(&session->relay, &info, clock_now_ns());
+
+    dispatch_stop(tracer, tid, stop);
+
+    if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, thread->process))
+        relay_program_stopped(&session->relay, stop.signal);
+    if (stop.kind == STOP_DIED && tid == session->run.pid && !session->program_ended) {
+        session->program_ended = session->run.has_exit_status = true;
+        session->run.exit_status = stop.exit_status;
+        if (!session->options->wait_all)
+            withdraw_from_all(tracer);
+    }
+}
+
+/* Waiting for any thread looks at every one, so the one that sent the signal goes first. */
+static void handle_stops(struct session *session, tid_t first)
+{
+    int status;
+    if (first > 0 && waitpid(first, &status, WNOHANG | __WALL) == first)
+        handle_stop(session, first, status);
+
+    /* All are collected before any is resumed: the kernel always reports the newest thread first.
+     */
+    struct waited {
+        tid_t tid;
+        int status;
+    };
+    AUTO_ARRAY ARRAY(struct waited) stops = {0};
+    for (tid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        array_push(&stops, (struct waited){tid, status});
+    array_each(waited, &stops)
+        handle_stop(session, waited->tid, waited->status);
+}
+
+static void handle_signal(struct session *session, const siginfo_t *info)
+{
+    if (!session->program_ended)
+        relay_received(&session->relay, info, clock_now_ns());
+    else if (info->si_signo == SIGINT || info->si_signo == SIGTERM || info->si_signo == SIGHUP)
+        withdraw_from_all(&session->tracer);
+}
+
+static void wait_for_news(struct session *session, uint64_t timeout_ns)
+{
+    siginfo_t info;
+    int signal =
+        sigtimedwait(&session->signals, &info, &(struct timespec){.tv_nsec = (long)timeout_ns});
+    if (signal == SIGCHLD)
+        handle_stops(session, info.si_pid);
+    else if (signal > 0)
+        handle_signal(session, &info);
+}
+
+static bool is_over(const struct session *session)
+{
+    if (!session->program_ended && !session->tracer.attached)
+        return false;
+    for (const struct thread *thread = session->tracer.threads; thread; thread = thread->hh.next)
+        if (thread->state != THREAD_EXITING)
+            return false;
+    return true;
+}
+
+/* Does what is due, and returns when the next thing is. */
+static uint64_t keep_time(struct session *session, uint64_t now, uint64_t *checkpoint_ns)
+{
+    struct tracer *tracer = &session->tracer;
+    if (now >= *checkpoint_ns) {
+        tracer_checkpoint(tracer);
+        recording_checkpoint(tracer->modules.writer, update_run(session));
+        *checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
+    }
+    if (recording_has_failed(tracer->modules.writer) && !tracer->withdrawing)
+        withdraw_from_all(tracer);
+    withdraw_step(tracer);
+    uint64_t relay = session->program_ended ? UINT64_MAX : relay_tick(&session->relay, now);
+    uint64_t deadline = dispatch_deadlines(tracer, now),
+             sample = sampler_tick(tracer->sampler, now);
+    return MIN(relay, MIN(deadline, sample));
+}
+
+/* Reads rings for a moment. Returns whether there was anything to read. */
+static bool drain_until(struct tracer *tracer, uint64_t until_ns)
+{
+    bool worked = false;
+    do {
+        struct thread *held = drain_step(&tracer->drain, &worked);
+        if (held)
+            dispatch_release(tracer, held);
+    } while (drain_has_work(&tracer->drain) && clock_now_ns() < until_ns);
+    return worked;
+}
+
+void session_run(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    uint64_t active_ns = clock_now_ns(), checkpoint_ns = active_ns + CHECKPOINT_NS;
+    while (!is_over(session)) {
+        uint64_t now = clock_now_ns();
+        uint64_t due = keep_time(session, now, &checkpoint_ns);
+        if (drain_until(tracer, now + POLL_NS))
+            active_ns = now;
+
+        uint64_t nap = 0;
+        if (!drain_has_work(&tracer->drain) && !is_over(session)) {
+            now = clock_now_ns();
+            nap = MAX(SHORTEST_NAP_NS, MIN((now - active_ns) / IDLE_TO_NAP, LONGEST_NAP_NS));
+            nap = MIN(tracer->drain.arenas ? nap : CHECKPOINT_NS / 2, due > now ? due - now : 0);
+        }
+        size_t births = tracer->births;
+        wait_for_news(session, nap);
+        if (births != tracer->births)
+            active_ns = clock_now_ns();
+    }
+}
+
+struct error *session_finish(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    while (tracer->threads)
+        tracer_remove_thread(tracer, tracer->threads);
+    sampler_finish(tracer->sampler);
+    struct error *error = recording_finish(tracer->modules.writer, update_run(session));
+    replay_free(&tracer->replay);
+    modules_free(&tracer->modules);
+    array_free(&tracer->unclaimed);
+    free((char *)session->run.command);
+    free((char *)session->run.host);
+    return error;
+}

@@ -1,0 +1,31 @@
+/* One run of the launcher: the loop that waits for stops, drains rings and keeps time. It is a
+ * single thread, so that nothing needs a lock and the program has every other core. */
+#pragma once
+
+#include "launcher/options.h"
+#include "launcher/relay.h"
+#include "launcher/tracer.h"
+
+struct session {
+    const struct options *options;
+    struct tracer tracer;
+    struct relay relay;
+    struct run_record run;
+    sigset_t signals; /* Blocked, and waited for. */
+    uint64_t started_ns;
+    unsigned core_count;
+    bool program_ended;
+};
+
+/* Blocks the signals that the session waits for. `before` gets the mask that the launcher had. */
+void session_block_signals(struct session *session, sigset_t *before);
+
+/* Readies the tracer for the target `pid`. */
+void session_start(struct session *session, struct options *options,
+                   struct recording_writer *writer, pid_t pid, const char *command);
+
+/* Returns when nothing is traced any more, and a launched program has ended. */
+void session_run(struct session *session);
+
+/* Finishes the recording, and frees all that the session holds. */
+MUST_CHECK struct error *session_finish(struct session *session);

@@ -1,0 +1,149 @@
+#include "launcher/target_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "base/kernel.h"
+#include "launcher/arena.h"
+#include "launcher/procfs.h"
+
+/* Room for the libraries that are loaded later, when a seccomp filter may forbid mapping more. */
+#define LIBRARY_RESERVE (UINT64_C(16) << 20)
+
+/* Small offsets from a null pointer must keep faulting. */
+#define LOWEST_ADDRESS (UINT64_C(1) << 20)
+
+/* AddressSanitizer's shadow starts just below 2 GiB, above an executable that is not PIE. */
+#define ASAN_SHADOW_START UINT64_C(0x7fff0000)
+
+#define STUB_ALIGNMENT 64
+
+static struct error *call_failed(int64_t result, const char *what)
+{
+    if (result == -EPERM)
+        return error_new("a seccomp filter might kill it for the calls that %s", what);
+    errno = (int)-result;
+    return error_errno("it cannot %s", what);
+}
+
+static struct error *share_arena(struct injection *injection, int64_t target_fd, size_t size,
+                                 struct arena **arenas)
+{
+    struct thread *thread = injection->thread;
+    AUTO_FREE char *name = memory_format("fd/%" PRId64, target_fd);
+    AUTO_CLOSE int fd = procfs_open(thread->tid, name, O_RDWR);
+    if (fd < 0)
+        return error_errno("cannot open its memory for events");
+    int64_t address = INJECT(injection, SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                             (uint64_t)target_fd);
+    if (address < 0)
+        return call_failed(address, "map memory for events");
+
+    struct error *error =
+        arena_create(fd, (target_addr)address, size, arenas, &thread->process->space->arena);
+    INJECT(injection, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size, MADV_DONTDUMP);
+    return error;
+}
+
+struct error *target_map_arena(struct injection *injection, struct arena **arenas)
+{
+    size_t size = arena_size_for(injection->thread->process->pid);
+    if (!size)
+        return error_new("the limit on file size or address space leaves no room for events");
+    int64_t fd =
+        INJECT(injection, SYS_memfd_create, inject_string(injection, ARENA_NAME), MFD_CLOEXEC);
+    if (fd < 0)
+        return call_failed(fd, "make memory for events");
+    struct error *error = share_arena(injection, fd, size, arenas);
+    INJECT(injection, SYS_close, (uint64_t)fd);
+    return error;
+}
+
+/* The range that stubs must lie in. */
+static struct stub_area reach_of(const struct placed_plan *placed)
+{
+    target_addr low = placed->plan->low + placed->bias, high = placed->plan->high + placed->bias;
+    struct stub_area reach = {high > PLAN_REACH + LOWEST_ADDRESS ? page_ceiling(high - PLAN_REACH)
+                                                                 : LOWEST_ADDRESS,
+                              page_floor(low + PLAN_REACH)};
+    if (high < ASAN_SHADOW_START)
+        reach.end = MIN(reach.end, ASAN_SHADOW_START);
+    return reach;
+}
+
+static target_addr room_in(const struct space *space, const struct stub_area *area,
+                           const struct placed_plan *placed)
+{
+    target_addr start = area->start;
+    array_each(planting, &space->plantings) {
+        const struct placed_plan *other = &planting->placed;
+        if (other->plan && other->stubs_at >= area->start && other->stubs_at < area->end)
+            start = MAX(start, roundup(other->stubs_at + other->plan->stubs.count, STUB_ALIGNMENT));
+    }
+    struct stub_area reach = reach_of(placed);
+    return start >= reach.start && start + placed->plan->stubs.count <= MIN(area->end, reach.end)
+               ? start
+               : 0;
+}
+
+/* Takes the top of a gap, where the kernel would map too: the nearest below the module, else the
+ * furthest above it, which leaves the heap most room. The stack keeps the gap below it. */
+static target_addr choose_gap(const map_list *maps, const struct placed_plan *placed, size_t size)
+{
+    struct stub_area reach = reach_of(placed);
+    target_addr below = 0, above = 0, gap_start = 0;
+    array_each(map, maps) {
+        target_addr start = MAX(gap_start, reach.start), end = MIN(map->start, reach.end);
+        gap_start = map->end;
+        if (strcmp(map->path, "[stack]") == 0)
+            break;
+        if (start + size <= end)
+            *(end <= placed->plan->low + placed->bias ? &below : &above) = end - size;
+    }
+    return below ? below : above;
+}
+
+struct error *target_find_stub_room(struct injection *injection, struct placed_plan *placed,
+                                    bool is_library)
+{
+    struct space *space = injection->thread->process->space;
+    array_each(area, &space->stub_areas)
+        if ((placed->stubs_at = room_in(space, area, placed)))
+            return NULL;
+
+    size_t size = page_ceiling(placed->plan->stubs.count) + (is_library ? LIBRARY_RESERVE : 0);
+
+    /* The maps may be out of date: other threads map too, and so did the launcher. */
+    int64_t result = -EEXIST;
+    for (unsigned tries = 0; result == -EEXIST && tries < 16; tries++) {
+        if (tries)
+            maps_read(&space->maps, injection->thread->tid);
+        target_addr address = choose_gap(&space->maps, placed, size);
+        if (!address)
+            return error_new("there is no free address range within reach of its code");
+        result =
+            INJECT(injection, SYS_mmap, address, size, PROT_READ | PROT_EXEC,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, UINT64_MAX);
+    }
+    if (result < 0)
+        return call_failed(result, "map memory for probes");
+    placed->stubs_at = (target_addr)result;
+    array_push(&space->stub_areas, (struct stub_area){placed->stubs_at, placed->stubs_at + size});
+    return NULL;
+}
+
+void target_unmap_all(struct injection *injection)
+{
+    struct space *space = injection->thread->process->space;
+    array_each(area, &space->stub_areas)
+        INJECT(injection, SYS_munmap, area->start, area->end - area->start);
+    array_free(&space->stub_areas);
+    if (space->arena) {
+        INJECT(injection, SYS_munmap, space->arena->address, space->arena->size);
+        arena_release(TAKE(space->arena));
+    }
+}

@@ -1,0 +1,122 @@
+#include "launcher/tracer.h"
+
+#include "arch/ticks.h"
+#include "launcher/restart.h"
+
+struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
+{
+    struct thread *thread;
+    HASH_FIND(hh, tracer->threads, &tid, sizeof tid, thread);
+    return thread;
+}
+
+void tracer_record_plantings(struct tracer *tracer, const struct process *process, size_t first)
+{
+    for (size_t i = first; i < process->space->plantings.count; i++) {
+        const struct planting *planting = &process->space->plantings.items[i];
+        recording_add_mapping(
+            tracer->modules.writer,
+            &(struct mapping_record){process->record,
+                                     module_record(&tracer->modules, planting->module),
+                                     planting->placed.bias});
+    }
+}
+
+struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t parent_pid,
+                                   struct space *space, const char *command)
+{
+    struct process *process = NEW(struct process);
+    process->pid = pid;
+    process->parent_pid = parent_pid;
+    process->space = space;
+    process->command = memory_string(command);
+    uint32_t executable =
+        space->executable ? module_record(&tracer->modules, space->executable) : NO_INDEX;
+    process->record = recording_add_process(
+        tracer->modules.writer, &(struct process_record){pid, parent_pid, executable, command});
+    tracer_record_plantings(tracer, process, 0);
+    return process;
+}
+
+struct thread *tracer_add_thread(struct tracer *tracer, struct process *process, tid_t tid,
+                                 enum thread_state state)
+{
+    struct thread *thread = NEW(struct thread);
+    thread->tid = tid;
+    thread->process = process;
+    thread->state = state;
+    process->thread_count++;
+    tracer->births++;
+
+    const char *path = process->space->executable ? process->space->executable->path : "";
+    thread->record = recording_add_thread(
+        tracer->modules.writer, &(struct thread_record){process->record, tid, basename(path)});
+    HASH_ADD(hh, tracer->threads, tid, sizeof tid, thread);
+    sampler_add_thread(tracer->sampler, thread);
+    return thread;
+}
+
+static target_addr take_ring(struct tracer *tracer, struct thread *thread, struct arena *arena)
+{
+    if (thread->process->space->fate != SPACE_STAYS || thread->process->unwanted)
+        return arena_discarding_ring(arena);
+    thread->ring = arena_take_ring(arena, thread, tracer->replay.timed);
+    if (thread->ring)
+        return thread->ring->address;
+    tracer->replay.lost_events++;
+    recording_add_note(tracer->modules.writer,
+                       "The calls of some threads were not recorded: more threads were alive at "
+                       "once than there is memory for rings.");
+    return arena_discarding_ring(arena);
+}
+
+void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack)
+{
+    struct space *space = thread->process->space;
+    if (!space->arena)
+        return;
+    registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
+    if (thread->ring && !thread->track)
+        thread->track = track_create(&tracer->replay, space, thread->record, stack);
+}
+
+void tracer_disconnect(struct tracer *tracer, struct thread *thread)
+{
+    drain_retire(&tracer->drain, thread);
+    if (thread->track)
+        track_finish(TAKE(thread->track), ticks_now());
+}
+
+void tracer_end_thread(struct tracer *tracer, struct thread *thread)
+{
+    if (thread->state == THREAD_EXITING)
+        return;
+    sampler_remove_thread(tracer->sampler, thread);
+    tracer_disconnect(tracer, thread);
+    restart_free(thread);
+    thread->state = THREAD_EXITING;
+}
+
+void tracer_remove_thread(struct tracer *tracer, struct thread *thread)
+{
+    tracer_end_thread(tracer, thread);
+    HASH_DEL(tracer->threads, thread);
+    struct process *process = thread->process;
+    array_free(&thread->handlers);
+    free(thread);
+    if (--process->thread_count)
+        return;
+    space_release(process->space);
+    free(process->command);
+    free(process);
+}
+
+void tracer_checkpoint(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        drain_thread(&tracer->drain, thread);
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (thread->track)
+            track_checkpoint(thread->track);
+    sampler_checkpoint(tracer->sampler);
+}

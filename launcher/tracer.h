@@ -1,0 +1,63 @@
+/* All that is being traced, and the lives of its threads and processes. */
+#pragma once
+
+#include "launcher/drain.h"
+#include "launcher/sampler.h"
+#include "launcher/stop.h"
+
+/* A new thread whose first stop came before its parent's event. */
+struct unclaimed {
+    tid_t tid;
+    struct stop stop;
+};
+
+struct tracer {
+    struct thread *threads; /* By tid. */
+    struct modules modules;
+    struct replay replay;
+    struct drain drain;
+    struct sampler *sampler;
+
+    size_t births; /* Threads added so far. */
+    bool follows_children;
+    bool attached; /* Its processes outlive the launcher, should that be killed. */
+
+    ARRAY(struct unclaimed) unclaimed;
+    /* Some space may be waiting to lose its probes. */
+    bool withdrawing;
+    /* No thread has a restart_deadline before this. */
+    uint64_t next_deadline;
+};
+
+struct thread *tracer_find(const struct tracer *tracer, tid_t tid);
+
+/* Takes over one use of `space`. The process lives as long as it has threads. */
+struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t parent_pid,
+                                   struct space *space, const char *command);
+
+struct thread *tracer_add_thread(struct tracer *tracer, struct process *process, tid_t tid,
+                                 enum thread_state state);
+
+/* Records the load addresses of the process's modules that have probes, from `first` on. */
+void tracer_record_plantings(struct tracer *tracer, const struct process *process, size_t first);
+
+/* Gives a stopped thread a ring, if its space has probes. */
+void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack);
+
+/* Replays the rest of the thread's events, and ends its calls. */
+void tracer_disconnect(struct tracer *tracer, struct thread *thread);
+
+/* The thread will run no more of the program under this tracer. */
+void tracer_end_thread(struct tracer *tracer, struct thread *thread);
+
+/* Ends it if need be, and frees it. */
+void tracer_remove_thread(struct tracer *tracer, struct thread *thread);
+
+/* Loops over the threads that can still run in `in_space`. The present one may be removed. */
+#define tracer_each_in(thread, tracer, in_space)                                                   \
+    for (struct thread *thread = (tracer)->threads, *following;                                    \
+         thread && (following = thread->hh.next, true); thread = following)                        \
+        if (thread->process->space == (in_space) && thread->state != THREAD_EXITING)
+
+/* Writes what all threads have summed so far. */
+void tracer_checkpoint(struct tracer *tracer);
