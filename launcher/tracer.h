@@ -54,10 +54,10 @@ void tracer_end_thread(struct tracer *tracer, struct thread *thread);
 void tracer_remove_thread(struct tracer *tracer, struct thread *thread);
 
 /* Loops over the threads that can still run in `in_space`. The present one may be removed. */
-#define tracer_each_in(thread, tracer, in_space)                                                   \
-    for (struct thread *thread = (tracer)->threads, *following;                                    \
-         thread && (following = thread->hh.next, true); thread = following)                        \
-        if (thread->process->space == (in_space) && thread->state != THREAD_EXITING)
+#define tracer_each_in(each, tracer, in_space)                                                     \
+    for (struct thread *each = (tracer)->threads, *following;                                      \
+         each && (following = each->hh.next, true); each = following)                              \
+        if (each->process->space == (in_space) && each->state != THREAD_EXITING)
 
 /* Writes what all threads have summed so far. */
 void tracer_checkpoint(struct tracer *tracer);
