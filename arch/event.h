@@ -59,6 +59,9 @@ static inline bool event_is_ordered(enum event_kind kind)
 /* How far below the program's stack pointer the one in an event is, outside Go. */
 #define EVENT_STACK_BIAS 160
 
+/* The id of a switch that resumes a stack with the return address of its own call popped. */
+#define SWITCH_POPS_RETURN 1
+
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX
 

@@ -60,8 +60,6 @@ static size_t function_count(const struct module *module)
 
 static bool give_ids(struct modules *modules, struct module *module)
 {
-    if (module->first_id)
-        return true;
     uint32_t first = MAX(modules->next_id, 1);
     if (function_count(module) > EVENT_MAX_ID - first)
         return false;
@@ -91,7 +89,7 @@ void modules_plan(struct modules *modules, struct module *module, bool executabl
     module->planned = true;
     module->imports_switches = module->in_scope && planning_imports_switches(module->image);
     module->with_switches = switches;
-    if ((module->in_scope || switches) && !give_ids(modules, module)) {
+    if (module->in_scope && !give_ids(modules, module)) {
         recording_add_note(
             modules->writer,
             "Some modules have only samples: the run has more than 268 million functions.");

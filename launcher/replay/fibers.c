@@ -123,15 +123,6 @@ static void move_to(struct track *track, target_addr stack, const struct fiber *
     drop_fiber(track, fiber);
 }
 
-static bool is_ucontext_function(const struct track *track, uint32_t id)
-{
-    uint32_t function;
-    size_t count;
-    const struct module *module = modules_find_id(track->replay->modules, id, &function);
-    const char *symbol = module ? image_functions(module->image, &count)[function].symbol : NULL;
-    return symbol && (strstr(symbol, "swapcontext") || strstr(symbol, "setcontext"));
-}
-
 /* A fiber that has ended leaves its last frames behind, and the next on the same memory starts
  * close to them. So only an exact match resumes a fiber that is shallow. */
 void track_on_switch_in(struct track *track, uint32_t id, target_addr stack)
@@ -140,7 +131,7 @@ void track_on_switch_in(struct track *track, uint32_t id, target_addr stack)
     if (fiber && fiber->lowest != stack) {
         target_addr outermost = address_of(&fiber->frames[0], fiber->lowest);
         bool at_start = stack + FIBER_HEADROOM - outermost <= 2 * (uint64_t)FIBER_HEADROOM;
-        bool is_new = at_start && (stack >= outermost || !is_ucontext_function(track, id));
+        bool is_new = at_start && (stack >= outermost || id != SWITCH_POPS_RETURN);
         if (is_new || fiber->lowest + POPPED_RETURN != stack) {
             if (is_new)
                 drop_fiber(track, fiber);
