@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
+#include "symbols/go_table.h"
 #include "symbols/image_private.h"
 
 link_addr code_end_after(const struct image *image, link_addr address)
@@ -70,6 +71,13 @@ candidate_array candidates_collect(struct image *image)
         else if (name.address && in_executable_segment(image, name.address))
             add_name(&candidates, &name, source_file);
     }
+    struct go_function function;
+    bool stripped = !image_section(image, ".symtab");
+    for (size_t i = 0; stripped && go_function_numbered(image, i, &function); i++)
+        array_push(&candidates, (struct candidate){.address = function.address,
+                                                   .name = function.name,
+                                                   .size = (uint32_t)function.size,
+                                                   .kind = CANDIDATE_FUNCTION});
     array_each(section, &image->sections)
         if (section_is_plt(section) && section->size)
             array_push(&candidates, (struct candidate){.address = section->address,

@@ -1,8 +1,8 @@
 /* Finds an image's separate debug file, where gdb would look. */
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <lzma.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/memory.h"
@@ -86,4 +86,38 @@ struct image *image_debug_file(struct image *image)
 {
     image_read_once(image, &image->has_debug_file, find_debug_file);
     return image->debug_file;
+}
+
+bool image_may_fetch_debug_file(struct image *image)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    return servers && servers[0] && image->build_id && !image->asked_server &&
+           !image_section(image, ".debug_info") && !image_debug_file(image);
+}
+
+/* libdw loads libdebuginfod, and with it a whole HTTP client, only when it is needed. */
+static char *download(struct image *image)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *module = session ? dwfl_report_module(session, image->path, 0, 1) : NULL;
+    AUTO_FREE char *name = NULL;
+    AUTO_CLOSE int fd = -1;
+    if (module && dwfl_module_report_build_id(module, id, (size_t)size, 0) == 0)
+        fd = dwfl_standard_find_debuginfo(module, NULL, image->path, 0, NULL, NULL, 0, &name);
+    dwfl_end(session);
+    AUTO_FREE char *link = memory_format("/proc/self/fd/%d", fd);
+    return realpath(link, NULL);
+}
+
+void image_fetch_debug_file(struct image *image)
+{
+    if (!image_may_fetch_debug_file(image))
+        return;
+    image->asked_server = true;
+    char *path = download(image);
+    if (path && try_path(image, 0, path) && image->has_functions)
+        image_name_functions(image);
 }

@@ -93,6 +93,20 @@ static void read_functions(struct image *image)
     link_cold_parts(image, &names);
 }
 
+void image_name_functions(struct image *image)
+{
+    AUTO_ARRAY candidate_array names = candidates_collect(image);
+    array_each(function, &image->functions) {
+        const struct candidate *best = NULL;
+        for (size_t n = array_count_up_to(&names, address, function->address);
+             !function->symbol && n && names.items[n - 1].address == function->address; n--)
+            if (!best || candidate_is_better(&names.items[n - 1], best))
+                best = &names.items[n - 1];
+        if (best && best->name[0])
+            function->symbol = best->name;
+    }
+}
+
 const struct image_function *image_functions(struct image *image, size_t *count)
 {
     image_read_once(image, &image->has_functions, read_functions);

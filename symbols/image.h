@@ -134,3 +134,10 @@ struct Elf *image_elf(const struct image *image);
 
 /* The separate debug file that is on this machine and belongs to this very build, or NULL. */
 struct image *image_debug_file(struct image *image);
+
+/* Whether it lacks a debug file, and the user has named a debuginfod server that was not asked. */
+bool image_may_fetch_debug_file(struct image *image);
+
+/* If so, asks, which can take long. Functions keep their indices, and may gain names. No other
+ * thread may use the image meanwhile. */
+void image_fetch_debug_file(struct image *image);

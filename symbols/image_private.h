@@ -19,6 +19,13 @@ struct cie {
     bool augmented, signal_frame;
 };
 
+struct go_table {
+    struct byte_span names, values, functions;
+    link_addr text;
+    size_t count;
+    uint8_t instruction_unit, flags_offset;
+};
+
 struct image {
     char *path;
     struct Elf *elf;
@@ -33,7 +40,9 @@ struct image {
 
     /* The parts that are read on first use, each behind its flag. */
     pthread_mutex_t lock;
-    atomic_bool has_debug_file, has_fdes, has_functions;
+    atomic_bool has_debug_file, has_fdes, has_functions, has_go_table;
+    bool asked_server;
+    struct go_table go_table;
     struct image *debug_file;
     ARRAY(struct cie) cies;
     ARRAY(struct fde) fdes;
@@ -69,6 +78,9 @@ static inline struct byte_span section_span(const struct image_section *section)
     return section && section->bytes ? (struct byte_span){section->bytes, section->size}
                                      : (struct byte_span){0};
 }
+
+/* Gives the functions that have no name theirs from a debug file that came late. */
+void image_name_functions(struct image *image);
 
 bool section_is_plt(const struct image_section *section);
 

@@ -1,0 +1,163 @@
+#include "symbols/lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/memory.h"
+#include "base/sort.h"
+
+#define MAX_NESTING 256
+
+struct die_range {
+    link_addr start, end;
+    Dwarf_Die die;
+};
+
+typedef ARRAY(struct die_range) die_ranges;
+
+struct lines {
+    Dwarf *dwarf;
+    die_ranges units; /* libdw's own search needs .debug_aranges, which clang leaves out. */
+    const void *indexed_unit;
+    die_ranges functions; /* Of that unit. dwarf_getscopes would walk all of it for each address. */
+    source_levels levels;
+};
+
+static void add_ranges(die_ranges *ranges, Dwarf_Die *die)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start && start < end) /* Code that the linker dropped is left at 0. */
+            array_push(ranges, (struct die_range){start, end, *die});
+}
+
+static Dwarf_Die *find_range(const die_ranges *ranges, link_addr address)
+{
+    size_t below = array_count_up_to(ranges, start, address);
+    return below && address < ranges->items[below - 1].end ? &ranges->items[below - 1].die : NULL;
+}
+
+static Dwarf *open_dwarf(const struct image *image)
+{
+    if (!image || !(image_section(image, ".debug_info") || image_section(image, ".zdebug_info")))
+        return NULL;
+    return dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL);
+}
+
+struct lines *lines_open(struct image *image)
+{
+    Dwarf *dwarf = open_dwarf(image) ?: open_dwarf(image_debug_file(image));
+    if (!dwarf)
+        return NULL;
+    struct lines *lines = NEW(struct lines);
+    lines->dwarf = dwarf;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        add_ranges(&lines->units, &die);
+    array_sort_by_key(&lines->units);
+    return lines;
+}
+
+static int add_function(Dwarf_Die *function, void *ranges)
+{
+    add_ranges(ranges, function);
+    return DWARF_CB_OK;
+}
+
+static Dwarf_Die *find_function(struct lines *lines, Dwarf_Die *unit, link_addr address)
+{
+    if (lines->indexed_unit != unit->addr) {
+        lines->indexed_unit = unit->addr;
+        lines->functions.count = 0;
+        dwarf_getfuncs(unit, add_function, &lines->functions, 0);
+        array_sort_by_key(&lines->functions);
+    }
+    return find_range(&lines->functions, address);
+}
+
+/* Moves `scope` to its child that holds `address`. */
+static bool descend(Dwarf_Die *scope, link_addr address)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0;
+         status = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
+}
+
+static void add_level(struct lines *lines, Dwarf_Die *unit, const char *inlined, const char *file,
+                      uint64_t line)
+{
+    const char *folder = string_of(unit, DW_AT_comp_dir);
+    char *path = file && file[0] != '/' && folder && strncmp(file, folder, strlen(folder)) != 0
+                     ? memory_format("%s/%s", folder, file)
+                     : memory_string(file ?: "");
+    array_push(&lines->levels, (struct source_level){inlined, path, (uint32_t)line});
+}
+
+static void clear_levels(struct lines *lines)
+{
+    array_each(level, &lines->levels)
+        free(level->file);
+    lines->levels.count = 0;
+}
+
+const source_levels *lines_find(struct lines *lines, link_addr address)
+{
+    clear_levels(lines);
+    Dwarf_Die *unit = find_range(&lines->units, address);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
+    Dwarf_Files *files;
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return &lines->levels;
+
+    Dwarf_Die calls[MAX_NESTING], *function = find_function(lines, unit, address);
+    size_t depth = 0;
+    if (function)
+        for (Dwarf_Die scope = *function; depth < MAX_NESTING && descend(&scope, address);)
+            if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+                calls[depth++] = scope;
+
+    const char *file = dwarf_linesrc(row, NULL, NULL);
+    while (depth--) {
+        Dwarf_Die *call = &calls[depth];
+        const char *name = string_of(call, DW_AT_linkage_name) ?: string_of(call, DW_AT_name);
+        add_level(lines, unit, name ?: "", file, (uint32_t)line);
+        file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
+        line = (int)number_of(call, DW_AT_call_line);
+    }
+    add_level(lines, unit, NULL, file, (uint32_t)line);
+    return &lines->levels;
+}
+
+void lines_close(struct lines *lines)
+{
+    if (!lines)
+        return;
+    clear_levels(lines);
+    array_free(&lines->levels);
+    array_free(&lines->functions);
+    array_free(&lines->units);
+    dwarf_end(lines->dwarf);
+    free(lines);
+}

@@ -1,0 +1,204 @@
+#include "symbols/unwind.h"
+
+#include <libunwind.h>
+
+#include "base/memory.h"
+#include "symbols/frame_rules.h"
+#include "symbols/go_table.h"
+
+#define WORD sizeof(target_addr)
+
+/* A lazy PLT entry pushes up to two words before it reaches the loader. */
+#define MAX_PLT_WORDS 2
+
+/* The loader's and musl's first instructions have no FDE, and end within this many bytes. */
+#define ENTRY_CODE_SIZE 80
+
+/* How often one stack may lead to a lower address: signal stacks and Go's system stack do. */
+#define MAX_STACK_SWITCHES 64
+
+enum step {
+    STEP_FAILED,
+    STEP_ROOT,
+    STEP_CALLER,
+    STEP_SWITCHED,
+    STEP_INTERRUPTED
+};
+
+struct unwinder {
+    struct frame_rules *rules;
+};
+
+struct walk {
+    struct frame_rules *rules;
+    const struct unwind_target *target;
+    struct unwind_registers *registers;
+};
+
+struct unwinder *unwinder_create(void)
+{
+    struct unwinder *unwinder = NEW(struct unwinder);
+    unwinder->rules = frame_rules_create();
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    frame_rules_free(unwinder->rules);
+    free(unwinder);
+}
+
+static void set_register(struct unwind_registers *registers, unsigned number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= UINT64_C(1) << number;
+}
+
+struct unwind_registers unwind_registers_of(target_addr pc, target_addr sp)
+{
+    struct unwind_registers registers = {0};
+    set_register(&registers, UNW_REG_IP, pc);
+    set_register(&registers, UNW_REG_SP, sp);
+    return registers;
+}
+
+static bool read_word(const struct walk *walk, target_addr address, uint64_t *word)
+{
+    return walk->target->read(walk->target->context, address, word, WORD);
+}
+
+/* Takes the word at `slot` as the return address. With `check`, only if it is one. */
+static bool return_through(struct walk *walk, target_addr slot, bool check)
+{
+    target_addr pc;
+    if (!read_word(walk, slot, &pc) ||
+        (check && !walk->target->follows_call(walk->target->context, pc)))
+        return false;
+    set_register(walk->registers, UNW_REG_IP, pc);
+    set_register(walk->registers, UNW_REG_SP, slot + WORD);
+    return true;
+}
+
+static bool follow_frame_pointer(struct walk *walk, target_addr lowest)
+{
+    unsigned number = walk->target->frame_pointer;
+    target_addr frame = walk->registers->values[number], outer;
+    if (!(walk->registers->known >> number & 1) || frame < lowest || frame % WORD ||
+        !read_word(walk, frame, &outer) || !return_through(walk, frame + WORD, false))
+        return false;
+    set_register(walk->registers, number, outer);
+    return true;
+}
+
+static enum step step_in_go(struct walk *walk, const struct image *image,
+                            const struct go_function *function, link_addr address)
+{
+    /* The scheduler's stack starts anew in these two. */
+    if (function->outermost || strcmp(function->name, "runtime.mcall") == 0 ||
+        strcmp(function->name, "runtime.morestack") == 0)
+        return STEP_ROOT;
+    target_addr sp = walk->registers->values[UNW_REG_SP];
+    int64_t size = go_frame_size(image, function, address);
+    if (size < 0)
+        return STEP_FAILED;
+    target_addr slot = sp + (uint64_t)size, outer;
+    if (function->switches_stack && follow_frame_pointer(walk, 0))
+        return STEP_SWITCHED;
+    if (size && read_word(walk, slot - WORD, &outer))
+        set_register(walk->registers, walk->target->frame_pointer, outer);
+    if (!return_through(walk, slot, function->switches_stack))
+        return STEP_FAILED;
+    /* The runtime makes a preempted goroutine look as if it had called this. */
+    return strcmp(function->name, "runtime.asyncPreempt") == 0 ? STEP_INTERRUPTED : STEP_CALLER;
+}
+
+static enum step step_without_tables(struct walk *walk, struct image *image, link_addr address,
+                                     bool interrupted)
+{
+    target_addr sp = walk->registers->values[UNW_REG_SP];
+    if (image && image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE)
+        return STEP_ROOT;
+    /* Such code in a file is mostly a PLT or an assembly leaf, which builds no frame. */
+    if (image && interrupted) {
+        size_t most = image_in_plt(image, address) ? MAX_PLT_WORDS : 0;
+        for (size_t words = 0; words <= most; words++)
+            if (return_through(walk, sp + words * WORD, true))
+                return STEP_CALLER;
+    }
+    if (!follow_frame_pointer(walk, sp))
+        return STEP_FAILED;
+    /* A JIT's interpreter may push return addresses that no call precedes. */
+    return !image || walk->target->follows_call(walk->target->context,
+                                                walk->registers->values[UNW_REG_IP])
+               ? STEP_CALLER
+               : STEP_FAILED;
+}
+
+static enum step step(struct walk *walk, const struct unwind_code *code, struct unwind_frame *frame)
+{
+    link_addr address = unwind_frame_address(frame) - code->bias;
+    if (!code->image)
+        return step_without_tables(walk, NULL, address, frame->interrupted);
+    const struct frame_rule *rule = frame_rules_find(walk->rules, code->image, address);
+    if (rule->outermost)
+        return STEP_ROOT;
+    if (rule->fde) {
+        frame->signal_frame = rule->fde->signal_frame;
+        frame->interrupted |= frame->signal_frame;
+        if (!frame_rules_apply(walk->rules, rule, walk->target, walk->registers))
+            return STEP_FAILED;
+        if (!walk->registers->values[UNW_REG_IP])
+            return STEP_ROOT;
+        return frame->signal_frame ? STEP_INTERRUPTED : STEP_CALLER;
+    }
+    struct go_function function;
+    if (go_function_at(code->image, address, &function))
+        return step_in_go(walk, code->image, &function, address);
+    return step_without_tables(walk, code->image, address, frame->interrupted);
+}
+
+/* Whether the frame is where makecontext made a fiber start. Its return address is the first byte
+ * of a function, which no call precedes. */
+static bool starts_fiber(const struct unwind_code *code, const struct unwind_frame *frame)
+{
+    uint32_t index =
+        code->image ? image_function_at(code->image, frame->pc - code->bias) : NO_INDEX;
+    if (index == NO_INDEX)
+        return false;
+    size_t count;
+    const struct image_function *function = &image_functions(code->image, &count)[index];
+    return function->address == frame->pc - code->bias && !frame->interrupted;
+}
+
+bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
+            struct unwind_registers *registers, unwind_frames *frames)
+{
+    struct walk walk = {unwinder->rules, target, registers};
+    struct unwind_code code = {0};
+    struct unwind_frame frame = {.pc = registers->values[UNW_REG_IP], .interrupted = true};
+    frames->count = 0;
+    target->find_code(target->context, frame.pc, &code);
+    for (unsigned switches = 0;;) {
+        target_addr sp = registers->values[UNW_REG_SP];
+        enum step result = step(&walk, &code, &frame);
+        if (result == STEP_FAILED && starts_fiber(&code, &frame)) {
+            frame.interrupted = true;
+            result = STEP_ROOT;
+        }
+        array_push(frames, frame);
+        if (result == STEP_FAILED || result == STEP_ROOT)
+            return result == STEP_ROOT;
+
+        target_addr cfa = registers->values[UNW_REG_SP];
+        /* A function such as vfork holds its return address in a register, so it has no frame. */
+        bool rises = cfa > sp || (cfa == sp && frame.interrupted);
+        if (!rises && (result == STEP_CALLER || ++switches > MAX_STACK_SWITCHES))
+            return false;
+        frame = (struct unwind_frame){.pc = registers->values[UNW_REG_IP],
+                                      .interrupted = result == STEP_INTERRUPTED};
+        if (frames->count == UNWIND_MAX_FRAMES ||
+            !target->find_code(target->context, unwind_frame_address(&frame), &code))
+            return false;
+        array_last(frames)->cfa = cfa;
+    }
+}
