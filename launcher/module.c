@@ -87,6 +87,8 @@ void modules_plan(struct modules *modules, struct module *module, bool executabl
     if (!module->planned)
         module->in_scope = scope_has_library(modules->scope, module->path) || executable;
     module->planned = true;
+    if (module->in_scope)
+        image_fetch_debug_file(module->image);
     module->imports_switches = module->in_scope && planning_imports_switches(module->image);
     module->with_switches = switches;
     if (module->in_scope && !give_ids(modules, module)) {

@@ -13,6 +13,7 @@ struct module {
     struct module_key key;
     struct image *image;
     char *path;
+    bool is_program; /* Some process has it as its executable. */
 
     bool planned, in_scope, imports_switches, with_switches;
     struct module_plan plan;

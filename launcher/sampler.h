@@ -27,6 +27,12 @@ void sampler_digest(struct sampler *sampler);
 /* The latest time at which the thread's present wait in the kernel can have begun, or 0. */
 uint64_t sampler_blocked_since(const struct thread *thread);
 
+/* Call it when ticks start again after a pause, so that the pause is charged to nothing. */
+void sampler_resume(struct sampler *sampler);
+
+/* Has the source position of `address` recorded at the end, as for a sampled one. */
+void sampler_want_line(struct sampler *sampler, struct module *module, link_addr address);
+
 /* Writes what was summed since the last call. */
 void sampler_checkpoint(struct sampler *sampler);
 

@@ -36,6 +36,8 @@ struct space *space_open(struct modules *modules, tid_t tid)
     space->fibers = fibers_create();
     space_refresh(space, tid);
     space->executable = find_executable(space, tid);
+    if (space->executable)
+        space->executable->is_program = true;
     return space;
 }
 

@@ -42,6 +42,8 @@ struct space {
     ARRAY(struct mapping) mappings; /* By address. */
     map_list maps;                  /* All of /proc/PID/maps, as last read. */
 
+    uint64_t sampler_refreshed_ns;
+
     struct arena *arena; /* NULL where there are no probes. */
     ARRAY(struct planting) plantings;
     ARRAY(struct stub_area) stub_areas;

@@ -1,0 +1,44 @@
+/* What a thread is doing, as /proc tells without disturbing it. */
+#pragma once
+
+#include "base/types.h"
+
+#define THREAD_NAME_SIZE 64
+
+/* Keeps the files open that are read on every tick. */
+struct activity {
+    pid_t pid;
+    tid_t tid;
+    int schedstat_fd, stat_fd;
+};
+
+struct cpu_use {
+    /* Exact while the thread is off its core, and up to a scheduler tick behind while on it. */
+    uint64_t ns;
+    uint64_t arrivals; /* How often it was put on a core. 0 if the kernel does not tell. */
+};
+
+struct run_state {
+    bool runnable;       /* On a core, or waiting for one. */
+    uint64_t started_ns; /* By CLOCK_BOOTTIME. */
+    char name[THREAD_NAME_SIZE];
+};
+
+struct blocked_call {
+    long number; /* -1 if it waits outside a system call, as for a page. */
+    target_addr sp, pc;
+};
+
+struct activity activity_of(pid_t pid, tid_t tid);
+void activity_close(struct activity *activity);
+
+struct cpu_use activity_cpu_use(struct activity *activity);
+
+/* False if the thread is gone. */
+bool activity_run_state(struct activity *activity, struct run_state *out);
+
+/* False if the thread is not blocked, or may not be looked at. */
+bool activity_blocked_call(const struct activity *activity, struct blocked_call *out);
+
+/* How often it lost its core against its will. */
+uint64_t activity_preemptions(const struct activity *activity);

@@ -1,0 +1,260 @@
+#include "launcher/sampling.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "launcher/restart.h"
+
+/* How many threads a tick looks at, in turn, which bounds its cost however many there are. */
+#define ACTIVE_POLLS 32
+#define IDLE_POLLS 8
+
+/* A thread that has not run for this long is idle. */
+#define IDLE_AFTER_NS (250 * NS_PER_MS)
+
+/* CPU time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
+#define NOTABLE_MISS_NS (50 * NS_PER_MS)
+
+struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
+{
+    struct sampler *sampler = NEW(struct sampler);
+    sampler->modules = modules;
+    sampler->period_ns = hz ? NS_PER_S / hz : 0;
+    sampler->wall = wall;
+    sampler->stacks = stacks_create(modules, &sampler->lines);
+    uint64_t seed = clock_now_ns();
+    memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
+    return sampler;
+}
+
+static void join_queue(struct sampler *sampler, struct thread_sampling *sampling, bool idle)
+{
+    struct poll_queue *queue = idle ? &sampler->idle : &sampler->active;
+    DL_APPEND(queue->first, sampling);
+    queue->count++;
+    sampling->queue = queue;
+}
+
+static void leave_queue(struct thread_sampling *sampling)
+{
+    DL_DELETE(sampling->queue->first, sampling);
+    sampling->queue->count--;
+}
+
+/* Time before now is no part of the profile. */
+static void start_afresh(const struct sampler *sampler, struct thread_sampling *sampling)
+{
+    if (sampler->period_ns)
+        sampling->seen = activity_cpu_use(&sampling->activity);
+    sampling->polled_ns = clock_now_ns();
+    sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
+    sampling->blocked_ns = sampling->place_arrival = 0;
+    sampling->has_place = sampling->just_stopped = false;
+}
+
+void sampler_add_thread(struct sampler *sampler, struct thread *thread)
+{
+    struct thread_sampling *sampling = thread->sampling = NEW(struct thread_sampling);
+    sampling->thread = thread;
+    sampling->activity = activity_of(thread->process->pid, thread->tid);
+    start_afresh(sampler, sampling);
+    sampling->active_ns = sampling->polled_ns;
+    join_queue(sampler, sampling, false);
+}
+
+void sampler_resume(struct sampler *sampler)
+{
+    sampler_digest(sampler);
+    struct thread_sampling *sampling;
+    DL_FOREACH(sampler->active.first, sampling)
+        start_afresh(sampler, sampling);
+    DL_FOREACH(sampler->idle.first, sampling)
+        start_afresh(sampler, sampling);
+}
+
+/* Also keeps the thread's name up to date. */
+static bool is_runnable(const struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct run_state state;
+    if (!activity_run_state(&sampling->activity, &state))
+        return false;
+    if (strcmp(state.name, sampling->name) != 0) {
+        memcpy(sampling->name, state.name, sizeof sampling->name);
+        recording_rename_thread(sampler->modules->writer, sampling->thread->record, state.name);
+    }
+    return state.runnable;
+}
+
+void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
+{
+    sampler_digest(sampler);
+    struct thread_sampling *sampling = TAKE(thread->sampling);
+    if (!sampling)
+        return;
+    is_runnable(sampler, sampling);
+    uint64_t now_ns = clock_now_ns();
+    bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
+    if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)
+        sample_stay(sampler, sampling, now_ns);
+    uint64_t used = ticking && !sampler->wall ? activity_cpu_use(&sampling->activity).ns : 0;
+    if (used > sampling->charged_ns)
+        sampler->missed_ns += used - sampling->charged_ns;
+    leave_queue(sampling);
+    activity_close(&sampling->activity);
+    free(sampling);
+}
+
+static void request_stop(struct thread_sampling *sampling)
+{
+    sampling->requested = true;
+    sampling->ticks_pending = 0;
+    thread_interrupt(sampling->thread);
+}
+
+static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    sampling->blocked_ns = clock_now_ns();
+    bool following = restart_is_following(sampling->thread);
+    if (!sampler->wall)
+        return;
+    /* A stop that only found out where it waits sends it back to the same wait. */
+    if (!sampling->has_place || !sampling->place.waits_in ||
+        (!following && sampling->seen.arrivals != sampling->place_arrival)) {
+        sampling->has_place = false;
+        if (!sample_blocked(sampler, sampling) && !following) {
+            request_stop(sampling);
+            return;
+        }
+    }
+    if (sampling->has_place)
+        sample_stay(sampler, sampling, sampling->polled_ns);
+}
+
+static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    sampling->blocked_ns = 0;
+    sampling->active_ns = sampling->polled_ns;
+    if (restart_is_following(sampling->thread)) {
+        /* It is finishing the system call that its last stop cut short. */
+        if (sampling->has_place)
+            sample_stay(sampler, sampling, sampling->polled_ns);
+        return;
+    }
+    sampling->has_place = false;
+    if (sampling->polled_ns >= sampling->not_before_ns)
+        request_stop(sampling);
+}
+
+static void poll_thread(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
+{
+    const struct thread *thread = sampling->thread;
+    sampling->polled_ns = now_ns;
+    if (thread->state != THREAD_RUNNING) {
+        if (sampler->wall)
+            sampling->charged_ns = now_ns;
+        return;
+    }
+    if (thread->interrupted) {
+        /* Only while it is on a core, in a long system call. */
+        sampling->ticks_pending +=
+            sampling->requested && activity_cpu_use(&sampling->activity).ns > sampling->seen.ns;
+        return;
+    }
+    struct cpu_use use = activity_cpu_use(&sampling->activity);
+    bool same = use.arrivals && use.arrivals == sampling->seen.arrivals;
+    sampling->seen = use;
+    if (same && sampling->just_stopped)
+        return; /* It is still waiting for a core. */
+    sampling->just_stopped = false;
+    if (same && sampling->blocked_ns) {
+        if (sampler->wall && sampling->has_place)
+            sample_stay(sampler, sampling, now_ns);
+        return;
+    }
+    if (use.arrivals)
+        sampling->active_ns = now_ns;
+    if (is_runnable(sampler, sampling))
+        poll_runnable(sampler, sampling);
+    else
+        poll_blocked(sampler, sampling);
+}
+
+static void poll_queue(struct sampler *sampler, struct poll_queue *queue, size_t most,
+                       uint64_t now_ns)
+{
+    for (size_t left = queue->count < most ? queue->count : most; left && queue->first; left--) {
+        struct thread_sampling *sampling = queue->first;
+        poll_thread(sampler, sampling, now_ns);
+        leave_queue(sampling);
+        join_queue(sampler, sampling, now_ns > sampling->active_ns + IDLE_AFTER_NS);
+    }
+}
+
+uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
+{
+    if (!sampler->period_ns)
+        return UINT64_MAX;
+    if (now_ns < sampler->next_tick_ns)
+        return sampler->next_tick_ns;
+    sampler_digest(sampler);
+    if (sampler->next_tick_ns) {
+        poll_queue(sampler, &sampler->active, ACTIVE_POLLS, now_ns);
+        poll_queue(sampler, &sampler->idle, IDLE_POLLS, now_ns);
+    }
+    /* Gaps of random length cannot fall into step with periodic work. Counting from when the tick
+     * was due keeps the rate, unless it came very late. */
+    uint64_t gap = (uint64_t)((double)sampler->period_ns * (0.5 + erand48(sampler->random_state)));
+    bool late = now_ns - sampler->next_tick_ns > gap / 2;
+    sampler->next_tick_ns = (late ? now_ns : sampler->next_tick_ns) + gap;
+    return sampler->next_tick_ns;
+}
+
+uint64_t sampler_blocked_since(const struct thread *thread)
+{
+    struct thread_sampling *sampling = thread->sampling;
+    if (!sampling || !sampling->blocked_ns || !sampling->seen.arrivals)
+        return 0;
+    /* It is the same wait only if the thread has woken just once since, for this stop. */
+    bool same = activity_cpu_use(&sampling->activity).arrivals <= sampling->seen.arrivals + 1;
+    return same ? sampling->blocked_ns : 0;
+}
+
+void sampler_want_line(struct sampler *sampler, struct module *module, link_addr address)
+{
+    source_lines_want(&sampler->lines, module, address);
+}
+
+static void forget_places(const struct poll_queue *queue)
+{
+    struct thread_sampling *sampling;
+    DL_FOREACH(queue->first, sampling) {
+        sampling->has_place = false;
+        sampling->blocked_ns = 0;
+    }
+}
+
+void sampler_checkpoint(struct sampler *sampler)
+{
+    sampler_digest(sampler);
+    if (stacks_checkpoint(sampler->stacks)) {
+        forget_places(&sampler->active);
+        forget_places(&sampler->idle);
+    }
+}
+
+void sampler_finish(struct sampler *sampler)
+{
+    while (sampler->active.first || sampler->idle.first)
+        sampler_remove_thread(sampler, (sampler->active.first ?: sampler->idle.first)->thread);
+    if (sampler->missed_ns > NOTABLE_MISS_NS && sampler->missed_ns > sampler->total_ns / 10) {
+        AUTO_FREE char *note =
+            memory_format("%" PRIu64 " ms of CPU time fell between samples, and is in no function. "
+                          "A higher -F would catch more of it.",
+                          sampler->missed_ns / NS_PER_MS);
+        recording_add_note(sampler->modules->writer, note);
+    }
+    stacks_finish(sampler->stacks);
+    source_lines_write(&sampler->lines, sampler->modules);
+    backtrace_free(&sampler->backtrace);
+    free(sampler);
+}
