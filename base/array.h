@@ -50,7 +50,7 @@ typedef ARRAY(uint8_t) byte_array;
 
 /* Loops with `item` pointing at each item. The array must not grow meanwhile. */
 #define array_each(item, array)                                                                    \
-    for (__typeof__(*(array)->items) *item = (array)->items;                                        \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare)                                                                 \

@@ -35,10 +35,13 @@ tidy: $(TIDY:%=$(BUILD)/tidy/%.ok)
 
 TIDY_FLAGS = $(if $(filter %.c,$<),-std=gnu11,-std=gnu++17) $(ALL_CPPFLAGS) -Iinclude \
 	$(call pkg_config,--cflags lua5.4)
+# The analyzer's default budget for a function would take CI several minutes.
+ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=20000 \
+	$(if $(filter-out base/error.c tests/%,$<),-include mk/analyzer_model.h)
 
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_FLAGS) -fno-caret-diagnostics
 	@clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@touch $@
 
