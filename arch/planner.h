@@ -58,6 +58,8 @@ struct planner_input {
     ARRAY(struct fixed_range) fixed;
     address_array landing_pads;
     address_array pointers;     /* Addresses that relocations or symbols give to others. */
+    address_array never_return; /* Functions such as abort, and their slots. */
+    address_array handle_bytes; /* Functions such as memcpy and mprotect, and their slots. */
     address_array return_twice; /* Functions such as setjmp, and the slots they are called by. */
     /* Whether the unwind tables say that more than a return address is on the stack at `address`.
      */

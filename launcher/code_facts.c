@@ -43,12 +43,30 @@ static uint64_t number_at(const struct image *image, link_addr address, size_t s
     return cursor_unsigned(&cursor, size);
 }
 
-static bool returns_twice(const char *name)
+static bool is_one_of(const char *name, const char *const *names)
 {
-    name += strspn(name, "_");
-    return (name[0] == 's' || name[0] == 'g') &&
-           (strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0 ||
-            strcmp(name, "getcontext") == 0);
+    for (; *names; names++)
+        if (name[0] == (*names)[0] && strcmp(name, *names) == 0)
+            return true;
+    return false;
+}
+
+/* `address` is the function's, or that of a slot that it is called through. */
+static void add_if_well_known(struct gatherer *gatherer, const char *name, link_addr address)
+{
+    static const char *const RETURN_TWICE[] = {"setjmp", "sigsetjmp", "getcontext", NULL};
+    static const char *const HANDLE_BYTES[] = {"memcpy", "memmove", "memcpy_chk", "mprotect", NULL};
+    static const char *const NEVER_RETURN[] = {"abort",          "exit",          "assert_fail",
+                                               "stack_chk_fail", "longjmp",       "longjmp_chk",
+                                               "cxa_throw",      "Unwind_Resume", NULL};
+    while (*name == '_')
+        name++;
+    if (gatherer->landings && is_one_of(name, RETURN_TWICE))
+        array_push(&gatherer->input->return_twice, address);
+    if (is_one_of(name, NEVER_RETURN))
+        array_push(&gatherer->input->never_return, address);
+    if (is_one_of(name, HANDLE_BYTES))
+        array_push(&gatherer->input->handle_bytes, address);
 }
 
 static bool has_frame(void *image, link_addr address)
@@ -85,8 +103,8 @@ static void add_relocation(void *context, const struct relocation *relocation)
     struct planner_input *input = gatherer->input;
     if (is_code(input, relocation->target))
         array_push(&input->pointers, relocation->target);
-    if (gatherer->landings && relocation->symbol && returns_twice(relocation->symbol))
-        array_push(&input->return_twice, relocation->place);
+    if (relocation->symbol)
+        add_if_well_known(gatherer, relocation->symbol, relocation->place);
     const struct image_section *sequences = gatherer->sequences;
     link_addr descriptor = relocation->place - offsetof(struct rseq_cs, start_ip);
     if (sequences && descriptor - sequences->address < sequences->size &&
@@ -113,8 +131,7 @@ static void add_names(struct gatherer *gatherer)
             continue;
         if (name.exported)
             array_push(&input->pointers, name.address);
-        if (gatherer->landings && returns_twice(name.name))
-            array_push(&input->return_twice, name.address);
+        add_if_well_known(gatherer, name.name, name.address);
         for (size_t i = 0; i < COUNT_OF(SEALED_RANGES); i++) {
             if (name.name[0] != SEALED_RANGES[i].start[0] ||
                 strcmp(name.name, SEALED_RANGES[i].start) != 0)

@@ -7,6 +7,7 @@
 /* What follows the last function, or lies this far behind any, is not looked at. */
 #define FUNCTION_ALIGNMENT 16
 #define MAX_GAP 0x10000
+#define MAX_LABELLED_PADDING 64
 
 /* A module that spans more cannot reach one stub area from all of its code. */
 #define MAX_SPAN (PLAN_REACH / 2)
@@ -68,6 +69,9 @@ void code_adopt(struct part *owner, struct part *part)
 void code_init(struct code *code, const struct planner_input *input)
 {
     *code = (struct code){.input = input};
+    array_each(segment, &input->segments)
+        code->size += input->whole && segment->executable ? segment->size : 0;
+    code->decoder = decoder_new(code->size);
     size_t count = input->functions.count;
     const struct code_function *functions = input->functions.items;
     struct part *parts = array_extend(&code->parts, count);
@@ -75,7 +79,15 @@ void code_init(struct code *code, const struct planner_input *input)
         link_addr start = functions[i].address;
         parts[i] =
             (struct part){start, start, start, .owner = &parts[i], .function = &functions[i]};
-        locate(code, &parts[i], i + 1 < count ? &functions[i + 1] : NULL);
+        parts[i].is_padding = i && functions[i].fragment && functions[i].parent == i &&
+                              functions[i].size < MAX_LABELLED_PADDING &&
+                              !parts[i - 1].is_padding &&
+                              code_is_filler(code, start, start + functions[i].size);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t next = i + 1 + (i + 1 < count && parts[i + 1].is_padding);
+        if (!parts[i].is_padding)
+            locate(code, &parts[i], next < count ? &functions[next] : NULL);
     }
 
     uint64_t span = code->high - code->low;
@@ -94,8 +106,6 @@ void code_init(struct code *code, const struct planner_input *input)
     code->reach_low = code->low - MIN(code->low - MIN(code->low, input->low), MAX_DATA_DISTANCE);
     code->reach_high =
         code->high + MIN(MAX(code->high, input->high) - code->high, MAX_DATA_DISTANCE);
-    code->size = input->whole ? span : 0;
-    code->decoder = decoder_new(code->size);
 }
 
 void code_free(struct code *code)
@@ -110,6 +120,8 @@ struct part *code_part_at(const struct code *code, link_addr address)
 {
     size_t count = array_count_up_to(&code->parts, start, address);
     struct part *part = count ? &code->parts.items[count - 1] : NULL;
+    if (part && part->is_padding)
+        part--;
     return part && address < part->limit ? part : NULL;
 }
 
@@ -162,6 +174,16 @@ static bool decode_anywhere(const struct code *code, struct decoder *decoder, li
     return bytes && decode(decoder, bytes, size, address, out);
 }
 
+bool code_is_filler(const struct code *code, link_addr start, link_addr end)
+{
+    struct instruction filler = {.end = start};
+    while (filler.end < end)
+        if (!decode_anywhere(code, code->decoder, filler.end, &filler) ||
+            filler.form.operation != OPERATION_FILLER)
+            return false;
+    return filler.end == end;
+}
+
 link_addr code_skip_end_branch(const struct code *code, struct decoder *decoder, link_addr address)
 {
     struct instruction first;
@@ -178,4 +200,18 @@ link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, li
         jump.form.flow == FLOW_INDIRECT_JUMP && jump.form.base == REGISTER_RIP &&
         !jump.form.segmented && code_reaches(code, jump.target);
     return found ? jump.target : 0;
+}
+
+bool code_calls_one_of(const struct code *code, struct decoder *decoder,
+                       const struct instruction *call, const address_array *known)
+{
+    if (!known->count || !call->form.is_relative)
+        return false;
+    link_addr slot = call->form.has_memory || code_is_entry(code, call->target)
+                         ? call->target
+                         : code_linkage_slot(code, decoder, call->target);
+    array_each(address, known)
+        if (*address == call->target || *address == slot)
+            return true;
+    return false;
 }

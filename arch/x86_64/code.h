@@ -6,9 +6,9 @@
 
 /* What is known of a byte. START without CODE is a guess, which is never patched. */
 enum fact {
-    FACT_START = 1,    /* An instruction starts here. */
-    FACT_CODE = 2,     /* Control flow was followed to the instruction that holds it. */
-    FACT_PINNED = 4,   /* Control arrives in a way that cannot be redirected. */
+    FACT_START = 1,  /* An instruction starts here. */
+    FACT_CODE = 2,   /* Control flow was followed to the instruction that holds it. */
+    FACT_PINNED = 4, /* Control arrives in a way that cannot be redirected, other than by return. */
     FACT_BRANCHED = 8, /* A direct branch of the same function leads here. */
     FACT_FIXED = 16,   /* It must not change. */
     FACT_NOTABLE = 32, /* The instruction may leave the function or its stack. */
@@ -25,6 +25,7 @@ struct part {
     struct part *owner, *next;
     const struct code_function *function;
 
+    bool is_padding; /* Under a label of its own. It is planned with the part before it. */
     bool decoded;
     bool undecodable;    /* Control reaches something that is no known instruction. */
     bool holds_data;     /* Some of its other bytes are none. */
@@ -94,11 +95,18 @@ struct instruction code_instruction(const struct code *code, const struct part *
 bool code_instruction_before(const struct code *code, const struct part *part, link_addr address,
                              struct instruction *out);
 
+/* Whether there are only nops and int3s in this range. */
+bool code_is_filler(const struct code *code, link_addr start, link_addr end);
+
 /* The first address from `from` with any of these facts, or `to`. */
 link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts);
 
 /* The address that the linkage stub at `address` jumps through, or 0 if it is not one. */
 link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address);
+
+/* Whether the call or jump goes to one of these functions, or through one of these slots. */
+bool code_calls_one_of(const struct code *code, struct decoder *decoder,
+                       const struct instruction *call, const address_array *known);
 
 /* The address after any endbr64 at `address`, which has to stay where it is. */
 link_addr code_skip_end_branch(const struct code *code, struct decoder *decoder, link_addr address);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/x86_64/encoding.h"
 #include "arch/x86_64/form.h"
 #include "base/memory.h"
 
@@ -19,6 +20,7 @@ struct memo {
 struct decoder {
     struct form_reader *reader;
     unsigned bits;
+    struct form rare;    /* Of the last head that was too long to remember. */
     struct memo memos[]; /* In pairs, the more recent first. */
 };
 
@@ -39,31 +41,34 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
-static struct form form_of(struct decoder *decoder, const uint8_t *bytes)
+static const struct form *form_of(struct decoder *decoder, const uint8_t *bytes)
 {
-    struct encoding encoding = encoding_split(bytes);
+    unsigned size = encoding_size(bytes);
     uint64_t head;
-    if (encoding.size >= sizeof head)
-        return form_read(decoder->reader, bytes, &encoding);
+    if (size >= sizeof head) {
+        decoder->rare = form_read(decoder->reader, bytes);
+        return &decoder->rare;
+    }
     memcpy(&head, bytes, sizeof head);
-    uint64_t size_bit = UINT64_C(1) << 8 * encoding.size;
+    uint64_t size_bit = UINT64_C(1) << 8 * size;
     head = (head & (size_bit - 1)) | size_bit;
 
     struct memo *pair = &decoder->memos[head * GOLDEN_RATIO >> (64 - decoder->bits) & ~1U];
-    if (pair[1].head == head)
-        return pair[1].form;
-    if (pair[0].head != head) {
+    struct memo *memo = &pair[pair[1].head == head];
+    if (memo->head != head) {
         pair[1] = pair[0];
-        pair[0] = (struct memo){head, form_read(decoder->reader, bytes, &encoding)};
+        pair[0] = (struct memo){head, form_read(decoder->reader, bytes)};
     }
-    return pair[0].form;
+    return &memo->form;
 }
 
-static int64_t read_signed(const uint8_t *bytes, size_t size)
+/* 0, 1 or 4 bytes, with no branch to mispredict. */
+static link_addr read_signed(const uint8_t *bytes, unsigned size)
 {
-    int32_t word;
+    uint32_t word;
     memcpy(&word, bytes, sizeof word);
-    return size == 4 ? word : size == 1 ? (int8_t)word : 0;
+    unsigned unused = 32 - 8 * size;
+    return (link_addr)((int64_t)(int32_t)(uint32_t)((uint64_t)word << unused) >> unused);
 }
 
 bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, link_addr address,
@@ -75,20 +80,21 @@ bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, link_add
         memset(padded, 0, sizeof padded);
         bytes = memcpy(padded, bytes, size);
     }
-    struct form form = form_of(decoder, bytes);
-    if (form.length == 0 || form.length > size)
+    const struct form *form = form_of(decoder, bytes);
+    if (form->length == 0 || form->length > size)
         return false;
 
-    out->form = form;
+    out->form = *form;
     out->address = address;
-    out->end = address + form.length;
-    out->target = (link_addr)read_signed(bytes + form.displacement_at, form.displacement_size);
-    if (form.base == REGISTER_RIP || (form.displacement_size && !form.has_memory)) {
-        out->target += out->end;
-    } else if (form.operation == OPERATION_CONSTANT) {
-        unsigned at = form.displacement_at + form.displacement_size;
-        out->target = 0;
-        memcpy(&out->target, bytes + at, form.length - at == 8 ? 8 : 4);
+    out->end = address + form->length;
+    out->target = read_signed(bytes + form->displacement_at, form->displacement_size) +
+                  out->end * form->is_relative;
+    if (form->operation == OPERATION_CONSTANT) {
+        unsigned at = form->displacement_at + form->displacement_size;
+        if (form->length - at == sizeof out->target)
+            memcpy(&out->target, bytes + at, sizeof out->target);
+        else
+            out->target = (uint32_t)read_signed(bytes + at, sizeof(uint32_t));
     }
     return true;
 }

@@ -24,8 +24,16 @@ static const bool ESCAPED_LACKS_MODRM[256] = {
     [0x80 ... 0x8f] = true, [0xa0 ... 0xa2] = true, [0xa8 ... 0xaa] = true, [0xc8 ... 0xcf] = true,
 };
 
+static inline void add_prefix(struct encoding *encoding, uint8_t prefix)
+{
+    /* REX counts only as the last prefix. */
+    encoding->rex = PREFIXES[prefix] == REX_MARK ? prefix & 0x0f : 0;
+    encoding->prefixes |= PREFIXES[prefix] & ~REX_MARK;
+}
+
 /* Returns how many bytes come before the opcode. */
-static unsigned read_escape(const uint8_t *bytes, struct encoding *encoding)
+__attribute__((always_inline)) static inline unsigned read_escape(const uint8_t *bytes,
+                                                                  struct encoding *encoding)
 {
     bool is_xop = bytes[0] == 0x8f && (bytes[1] & 0x1f) >= 8;
     if (bytes[0] == 0x0f) {
@@ -47,15 +55,15 @@ static unsigned read_escape(const uint8_t *bytes, struct encoding *encoding)
     return 0;
 }
 
-struct encoding encoding_split(const uint8_t *bytes)
+__attribute__((always_inline)) static inline struct encoding split(const uint8_t *bytes)
 {
     struct encoding encoding = {0};
-    unsigned at = 0;
-    for (; at < INSTRUCTION_MAX_SIZE && PREFIXES[bytes[at]]; at++) {
-        /* REX counts only as the last prefix. */
-        encoding.rex = PREFIXES[bytes[at]] == REX_MARK ? bytes[at] & 0x0f : 0;
-        encoding.prefixes |= PREFIXES[bytes[at]] & ~REX_MARK;
-    }
+    /* Half of all instructions have just one prefix, so a branch on it could not be predicted. */
+    unsigned at = (PREFIXES[bytes[0]] != 0) & (PREFIXES[bytes[1]] == 0);
+    if (at)
+        add_prefix(&encoding, bytes[0]);
+    for (; at < INSTRUCTION_MAX_SIZE && PREFIXES[bytes[at]]; at++)
+        add_prefix(&encoding, bytes[at]);
     at += read_escape(bytes + at, &encoding);
     encoding.opcode_at = (uint8_t)at;
     encoding.opcode = bytes[at++];
@@ -66,12 +74,20 @@ struct encoding encoding_split(const uint8_t *bytes)
         encoding.has_modrm = encoding.map != MAP_0F || encoding.opcode != 0x77; /* vzeroupper */
     else
         encoding.has_modrm = encoding.map != MAP_0F || !ESCAPED_LACKS_MODRM[encoding.opcode];
-    if (encoding.has_modrm) {
-        encoding.modrm = bytes[at++];
-        encoding.has_sib = modrm_mod(encoding.modrm) != 3 && modrm_rm(encoding.modrm) == 4;
-        if (encoding.has_sib)
-            encoding.sib = bytes[at++];
-    }
-    encoding.size = (uint8_t)at;
+    encoding.modrm = encoding.has_modrm ? bytes[at] : 0;
+    encoding.has_sib =
+        encoding.has_modrm & (modrm_mod(bytes[at]) != 3) & (modrm_rm(bytes[at]) == 4);
+    encoding.sib = encoding.has_sib ? bytes[at + 1] : 0;
+    encoding.size = (uint8_t)(at + encoding.has_modrm + encoding.has_sib);
     return encoding;
+}
+
+struct encoding encoding_split(const uint8_t *bytes)
+{
+    return split(bytes);
+}
+
+unsigned encoding_size(const uint8_t *bytes)
+{
+    return split(bytes).size;
 }

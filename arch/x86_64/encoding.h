@@ -41,6 +41,9 @@ struct encoding {
 #define ENCODING_MAX_READ 24
 struct encoding encoding_split(const uint8_t *bytes);
 
+/* Only its size, and much faster. */
+unsigned encoding_size(const uint8_t *bytes);
+
 static inline unsigned modrm_mod(uint8_t modrm)
 {
     return modrm >> 6;

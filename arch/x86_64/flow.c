@@ -1,5 +1,7 @@
 #include "arch/x86_64/flow.h"
 
+#include "arch/x86_64/values.h"
+
 #define PADDING_ALIGNMENT 16
 
 static void refer(struct walker *walker, const struct part *part, enum reference_kind kind,
@@ -7,20 +9,6 @@ static void refer(struct walker *walker, const struct part *part, enum reference
 {
     array_push(&walker->references,
                (struct reference){target, code_index_of(walker->code, part), kind});
-}
-
-static bool returns_twice(struct walker *walker, const struct instruction *call)
-{
-    const address_array *known = &walker->code->input->return_twice;
-    if (!known->count || (call->form.flow != FLOW_CALL && call->form.base != REGISTER_RIP))
-        return false;
-    link_addr slot = call->form.flow == FLOW_CALL && !code_is_entry(walker->code, call->target)
-                         ? code_linkage_slot(walker->code, walker->decoder, call->target)
-                         : call->target;
-    array_each(address, known)
-        if (*address == call->target || *address == slot)
-            return true;
-    return false;
 }
 
 static void note_operand(struct walker *walker, struct part *part,
@@ -32,18 +20,17 @@ static void note_operand(struct walker *walker, struct part *part,
     if (form->flow == FLOW_INDIRECT_JUMP && form->base != REGISTER_RIP)
         part->jumps_indirect = true;
 
-    if (code_is_entry(code, target) && form->base != REGISTER_RIP)
-        return;
-    if (form->base == REGISTER_RIP && form->operation == OPERATION_ADDRESS) {
-        if (!code_is_entry(code, target))
-            refer(walker, part, proven ? REFERENCE_ADDRESS : REFERENCE_CONSTANT, target);
-    } else if (!code_holds(code, target)) {
-        return;
-    } else if (form->base == REGISTER_RIP) {
-        if (proven)
+    bool by_lea = form->is_relative && form->operation == OPERATION_ADDRESS;
+    bool by_constant = code->input->fixed_address && form->operation == OPERATION_CONSTANT &&
+                       code_holds(code, target);
+    if (!by_lea && !by_constant) {
+        if (proven && form->is_relative && code_holds(code, target) &&
+            values_reads_past_mark(code, walker->decoder, target, form))
             refer(walker, part, REFERENCE_ACCESS, target);
-    } else if (code->input->fixed_address && form->operation == OPERATION_CONSTANT) {
-        refer(walker, part, REFERENCE_CONSTANT, target);
+    } else if (!code_is_entry(code, target)) {
+        refer(walker, part, proven && by_lea ? REFERENCE_ADDRESS : REFERENCE_CONSTANT, target);
+    } else if (proven && values_used_as_data(code, walker->decoder, part, instruction)) {
+        refer(walker, part, REFERENCE_ACCESS, target);
     }
 }
 
@@ -51,9 +38,9 @@ static void note_call(struct walker *walker, struct part *part, const struct ins
 {
     if (call->form.flow == FLOW_CALL && !code_is_entry(walker->code, call->target))
         refer(walker, part, REFERENCE_CALL, call->target);
-    if (call->end < part->limit)
-        *code_facts(walker->code, call->end) |= FACT_PINNED;
-    if (returns_twice(walker, call)) {
+
+    if (code_calls_one_of(walker->code, walker->decoder, call,
+                          &walker->code->input->return_twice)) {
         link_addr site = code_skip_end_branch(walker->code, walker->decoder, call->end);
         if (site < part->end)
             *code_facts(walker->code, site) |= FACT_PINNED | FACT_LANDING;

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/x86_64/encoding.h"
 #include "base/memory.h"
 
 struct form_reader {
     csh handle;
     cs_insn *decoded;
+    uint16_t bits[X86_REG_ENDING]; /* The general register that each name is a part of. */
 };
 
 #define NUMBERED(n)                                                                                \
@@ -38,6 +40,10 @@ static const uint16_t REGISTER_NAMES[REGISTER_COUNT][5] = {
 struct form_reader *form_reader_new(void)
 {
     struct form_reader *reader = NEW(struct form_reader);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        for (size_t width = 0; width < COUNT_OF(REGISTER_NAMES[0]); width++)
+            if (REGISTER_NAMES[number][width] != X86_REG_INVALID)
+                reader->bits[REGISTER_NAMES[number][width]] = (uint16_t)(1U << number);
     if (cs_open(CS_ARCH_X86, CS_MODE_64, &reader->handle) == CS_ERR_OK) {
         cs_option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
         reader->decoded = cs_malloc(reader->handle);
@@ -53,18 +59,16 @@ void form_reader_free(struct form_reader *reader)
     free(reader);
 }
 
-static uint16_t registers_written(const struct form_reader *reader)
+static void read_registers(const struct form_reader *reader, struct form *form)
 {
     cs_regs read, written;
     uint8_t read_count, written_count;
     if (cs_regs_access(reader->handle, reader->decoded, read, &read_count, written, &written_count))
-        return 0;
-    uint16_t mask = 0;
+        return;
+    for (unsigned i = 0; i < read_count; i++)
+        form->reads |= read[i] < X86_REG_ENDING ? reader->bits[read[i]] : 0;
     for (unsigned i = 0; i < written_count; i++)
-        for (unsigned number = 0; number < REGISTER_COUNT; number++)
-            for (size_t width = 0; width < COUNT_OF(REGISTER_NAMES[0]); width++)
-                mask |= (written[i] && REGISTER_NAMES[number][width] == written[i]) << number;
-    return mask;
+        form->writes |= written[i] < X86_REG_ENDING ? reader->bits[written[i]] : 0;
 }
 
 static uint8_t extended(unsigned number, const struct encoding *encoding, enum rex_bit bit)
@@ -187,7 +191,11 @@ static void classify_primary_operation(struct form *form, const struct encoding 
     bool wide = encoding->rex & REX_W;
     unsigned reg = modrm_reg(encoding->modrm);
     enum operation operation = OPERATION_OTHER;
+    form->is_narrow = !wide && (encoding->opcode & 0xf8) != 0xd8; /* Not x87 */
     switch (encoding->opcode) {
+    case 0xa4 ... 0xa5:
+        form->operation = OPERATION_COPY_STRING;
+        break;
     case 0x90: /* With REX.B an exchange, with REP a pause. */
         if (!(encoding->rex & REX_B) && !(encoding->prefixes & PREFIXED_REP))
             form->operation = OPERATION_FILLER;
@@ -282,9 +290,9 @@ static void classify_escaped(struct form *form, const struct encoding *encoding)
     }
 }
 
-struct form form_read(struct form_reader *reader, const uint8_t *head,
-                      const struct encoding *encoding)
+struct form form_read(struct form_reader *reader, const uint8_t *head)
 {
+    const struct encoding split = encoding_split(head), *encoding = &split;
     struct form form = {.opcode_at = encoding->opcode_at,
                         .displacement_at = encoding->size,
                         .base = REGISTER_NONE,
@@ -302,7 +310,7 @@ struct form form_read(struct form_reader *reader, const uint8_t *head,
     if (!encoding->vector && reader->decoded &&
         cs_disasm_iter(reader->handle, &code, &size, &address, reader->decoded)) {
         form.length = (uint8_t)reader->decoded->size;
-        form.writes = registers_written(reader);
+        read_registers(reader, &form);
     }
     int immediate_size = immediate_size_by_map(encoding);
     if (immediate_size >= 0)
@@ -315,6 +323,7 @@ struct form form_read(struct form_reader *reader, const uint8_t *head,
         classify_escaped(&form, encoding);
     }
     form.fixed |= form.flow == FLOW_STOP;
+    form.is_relative = form.base == REGISTER_RIP || (form.displacement_size && !form.has_memory);
     if (form.length > INSTRUCTION_MAX_SIZE || form.length < encoding->size + form.displacement_size)
         form.length = 0;
     return form;

@@ -1,7 +1,6 @@
 /* Works out an instruction's form, with capstone. Slow: decode.h remembers the answers. */
 #pragma once
 
-#include "arch/x86_64/encoding.h"
 #include "arch/x86_64/instruction.h"
 
 struct form_reader;
@@ -10,5 +9,4 @@ struct form_reader *form_reader_new(void);
 void form_reader_free(struct form_reader *reader);
 
 /* Reads only the head, so the answer holds for every instruction that has the same one. */
-struct form form_read(struct form_reader *reader, const uint8_t *head,
-                      const struct encoding *encoding);
+struct form form_read(struct form_reader *reader, const uint8_t *head);

@@ -28,11 +28,14 @@ enum operation {
     OPERATION_ADJUST,     /* 64 bits: sub, or add or and with a constant. */
     OPERATION_COMPARE,    /* 64 bits: a register with memory. */
     OPERATION_POP,
+    OPERATION_COPY_STRING, /* movs */
 };
 
 enum machine_register {
     REGISTER_RSP = 4,
     REGISTER_RBP = 5,
+    REGISTER_RSI = 6,
+    REGISTER_RDI = 7,
     REGISTER_COUNT = 16,
     REGISTER_RIP = REGISTER_COUNT,
     REGISTER_NONE,
@@ -47,9 +50,11 @@ struct form {
     uint8_t displacement_at, displacement_size; /* Of the memory operand, or of a direct branch. */
     uint8_t base, index;                        /* Of the memory operand. */
     uint8_t source;                             /* The register that is moved or jumped through. */
-    uint16_t writes;                            /* A bit for each general register. */
+    uint16_t reads, writes;                     /* A bit for each general register. */
     bool has_memory;
-    bool fixed; /* It works only at its own address. */
+    bool is_relative; /* Its displacement counts from its end. */
+    bool is_narrow;   /* It works on at most four bytes. */
+    bool fixed;       /* It works only at its own address. */
     bool uses_ring_register;
     bool segmented; /* Its memory operand has a segment or an address-size prefix. */
 };

@@ -67,6 +67,7 @@ unsigned way_size(enum way way)
     static const uint8_t SIZES[] = {
         [WAY_JUMP] = JUMP_SIZE,     [WAY_SHORT_JUMP] = SHORT_JUMP_SIZE,   [WAY_BREAKPOINT] = 1,
         [WAY_BRANCH] = BRANCH_SIZE, [WAY_SHORT_BRANCH] = SHORT_JUMP_SIZE, [WAY_PUN] = 1,
+        [WAY_BYPASS] = 0,
     };
     return SIZES[way];
 }

@@ -19,6 +19,8 @@ enum way {
     /* Only the opcode of a short jump is written. The next byte, unchanged, says where its island
      * has to be. */
     WAY_PUN,
+    /* Nothing is written: only branches lead to the head, and all of them are redirected. */
+    WAY_BYPASS,
 };
 
 #define MAX_RANK 3

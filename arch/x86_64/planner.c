@@ -63,32 +63,6 @@ static void probe_entries(struct layout *layout)
             probe_entry(layout, &code->parts.items[i]);
 }
 
-static bool runs_into_probe(const struct code *code, const struct part *part)
-{
-    struct instruction filler = {.end = part->end};
-    while (filler.end < part->limit)
-        if (!part_decode(part, code->decoder, filler.end, &filler) ||
-            filler.form.operation != OPERATION_FILLER)
-            return false;
-    return code_is_entry(code, part->limit) && sites_counted(code_part_at(code, part->limit));
-}
-
-/* Why the function may have exits that are not known, or NULL. */
-static const char *doubt_about_exits(const struct code *code, const struct part *owner)
-{
-    if (owner->opaque)
-        return "it has an indirect jump whose targets are not known";
-    for (const struct part *part = owner; part; part = part->next) {
-        if (part->undecodable)
-            return "it has an instruction that cannot be decoded";
-        if (part->hidden_exit)
-            return "it holds data, or code that only a pointer leads to";
-        if (part->falls_through && part == owner && !runs_into_probe(code, part))
-            return "it runs on past its end";
-    }
-    return NULL;
-}
-
 /* False if an exit that has something to log is left without a probe. */
 static bool probe_departures(struct layout *layout, const struct part *owner)
 {
@@ -113,7 +87,7 @@ static bool probe_departures(struct layout *layout, const struct part *owner)
 static void probe_body(struct layout *layout, struct part *owner)
 {
     const struct code *code = layout->code;
-    const char *doubt = doubt_about_exits(code, owner);
+    const char *doubt = sites_doubt(code, owner);
     owner->complete = !doubt;
     if (!probe_departures(layout, owner) && owner->complete) {
         doubt = "there is no room for a jump at one of its exits";
@@ -245,6 +219,8 @@ void planner_input_free(struct planner_input *input)
     array_free(&input->landing_pads);
     array_free(&input->pointers);
     array_free(&input->return_twice);
+    array_free(&input->never_return);
+    array_free(&input->handle_bytes);
 }
 
 void module_plan_free(struct module_plan *plan)

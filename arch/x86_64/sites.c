@@ -42,6 +42,43 @@ void sites_classify(struct code *code)
                     *code_facts(code, at) |= FACT_PINNED;
 }
 
+static bool runs_into_probe(const struct code *code, const struct part *part)
+{
+    return code_is_filler(code, part->end, part->limit) && code_is_entry(code, part->limit) &&
+           sites_counted(code_part_at(code, part->limit));
+}
+
+const char *sites_doubt(const struct code *code, const struct part *owner)
+{
+    if (owner->opaque)
+        return "it has an indirect jump whose targets are not known";
+    for (const struct part *part = owner; part; part = part->next) {
+        if (part->undecodable)
+            return "it has an instruction that cannot be decoded";
+        if (part->hidden_exit)
+            return "it holds data, or code that only a pointer leads to";
+        if (part->falls_through && part == owner && !runs_into_probe(code, part))
+            return "it runs on past its end";
+    }
+    return NULL;
+}
+
+bool sites_never_returns(const struct code *code, const struct instruction *call)
+{
+    if (!flow_is_call(call->form.flow))
+        return false;
+    if (code_calls_one_of(code, code->decoder, call, &code->input->never_return))
+        return true;
+    if (call->form.flow != FLOW_CALL || !code_is_entry(code, call->target))
+        return false;
+    const struct part *callee = code_part_at(code, call->target);
+    for (const struct part *part = callee; part; part = part->next)
+        if (!part->decoded || part->falls_through ||
+            code_find(code, part->start, part->end, FACT_NOTABLE) < part->end)
+            return false;
+    return !sites_doubt(code, callee);
+}
+
 link_addr sites_entry(const struct code *code, struct part *owner)
 {
     if (owner->reason)

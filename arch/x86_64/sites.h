@@ -24,6 +24,12 @@ struct departure {
 /* Keeps FACT_NOTABLE only on the instructions that do leave, and finds the opaque functions. */
 void sites_classify(struct code *code);
 
+/* Why the function may have exits that are not known, or NULL. */
+const char *sites_doubt(const struct code *code, const struct part *owner);
+
+/* Whether this is a call of a function that has no way to return. */
+bool sites_never_returns(const struct code *code, const struct instruction *call);
+
 /* Where a call of the function is counted, or 0 with the owner's reason set. */
 link_addr sites_entry(const struct code *code, struct part *owner);
 

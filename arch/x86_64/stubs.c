@@ -81,7 +81,9 @@ static void branch_to(struct builder *builder, link_addr from, int condition, li
     bool is_loop = from && sites_is_loop(owner, target);
     if (is_loop)
         target = owner->entry_site;
-    bool stays = is_loop || is_inside_window(builder, target);
+    bool stays = is_loop || is_inside_window(builder, target) ||
+                 (code_holds(builder->code, target) &&
+                  layout_claim(builder->layout, target).way == WAY_BYPASS);
     bool is_back = condition == ALWAYS && !stays;
     uint32_t displacement =
         assembler_branch(&builder->assembler, from && !is_back ? from : target,
@@ -187,7 +189,13 @@ static void emit_stub(struct builder *builder, link_addr address)
     enum way way = layout_claim(builder->layout, address).way;
     struct instruction head = code_instruction(builder->code, builder->part, address);
     builder->assembler.small_stack = builder->part->function->is_go;
-    add_patches(builder, &head, assembler_begin(&builder->assembler));
+    uint32_t stub = assembler_begin(&builder->assembler);
+    if (way == WAY_BYPASS) {
+        builder->assembler.is_equivalent = false;
+        array_push(&builder->plan->labels, (struct label){address, stub});
+    } else {
+        add_patches(builder, &head, stub);
+    }
     if (way == WAY_BRANCH || way == WAY_SHORT_BRANCH)
         emit_taken_path(builder, &head, sites_departure(builder->code, builder->part, &head));
     else

@@ -141,6 +141,10 @@ static void apply(struct surveyor *surveyor, struct reference reference)
     struct part *to = code_part_at(code, reference.target);
     if (!to)
         return;
+    /* Data that is read as a branch may lead anywhere. Code leads to an instruction. */
+    if (reference.kind == REFERENCE_GUESS && *code_facts(code, reference.target) & FACT_CODE &&
+        !code_is_instruction(code, reference.target))
+        return;
     if (reference.kind == REFERENCE_JUMP) {
         recognize_piece(code, from, to, reference.target);
         bool inside = code_in_function(code, from, reference.target);

@@ -17,6 +17,7 @@ static const struct tactic TACTICS[] = {
     {.way = WAY_SHORT_JUMP},
     {.way = WAY_SHORT_JUMP, .evict = true},
     {.way = WAY_JUMP, .targets = true},
+    {.way = WAY_BYPASS, .targets = true},
     {.way = WAY_SHORT_JUMP, .evict = true, .targets = true},
     {.way = WAY_PUN},
     {.way = WAY_JUMP, .targets = true, .call = true},

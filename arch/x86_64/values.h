@@ -1,4 +1,4 @@
-/* Where a register's value comes from, judged by the instructions that lie before its use. */
+/* Where a register's value comes from and where it goes, judged by the instructions around. */
 #pragma once
 
 #include "arch/x86_64/code.h"
@@ -12,3 +12,13 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
  * as a switch between fibers does, and alloca or an epilogue does not. */
 bool values_switch_stacks(const struct code *code, const struct part *part,
                           const struct instruction *load);
+
+/* Whether the function's address that `load` takes is then read through, computed with, or passed
+ * to a function that copies or unprotects bytes. A program that does so handles that code as data.
+ */
+bool values_used_as_data(const struct code *code, struct decoder *decoder, const struct part *part,
+                         const struct instruction *load);
+
+/* Whether an access at `address` sees more than an endbr64, which is never patched. */
+bool values_reads_past_mark(const struct code *code, struct decoder *decoder, link_addr address,
+                            const struct form *access);

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "arch/x86_64/sites.h"
+
 #define MAX_LOOK_BACK 48
 #define MAX_PADDING 64
 
@@ -52,8 +54,7 @@ static bool add_instruction(const struct layout *layout, const struct instructio
     for (unsigned i = 0; i < form->length; i++)
         if (facts[i] & (i ? FACT_FIXED | WAYS_IN : FACT_FIXED))
             return false;
-    bool is_relative = form->base == REGISTER_RIP || (form->displacement_size && !form->has_memory);
-    if (is_relative && !code_reaches(layout->code, instruction->target))
+    if (form->is_relative && !code_reaches(layout->code, instruction->target))
         return false;
     if (claim.written && !claim.moved)
         return false; /* A punned jump ends in this byte. */
@@ -68,7 +69,7 @@ static bool add_instruction(const struct layout *layout, const struct instructio
             return false;
         window->cost += form->flow == FLOW_BRANCH ? COST_BRANCH : COST_INSTRUCTION;
     }
-    if (is_first || !(facts[0] & WAYS_IN))
+    if ((is_first && rules.way != WAY_BYPASS) || !(facts[0] & WAYS_IN))
         return true;
     if (facts[0] & FACT_PINNED || !rules.targets || window->target_count == WINDOW_MAX_TARGETS)
         return false;
@@ -83,12 +84,25 @@ static bool continues_window(const struct layout *layout, link_addr address)
     return claim.moved && !claim.way;
 }
 
+static bool only_branched_to(const struct code *code, const struct part *part, link_addr address)
+{
+    struct instruction before;
+    if ((*code_facts(code, address) & WAYS_IN) != FACT_BRANCHED)
+        return false;
+    if (!code_instruction_before(code, part, address, &before))
+        return !(*code_facts(code, address - 1) & FACT_CODE);
+    return !flow_runs_on(before.form.flow) || sites_never_returns(code, &before);
+}
+
 bool window_measure(const struct layout *layout, const struct part *part, link_addr start,
                     link_addr end, struct window_rules rules, struct window *out)
 {
     const struct code *code = layout->code;
     *out = (struct window){.start = start, .cost = COST_WINDOW};
     if (!code_is_instruction(code, start))
+        return false;
+    if (rules.way == WAY_BYPASS &&
+        (layout_claim(layout, start).way || !only_branched_to(code, part, start)))
         return false;
     if (!layout_claim(layout, start).way) {
         if (!layout_is_atomic(start, way_size(rules.way)))
@@ -97,8 +111,9 @@ bool window_measure(const struct layout *layout, const struct part *part, link_a
     }
 
     link_addr at = start;
+    bool is_return_address = false;
     while (at < end || continues_window(layout, at)) {
-        if (at >= part->limit)
+        if (at >= part->limit || is_return_address)
             return false;
         if (code_is_instruction(code, at)) {
             struct instruction instruction = code_instruction(code, part, at);
@@ -106,6 +121,7 @@ bool window_measure(const struct layout *layout, const struct part *part, link_a
             if ((part->function->is_go && at != start) ||
                 !add_instruction(layout, &instruction, rules, out))
                 return false;
+            is_return_address = flow_is_call(instruction.form.flow);
             at = instruction.end;
         } else if (continues_window(layout, at) || window_is_free_padding(layout, at)) {
             at++;
@@ -123,7 +139,8 @@ static bool step_back(const struct layout *layout, const struct part *part, link
     while (end > part->start && *code_facts(layout->code, end - 1) & FACT_PADDING)
         end--;
     struct instruction before;
-    if (!code_instruction_before(layout->code, part, end, &before))
+    if (!code_instruction_before(layout->code, part, end, &before) ||
+        flow_is_call(before.form.flow))
         return false;
     *start = layout_claim(layout, before.address).moved ? layout_head_of(layout, before.address)
                                                         : before.address;
