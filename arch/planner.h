@@ -34,11 +34,12 @@ struct code_segment {
 struct code_function {
     link_addr address;
     uint64_t size;
-    uint32_t parent; /* Its own index, or for a split-off part, its function's. */
-    bool fragment;   /* Not entered by a call. */
-    bool unnamed;    /* So it may be a split-off part that nothing marks as one. */
-    bool wanted;     /* Probe its entry and exits. */
-    bool switches;   /* Probe where it moves to another stack. */
+    uint32_t parent;  /* Its own index, or for a split-off part, its function's. */
+    bool fragment;    /* Not entered by a call. */
+    bool unnamed;     /* So it may be a split-off part that nothing marks as one. */
+    bool wanted;      /* Probe its entry and exits. */
+    bool switches;    /* Probe where it moves to another stack. */
+    bool pops_return; /* Its switches have the id SWITCH_POPS_RETURN. */
     bool is_go;
     bool go_system; /* Part of Go's runtime, which budgets every byte of stack. */
 };

@@ -80,8 +80,7 @@ static void record_shortfalls(struct modules *modules, struct module *module)
 
 void modules_plan(struct modules *modules, struct module *module, bool executable, bool switches)
 {
-    switches = switches && (image_symbol(module->image, "swapcontext") ||
-                            image_symbol(module->image, "jump_fcontext"));
+    switches = switches && planning_defines_switches(module->image);
     if (module->planned && (module->in_scope || module->with_switches || !switches))
         return;
     if (!module->planned)

@@ -20,6 +20,12 @@ static bool is_switcher(const char *name)
     return false;
 }
 
+static bool pops_return(const char *name)
+{
+    name += strspn(name, "_");
+    return strcmp(name, "swapcontext") == 0 || strcmp(name, "setcontext") == 0;
+}
+
 /* These load the stack pointer to go back to an older frame of the same stack. */
 static bool abandons_frames(const char *name)
 {
@@ -63,6 +69,7 @@ static void add_all_functions(struct planner_input *input, const struct planning
                        .parent = function->parent,
                        .fragment = function->fragment,
                        .unnamed = !function->symbol,
+                       .pops_return = pops_return(name),
                        .wanted = request->in_scope && !function->fragment &&
                                  scope_has_function(request->scope, function->symbol),
                        .switches = request->in_scope ? !abandons_frames(name)
@@ -71,6 +78,18 @@ static void add_all_functions(struct planner_input *input, const struct planning
     }
     if (image_is_go(request->image))
         mark_go_functions(input, request->image, functions);
+}
+
+/* Stops at the end of the first table: the next may be a debug file's, which is slow to find. */
+static bool next_exported_function(struct image *image, struct image_name_iterator *iterator,
+                                   struct image_name *out)
+{
+    while (
+        (!iterator->index || iterator->index < iterator->table.symbols.size / sizeof(Elf64_Sym)) &&
+        image_next_name(image, iterator, out) && out->exported)
+        if (out->address && out->size && out->type == STT_FUNC)
+            return true;
+    return false;
 }
 
 /* Takes just the functions concerned from the exported names, which is far cheaper than the table
@@ -82,22 +101,18 @@ static bool add_exported_functions(struct planner_input *input,
         if (request->watches[i].results)
             return false;
     struct image_name_iterator iterator = {0};
-    for (struct image_name name;
-         image_next_name(request->image, &iterator, &name) && name.exported;) {
-        if (!name.address || !name.size || name.type != STT_FUNC)
-            continue;
+    for (struct image_name name; next_exported_function(request->image, &iterator, &name);) {
         bool switches = request->switches && is_switcher(name.name), is_needed = switches;
         for (size_t i = 0; i < request->watch_count; i++)
             is_needed |= request->watches[i].address == name.address;
         array_each(known, &input->functions)
             is_needed &= known->address != name.address;
         if (is_needed)
-            array_push(&input->functions, (struct code_function){.address = name.address,
-                                                                 .size = name.size,
-                                                                 .switches = switches});
-        /* The next table may be a debug file's, which is slow to find. */
-        if (iterator.index * sizeof(Elf64_Sym) >= iterator.table.symbols.size)
-            break;
+            array_push(&input->functions,
+                       (struct code_function){.address = name.address,
+                                              .size = name.size,
+                                              .switches = switches,
+                                              .pops_return = pops_return(name.name)});
     }
     array_sort_by_key(&input->functions);
     for (size_t i = 0; i < input->functions.count; i++)
@@ -167,6 +182,15 @@ bool planning_imports_switches(struct image *image)
 {
     for (size_t i = 0; i < COUNT_OF(SWITCHERS); i++)
         if (image_imports(image, SWITCHERS[i]))
+            return true;
+    return false;
+}
+
+bool planning_defines_switches(struct image *image)
+{
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; next_exported_function(image, &iterator, &name);)
+        if (is_switcher(name.name))
             return true;
     return false;
 }

@@ -20,3 +20,6 @@ struct module_plan planning_run(const struct planning_request *request);
 
 /* Whether the image imports a well-known function that switches stacks. */
 bool planning_imports_switches(struct image *image);
+
+/* Whether it exports one. */
+bool planning_defines_switches(struct image *image);

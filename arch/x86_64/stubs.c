@@ -106,9 +106,10 @@ static void emit_instruction(struct builder *builder, const struct instruction *
     struct assembler *assembler = &builder->assembler;
     struct departure departure = sites_departure(builder->code, builder->part, instruction);
     if (departure.kind == DEPARTURE_SWITCH) {
-        log_event(builder, instruction->address, EVENT_SWITCH_OUT);
+        uint32_t id = builder->part->owner->function->pops_return ? SWITCH_POPS_RETURN : 0;
+        assembler_log(assembler, instruction->address, EVENT_SWITCH_OUT, id, NULL);
         assembler_relocate(assembler, instruction);
-        log_event(builder, instruction->end, EVENT_SWITCH_IN);
+        assembler_log(assembler, instruction->end, EVENT_SWITCH_IN, id, NULL);
     } else if (instruction->form.flow == FLOW_JUMP) {
         emit_taken_path(builder, instruction, departure);
     } else if (instruction->form.flow != FLOW_BRANCH) {
