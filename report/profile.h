@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "report/recording/records.h"
 
@@ -12,6 +13,7 @@ struct profile_module {
     const char *name;     /* The last part of the path. */
     const char *build_id; /* Or NULL. */
     bool anonymous;
+    bool selected; /* False if only unselected processes have it. */
     link_addr code_start, code_end;
     uint32_t coverage[COVERAGE_COUNT];
 };
@@ -157,7 +159,7 @@ struct profile {
      * and is `probed` or `heap` if any part is. */
     struct run_record run;
     enum time_source time_source;
-    bool sampled, partial;
+    bool sampled, partial, has_focus;
     bool has_heap; /* Asked for, and an allocator was found. */
     uint64_t calls;
     uint64_t sample_count, sampled_ns; /* The sums over `samples`. */
@@ -194,3 +196,38 @@ uint64_t profile_process_address(const struct profile_process *process, uint32_t
 
 /* Whether the glob matches the function's symbol, its name, or its name less the parameters. */
 bool profile_function_matches(const struct profile_function *function, const char *glob);
+
+/* What a run's times come from, in words, or NULL if it has none. Only equal kinds compare. */
+const char *run_time_kind(const struct run_record *run);
+
+/* Nanoseconds per tick of a timed run, with 32 bits of fraction. */
+static inline uint64_t tick_scale(const struct run_record *run)
+{
+    return (NS_PER_S << 32) / run->tick_hz;
+}
+
+static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
+{
+    return (uint64_t)((unsigned __int128)ticks * scale >> 32);
+}
+
+/* Of counts by enum coverage, how many functions have a probe, and how many were asked for. */
+static inline uint64_t coverage_probed(const uint32_t *counts)
+{
+    return (uint64_t)counts[COVERAGE_JUMP] + counts[COVERAGE_ENTRY_ONLY] +
+           counts[COVERAGE_BREAKPOINT];
+}
+
+static inline uint64_t coverage_in_scope(const uint32_t *counts)
+{
+    return coverage_probed(counts) + counts[COVERAGE_SKIPPED];
+}
+
+static inline void heap_figures_add(struct heap_figures *sum, const struct heap_figures *more)
+{
+    sum->allocations += more->allocations;
+    sum->bytes += more->bytes;
+    sum->live_objects += more->live_objects;
+    sum->live_bytes += more->live_bytes;
+    sum->peak_bytes += more->peak_bytes;
+}

@@ -1,0 +1,398 @@
+#include "report/profile/load.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "report/arena.h"
+#include "report/recording/tables.pb-c.h"
+
+typedef ARRAY(uint32_t) renumbering;
+
+struct event_chunk {
+    uint32_t thread;
+    uint64_t offset;
+};
+
+struct load {
+    struct merge *merge;
+    struct profile *profile;
+    const struct profile_filter *filter;
+    struct profile_recording *recording;
+    renumbering modules, functions, processes, threads, arcs, frames;
+    ARRAY(struct tally_record) tallies; /* By arc. They wait for the final rate of ticks. */
+    ARRAY(struct heap_site_record) heap_sites;
+    struct index_map heap_site_index;
+    ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
+    bool invalid;                           /* A record refers to one that does not exist. */
+};
+
+/* The profile's number for one of the recording's. */
+static uint32_t required(struct load *load, const renumbering *table, uint32_t number)
+{
+    if (number < table->count)
+        return table->items[number];
+    load->invalid = true;
+    return NO_INDEX;
+}
+
+static uint32_t optional(struct load *load, const renumbering *table, uint32_t number)
+{
+    return number == NO_INDEX ? NO_INDEX : required(load, table, number);
+}
+
+static const char *or_null(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+static void add_module(struct load *load, const Stored__Module *stored)
+{
+    struct module_record record = {stored->path,       or_null(stored->build_id), stored->anonymous,
+                                   stored->code_start, stored->code_end,          {0}};
+    for (size_t i = 0; i < MIN(stored->n_coverage, COVERAGE_COUNT); i++)
+        record.coverage[i] = stored->coverage[i];
+    array_push(&load->modules, merge_module(load->merge, &record));
+}
+
+static void add_function(struct load *load, const Stored__Function *stored)
+{
+    struct function_record record = {
+        .module = required(load, &load->modules, stored->module),
+        .address = stored->address,
+        .size = stored->size,
+        .symbol = or_null(stored->symbol),
+        .coverage = stored->coverage < COVERAGE_COUNT ? stored->coverage : COVERAGE_SKIPPED,
+        .reason = or_null(stored->reason),
+    };
+    if (!load->invalid)
+        array_push(&load->functions, merge_function(load->merge, &record));
+}
+
+static bool passes(pid_t id, pid_t wanted)
+{
+    return !wanted || id == wanted;
+}
+
+static void add_process(struct load *load, const Stored__Process *stored)
+{
+    struct profile *profile = load->profile;
+    array_push(&load->processes, (uint32_t)profile->processes.count);
+    array_push(&profile->processes,
+               (struct profile_process){
+                   .recording = (uint32_t)profile->recordings.count - 1,
+                   .pid = stored->pid,
+                   .parent_pid = stored->parent_pid,
+                   .executable = optional(load, &load->modules, stored->executable),
+                   .command = merge_text(load->merge, stored->command),
+                   .selected = passes(stored->pid, load->filter->pid) && !load->filter->tid});
+}
+
+static void add_mapping(struct load *load, const Stored__Mapping *stored)
+{
+    uint32_t process = required(load, &load->processes, stored->process);
+    uint32_t module = required(load, &load->modules, stored->module);
+    if (!load->invalid)
+        array_push(&load->profile->processes.items[process].mappings,
+                   (struct profile_mapping){module, stored->bias});
+}
+
+static void add_thread(struct load *load, const Stored__Thread *stored)
+{
+    uint32_t index = required(load, &load->processes, stored->process);
+    if (load->invalid)
+        return;
+    struct profile_process *process = &load->profile->processes.items[index];
+    bool selected =
+        passes(process->pid, load->filter->pid) && passes(stored->tid, load->filter->tid);
+    process->selected |= selected;
+    array_push(&load->threads, (uint32_t)load->profile->threads.count);
+    array_push(&load->profile->threads,
+               (struct profile_thread){.process = index,
+                                       .tid = stored->tid,
+                                       .name = merge_text(load->merge, stored->name),
+                                       .selected = selected});
+}
+
+static void add_rename(struct load *load, const Stored__Rename *stored)
+{
+    uint32_t thread = required(load, &load->threads, stored->thread);
+    if (!load->invalid)
+        load->profile->threads.items[thread].name = merge_text(load->merge, stored->name);
+}
+
+static void add_arc(struct load *load, const Stored__Arc *stored)
+{
+    struct arc_record record = {
+        .caller = stored->caller == CALLER_UNKNOWN
+                      ? CALLER_UNKNOWN
+                      : optional(load, &load->functions, stored->caller),
+        .callee = required(load, &load->functions, stored->callee),
+        .site_module = optional(load, &load->modules, stored->site_module),
+        .site = stored->site,
+    };
+    if (load->invalid)
+        return;
+    uint32_t arc = merge_arc(load->merge, &record);
+    array_push(&load->arcs, arc);
+    array_push(&load->tallies, (struct tally_record){.arc = arc, .min_ticks = UINT64_MAX});
+}
+
+static void add_tally(struct load *load, const Stored__Tally *stored)
+{
+    uint32_t thread = required(load, &load->threads, stored->thread);
+    required(load, &load->arcs, stored->arc);
+    if (load->invalid || !load->profile->threads.items[thread].selected)
+        return;
+    load->profile->threads.items[thread].calls += stored->calls;
+    struct tally_record *sum = &load->tallies.items[stored->arc];
+    sum->calls += stored->calls;
+    sum->self_ticks += stored->self_ticks;
+    sum->total_ticks += stored->total_ticks;
+    if (stored->min_ticks <= stored->max_ticks) {
+        sum->min_ticks = MIN(sum->min_ticks, stored->min_ticks);
+        sum->max_ticks = MAX(sum->max_ticks, stored->max_ticks);
+    }
+}
+
+static void add_frame(struct load *load, const Stored__Frame *stored)
+{
+    struct frame_record record = {
+        .parent = optional(load, &load->frames, stored->parent),
+        .module = optional(load, &load->modules, stored->module),
+        .function = optional(load, &load->functions, stored->function),
+        .address = stored->address,
+    };
+    if (!load->invalid)
+        array_push(&load->frames, merge_frame(load->merge, &record));
+}
+
+static void add_line(struct load *load, const Stored__Line *stored)
+{
+    merge_line(load->merge,
+               &(struct line_record){optional(load, &load->modules, stored->module), stored->address,
+                                     or_null(stored->inlined), stored->file, stored->line});
+}
+
+static void add_sample(struct load *load, const Stored__Sample *stored)
+{
+    struct sample_record record = {
+        .thread = required(load, &load->threads, stored->thread),
+        .frame = optional(load, &load->frames, stored->frame),
+        .count = stored->count,
+        .ns = stored->ns,
+        .truncated = stored->truncated,
+        .waits_in = or_null(stored->waits_in),
+    };
+    if (!load->invalid && load->profile->threads.items[record.thread].selected)
+        merge_sample(load->merge, &record);
+}
+
+static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
+{
+    struct heap_site_record record = {
+        .process = required(load, &load->processes, stored->process),
+        .frame = optional(load, &load->frames, stored->frame),
+        .allocations = stored->allocations,
+        .bytes = stored->bytes,
+        .live_objects = stored->live_objects,
+        .live_bytes = stored->live_bytes,
+        .peak_bytes = stored->peak_bytes,
+    };
+    uint32_t index = index_map_intern(&load->heap_site_index,
+                                      (struct index_key){.a = stored->process, .b = stored->frame},
+                                      load->heap_sites.count);
+    if (index == load->heap_sites.count)
+        array_push(&load->heap_sites, record);
+    load->heap_sites.items[index] = record;
+}
+
+static void add_note(struct load *load, const Stored__Note *stored)
+{
+    merge_note(load->merge, stored->text);
+}
+
+static void add_run(struct load *load, const Stored__Run *stored)
+{
+    load->recording->run = (struct run_record){
+        .command = merge_text(load->merge, stored->command),
+        .host = merge_text(load->merge, stored->host),
+        .pid = stored->pid,
+        .started_unix_ns = stored->started_unix_ns,
+        .wall_ns = stored->wall_ns,
+        .sample_hz = stored->sample_hz,
+        .probed = stored->probed,
+        .timed = stored->timed && stored->tick_hz,
+        .wall = stored->wall,
+        .heap = stored->heap,
+        .attached = stored->attached,
+        .allocator_found = stored->allocator_found,
+        .has_exit_status = stored->has_exit_status,
+        .exit_status = stored->exit_status,
+        .lost_events = stored->lost_events,
+        .tick_hz = stored->tick_hz,
+        .probe_cost_ps = stored->probe_cost_ps,
+    };
+    load->recording->partial = merge_text(load->merge, or_null(stored->stopped_by));
+}
+
+#define ADD_EACH(table, add)                                                                       \
+    for (size_t i = 0; i < tables->n_##table && !load->invalid; i++)                               \
+    add(load, tables->table[i])
+
+/* In an order where each table refers only to itself and to those before it. */
+static void add_tables(struct load *load, const Stored__Tables *tables)
+{
+    ADD_EACH(modules, add_module);
+    ADD_EACH(functions, add_function);
+    ADD_EACH(processes, add_process);
+    ADD_EACH(mappings, add_mapping);
+    ADD_EACH(threads, add_thread);
+    ADD_EACH(renames, add_rename);
+    ADD_EACH(arcs, add_arc);
+    ADD_EACH(tallies, add_tally);
+    ADD_EACH(frames, add_frame);
+    ADD_EACH(lines, add_line);
+    ADD_EACH(samples, add_sample);
+    ADD_EACH(heap_sites, add_heap_site);
+    ADD_EACH(notes, add_note);
+    ADD_EACH(runs, add_run);
+}
+
+static void *unpack_alloc(void *arena, size_t size)
+{
+    return arena_alloc(arena, size);
+}
+
+static void unpack_free(void *arena, void *block)
+{
+    (void)arena;
+    (void)block;
+}
+
+static void unpack_tables(struct load *load, const byte_array *message)
+{
+    struct obstack *arena = arena_new();
+    const Stored__Tables *tables = stored__tables__unpack(
+        &(ProtobufCAllocator){unpack_alloc, unpack_free, arena}, message->count, message->items);
+    if (tables)
+        add_tables(load, tables);
+    else
+        load->invalid = true;
+    arena_free(arena);
+}
+
+static struct error *read_chunks(struct load *load, struct recording_reader *reader)
+{
+    struct chunk_header header;
+    for (uint64_t offset = FIRST_CHUNK_OFFSET;; offset += sizeof header + header.size) {
+        enum chunk_state state = recording_read_header(reader, offset, &header);
+        if (state == CHUNK_GOOD && header.kind == CHUNK_TABLES)
+            state = recording_read_body(reader, offset, &header);
+        if (state != CHUNK_GOOD) {
+            AUTO_FREE char *why =
+                state == CHUNK_CUT_OFF
+                    ? memory_format("%s is cut off, or is still being written", reader->path)
+                    : memory_format("%s is damaged after byte %" PRIu64, reader->path, offset);
+            load->recording->partial = merge_text(load->merge, why);
+            return NULL;
+        }
+        if (header.kind == CHUNK_END)
+            return NULL;
+        if (header.kind == CHUNK_EVENTS)
+            array_push(&load->event_chunks, (struct event_chunk){header.thread, offset});
+        if (header.kind == CHUNK_TABLES)
+            unpack_tables(load, &reader->content);
+        if (load->invalid)
+            return error_new("%s is damaged: the tables at byte %" PRIu64 " are not valid",
+                             reader->path, offset);
+    }
+}
+
+static void add_tally_sums(const struct load *load)
+{
+    const struct run_record *run = &load->recording->run;
+    array_each(sum, &load->tallies) {
+        struct profile_arc *arc = &load->profile->arcs.items[sum->arc];
+        arc->calls += sum->calls;
+        if (!run->timed)
+            continue;
+        uint64_t scale = tick_scale(run);
+        arc->self_ns += ticks_to_ns(sum->self_ticks, scale);
+        arc->total_ns += ticks_to_ns(sum->total_ticks, scale);
+        if (sum->min_ticks > sum->max_ticks)
+            continue;
+        struct profile_function *callee = &load->profile->functions.items[arc->callee];
+        uint64_t min_ns = ticks_to_ns(sum->min_ticks, scale);
+        uint64_t max_ns = ticks_to_ns(sum->max_ticks, scale);
+        callee->min_ns = callee->has_extremes ? MIN(callee->min_ns, min_ns) : min_ns;
+        callee->max_ns = MAX(callee->max_ns, max_ns);
+        callee->has_extremes = true;
+    }
+}
+
+/* Processes reach their peaks at different times, so the profile's peak is the highest of them. */
+static void add_heap_sites(const struct load *load)
+{
+    if (!load->heap_sites.count)
+        return;
+    struct profile *profile = load->profile;
+    uint32_t first = load->processes.items[0], highest = NO_INDEX;
+    uint64_t highest_bytes = profile->heap.peak_bytes;
+    AUTO_FREE uint64_t *peaks = memory_alloc(load->processes.count, sizeof *peaks);
+    array_each(site, &load->heap_sites) {
+        uint64_t bytes = peaks[site->process - first] += site->peak_bytes;
+        if (bytes > highest_bytes && profile->processes.items[site->process].selected) {
+            highest = site->process;
+            highest_bytes = bytes;
+        }
+    }
+    if (highest != NO_INDEX) {
+        profile->heap.peak_bytes = 0;
+        array_each(site, &profile->heap_sites)
+            site->figures.peak_bytes = 0;
+    }
+    array_each(site, &load->heap_sites)
+        if (profile->processes.items[site->process].selected)
+            merge_heap_site(load->merge, site->frame,
+                            &(struct heap_figures){site->allocations, site->bytes,
+                                                   site->live_objects, site->live_bytes,
+                                                   site->process == highest ? site->peak_bytes : 0});
+    load->recording->run.allocator_found = true;
+}
+
+struct error *load_recording(struct merge *merge, struct recording_reader *reader, const char *path,
+                             const struct profile_filter *filter)
+{
+    struct profile *profile = merge->profile;
+    path = merge_text(merge, path);
+    TRY(recording_open(reader, path));
+    array_push(&profile->recordings,
+               (struct profile_recording){.path = path, .run = {.command = "", .host = ""}});
+    struct load load = {.merge = merge,
+                        .profile = profile,
+                        .filter = filter,
+                        .recording = array_last(&profile->recordings)};
+
+    struct error *error = read_chunks(&load, reader);
+    if (!error) {
+        merge_end_lines(merge);
+        add_tally_sums(&load);
+        add_heap_sites(&load);
+        array_each(arc, &load.arcs)
+            array_push(&load.recording->arcs, *arc);
+        array_each(chunk, &load.event_chunks)
+            if (chunk->thread < load.threads.count)
+                array_push(&profile->threads.items[load.threads.items[chunk->thread]].event_chunks,
+                           chunk->offset);
+    }
+
+    renumbering *tables[] = {&load.modules, &load.functions, &load.processes,
+                             &load.threads, &load.arcs,      &load.frames};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        array_free(tables[i]);
+    array_free(&load.tallies);
+    array_free(&load.heap_sites);
+    index_map_free(&load.heap_site_index);
+    array_free(&load.event_chunks);
+    return error;
+}

@@ -1,0 +1,37 @@
+/* Builds the tables of a profile, so that what is the same in two processes or two recordings
+ * becomes one entry. Every index here is the profile's. */
+#pragma once
+
+#include "report/index_map.h"
+#include "report/profile.h"
+
+struct line_run {
+    uint32_t first, count;
+};
+
+struct merge {
+    struct profile *profile;
+    struct index_map modules, functions, arcs, locations, frames, samples, heap_sites, notes;
+    struct index_map positions; /* Into `line_runs`. */
+    ARRAY(struct line_run) line_runs;
+    struct index_map texts; /* Into `kept_texts`. */
+    ARRAY(const char *) kept_texts;
+};
+
+/* A copy that lives as long as the profile. Passes NULL through. */
+const char *merge_text(struct merge *merge, const char *text);
+
+uint32_t merge_module(struct merge *merge, const struct module_record *record);
+uint32_t merge_function(struct merge *merge, const struct function_record *record);
+uint32_t merge_arc(struct merge *merge, const struct arc_record *record);
+uint32_t merge_frame(struct merge *merge, const struct frame_record *record);
+void merge_line(struct merge *merge, const struct line_record *record);
+void merge_sample(struct merge *merge, const struct sample_record *record);
+void merge_heap_site(struct merge *merge, uint32_t frame, const struct heap_figures *figures);
+void merge_note(struct merge *merge, const char *text);
+
+/* Drops the levels of a position that a recording left unfinished. */
+void merge_end_lines(struct merge *merge);
+
+/* Gives each location its lines, and frees all but the profile. */
+void merge_finish(struct merge *merge);

@@ -1,0 +1,196 @@
+#include "report/profile/totals.h"
+
+#include "base/memory.h"
+#include "report/index_map.h"
+
+static uint32_t edge_between(struct profile *profile, struct index_map *edges, uint32_t caller,
+                             uint32_t callee)
+{
+    uint32_t index =
+        index_map_intern(edges, (struct index_key){.a = caller, .b = callee}, profile->edges.count);
+    if (index == profile->edges.count)
+        array_push(&profile->edges, (struct profile_edge){.caller = caller, .callee = callee});
+    return index;
+}
+
+static void sum_arcs(struct profile *profile, struct index_map *edges)
+{
+    array_each(arc, &profile->arcs) {
+        if (!arc->calls && !arc->total_ns && !arc->self_ns)
+            continue;
+        struct profile_function *callee = &profile->functions.items[arc->callee];
+        callee->seen = callee->has_calls = true;
+        callee->calls += arc->calls;
+        callee->self_ns += arc->self_ns;
+        callee->total_ns += arc->total_ns;
+        if (arc->caller < profile->functions.count)
+            profile->functions.items[arc->caller].seen = true;
+        uint32_t index = edge_between(profile, edges, arc->caller, arc->callee);
+        struct profile_edge *edge = &profile->edges.items[index];
+        edge->calls += arc->calls;
+        edge->ns += arc->total_ns;
+        edge->outer_ns += arc->total_ns;
+        profile->calls += arc->calls;
+    }
+}
+
+static void sum_samples(struct profile *profile)
+{
+    struct profile_frame *frames = profile->frames.items;
+    array_each(sample, &profile->samples) {
+        frames[sample->frame].self_samples += sample->count;
+        frames[sample->frame].self_ns += sample->ns;
+        profile->threads.items[sample->thread].samples += sample->count;
+        profile->threads.items[sample->thread].ns += sample->ns;
+        profile->sample_count += sample->count;
+        profile->sampled_ns += sample->ns;
+        profile->truncated_samples += sample->truncated ? sample->count : 0;
+    }
+    for (size_t i = profile->frames.count; i-- > 0;) {
+        frames[i].total_samples += frames[i].self_samples;
+        frames[i].total_ns += frames[i].self_ns;
+        if (frames[i].parent != NO_INDEX) {
+            frames[frames[i].parent].total_samples += frames[i].total_samples;
+            frames[frames[i].parent].total_ns += frames[i].total_ns;
+        }
+    }
+}
+
+/* A walk of the sampled frames, which knows how often each thing is on the current stack. */
+struct walk {
+    struct profile *profile;
+    struct walk_link {
+        uint32_t first_child, next_sibling, edge;
+    } * links;
+    uint32_t *open_functions, *open_locations, *open_edges;
+};
+
+static void enter_frame(const struct walk *walk, uint32_t index)
+{
+    struct profile *profile = walk->profile;
+    const struct profile_frame *frame = &profile->frames.items[index];
+    struct profile_function *function = &profile->functions.items[frame->function];
+    struct profile_location *location = &profile->locations.items[frame->location];
+    struct profile_edge *edge = &profile->edges.items[walk->links[index].edge];
+    bool gives_time = profile->time_source == TIME_SAMPLES;
+    uint64_t total_ns = gives_time ? frame->total_ns : 0;
+
+    function->seen = true;
+    function->self_samples += frame->self_samples;
+    function->self_ns += gives_time ? frame->self_ns : 0;
+    location->self_samples += frame->self_samples;
+    location->self_ns += frame->self_ns;
+    if (!walk->open_functions[frame->function]++) {
+        function->total_samples += frame->total_samples;
+        function->total_ns += total_ns;
+        edge->outer_samples += frame->total_samples;
+        edge->outer_ns += total_ns;
+    }
+    if (!walk->open_locations[frame->location]++)
+        location->total_samples += frame->total_samples;
+    if (!walk->open_edges[walk->links[index].edge]++) {
+        edge->samples += frame->total_samples;
+        edge->ns += total_ns;
+    }
+}
+
+static void leave_frame(const struct walk *walk, uint32_t index)
+{
+    const struct profile_frame *frame = &walk->profile->frames.items[index];
+    walk->open_functions[frame->function]--;
+    walk->open_locations[frame->location]--;
+    walk->open_edges[walk->links[index].edge]--;
+}
+
+static void sum_stacks(struct profile *profile, struct index_map *edges)
+{
+    const struct profile_frame *frames = profile->frames.items;
+    AUTO_FREE struct walk_link *links = memory_alloc(profile->frames.count, sizeof *links);
+    uint32_t at = NO_INDEX;
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        if (!frames[i].total_samples && !frames[i].total_ns)
+            continue;
+        uint32_t parent = frames[i].parent;
+        uint32_t *first = parent == NO_INDEX ? &at : &links[parent].first_child;
+        uint32_t caller = parent == NO_INDEX ? NO_INDEX : frames[parent].function;
+        links[i] = (struct walk_link){NO_INDEX, *first,
+                                      edge_between(profile, edges, caller, frames[i].function)};
+        *first = i;
+    }
+
+    AUTO_FREE uint32_t *functions = memory_alloc(profile->functions.count, sizeof *functions);
+    AUTO_FREE uint32_t *locations = memory_alloc(profile->locations.count, sizeof *locations);
+    AUTO_FREE uint32_t *open_edges = memory_alloc(profile->edges.count, sizeof *open_edges);
+    const struct walk walk = {profile, links, functions, locations, open_edges};
+    while (at != NO_INDEX) {
+        enter_frame(&walk, at);
+        uint32_t next = links[at].first_child;
+        for (; next == NO_INDEX && at != NO_INDEX; at = frames[at].parent) {
+            leave_frame(&walk, at);
+            next = links[at].next_sibling;
+        }
+        at = next;
+    }
+}
+
+static void mark_heap_stacks(struct profile *profile)
+{
+    AUTO_FREE bool *marked = memory_alloc(profile->frames.count, sizeof *marked);
+    array_each(site, &profile->heap_sites)
+        for (uint32_t at = site->frame; at != NO_INDEX && !marked[at];
+             at = profile->frames.items[at].parent) {
+            marked[at] = true;
+            profile->functions.items[profile->frames.items[at].function].seen = true;
+        }
+}
+
+static void sum_processes(struct profile *profile)
+{
+    array_each(thread, &profile->threads) {
+        struct profile_process *process = &profile->processes.items[thread->process];
+        process->calls += thread->calls;
+        process->samples += thread->samples;
+        process->ns += thread->ns;
+    }
+}
+
+/* Leaves out the modules that only unselected processes have. */
+static void sum_coverage(struct profile *profile)
+{
+    enum { UNMAPPED, UNSELECTED, SELECTED };
+    AUTO_FREE uint8_t *use = memory_alloc(profile->modules.count, sizeof *use);
+    array_each(process, &profile->processes)
+        array_each(mapping, &process->mappings)
+            if (use[mapping->module] != SELECTED)
+                use[mapping->module] = process->selected ? SELECTED : UNSELECTED;
+    for (size_t i = 0; i < profile->modules.count; i++) {
+        struct profile_module *module = &profile->modules.items[i];
+        module->selected = use[i] != UNSELECTED;
+        for (size_t kind = 0; kind < COVERAGE_COUNT && module->selected; kind++)
+            profile->coverage[kind] += module->coverage[kind];
+    }
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct profile_edge *a = left, *b = right;
+    return COMPARE(index_key_pair(a->caller, a->callee), index_key_pair(b->caller, b->callee));
+}
+
+void profile_compute_totals(struct profile *profile)
+{
+    struct index_map edges = {0};
+    sum_arcs(profile, &edges);
+    sum_samples(profile);
+    sum_stacks(profile, &edges);
+    index_map_free(&edges);
+    array_sort(&profile->edges, compare_edges);
+    mark_heap_stacks(profile);
+    sum_processes(profile);
+    sum_coverage(profile);
+    array_each(function, &profile->functions) {
+        function->has_time = profile->time_source == TIME_SAMPLES ||
+                             (profile->time_source == TIME_TIMESTAMPS && function->has_calls);
+        profile->total_ns += function->self_ns;
+    }
+}

@@ -1,0 +1,30 @@
+/* Compresses chunks and appends them to a recording's file, while there is room. */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/array.h"
+#include "base/error.h"
+#include "report/recording/records.h"
+
+struct chunk_writer {
+    int fd;
+    char *path;
+    ZSTD_CCtx *compressor;
+    byte_array unwritten;
+    uint64_t written;
+    uint64_t size_limit;   /* Events stop here, short of the limit on a file's size. */
+    uint64_t disk_reserve; /* They also stop when the disk has no more than this left. */
+    uint64_t next_disk_check;
+    struct error *failure; /* The first. From then on, events are dropped. */
+    bool broken;           /* A write failed, so tables are dropped too. */
+};
+
+void chunk_writer_open(struct chunk_writer *writer, int fd, const char *path);
+void chunk_write_tables(struct chunk_writer *writer, const byte_array *message);
+void chunk_write_events(struct chunk_writer *writer, const struct events_record *events);
+void chunk_writer_flush(struct chunk_writer *writer);
+uint64_t chunk_writer_size(const struct chunk_writer *writer);
+
+/* Marks the end and closes the file. Returns the first failure. */
+MUST_CHECK struct error *chunk_writer_close(struct chunk_writer *writer);

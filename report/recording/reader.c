@@ -1,0 +1,115 @@
+#include "report/recording/reader.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+static void close_file(struct recording_reader *reader)
+{
+    if (reader->path)
+        (void)close(reader->fd);
+    reader->path = NULL;
+}
+
+struct error *recording_open(struct recording_reader *reader, const char *path)
+{
+    close_file(reader);
+    /* O_NONBLOCK, or a named pipe would hang here. */
+    reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (reader->fd < 0)
+        return error_errno("cannot open %s", path);
+    reader->path = path;
+
+    struct stat status;
+    if (fstat(reader->fd, &status) != 0)
+        return error_errno("cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_new("%s is not a regular file; name a cygdata.PID file", path);
+    reader->file_size = (uint64_t)status.st_size;
+
+    struct file_header header;
+    ssize_t size = pread(reader->fd, &header, sizeof header, 0);
+    if (size < 0)
+        return error_errno("cannot read %s", path);
+    if (size == 0)
+        return error_new("%s is empty", path);
+    if (memcmp(header.magic, RECORDING_MAGIC, MIN((size_t)size, sizeof header.magic)) != 0)
+        return error_new("%s is not a cyglaunch recording; name a cygdata.PID file", path);
+    if ((size_t)size < sizeof header)
+        return error_new("%s is cut off before its first chunk", path);
+    if (header.version > RECORDING_VERSION)
+        return error_new("%s has format version %u, which is newer than version %d that this "
+                         "program reads; upgrade cyglaunch",
+                         path, header.version, RECORDING_VERSION);
+    if (header.version != RECORDING_VERSION)
+        return error_new("%s is damaged: there is no format version %u", path, header.version);
+
+    if (!reader->decompressor && !(reader->decompressor = ZSTD_createDCtx()))
+        return error_new("cannot read %s: out of memory", path);
+    return NULL;
+}
+
+static enum chunk_state read_at(const struct recording_reader *reader, uint64_t offset, void *bytes,
+                                size_t size)
+{
+    ssize_t got = pread(reader->fd, bytes, size, (off_t)offset);
+    return got < 0 ? CHUNK_DAMAGED : (size_t)got < size ? CHUNK_CUT_OFF : CHUNK_GOOD;
+}
+
+enum chunk_state recording_read_header(struct recording_reader *reader, uint64_t offset,
+                                       struct chunk_header *header)
+{
+    enum chunk_state state = read_at(reader, offset, header, sizeof *header);
+    if (state != CHUNK_GOOD)
+        return state;
+    if (header->header_hash != chunk_header_hash(header, offset) ||
+        header->size > 2 * ZSTD_compressBound(CHUNK_MAX_CONTENT))
+        return CHUNK_DAMAGED;
+    return offset + sizeof *header + header->size > reader->file_size ? CHUNK_CUT_OFF : CHUNK_GOOD;
+}
+
+/* Decompresses the frame at `*at` in the body, and moves past it. */
+static bool expand_frame(struct recording_reader *reader, size_t *at, size_t limit, byte_array *out)
+{
+    const uint8_t *frame = reader->body.items + *at;
+    size_t size = ZSTD_findFrameCompressedSize(frame, reader->body.count - *at);
+    if (ZSTD_isError(size))
+        return false;
+    /* "Unknown" and "error" are the two largest values, so they are over any limit. */
+    unsigned long long expanded = ZSTD_getFrameContentSize(frame, size);
+    if (expanded > MIN(limit, CHUNK_MAX_CONTENT))
+        return false;
+    *at += size;
+    return ZSTD_decompressDCtx(reader->decompressor, array_extend(out, expanded), expanded, frame,
+                               size) == expanded;
+}
+
+enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t offset,
+                                     const struct chunk_header *header)
+{
+    reader->body.count = reader->content.count = reader->ticks.count = 0;
+    enum chunk_state state = read_at(reader, offset + sizeof *header,
+                                     array_extend(&reader->body, header->size), header->size);
+    if (state != CHUNK_GOOD)
+        return state;
+    if (header->body_hash != chunk_body_hash(reader->body.items, header->size))
+        return CHUNK_DAMAGED;
+
+    size_t at = 0;
+    bool good;
+    if (header->kind == CHUNK_TABLES)
+        good = expand_frame(reader, &at, (size_t)header->size * TABLES_MAX_RATIO, &reader->content);
+    else
+        good = expand_frame(reader, &at, SIZE_MAX, &reader->content) &&
+               (at == header->size || expand_frame(reader, &at, SIZE_MAX, &reader->ticks));
+    return good ? CHUNK_GOOD : CHUNK_DAMAGED;
+}
+
+void recording_reader_free(struct recording_reader *reader)
+{
+    close_file(reader);
+    ZSTD_freeDCtx(reader->decompressor);
+    array_free(&reader->body);
+    array_free(&reader->content);
+    array_free(&reader->ticks);
+}

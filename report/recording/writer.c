@@ -1,0 +1,225 @@
+#include "report/recording/writer.h"
+
+#include "base/memory.h"
+#include "report/recording/chunk_writer.h"
+#include "report/recording/tables.pb-c.h"
+
+#define TABLES_CHUNK_SIZE ((size_t)1 << 20)
+
+/* Each chunk is compressed alone, so a thread's events are held until they are this many. */
+#define EVENTS_CHUNK_TOKENS ((size_t)64 << 10)
+#define MAX_HELD_TOKENS ((size_t)2 << 20)
+
+struct held_events {
+    ARRAY(uint32_t) tokens;
+    byte_array ticks;
+    bool listed;
+};
+
+struct recording_writer {
+    struct chunk_writer file;
+    byte_array tables; /* A Tables message. */
+    uint32_t modules, functions, processes, arcs, frames;
+    ARRAY(struct held_events) threads;
+    ARRAY(uint32_t) holding; /* The threads that are `listed`. */
+    size_t held_tokens;
+};
+
+struct recording_writer *recording_create(int fd, const char *path)
+{
+    struct recording_writer *writer = NEW(struct recording_writer);
+    chunk_writer_open(&writer->file, fd, path);
+    return writer;
+}
+
+static void write_tables(struct recording_writer *writer)
+{
+    if (writer->tables.count)
+        chunk_write_tables(&writer->file, &writer->tables);
+    writer->tables.count = 0;
+}
+
+/* Protobuf messages that follow each other read as one, with their repeated fields joined. */
+static void append_tables(struct recording_writer *writer, const Stored__Tables *tables)
+{
+    stored__tables__pack(tables,
+                         array_extend(&writer->tables, stored__tables__get_packed_size(tables)));
+    if (writer->tables.count >= TABLES_CHUNK_SIZE)
+        write_tables(writer);
+}
+
+/* Adds one message, given by its fields, to a table. */
+#define STORE(writer, table, type, ...)                                                            \
+    do {                                                                                           \
+        Stored__Tables tables = STORED__TABLES__INIT;                                              \
+        __typeof__(**tables.table) message = {                                                     \
+            .base = PROTOBUF_C_MESSAGE_INIT(&stored__##type##__descriptor), __VA_ARGS__};          \
+        __typeof__(*tables.table) list = &message;                                                 \
+        tables.n_##table = 1;                                                                      \
+        tables.table = &list;                                                                      \
+        append_tables(writer, &tables);                                                            \
+    } while (0)
+
+/* The fields that a message takes from `record` under the same name. */
+#define SAME(field) .field = record->field
+#define TEXT(field) .field = (char *)record->field
+
+uint32_t recording_add_module(struct recording_writer *writer, const struct module_record *record)
+{
+    STORE(writer, modules, module, TEXT(path), TEXT(build_id), SAME(anonymous), SAME(code_start),
+          SAME(code_end), .n_coverage = COVERAGE_COUNT, .coverage = (uint32_t *)record->coverage);
+    return writer->modules++;
+}
+
+uint32_t recording_add_function(struct recording_writer *writer,
+                                const struct function_record *record)
+{
+    STORE(writer, functions, function, SAME(module), SAME(address), SAME(size), TEXT(symbol),
+          SAME(coverage), TEXT(reason));
+    return writer->functions++;
+}
+
+uint32_t recording_add_process(struct recording_writer *writer, const struct process_record *record)
+{
+    STORE(writer, processes, process, SAME(pid), SAME(parent_pid), SAME(executable), TEXT(command));
+    return writer->processes++;
+}
+
+uint32_t recording_add_thread(struct recording_writer *writer, const struct thread_record *record)
+{
+    STORE(writer, threads, thread, SAME(process), SAME(tid), TEXT(name));
+    array_push(&writer->threads, (struct held_events){0});
+    return (uint32_t)writer->threads.count - 1;
+}
+
+uint32_t recording_add_arc(struct recording_writer *writer, const struct arc_record *record)
+{
+    STORE(writer, arcs, arc, SAME(caller), SAME(callee), SAME(site_module), SAME(site));
+    return writer->arcs++;
+}
+
+uint32_t recording_add_frame(struct recording_writer *writer, const struct frame_record *record)
+{
+    STORE(writer, frames, frame, SAME(parent), SAME(module), SAME(function), SAME(address));
+    return writer->frames++;
+}
+
+void recording_add_mapping(struct recording_writer *writer, const struct mapping_record *record)
+{
+    STORE(writer, mappings, mapping, SAME(process), SAME(module), SAME(bias));
+}
+
+void recording_add_tally(struct recording_writer *writer, const struct tally_record *record)
+{
+    STORE(writer, tallies, tally, SAME(thread), SAME(arc), SAME(calls), SAME(self_ticks),
+          SAME(total_ticks), SAME(min_ticks), SAME(max_ticks));
+}
+
+void recording_add_line(struct recording_writer *writer, const struct line_record *record)
+{
+    STORE(writer, lines, line, SAME(module), SAME(address), TEXT(inlined), TEXT(file), SAME(line));
+}
+
+void recording_add_sample(struct recording_writer *writer, const struct sample_record *record)
+{
+    STORE(writer, samples, sample, SAME(thread), SAME(frame), SAME(count), SAME(ns),
+          SAME(truncated), TEXT(waits_in));
+}
+
+void recording_add_heap_site(struct recording_writer *writer, const struct heap_site_record *record)
+{
+    STORE(writer, heap_sites, heap_site, SAME(process), SAME(frame), SAME(allocations), SAME(bytes),
+          SAME(live_objects), SAME(live_bytes), SAME(peak_bytes));
+}
+
+void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name)
+{
+    STORE(writer, renames, rename, .thread = thread, .name = (char *)name);
+}
+
+void recording_add_note(struct recording_writer *writer, const char *text)
+{
+    STORE(writer, notes, note, .text = (char *)text);
+}
+
+static void write_held(struct recording_writer *writer, uint32_t thread)
+{
+    struct held_events *held = &writer->threads.items[thread];
+    if (!held->tokens.count)
+        return;
+    chunk_write_events(&writer->file,
+                       &(struct events_record){thread, held->tokens.items, held->tokens.count,
+                                               held->ticks.items, held->ticks.count});
+    writer->held_tokens -= held->tokens.count;
+    held->tokens.count = held->ticks.count = 0;
+}
+
+static void write_all_held(struct recording_writer *writer)
+{
+    array_each(thread, &writer->holding) {
+        struct held_events *held = &writer->threads.items[*thread];
+        write_held(writer, *thread);
+        array_free(&held->tokens);
+        array_free(&held->ticks);
+        held->listed = false;
+    }
+    writer->holding.count = 0;
+}
+
+void recording_add_events(struct recording_writer *writer, const struct events_record *record)
+{
+    if (!record->token_count || writer->file.failure)
+        return;
+    if (record->token_count >= EVENTS_CHUNK_TOKENS) {
+        write_held(writer, record->thread);
+        chunk_write_events(&writer->file, record);
+        return;
+    }
+    struct held_events *held = &writer->threads.items[record->thread];
+    if (!held->listed)
+        array_push(&writer->holding, record->thread);
+    held->listed = true;
+    array_append(&held->tokens, record->tokens, record->token_count);
+    if (record->ticks_size)
+        array_append(&held->ticks, record->ticks, record->ticks_size);
+    writer->held_tokens += record->token_count;
+    if (held->tokens.count >= EVENTS_CHUNK_TOKENS)
+        write_held(writer, record->thread);
+    if (writer->held_tokens >= MAX_HELD_TOKENS)
+        write_all_held(writer);
+}
+
+void recording_checkpoint(struct recording_writer *writer, const struct run_record *run)
+{
+    write_all_held(writer);
+    const struct run_record *record = run;
+    const struct error *failure = writer->file.failure;
+    STORE(writer, runs, run, TEXT(command), TEXT(host), SAME(pid), SAME(started_unix_ns),
+          SAME(wall_ns), SAME(sample_hz), SAME(probed), SAME(timed), SAME(wall), SAME(heap),
+          SAME(attached), SAME(allocator_found), SAME(has_exit_status), SAME(exit_status),
+          SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps),
+          .stopped_by = failure ? failure->message : NULL);
+    write_tables(writer);
+    chunk_writer_flush(&writer->file);
+}
+
+uint64_t recording_size(const struct recording_writer *writer)
+{
+    return chunk_writer_size(&writer->file);
+}
+
+bool recording_has_failed(const struct recording_writer *writer)
+{
+    return writer->file.failure != NULL;
+}
+
+struct error *recording_finish(struct recording_writer *writer, const struct run_record *run)
+{
+    recording_checkpoint(writer, run);
+    struct error *failure = chunk_writer_close(&writer->file);
+    array_free(&writer->tables);
+    array_free(&writer->threads);
+    array_free(&writer->holding);
+    free(writer);
+    return failure;
+}
