@@ -25,6 +25,11 @@ struct event_reader {
     struct call_event batch[BATCH_EVENTS + TOKEN_MAX_RETURNS + 1];
 };
 
+struct error *events_require(const struct profile *profile)
+{
+    return profile->run.probed ? NULL : error_new("the recording has no calls; record without -S");
+}
+
 struct event_reader *events_open(const struct profile *profile, struct progress *progress)
 {
     struct event_reader *reader = NEW(struct event_reader);
@@ -67,7 +72,8 @@ static void fail_as_damaged(struct event_reader *reader)
     fail(reader,
          error_new("%s is damaged after byte %" PRIu64 ", so the events of thread %d are partial",
                    reader->recording->path,
-                   reader->thread->event_chunks.items[reader->next_chunk - 1], reader->thread->tid));
+                   reader->thread->event_chunks.items[reader->next_chunk - 1],
+                   reader->thread->tid));
 }
 
 static void read_next_chunk(struct event_reader *reader)

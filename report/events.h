@@ -30,6 +30,9 @@ static inline bool event_enters(const struct call_event *event)
 
 struct event_reader;
 
+/* Fails if the recording was made with no probes. */
+MUST_CHECK struct error *events_require(const struct profile *profile);
+
 /* `progress` may be NULL. */
 struct event_reader *events_open(const struct profile *profile, struct progress *progress);
 

@@ -52,5 +52,5 @@ struct format {
 /* Ends with a row of zeros. */
 extern const struct format formats[];
 
-format_writer format_text, format_flat, format_graph, format_tree, format_trace, format_json,
-    format_cyglog;
+format_writer format_text, format_flat, format_graph, format_threads, format_tree, format_trace,
+    format_json, format_cyglog;

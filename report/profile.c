@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include "report/arena.h"
+#include "report/names.h"
 #include "report/profile/load.h"
 #include "report/profile/totals.h"
-#include "symbols/demangle.h"
 
 const char *run_time_kind(const struct run_record *run)
 {
@@ -128,8 +128,9 @@ uint32_t profile_busiest_process(const struct profile *profile)
 {
     const struct profile_process *best = NULL;
     array_each(process, &profile->processes)
-        if (process->selected && (!best || process->calls > best->calls ||
-                                  (process->calls == best->calls && process->samples > best->samples)))
+        if (process->selected &&
+            (!best || process->calls > best->calls ||
+             (process->calls == best->calls && process->samples > best->samples)))
             best = process;
     return best ? (uint32_t)(best - profile->processes.items) : NO_INDEX;
 }
@@ -148,5 +149,6 @@ bool profile_function_matches(const struct profile_function *function, const cha
 {
     if (!strcmp(glob, function->name) || !fnmatch(glob, function->name, 0))
         return true;
-    return function->symbol && symbol_matches(function->symbol, glob);
+    AUTO_FREE char *bare = name_without_parameters(function->name);
+    return !fnmatch(glob, bare, 0) || (function->symbol && !fnmatch(glob, function->symbol, 0));
 }

@@ -4,21 +4,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
-#include "base/types.h"
-
-struct style {
-    unsigned width; /* In columns. 0: nothing is shortened. */
-    bool color;
-};
-
-enum tone {
-    TONE_PLAIN,
-    TONE_STRONG,
-    TONE_FAINT,
-    TONE_HOT,
-    TONE_WARM,
-    TONE_GOOD
-};
+#include "report/style.h"
 
 #define TABLE_MAX_COLUMNS 12
 
@@ -28,21 +14,25 @@ struct table_cell {
     enum tone tone;
 };
 
+struct table_row {
+    unsigned columns, indent;
+};
+
 /* Rows of figures, aligned right, that each end in a name. */
 struct table {
     struct style style;
     unsigned columns; /* Of figures in the current row. */
     unsigned widths[TABLE_MAX_COLUMNS];
     ARRAY(struct table_cell) cells;
-    ARRAY(struct table_row { unsigned columns, indent; }) rows;
+    ARRAY(struct table_row) rows;
     ARRAY(char) text;
 };
 
 /* All text must be printable already. Start with `struct table table = {.style = style};`. */
 void table_figure(struct table *table, enum tone tone, const char *text);
 
-/* Ends the row. A name that does not fit is shortened, and `suffix`, which may be NULL, is kept.
- * A row with no figures is a line of its own. */
+/* Ends the row. A name that does not fit is shortened. `suffix` may be NULL, and follows if there
+ * is room. A row with no figures is a line of its own. */
 void table_name(struct table *table, enum tone tone, unsigned indent, const char *name,
                 const char *suffix);
 
@@ -51,13 +41,3 @@ void table_headings(struct table *table, const char *headings);
 
 /* Prints the rows and frees them. */
 void table_print(struct table *table, FILE *out);
-
-/* A section's title. */
-void style_title(const struct style *style, const char *title, FILE *out);
-
-/* A paragraph, made printable and wrapped to the page. */
-__attribute__((format(printf, 3, 4))) void style_paragraph(const struct style *style, FILE *out,
-                                                           const char *format, ...);
-
-/* The escape sequence that starts a tone, or "". TONE_PLAIN ends one. */
-const char *style_tone(const struct style *style, enum tone tone);

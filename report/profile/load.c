@@ -168,9 +168,9 @@ static void add_frame(struct load *load, const Stored__Frame *stored)
 
 static void add_line(struct load *load, const Stored__Line *stored)
 {
-    merge_line(load->merge,
-               &(struct line_record){optional(load, &load->modules, stored->module), stored->address,
-                                     or_null(stored->inlined), stored->file, stored->line});
+    merge_line(load->merge, &(struct line_record){optional(load, &load->modules, stored->module),
+                                                  stored->address, or_null(stored->inlined),
+                                                  stored->file, stored->line});
 }
 
 static void add_sample(struct load *load, const Stored__Sample *stored)
@@ -354,9 +354,9 @@ static void add_heap_sites(const struct load *load)
     array_each(site, &load->heap_sites)
         if (profile->processes.items[site->process].selected)
             merge_heap_site(load->merge, site->frame,
-                            &(struct heap_figures){site->allocations, site->bytes,
-                                                   site->live_objects, site->live_bytes,
-                                                   site->process == highest ? site->peak_bytes : 0});
+                            &(struct heap_figures){
+                                site->allocations, site->bytes, site->live_objects,
+                                site->live_bytes, site->process == highest ? site->peak_bytes : 0});
     load->recording->run.allocator_found = true;
 }
 

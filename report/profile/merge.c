@@ -210,10 +210,9 @@ void merge_finish(struct merge *merge)
             location->line_count = merge->line_runs.items[run].count;
         }
     }
-    struct index_map *maps[] = {&merge->modules,    &merge->functions, &merge->arcs,
-                                &merge->locations,  &merge->frames,    &merge->samples,
-                                &merge->heap_sites, &merge->notes,     &merge->positions,
-                                &merge->texts};
+    struct index_map *maps[] = {
+        &merge->modules, &merge->functions,  &merge->arcs,  &merge->locations, &merge->frames,
+        &merge->samples, &merge->heap_sites, &merge->notes, &merge->positions, &merge->texts};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         index_map_free(maps[i]);
     array_free(&merge->line_runs);

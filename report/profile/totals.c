@@ -157,7 +157,11 @@ static void sum_processes(struct profile *profile)
 /* Leaves out the modules that only unselected processes have. */
 static void sum_coverage(struct profile *profile)
 {
-    enum { UNMAPPED, UNSELECTED, SELECTED };
+    enum {
+        UNMAPPED,
+        UNSELECTED,
+        SELECTED
+    };
     AUTO_FREE uint8_t *use = memory_alloc(profile->modules.count, sizeof *use);
     array_each(process, &profile->processes)
         array_each(mapping, &process->mappings)

@@ -18,7 +18,11 @@ struct recording_reader {
     byte_array ticks;
 };
 
-enum chunk_state { CHUNK_GOOD, CHUNK_CUT_OFF, CHUNK_DAMAGED };
+enum chunk_state {
+    CHUNK_GOOD,
+    CHUNK_CUT_OFF,
+    CHUNK_DAMAGED
+};
 
 #define FIRST_CHUNK_OFFSET sizeof(struct file_header)
 

@@ -1,0 +1,315 @@
+#include "report/call_tree.h"
+
+#include "base/memory.h"
+#include "report/events.h"
+#include "report/index_map.h"
+
+/* Nodes in the order made, with only `function`, `parent`, `depth`, `self` and `recursive`. */
+struct builder {
+    struct call_tree tree;
+    struct index_map children;
+    uint32_t max_nodes, others;
+};
+
+static struct builder builder_new(uint32_t max_nodes)
+{
+    struct builder builder = {.max_nodes = max_nodes ? max_nodes : TREE_DEFAULT_NODES};
+    array_push(&builder.tree.nodes, (struct tree_node){.function = TREE_ROOT, .parent = NO_INDEX});
+    return builder;
+}
+
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t function)
+{
+    struct call_tree *tree = &builder->tree;
+    if (tree->nodes.items[parent].function == TREE_OTHER)
+        return parent;
+    struct index_key key = {.a = parent, .b = function};
+    if (tree->nodes.count - builder->others >= builder->max_nodes &&
+        index_map_find(&builder->children, key) == NO_INDEX)
+        key.b = function = TREE_OTHER;
+    uint32_t child = index_map_intern(&builder->children, key, tree->nodes.count);
+    if (child == tree->nodes.count) {
+        builder->others += function == TREE_OTHER;
+        array_push(&tree->nodes, (struct tree_node){.function = function,
+                                                    .parent = parent,
+                                                    .depth = tree->nodes.items[parent].depth + 1});
+    }
+    return child;
+}
+
+static uint64_t heap_weight(const struct heap_figures *figures, enum weight weight)
+{
+    switch (weight) {
+    case WEIGHT_BYTES:
+        return figures->bytes;
+    case WEIGHT_LIVE:
+        return figures->live_bytes;
+    case WEIGHT_PEAK:
+        return figures->peak_bytes;
+    case WEIGHT_ALLOCATIONS:
+        return figures->allocations;
+    default:
+        return 0;
+    }
+}
+
+static void add_stacks(struct builder *builder, const struct profile *profile, enum weight weight)
+{
+    const struct profile_frame *frames = profile->frames.items;
+    AUTO_FREE struct frame_state {
+        uint64_t self;
+        uint32_t node;
+        bool needed;
+    } *states = memory_alloc(profile->frames.count, sizeof *states);
+
+    array_each(site, &profile->heap_sites) {
+        uint64_t self = heap_weight(&site->figures, weight);
+        if (site->frame != NO_INDEX) {
+            states[site->frame].self += self;
+        } else if (self && !profile->has_focus) {
+            uint32_t node = child_of(builder, 0, TREE_UNKNOWN);
+            builder->tree.nodes.items[node].self += self;
+        }
+    }
+    for (size_t i = profile->frames.count; i-- > 0;) {
+        if (weight == WEIGHT_TIME || weight == WEIGHT_SAMPLES)
+            states[i].self = weight == WEIGHT_TIME ? frames[i].self_ns : frames[i].self_samples;
+        states[i].needed |= states[i].self != 0;
+        if (frames[i].parent != NO_INDEX)
+            states[frames[i].parent].needed |= states[i].needed;
+    }
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        uint32_t node = frames[i].parent == NO_INDEX ? 0 : states[frames[i].parent].node;
+        if (!states[i].needed || (!node && !profile->functions.items[frames[i].function].focused))
+            continue;
+        if (builder->tree.nodes.items[node].function == frames[i].function)
+            builder->tree.nodes.items[node].recursive = true;
+        else
+            node = child_of(builder, node, frames[i].function);
+        states[i].node = node;
+        builder->tree.nodes.items[node].self += states[i].self;
+    }
+}
+
+#define STEP_CACHE_SIZE 16384
+
+struct replay {
+    struct builder *builder;
+    const struct profile *profile;
+    bool timed;
+    ARRAY(uint32_t) path; /* The node at each depth of the thread's stack, after the root. */
+    uint64_t last_ns;
+    /* Where a call of an arc leads from a node. That never changes, and is slow to find. */
+    struct replay_step {
+        uint32_t from, arc_plus_one, to;
+    } cache[STEP_CACHE_SIZE];
+};
+
+static uint32_t find_step(const struct replay *replay, uint32_t from, uint32_t arc)
+{
+    uint32_t function = replay->profile->arcs.items[arc].callee;
+    struct tree_node *nodes = replay->builder->tree.nodes.items;
+    if (!from && !replay->profile->functions.items[function].focused)
+        return 0;
+    for (uint32_t above = from; above; above = nodes[above].parent)
+        if (nodes[above].function == function) {
+            nodes[above].recursive = true;
+            return above;
+        }
+    return child_of(replay->builder, from, function);
+}
+
+static void replay_event(struct replay *replay, const struct call_event *event)
+{
+    struct call_tree *tree = &replay->builder->tree;
+    uint32_t top = *array_last(&replay->path);
+    if (replay->timed) {
+        tree->nodes.items[top].self += event->ns - replay->last_ns;
+        replay->last_ns = event->ns;
+    }
+    if (!event_enters(event)) {
+        replay->path.count--;
+        return;
+    }
+    struct replay_step *step = &replay->cache[(top * 40503U + event->arc) % STEP_CACHE_SIZE];
+    if (step->from != top || step->arc_plus_one != event->arc + 1)
+        *step = (struct replay_step){top, event->arc + 1, find_step(replay, top, event->arc)};
+    array_push(&replay->path, step->to);
+    tree->nodes.items[step->to].self += !replay->timed && event->step == STEP_CALL;
+}
+
+static struct error *add_events(struct builder *builder, const struct profile *profile, bool timed,
+                                struct progress *progress)
+{
+    AUTO_FREE struct replay *replay = NEW(struct replay);
+    replay->builder = builder;
+    replay->profile = profile;
+    replay->timed = timed;
+    array_push(&replay->path, 0);
+    struct event_reader *reader = events_open(profile, progress);
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
+        if (!profile->threads.items[thread].selected)
+            continue;
+        events_start(reader, thread);
+        const struct call_event *events;
+        for (size_t count; (count = events_read(reader, &events));)
+            for (size_t i = 0; i < count; i++)
+                replay_event(replay, &events[i]);
+    }
+    builder->tree.nodes.items[0].self = 0; /* What happened outside every function in view. */
+    array_free(&replay->path);
+    return events_close(reader);
+}
+
+static int compare_self(const void *left, const void *right, void *nodes)
+{
+    const struct tree_node *all = nodes;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return all[a].self != all[b].self ? COMPARE(all[b].self, all[a].self) : COMPARE(a, b);
+}
+
+static int compare_totals(const void *left, const void *right, void *nodes)
+{
+    const struct tree_node *all = nodes;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return all[a].total != all[b].total ? COMPARE(all[b].total, all[a].total) : COMPARE(a, b);
+}
+
+static uint32_t *sorted_nodes(const struct call_tree *tree,
+                              int (*compare)(const void *, const void *, void *))
+{
+    uint32_t *order = memory_alloc(tree->nodes.count, sizeof *order);
+    for (uint32_t i = 0; i < tree->nodes.count; i++)
+        order[i] = i;
+    qsort_r(order, tree->nodes.count, sizeof *order, compare, tree->nodes.items);
+    return order;
+}
+
+/* Heaviest paths first, so that those that do not fit are the lightest. */
+static void add_reversed(struct builder *builder, const struct call_tree *forward)
+{
+    const struct tree_node *nodes = forward->nodes.items;
+    AUTO_FREE uint32_t *order = sorted_nodes(forward, compare_self);
+    for (size_t i = 0; i < forward->nodes.count && nodes[order[i]].self; i++) {
+        uint32_t node = 0;
+        for (uint32_t at = order[i]; at; at = nodes[at].parent) {
+            node = child_of(builder, node, nodes[at].function);
+            builder->tree.nodes.items[node].recursive |= nodes[at].recursive;
+            if (builder->tree.nodes.items[node].function == TREE_OTHER)
+                break;
+        }
+        builder->tree.nodes.items[node].self += nodes[order[i]].self;
+    }
+}
+
+/* Sums the totals, drops the nodes that have none, and links the rest. */
+static void finish_tree(struct call_tree *tree)
+{
+    struct tree_node *nodes = tree->nodes.items;
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        nodes[i].total += nodes[i].self;
+        nodes[i].first_child = nodes[i].next_sibling = NO_INDEX;
+        if (i)
+            nodes[nodes[i].parent].total += nodes[i].total;
+    }
+    AUTO_FREE uint32_t *moved_to = memory_alloc(tree->nodes.count, sizeof *moved_to);
+    uint32_t kept = 1;
+    for (size_t i = 1; i < tree->nodes.count; i++)
+        if (nodes[i].total) {
+            nodes[i].parent = moved_to[nodes[i].parent];
+            moved_to[i] = kept;
+            nodes[kept++] = nodes[i];
+        }
+    tree->nodes.count = kept;
+    AUTO_FREE uint32_t *order = sorted_nodes(tree, compare_totals);
+    for (size_t i = kept; i-- > 0;)
+        if (order[i]) {
+            struct tree_node *node = &nodes[order[i]];
+            node->next_sibling = nodes[node->parent].first_child;
+            nodes[node->parent].first_child = order[i];
+        }
+}
+
+static const struct {
+    const char *name, *remedy;
+} weights[] = {
+    [WEIGHT_DEFAULT] = {"default", ""},
+    [WEIGHT_TIME] = {"time", "without -F 0"},
+    [WEIGHT_SAMPLES] = {"samples", "without -F 0"},
+    [WEIGHT_CALLS] = {"calls", "without -S"},
+    [WEIGHT_BYTES] = {"bytes", "with --heap"},
+    [WEIGHT_LIVE] = {"live", "with --heap"},
+    [WEIGHT_PEAK] = {"peak", "with --heap"},
+    [WEIGHT_ALLOCATIONS] = {"allocations", "with --heap"},
+};
+
+const char *weight_name(enum weight weight)
+{
+    return weights[weight].name;
+}
+
+bool weight_is_measured(const struct profile *profile, enum weight weight)
+{
+    switch (weight) {
+    case WEIGHT_DEFAULT:
+        return true;
+    case WEIGHT_TIME:
+        return profile->time_source != TIME_NONE;
+    case WEIGHT_SAMPLES:
+        return profile->sampled;
+    case WEIGHT_CALLS:
+        return profile->run.probed;
+    default:
+        return profile->has_heap;
+    }
+}
+
+struct error *call_tree_build(const struct profile *profile, const struct tree_request *request,
+                              struct call_tree *tree)
+{
+    *tree = (struct call_tree){0};
+    enum weight weight = request->weight;
+    if (weight == WEIGHT_DEFAULT)
+        weight = profile->total_ns || !profile->run.probed ? WEIGHT_TIME : WEIGHT_CALLS;
+    if (!weight_is_measured(profile, weight))
+        return error_new("the recording has nothing to weigh by '%s'; record %s",
+                         weights[weight].name, weights[weight].remedy);
+
+    struct builder builder = builder_new(request->max_nodes);
+    struct error *error = NULL;
+    if (weight == WEIGHT_CALLS || (weight == WEIGHT_TIME && profile->run.timed))
+        error = add_events(&builder, profile, weight == WEIGHT_TIME, request->progress);
+    else
+        add_stacks(&builder, profile, weight);
+    index_map_free(&builder.children);
+    if (request->reverse) {
+        struct call_tree forward = builder.tree;
+        builder = builder_new(request->max_nodes);
+        add_reversed(&builder, &forward);
+        index_map_free(&builder.children);
+        call_tree_free(&forward);
+    }
+    finish_tree(&builder.tree);
+    *tree = builder.tree;
+    tree->weight = weight;
+    return error;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+    array_free(&tree->nodes);
+}
+
+const char *tree_node_label(const struct profile *profile, const struct tree_node *node)
+{
+    switch (node->function) {
+    case TREE_ROOT:
+        return "[all]";
+    case TREE_OTHER:
+        return "[other]";
+    case TREE_UNKNOWN:
+        return "[unknown]";
+    default:
+        return profile->functions.items[node->function].label;
+    }
+}

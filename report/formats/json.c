@@ -1,0 +1,235 @@
+/* The profile as JSON, for scripts. man/cygreport.1 has the schema. */
+#include <inttypes.h>
+#include <json.h>
+
+#include "base/text.h"
+#include "report/listing.h"
+
+#define JSON_VERSION 1
+#define JSON_FLAGS (JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
+
+/* Each row of a table is built and printed alone, so that memory does not follow the profile. */
+struct json {
+    const struct profile *profile;
+    FILE *out;
+    uint32_t *numbers; /* By function: its place in "functions", or NO_INDEX. */
+    bool first_row;
+};
+
+static void set(json_object *object, const char *key, json_object *value)
+{
+    json_object_object_add_ex(object, key, value,
+                              JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+static void set_if(json_object *object, const char *key, bool measured, uint64_t number)
+{
+    set(object, key, measured ? json_object_new_uint64(number) : NULL);
+}
+
+static void set_number(json_object *object, const char *key, uint64_t number)
+{
+    set_if(object, key, true, number);
+}
+
+static json_object *new_text(const char *text)
+{
+    AUTO_FREE char *valid = text ? text_valid(text) : NULL;
+    return valid ? json_object_new_string(valid) : NULL;
+}
+
+static void print_value(FILE *out, json_object *value)
+{
+    const char *text = json_object_to_json_string_ext(value, JSON_FLAGS);
+    /* json-c escapes the controls below space. DEL and U+0080..U+009F drive terminals too. */
+    for (const char *at; (at = strpbrk(text, "\x7f\xc2"));) {
+        size_t size = *at == '\x7f' ? 1 : 2;
+        unsigned code = (unsigned char)at[size - 1];
+        (void)fwrite(text, 1, (size_t)(at - text) + (code < 0xa0 ? 0 : size), out);
+        if (code < 0xa0)
+            (void)fprintf(out, "\\u%04x", code);
+        text = at + size;
+    }
+    (void)fputs(text, out);
+}
+
+static void print_members(FILE *out, json_object *object, const char *indent)
+{
+    json_object_object_foreach(object, key, value)
+    {
+        (void)fprintf(out, "%s\"%s\": ", indent, key);
+        print_value(out, value);
+        (void)fputs(",\n", out);
+    }
+    json_object_put(object);
+}
+
+static void begin_table(struct json *json, const char *opening)
+{
+    (void)fputs(opening, json->out);
+    json->first_row = true;
+}
+
+static void print_row(struct json *json, json_object *row)
+{
+    (void)fputs(json->first_row ? "\n    " : ",\n    ", json->out);
+    json->first_row = false;
+    print_value(json->out, row);
+    json_object_put(row);
+}
+
+static void print_totals(const struct profile *profile, FILE *out)
+{
+    static const char *const sources[] = {
+        [TIME_NONE] = NULL, [TIME_SAMPLES] = "samples", [TIME_TIMESTAMPS] = "timestamps"};
+    const struct run_record *run = &profile->run;
+    json_object *all = json_object_new_object(), *probes = json_object_new_object();
+    set_number(all, "version", JSON_VERSION);
+    set(all, "command", new_text(run->command));
+    set(all, "exit_status", run->has_exit_status ? json_object_new_int(run->exit_status) : NULL);
+    set(all, "partial", json_object_new_boolean(profile->partial));
+    set_number(all, "wall_ns", run->wall_ns);
+    set(all, "time_source", new_text(sources[profile->time_source]));
+    set_if(all, "calls", run->probed, profile->calls);
+    set_number(all, "lost_events", run->lost_events);
+    set_number(all, "samples", profile->sample_count);
+    set_number(all, "sample_hz", run->sample_hz);
+    set(all, "wall_samples", json_object_new_boolean(run->wall));
+    set_if(all, "truncated_samples", profile->sampled, profile->truncated_samples);
+    set_if(all, "overhead_samples", profile->sampled, profile->overhead_samples);
+    set_if(all, "overhead_ns", profile->sampled, profile->overhead_ns);
+    set_number(probes, "functions", coverage_in_scope(profile->coverage));
+    set_number(probes, "jump", profile->coverage[COVERAGE_JUMP]);
+    set_number(probes, "entry_only", profile->coverage[COVERAGE_ENTRY_ONLY]);
+    set_number(probes, "breakpoint", profile->coverage[COVERAGE_BREAKPOINT]);
+    set_number(probes, "skipped", profile->coverage[COVERAGE_SKIPPED]);
+    set(all, "probes", probes);
+    json_object *notes = json_object_new_array();
+    array_each(note, &profile->notes)
+        json_object_array_add(notes, new_text(*note));
+    set(all, "notes", notes);
+    print_members(out, all, "  ");
+}
+
+static json_object *function_row(const struct profile *profile,
+                                 const struct profile_function *function)
+{
+    AUTO_FREE char *address =
+        function->placeholder ? NULL : memory_format("0x%" PRIx64, function->address);
+    json_object *row = json_object_new_object();
+    set(row, "name", new_text(function->name));
+    set(row, "symbol", new_text(function->symbol));
+    set(row, "module",
+        function->module == NO_INDEX ? NULL
+                                     : new_text(profile->modules.items[function->module].path));
+    set(row, "address", new_text(address));
+    set_if(row, "calls", function->has_calls, function->calls);
+    set_if(row, "self_samples", profile->sampled, function->self_samples);
+    set_if(row, "total_samples", profile->sampled, function->total_samples);
+    set_if(row, "self_ns", function->has_time, function->self_ns);
+    set_if(row, "total_ns", function->has_time, function->total_ns);
+    set_if(row, "min_ns", function->has_extremes, function->min_ns);
+    set_if(row, "max_ns", function->has_extremes, function->max_ns);
+    if (function->reason)
+        set(row, "reason", new_text(function->reason));
+    return row;
+}
+
+static void print_arcs(struct json *json)
+{
+    const struct profile *profile = json->profile;
+    begin_table(json, "\n  ],\n  \"arcs\": [");
+    array_each(edge, &profile->edges) {
+        bool has_caller = edge->caller < profile->functions.count;
+        if (!edge->calls || json->numbers[edge->callee] == NO_INDEX ||
+            (has_caller && json->numbers[edge->caller] == NO_INDEX))
+            continue;
+        json_object *row = json_object_new_object();
+        set_if(row, "caller", has_caller, has_caller ? json->numbers[edge->caller] : 0);
+        set_number(row, "callee", json->numbers[edge->callee]);
+        set_number(row, "calls", edge->calls);
+        if (edge->caller == CALLER_UNKNOWN)
+            set(row, "caller_unknown", json_object_new_boolean(true));
+        print_row(json, row);
+    }
+}
+
+static void print_threads(struct json *json)
+{
+    const struct profile *profile = json->profile;
+    begin_table(json, "\n  ],\n  \"threads\": [");
+    array_each(thread, &profile->threads) {
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        if (!thread->selected)
+            continue;
+        json_object *row = json_object_new_object();
+        set(row, "pid", json_object_new_int(process->pid));
+        set(row, "tid", json_object_new_int(thread->tid));
+        set(row, "name", new_text(thread->name));
+        set(row, "command", new_text(process->command));
+        set(row, "host", new_text(profile->recordings.items[process->recording].run.host));
+        set_if(row, "calls", profile->run.probed, thread->calls);
+        set_if(row, "samples", profile->sampled, thread->samples);
+        print_row(json, row);
+    }
+}
+
+static json_object *heap_row(const struct heap_figures *figures, bool measured)
+{
+    json_object *row = json_object_new_object();
+    set_if(row, "allocations", measured, figures->allocations);
+    set_if(row, "bytes", measured, figures->bytes);
+    set_if(row, "peak_bytes", measured, figures->peak_bytes);
+    set_if(row, "live_objects", measured, figures->live_objects);
+    set_if(row, "live_bytes", measured, figures->live_bytes);
+    return row;
+}
+
+static void print_heap(struct json *json)
+{
+    const struct profile *profile = json->profile;
+    (void)fputs(",\n  \"heap\": {\n", json->out);
+    print_members(json->out, heap_row(&profile->heap, profile->has_heap), "    ");
+    begin_table(json, "    \"sites\": [");
+    array_each(site, &profile->heap_sites) {
+        json_object *stack = json_object_new_array();
+        bool listed = true;
+        for (uint32_t at = site->frame; at != NO_INDEX; at = profile->frames.items[at].parent) {
+            uint32_t number = json->numbers[profile->frames.items[at].function];
+            listed &= number != NO_INDEX;
+            json_object_array_add(stack, json_object_new_uint64(number));
+        }
+        json_object *row = heap_row(&site->figures, true);
+        set(row, "stack", stack);
+        if (listed)
+            print_row(json, row);
+        else
+            json_object_put(row);
+    }
+    (void)fputs("\n  ] }", json->out);
+}
+
+struct error *format_json(const struct profile *profile, const struct view *view, FILE *out)
+{
+    CLEANUP(listing_free) struct listing listing = listing_new(profile);
+    listing_rank(&listing, view, SORT_SELF);
+    AUTO_FREE uint32_t *numbers = memory_alloc(profile->functions.count, sizeof *numbers);
+    memset(numbers, 0xff, profile->functions.count * sizeof *numbers);
+    struct json json = {.profile = profile, .out = out, .numbers = numbers};
+
+    (void)fputs("{\n", out);
+    print_totals(profile, out);
+    begin_table(&json, "  \"functions\": [");
+    for (uint32_t i = 0; i < listing.functions.count; i++) {
+        numbers[listing.functions.items[i]] = i;
+        print_row(&json,
+                  function_row(profile, &profile->functions.items[listing.functions.items[i]]));
+    }
+    print_arcs(&json);
+    print_threads(&json);
+    (void)fputs("\n  ]", out);
+    if (profile->run.heap)
+        print_heap(&json);
+    (void)fputs("\n}\n", out);
+    return NULL;
+}

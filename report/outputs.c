@@ -1,0 +1,159 @@
+#include "report/outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "report/formats/cyglog.h"
+#include "report/summary.h"
+
+#define CYGLOG_MAX_LINES 1000000
+#define MAX_NAME_TRIES 1000000
+#define PRIVATE_FILE 0600
+
+enum output {
+    OUTPUT_RECORDING,
+    OUTPUT_REPORT,
+    OUTPUT_CYGLOG,
+    OUTPUT_COUNT
+};
+
+struct outputs {
+    char *prefix;              /* The folder and a slash, or nothing for the current folder. */
+    char *paths[OUTPUT_COUNT]; /* Of the files that this run created. */
+    int fds[OUTPUT_COUNT];
+    bool finished;
+};
+
+static struct error *create_folder(const char *folder)
+{
+    AUTO_FREE char *path = memory_format("%s/", folder);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return error_errno("cannot create the output folder %s", folder);
+        *slash = '/';
+    }
+    return NULL;
+}
+
+struct error *outputs_open(const char *folder, struct outputs **out)
+{
+    if (!*folder)
+        return error_new("the name of the output folder is empty");
+    if (access(folder, F_OK) != 0)
+        TRY(create_folder(folder));
+    AUTO_FREE char *prefix = !strcmp(folder, ".")
+                                 ? memory_string("")
+                                 : memory_format("%s%s%s", *folder == '-' ? "./" : "", folder,
+                                                 folder[strlen(folder) - 1] == '/' ? "" : "/");
+    /* Only making a file tells: root passes access() in /proc, and servers have their own rules. */
+    AUTO_FREE char *trial = memory_format("%s.cyglaunch-XXXXXX", prefix);
+    AUTO_CLOSE int fd = mkostemp(trial, O_CLOEXEC);
+    if (fd < 0)
+        return error_errno("cannot write in the output folder %s (choose another with -o)", folder);
+    (void)unlink(trial);
+
+    *out = NEW(struct outputs);
+    **out = (struct outputs){.prefix = TAKE(prefix), .fds = {-1, -1, -1}};
+    return NULL;
+}
+
+static void release_files(struct outputs *outputs, bool remove)
+{
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        if (outputs->fds[i] >= 0)
+            (void)close(outputs->fds[i]);
+        if (outputs->paths[i] && remove)
+            (void)unlink(outputs->paths[i]);
+        free(TAKE(outputs->paths[i]));
+        outputs->fds[i] = -1;
+    }
+}
+
+/* All three or none. O_EXCL refuses a symlink too, and is atomic between hosts on NFS. */
+static struct error *claim_names(struct outputs *outputs, const char *id)
+{
+    static const char *const names[OUTPUT_COUNT][2] = {
+        {"cygdata", ""}, {"cygreport", ".txt"}, {"cyglog", ""}};
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        AUTO_FREE char *path =
+            memory_format("%s%s.%s%s", outputs->prefix, names[i][0], id, names[i][1]);
+        outputs->fds[i] = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
+        if (outputs->fds[i] < 0) {
+            struct error *error = error_errno("cannot create %s", path);
+            release_files(outputs, true);
+            return error;
+        }
+        outputs->paths[i] = TAKE(path);
+    }
+    return NULL;
+}
+
+struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording_writer **writer)
+{
+    for (unsigned taken = 0;; taken++) {
+        AUTO_FREE char *id = taken ? memory_format("%d.%u", pid, taken) : memory_format("%d", pid);
+        struct error *error = claim_names(outputs, id);
+        if (!error)
+            break;
+        if (error->errnum != EEXIST || taken == MAX_NAME_TRIES)
+            return error;
+        error_free(error);
+    }
+    *writer = recording_create(outputs->fds[OUTPUT_RECORDING], outputs->paths[OUTPUT_RECORDING]);
+    outputs->fds[OUTPUT_RECORDING] = -1;
+    return NULL;
+}
+
+/* A file that could not be finished is removed: it would pass for a whole one. */
+static struct error *write_output(struct outputs *outputs, enum output which,
+                                  const struct profile *profile, bool *cyglog_cut)
+{
+    const char *path = outputs->paths[which];
+    FILE *file = fdopen(outputs->fds[which], "w");
+    if (!file)
+        return error_errno("cannot write %s", path);
+    outputs->fds[which] = -1;
+    struct error *error = which == OUTPUT_REPORT
+                              ? format_text(profile, &(struct view){0}, file)
+                              : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, file, cyglog_cut);
+    bool failed = ferror(file);
+    if ((fclose(file) != 0 || failed) && !error)
+        error = error_errno("cannot write %s", path);
+    if (error)
+        (void)unlink(path);
+    return error;
+}
+
+struct error *outputs_finish(struct outputs *outputs, FILE *summary)
+{
+    outputs->finished = true;
+    struct summary_files files = {.recording = outputs->paths[OUTPUT_RECORDING],
+                                  .report = outputs->paths[OUTPUT_REPORT],
+                                  .cyglog = outputs->paths[OUTPUT_CYGLOG]};
+    struct profile *profile = NULL;
+    struct error *error = profile_load(&files.recording, 1, &(struct profile_filter){0}, &profile);
+    for (enum output which = OUTPUT_REPORT; which < OUTPUT_COUNT; which++) {
+        if (error)
+            (void)unlink(outputs->paths[which]);
+        else
+            error = write_output(outputs, which, profile, &files.cyglog_cut);
+    }
+    if (error && profile)
+        error = error_prefix(error, "the recording is in %s", files.recording);
+    if (!error && summary)
+        summary_print(profile, &files, summary);
+    profile_free(profile);
+    return error;
+}
+
+void outputs_close(struct outputs *outputs)
+{
+    if (!outputs)
+        return;
+    release_files(outputs, !outputs->finished);
+    free(outputs->prefix);
+    free(outputs);
+}

@@ -1,0 +1,105 @@
+#include "report/sections/sections.h"
+
+#include "base/text.h"
+#include "report/units.h"
+
+#define COMMAND_WIDTH 200
+
+static char *describe_end(const struct profile *profile)
+{
+    const struct run_record *run = &profile->run;
+    struct figure wall = units_time(run->wall_ns);
+    if (profile->recordings.count > 1)
+        return memory_format("%s recordings, %s together",
+                             units_count(profile->recordings.count).text, wall.text);
+    if (run->has_exit_status)
+        return memory_format("Exit status %d after %s", run->exit_status, wall.text);
+    return memory_format("Recorded for %s", wall.text);
+}
+
+static char *describe_count(bool measured, uint64_t count, const char *noun)
+{
+    if (!measured)
+        return memory_format("no %ss recorded", noun);
+    return memory_format("%s %s%s", units_count(count).text, noun, units_plural(count));
+}
+
+void section_run(const struct profile *profile, const struct style *style, FILE *out)
+{
+    AUTO_FREE char *command = text_printable(profile->run.command);
+    AUTO_FREE char *title =
+        memory_format("Profile of %s", *command ? command : "an unknown program");
+    AUTO_FREE char *shortened = text_shorten(title, style->width ? style->width : COMMAND_WIDTH);
+    (void)fprintf(out, "%s%s%s\n", style_tone(style, TONE_STRONG), shortened,
+                  style_tone(style, TONE_PLAIN));
+
+    size_t threads = 0, processes = 0;
+    array_each(thread, &profile->threads)
+        threads += thread->selected;
+    array_each(process, &profile->processes)
+        processes += process->selected;
+    AUTO_FREE char *end = describe_end(profile);
+    AUTO_FREE char *calls = describe_count(profile->run.probed, profile->calls, "call");
+    AUTO_FREE char *samples = describe_count(profile->sampled, profile->sample_count, "sample");
+    AUTO_FREE char *where =
+        threads < profile->threads.count
+            ? memory_format(", in %zu of %zu threads", threads, profile->threads.count)
+        : processes > 1 ? memory_format(", in %zu process images", processes)
+        : threads > 1   ? memory_format(", in %zu threads", threads)
+                        : memory_string("");
+    style_paragraph(style, out, "%s: %s, %s%s.", end, calls, samples, where);
+}
+
+void section_warnings(const struct profile *profile, const struct style *style, uint32_t top,
+                      FILE *out)
+{
+    array_each(recording, &profile->recordings)
+        if (recording->partial)
+            style_paragraph(style, out, "This profile is partial: %s.", recording->partial);
+    if (profile->run.lost_events)
+        style_paragraph(style, out, "%s events were lost, so counts may be too low.",
+                        units_count(profile->run.lost_events).text);
+    for (size_t i = 0; i < profile->notes.count; i++) {
+        if (top && i == top) {
+            style_paragraph(style, out, "The report has %zu more notes.", profile->notes.count - i);
+            break;
+        }
+        style_paragraph(style, out, "Note: %s", profile->notes.items[i]);
+    }
+}
+
+void section_method(const struct profile *profile, const struct style *style, FILE *out)
+{
+    const struct run_record *run = &profile->run;
+    if (profile->time_source == TIME_TIMESTAMPS)
+        style_paragraph(style, out,
+                        "Times are wall time from timestamps, less the probes' own %.1f ns an "
+                        "event. Self time includes callees that have no probe.",
+                        (double)run->probe_cost_ps / 1000);
+    else if (profile->total_ns)
+        style_paragraph(style, out, "Times are %s time from samples at %u Hz: %s in all.",
+                        run->wall ? "wall" : "CPU", run->sample_hz,
+                        units_time(profile->total_ns).text);
+    else if (profile->sampled)
+        style_paragraph(style, out, "No sample fell in the program, so times are unknown.%s",
+                        run->probed ? " --times measures even short runs." : "");
+    if (profile->overhead_samples && profile->time_source == TIME_SAMPLES)
+        style_paragraph(style, out, "Profiler overhead: %s more, in the probes, is in no figure.",
+                        units_time(profile->overhead_ns).text);
+    if (profile->truncated_samples)
+        style_paragraph(style, out, "%s of the stacks (%s) end before their thread's root.",
+                        units_share(profile->truncated_samples, profile->sample_count).text,
+                        units_count(profile->truncated_samples).text);
+}
+
+void section_overview(const struct profile *profile, const struct style *style, FILE *out)
+{
+    section_run(profile, style, out);
+    section_warnings(profile, style, 0, out);
+    section_method(profile, style, out);
+    section_probes(profile, style, out);
+    if (profile->run.probed)
+        style_paragraph(style, out,
+                        "Counts are exact. A call that the compiler inlined is not a call. "
+                        "\"" UNITS_UNKNOWN "\" means not measured.");
+}

@@ -1,0 +1,40 @@
+/* The parts that the text report and the summary are made of. Each prints nothing if the profile
+ * has nothing for it. `top` is the most rows to show, or 0 for all. */
+#pragma once
+
+#include "report/format.h"
+
+/* What ran, how it ended, and the totals. */
+void section_run(const struct profile *profile, const struct style *style, FILE *out);
+
+/* What a reader must know to trust the figures: partial recordings, lost events, notes. */
+void section_warnings(const struct profile *profile, const struct style *style, uint32_t top,
+                      FILE *out);
+
+/* What the times mean, the profiler's overhead, and the share of stacks that end early. */
+void section_method(const struct profile *profile, const struct style *style, FILE *out);
+
+/* All of the above and the probes, as the head of a report. */
+void section_overview(const struct profile *profile, const struct style *style, FILE *out);
+
+/* How many functions were probed, and the commonest reasons why any were not. */
+void section_probes(const struct profile *profile, const struct style *style, FILE *out);
+
+/* Each function that is not fully probed, with the reason. */
+void section_unprobed(const struct profile *profile, const struct style *style, uint32_t top,
+                      FILE *out);
+
+/* The tables alone. */
+void section_flat(const struct profile *profile, const struct view *view, FILE *out);
+void section_graph(const struct profile *profile, const struct view *view, FILE *out);
+
+void section_threads(const struct profile *profile, const struct style *style, uint32_t top,
+                     FILE *out);
+
+/* Under --wall: the system calls that threads were blocked in, and from where. */
+void section_waits(const struct profile *profile, const struct style *style, uint32_t top,
+                   FILE *out);
+
+/* The heap's totals, and the sites that allocated most. */
+void section_heap(const struct profile *profile, const struct style *style, uint32_t top,
+                  FILE *out);

@@ -1,0 +1,36 @@
+/* The look of text for people: page width, colours, titles and paragraphs. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/types.h"
+
+struct style {
+    unsigned width; /* In columns. 0: nothing is shortened. */
+    bool color;
+};
+
+enum tone {
+    TONE_PLAIN,
+    TONE_STRONG,
+    TONE_FAINT,
+    TONE_HOT,
+    TONE_WARM,
+    TONE_GOOD
+};
+
+/* A section's title. */
+void style_title(const struct style *style, const char *title, FILE *out);
+
+/* A paragraph, made printable and wrapped to the page. */
+__attribute__((format(printf, 3, 4))) void style_paragraph(const struct style *style, FILE *out,
+                                                           const char *format, ...);
+
+/* The escape sequence that starts a tone, or "". TONE_PLAIN ends one. */
+const char *style_tone(const struct style *style, enum tone tone);
+
+/* Hot from a fifth, warm from a twentieth. */
+enum tone tone_of_share(uint64_t part, uint64_t whole);
+
+/* For a stream: the terminal's width and colours if it is one, as COLUMNS and NO_COLOR allow. */
+struct style style_for(FILE *out);
