@@ -31,6 +31,9 @@ $(BENCH)/lua: $(BENCH_SOURCES)/lua.c
 $(BENCH)/sqlite: $(BENCH_SOURCES)/sqlite.c
 	$(BENCH_COMPILE) -l:libsqlite3.a -lm
 
+$(BENCH)/split: tests/programs/sampling/split.c tests/programs/sampling/burn.h
+	$(BENCH_COMPILE) -D_GNU_SOURCE
+
 $(BENCH)/calculator-%: $(BENCH_SOURCES)/calculator.c $(BENCH_SOURCES)/expression.h
 	$(BENCH_COMPILE) -$*
 

@@ -1,0 +1,43 @@
+/* generated [named]: runs code of its own making, with a frame pointer or with that register in
+ * other use. `named` also writes a perf map. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+extern const char framed[], frameless[], code_end[];
+__asm__(".pushsection .rodata\n"
+        "framed: push %rbp; mov %rsp, %rbp\n"
+        "1: dec %rdi; jnz 1b; pop %rbp; ret\n"
+        "frameless: push %rbp; xor %ebp, %ebp\n"
+        "1: dec %rdi; jnz 1b; pop %rbp; ret\n"
+        "code_end:\n"
+        ".popsection");
+
+NOINLINE static void run(const char *code)
+{
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 150 * MS; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+        ((void (*)(long))code)(1000000);
+}
+
+int main(int argc, char **argv)
+{
+    char *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+    size_t second = (uintptr_t)frameless - (uintptr_t)framed;
+    memcpy(code, framed, (uintptr_t)code_end - (uintptr_t)framed);
+    run(code);
+    run(code + second);
+    if (argc < 2 || strcmp(argv[1], "named") != 0)
+        return 0;
+    char path[64];
+    (void)snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "w");
+    puts(path);
+    return !map ||
+           fprintf(map, "%p 100 replaced\n%p %zx with frame\n%p 20 without frame\n", (void *)code,
+                   (void *)code, second, (void *)(code + second)) < 0 ||
+           fclose(map) != 0;
+}

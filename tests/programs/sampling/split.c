@@ -1,0 +1,226 @@
+/* split SCENE [MS]: spends 60, 30 and 10 per cent of its CPU time in sixty, thirty and ten. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+#define BUSY_THREADS 8
+#define IDLE_THREADS 1000
+#define PERIOD (250 * US)
+
+static int64_t total = 400 * MS;
+static void (*work)(int64_t ns);
+
+NOINLINE static void compute(int64_t ns)
+{
+    burn(ns);
+}
+
+NOINLINE static void in_vdso(int64_t ns)
+{
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + ns; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (int i = 0; i < 1000; i++)
+            now(CLOCK_MONOTONIC);
+}
+
+NOINLINE static void in_plt(int64_t ns)
+{
+    static const char *volatile text = "";
+    static volatile size_t length;
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + ns; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (int i = 0; i < 10000; i++)
+            length += strlen(text);
+}
+
+NOINLINE static void in_kernel(int64_t ns)
+{
+    static char buffer[1 << 18];
+    int fd = open("/dev/urandom", O_RDONLY);
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + ns; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+        if (read(fd, buffer, sizeof buffer) < 0)
+            abort();
+    close(fd);
+}
+
+NOINLINE static void until_phase(int64_t phase)
+{
+    for (int64_t last = 0, at; (at = now(CLOCK_MONOTONIC) % PERIOD) < phase && at >= last;)
+        last = at;
+}
+
+NOINLINE static void sixty(int64_t ns)
+{
+    work(ns * 6 / 10);
+    KEEP_FRAME();
+}
+
+NOINLINE static void thirty(int64_t ns)
+{
+    work(ns * 3 / 10);
+    KEEP_FRAME();
+}
+
+NOINLINE static void ten(int64_t ns)
+{
+    work(ns / 10);
+    KEEP_FRAME();
+}
+
+static void plain(void)
+{
+    sixty(total);
+    thirty(total);
+    ten(total);
+    KEEP_FRAME();
+}
+
+static int compare(const void *a, const void *b)
+{
+    plain();
+    return *(const int *)a - *(const int *)b;
+}
+
+static void through_libc(void)
+{
+    int pair[] = {2, 1};
+    qsort(pair, 2, sizeof pair[0], compare);
+}
+
+static void handle(int signal)
+{
+    (void)signal;
+    plain();
+}
+
+static void through_signal(void)
+{
+    stack_t stack = {.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
+    sigaltstack(&stack, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, NULL);
+    if (raise(SIGUSR1) != 0)
+        abort();
+}
+
+NOINLINE static void descend(int depth)
+{
+    if (depth)
+        descend(depth - 1);
+    else
+        plain();
+    KEEP_FRAME();
+}
+
+static void deep(void)
+{
+    descend(1000);
+}
+
+static void very_deep(void)
+{
+    descend(100000);
+}
+
+static void *busy_thread(void *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    plain();
+    return NULL;
+}
+
+static void busy_threads(void)
+{
+    pthread_t threads[BUSY_THREADS];
+    total /= 4;
+    for (int i = 0; i < BUSY_THREADS; i++)
+        pthread_create(&threads[i], NULL, busy_thread, i ? "worker" : "odd) R (name");
+    for (int i = 0; i < BUSY_THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *idle_thread(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void idle_threads(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 16);
+    pthread_t thread;
+    for (int i = 0; i < IDLE_THREADS; i++)
+        if (pthread_create(&thread, &attributes, idle_thread, NULL) != 0)
+            abort();
+    plain();
+}
+
+/* In step with the clock, at the period of -F 4000. */
+static void periodic(void)
+{
+    work = until_phase;
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
+        sixty(PERIOD);
+        thirty(3 * PERIOD);
+        ten(10 * PERIOD);
+    }
+}
+
+/* The kernel's share comes in calls of about a sample period. */
+static void with_kernel(void)
+{
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
+        int64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+        work = in_kernel;
+        thirty(MS);
+        int64_t round = (now(CLOCK_THREAD_CPUTIME_ID) - start) * 10 / 3;
+        work = compute;
+        sixty(round);
+        ten(round);
+    }
+}
+
+static void with_sleeps(void)
+{
+    for (int64_t used = 0; used < total; used += 2 * MS) {
+        usleep(1000);
+        sixty(2 * MS);
+        thirty(2 * MS);
+        ten(2 * MS);
+    }
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void), (*work)(int64_t);
+} scenes[] = {
+    {"plain", plain, compute},
+    {"vdso", plain, in_vdso},
+    {"plt", plain, in_plt},
+    {"libc", through_libc, compute},
+    {"signal", through_signal, compute},
+    {"deep", deep, compute},
+    {"very-deep", very_deep, compute},
+    {"threads", busy_threads, compute},
+    {"idle", idle_threads, compute},
+    {"periodic", periodic, NULL},
+    {"kernel", with_kernel, NULL},
+    {"sleeps", with_sleeps, compute},
+};
+
+int main(int argc, char **argv)
+{
+    if (argc > 2)
+        total = strtol(argv[2], NULL, 10) * MS;
+    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof scenes[0]; i++)
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            work = scenes[i].work;
+            scenes[i].run();
+            return 0;
+        }
+    return 2;
+}
