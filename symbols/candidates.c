@@ -177,6 +177,8 @@ void link_cold_parts(struct image *image, const candidate_array *candidates)
         }
     }
     array_each(candidate, candidates) {
+        if (array_last(candidates) - candidate >= PREFETCH_DISTANCE)
+            __builtin_prefetch(candidate[PREFETCH_DISTANCE].name);
         HASH_FIND_STR(by_stem, candidate->name, first);
         for (struct cold_part *cold = first; cold; cold = cold->namesake)
             offer_parent(cold, candidate);

@@ -4,6 +4,9 @@
 #include "base/array.h"
 #include "symbols/image.h"
 
+/* Names and FDEs lie in no order of address, so loops fetch them this many items ahead. */
+#define PREFETCH_DISTANCE 16
+
 /* From the weakest claim on an address to the strongest. */
 enum candidate_kind {
     CANDIDATE_DATA,

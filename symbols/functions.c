@@ -79,6 +79,8 @@ static void read_functions(struct image *image)
     array_reserve(&image->functions, names.count + fde_count);
     struct builder builder = {.image = image};
     for (size_t n = 0, f = 0; n < names.count || f < fde_count;) {
+        if (f + PREFETCH_DISTANCE < fde_count)
+            __builtin_prefetch(fdes[f + PREFETCH_DISTANCE].program);
         link_addr address = n < names.count ? names.items[n].address : UINT64_MAX;
         if (f < fde_count && fdes[f].start < address)
             address = fdes[f].start;
