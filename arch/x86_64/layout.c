@@ -89,18 +89,24 @@ void layout_claim_window(struct layout *layout, link_addr start, link_addr end, 
     layout_set(layout, start, head);
 }
 
+bool layout_rank_above(struct layout *layout, link_addr head, unsigned rank)
+{
+    struct claim claim = layout_claim(layout, head);
+    if (claim.rank > rank)
+        return true;
+    if (claim.relied_on || rank == MAX_RANK)
+        return false;
+    claim.rank = rank + 1;
+    layout_set(layout, head, claim);
+    return true;
+}
+
 bool layout_order_after(struct layout *layout, link_addr head, link_addr address)
 {
     link_addr other = layout_head_of(layout, address);
-    struct claim later = layout_claim(layout, head), earlier = layout_claim(layout, other);
-    if (other == head)
+    struct claim earlier = layout_claim(layout, other);
+    if (other == head || !layout_rank_above(layout, head, earlier.rank))
         return false;
-    if (later.rank <= earlier.rank) {
-        if (later.relied_on || earlier.rank == MAX_RANK)
-            return false;
-        later.rank = earlier.rank + 1U;
-        layout_set(layout, head, later);
-    }
     earlier.relied_on = true;
     layout_set(layout, other, earlier);
     return true;

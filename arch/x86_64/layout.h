@@ -85,6 +85,9 @@ link_addr layout_next_head(const struct layout *layout, link_addr from, link_add
 /* Claims start..end, and any windows in it, as one window. A head at `start` keeps its way. */
 void layout_claim_window(struct layout *layout, link_addr start, link_addr end, enum way way);
 
+/* False if its rank cannot be raised that far. */
+bool layout_rank_above(struct layout *layout, link_addr head, unsigned rank);
+
 /* Has the window at `head` written after the one that moves `address`. False if it cannot be. */
 bool layout_order_after(struct layout *layout, link_addr head, link_addr address);
 

@@ -42,7 +42,9 @@ static bool redirect_branches(struct layout *layout, const struct part *part,
             link_addr source = branches[j].source;
             if (source >= window->start && source < window->end)
                 continue;
-            if (!divert(layout, code_part_at(layout->code, source), source, window->start) ||
+            /* With a rank, it cannot be absorbed by a window that is made for the branch. */
+            if (!layout_rank_above(layout, window->start, 0) ||
+                !divert(layout, code_part_at(layout->code, source), source, window->start) ||
                 !layout_order_after(layout, window->start, source))
                 return false;
         }
