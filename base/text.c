@@ -71,17 +71,27 @@ static const char *skip_columns(const char *text, size_t columns)
     return (const char *)at;
 }
 
-char *text_shorten(const char *printable, size_t columns)
+static char *elide(const char *printable, size_t columns, bool keeps_end)
 {
     size_t width = text_width(printable);
     if (width <= columns)
         return memory_string(printable);
     if (columns <= strlen(ELLIPSIS))
         return memory_format("%.*s", (int)columns, ELLIPSIS);
-    size_t kept = columns - strlen(ELLIPSIS), tail_width = kept / 2;
+    size_t kept = columns - strlen(ELLIPSIS), tail_width = keeps_end ? kept / 2 : 0;
     const char *head_end = skip_columns(printable, kept - tail_width);
     const char *tail = skip_columns(printable, width - tail_width);
     if (text_width(tail) > tail_width)
         tail = skip_columns(tail, 2); /* A wide character lay across the cut. */
     return memory_format("%.*s" ELLIPSIS "%s", (int)(head_end - printable), printable, tail);
+}
+
+char *text_shorten(const char *printable, size_t columns)
+{
+    return elide(printable, columns, true);
+}
+
+char *text_cut(const char *printable, size_t columns)
+{
+    return elide(printable, columns, false);
 }

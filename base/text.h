@@ -18,3 +18,6 @@ size_t text_width(const char *printable);
 
 /* Printable text cut to at most `columns`, with "..." in place of its middle. */
 NEVER_NULL char *text_shorten(const char *printable, size_t columns);
+
+/* The same, with "..." in place of its end. */
+NEVER_NULL char *text_cut(const char *printable, size_t columns);

@@ -8,19 +8,6 @@
 #define ANONYMOUS "(anonymous namespace)"
 #define DEEPEST_KEPT 2
 
-char *name_without_parameters(const char *name)
-{
-    char *bare = memory_string(name), *at = strrchr(bare, ')');
-    for (size_t depth = 0; at && at > bare; at--) {
-        depth += *at == ')';
-        if (*at == '(' && !--depth) {
-            *at = '\0';
-            break;
-        }
-    }
-    return bare;
-}
-
 /* The length of the next piece of a name: one character, or one whose brackets are not brackets. */
 static size_t piece_length(const char *at)
 {

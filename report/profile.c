@@ -1,11 +1,9 @@
 #include "report/profile.h"
 
-#include <fnmatch.h>
-
 #include "report/arena.h"
-#include "report/names.h"
 #include "report/profile/load.h"
 #include "report/profile/totals.h"
+#include "symbols/naming.h"
 
 const char *run_time_kind(const struct run_record *run)
 {
@@ -147,8 +145,6 @@ uint64_t profile_process_address(const struct profile_process *process, uint32_t
 
 bool profile_function_matches(const struct profile_function *function, const char *glob)
 {
-    if (!strcmp(glob, function->name) || !fnmatch(glob, function->name, 0))
-        return true;
-    AUTO_FREE char *bare = name_without_parameters(function->name);
-    return !fnmatch(glob, bare, 0) || (function->symbol && !fnmatch(glob, function->symbol, 0));
+    return function->symbol ? symbol_matches(glob, function->symbol)
+                            : glob_matches(glob, function->name);
 }

@@ -68,17 +68,18 @@ static void put_text(struct pen *pen, enum tone tone, const char *text, size_t w
     pen->spaces = 0;
 }
 
-static void put_name(struct pen *pen, const char *texts, const struct table_cell *name)
+static void put_name(struct pen *pen, const struct table *table, const struct table_cell *name)
 {
+    const char *texts = table->text.items;
+    char *(*shorten)(const char *, size_t) = table->cuts_ends ? text_cut : name_shorten;
     const struct table_cell *suffix = name + 1;
     size_t used = pen->column + pen->spaces, page = pen->style->width;
     size_t room = !page ? SIZE_MAX : page > used ? page - used : 0;
     size_t suffix_width = suffix->width ? suffix->width + 1 : 0;
     if (room < suffix_width + MIN(name->width, LEAST_NAME_WIDTH))
         suffix_width = 0;
-    AUTO_FREE char *shortened = name->width > room - suffix_width
-                                    ? name_shorten(texts + name->text, room - suffix_width)
-                                    : NULL;
+    AUTO_FREE char *shortened =
+        name->width > room - suffix_width ? shorten(texts + name->text, room - suffix_width) : NULL;
     put_text(pen, name->tone, shortened ? shortened : texts + name->text, 0);
     pen->spaces++;
     if (suffix_width)
@@ -97,7 +98,7 @@ void table_print(struct table *table, FILE *out)
             pen.spaces += table->widths[column] ? COLUMN_GAP : 0;
         }
         pen.spaces += row->indent;
-        put_name(&pen, table->text.items, cell);
+        put_name(&pen, table, cell);
         cell += 2;
         stream_write(&pen.stream, "\n", 1);
     }

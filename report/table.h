@@ -21,6 +21,8 @@ struct table_row {
 /* Rows of figures, aligned right, that each end in a name. */
 struct table {
     struct style style;
+    bool
+        cuts_ends; /* The names are lines of code, which lose their end rather than their middle. */
     unsigned columns; /* Of figures in the current row. */
     unsigned widths[TABLE_MAX_COLUMNS];
     ARRAY(struct table_cell) cells;

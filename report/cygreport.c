@@ -1,0 +1,151 @@
+/* cygreport: reports on recordings. */
+#include <errno.h>
+#include <glob.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "report/annotate/annotate.h"
+#include "report/destination.h"
+#include "report/diff.h"
+#include "report/request.h"
+
+/* As diff(1) and grep(1) have them. */
+#define STATUS_OVER_LIMIT 1
+#define STATUS_TROUBLE 2
+
+#define RECORDING_PREFIX "cygdata."
+
+static void complain(const char *prefix, const char *message)
+{
+    AUTO_FREE char *printable = text_printable(message);
+    (void)fprintf(stderr, "cygreport: %s%s\n", prefix, printable);
+}
+
+static void exit_out_of_memory(void)
+{
+    (void)fputs("cygreport: out of memory\n", stderr);
+    _exit(STATUS_TROUBLE);
+}
+
+/* NULL if there is none. Only names that cyglaunch gives count: cygdata.1.html is an export. */
+static char *newest_recording(void)
+{
+    glob_t found;
+    if (glob(RECORDING_PREFIX "*", 0, NULL, &found) != 0)
+        return NULL;
+    const char *newest = NULL;
+    uint64_t newest_ns = 0;
+    for (char **path = found.gl_pathv; *path; path++) {
+        const char *id = *path + strlen(RECORDING_PREFIX);
+        struct stat status;
+        if (id[strspn(id, "0123456789.")] || stat(*path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
+        if (clock_ns_of(status.st_mtim) >= newest_ns) {
+            newest = *path;
+            newest_ns = clock_ns_of(status.st_mtim);
+        }
+    }
+    char *copy = newest ? memory_string(newest) : NULL;
+    globfree(&found);
+    return copy;
+}
+
+static struct error *load_recordings(const struct request *request, struct profile **profile)
+{
+    size_t count = 0;
+    while (request->recordings[count])
+        count++;
+    if (count)
+        return profile_load((const char *const *)request->recordings, count, &request->filter,
+                            profile);
+    AUTO_FREE char *newest = newest_recording();
+    if (!newest)
+        return error_new("no cygdata.PID in this folder; name one, or run cyglaunch PROGRAM first");
+    return profile_load((const char *[]){newest}, 1, &request->filter, profile);
+}
+
+static void warn_if_partial(const struct profile *profile)
+{
+    array_each(recording, &profile->recordings)
+        if (recording->partial)
+            complain("the profile is partial: ", recording->partial);
+}
+
+static struct error *write_report(const struct request *request, const struct profile *profile,
+                                  const struct diff *diff)
+{
+    struct destination destination;
+    TRY(destination_open(request->output, request->format, !request->no_pager, &destination));
+    struct progress progress = {.terminal = stderr};
+    struct view view = request->view;
+    view.style = destination.style;
+    view.progress = isatty(STDERR_FILENO) && !destination.on_terminal ? &progress : NULL;
+
+    struct error *error = NULL;
+    if (diff)
+        diff_print(diff, &view, destination.out);
+    else if (request->annotate)
+        error = annotate(profile, request->annotate, &view, destination.out);
+    else
+        error = request->format->write(profile, &view, destination.out);
+    return destination_close(&destination, error);
+}
+
+static struct error *write_diff(const struct request *request, const struct profile *profile,
+                                int *status)
+{
+    /* Ids differ from run to run, and a function may be new, so the filter is not for the base. */
+    struct profile *base;
+    TRY(profile_load(request->diff_bases.items, request->diff_bases.count,
+                     &(struct profile_filter){0}, &base));
+    warn_if_partial(base);
+    struct diff *diff = NULL;
+    AUTO_FREE char *excess = NULL;
+    struct error *error = diff_new(base, profile, request->filter.focus, &diff);
+    if (!error && request->has_limit)
+        error = diff_check_growth(diff, request->limit_percent, &excess);
+    if (!error)
+        error = write_report(request, profile, diff);
+    if (!error && excess) {
+        complain("", excess);
+        *status = STATUS_OVER_LIMIT;
+    }
+    diff_free(diff);
+    profile_free(base);
+    return error;
+}
+
+static struct error *run(const struct request *request, int *status)
+{
+    if (request->help || request->version) {
+        if (request->help)
+            request_print_help(stdout);
+        else
+            (void)puts("cygreport " VERSION);
+        return fflush(stdout) ? error_errno("cannot write to standard output") : NULL;
+    }
+    struct profile *profile = NULL;
+    TRY(load_recordings(request, &profile));
+    warn_if_partial(profile);
+    struct error *error = request->diff_bases.count ? write_diff(request, profile, status)
+                                                    : write_report(request, profile, NULL);
+    profile_free(profile);
+    return error;
+}
+
+int main(int argc, char **argv)
+{
+    memory_on_exhaustion(exit_out_of_memory);
+    int status = EXIT_SUCCESS;
+    struct request request;
+    struct error *error = request_parse(argc, argv, &request);
+    if (!error)
+        error = run(&request, &status);
+    request_free(&request);
+    if (error) {
+        complain("", error->message);
+        status = STATUS_TROUBLE;
+    }
+    error_free(error);
+    return status;
+}

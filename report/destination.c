@@ -1,0 +1,106 @@
+#include "report/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "report/recording/reader.h"
+
+#define PRIVATE_FILE 0600
+
+static bool is_recording(const char *path)
+{
+    struct recording_reader reader = {0};
+    struct error *error = recording_open(&reader, path);
+    bool opened = !error;
+    recording_reader_free(&reader);
+    error_free(error);
+    return opened;
+}
+
+static struct error *open_file(struct destination *destination)
+{
+    const char *path = destination->path;
+    struct stat status;
+    bool exists = lstat(path, &status) == 0;
+    if (exists && S_ISREG(status.st_mode) && is_recording(path))
+        return error_new("%s is a recording, and will not be overwritten", path);
+    /* /dev/stdout and a shell's /dev/fd/N are symlinks, but nobody can have planted them. */
+    bool own = !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") ||
+               !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
+               !strncmp(path, "/proc/self/fd/", strlen("/proc/self/fd/"));
+    if (exists && S_ISLNK(status.st_mode) && !own)
+        return error_new("%s is a symbolic link; name the file itself", path);
+    destination->regular = !exists || S_ISREG(status.st_mode);
+    int fd =
+        open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (own ? 0 : O_NOFOLLOW), PRIVATE_FILE);
+    if (fd < 0 || !(destination->out = fdopen(fd, "w")))
+        return error_errno("cannot write %s", path);
+    return NULL;
+}
+
+/* As git does: $PAGER through the shell, or less, told to pass colours and to quit if the text
+ * fits on one screen. If none starts, the text goes to the terminal. */
+static void start_pager(struct destination *destination)
+{
+    char *pager = getenv("PAGER");
+    char *shell[] = {"/bin/sh", "-c", pager, NULL}, *less[] = {"less", NULL};
+    char **argv = pager ? shell : less;
+    int ends[2];
+    if ((pager && (!*pager || !strcmp(pager, "cat"))) || pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    (void)setenv("LESS", "FRX", false);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    pid_t child;
+    int failure = posix_spawnp(&child, argv[0], &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    (void)close(ends[0]);
+    FILE *pipe = failure ? NULL : fdopen(ends[1], "w");
+    if (!pipe) {
+        (void)close(ends[1]);
+        return;
+    }
+    destination->out = pipe;
+    destination->pager = child;
+    /* Ctrl-C is the pager's. Ending before it would leave it and the shell on one terminal. */
+    (void)signal(SIGINT, SIG_IGN);
+}
+
+struct error *destination_open(const char *path, const struct format *format, bool paged,
+                               struct destination *destination)
+{
+    *destination = (struct destination){.out = stdout, .path = path};
+    if (path)
+        TRY(open_file(destination));
+    destination->on_terminal = isatty(fileno(destination->out));
+    if (format->kind == FORMAT_BINARY && destination->on_terminal)
+        return error_new("the %s format is binary; write it to a file with -o FILE", format->name);
+    if (!destination->regular)
+        destination->style = style_for(destination->out);
+    if (format->kind == FORMAT_READABLE && paged && !path && destination->on_terminal)
+        start_pager(destination);
+    /* Both then show as failed writes. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    return NULL;
+}
+
+struct error *destination_close(struct destination *destination, struct error *error)
+{
+    bool empty = ftello(destination->out) == 0, failed = ferror(destination->out);
+    failed |= fclose(destination->out) != 0;
+    if (failed && errno != EPIPE && !error)
+        error = error_errno("cannot write %s",
+                            destination->path ? destination->path : "to standard output");
+    if (error && destination->regular && (empty || failed))
+        (void)unlink(destination->path);
+    if (destination->pager)
+        (void)waitpid(destination->pager, NULL, 0);
+    return error;
+}

@@ -1,0 +1,21 @@
+/* Where a report goes: a file, standard output, or a pager. */
+#pragma once
+
+#include "report/format.h"
+
+struct destination {
+    FILE *out;
+    struct style style;
+    bool on_terminal;
+    const char *path; /* NULL for standard output. */
+    bool regular;     /* `path` is a regular file. */
+    pid_t pager;      /* Or 0. */
+};
+
+/* `path` may be NULL. Refuses a symlink, a recording, and binary data for a terminal. */
+MUST_CHECK struct error *destination_open(const char *path, const struct format *format, bool paged,
+                                          struct destination *destination);
+
+/* Waits for the pager. Returns `error`, or else any failure to write; a closed pipe is none. A
+ * file is removed if a failure left it empty or cut short. */
+MUST_CHECK struct error *destination_close(struct destination *destination, struct error *error);

@@ -1,0 +1,20 @@
+/* What changed between two profiles. Functions are matched by name, so a rebuild does not matter.
+ */
+#pragma once
+
+#include "report/format.h"
+
+struct diff;
+
+/* Both profiles must outlive it. `focus` is a glob or NULL. Fails if their kinds of time differ. */
+MUST_CHECK struct error *diff_new(const struct profile *base, const struct profile *now,
+                                  const char *focus, struct diff **out);
+
+/* Accepts NULL. */
+void diff_free(struct diff *diff);
+
+void diff_print(const struct diff *diff, const struct view *view, FILE *out);
+
+/* If calls grew by more than `percent`, sets `excess` to an allocated line that says where. Fails
+ * if either profile lacks whole counts, as a check must not pass for want of them. */
+MUST_CHECK struct error *diff_check_growth(const struct diff *diff, double percent, char **excess);

@@ -1,0 +1,122 @@
+/* Call paths as an indented tree. */
+#include "report/listing.h"
+#include "report/sections/sections.h"
+#include "report/units.h"
+
+/* Unless --top says how many rows to show, lighter paths than this are left out. */
+#define LEAST_SHARE 1000
+
+/* Deeper levels show their number instead, or they would push the names off the page. */
+#define INDENT_STEP 2
+#define WIDEST_INDENT 120
+
+static struct figure amount(enum weight weight, uint64_t value)
+{
+    if (weight == WEIGHT_TIME)
+        return units_time(value);
+    if (weight == WEIGHT_BYTES || weight == WEIGHT_LIVE || weight == WEIGHT_PEAK)
+        return units_bytes(value);
+    return units_count(value);
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+static bool within_depth(const struct tree_node *node, const struct view *view)
+{
+    return !view->depth || node->depth <= view->depth;
+}
+
+/* The nodes to show: all above a total, and so many that equal it. */
+struct cutoff {
+    uint64_t total;
+    size_t ties;
+};
+
+static struct cutoff find_cutoff(const struct call_tree *tree, const struct view *view)
+{
+    if (!view->top)
+        return (struct cutoff){tree->nodes.items[0].total / LEAST_SHARE, 0};
+    AUTO_ARRAY ARRAY(uint64_t) totals = {0};
+    array_each(node, &tree->nodes)
+        if (node->depth && within_depth(node, view))
+            array_push(&totals, node->total);
+    if (totals.count <= view->top)
+        return (struct cutoff){0};
+    array_sort(&totals, compare_descending);
+    struct cutoff cutoff = {totals.items[view->top - 1], 0};
+    for (size_t i = 0; i < view->top; i++)
+        cutoff.ties += totals.items[i] == cutoff.total;
+    return cutoff;
+}
+
+static bool passes(struct cutoff *cutoff, const struct tree_node *node)
+{
+    if (node->total != cutoff->total || !cutoff->ties)
+        return node->total > cutoff->total;
+    cutoff->ties--;
+    return true;
+}
+
+static void add_node(const struct listing *listing, struct table *table,
+                     const struct call_tree *tree, const struct tree_node *node,
+                     const struct view *view)
+{
+    uint64_t whole = tree->nodes.items[0].total;
+    table_figure(table, tone_of_share(node->total, whole), units_share(node->total, whole).text);
+    table_figure(table, TONE_PLAIN, amount(tree->weight, node->total).text);
+    if (!view->reverse)
+        table_figure(table, TONE_PLAIN, amount(tree->weight, node->self).text);
+
+    unsigned widest = view->style.width ? view->style.width * 3 / 8 : WIDEST_INDENT;
+    unsigned step = view->style.width ? 1 : INDENT_STEP, indent = (node->depth - 1) * step;
+    const char *label = tree_node_label(listing->profile, node);
+    AUTO_FREE char *numbered = indent > widest ? memory_format("%u: %s", node->depth, label) : NULL;
+    table_name(table, TONE_PLAIN, numbered ? widest : indent, numbered ? numbered : label,
+               node->recursive ? "(recursive)" : listing_tag(listing, node->function));
+}
+
+static void print_tree(const struct profile *profile, const struct call_tree *tree,
+                       const struct view *view, FILE *out)
+{
+    CLEANUP(listing_free) struct listing listing = listing_new(profile);
+    struct table table = {.style = view->style};
+    table_headings(&table, view->reverse ? "share|self|function, then its callers"
+                                         : "share|total|self|function");
+    const struct tree_node *nodes = tree->nodes.items;
+    struct cutoff cutoff = find_cutoff(tree, view);
+    size_t shown = 0;
+    for (uint32_t at = nodes[0].first_child; at != NO_INDEX;) {
+        uint32_t next = NO_INDEX;
+        if (within_depth(&nodes[at], view) && passes(&cutoff, &nodes[at])) {
+            add_node(&listing, &table, tree, &nodes[at], view);
+            shown++;
+            next = nodes[at].first_child;
+        }
+        for (; next == NO_INDEX && at; at = nodes[at].parent)
+            next = nodes[at].next_sibling;
+        at = next;
+    }
+    listing_more(&table, tree->nodes.count - 1 - shown,
+                 view->top || view->depth ? NULL : "(each under 0.1%; --top N shows N)");
+    table_print(&table, out);
+}
+
+struct error *format_tree(const struct profile *profile, const struct view *view, FILE *out)
+{
+    CLEANUP(call_tree_free) struct call_tree tree;
+    struct tree_request request = {
+        .weight = view->weight, .reverse = view->reverse, .progress = view->progress};
+    TRY(call_tree_build(profile, &request, &tree));
+    section_run(profile, &view->style, out);
+    section_warnings(profile, &view->style, 0, out);
+    if (tree.weight == WEIGHT_TIME)
+        section_method(profile, &view->style, out);
+    AUTO_FREE char *title = memory_format("%s tree by %s", view->reverse ? "Bottom-up" : "Call",
+                                          weight_name(tree.weight));
+    style_title(&view->style, title, out);
+    print_tree(profile, &tree, view, out);
+    return NULL;
+}

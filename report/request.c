@@ -1,0 +1,209 @@
+#include "report/request.h"
+
+#include <math.h>
+
+#include "base/command_line.h"
+#include "base/memory.h"
+
+enum {
+    OPTION_FORMAT = LONG_OPTION_KEY,
+    OPTION_SORT,
+    OPTION_TOP,
+    OPTION_FOCUS,
+    OPTION_PID,
+    OPTION_THREAD,
+    OPTION_REVERSE,
+    OPTION_WEIGHT,
+    OPTION_DEPTH,
+    OPTION_DIFF,
+    OPTION_FAIL_ABOVE,
+    OPTION_ANNOTATE,
+    OPTION_NO_PAGER,
+};
+
+static const struct command_option options[] = {
+    {OPTION_FORMAT, "format", "NAME", "Write one of the formats below."},
+    {'o', "output", "FILE", "Write to FILE instead of standard output."},
+    {OPTION_SORT, "sort", "KEY",
+     "Order functions by self, total, calls, name or max; heap sites by live, bytes, count or "
+     "peak."},
+    {OPTION_TOP, "top", "N", "Show only the first N rows."},
+    {OPTION_FOCUS, "focus", "GLOB",
+     "Show only the functions that match; in a tree or a trace, also what they call."},
+    {OPTION_PID, "pid", "PID", "Count only this process."},
+    {OPTION_THREAD, "thread", "TID", "Count only this thread."},
+    {OPTION_REVERSE, "reverse", NULL, "Turn the tree bottom-up: each function, then its callers."},
+    {OPTION_WEIGHT, "weight", "NAME",
+     "Weigh call paths by time, samples or calls; with a heap, by bytes, live, peak or "
+     "allocations."},
+    {OPTION_DEPTH, "depth", "N", "Show at most N levels of a tree, a trace or a stack."},
+    {OPTION_DIFF, "diff", "BASE",
+     "Show which functions changed in time or calls since the recording BASE. Repeat it to merge "
+     "several."},
+    {OPTION_FAIL_ABOVE, "fail-above", "PERCENT",
+     "With --diff, exit with status 1 if the calls of any function, or all together, grew by "
+     "more."},
+    {OPTION_ANNOTATE, "annotate", "FUNCTION",
+     "Show the samples of FUNCTION by source line and by instruction."},
+    {OPTION_NO_PAGER, "no-pager", NULL, "Do not start a pager on a terminal."},
+    {'h', "help", NULL, "Print this help."},
+    {'V', "version", NULL, "Print the version."},
+};
+
+static const struct command_line command = {
+    .program = "cygreport",
+    .introduction = "Usage: cygreport [OPTION]... [RECORDING]...\n"
+                    "Report on recordings that cyglaunch made. Several are merged. With none,\n"
+                    "take the newest cygdata.PID in the current folder.\n",
+    .options = options,
+    .option_count = COUNT_OF(options),
+};
+
+void request_print_help(FILE *out)
+{
+    command_line_print_help(&command, out);
+    (void)fputs("\nFormats:\n", out);
+    for (const struct format *format = formats; format->name; format++)
+        (void)fprintf(out, "  %-11s%s\n", format->name, format->description);
+    (void)fputs("\nExamples:\n"
+                "  cygreport --format tree                    Where does the time go?\n"
+                "  cygreport --diff cygdata.100 cygdata.200   What got slower?\n"
+                "  cygreport --annotate parse cygdata.200     On which line?\n"
+                "\nSee also: man cygreport\n",
+                out);
+}
+
+/* The word for a value, or NULL past the last. */
+typedef const char *word_list(unsigned value);
+
+static const char *format_word(unsigned value)
+{
+    return formats[value].name;
+}
+
+static const char *sort_word(unsigned value)
+{
+    static const char *const words[] = {
+        [SORT_SELF] = "self",   [SORT_TOTAL] = "total", [SORT_CALLS] = "calls",
+        [SORT_NAME] = "name",   [SORT_MAX] = "max",     [SORT_LIVE] = "live",
+        [SORT_BYTES] = "bytes", [SORT_COUNT] = "count", [SORT_PEAK] = "peak",
+    };
+    return value < COUNT_OF(words) ? words[value] : NULL;
+}
+
+static const char *weight_word(unsigned value)
+{
+    return value <= WEIGHT_ALLOCATIONS ? weight_name(value) : NULL;
+}
+
+static struct error *parse_word(const char *text, word_list *word, unsigned first, unsigned *value)
+{
+    AUTO_FREE char *choices = NULL;
+    for (*value = first; word(*value); ++*value) {
+        if (!strcasecmp(text, word(*value)))
+            return NULL;
+        AUTO_FREE char *earlier = choices;
+        choices =
+            earlier ? memory_format("%s, %s", earlier, word(*value)) : memory_string(word(*value));
+    }
+    return error_new("'%s' is not one of %s", text, choices);
+}
+
+static struct error *parse_format(const char *text, const struct format **format)
+{
+    unsigned index;
+    TRY(parse_word(text, format_word, 0, &index));
+    *format = &formats[index];
+    return NULL;
+}
+
+static struct error *parse_positive(const char *text, uint32_t *out)
+{
+    uint64_t number;
+    TRY(command_line_number(text, 1, INT32_MAX, &number));
+    *out = (uint32_t)number;
+    return NULL;
+}
+
+static struct error *parse_percent(const char *text, double *percent)
+{
+    char *end;
+    *percent = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(*percent) || *percent < 0)
+        return error_new("'%s' is not a percentage, such as 5 or 0.5", text);
+    return NULL;
+}
+
+static struct error *handle_option(void *context, int key, const char *value)
+{
+    struct request *request = context;
+    struct view *view = &request->view;
+    switch (key) {
+    case OPTION_FORMAT:
+        return parse_format(value, &request->format);
+    case 'o':
+        request->output = strcmp(value, "-") ? value : NULL;
+        break;
+    case OPTION_SORT:
+        return parse_word(value, sort_word, SORT_SELF, &view->sort);
+    case OPTION_TOP:
+        return parse_positive(value, &view->top);
+    case OPTION_FOCUS:
+        request->filter.focus = value;
+        break;
+    case OPTION_PID:
+        return parse_positive(value, (uint32_t *)&request->filter.pid);
+    case OPTION_THREAD:
+        return parse_positive(value, (uint32_t *)&request->filter.tid);
+    case OPTION_REVERSE:
+        view->reverse = true;
+        break;
+    case OPTION_WEIGHT:
+        return parse_word(value, weight_word, WEIGHT_TIME, &view->weight);
+    case OPTION_DEPTH:
+        return parse_positive(value, &view->depth);
+    case OPTION_DIFF:
+        array_push(&request->diff_bases, value);
+        break;
+    case OPTION_FAIL_ABOVE:
+        request->has_limit = true;
+        return parse_percent(value, &request->limit_percent);
+    case OPTION_ANNOTATE:
+        request->annotate = value;
+        break;
+    case OPTION_NO_PAGER:
+        request->no_pager = true;
+        break;
+    case 'h':
+        request->help = true;
+        break;
+    case 'V':
+        request->version = true;
+        break;
+    }
+    return NULL;
+}
+
+struct error *request_parse(int argc, char **argv, struct request *request)
+{
+    *request = (struct request){0};
+    TRY(command_line_parse(&command, argc, argv, handle_option, request, &request->recordings));
+    bool diff = request->diff_bases.count;
+    if (request->has_limit && !diff)
+        return error_new("--fail-above needs --diff BASE");
+    if (request->annotate && diff)
+        return error_new("--annotate and --diff cannot be used together");
+    if (request->format && request->format->write != format_text && (request->annotate || diff))
+        return error_new("--%s has its own layout, and cannot be used with --format %s",
+                         diff ? "diff" : "annotate", request->format->name);
+    if (!request->format) {
+        bool tree = (request->view.reverse || request->view.weight) && !diff && !request->annotate;
+        return parse_format(tree ? "tree" : "text", &request->format);
+    }
+    return NULL;
+}
+
+void request_free(struct request *request)
+{
+    array_free(&request->diff_bases);
+}
