@@ -26,35 +26,28 @@ void activity_close(struct activity *activity)
     *activity = activity_of(activity->pid, activity->tid);
 }
 
-/* The limit is raised only once it is near, long after the program has inherited its own. */
 static bool may_keep(int fd)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return false;
-    if ((rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur)
-        return true;
-    if (limit.rlim_cur < limit.rlim_max)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    return false;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur;
 }
 
 /* Under task/, since /proc/TID/stat sums over all of the process's threads. */
 static bool read_file(const struct activity *activity, const char *name, int *kept, char *text,
                       size_t size)
 {
-    int fd = kept ? *kept : -1;
+    int fd = *kept;
     if (fd < 0) {
         char path[64];
         (void)snprintf(path, sizeof path, "task/%d/%s", activity->tid, name);
         fd = procfs_open(activity->pid, path, O_RDONLY);
         if (fd < 0)
             return false;
-        if (kept && may_keep(fd))
+        if (may_keep(fd))
             *kept = fd;
     }
     ssize_t length = pread(fd, text, size - 1, 0);
-    if (!kept || *kept != fd)
+    if (*kept != fd)
         close(fd);
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
@@ -91,7 +84,8 @@ bool activity_run_state(struct activity *activity, struct run_state *out)
 bool activity_blocked_call(const struct activity *activity, struct blocked_call *out)
 {
     char text[256], *rest;
-    if (!read_file(activity, "syscall", NULL, text, sizeof text))
+    AUTO_CLOSE int fd = -1;
+    if (!read_file(activity, "syscall", &fd, text, sizeof text))
         return false;
     *out = (struct blocked_call){.number = strtol(text, &rest, 10)};
     /* The arguments come first, if there are any. */

@@ -11,6 +11,7 @@
 #include "arch/calibrate.h"
 #include "arch/ticks.h"
 #include "base/clock.h"
+#include "launcher/bus_error.h"
 #include "launcher/dispatch.h"
 #include "launcher/withdraw.h"
 
@@ -44,6 +45,7 @@ static void tune_launcher(struct session *session)
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     prctl(PR_SET_TIMERSLACK, 1000);
+    bus_error_read_zeros();
     cpu_set_t cores;
     session->core_count =
         sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : CPU_SETSIZE;

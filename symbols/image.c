@@ -3,8 +3,11 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <link.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
+
+#define MAX_COPIED_SIZE (16 << 20)
 
 /* This program's own ELF header, from the linker. It says which machine this is. */
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
@@ -135,11 +138,20 @@ static struct error *adopt(Elf *elf, void *own_bytes, const char *path, struct i
     return error;
 }
 
+/* A mapping would follow a file that is overwritten in place, as cp does, while names are still
+ * to be read from it. Package managers replace files by renaming, so theirs need no copy. */
+static bool needs_copy(int fd, const char *path)
+{
+    struct stat status;
+    return strncmp(path, "/usr/", 5) != 0 && strncmp(path, "/lib", 4) != 0 &&
+           fstat(fd, &status) == 0 && status.st_size <= MAX_COPIED_SIZE;
+}
+
 struct error *image_open(int fd, const char *path, struct image **out)
 {
     elf_version(EV_CURRENT);
-    /* libdw writes to the section headers when it decompresses, so the mapping is private. */
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    /* libdw writes to the section headers when it decompresses, so a mapping is private. */
+    Elf *elf = elf_begin(fd, needs_copy(fd, path) ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL);
     struct error *error = adopt(elf, NULL, path, out);
     if (!error)
         elf_cntl(elf, ELF_C_FDDONE);

@@ -75,3 +75,14 @@ assert_lines() {
     objcopy --only-keep-debug other "$folder/debuginfo"
     assert_contains "$(hottest ./app)" app+0x
 }
+
+@test "a program that is overwritten in place keeps its names, and a huge one does no harm" {
+    compile app sampling/split.c
+    profile -S sh -c './app plain 60 && : >app'
+    assert_equal "$(json '.functions | max_by(.self_ns).name')" compute
+    assert_lines
+    compile app sampling/split.c
+    truncate -s 100M app
+    profile -S sh -c './app plain 60 && : >app'
+    assert_status 0
+}
