@@ -13,6 +13,10 @@ struct placed_plan {
 /* Whether `pc` is in one of its stubs or islands. */
 bool stub_holds(const struct placed_plan *placed, target_addr pc);
 
+/* Where the jump in `code`, at `pc`, goes if it is of the kind that leads to a stub. Otherwise 0.
+ */
+target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc);
+
 /* For a sample. False if the thread is doing the profiler's work. Otherwise changes `registers` to
  * what the unpatched program would have. */
 bool stub_show_original(const struct placed_plan *placed, struct registers *registers);

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/kernel.h"
+#include "launcher/journal.h"
 
 /* Only pages that are written to take memory. */
 #define PREFERRED_SIZE (UINT64_C(1) << 30)
@@ -17,7 +18,8 @@
 #define MIN_SEGMENTS 2
 
 struct arena_header {
-    uint64_t sequence;
+    struct journal journal;
+    _Alignas(64) uint64_t sequence;
     _Alignas(64) uint32_t no_owner;
     uint8_t unheard_bell;
     _Alignas(64) uint8_t bells[ARENA_MAX_RINGS];
@@ -39,7 +41,7 @@ size_t arena_size_for(pid_t pid)
     prlimit(pid, RLIMIT_AS, NULL, &space);
     size_t size =
         page_floor(MIN(PREFERRED_SIZE, MIN(file.rlim_cur, space.rlim_cur / ADDRESS_SPACE_SHARE)));
-    return size >= HEADER_SIZE + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
+    return size > HEADER_SIZE + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
 }
 
 static target_addr address_in_target(const struct arena *arena, const void *field)
@@ -47,11 +49,14 @@ static target_addr address_in_target(const struct arena *arena, const void *fiel
     return arena->address + (target_addr)((const uint8_t *)field - (const uint8_t *)arena->header);
 }
 
-static struct ring_header *carve(struct arena *arena, uint32_t segments)
+/* The last page holds the owner. */
+void *arena_reserve(struct arena *arena, size_t size)
 {
-    void *header = (uint8_t *)arena->header + arena->used;
-    arena->used += ring_size(segments);
-    return header;
+    if (page_ceiling(size) >= arena->size - arena->used)
+        return NULL;
+    void *start = (uint8_t *)arena->header + arena->used;
+    arena->used += page_ceiling(size);
+    return start;
 }
 
 static void connect_ring(const struct arena *arena, struct ring_header *header, const void *bell,
@@ -117,7 +122,7 @@ struct error *arena_create(int fd, target_addr address, size_t size, struct aren
                             .used = HEADER_SIZE,
                             .list = list};
     hold_ownership(owner_of(arena));
-    connect_ring(arena, carve(arena, MIN_SEGMENTS), &arena->header->unheard_bell,
+    connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unheard_bell,
                  &arena->header->no_owner);
     DL_APPEND(*list, arena);
     *out = arena;
@@ -141,6 +146,7 @@ void arena_release(struct arena *arena)
         free(*ring);
     array_free(&arena->rings);
     array_free(&arena->free_rings);
+    array_free(&arena->journaled);
     free(arena);
 }
 
@@ -158,12 +164,14 @@ static uint32_t choose_segments(const struct arena *arena)
 static struct ring *add_ring(struct arena *arena)
 {
     uint32_t segments = choose_segments(arena);
-    if (arena->rings.count == ARENA_MAX_RINGS || ring_size(segments) > arena->size - arena->used)
+    struct ring_header *header =
+        arena->rings.count < ARENA_MAX_RINGS ? arena_reserve(arena, ring_size(segments)) : NULL;
+    if (!header)
         return NULL;
     struct ring *ring = NEW(struct ring);
     ring->arena = arena;
     ring->segments = segments;
-    ring->header = carve(arena, segments);
+    ring->header = header;
     ring->address = address_in_target(arena, ring->header);
     ring->header->mask = segments - 1;
     connect_ring(arena, ring->header, &arena->header->bells[arena->rings.count], owner_of(arena));

@@ -31,6 +31,7 @@ struct arena {
     size_t size, used;
     ARRAY(struct ring *) rings; /* In the order of their bells. */
     ARRAY(struct ring *) free_rings;
+    ARRAY(const struct plan *) journaled;
     struct arena **list, *prev, *next;
 };
 
@@ -44,6 +45,9 @@ MUST_CHECK struct error *arena_create(int fd, target_addr address, size_t size, 
 
 struct arena *arena_share(struct arena *arena);
 void arena_release(struct arena *arena);
+
+/* Zeroed pages of the arena, or NULL if there is no room. */
+void *arena_reserve(struct arena *arena, size_t size);
 
 /* An empty ring, or NULL if there is no room. */
 struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed);

@@ -88,7 +88,7 @@ struct thread *birth_at_clone(struct tracer *tracer, struct thread *parent, stru
 
 void birth_first_stop(struct tracer *tracer, struct thread *child)
 {
-    if (child->process->space->arena)
+    if (child->process->space->probed)
         tracer_connect(tracer, child, registers_sp(thread_registers(child)));
 }
 

@@ -87,18 +87,16 @@ static void drop_abandoned(struct tracer *tracer, struct thread *thread, target_
     }
 }
 
-static void enter_handler(struct tracer *tracer, struct thread *thread, struct delivery handler)
+void delivery_follow_handler(struct thread *thread, struct delivery handler)
 {
     stack_t alternate = {0};
     space_read(thread->process->space, handler.frame + SIGNAL_FRAME_ALTERNATE_STACK, &alternate,
                sizeof alternate);
     if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
         handler.lowest = (target_addr)alternate.ss_sp;
-    drop_abandoned(tracer, thread, handler.sp, handler.frame);
     array_push(&thread->handlers, handler);
     if (!thread->track)
         return;
-    drain_thread(&tracer->drain, thread);
     track_enter_handler(thread->track, handler.frame, handler.lowest);
     if (handler.counted_twice != NO_INDEX)
         track_discount(thread->track, handler.counted_twice);
@@ -112,23 +110,20 @@ bool delivery_complete(struct tracer *tracer, struct thread *thread)
     bool handled = delivery.frame != delivery.sp;
     if (!handled && delivery.resume)
         registers_set_pc(thread_change_registers(thread), delivery.resume);
-    if (handled && thread->process->space->arena)
-        enter_handler(tracer, thread, delivery);
+    if (handled && thread->process->space->probed) {
+        drop_abandoned(tracer, thread, delivery.sp, delivery.frame);
+        drain_thread(&tracer->drain, thread);
+        delivery_follow_handler(thread, delivery);
+    }
     return handled;
 }
 
 /* The handler may have moved the PC, to an instruction that now lives in a stub. */
 static void redirect_return(struct space *space, target_addr frame, const struct delivery *handler)
 {
-    target_addr pc = read_word(space, frame + SIGNAL_FRAME_PC), resume = 0;
-    const struct placed_plan *placed = space_plan_at(space, pc);
-    if (!placed)
-        return;
-    uint32_t offset = plan_displaced_to(placed->plan, pc - placed->bias);
-    if (handler && handler->displaced && handler->pc == pc)
-        resume = handler->resume;
-    else if (offset != NO_INDEX)
-        resume = placed->stubs_at + offset;
+    target_addr pc = read_word(space, frame + SIGNAL_FRAME_PC);
+    bool unmoved = handler && handler->displaced && handler->pc == pc;
+    target_addr resume = unmoved ? handler->resume : space_displaced_to(space, pc);
     if (resume)
         space_write(space, frame + SIGNAL_FRAME_PC, &resume, sizeof resume);
 }

@@ -15,5 +15,9 @@ void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *inf
 /* At the stop after that. Returns whether a handler is about to run. */
 bool delivery_complete(struct tracer *tracer, struct thread *thread);
 
+/* Takes note of a handler that runs on `handler.frame`. The thread's ring must have been drained.
+ */
+void delivery_follow_handler(struct thread *thread, struct delivery handler);
+
 /* At the entry of a system call. */
 void delivery_at_syscall(struct tracer *tracer, struct thread *thread);

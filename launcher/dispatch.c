@@ -6,9 +6,9 @@
 #include "arch/ticks.h"
 #include "launcher/birth.h"
 #include "launcher/delivery.h"
+#include "launcher/parking.h"
 #include "launcher/plant.h"
 #include "launcher/restart.h"
-#include "launcher/withdraw.h"
 
 static bool has_request(const struct thread *thread)
 {
@@ -23,7 +23,7 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         drain_thread(&tracer->drain, thread);
         track_deduct(thread->track, ticks_now() - thread->stopped_at);
     }
-    if (has_request(thread) || (withdraw_wants(thread) && !thread->trap_pending))
+    if (has_request(thread) || parking_wants(thread))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
     bool sees_syscalls = thread->handlers.count || restart_is_following(thread);
@@ -34,11 +34,9 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
  * be moved, or run injected calls. */
 static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
 {
-    if (thread->state != THREAD_STOPPED)
+    if (thread->state != THREAD_STOPPED || parking_take(tracer, thread))
         return;
-    if (withdraw_can_park(thread))
-        withdraw_park(tracer, thread);
-    else if (thread->group_stopped && !thread->trap_pending)
+    if (thread->group_stopped && !thread->trap_pending)
         thread_restart(thread, PTRACE_LISTEN, 0);
     else if (drain_should_hold(&tracer->drain, thread))
         thread->state = THREAD_HELD;

@@ -1,6 +1,7 @@
 #include "launcher/inject.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -11,9 +12,24 @@
 static target_addr find_room_for_code(const struct space *space)
 {
     array_each(mapping, &space->mappings)
-        if (mapping->module && !mapping->inode)
+        if (mapping->module && strcmp(mapping->module->path, "[vdso]") == 0)
             return mapping->end - REMOTE_CODE_MAX_SIZE;
     return 0;
+}
+
+bool inject_holds(const struct space *space, target_addr pc)
+{
+    return pc - find_room_for_code(space) < REMOTE_CODE_MAX_SIZE;
+}
+
+/* From the launcher's own vDSO, since a killed launcher may have left code in the target's. */
+static void restore_vdso(const struct space *space, target_addr code)
+{
+    const uint8_t *own =
+        (const uint8_t *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+    const struct mapping *vdso = space_mapping_at(space, code);
+    if (own && vdso)
+        space_write(space, code, own + (code - vdso->start), REMOTE_CODE_MAX_SIZE);
 }
 
 static bool prepare(struct injection *injection)
@@ -34,7 +50,7 @@ static bool prepare(struct injection *injection)
     size_t size;
     const uint8_t *code = remote_code(&size);
     return space_write(space, injection->frame, &frame, sizeof frame) &&
-           space_read(space, injection->code, injection->overwritten, REMOTE_CODE_MAX_SIZE) &&
+
            space_write(space, injection->code, code, size);
 }
 
@@ -117,8 +133,7 @@ void inject_end(struct injection *injection)
     }
     *thread_change_registers(thread) = injection->saved;
     thread_write_registers(thread);
-    space_write(thread->process->space, injection->code, injection->overwritten,
-                REMOTE_CODE_MAX_SIZE);
+    restore_vdso(thread->process->space, injection->code);
     if (injection->owes_sigstop)
         tgkill(thread->process->pid, thread->tid, SIGSTOP);
     injection->state = INJECTION_UNTRIED;

@@ -19,7 +19,6 @@ struct injection {
     uint64_t signal_mask;
     bool owes_sigstop;
     target_addr code, frame;
-    uint8_t overwritten[REMOTE_CODE_MAX_SIZE];
 };
 
 /* Costs nothing until the first call. Needs the space's maps to have been read. */
@@ -35,5 +34,8 @@ int64_t inject_call(struct injection *injection, struct remote_call call);
 
 /* Copies a short string to the thread's stack for the next call. Returns its address. */
 target_addr inject_string(struct injection *injection, const char *text);
+
+/* Whether `pc` is in the code of an injected call, as after the death of an earlier launcher. */
+bool inject_holds(const struct space *space, target_addr pc);
 
 void inject_end(struct injection *injection);

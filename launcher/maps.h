@@ -7,7 +7,7 @@
 struct map {
     target_addr start, end;
     uint64_t offset, inode;
-    bool executable, shared;
+    bool writable, executable, shared;
     const char *path; /* Empty for anonymous memory. */
 };
 

@@ -61,7 +61,7 @@ static bool act_on_run(struct space *space, const struct planting *planting, enu
                 !act_on_patch(planting, patch, action,
                               live->items + (patch->address - first->address)))
                 return false;
-    return action == CHECK || space_write(space, address, live->items, size);
+    return space_write(space, address, live->items, size);
 }
 
 static bool act(struct space *space, const struct planting *planting, enum action action,
@@ -86,7 +86,7 @@ static bool act(struct space *space, const struct planting *planting, enum actio
     return !first || act_on_run(space, planting, action, phase, first, last + 1, &live);
 }
 
-bool patch_sites_are_original(struct space *space, const struct planting *planting)
+bool patch_claim_sites(struct space *space, const struct planting *planting)
 {
     return act(space, planting, CHECK, ALL_PHASES);
 }

@@ -1,28 +1,35 @@
 #include "launcher/plant.h"
 
+#include "launcher/in_progress.h"
+#include "launcher/journal.h"
 #include "launcher/patch.h"
 #include "launcher/target_memory.h"
 
-/* Takes over the error. */
-static void note_samples_only(struct tracer *tracer, const char *path, struct error *why)
+void plant_note_samples_only(struct tracer *tracer, const char *what, struct error *why)
 {
-    AUTO_FREE char *note = memory_format("%s has only samples: %s.", path, why->message);
+    AUTO_FREE char *note = memory_format("%s has only samples: %s.", what, why->message);
     recording_add_note(tracer->modules.writer, note);
     error_free(why);
 }
 
-static bool is_planted(const struct space *space, const struct mapping *mapping)
+static void give_up(struct tracer *tracer, struct planting *planting, struct error *why)
+{
+    plant_note_samples_only(tracer, planting->module->path, why);
+    planting->placed.plan = NULL;
+}
+
+static bool is_new(const struct space *space, const struct mapping *mapping)
 {
     array_each(planting, &space->plantings)
         if (planting->module == mapping->module && planting->placed.bias == mapping->bias)
-            return true;
-    return false;
+            return false;
+    return mapping->loaded;
 }
 
 static bool needs_switches(const struct space *space)
 {
     array_each(mapping, &space->mappings)
-        if (mapping->module && mapping->module->in_scope && mapping->module->imports_switches)
+        if (mapping->module && mapping->module->imports_switches)
             return true;
     return false;
 }
@@ -33,64 +40,123 @@ static void plan_new_modules(struct space *space)
     for (int round = 0; round < 2; round++) {
         bool switches = round && needs_switches(space);
         array_each(mapping, &space->mappings)
-            if (mapping->loaded && !is_planted(space, mapping))
+            if (is_new(space, mapping))
                 modules_plan(space->modules, mapping->module, mapping->module == space->executable,
                              switches);
     }
 }
 
-static struct error *plant(struct tracer *tracer, struct injection *injection,
-                           struct planting *planting)
+void plant_plan(struct space *space, tid_t tid)
 {
-    struct space *space = injection->thread->process->space;
-    if (!injection->at_exec && !patch_sites_are_original(space, planting))
-        return error_new("its code in memory differs from the file");
-    TRY(target_find_stub_room(injection, &planting->placed, planting->module != space->executable));
-    if (!patch_write_stubs(space, planting))
-        return error_errno("its probes cannot be written");
-    if (patch_write_sites(space, planting, tracer->attached))
-        return NULL;
-    struct error *error = error_errno("its code cannot be written");
-    patch_restore_sites(space, planting);
-    return error;
-}
-
-static void plant_new_modules(struct tracer *tracer, struct injection *injection)
-{
-    struct process *process = injection->thread->process;
-    struct space *space = process->space;
-    size_t known = space->plantings.count;
-    array_each(mapping, &space->mappings) {
-        if (!mapping->loaded || is_planted(space, mapping))
-            continue;
-        struct planting planting = {mapping->module,
-                                    {mapping->module->plan.plan, mapping->bias, 0}};
-        struct error *error = planting.placed.plan ? plant(tracer, injection, &planting) : NULL;
-        if (injection->state == INJECTION_LOST) {
-            error_free(error);
-            break;
-        }
-        if (error) {
-            note_samples_only(tracer, planting.module->path, error);
-            planting.placed.plan = NULL;
-        }
-        array_push(&space->plantings, planting);
-    }
-    tracer_record_plantings(tracer, process, known);
-}
-
-static const struct module *find_ring_register_user(const struct space *space)
-{
-    array_each(mapping, &space->mappings)
-        if (mapping->module && mapping->module->plan.uses_ring_register)
-            return mapping->module;
-    return NULL;
+    space_refresh(space, tid);
+    space_forget_unmapped(space);
+    plan_new_modules(space);
 }
 
 static struct error *check_ring_register(const struct space *space)
 {
-    const struct module *user = find_ring_register_user(space);
-    return user ? error_new("%s uses the segment register that probes need", user->path) : NULL;
+    array_each(mapping, &space->mappings)
+        if (mapping->module && mapping->module->plan.uses_ring_register)
+            return error_new("%s uses the segment register that probes need",
+                             mapping->module->path);
+    return NULL;
+}
+
+static struct error *ensure_arena(struct tracer *tracer, struct injection *injection)
+{
+    struct space *space = injection->thread->process->space;
+    if (!space->executable)
+        return error_new("it is not a readable 64-bit program");
+    TRY(check_ring_register(space));
+    if (space->arena)
+        return NULL;
+    tracer_each_in(thread, tracer, space)
+        if (!injection->at_exec && registers_ring(thread_registers(thread)))
+            return error_new("it uses the segment register that probes need");
+    return target_map_arena(injection, &tracer->drain.arenas);
+}
+
+static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool at_exec)
+{
+    struct process *process = thread->process;
+    struct space *space = process->space;
+    INJECTION(injection, thread, at_exec);
+    struct error *error = ensure_arena(tracer, &injection);
+    if (error && injection.state == INJECTION_LOST)
+        error_free(error);
+    else if (error)
+        plant_note_samples_only(
+            tracer, space->executable ? space->executable->path : process->command, error);
+    if (error)
+        return false;
+
+    size_t known = space->plantings.count;
+    array_each(mapping, &space->mappings) {
+        if (!is_new(space, mapping))
+            continue;
+        struct planting planting = {
+            mapping->module, {mapping->module->plan.plan, mapping->bias, 0}, PLANTING_PLACED};
+        error = planting.placed.plan ? target_find_stub_room(&injection, &planting.placed,
+                                                             planting.module != space->executable)
+                                     : NULL;
+        if (injection.state == INJECTION_LOST) {
+            error_free(error);
+            return false;
+        }
+        if (error)
+            give_up(tracer, &planting, error);
+        array_push(&space->plantings, planting);
+    }
+    tracer_record_plantings(tracer, process, known);
+    return true;
+}
+
+bool plant_place(struct tracer *tracer, struct thread *any)
+{
+    plant_plan(any->process->space, any->tid);
+    return place_new_modules(tracer, any, false);
+}
+
+static struct error *write_stubs(const struct tracer *tracer, struct space *space,
+                                 const struct planting *planting, bool is_fresh)
+{
+    if (!is_fresh && !patch_claim_sites(space, planting))
+        return error_new("its code in memory differs from the file");
+    if (tracer->attached && !journal_note_patches(space->arena, planting->module))
+        return error_new("the limit on file size leaves no room to note its probes");
+    return patch_write_stubs(space, planting) ? NULL : error_errno("its probes cannot be written");
+}
+
+static void write_new_stubs(struct tracer *tracer, struct space *space, bool is_fresh)
+{
+    array_each(planting, &space->plantings) {
+        if (!planting->placed.plan || planting->state != PLANTING_PLACED)
+            continue;
+        struct error *error = write_stubs(tracer, space, planting, is_fresh);
+        if (error)
+            give_up(tracer, planting, error);
+        planting->state = PLANTING_READY;
+    }
+}
+
+void plant_write_stubs(struct tracer *tracer, struct space *space)
+{
+    write_new_stubs(tracer, space, false);
+}
+
+static void patch_sites(struct tracer *tracer, struct space *space)
+{
+    space->probed = true;
+    array_each(planting, &space->plantings) {
+        if (!planting->placed.plan || planting->state != PLANTING_READY)
+            continue;
+        planting->state = PLANTING_PATCHED;
+        if (patch_write_sites(space, planting, tracer->attached))
+            continue;
+        struct error *error = error_errno("its code cannot be written");
+        patch_restore_sites(space, planting);
+        give_up(tracer, planting, error);
+    }
 }
 
 void plant_at_exec(struct tracer *tracer, struct thread *thread)
@@ -98,23 +164,15 @@ void plant_at_exec(struct tracer *tracer, struct thread *thread)
     struct space *space = thread->process->space;
     if (tracer->modules.scope->sample_only)
         return;
-    if (!space->executable) {
-        note_samples_only(tracer, thread->process->command,
-                          error_new("it is not a readable 64-bit program"));
-        return;
-    }
     plan_new_modules(space);
-    {
-        INJECTION(injection, thread, true);
-        struct error *error = check_ring_register(space);
-        error = error ? error : target_map_arena(&injection, &tracer->drain.arenas);
-        if (error)
-            note_samples_only(tracer, space->executable->path, error);
-        else
-            plant_new_modules(tracer, &injection);
-    }
-    if (thread->state == THREAD_STOPPED)
-        tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
+    if (!place_new_modules(tracer, thread, true) || tracer->paused ||
+        thread->state != THREAD_STOPPED)
+        return;
+    write_new_stubs(tracer, space, true);
+    space->probed = true;
+    tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
+    thread_write_registers(thread);
+    patch_sites(tracer, space);
 }
 
 void plant_at_loader(struct tracer *tracer, struct thread *thread)
@@ -133,12 +191,28 @@ void plant_at_loader(struct tracer *tracer, struct thread *thread)
                 track_forget_addresses(other->track);
 
     plan_new_modules(space);
-    struct error *error = check_ring_register(space);
-    if (error) {
-        note_samples_only(tracer, "From the time of a dlopen, a process", error);
+    if (place_new_modules(tracer, thread, false)) {
+        plant_write_stubs(tracer, space);
+        patch_sites(tracer, space);
+    } else {
         space->fate = SPACE_UNPROBED;
-        return;
     }
-    INJECTION(injection, thread, false);
-    plant_new_modules(tracer, &injection);
+}
+
+void plant_activate(struct tracer *tracer, struct thread *any)
+{
+    /* Libraries may have come and gone since the stubs were written. */
+    struct space *space = any->process->space;
+    if (!plant_place(tracer, any))
+        return;
+    plant_write_stubs(tracer, space);
+
+    space->probed = true;
+    CLEANUP(backtrace_free) struct backtrace backtrace = {0};
+    tracer_each_in(thread, tracer, space) {
+        tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
+        thread_write_registers(thread);
+        in_progress_adopt(thread, &backtrace);
+    }
+    patch_sites(tracer, space);
 }

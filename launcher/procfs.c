@@ -1,7 +1,7 @@
 #include "launcher/procfs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
 
 #include "base/array.h"
 #include "base/memory.h"
@@ -43,6 +43,20 @@ uint64_t procfs_field(const char *text, const char *key, int base, uint64_t miss
             return strtoull(line + length + 1, NULL, base);
     }
     return missing;
+}
+
+number_list procfs_list(tid_t tid, const char *name)
+{
+    number_list numbers = {0};
+    AUTO_FREE char *path = memory_format("/proc/%d/%s", tid, name);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return numbers;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            array_push(&numbers, (int)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    return numbers;
 }
 
 char *procfs_command(pid_t pid)

@@ -1,6 +1,7 @@
 /* Files under /proc/TID. */
 #pragma once
 
+#include "base/array.h"
 #include "base/types.h"
 
 /* As open, with O_CLOEXEC. */
@@ -11,6 +12,11 @@ char *procfs_read(tid_t tid, const char *name, size_t *size);
 
 /* The number after "KEY:" in the text of a file such as status, or `missing`. Accepts NULL text. */
 uint64_t procfs_field(const char *text, const char *key, int base, uint64_t missing);
+
+typedef ARRAY(int) number_list;
+
+/* The entries of a folder such as task or fd. The caller frees them. */
+number_list procfs_list(tid_t tid, const char *name);
 
 /* The process's arguments joined by spaces, allocated. */
 char *procfs_command(pid_t pid);

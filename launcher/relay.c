@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "launcher/program.h"
+#include "launcher/stop.h"
 
 /* A signal to the process group reaches the program by itself, and looks no different from one to
  * the launcher alone. So it is passed on only if the program does not get it about this soon. */
@@ -87,4 +90,24 @@ void relay_program_stopped(struct relay *relay, int signal)
     (void)raise(signal);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+int relay_until_exit(struct relay *relay, const sigset_t *signals)
+{
+    for (;;) {
+        int status;
+        pid_t waited = waitpid(relay->program, &status, WNOHANG | WUNTRACED);
+        if (waited < 0)
+            return EXIT_LAUNCHER_FAILED;
+        if (waited && !WIFSTOPPED(status))
+            return stop_classify(status).exit_status;
+        if (waited)
+            relay_program_stopped(relay, WSTOPSIG(status));
+
+        /* With no way to see what the program gets, a grace period would only delay. */
+        relay_tick(relay, UINT64_MAX);
+        siginfo_t info;
+        if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD && info.si_signo != SIGUSR1)
+            relay_received(relay, &info, clock_now_ns());
+    }
 }

@@ -27,5 +27,8 @@ void relay_seen(struct relay *relay, const siginfo_t *info, uint64_t now_ns);
 /* Passes on those that are due. Returns when to call it again. */
 uint64_t relay_tick(struct relay *relay, uint64_t now_ns);
 
+/* For a program that is no longer traced: passes signals on until it ends. Returns its status. */
+int relay_until_exit(struct relay *relay, const sigset_t *signals);
+
 /* The whole program has stopped. If a shell waits to hear of that, stops the launcher too. */
 void relay_program_stopped(struct relay *relay, int signal);

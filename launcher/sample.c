@@ -17,6 +17,7 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
 {
     stacks_charge(sampler->stacks, &sampling->place, count, ns);
     sampler->total_ns += ns;
+    sampler->sample_count += count;
     sampling->sampled = true;
 }
 

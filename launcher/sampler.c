@@ -219,6 +219,11 @@ uint64_t sampler_blocked_since(const struct thread *thread)
     return same ? sampling->blocked_ns : 0;
 }
 
+uint64_t sampler_sample_count(const struct sampler *sampler)
+{
+    return sampler->sample_count;
+}
+
 void sampler_want_line(struct sampler *sampler, struct module *module, link_addr address)
 {
     source_lines_want(&sampler->lines, module, address);

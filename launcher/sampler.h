@@ -33,6 +33,8 @@ void sampler_resume(struct sampler *sampler);
 /* Has the source position of `address` recorded at the end, as for a sampled one. */
 void sampler_want_line(struct sampler *sampler, struct module *module, link_addr address);
 
+uint64_t sampler_sample_count(const struct sampler *sampler);
+
 /* Writes what was summed since the last call. */
 void sampler_checkpoint(struct sampler *sampler);
 

@@ -50,6 +50,7 @@ struct capture {
 };
 
 struct sampler {
+    uint64_t sample_count;
     struct modules *modules;
     uint64_t period_ns; /* 0: no samples. */
     bool wall;

@@ -13,7 +13,8 @@
 #include "base/clock.h"
 #include "launcher/bus_error.h"
 #include "launcher/dispatch.h"
-#include "launcher/withdraw.h"
+#include "launcher/parking.h"
+#include "launcher/status_line.h"
 
 #define CHECKPOINT_NS NS_PER_S
 
@@ -65,6 +66,7 @@ void session_start(struct session *session, struct options *options,
     tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
     tracer->follows_children = !options->no_children;
     tracer->attached = options->pid != 0;
+    tracer->paused = options->paused;
     if (options->scope.timed)
         tracer->replay.probe_cost = calibrate_probe_cost(COST_SHIFT);
 
@@ -128,7 +130,7 @@ static void handle_stop(struct session *session, tid_t tid, int status)
         session->program_ended = session->run.has_exit_status = true;
         session->run.exit_status = stop.exit_status;
         if (!session->options->wait_all)
-            withdraw_from_all(tracer);
+            parking_set_fates(tracer, SPACE_DETACHED);
     }
 }
 
@@ -152,12 +154,32 @@ static void handle_stops(struct session *session, tid_t first)
         handle_stop(session, waited->tid, waited->status);
 }
 
+static void end_recording(struct session *session)
+{
+    session->ending = true;
+    parking_set_fates(&session->tracer, SPACE_DETACHED);
+}
+
+static void switch_recording(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    tracer->paused = !tracer->paused;
+    if (!tracer->paused)
+        sampler_resume(tracer->sampler);
+    if (!session->options->scope.sample_only)
+        parking_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
+    session->checkpoint_ns = 0;
+}
+
 static void handle_signal(struct session *session, const siginfo_t *info)
 {
-    if (!session->program_ended)
+    int signal = info->si_signo;
+    if (signal == SIGUSR1)
+        switch_recording(session);
+    else if (!session->tracer.attached && !session->program_ended)
         relay_received(&session->relay, info, clock_now_ns());
-    else if (info->si_signo == SIGINT || info->si_signo == SIGTERM || info->si_signo == SIGHUP)
-        withdraw_from_all(&session->tracer);
+    else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2)
+        end_recording(session);
 }
 
 static void wait_for_news(struct session *session, uint64_t timeout_ns)
@@ -173,30 +195,53 @@ static void wait_for_news(struct session *session, uint64_t timeout_ns)
 
 static bool is_over(const struct session *session)
 {
-    if (!session->program_ended && !session->tracer.attached)
-        return false;
-    for (const struct thread *thread = session->tracer.threads; thread; thread = thread->hh.next)
-        if (thread->state != THREAD_EXITING)
-            return false;
-    return true;
+    /* A launched program's status is worth the wait, unless the program has been let go. */
+    bool awaited = !session->program_ended && !session->ending && !session->tracer.attached;
+    for (const struct thread *thread = session->tracer.threads; thread && !awaited;
+         thread = thread->hh.next)
+        awaited = thread->state != THREAD_EXITING ||
+                  (!session->ending && thread->tid == session->run.pid);
+    return !awaited;
+}
+
+static bool shows_status(const struct session *session)
+{
+    return session->tracer.attached && !session->options->quiet && isatty(STDERR_FILENO);
+}
+
+static void checkpoint(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    tracer_checkpoint(tracer);
+    recording_checkpoint(tracer->modules.writer, update_run(session));
+    if (shows_status(session))
+        status_line_show(tracer, session->run.wall_ns);
+    session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
 }
 
 /* Does what is due, and returns when the next thing is. */
-static uint64_t keep_time(struct session *session, uint64_t now, uint64_t *checkpoint_ns)
+static uint64_t keep_time(struct session *session, uint64_t now)
 {
     struct tracer *tracer = &session->tracer;
-    if (now >= *checkpoint_ns) {
-        tracer_checkpoint(tracer);
-        recording_checkpoint(tracer->modules.writer, update_run(session));
-        *checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
-    }
-    if (recording_has_failed(tracer->modules.writer) && !tracer->withdrawing)
-        withdraw_from_all(tracer);
-    withdraw_step(tracer);
+    if (now >= session->checkpoint_ns && !tracer->parking)
+        checkpoint(session);
+
+    /* The duration starts when the probes are in. */
+    if (!session->end_ns && !tracer->parking)
+        session->end_ns = session->options->duration_ns
+                              ? now + MIN(session->options->duration_ns, INT64_MAX)
+                              : UINT64_MAX;
+    if (!session->ending && ((session->end_ns && now >= session->end_ns) ||
+                             recording_has_failed(tracer->modules.writer)))
+        end_recording(session);
+    parking_step(tracer);
+
+    uint64_t due = dispatch_deadlines(tracer, now);
+    if (!session->ending && !tracer->parking)
+        due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
     uint64_t relay = session->program_ended ? UINT64_MAX : relay_tick(&session->relay, now);
-    uint64_t deadline = dispatch_deadlines(tracer, now),
-             sample = sampler_tick(tracer->sampler, now);
-    return MIN(relay, MIN(deadline, sample));
+    uint64_t sample = tracer->paused ? UINT64_MAX : sampler_tick(tracer->sampler, now);
+    return MIN(due, MIN(relay, sample));
 }
 
 /* Reads rings for a moment. Returns whether there was anything to read. */
@@ -214,10 +259,11 @@ static bool drain_until(struct tracer *tracer, uint64_t until_ns)
 void session_run(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
-    uint64_t active_ns = clock_now_ns(), checkpoint_ns = active_ns + CHECKPOINT_NS;
+    uint64_t active_ns = clock_now_ns();
+    session->checkpoint_ns = tracer->attached ? 0 : active_ns + CHECKPOINT_NS;
     while (!is_over(session)) {
         uint64_t now = clock_now_ns();
-        uint64_t due = keep_time(session, now, &checkpoint_ns);
+        uint64_t due = keep_time(session, now);
         if (drain_until(tracer, now + POLL_NS))
             active_ns = now;
 
@@ -232,6 +278,8 @@ void session_run(struct session *session)
         if (births != tracer->births)
             active_ns = clock_now_ns();
     }
+    if (shows_status(session))
+        status_line_clear();
 }
 
 struct error *session_finish(struct session *session)

@@ -12,9 +12,11 @@ struct session {
     struct relay relay;
     struct run_record run;
     sigset_t signals; /* Blocked, and waited for. */
-    uint64_t started_ns;
+    uint64_t started_ns, checkpoint_ns;
+    uint64_t end_ns; /* 0 until the probes are in. */
     unsigned core_count;
     bool program_ended;
+    bool ending; /* Everything is being detached. */
 };
 
 /* Blocks the signals that the session waits for. `before` gets the mask that the launcher had. */
@@ -24,7 +26,7 @@ void session_block_signals(struct session *session, sigset_t *before);
 void session_start(struct session *session, struct options *options,
                    struct recording_writer *writer, pid_t pid, const char *command);
 
-/* Returns when nothing is traced any more, and a launched program has ended. */
+/* Returns when nothing is traced any more. */
 void session_run(struct session *session);
 
 /* Finishes the recording, and frees all that the session holds. */

@@ -50,7 +50,10 @@ struct space *space_copy(const struct space *parent, tid_t tid)
     space->executable = parent->executable;
     space->fibers = fibers_copy(parent->fibers);
     space->arena = parent->arena ? arena_share(parent->arena) : NULL;
+    space->probed = parent->probed;
     space->fate = parent->fate;
+    space->has_leftovers = parent->has_leftovers;
+    space->leftover_fd = parent->leftover_fd;
     COPY_ARRAY(&space->mappings, &parent->mappings);
     COPY_ARRAY(&space->plantings, &parent->plantings);
     COPY_ARRAY(&space->stub_areas, &parent->stub_areas);
@@ -168,7 +171,7 @@ const struct mapping *space_mapping_at(const struct space *space, target_addr ad
 const struct placed_plan *space_stub_at(const struct space *space, target_addr pc)
 {
     array_each(planting, &space->plantings)
-        if (planting->placed.plan && stub_holds(&planting->placed, pc))
+        if (space->probed && planting->placed.plan && stub_holds(&planting->placed, pc))
             return &planting->placed;
     return NULL;
 }
@@ -178,10 +181,17 @@ const struct placed_plan *space_plan_at(const struct space *space, target_addr a
     array_each(planting, &space->plantings) {
         const struct plan *plan = planting->placed.plan;
         link_addr linked = address - planting->placed.bias;
-        if (plan && linked >= plan->low && linked <= plan->high)
+        if (space->probed && plan && linked >= plan->low && linked <= plan->high)
             return &planting->placed;
     }
     return NULL;
+}
+
+target_addr space_displaced_to(const struct space *space, target_addr address)
+{
+    const struct placed_plan *placed = space_plan_at(space, address);
+    uint32_t offset = placed ? plan_displaced_to(placed->plan, address - placed->bias) : NO_INDEX;
+    return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
 }
 
 size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size)

@@ -15,10 +15,17 @@ struct mapping {
     bool loaded; /* Part of a module that was mapped whole, as a loader does. */
 };
 
+enum planting_state {
+    PLANTING_PLACED,  /* Its stubs have room. */
+    PLANTING_READY,   /* They are written. */
+    PLANTING_PATCHED, /* So are its sites. */
+};
+
 /* A module that was offered its probes in this space. */
 struct planting {
     struct module *module;
     struct placed_plan placed; /* No plan if it has none here. */
+    enum planting_state state;
 };
 
 /* Memory that was mapped for stubs. */
@@ -29,6 +36,8 @@ struct stub_area {
 /* Anything but SPACE_STAYS is carried out once all its threads are parked. */
 enum space_fate {
     SPACE_STAYS,
+    SPACE_TO_PLACE, /* Gets memory for probes, and then the next fate. */
+    SPACE_TO_PROBE,
     SPACE_UNPROBED, /* Loses its probes, and is still sampled. */
     SPACE_DETACHED,
 };
@@ -48,8 +57,14 @@ struct space {
     ARRAY(struct planting) plantings;
     ARRAY(struct stub_area) stub_areas;
     struct fibers *fibers;
+    bool probed; /* Its threads have rings. */
+
     enum space_fate fate;
     bool is_waiting; /* For a thread to be parked. */
+
+    bool has_leftovers; /* Of a launcher that was killed. */
+    int leftover_fd;
+    unsigned leftover_tries;
 };
 
 /* `tid` is any live thread in it. */
@@ -74,6 +89,9 @@ const struct placed_plan *space_stub_at(const struct space *space, target_addr p
 
 /* The plan of the module that is mapped at `address`, or NULL. */
 const struct placed_plan *space_plan_at(const struct space *space, target_addr address);
+
+/* The stub address of the instruction at `address`, if only a stub can run it now, or 0. */
+target_addr space_displaced_to(const struct space *space, target_addr address);
 
 /* A memory_reader. */
 bool space_read(void *space, target_addr address, void *out, size_t size);

@@ -9,6 +9,7 @@
 
 #include "base/kernel.h"
 #include "launcher/arena.h"
+#include "launcher/journal.h"
 #include "launcher/procfs.h"
 
 /* Room for the libraries that are loaded later, when a seccomp filter may forbid mapping more. */
@@ -125,6 +126,7 @@ struct error *target_find_stub_room(struct injection *injection, struct placed_p
         target_addr address = choose_gap(&space->maps, placed, size);
         if (!address)
             return error_new("there is no free address range within reach of its code");
+        journal_note_area(space->arena, address, address + size);
         result =
             INJECT(injection, SYS_mmap, address, size, PROT_READ | PROT_EXEC,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, UINT64_MAX);

@@ -73,7 +73,7 @@ static target_addr take_ring(struct tracer *tracer, struct thread *thread, struc
 void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack)
 {
     struct space *space = thread->process->space;
-    if (!space->arena)
+    if (!space->probed)
         return;
     registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
     if (thread->ring && !thread->track)

@@ -19,12 +19,12 @@ struct tracer {
     struct sampler *sampler;
 
     size_t births; /* Threads added so far. */
-    bool follows_children;
+    bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */
 
     ARRAY(struct unclaimed) unclaimed;
-    /* Some space may be waiting to lose its probes. */
-    bool withdrawing;
+    /* Some space may be waiting for its fate. */
+    bool parking;
     /* No thread has a restart_deadline before this. */
     uint64_t next_deadline;
 };

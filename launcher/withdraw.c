@@ -3,51 +3,13 @@
 #include <sys/ptrace.h>
 
 #include "arch/signal_frame.h"
-#include "base/kernel.h"
+
 #include "launcher/delivery.h"
-#include "launcher/dispatch.h"
+
 #include "launcher/patch.h"
-#include "launcher/procfs.h"
+
 #include "launcher/restart.h"
 #include "launcher/target_memory.h"
-
-void withdraw_from_all(struct tracer *tracer)
-{
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        thread->process->space->fate = SPACE_DETACHED;
-    tracer->withdrawing = true;
-}
-
-/* The parent of a vfork child cannot stop until the child has gone on to exec or exit. */
-bool withdraw_wants(const struct thread *thread)
-{
-    const struct space *space = thread->process->space;
-    return space->fate != SPACE_STAYS && !(thread->vforked && space->users > 1);
-}
-
-/* An interrupt is reported before a trap that was already on its way. */
-static bool has_trap_pending(struct thread *thread)
-{
-    target_addr site = registers_pc(thread_registers(thread)) - BREAKPOINT_SIZE;
-    const struct placed_plan *placed = space_plan_at(thread->process->space, site);
-    if (!placed || plan_breakpoint_at(placed->plan, site - placed->bias) == NO_INDEX)
-        return false;
-    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    return procfs_field(status, "SigPnd", 16, 0) & ~thread_signal_mask(thread) &
-           signal_bit(SIGTRAP);
-}
-
-bool withdraw_can_park(struct thread *thread)
-{
-    thread->trap_pending = withdraw_wants(thread) && has_trap_pending(thread);
-    return withdraw_wants(thread) && !thread->trap_pending;
-}
-
-void withdraw_park(struct tracer *tracer, struct thread *thread)
-{
-    thread->state = THREAD_PARKED;
-    tracer->withdrawing = true;
-}
 
 /* A stub stays valid when its site is restored, but an island does not. */
 static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
@@ -90,9 +52,11 @@ static void restore_thread(struct tracer *tracer, struct thread *thread)
 }
 
 /* After each step here the program is valid, should the launcher be killed. */
-static void remove_probes(struct tracer *tracer, struct thread *any)
+void withdraw_probes(struct tracer *tracer, struct thread *any)
 {
     struct space *space = any->process->space;
+    if (!space->probed)
+        return;
     tracer_each_in(thread, tracer, space)
         move_to_clean_point(tracer, thread);
 
@@ -100,72 +64,27 @@ static void remove_probes(struct tracer *tracer, struct thread *any)
     space_refresh(space, any->tid);
     space_forget_unmapped(space);
     array_each(planting, &space->plantings)
-        if (planting->placed.plan)
+        if (planting->placed.plan && planting->state == PLANTING_PATCHED) {
             patch_restore_sites(space, planting);
+            planting->state = PLANTING_READY;
+        }
     tracer_each_in(thread, tracer, space)
         restore_thread(tracer, thread);
-    space->plantings.count = 0;
+    space->probed = false;
+}
 
+void withdraw_memory(struct thread *any)
+{
     INJECTION(injection, any, false);
+    any->process->space->plantings.count = 0;
     target_unmap_all(&injection);
 }
 
-static void detach(struct tracer *tracer, struct thread *thread)
+void withdraw_thread(struct tracer *tracer, struct thread *thread)
 {
     restart_before_signal(thread);
     tracer_end_thread(tracer, thread);
     thread_restart(thread, PTRACE_DETACH, 0);
     thread->state = THREAD_EXITING;
     tracer_remove_thread(tracer, thread);
-}
-
-static void carry_out_fate(struct tracer *tracer, struct thread *any)
-{
-    struct space *space = any->process->space;
-    if (space->arena) {
-        any->state = THREAD_STOPPED;
-        remove_probes(tracer, any);
-    }
-    enum space_fate fate = space->fate;
-    space->fate = SPACE_STAYS;
-    space->users++;
-    tracer_each_in(thread, tracer, space) {
-        if (thread->state == THREAD_RUNNING) /* Killed during the injection. */
-            continue;
-        if (fate == SPACE_DETACHED)
-            detach(tracer, thread);
-        else
-            dispatch_release(tracer, thread);
-    }
-    space->fate = fate == SPACE_DETACHED ? fate : SPACE_STAYS;
-    space_release(space);
-}
-
-/* Returns a parked thread of a space that has no other kind, or NULL. */
-static struct thread *gather(struct tracer *tracer)
-{
-    tracer->withdrawing = false;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        thread->process->space->is_waiting = false;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        if (thread->process->space->fate == SPACE_STAYS || thread->state == THREAD_EXITING)
-            continue;
-        tracer->withdrawing = true;
-        if (thread->state == THREAD_HELD)
-            dispatch_release(tracer, thread);
-        if (withdraw_wants(thread) && !thread->trap_pending &&
-            (thread->state == THREAD_RUNNING || thread->state == THREAD_LISTENING))
-            thread_interrupt(thread);
-        thread->process->space->is_waiting |= thread->state != THREAD_PARKED;
-    }
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (thread->state == THREAD_PARKED && !thread->process->space->is_waiting)
-            return thread;
-    return NULL;
-}
-
-void withdraw_step(struct tracer *tracer)
-{
-    for (struct thread *thread; tracer->withdrawing && (thread = gather(tracer));)
-        carry_out_fate(tracer, thread);
 }

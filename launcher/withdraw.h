@@ -1,19 +1,14 @@
-/* Takes the probes out of an address space, and lets its threads go. Threads are parked one by one
- * as they stop, so one that is slow to stop holds up nothing but its own space. */
+/* Takes the probes out of an address space whose threads are all parked, and lets the threads go.
+ */
 #pragma once
 
 #include "launcher/tracer.h"
 
-/* Sets the fate of every space to SPACE_DETACHED. */
-void withdraw_from_all(struct tracer *tracer);
+/* Restores the code and the threads. The stubs stay, ready to be used again. */
+void withdraw_probes(struct tracer *tracer, struct thread *any);
 
-/* Whether the thread's space is waiting for it to stop. */
-bool withdraw_wants(const struct thread *thread);
+/* After that: unmaps all that the launcher added. */
+void withdraw_memory(struct thread *any);
 
-/* For a thread at rest. */
-bool withdraw_can_park(struct thread *thread);
-void withdraw_park(struct tracer *tracer, struct thread *thread);
-
-/* Interrupts the threads that are wanted, and carries out the fate of each space that has all its
- * threads parked. */
-void withdraw_step(struct tracer *tracer);
+/* Detaches from the thread, and frees it. */
+void withdraw_thread(struct tracer *tracer, struct thread *thread);

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/log.h"
 
+#define OP_JMP 0xe9
 #define FLAGS_IN_AH 0xd5U
 #define FLAG_OVERFLOW 0x800U
 
@@ -36,6 +37,13 @@ static void move_to_original(const struct placed_plan *placed, const struct poin
 bool stub_holds(const struct placed_plan *placed, target_addr pc)
 {
     return offset_of(placed, pc) != NO_INDEX;
+}
+
+target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc)
+{
+    int32_t distance;
+    memcpy(&distance, code + 1, sizeof distance);
+    return code[0] == OP_JMP ? pc + 1 + sizeof distance + (target_addr)(int64_t)distance : 0;
 }
 
 bool stub_show_original(const struct placed_plan *placed, struct registers *registers)

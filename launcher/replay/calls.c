@@ -85,6 +85,18 @@ void track_on_enter(struct track *track, uint64_t head, target_addr site)
     position_call(&track->at, track, slot, callee, stack, site, track->timed);
 }
 
+void track_adopt_call(struct track *track, uint32_t id, target_addr stack, target_addr site)
+{
+    uint32_t tag = event_tag(EVENT_ENTER, id);
+    tag |= has_all_exits(track, tag) ? 0 : FRAME_UNSURE;
+    const struct slot *slot = track_arc(track, plain_tag(track->at.top), tag, site);
+    if (slot)
+        track_resume(track, (struct frame){.tag = tag,
+                                           .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                           .token = slot->value,
+                                           .site = site});
+}
+
 void track_on_tail(struct track *track, uint64_t head, target_addr target)
 {
     uint32_t stack = stack_of_event(head);

@@ -32,6 +32,13 @@ struct track *track_create(struct replay *replay, struct space *space, uint32_t 
 /* Puts the calls in progress in `parent` on the stack of its fork child, without counting them. */
 void track_inherit(struct track *track, const struct track *parent);
 
+/* The id of the probed function that holds `address`, or NO_INDEX. */
+uint32_t track_probed_id_at(const struct track *track, target_addr address);
+
+/* Puts a call that began before the probes on the stack, without counting it. `stack` is where its
+ * return address `site` lies. */
+void track_adopt_call(struct track *track, uint32_t id, target_addr stack, target_addr site);
+
 /* No event is waiting for its turn. */
 #define NO_SEQUENCE UINT64_MAX
 

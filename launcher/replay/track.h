@@ -202,9 +202,6 @@ static inline uint32_t arc_of_token(uint32_t token)
     return (token >> TOKEN_SHIFT) - TOKEN_FIRST_ARC;
 }
 
-/* The id of the probed function that holds `address`, or NO_INDEX. */
-uint32_t track_probed_id_at(const struct track *track, target_addr address);
-
 enum jump_verdict track_judge_jump(struct track *track, uint32_t tag, target_addr target);
 
 /* calls.c: the events that the replay loop does not handle by itself. */

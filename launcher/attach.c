@@ -1,0 +1,178 @@
+#include "launcher/attach.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+
+#include "launcher/leftovers.h"
+#include "launcher/plant.h"
+#include "launcher/procfs.h"
+
+#define PF_KTHREAD 0x00200000
+#define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
+
+static bool has_exited(const char *status)
+{
+    return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
+}
+
+/* The flags are the seventh field after the name, which may hold anything. */
+static bool is_kernel_thread(pid_t pid)
+{
+    AUTO_FREE char *stat = procfs_read(pid, "stat", NULL);
+    const char *field = stat ? strrchr(stat, ')') : NULL;
+    for (int i = 0; field && i < 7; i++)
+        field = strchr(field + 1, ' ');
+    return field && strtoul(field, NULL, 10) & PF_KTHREAD;
+}
+
+static int yama_scope(void)
+{
+    AUTO_CLOSE int fd = open(YAMA_PATH, O_RDONLY | O_CLOEXEC);
+    char digit;
+    return fd >= 0 && read(fd, &digit, 1) == 1 ? digit - '0' : 0;
+}
+
+static struct error *explain_refusal(pid_t pid, tid_t tid)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    AUTO_FREE char *own = procfs_read(getpid(), "status", NULL);
+    if (has_exited(status))
+        return error_new("process %d has exited", pid);
+    pid_t tracer = (pid_t)procfs_field(status, "TracerPid", 10, 0);
+    if (tracer)
+        return error_new(
+            "process %d is already traced by process %d; detach that debugger or profiler first",
+            pid, tracer);
+
+    bool capable = procfs_field(own, "CapEff", 16, 0) >> CAP_SYS_PTRACE & 1;
+    uid_t owner = (uid_t)procfs_field(status, "Uid", 10, 0);
+    int scope = yama_scope();
+    if (scope >= 3)
+        return error_new("cannot attach to process %d: kernel.yama.ptrace_scope is 3, which "
+                         "forbids ptrace until the next boot",
+                         pid);
+    if (!capable && geteuid() == 0)
+        return error_new(
+            "cannot attach to process %d without the capability CAP_SYS_PTRACE; start the "
+            "container with --cap-add SYS_PTRACE, or launch the program with cyglaunch",
+            pid);
+    if (!capable && owner != getuid())
+        return error_new(
+            "process %d belongs to another user (uid %u); run cyglaunch as that user, or with sudo",
+            pid, owner);
+    if (!capable && scope)
+        return error_new("cannot attach to process %d: kernel.yama.ptrace_scope is %d; use sudo, "
+                         "set it to 0, or launch the program with cyglaunch",
+                         pid, scope);
+    if (!capable && procfs_field(own, "Seccomp", 10, 0) == 0)
+        return error_new("cannot attach to process %d: it has changed its user or group, has "
+                         "capabilities, or is not dumpable; use sudo",
+                         pid);
+    return error_new("cannot attach to process %d: it is not dumpable, or a security policy "
+                     "forbids ptrace; in a container, add --cap-add SYS_PTRACE",
+                     pid);
+}
+
+static tid_t find_live_thread(pid_t pid)
+{
+    AUTO_ARRAY number_list tids = procfs_list(pid, "task");
+    array_each(tid, &tids) {
+        AUTO_FREE char *status = procfs_read(*tid, "status", NULL);
+        if (!has_exited(status))
+            return *tid;
+    }
+    return 0;
+}
+
+struct error *attach_find(pid_t id, struct attach_target *target)
+{
+    AUTO_FREE char *status = procfs_read(id, "status", NULL);
+    if (!status && kill(id, 0) < 0 && errno == EPERM)
+        return error_new(
+            "process %d belongs to another user; run cyglaunch as that user, or with sudo", id);
+    if (!status)
+        return error_new("no such process: %d; in a container, use the id that ps shows there", id);
+    pid_t pid = (pid_t)procfs_field(status, "Tgid", 10, (uint64_t)id);
+    if (pid == getpid())
+        return error_new("process %d is cyglaunch itself", pid);
+    if (is_kernel_thread(pid))
+        return error_new("process %d is a kernel thread, which has no program to probe; use perf",
+                         pid);
+    *target = (struct attach_target){pid, (pid_t)procfs_field(status, "PPid", 10, 0),
+                                     find_live_thread(pid)};
+    if (!target->live_tid)
+        return error_new(
+            "process %d is a zombie: it has exited, and its parent %d has yet to wait for it", pid,
+            target->parent_pid);
+
+    /* Opening its memory takes the same permission as attaching. */
+    AUTO_FREE char *live_status = procfs_read(target->live_tid, "status", NULL);
+    AUTO_CLOSE int memory = procfs_open(target->live_tid, "mem", O_RDWR);
+    return memory < 0 || procfs_field(live_status, "TracerPid", 10, 0)
+               ? explain_refusal(pid, target->live_tid)
+               : NULL;
+}
+
+/* A thread that was made by a seized one is traced already, and comes with its parent's event. */
+bool attach_new_threads(struct tracer *tracer, struct process *process)
+{
+    bool found = false;
+    AUTO_ARRAY number_list tids = procfs_list(process->pid, "task");
+    array_each(tid, &tids)
+        if (!tracer_find(tracer, *tid) && stop_seize(*tid, false)) {
+            tracer_add_thread(tracer, process, *tid, THREAD_RUNNING);
+            found = true;
+        }
+    return found;
+}
+
+static struct error *check_all_seized(const struct tracer *tracer, pid_t pid)
+{
+    AUTO_ARRAY number_list tids = procfs_list(pid, "task");
+    array_each(tid, &tids) {
+        if (tracer_find(tracer, *tid))
+            continue;
+        AUTO_FREE char *status = procfs_read(*tid, "status", NULL);
+        pid_t other = (pid_t)procfs_field(status, "TracerPid", 10, 0);
+        if (other && other != getpid() && !has_exited(status))
+            return explain_refusal(pid, *tid);
+    }
+    return NULL;
+}
+
+static struct space *open_and_plan(struct tracer *tracer, tid_t tid)
+{
+    struct space *space = space_open(&tracer->modules, tid);
+    if (!tracer->modules.scope->sample_only)
+        plant_plan(space, tid);
+    return space;
+}
+
+struct error *attach_seize(struct tracer *tracer, const struct attach_target *target)
+{
+    /* The plans are kept, but the space is opened again: the process may exec before it is seized.
+     */
+    space_release(open_and_plan(tracer, target->live_tid));
+    tid_t first = 0;
+    for (int tries = 0; tries < 100 && !first; tries++) {
+        tid_t tid = find_live_thread(target->pid);
+        if (!tid || stop_seize(tid, false))
+            first = tid ? tid : -1;
+    }
+    if (first <= 0)
+        return explain_refusal(target->pid, target->live_tid);
+
+    struct space *space = open_and_plan(tracer, first);
+    AUTO_FREE char *command = procfs_command(first);
+    struct process *process =
+        tracer_add_process(tracer, target->pid, target->parent_pid, space, command);
+    tracer_add_thread(tracer, process, first, THREAD_RUNNING);
+    while (attach_new_threads(tracer, process))
+        continue;
+    TRY(check_all_seized(tracer, target->pid));
+    if (leftovers_find(space, first) || !(tracer->modules.scope->sample_only || tracer->paused))
+        space->fate = SPACE_TO_PLACE;
+    tracer->parking = true;
+    return NULL;
+}

@@ -1,0 +1,130 @@
+/* cyglaunch: profiles a program that it starts or attaches to. */
+#include <errno.h>
+
+#include "base/text.h"
+#include "launcher/attach.h"
+#include "launcher/dispatch.h"
+#include "launcher/list.h"
+#include "launcher/procfs.h"
+#include "launcher/program.h"
+#include "launcher/session.h"
+#include "launcher/spawn.h"
+#include "report/outputs.h"
+
+static void close_outputs(struct outputs **outputs)
+{
+    if (*outputs)
+        outputs_close(*outputs);
+}
+
+static void note_unmatched(struct recording_writer *writer, const char *option,
+                           const glob_list *globs)
+{
+    array_each(glob, globs)
+        if (!glob->matched) {
+            AUTO_FREE char *note = memory_format("%s '%s' matched nothing.", option, glob->pattern);
+            recording_add_note(writer, note);
+        }
+}
+
+static struct error *record_and_report(struct session *session, struct outputs *outputs)
+{
+    const struct options *options = session->options;
+    struct recording_writer *writer = session->tracer.modules.writer;
+    session_run(session);
+    note_unmatched(writer, "-f", &options->scope.functions);
+    note_unmatched(writer, "-x", &options->scope.excluded);
+    note_unmatched(writer, "-l", &options->scope.libraries);
+    struct error *recording_error = session_finish(session);
+    struct error *report_error = outputs_finish(outputs, options->quiet ? NULL : stderr);
+    if (!recording_error)
+        return report_error;
+    error_free(report_error);
+    return recording_error;
+}
+
+static struct error *launch(struct options *options, const char *path, int *exit_status)
+{
+    CLEANUP(close_outputs) struct outputs *outputs = NULL;
+    TRY(outputs_open(options->output, &outputs));
+
+    struct session session = {0};
+    sigset_t inherited_mask;
+    session_block_signals(&session, &inherited_mask);
+    pid_t pid;
+    TRY(spawn_program(path, options->argv, &inherited_mask, &pid, exit_status));
+    struct recording_writer *writer;
+    TRY(outputs_start(outputs, pid, &writer));
+
+    AUTO_FREE char *command = procfs_command(pid);
+    session_start(&session, options, writer, pid, command);
+    dispatch_stop(&session.tracer, pid, (struct stop){.kind = STOP_EXEC});
+    struct error *error = record_and_report(&session, outputs);
+    int status = session.program_ended ? session.run.exit_status
+                                       : relay_until_exit(&session.relay, &session.signals);
+    *exit_status = error ? EXIT_LAUNCHER_FAILED : status;
+    return error;
+}
+
+static struct error *attach(struct options *options, int *exit_status)
+{
+    struct attach_target target;
+    TRY(attach_find(options->pid, &target));
+    CLEANUP(close_outputs) struct outputs *outputs = NULL;
+    TRY(outputs_open(options->output, &outputs));
+
+    struct session session = {0};
+    session_block_signals(&session, NULL);
+    struct recording_writer *writer;
+    TRY(outputs_start(outputs, target.pid, &writer));
+    AUTO_FREE char *command = procfs_command(target.live_tid);
+    session_start(&session, options, writer, target.pid, command);
+    struct error *error = attach_seize(&session.tracer, &target);
+    if (error) {
+        error_free(session_finish(&session));
+        return error;
+    }
+    TRY(record_and_report(&session, outputs));
+    *exit_status = EXIT_SUCCESS;
+    return NULL;
+}
+
+static struct error *run(struct options *options, int *exit_status)
+{
+    if (options->pid)
+        return attach(options, exit_status);
+    AUTO_FREE char *path = NULL;
+    struct error *error = program_find(options->argv[0], &path);
+    if (error) {
+        *exit_status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        return error;
+    }
+    if (!options->list)
+        return launch(options, path, exit_status);
+    TRY(list_program(path, &options->scope, stdout));
+    *exit_status = EXIT_SUCCESS;
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    int exit_status = EXIT_LAUNCHER_FAILED;
+    struct options options;
+    struct error *error = options_parse(argc, argv, &options);
+    if (!error) {
+        if (options.help)
+            options_print_help(stdout);
+        else if (options.version)
+            puts("cyglaunch " VERSION);
+        else
+            error = run(&options, &exit_status);
+        exit_status = options.help || options.version ? EXIT_SUCCESS : exit_status;
+        options_free(&options);
+    }
+    if (error) {
+        AUTO_FREE char *message = text_printable(error->message);
+        (void)fprintf(stderr, "cyglaunch: %s\n", message);
+        error_free(error);
+    }
+    return exit_status;
+}
