@@ -78,13 +78,13 @@ static void record_shortfalls(struct modules *modules, struct module *module)
             module_function_record(modules, module, i);
 }
 
-void modules_plan(struct modules *modules, struct module *module, bool executable, bool switches)
+void modules_plan(struct modules *modules, struct module *module, bool switches)
 {
     switches = switches && planning_defines_switches(module->image);
     if (module->planned && (module->in_scope || module->with_switches || !switches))
         return;
     if (!module->planned)
-        module->in_scope = scope_has_library(modules->scope, module->path) || executable;
+        module->in_scope = scope_has_library(modules->scope, module->path) || module->is_executable;
     module->planned = true;
     if (module->in_scope)
         image_fetch_debug_file(module->image);
@@ -127,6 +127,9 @@ enum coverage module_coverage(const struct module *module, uint32_t function)
 
 uint32_t module_record(struct modules *modules, struct module *module)
 {
+    /* A sample may land in a module before the loader has told of it. */
+    if (module->record == NO_INDEX && !module->planned && !modules->scope->sample_only)
+        modules_plan(modules, module, false);
     if (module->record != NO_INDEX)
         return module->record;
     struct module_record record = {.path = module->path, .build_id = image_build_id(module->image)};
@@ -154,11 +157,12 @@ uint32_t module_function_record(struct modules *modules, struct module *module, 
 
     /* Stored plus one, so that the table starts as untouched zero pages. */
     uint32_t *record = &module->function_records[function];
+    uint32_t in_module = module_record(modules, module);
     if (!*record)
         *record =
             1 + recording_add_function(
                     modules->writer,
-                    &(struct function_record){.module = module_record(modules, module),
+                    &(struct function_record){.module = in_module,
                                               .address = functions[function].address,
                                               .size = functions[function].size,
                                               .symbol = functions[function].symbol,

@@ -15,6 +15,7 @@ struct module {
     char *path;
     bool is_program; /* Some process has it as its executable. */
 
+    bool is_executable; /* Of some process. */
     bool planned, in_scope, imports_switches, with_switches;
     struct module_plan plan;
     struct module_plan replaced_plan; /* Processes may still run with it. */
@@ -54,7 +55,7 @@ struct module *modules_open_bytes(struct modules *modules, const void *bytes, si
 
 /* Plans the module, unless that is done. With `switches`, its stack switches are probed even if it
  * is out of scope. */
-void modules_plan(struct modules *modules, struct module *module, bool executable, bool switches);
+void modules_plan(struct modules *modules, struct module *module, bool switches);
 
 /* The module and function behind an event's id. NULL if there is none. */
 struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function);

@@ -41,8 +41,7 @@ static void plan_new_modules(struct space *space)
         bool switches = round && needs_switches(space);
         array_each(mapping, &space->mappings)
             if (is_new(space, mapping))
-                modules_plan(space->modules, mapping->module, mapping->module == space->executable,
-                             switches);
+                modules_plan(space->modules, mapping->module, switches);
     }
 }
 

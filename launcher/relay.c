@@ -96,9 +96,12 @@ int relay_until_exit(struct relay *relay, const sigset_t *signals)
 {
     for (;;) {
         int status;
-        pid_t waited = waitpid(relay->program, &status, WNOHANG | WUNTRACED);
+        pid_t waited = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
         if (waited < 0)
             return EXIT_LAUNCHER_FAILED;
+        /* Threads that were exiting could not be detached, and hold up their leader. */
+        if (waited && waited != relay->program)
+            continue;
         if (waited && !WIFSTOPPED(status))
             return stop_classify(status).exit_status;
         if (waited)

@@ -37,6 +37,8 @@ struct space *space_open(struct modules *modules, tid_t tid)
     space_refresh(space, tid);
     space->executable = find_executable(space, tid);
     if (space->executable)
+        space->executable->is_executable = true;
+    if (space->executable)
         space->executable->is_program = true;
     return space;
 }
