@@ -70,7 +70,7 @@ leak_was_found() {
 }
 
 @test "LeakSanitizer finds a leak" {
-    BUILDS='O0 lld' FLAGS=-fsanitize=leak STATUS=23 THEN=leak_was_found hazard ordinary leak
+    BUILDS='O2 lld' FLAGS=-fsanitize=leak STATUS=23 THEN=leak_was_found hazard ordinary leak
 }
 
 @test "ThreadSanitizer" {

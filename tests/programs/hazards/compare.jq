@@ -1,6 +1,6 @@
 # Compares a JSON profile with the "expect CALLER CALLEE CALLS" lines in $stated, which hazard.h
 # describes, and prints each difference. $libc is true where libc is probed.
-def name: .symbol | sub("\\.(isra|constprop|part)\\..*"; "");
+def name: .symbol // .name | sub("\\.(isra|constprop|part)\\..*"; "");
 def sums(key): reduce .[] as $item ({}; .[$item | key] += $item.calls) | with_entries(select(.value > 0));
 
 [$stated | split("\n")[] | split(" ") | select(.[0] == "expect")
