@@ -36,6 +36,7 @@ struct code_function {
     uint64_t size;
     uint32_t parent;  /* Its own index, or for a split-off part, its function's. */
     bool fragment;    /* Not entered by a call. */
+    bool may_be_data; /* Only a label says that it starts here. */
     bool unnamed;     /* So it may be a split-off part that nothing marks as one. */
     bool wanted;      /* Probe its entry and exits. */
     bool switches;    /* Probe where it moves to another stack. */

@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "launcher/code_facts.h"
+#include "symbols/eh_frame.h"
 
 static const char *const SWITCHERS[] = {"swapcontext", "setcontext", "jump_fcontext",
                                         "ontop_fcontext"};
@@ -68,6 +69,8 @@ static void add_all_functions(struct planner_input *input, const struct planning
                        .size = function->size,
                        .parent = function->parent,
                        .fragment = function->fragment,
+                       .may_be_data = function->fragment &&
+                                      !eh_frame_fde_at(request->image, function->address),
                        .unnamed = !function->symbol,
                        .pops_return = pops_return(name),
                        .wanted = request->in_scope && !function->fragment &&

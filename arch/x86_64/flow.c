@@ -134,7 +134,8 @@ void flow_begin(struct walker *walker, struct part *part)
 {
     part->decoded = true;
     *code_facts(walker->code, part->start) |= FACT_PINNED;
-    flow_follow(walker, part, part->start);
+    if (!part->function->may_be_data)
+        flow_follow(walker, part, part->start);
 
     for (link_addr at = part->start, end; end = next_gap(walker->code, &at, part->end), at < end;) {
         struct instruction guess;

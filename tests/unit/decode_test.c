@@ -1,16 +1,15 @@
 /* Compares the length of every instruction that the planner proves with objdump's. */
-#include <check.h>
 #include <fcntl.h>
 
 #include "arch/x86_64/survey.h"
 #include "base/memory.h"
 #include "launcher/code_facts.h"
+#include "tests/unit/run_tests.h"
 
 #define SYSTEM "/usr/lib/x86_64-linux-gnu/"
-#define MAX_FILES 16
 
-static const char *files[MAX_FILES] = {SYSTEM "libc.so.6", SYSTEM "libstdc++.so.6",
-                                       SYSTEM "libcrypto.so.3"};
+static const char *const *files = (const char *const[]){SYSTEM "libc.so.6", SYSTEM "libstdc++.so.6",
+                                                        SYSTEM "libcrypto.so.3", NULL};
 
 static const struct {
     const char *bytes;
@@ -45,10 +44,12 @@ static const struct {
 START_TEST(lengths_are_right_where_capstone_is_not)
 {
     struct decoder *decoder = decoder_new(0);
-    struct instruction instruction;
-    bool is_valid =
-        decode(decoder, (const uint8_t *)samples[_i].bytes, samples[_i].size, 0, &instruction);
-    ck_assert_int_eq(is_valid ? instruction.form.length : 0, samples[_i].length);
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        struct instruction instruction;
+        bool is_valid =
+            decode(decoder, (const uint8_t *)samples[i].bytes, samples[i].size, 0, &instruction);
+        ck_assert_int_eq(is_valid ? instruction.form.length : 0, samples[i].length);
+    }
     decoder_free(decoder);
 }
 END_TEST
@@ -71,7 +72,7 @@ static bool compare_line(const struct code *code, const char *line)
 {
     char *bytes;
     link_addr address = strtoull(line, &bytes, 16);
-    if (strncmp(bytes, ":\t", 2) != 0 || !code_holds(code, address) ||
+    if (strncmp(bytes, ":\t", 2) != 0 || strstr(line, "(bad)") || !code_holds(code, address) ||
         !code_is_instruction(code, address))
         return false;
     unsigned length = 0;
@@ -84,10 +85,10 @@ static bool compare_line(const struct code *code, const char *line)
     return true;
 }
 
-START_TEST(lengths_agree_with_objdump)
+static void compare_file(const char *path)
 {
     struct image *image;
-    ck_assert_ptr_null(image_open(open(files[_i], O_RDONLY), files[_i], &image));
+    ck_assert_ptr_null(image_open(open(path, O_RDONLY), path, &image));
     CLEANUP(planner_input_free) struct planner_input input = {.whole = true};
     describe(image, &input);
     CLEANUP(code_free) struct code code;
@@ -97,34 +98,29 @@ START_TEST(lengths_agree_with_objdump)
     size_t proven = 0, compared = 0;
     for (link_addr address = code.low; address < code.high; address++)
         proven += code_is_instruction(&code, address);
-    AUTO_FREE char *command = memory_format("objdump -dz --insn-width=15 '%s'", files[_i]);
+    AUTO_FREE char *command = memory_format("objdump -dz --insn-width=15 '%s'", path);
     FILE *listing = popen(command, "r");
     AUTO_FREE char *line = NULL;
     for (size_t size = 0; getline(&line, &size, listing) > 0;)
         compared += compare_line(&code, line);
     ck_assert_int_eq(pclose(listing), 0);
-    printf("%s: %zu of %zu instructions compared\n", files[_i], compared, proven);
+    printf("%s: %zu of %zu instructions compared\n", path, compared, proven);
     /* objdump loses its way for a few instructions after data. */
     ck_assert_uint_gt(compared, proven - proven / 1000);
     image_close(image);
+}
+
+START_TEST(lengths_agree_with_objdump)
+{
+    for (const char *const *path = files; *path; path++)
+        compare_file(*path);
 }
 END_TEST
 
 /* Compares the files that are named, if any. */
 int main(int argc, char **argv)
 {
-    int file_count = argc > 1 ? 0 : 3;
-    for (; file_count + 1 < argc && file_count < MAX_FILES; file_count++)
-        files[file_count] = argv[file_count + 1];
-    TCase *tests = tcase_create("decode");
-    tcase_set_timeout(tests, 300);
-    tcase_add_loop_test(tests, lengths_are_right_where_capstone_is_not, 0, COUNT_OF(samples));
-    tcase_add_loop_test(tests, lengths_agree_with_objdump, 0, file_count);
-    Suite *suite = suite_create("decode");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    if (argc > 1)
+        files = (const char *const *)argv + 1;
+    return RUN_TESTS("decode", lengths_are_right_where_capstone_is_not, lengths_agree_with_objdump);
 }

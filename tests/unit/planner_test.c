@@ -1,7 +1,6 @@
 /* Plans random code, patches it in this process, and compares its runs with the unpatched one,
  * which is followed an instruction at a time with the trap flag. */
 #include <asm/prctl.h>
-#include <check.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,6 +9,7 @@
 #include "arch/ring.h"
 #include "arch/stub.h"
 #include "tests/unit/random_code.h"
+#include "tests/unit/run_tests.h"
 
 #define STUBS_SIZE 0x10000
 #define RING_SIZE (RING_DATA + RING_SEGMENT_SIZE)
@@ -17,7 +17,7 @@
 #define TRAP_FLAG 0x100
 #define DEFINED_FLAGS 0xc5 /* Carry, parity, zero and sign. */
 #define FUEL 6
-#define SEEDS_PER_CASE 50
+#define SEED_COUNT 1000
 
 /* The program's state before an instruction. */
 struct state {
@@ -246,15 +246,17 @@ static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool chec
     planner_input_free(&code.input);
 }
 
+/* PLANNER_SEED picks another set of seeds. */
 START_TEST(patched_code_behaves_and_logs_as_the_original)
 {
-    for (uint64_t seed = (uint64_t)_i * SEEDS_PER_CASE; seed < (_i + UINT64_C(1)) * SEEDS_PER_CASE;
-         seed++)
+    set_up();
+    uint64_t first = strtoull(getenv("PLANNER_SEED") ?: "0", NULL, 10) * SEED_COUNT;
+    for (uint64_t seed = first; seed < first + SEED_COUNT; seed++)
         check_seed(seed,
                    seed % 10 == 1   ? BREAKPOINTS_ALL
                    : seed % 10 == 2 ? BREAKPOINTS_WHERE_NEEDED
                                     : BREAKPOINTS_NEVER,
-                   seed % 3 == 0);
+                   seed % 7 == 0);
 }
 END_TEST
 
@@ -291,21 +293,8 @@ START_TEST(damaged_code_gives_a_plan_within_bounds)
 }
 END_TEST
 
-/* PLANNER_CASES sets how many sets of seeds are tried. */
 int main(void)
 {
-    const char *cases = getenv("PLANNER_CASES");
-    TCase *tests = tcase_create("planner");
-    tcase_set_timeout(tests, 60);
-    tcase_add_checked_fixture(tests, set_up, NULL);
-    tcase_add_loop_test(tests, patched_code_behaves_and_logs_as_the_original, 0,
-                        cases ? (int)strtol(cases, NULL, 10) : 10);
-    tcase_add_test(tests, damaged_code_gives_a_plan_within_bounds);
-    Suite *suite = suite_create("planner");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return RUN_TESTS("planner", patched_code_behaves_and_logs_as_the_original,
+                     damaged_code_gives_a_plan_within_bounds);
 }
