@@ -58,12 +58,51 @@ static void locate(struct code *code, struct part *part, const struct code_funct
     }
 }
 
-void code_adopt(struct part *owner, struct part *part)
+static void adopt(struct part *owner, struct part *part)
 {
     part->owner = owner;
     part->next = owner->next;
     owner->next = part;
     owner->jumps_indirect |= part->jumps_indirect;
+}
+
+void code_note_called(const struct code *code, link_addr entry)
+{
+    uint64_t offset = entry - code->low;
+    if (!(code->called[offset / 8] >> offset % 8 & 1))
+        code->called[offset / 8] |= 1U << offset % 8;
+}
+
+/* Linkers put the rarely run parts before all the rest. */
+static bool may_be_cold_part(const struct code *code, const struct part *part,
+                             const struct part *owner)
+{
+    uint64_t offset = part->start - code->low;
+    return part->function->unnamed && code->input->whole && part->start < owner->start &&
+           !(code->called[offset / 8] >> offset % 8 & 1);
+}
+
+static bool join(struct code *code, struct part *owner, struct part *part)
+{
+    if (owner->function->fragment || part->owner != part || part->next || part->watched)
+        return false;
+    uint64_t offset = part->start - code->low;
+    code->entries[offset / 8] &= ~(1U << offset % 8);
+    adopt(owner, part);
+    return true;
+}
+
+bool code_join_by_jump(struct code *code, struct part *from, struct part *to, link_addr target)
+{
+    if (from->owner == to->owner || target >= to->end)
+        return false;
+    if (to->function->fragment)
+        return !code_linkage_slot(code, code->decoder, target) && join(code, from->owner, to);
+    if (code_is_entry(code, target))
+        return false;
+    if (may_be_cold_part(code, to, from->owner))
+        return join(code, from->owner, to);
+    return may_be_cold_part(code, from, to->owner) && join(code, to->owner, from);
 }
 
 void code_init(struct code *code, const struct planner_input *input)
@@ -92,6 +131,7 @@ void code_init(struct code *code, const struct planner_input *input)
 
     uint64_t span = code->high - code->low;
     code->facts = memory_alloc(span + 1, 1);
+    code->called = memory_alloc(span / 8 + 1, 1);
     code->entries = memory_alloc(span / 8 + 1, 1);
     for (size_t i = 0; i < count; i++) {
         uint32_t parent = functions[i].parent;
@@ -99,7 +139,7 @@ void code_init(struct code *code, const struct planner_input *input)
         if (!parts[i].bytes)
             continue;
         if (parent != i && parent < count && functions[parent].parent == parent)
-            code_adopt(&parts[parent], &parts[i]);
+            adopt(&parts[parent], &parts[i]);
         else if (!functions[i].fragment)
             code->entries[offset / 8] |= 1U << offset % 8;
     }
@@ -113,6 +153,7 @@ void code_free(struct code *code)
     array_free(&code->parts);
     free(code->facts);
     free(code->entries);
+    free(code->called);
     decoder_free(code->decoder);
 }
 

@@ -1,6 +1,8 @@
 /* A module's code while it is planned: what has been learnt of each byte and each function. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "arch/planner.h"
 #include "arch/x86_64/decode.h"
 
@@ -52,6 +54,7 @@ enum reference_kind {
     REFERENCE_CALL,
     REFERENCE_ADDRESS,  /* By lea. */
     REFERENCE_CONSTANT, /* A number that may be an address. */
+    REFERENCE_TABLE,    /* Of addresses, which a jump indexes. */
     REFERENCE_ACCESS,
     REFERENCE_GUESS, /* From bytes that may not be code. */
 };
@@ -70,9 +73,10 @@ struct code {
     link_addr low, high;             /* The range of all parts. */
     link_addr reach_low, reach_high; /* What displaced instructions may refer to. */
     uint8_t *facts;                  /* enum fact, for each byte of that range. */
-    uint8_t *entries;                /* A bit for each byte: a function starts here. */
-    uint64_t size;                   /* Of what is to be decoded. */
-    struct decoder *decoder;         /* For the planning thread. */
+    atomic_uchar *called; /* A bit for each byte: a function that starts here is called directly. */
+    uint8_t *entries;     /* A bit for each byte: a function starts here. */
+    uint64_t size;        /* Of what is to be decoded. */
+    struct decoder *decoder; /* For the planning thread. */
 };
 
 void code_init(struct code *code, const struct planner_input *input);
@@ -84,8 +88,12 @@ struct part *code_part_at(const struct code *code, link_addr address);
 /* The bytes from `address` to the end of their segment, or NULL. */
 const uint8_t *code_bytes_at(const struct code *code, link_addr address, size_t *size);
 
-/* Makes `part`, which has no pieces of its own, a piece of `owner`. */
-void code_adopt(struct part *owner, struct part *part);
+/* Any thread may call this. */
+void code_note_called(const struct code *code, link_addr entry);
+
+/* Without symbols, a split-off part shows by a jump to where no call could go, in one direction or
+ * the other. If this jump is one, makes the part a piece of its function and returns true. */
+bool code_join_by_jump(struct code *code, struct part *from, struct part *to, link_addr target);
 
 /* The instruction at `address`, which is known to be one. */
 struct instruction code_instruction(const struct code *code, const struct part *part,

@@ -19,6 +19,9 @@ static void note_operand(struct walker *walker, struct part *part,
     link_addr target = instruction->target;
     if (form->flow == FLOW_INDIRECT_JUMP && form->base != REGISTER_RIP)
         part->jumps_indirect = true;
+    if (form->flow == FLOW_INDIRECT_JUMP && form->base == REGISTER_NONE &&
+        form->index != REGISTER_NONE)
+        refer(walker, part, REFERENCE_TABLE, target);
 
     bool by_lea = form->is_relative && form->operation == OPERATION_ADDRESS;
     bool by_constant = code->input->fixed_address && form->operation == OPERATION_CONSTANT &&
@@ -36,7 +39,9 @@ static void note_operand(struct walker *walker, struct part *part,
 
 static void note_call(struct walker *walker, struct part *part, const struct instruction *call)
 {
-    if (call->form.flow == FLOW_CALL && !code_is_entry(walker->code, call->target))
+    if (call->form.flow == FLOW_CALL && code_is_entry(walker->code, call->target))
+        code_note_called(walker->code, call->target);
+    else if (call->form.flow == FLOW_CALL)
         refer(walker, part, REFERENCE_CALL, call->target);
 
     if (code_calls_one_of(walker->code, walker->decoder, call,
@@ -51,9 +56,7 @@ static bool may_load_stack_pointer(const struct form *form)
 {
     if (form->operation == OPERATION_POP)
         return form->source == REGISTER_RSP;
-    return form_writes(form, REGISTER_RSP) &&
-           (form->operation == OPERATION_MOVE ||
-            (form->operation == OPERATION_ADDRESS && form->base != REGISTER_RSP));
+    return form->operation == OPERATION_MOVE && form_writes(form, REGISTER_RSP);
 }
 
 static void note(struct walker *walker, struct part *part, const struct instruction *instruction)

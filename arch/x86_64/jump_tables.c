@@ -1,6 +1,7 @@
 #include "arch/x86_64/jump_tables.h"
 
 #include "arch/x86_64/values.h"
+#include "base/cursor.h"
 
 /* GNU C tables of label differences have one base, or a few. */
 #define MAX_LABEL_BASES 8
@@ -31,37 +32,50 @@ static bool is_end_of(const struct part *owner, link_addr address)
     return false;
 }
 
-/* Returns how many entries lead into the function. */
-static size_t read_table(struct table_reader *reader, struct part *owner, link_addr table,
-                         link_addr base)
+struct table {
+    link_addr address;
+    link_addr base; /* What its entries count from, or 0 if they are addresses. */
+};
+
+static link_addr read_entry(struct table table, struct cursor *entries)
+{
+    return table.base ? table.base + (link_addr)(int32_t)cursor_unsigned(entries, sizeof(int32_t))
+                      : cursor_unsigned(entries, sizeof(link_addr));
+}
+
+/* Returns how many entries lead into the middle of the function. */
+static size_t read_table(struct table_reader *reader, struct part *owner, struct table table)
 {
     struct code *code = reader->code;
-    size_t size, count = 0;
-    const uint8_t *bytes = code_bytes_at(code, table, &size);
+    size_t size = 0, count = 0;
+    const uint8_t *bytes = code_bytes_at(code, table.address, &size);
+    struct cursor entries = cursor_over(bytes, size);
     /* The next address that is taken ends the table, unless it is some array's biased base. */
-    bool past_end = false;
-    int32_t offset;
-    for (size_t at = 0; bytes && at + sizeof offset <= size; at += sizeof offset) {
-        link_addr entry = table + at;
-        past_end = past_end || (at && bsearch(&entry, reader->starts.items, reader->starts.count,
-                                              sizeof entry, compare_addresses));
-        memcpy(&offset, bytes + at, sizeof offset);
-        link_addr target = base + (link_addr)(int64_t)offset;
+    bool is_certain = !table.base || table.base == table.address, has_entry = false;
+    for (;;) {
+        link_addr at = table.address + size - cursor_left(&entries);
+        link_addr target = read_entry(table, &entries);
+        if (entries.failed)
+            break;
+        is_certain = is_certain && (at == table.address ||
+                                    !bsearch(&at, reader->starts.items, reader->starts.count,
+                                             sizeof at, compare_addresses));
         struct part *part = part_holds(owner, target) ? owner : code_part_at(code, target);
-        if (part && part->owner == owner && *code_facts(code, target) & FACT_START) {
+        bool is_start = part && *code_facts(code, target) & FACT_START;
+        if (is_start && is_certain && !is_end_of(owner, target))
+            code_join_by_jump(code, owner, part, target);
+        if (is_start && part->owner == owner->owner) {
             array_push(&reader->targets, target);
-            owner->loops_indirectly |=
-                !past_end && base == table && is_entry_of(code, owner, target);
-            count++;
+            has_entry |= is_certain && is_entry_of(code, owner, target);
+            count += target != owner->start;
         } else if (!is_end_of(owner, target)) {
-            if (!part || past_end || base != table || !(*code_facts(code, target) & FACT_START))
+            if (!is_start || !is_certain)
                 break;
-            /* A split-off part that no symbol marks as one. */
-            if (part->function->fragment || part->function->unnamed)
-                array_push(&reader->targets, target);
             *code_facts(code, target) |= FACT_PINNED;
         }
     }
+    /* A table of addresses with no label in it holds functions, which may include this one. */
+    owner->loops_indirectly |= has_entry && (count || table.base);
     return count;
 }
 
@@ -84,11 +98,17 @@ static void read_tables_of(struct table_reader *reader, const struct reference *
             bases[base_count++] = taken->target;
 
     for (const struct reference *taken = first; taken < end; taken++) {
-        if (taken > first && taken[-1].target == taken->target)
+        if (taken > first && taken[-1].target == taken->target && taken[-1].kind == taken->kind)
             continue;
-        owner->has_table |= read_table(reader, owner, taken->target, taken->target) > 0;
+        if (taken->kind == REFERENCE_TABLE) {
+            owner->has_labels |= read_table(reader, owner, (struct table){taken->target, 0}) > 0;
+            continue;
+        }
+        owner->has_table |=
+            read_table(reader, owner, (struct table){taken->target, taken->target}) > 0;
         for (size_t i = 0; i < base_count; i++)
-            owner->has_table |= read_table(reader, owner, taken->target, bases[i]) > 1;
+            owner->has_table |=
+                read_table(reader, owner, (struct table){taken->target, bases[i]}) > 1;
     }
     owner->has_labels |= owner->has_table;
 }
@@ -100,8 +120,9 @@ address_array jump_tables_read(struct code *code, const reference_array *address
     array_each(reference, addresses) {
         const struct part *owner = code->parts.items[reference->part].owner;
         if (owner->jumps_indirect && reference->kind != REFERENCE_ACCESS) {
-            array_push(&candidates,
-                       (struct reference){reference->target, code_index_of(code, owner), 0});
+            array_push(
+                &candidates,
+                (struct reference){reference->target, code_index_of(code, owner), reference->kind});
             array_push(&reader.starts, reference->target);
         }
     }
@@ -124,19 +145,16 @@ static bool indexes_own_table(const struct code *code, const struct part *part,
     if (!load->form.has_memory || load->form.base != REGISTER_NONE ||
         load->form.index == REGISTER_NONE)
         return false;
-    size_t size;
+    size_t size = 0;
     const uint8_t *bytes = code_bytes_at(code, load->target, &size);
-    bool has_label = false, has_entry = false;
-    link_addr target;
-    for (size_t at = 0; bytes && at + sizeof target <= size; at += sizeof target) {
-        memcpy(&target, bytes + at, sizeof target);
-        if (!code_in_function(code, part, target) && !is_end_of(part->owner, target))
+    for (struct cursor entries = cursor_over(bytes, size); !entries.failed;) {
+        link_addr target = cursor_unsigned(&entries, sizeof target);
+        if (code_in_function(code, part, target) && !code_is_entry(code, target))
+            return true;
+        if (target != part->owner->start && !is_end_of(part->owner, target))
             break;
-        has_entry |= is_entry_of(code, part->owner, target);
-        has_label |= !code_is_entry(code, target);
     }
-    part->owner->loops_indirectly |= has_label && has_entry;
-    return has_label;
+    return false;
 }
 
 bool jump_stays_inside(const struct code *code, const struct part *part,
@@ -149,7 +167,7 @@ bool jump_stays_inside(const struct code *code, const struct part *part,
         const struct form *form = &origin.form;
         if (form->operation == OPERATION_ADD ||
             (form->operation == OPERATION_ADDRESS && form->index != REGISTER_NONE)) {
-            owner->opaque |= !owner->has_table;
+            owner->opaque |= owner->has_labels && !owner->has_table;
             return owner->has_table;
         }
     }

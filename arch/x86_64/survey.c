@@ -12,6 +12,7 @@
 #define BYTES_PER_THREAD (256 << 10)
 #define MAX_THREADS 16
 #define PARTS_PER_TURN 64
+#define MAX_ROUNDS 3
 
 struct shared_walk {
     struct code *code;
@@ -32,7 +33,9 @@ struct surveyor {
     reference_array addresses; /* Those of data, and of code whose address is taken. */
     struct worker workers[MAX_THREADS];
     size_t worker_count;
+    address_array words; /* Those in its data that may point into its code. */
     bool follows_tail_calls;
+    bool has_joined; /* A function has gained a part, which its tables may lead into. */
 };
 
 static void *work(void *argument)
@@ -119,22 +122,12 @@ static void enter(struct surveyor *surveyor, struct part *part, link_addr addres
         flow_follow(surveyor->walker, part, address);
 }
 
-/* Without symbols, a split-off part shows by a jump to where no call could go, in one direction or
- * the other. */
-static void recognize_piece(struct code *code, struct part *from, struct part *to, link_addr target)
-{
-    bool is_orphan = to->owner == to && !to->next && to->function->fragment;
-    if (is_orphan && !from->owner->function->fragment && target < to->end &&
-        !code_linkage_slot(code, code->decoder, target))
-        code_adopt(from->owner, to);
-}
-
 static void apply(struct surveyor *surveyor, struct reference reference)
 {
     struct code *code = surveyor->code;
     struct part *from = &code->parts.items[reference.part];
     if (reference.kind == REFERENCE_ADDRESS || reference.kind == REFERENCE_CONSTANT ||
-        reference.kind == REFERENCE_ACCESS) {
+        reference.kind == REFERENCE_TABLE || reference.kind == REFERENCE_ACCESS) {
         array_push(&surveyor->addresses, reference);
         return;
     }
@@ -146,7 +139,7 @@ static void apply(struct surveyor *surveyor, struct reference reference)
         !code_is_instruction(code, reference.target))
         return;
     if (reference.kind == REFERENCE_JUMP) {
-        recognize_piece(code, from, to, reference.target);
+
         bool inside = code_in_function(code, from, reference.target);
         if (inside || to->decoded || surveyor->follows_tail_calls)
             enter(surveyor, to, reference.target, inside ? FACT_BRANCHED : FACT_PINNED);
@@ -159,9 +152,21 @@ static void apply(struct surveyor *surveyor, struct reference reference)
 
 static void apply_references(struct surveyor *surveyor)
 {
+    struct code *code = surveyor->code;
     reference_array *references = &surveyor->walker->references;
-    for (size_t i = 0; i < references->count; i++)
-        apply(surveyor, references->items[i]);
+    for (size_t applied = 0; applied < references->count;) {
+        size_t end = references->count;
+        for (const struct reference *jump = &references->items[applied];
+             jump < references->items + end; jump++) {
+            struct part *to =
+                jump->kind == REFERENCE_JUMP ? code_part_at(code, jump->target) : NULL;
+            if (to)
+                surveyor->has_joined |=
+                    code_join_by_jump(code, &code->parts.items[jump->part], to, jump->target);
+        }
+        while (applied < end)
+            apply(surveyor, references->items[applied++]);
+    }
     references->count = 0;
 }
 
@@ -195,8 +200,8 @@ static void scan_data(struct surveyor *surveyor)
                 continue;
             }
             memcpy(&word, segment->bytes + at, sizeof word);
-            if (code_holds(code, word))
-                take_address(surveyor, word, false);
+            if (code_holds(code, word) && !code_is_entry(code, word))
+                array_push(&surveyor->words, word);
         }
     }
 }
@@ -213,10 +218,10 @@ static void follow_indirect_ways_in(struct surveyor *surveyor)
     array_each(pointer, &code->input->pointers)
         take_address(surveyor, *pointer, true);
     array_each(reference, &surveyor->addresses)
-        if (reference->kind != REFERENCE_ACCESS)
+        if (reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_CONSTANT)
             take_address(surveyor, reference->target, reference->kind == REFERENCE_ADDRESS);
-    if (code->input->fixed_address && code->input->whole)
-        scan_data(surveyor);
+    array_each(word, &surveyor->words)
+        take_address(surveyor, *word, false);
 }
 
 static void fix_range(struct code *code, link_addr start, link_addr end, const char *reason)
@@ -237,7 +242,8 @@ static void fix_range(struct code *code, link_addr start, link_addr end, const c
 static void fix_data_in_code(struct code *code, const struct reference *reference)
 {
     link_addr target = reference->target;
-    if (reference->kind == REFERENCE_CONSTANT || !code_holds(code, target))
+    if (reference->kind == REFERENCE_CONSTANT || reference->kind == REFERENCE_TABLE ||
+        !code_holds(code, target))
         return;
     struct part *part = code_part_at(code, target);
     if (!part)
@@ -286,8 +292,13 @@ void survey(struct code *code)
         }
     }
     apply_references(&surveyor);
-    follow_indirect_ways_in(&surveyor);
-    apply_references(&surveyor);
+    if (code->input->fixed_address && code->input->whole)
+        scan_data(&surveyor);
+    for (unsigned round = 0; round == 0 || (surveyor.has_joined && round < MAX_ROUNDS); round++) {
+        surveyor.has_joined = false;
+        follow_indirect_ways_in(&surveyor);
+        apply_references(&surveyor);
+    }
     visit_all(&surveyor, finish_if_begun);
     apply_references(&surveyor);
 
@@ -297,6 +308,7 @@ void survey(struct code *code)
         fix_range(code, range->start, range->end, range->reason);
 
     array_free(&surveyor.addresses);
+    array_free(&surveyor.words);
     for (size_t i = 0; i < surveyor.worker_count; i++) {
         array_free(&surveyor.workers[i].walker.pending);
         array_free(&surveyor.workers[i].walker.references);

@@ -3,6 +3,12 @@
 #define MAX_LOOK_BACK 4096
 #define MAX_DERIVATIONS 8
 #define MAX_LOOK_AHEAD 12
+#define ARGUMENT_REGISTERS 0x3c6 /* rcx, rdx, rsi, rdi, r8 and r9 */
+
+static bool holds(uint16_t registers, unsigned machine_register)
+{
+    return machine_register < REGISTER_COUNT && registers >> machine_register & 1;
+}
 
 static bool last_writer(const struct code *code, const struct part *part, link_addr address,
                         unsigned machine_register, bool same_run, struct instruction *out)
@@ -59,21 +65,23 @@ bool values_switch_stacks(const struct code *code, const struct part *part,
     if (load->form.operation == OPERATION_POP)
         return true;
     struct instruction step = *load;
-    unsigned from = REGISTER_NONE;
+    unsigned from = REGISTER_NONE, loads = 0;
     for (unsigned i = 0; i < MAX_DERIVATIONS; i++) {
         const struct form *form = &step.form;
         if (form->operation == OPERATION_MOVE || form->operation == OPERATION_ADDRESS)
             from = form->has_memory ? form->base : form->source;
         else if (form->operation != OPERATION_ADJUST && form->operation != OPERATION_ADD)
-            return false;
+            return form->operation == OPERATION_POP && loads;
+        loads += form->operation == OPERATION_MOVE && form->has_memory;
 
         if (from >= REGISTER_COUNT || form->segmented)
-            return true; /* From a variable. */
+            return true; /* From a global or thread-local variable. */
         if (from == REGISTER_RSP || from == REGISTER_RBP)
-            return false;
-        /* A call ends the search: what survives one is a frame's, if the function set it so. */
+            return loads > 1; /* Through a pointer that a local variable holds. */
         if (!last_writer(code, part, step.address, from, false, &step))
-            return part == part->owner && load->address - part->start < MAX_LOOK_BACK;
+            return holds(ARGUMENT_REGISTERS, from) && part == part->owner &&
+                   load->address - part->start < MAX_LOOK_BACK;
+        /* A call ends the search: what survives one is a frame's, if the function set it so. */
         if (flow_is_call(step.form.flow))
             return !ever_points_at_frame(code, part->owner, REGISTER_RBP) &&
                    !ever_points_at_frame(code, part->owner, from);
@@ -85,11 +93,6 @@ bool values_reads_past_mark(const struct code *code, struct decoder *decoder, li
                             const struct form *access)
 {
     return !access->is_narrow || code_skip_end_branch(code, decoder, address) == address;
-}
-
-static bool holds(uint16_t registers, unsigned machine_register)
-{
-    return machine_register < REGISTER_COUNT && registers >> machine_register & 1;
 }
 
 bool values_used_as_data(const struct code *code, struct decoder *decoder, const struct part *part,
