@@ -12,6 +12,10 @@ import re
 import subprocess
 import sys
 
+# Each runs once, unseen by callgrind: it ties only .text to an object, which leaves out the first
+# two, and the third is reached by a jump between symbols without a size, which it takes for one.
+UNSEEN = ("_init", "_fini", "register_tm_clones")
+
 
 def find_loops(program):
     """The addresses of the jumps to the start of the function that they are in."""
@@ -60,6 +64,7 @@ def main(program, callgrind_file, profile_file):
                 for function in json.load(file)["functions"]
                 if function["module"] == program and function["address"]}
 
+    theirs.update(address for address, name in names.items() if name in UNSEEN)
     different = [address for address in names if ours.get(address, 0) != theirs[address]]
     for address in different:
         print(f"{names[address]}: {ours.get(address, 0)} calls, but callgrind has {theirs[address]}")

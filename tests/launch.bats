@@ -236,7 +236,7 @@ has_ended() {
     assert_refused 126 32-bit cyglaunch ./narrow
     # e_machine is at offset 18, and 183 is AArch64.
     printf '\267' | dd of=calls bs=1 seek=18 conv=notrunc status=none
-    assert_refused 126 x86-64 cyglaunch ./calls
+    assert_refused 126 'another machine' cyglaunch ./calls
     assert_equal "$(echo *)" 'calls narrow signals'
 }
 

@@ -4,13 +4,13 @@ load helpers
 COMMANDS=(cyglaunch cygreport cyg-resolve)
 
 help_options() {
-    "$1" --help | sed -nE 's/^  ((-.), |    )(--[a-z-]+).*/\2 \3/p' | xargs -n 1 | sort
+    "$1" --help | sed -nE 's/^  ((-.), |    )(--[a-z-]+).*/\2 \3/p' | grep -oe '-[^ ]*' | sort
 }
 
 # The options that head a paragraph of the rendered page.
 manual_options() {
     mandoc -Tascii "$ROOT/man/$1.1" | sed 's/.\x08//g' |
-        sed -nE 's/^ {5,7}((-.), )?(--[a-z-]+)([ =[].*)?$/\2 \3/p' | xargs -n 1 | sort -u
+        sed -nE 's/^ {5,7}((-.), )?(--[a-z-]+)([ =[].*)?$/\2 \3/p' | grep -oe '-[^ ]*' | sort -u
 }
 
 @test "each manual and --help name the same options" {

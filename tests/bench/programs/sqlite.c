@@ -8,9 +8,11 @@ static const char schema[] =
     "CREATE TABLE customers(id INTEGER PRIMARY KEY, name TEXT, city TEXT);"
     "CREATE TABLE orders(id INTEGER PRIMARY KEY, customer INTEGER, amount REAL, note TEXT);"
     "CREATE INDEX by_customer ON orders(customer);"
-    "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999)"
-    "  INSERT INTO customers SELECT i, printf('customer %d', i), 'city ' || (i % 37) FROM n;"
     "BEGIN";
+
+static const char customers[] =
+    "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < min(999, ?))"
+    "  INSERT INTO customers SELECT i, printf('customer %d', i), 'city ' || (i % 37) FROM n";
 
 static const char queries[] =
     "COMMIT;"
@@ -37,6 +39,15 @@ static int print_row(void *context, int count, char **values, char **names)
     for (int i = 0; i < count; i++)
         fprintf(context, "%s=%s%c", names[i], values[i], i + 1 < count ? ' ' : '\n');
     return 0;
+}
+
+static void insert_customers(sqlite3 *db, long rows)
+{
+    sqlite3_stmt *insert;
+    require(db, sqlite3_prepare_v2(db, customers, -1, &insert, 0), SQLITE_OK);
+    sqlite3_bind_int64(insert, 1, rows);
+    require(db, sqlite3_step(insert), SQLITE_DONE);
+    sqlite3_finalize(insert);
 }
 
 static void insert_orders(sqlite3 *db, long rows)
@@ -77,6 +88,7 @@ int main(int argc, char **argv)
     if (sqlite3_open(":memory:", &db) != SQLITE_OK)
         return 1;
     require(db, sqlite3_exec(db, schema, NULL, NULL, NULL), SQLITE_OK);
+    insert_customers(db, rows);
     insert_orders(db, rows);
     look_up_customers(db, rows / 20);
     require(db, sqlite3_exec(db, queries, print_row, stdout, NULL), SQLITE_OK);
