@@ -300,6 +300,15 @@ void call_tree_free(struct call_tree *tree)
     array_free(&tree->nodes);
 }
 
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t at, bool into_children)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+    uint32_t next = into_children ? nodes[at].first_child : NO_INDEX;
+    for (; next == NO_INDEX && at != NO_INDEX; at = nodes[at].parent)
+        next = nodes[at].next_sibling;
+    return next;
+}
+
 const char *tree_node_label(const struct profile *profile, const struct tree_node *node)
 {
     switch (node->function) {

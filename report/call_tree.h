@@ -59,5 +59,8 @@ MUST_CHECK struct error *call_tree_build(const struct profile *profile,
 
 void call_tree_free(struct call_tree *tree);
 
+/* The node after `at` in a walk that meets each before its children, or NO_INDEX. */
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t at, bool into_children);
+
 /* The function's label, or "[all]", "[other]" or "[unknown]". */
 const char *tree_node_label(const struct profile *profile, const struct tree_node *node);

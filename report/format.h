@@ -21,6 +21,16 @@ enum sort_key {
     SORT_PEAK,
 };
 
+enum order_method {
+    ORDER_FIRST_CALL,
+    ORDER_C3
+};
+
+enum linker {
+    LINKER_LLD,
+    LINKER_GOLD
+};
+
 /* What the user chose to see. Zero is each field's default. */
 struct view {
     struct style style;
@@ -29,6 +39,11 @@ struct view {
     uint32_t depth; /* At most this many levels of a stack or a tree. */
     enum weight weight;
     bool reverse;
+    const char *module;               /* A glob, or NULL. */
+    link_addr range_start, range_end; /* Of a histogram. The end is not part of it. */
+    uint64_t bin;                     /* In bytes. */
+    enum order_method order;
+    enum linker linker;
     struct progress *progress; /* Or NULL. */
 };
 
@@ -53,4 +68,5 @@ struct format {
 extern const struct format formats[];
 
 format_writer format_text, format_flat, format_graph, format_threads, format_tree, format_trace,
-    format_json, format_cyglog;
+    format_json, format_cyglog, format_histogram, format_heap, format_html, format_folded,
+    format_callgrind, format_pprof, format_chrome, format_gmon, format_cygprof, format_order;

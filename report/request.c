@@ -1,9 +1,13 @@
 #include "report/request.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <math.h>
 
 #include "base/command_line.h"
 #include "base/memory.h"
+
+#define MAX_BIN (UINT64_C(1) << 40)
 
 enum {
     OPTION_FORMAT = LONG_OPTION_KEY,
@@ -15,6 +19,11 @@ enum {
     OPTION_REVERSE,
     OPTION_WEIGHT,
     OPTION_DEPTH,
+    OPTION_MODULE,
+    OPTION_RANGE,
+    OPTION_BIN,
+    OPTION_ORDER,
+    OPTION_LINKER,
     OPTION_DIFF,
     OPTION_FAIL_ABOVE,
     OPTION_ANNOTATE,
@@ -37,6 +46,14 @@ static const struct command_option options[] = {
      "Weigh call paths by time, samples or calls; with a heap, by bytes, live, peak or "
      "allocations."},
     {OPTION_DEPTH, "depth", "N", "Show at most N levels of a tree, a trace or a stack."},
+    {OPTION_MODULE, "module", "GLOB",
+     "Make the histogram, gmon or order of this file, such as libz.so* or [jit]."},
+    {OPTION_RANGE, "range", "START-END",
+     "Limit a histogram to these addresses, in hex. START+SIZE works too."},
+    {OPTION_BIN, "bin", "BYTES", "Give each bin of a histogram this size."},
+    {OPTION_ORDER, "order", "METHOD",
+     "Order functions by first-call, for start-up (default), or by c3, for hot code."},
+    {OPTION_LINKER, "linker", "NAME", "Write the order for lld (default) or gold."},
     {OPTION_DIFF, "diff", "BASE",
      "Show which functions changed in time or calls since the recording BASE. Repeat it to merge "
      "several."},
@@ -96,6 +113,18 @@ static const char *weight_word(unsigned value)
     return value <= WEIGHT_ALLOCATIONS ? weight_name(value) : NULL;
 }
 
+static const char *order_word(unsigned value)
+{
+    static const char *const words[] = {[ORDER_FIRST_CALL] = "first-call", [ORDER_C3] = "c3", NULL};
+    return words[value];
+}
+
+static const char *linker_word(unsigned value)
+{
+    static const char *const words[] = {[LINKER_LLD] = "lld", [LINKER_GOLD] = "gold", NULL};
+    return words[value];
+}
+
 static struct error *parse_word(const char *text, word_list *word, unsigned first, unsigned *value)
 {
     AUTO_FREE char *choices = NULL;
@@ -134,6 +163,36 @@ static struct error *parse_percent(const char *text, double *percent)
     return NULL;
 }
 
+/* Returns what follows it, or NULL if there is no number. */
+static const char *parse_hex(const char *text, uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 16);
+    return isxdigit((unsigned char)*text) && !errno ? end : NULL;
+}
+
+static struct error *parse_range(const char *text, struct view *view)
+{
+    const char *sign = parse_hex(text, &view->range_start);
+    const char *end =
+        sign && *sign && strchr("-+", *sign) ? parse_hex(sign + 1, &view->range_end) : NULL;
+    if (!end || *end)
+        return error_new("'%s' is not a range in hex, such as 0x1000-0x1800 or 0x1000+0x800", text);
+    view->range_end += *sign == '+' ? view->range_start : 0;
+    return view->range_start < view->range_end
+               ? NULL
+               : error_new("'%s' does not end after it starts", text);
+}
+
+/* A bin is often written as addresses are. */
+static struct error *parse_bin(const char *text, uint64_t *bin)
+{
+    const char *end = strncasecmp(text, "0x", 2) ? NULL : parse_hex(text, bin);
+    return end && !*end && *bin && *bin <= MAX_BIN ? NULL
+                                                   : command_line_number(text, 1, MAX_BIN, bin);
+}
+
 static struct error *handle_option(void *context, int key, const char *value)
 {
     struct request *request = context;
@@ -162,6 +221,17 @@ static struct error *handle_option(void *context, int key, const char *value)
         return parse_word(value, weight_word, WEIGHT_TIME, &view->weight);
     case OPTION_DEPTH:
         return parse_positive(value, &view->depth);
+    case OPTION_MODULE:
+        view->module = value;
+        break;
+    case OPTION_RANGE:
+        return parse_range(value, view);
+    case OPTION_BIN:
+        return parse_bin(value, &view->bin);
+    case OPTION_ORDER:
+        return parse_word(value, order_word, 0, &view->order);
+    case OPTION_LINKER:
+        return parse_word(value, linker_word, 0, &view->linker);
     case OPTION_DIFF:
         array_push(&request->diff_bases, value);
         break;
@@ -184,6 +254,25 @@ static struct error *handle_option(void *context, int key, const char *value)
     return NULL;
 }
 
+/* Passed over in silence, these would leave the user believing that they had narrowed the report.
+ */
+static struct error *check_format_options(const struct request *request)
+{
+    const struct view *view = &request->view;
+    format_writer *write = request->format->write;
+    if ((view->range_end || view->bin) && write != format_histogram)
+        return error_new("--range and --bin need --format histogram");
+    if ((view->order || view->linker) && write != format_order)
+        return error_new("--order and --linker need --format order");
+    if (view->module && write != format_histogram && write != format_gmon && write != format_order)
+        return error_new("--module needs --format histogram, gmon or order");
+    if (request->filter.focus &&
+        (write == format_callgrind || write == format_gmon || write == format_cygprof))
+        return error_new("--format %s holds every function, so it cannot be used with --focus",
+                         request->format->name);
+    return NULL;
+}
+
 struct error *request_parse(int argc, char **argv, struct request *request)
 {
     *request = (struct request){0};
@@ -198,9 +287,9 @@ struct error *request_parse(int argc, char **argv, struct request *request)
                          diff ? "diff" : "annotate", request->format->name);
     if (!request->format) {
         bool tree = (request->view.reverse || request->view.weight) && !diff && !request->annotate;
-        return parse_format(tree ? "tree" : "text", &request->format);
+        TRY(parse_format(tree ? "tree" : "text", &request->format));
     }
-    return NULL;
+    return check_format_options(request);
 }
 
 void request_free(struct request *request)

@@ -41,6 +41,17 @@ static void add_place(const struct profile *profile, struct table *table, const 
     table_name(table, TONE_PLAIN, 0, profile->functions.items[location->function].label, position);
 }
 
+void section_heap_totals(const struct profile *profile, const struct style *style, FILE *out)
+{
+    const struct heap_figures *heap = &profile->heap;
+    style_paragraph(style, out, "%s allocation%s of %s; peak %s; live at %s %s in %s object%s.",
+                    units_count(heap->allocations).text, units_plural(heap->allocations),
+                    units_bytes(heap->bytes).text, units_bytes(heap->peak_bytes).text,
+                    profile->run.has_exit_status ? "exit" : "the end",
+                    units_bytes(heap->live_bytes).text, units_count(heap->live_objects).text,
+                    units_plural(heap->live_objects));
+}
+
 void section_heap(const struct profile *profile, const struct style *style, uint32_t top, FILE *out)
 {
     if (!profile->run.heap)
@@ -50,13 +61,7 @@ void section_heap(const struct profile *profile, const struct style *style, uint
         style_paragraph(style, out, "Unknown: no allocator was found in the program.");
         return;
     }
-    const struct heap_figures *heap = &profile->heap;
-    style_paragraph(style, out, "%s allocation%s of %s; peak %s; live at %s %s in %s object%s.",
-                    units_count(heap->allocations).text, units_plural(heap->allocations),
-                    units_bytes(heap->bytes).text, units_bytes(heap->peak_bytes).text,
-                    profile->run.has_exit_status ? "exit" : "the end",
-                    units_bytes(heap->live_bytes).text, units_count(heap->live_objects).text,
-                    units_plural(heap->live_objects));
+    section_heap_totals(profile, style, out);
 
     AUTO_ARRAY ARRAY(struct place) places = {0};
     struct index_map known = {0};

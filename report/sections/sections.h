@@ -35,6 +35,9 @@ void section_threads(const struct profile *profile, const struct style *style, u
 void section_waits(const struct profile *profile, const struct style *style, uint32_t top,
                    FILE *out);
 
+/* Only for a profile that has a heap. */
+void section_heap_totals(const struct profile *profile, const struct style *style, FILE *out);
+
 /* The heap's totals, and the sites that allocated most. */
 void section_heap(const struct profile *profile, const struct style *style, uint32_t top,
                   FILE *out);

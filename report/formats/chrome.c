@@ -1,0 +1,155 @@
+/* The Trace Event format, for Perfetto and Chromium's tools. Each call is one complete ("X") event,
+ * written when it ends; readers sort them. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "report/events.h"
+#include "report/format.h"
+#include "report/formats/json_text.h"
+#include "report/index_map.h"
+#include "report/stream.h"
+
+#define FIRST_SPARE_PID (1 << 22) /* The kernel's are all below. */
+#define MAX_TIME_TEXT (STREAM_MAX_DIGITS + sizeof ".000")
+#define DURATION ",\"dur\":"
+
+struct text {
+    char *bytes;
+    size_t size;
+};
+
+struct timeline {
+    const struct profile *profile;
+    struct stream stream;
+    struct text *openings;  /* By function: its events up to the time. Made when first needed. */
+    struct text closing;    /* The rest of each event of this thread. */
+    ARRAY(uint64_t) starts; /* By depth. */
+    uint32_t focus_depth;   /* Of the outermost focused frame, or NO_INDEX. */
+    uint32_t max_levels;
+};
+
+static struct text text_of(char *allocated)
+{
+    return (struct text){allocated, strlen(allocated)};
+}
+
+static char *put_microseconds(char *at, uint64_t ns)
+{
+    unsigned fraction = ns % NS_PER_US;
+    at = stream_put_decimal(at, ns / NS_PER_US);
+    const char digits[] = {'.', '0' + fraction / 100, '0' + fraction / 10 % 10,
+                           '0' + fraction % 10};
+    return mempcpy(at, digits, sizeof digits);
+}
+
+static void put_call(struct timeline *timeline, uint32_t function, uint64_t start, uint64_t end)
+{
+    struct text *opening = &timeline->openings[function];
+    if (!opening->bytes) {
+        AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].name);
+        *opening = text_of(memory_format(",\n{\"name\":%s,\"ph\":\"X\",\"ts\":", name));
+    }
+    char *at = stream_reserve(&timeline->stream, opening->size + 2 * MAX_TIME_TEXT +
+                                                     sizeof DURATION + timeline->closing.size);
+    at = put_microseconds(mempcpy(at, opening->bytes, opening->size), start);
+    at = put_microseconds(mempcpy(at, DURATION, strlen(DURATION)), end - start);
+    stream_commit(&timeline->stream, mempcpy(at, timeline->closing.bytes, timeline->closing.size));
+}
+
+static void put_event(struct timeline *timeline, const struct call_event *event, uint64_t origin)
+{
+    uint32_t function = timeline->profile->arcs.items[event->arc].callee;
+    if (event_enters(event)) {
+        array_push(&timeline->starts, origin + event->ns);
+        if (timeline->focus_depth == NO_INDEX &&
+            timeline->profile->functions.items[function].focused)
+            timeline->focus_depth = event->depth;
+        return;
+    }
+    uint64_t start = timeline->starts.items[--timeline->starts.count];
+    if (timeline->focus_depth == NO_INDEX)
+        return;
+    if (event->depth - timeline->focus_depth < timeline->max_levels)
+        put_call(timeline, function, start, origin + event->ns);
+    if (event->depth == timeline->focus_depth)
+        timeline->focus_depth = NO_INDEX;
+}
+
+static void put_name(struct timeline *timeline, const char *kind, const char *name)
+{
+    AUTO_FREE char *quoted = json_text(name);
+    AUTO_FREE char *event =
+        memory_format(",\n{\"name\":\"%s_name\",\"ph\":\"M\",\"ts\":0,\"args\":{\"name\":%s}%s",
+                      kind, quoted, timeline->closing.bytes);
+    stream_write(&timeline->stream, event, strlen(event));
+}
+
+/* Recordings from two hosts can hold the same pid. The later one gets a number that no host has. */
+static pid_t shown_pid(const struct profile *profile, struct index_map *owners, uint32_t index)
+{
+    const struct profile_process *process = &profile->processes.items[index];
+    struct index_key key = {.a = (uint64_t)process->pid};
+    if (index_map_intern(owners, key, process->recording) == process->recording)
+        return process->pid;
+    key.b = process->recording + UINT64_C(1);
+    return (pid_t)index_map_intern(owners, key, FIRST_SPARE_PID + (size_t)index);
+}
+
+static void put_threads(struct timeline *timeline, struct event_reader *reader)
+{
+    const struct profile *profile = timeline->profile;
+    uint64_t earliest = UINT64_MAX;
+    array_each(recording, &profile->recordings)
+        if (recording->run.started_unix_ns < earliest)
+            earliest = recording->run.started_unix_ns;
+
+    struct index_map owners = {0};
+    for (uint32_t index = 0; index < profile->threads.count; index++) {
+        const struct profile_thread *thread = &profile->threads.items[index];
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        if (!thread->selected || ferror(timeline->stream.out))
+            continue;
+        AUTO_FREE char *closing =
+            memory_format(",\"cat\":\"\",\"pid\":%d,\"tid\":%d}",
+                          shown_pid(profile, &owners, thread->process), thread->tid);
+        timeline->closing = text_of(closing);
+        put_name(timeline, "process", process->command);
+        put_name(timeline, "thread", thread->name);
+
+        uint64_t origin =
+            profile->recordings.items[process->recording].run.started_unix_ns - earliest;
+        events_start(reader, index);
+        const struct call_event *events;
+        for (size_t count; !ferror(timeline->stream.out) && (count = events_read(reader, &events));)
+            for (size_t i = 0; i < count; i++)
+                put_event(timeline, &events[i], origin);
+    }
+    index_map_free(&owners);
+}
+
+struct error *format_chrome(const struct profile *profile, const struct view *view, FILE *out)
+{
+    if (profile->time_source != TIME_TIMESTAMPS)
+        return error_new("a timeline needs timestamps; record with --times");
+    struct timeline timeline = {
+        .profile = profile,
+        .stream = {.out = out},
+        .openings = memory_alloc(profile->functions.count, sizeof *timeline.openings),
+        .focus_depth = NO_INDEX,
+        .max_levels = view->depth ?: UINT32_MAX,
+    };
+    /* The first event is there so that every other one can begin with its comma. */
+    (void)fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+                "{\"name\":\"version\",\"ph\":\"M\",\"ts\":0,\"args\":{\"cyglaunch\":\"" VERSION
+                "\"},\"cat\":\"\",\"pid\":0,\"tid\":0}",
+                out);
+    struct event_reader *reader = events_open(profile, view->progress);
+    put_threads(&timeline, reader);
+    stream_close(&timeline.stream);
+    (void)fputs("\n]}\n", out);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        free(timeline.openings[i].bytes);
+    free(timeline.openings);
+    array_free(&timeline.starts);
+    return events_close(reader);
+}

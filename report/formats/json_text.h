@@ -1,0 +1,8 @@
+/* Untrusted text inside the JSON that is streamed and not built as objects. */
+#pragma once
+
+#include "base/memory.h"
+
+/* The text, made printable, as a quoted JSON string. It holds no '<', so it is also safe inside a
+ * page's script element. The caller frees it. */
+NEVER_NULL char *json_text(const char *text);

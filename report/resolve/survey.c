@@ -1,0 +1,121 @@
+#include "report/resolve/survey.h"
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "base/sort.h"
+#include "report/resolve/log_reader.h"
+
+#define PAGE_BYTES 4096
+#define SEEN_BITS 14
+#define MAX_WITNESSES 1024
+
+/* How the logged functions fall on the program's under one bias. Those of libraries are neither. */
+struct fit {
+    uint64_t on_start, inside;
+};
+
+struct evidence {
+    uint64_t seen[1 << SEEN_BITS]; /* Recent functions plus one, by hash. */
+    struct fit unshifted;
+    ARRAY(struct log_entry) witnesses; /* The first call of each of the first functions. */
+};
+
+static void add_to_fit(struct fit *fit, struct image *program, link_addr address)
+{
+    size_t count;
+    uint32_t index = image_function_at(program, address);
+    /* A program that takes the address of a library's function may use its own PLT entry. */
+    if (index == NO_INDEX || image_in_plt(program, address))
+        return;
+    if (image_functions(program, &count)[index].address == address)
+        fit->on_start++;
+    else
+        fit->inside++;
+}
+
+static void add_entry(struct evidence *evidence, struct image *program,
+                      const struct log_entry *entry)
+{
+    uint64_t *seen = &evidence->seen[log_address_hash(entry->function, SEEN_BITS)];
+    if (*seen == entry->function + 1)
+        return;
+    *seen = entry->function + 1;
+    add_to_fit(&evidence->unshifted, program, entry->function);
+    if (evidence->witnesses.count == MAX_WITNESSES)
+        return;
+    array_each(witness, &evidence->witnesses)
+        if (witness->function == entry->function)
+            return;
+    array_push(&evidence->witnesses, *entry);
+}
+
+/* Functions on function starts speak for a bias, and so do call sites inside functions. */
+static int64_t score(const struct evidence *evidence, struct image *program, uint64_t bias)
+{
+    struct fit functions = {0}, sites = {0};
+    array_each(witness, &evidence->witnesses) {
+        add_to_fit(&functions, program, witness->function - bias);
+        add_to_fit(&sites, program, witness->site - 1 - bias);
+    }
+    if (functions.inside >= functions.on_start)
+        return 0;
+    return (int64_t)(functions.on_start - functions.inside + sites.inside);
+}
+
+/* Each logged function votes for every bias that would put it on one of the program's. */
+static struct error *find_bias(const struct evidence *evidence, struct image *program,
+                               uint64_t *bias)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(program, &count);
+    AUTO_ARRAY ARRAY(uint64_t) votes = {0};
+    for (size_t i = 0; i < count && image_is_relocatable(program); i++)
+        array_each(witness, &evidence->witnesses)
+            if (witness->function > functions[i].address &&
+                (witness->function - functions[i].address) % PAGE_BYTES == 0)
+                array_push(&votes, witness->function - functions[i].address);
+    array_sort_by_key(&votes);
+
+    size_t most = 0;
+    for (size_t i = 0; i < votes.count; i++)
+        most += votes.items[i] == votes.items[i - most];
+    int64_t best = 0;
+    bool tied = false;
+    for (size_t i = 0; i + most <= votes.count && most; i++) {
+        if (votes.items[i] != votes.items[i + most - 1])
+            continue;
+        int64_t points = score(evidence, program, votes.items[i]);
+        tied = points == best || (tied && points < best);
+        if (points > best) {
+            best = points;
+            *bias = votes.items[i];
+        }
+    }
+    if (!best)
+        return error_new("its functions are not those of %s; give the very build that wrote it",
+                         image_path(program));
+    if (tied)
+        return error_new("it names too few functions to tell where %s was loaded",
+                         image_path(program));
+    return NULL;
+}
+
+struct error *log_survey(FILE *log, struct image *program, struct log_survey *out)
+{
+    *out = (struct log_survey){0};
+    AUTO_FREE struct evidence *evidence = NEW(struct evidence);
+    struct log_reader *reader = log_reader_open(log);
+    const struct log_entry *entries;
+    for (size_t count; (count = log_reader_read(reader, &entries));)
+        for (const struct log_entry *entry = entries; entry < entries + count; entry++) {
+            if (-entry->level > out->correction)
+                out->correction = -entry->level;
+            add_entry(evidence, program, entry);
+        }
+    struct error *error = log_reader_close(reader);
+    if (!error && evidence->witnesses.count &&
+        evidence->unshifted.on_start <= evidence->unshifted.inside)
+        error = find_bias(evidence, program, &out->bias);
+    array_free(&evidence->witnesses);
+    return error;
+}
