@@ -103,8 +103,7 @@ static void restore_sites(struct space *space, target_addr arena, const struct j
         array_each(mapping, &space->mappings)
             if (mapping->loaded && mapping->module->key.inode == inode)
                 patch_restore_sites(space, &(struct planting){mapping->module,
-                                                              {&plan, mapping->bias, 0},
-                                                              PLANTING_PATCHED});
+                                                              .placed = {&plan, mapping->bias, 0}});
 }
 
 static void unmap(struct tracer *tracer, struct thread *any, const area_list *areas,

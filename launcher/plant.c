@@ -20,10 +20,7 @@ static void give_up(struct tracer *tracer, struct planting *planting, struct err
 
 static bool is_new(const struct space *space, const struct mapping *mapping)
 {
-    array_each(planting, &space->plantings)
-        if (planting->module == mapping->module && planting->placed.bias == mapping->bias)
-            return false;
-    return mapping->loaded;
+    return mapping->loaded && !space_planting_of(space, mapping);
 }
 
 static bool needs_switches(const struct space *space)
@@ -89,12 +86,11 @@ static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool
     if (error)
         return false;
 
-    size_t known = space->plantings.count;
     array_each(mapping, &space->mappings) {
         if (!is_new(space, mapping))
             continue;
-        struct planting planting = {
-            mapping->module, {mapping->module->plan.plan, mapping->bias, 0}, PLANTING_PLACED};
+        struct planting planting = {mapping->module,
+                                    .placed = {mapping->module->plan.plan, mapping->bias, 0}};
         error = planting.placed.plan ? target_find_stub_room(&injection, &planting.placed,
                                                              planting.module != space->executable)
                                      : NULL;
@@ -106,7 +102,7 @@ static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool
             give_up(tracer, &planting, error);
         array_push(&space->plantings, planting);
     }
-    tracer_record_plantings(tracer, process, known);
+
     return true;
 }
 
@@ -143,8 +139,9 @@ void plant_write_stubs(struct tracer *tracer, struct space *space)
     write_new_stubs(tracer, space, false);
 }
 
-static void patch_sites(struct tracer *tracer, struct space *space)
+static void patch_sites(struct tracer *tracer, const struct process *process)
 {
+    struct space *space = process->space;
     space->probed = true;
     array_each(planting, &space->plantings) {
         if (!planting->placed.plan || planting->state != PLANTING_READY)
@@ -156,6 +153,7 @@ static void patch_sites(struct tracer *tracer, struct space *space)
         patch_restore_sites(space, planting);
         give_up(tracer, planting, error);
     }
+    tracer_record_plantings(tracer, process);
 }
 
 void plant_at_exec(struct tracer *tracer, struct thread *thread)
@@ -171,7 +169,7 @@ void plant_at_exec(struct tracer *tracer, struct thread *thread)
     space->probed = true;
     tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
     thread_write_registers(thread);
-    patch_sites(tracer, space);
+    patch_sites(tracer, thread->process);
 }
 
 void plant_at_loader(struct tracer *tracer, struct thread *thread)
@@ -192,7 +190,7 @@ void plant_at_loader(struct tracer *tracer, struct thread *thread)
     plan_new_modules(space);
     if (place_new_modules(tracer, thread, false)) {
         plant_write_stubs(tracer, space);
-        patch_sites(tracer, space);
+        patch_sites(tracer, thread->process);
     } else {
         space->fate = SPACE_UNPROBED;
     }
@@ -213,5 +211,5 @@ void plant_activate(struct tracer *tracer, struct thread *any)
         thread_write_registers(thread);
         in_progress_adopt(thread, &backtrace);
     }
-    patch_sites(tracer, space);
+    patch_sites(tracer, any->process);
 }

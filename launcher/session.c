@@ -86,6 +86,7 @@ void session_start(struct session *session, struct options *options,
                                        .attached = tracer->attached};
     session->started_ns = clock_now_ns();
     tracer->replay.first_tick = ticks_now();
+    recording_checkpoint(writer, &session->run);
 }
 
 static const struct run_record *update_run(struct session *session)
@@ -260,7 +261,7 @@ void session_run(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
     uint64_t active_ns = clock_now_ns();
-    session->checkpoint_ns = tracer->attached ? 0 : active_ns + CHECKPOINT_NS;
+    session->checkpoint_ns = active_ns + CHECKPOINT_NS;
     while (!is_over(session)) {
         uint64_t now = clock_now_ns();
         uint64_t due = keep_time(session, now);

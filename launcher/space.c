@@ -170,6 +170,14 @@ const struct mapping *space_mapping_at(const struct space *space, target_addr ad
                : NULL;
 }
 
+const struct planting *space_planting_of(const struct space *space, const struct mapping *mapping)
+{
+    array_each(planting, &space->plantings)
+        if (planting->module == mapping->module && planting->placed.bias == mapping->bias)
+            return planting;
+    return NULL;
+}
+
 const struct placed_plan *space_stub_at(const struct space *space, target_addr pc)
 {
     array_each(planting, &space->plantings)

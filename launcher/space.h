@@ -26,6 +26,7 @@ struct planting {
     struct module *module;
     struct placed_plan placed; /* No plan if it has none here. */
     enum planting_state state;
+    uint32_t recorded_for; /* The last process record that has it as probed, plus one. */
 };
 
 /* Memory that was mapped for stubs. */
@@ -83,6 +84,9 @@ bool space_forget_unmapped(struct space *space);
 
 /* The pointer holds until the next space_refresh. NULL if no code was known to be there. */
 const struct mapping *space_mapping_at(const struct space *space, target_addr address);
+
+/* NULL if the mapping's module has not been offered its probes at this place. */
+const struct planting *space_planting_of(const struct space *space, const struct mapping *mapping);
 
 /* The plan whose stub or island is at `pc`, or NULL. */
 const struct placed_plan *space_stub_at(const struct space *space, target_addr pc);

@@ -10,15 +10,34 @@ struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
     return thread;
 }
 
-void tracer_record_plantings(struct tracer *tracer, const struct process *process, size_t first)
+static void record_mapping(struct tracer *tracer, const struct process *process,
+                           struct module *module, target_addr bias, bool unprobed)
 {
-    for (size_t i = first; i < process->space->plantings.count; i++) {
-        const struct planting *planting = &process->space->plantings.items[i];
-        recording_add_mapping(
-            tracer->modules.writer,
-            &(struct mapping_record){process->record,
-                                     module_record(&tracer->modules, planting->module),
-                                     planting->placed.bias});
+    recording_add_mapping(tracer->modules.writer,
+                          &(struct mapping_record){process->record,
+                                                   module_record(&tracer->modules, module), bias,
+                                                   unprobed});
+}
+
+void tracer_record_plantings(struct tracer *tracer, const struct process *process)
+{
+    array_each(planting, &process->space->plantings)
+        if (planting->placed.plan && planting->state == PLANTING_PATCHED &&
+            planting->recorded_for != process->record + 1) {
+            record_mapping(tracer, process, planting->module, planting->placed.bias, false);
+            planting->recorded_for = process->record + 1;
+        }
+}
+
+/* Only by now is it known which modules never got probes, and which of them the recording needs. */
+static void record_other_mappings(struct tracer *tracer, const struct process *process)
+{
+    array_each(mapping, &process->space->mappings) {
+        const struct planting *planting = space_planting_of(process->space, mapping);
+        if (mapping->module && mapping->module->record != NO_INDEX &&
+            !(planting && planting->recorded_for))
+            record_mapping(tracer, process, mapping->module, mapping->bias,
+                           mapping->module->plan.plan != NULL);
     }
 }
 
@@ -34,7 +53,7 @@ struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t paren
         space->executable ? module_record(&tracer->modules, space->executable) : NO_INDEX;
     process->record = recording_add_process(
         tracer->modules.writer, &(struct process_record){pid, parent_pid, executable, command});
-    tracer_record_plantings(tracer, process, 0);
+    tracer_record_plantings(tracer, process);
     return process;
 }
 
@@ -106,6 +125,7 @@ void tracer_remove_thread(struct tracer *tracer, struct thread *thread)
     free(thread);
     if (--process->thread_count)
         return;
+    record_other_mappings(tracer, process);
     space_release(process->space);
     free(process->command);
     free(process);

@@ -38,8 +38,8 @@ struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t paren
 struct thread *tracer_add_thread(struct tracer *tracer, struct process *process, tid_t tid,
                                  enum thread_state state);
 
-/* Records the load addresses of the process's modules that have probes, from `first` on. */
-void tracer_record_plantings(struct tracer *tracer, const struct process *process, size_t first);
+/* Records the load addresses of the process's modules that have newly got probes. */
+void tracer_record_plantings(struct tracer *tracer, const struct process *process);
 
 /* Gives a stopped thread a ring, if its space has probes. */
 void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack);

@@ -76,7 +76,7 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
 void withdraw_memory(struct thread *any)
 {
     INJECTION(injection, any, false);
-    any->process->space->plantings.count = 0;
+
     target_unmap_all(&injection);
 }
 

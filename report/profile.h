@@ -95,6 +95,7 @@ struct profile_sample {
 struct profile_mapping {
     uint32_t module;
     target_addr bias;
+    bool unprobed;
 };
 
 struct profile_process {

@@ -93,7 +93,7 @@ static void add_mapping(struct load *load, const Stored__Mapping *stored)
     uint32_t module = required(load, &load->modules, stored->module);
     if (!load->invalid)
         array_push(&load->profile->processes.items[process].mappings,
-                   (struct profile_mapping){module, stored->bias});
+                   (struct profile_mapping){module, stored->bias, stored->unprobed});
 }
 
 static void add_thread(struct load *load, const Stored__Thread *stored)

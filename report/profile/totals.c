@@ -154,25 +154,37 @@ static void sum_processes(struct profile *profile)
     }
 }
 
-/* Leaves out the modules that only unselected processes have. */
+/* What the selected processes make of a module. Each outranks the one before. */
+enum module_use {
+    UNMAPPED,
+    UNSELECTED,
+    UNPROBED,
+    PROBED
+};
+
+/* Leaves out the modules that only unselected processes have. A plan that was never planted counted
+ * nothing, which is not a count of zero. */
 static void sum_coverage(struct profile *profile)
 {
-    enum {
-        UNMAPPED,
-        UNSELECTED,
-        SELECTED
-    };
     AUTO_FREE uint8_t *use = memory_alloc(profile->modules.count, sizeof *use);
     array_each(process, &profile->processes)
-        array_each(mapping, &process->mappings)
-            if (use[mapping->module] != SELECTED)
-                use[mapping->module] = process->selected ? SELECTED : UNSELECTED;
+        array_each(mapping, &process->mappings) {
+            uint8_t here = !process->selected ? UNSELECTED : mapping->unprobed ? UNPROBED : PROBED;
+            use[mapping->module] = use[mapping->module] > here ? use[mapping->module] : here;
+        }
     for (size_t i = 0; i < profile->modules.count; i++) {
         struct profile_module *module = &profile->modules.items[i];
         module->selected = use[i] != UNSELECTED;
-        for (size_t kind = 0; kind < COVERAGE_COUNT && module->selected; kind++)
-            profile->coverage[kind] += module->coverage[kind];
+        for (size_t kind = COVERAGE_JUMP; kind < COVERAGE_COUNT && module->selected; kind++)
+            profile->coverage[use[i] == UNPROBED ? COVERAGE_SKIPPED : kind] +=
+                module->coverage[kind];
     }
+    array_each(function, &profile->functions)
+        if (function->has_calls && use[function->module] == UNPROBED) {
+            function->has_calls = false;
+            function->coverage = COVERAGE_SKIPPED;
+            function->reason = "its process never got probes";
+        }
 }
 
 static int compare_edges(const void *left, const void *right)

@@ -50,6 +50,7 @@ struct process_record {
 struct mapping_record {
     uint32_t process, module;
     target_addr bias;
+    bool unprobed; /* The module was planned, but this process never got its probes. */
 };
 
 struct thread_record {

@@ -106,7 +106,7 @@ uint32_t recording_add_frame(struct recording_writer *writer, const struct frame
 
 void recording_add_mapping(struct recording_writer *writer, const struct mapping_record *record)
 {
-    STORE(writer, mappings, mapping, SAME(process), SAME(module), SAME(bias));
+    STORE(writer, mappings, mapping, SAME(process), SAME(module), SAME(bias), SAME(unprobed));
 }
 
 void recording_add_tally(struct recording_writer *writer, const struct tally_record *record)
