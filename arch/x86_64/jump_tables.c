@@ -72,6 +72,7 @@ static size_t read_table(struct table_reader *reader, struct part *owner, struct
             if (!is_start || !is_certain)
                 break;
             *code_facts(code, target) |= FACT_PINNED;
+            is_certain = part->function->unnamed || !code_is_entry(code, target);
         }
     }
     /* A table of addresses with no label in it holds functions, which may include this one. */

@@ -7,7 +7,6 @@
 
 #define MAIN 0
 
-
 #ifdef __clang__
 #define COUNTED __attribute__((noinline))
 #else
@@ -25,11 +24,11 @@ static inline __attribute__((always_inline)) void count_return(const int *caller
     running = *caller;
 }
 
-#define COUNT(number)                                                                              \
+#define COUNT_CALL(number)                                                                         \
     __attribute__((cleanup(count_return))) const int caller = running;                             \
     running = number
 #else
-#define COUNT(number) ++*(volatile unsigned long *)&arcs[MAIN][number]
+#define COUNT_CALL(number) ++*(volatile unsigned long *)&arcs[MAIN][number]
 #endif
 
 __attribute__((destructor)) static void state_arcs(void)
