@@ -59,6 +59,11 @@ struct space *space_copy(const struct space *parent, tid_t tid)
     COPY_ARRAY(&space->mappings, &parent->mappings);
     COPY_ARRAY(&space->plantings, &parent->plantings);
     COPY_ARRAY(&space->stub_areas, &parent->stub_areas);
+
+    /* Stubs are written while the parent runs, so the fork may have come before them. */
+    array_each(planting, &space->plantings)
+        if (planting->state == PLANTING_READY)
+            planting->state = PLANTING_PLACED;
     return space;
 }
 
