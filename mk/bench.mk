@@ -14,8 +14,8 @@ demo:
 	@packages/install build demo
 	@$(SUBMAKE) -s all $(BENCH)/lua
 	@rm -rf $(BUILD)/demo
-	$(BUILD)/cyglaunch -q -o $(BUILD)/demo $(BENCH)/lua $(BENCH_SOURCES)/workload.lua 100
-	PAGER=cat $(BUILD)/cygreport --top 8 $(BUILD)/demo/cygdata.*
+	$(BUILD)/cyglaunch -o $(BUILD)/demo $(BENCH)/lua $(BENCH_SOURCES)/workload.lua 100
+	$(BUILD)/cygreport --no-pager --format graph --focus luaH_resize $(BUILD)/demo/cygdata.*
 
 # The workloads. The rows ask for those that they need.
 BENCH := $(BUILD)/bench
