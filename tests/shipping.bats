@@ -75,3 +75,12 @@ completed() {
         assert_equal "$(completed $shell 'cyg-resolve --vers')" 'cyg-resolve --version'
     done
 }
+
+@test "the Debian package asks for every package that the build needs" {
+    local package
+    while read -r package _; do
+        # Debian implies these.
+        [[ $package == @('#'|gcc|libc6-dev|binutils) ]] || grep -q "^ $package,\$" "$ROOT/debian/control" ||
+            fail "debian/control lacks $package"
+    done <"$ROOT/packages/build.txt"
+}
