@@ -13,6 +13,7 @@
 
 #define STAT_STATE_FIELD 3
 #define STAT_START_FIELD 22
+#define STAT_CORE_FIELD 39
 
 struct activity activity_of(pid_t pid, tid_t tid)
 {
@@ -58,9 +59,18 @@ struct cpu_use activity_cpu_use(struct activity *activity)
     char text[80], *rest;
     if (!read_file(activity, "schedstat", &activity->schedstat_fd, text, sizeof text))
         return (struct cpu_use){0};
-    uint64_t ns = strtoull(text, &rest, 10);
-    const char *last = strrchr(rest, ' ');
-    return (struct cpu_use){ns, last ? strtoull(last, NULL, 10) : 0};
+    struct cpu_use use = {.ns = strtoull(text, &rest, 10)};
+    use.waited_ns = strtoull(rest, &rest, 10);
+    use.arrivals = strtoull(rest, NULL, 10);
+    return use;
+}
+
+/* `fields` is the space before the state. */
+static uint64_t stat_field(const char *fields, int wanted)
+{
+    for (int number = STAT_STATE_FIELD; fields && number < wanted; number++)
+        fields = strchr(fields + 1, ' ');
+    return fields ? strtoull(fields, NULL, 10) : 0;
 }
 
 bool activity_run_state(struct activity *activity, struct run_state *out)
@@ -74,10 +84,9 @@ bool activity_run_state(struct activity *activity, struct run_state *out)
         return false;
     (void)snprintf(out->name, sizeof out->name, "%.*s", (int)(field - name - 1), name + 1);
     out->runnable = field[2] == 'R';
-    for (int number = STAT_STATE_FIELD; field && number <= STAT_START_FIELD; number++)
-        field = strchr(field + 1, ' ');
+    out->core = stat_field(field + 1, STAT_CORE_FIELD);
     out->started_ns =
-        field ? strtoull(field, NULL, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) : 0;
+        stat_field(field + 1, STAT_START_FIELD) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
     return true;
 }
 
@@ -94,6 +103,17 @@ bool activity_blocked_call(const struct activity *activity, struct blocked_call 
         out->pc = strtoull(rest + 1, &rest, 16);
     }
     return out->pc != 0;
+}
+
+double activity_last_run(const struct activity *activity)
+{
+    char text[512];
+    AUTO_CLOSE int fd = -1;
+    const char *line = read_file(activity, "sched", &fd, text, sizeof text)
+                           ? strstr(text, "\nse.exec_start   ")
+                           : NULL;
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? strtod(colon + 1, NULL) : 0;
 }
 
 uint64_t activity_preemptions(const struct activity *activity)

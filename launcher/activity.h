@@ -15,11 +15,13 @@ struct activity {
 struct cpu_use {
     /* Exact while the thread is off its core, and up to a scheduler tick behind while on it. */
     uint64_t ns;
-    uint64_t arrivals; /* How often it was put on a core. 0 if the kernel does not tell. */
+    uint64_t waited_ns; /* For a core, up to its last arrival. */
+    uint64_t arrivals;  /* How often it was put on a core. 0 if the kernel does not tell. */
 };
 
 struct run_state {
-    bool runnable;       /* On a core, or waiting for one. */
+    bool runnable; /* On a core, or waiting for one. */
+    uint64_t core;
     uint64_t started_ns; /* By CLOCK_BOOTTIME. */
     char name[THREAD_NAME_SIZE];
 };
@@ -39,6 +41,9 @@ bool activity_run_state(struct activity *activity, struct run_state *out);
 
 /* False if the thread is not blocked, or may not be looked at. */
 bool activity_blocked_call(const struct activity *activity, struct blocked_call *out);
+
+/* When it last ran, by its core's own clock, or 0 if the kernel does not tell. */
+double activity_last_run(const struct activity *activity);
 
 /* How often it lost its core against its will. */
 uint64_t activity_preemptions(const struct activity *activity);

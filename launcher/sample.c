@@ -9,6 +9,11 @@
  * deep stack is sampled less often. Its samples weigh more. */
 #define REST_PER_FRAME_NS (2 * NS_PER_US)
 
+/* From the moment that a tick takes a core to the moment that it reads the clock. */
+#define TICK_LATENCY_NS (30 * NS_PER_US)
+
+#define STARVED_PERIODS 8
+
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64
 
@@ -21,9 +26,8 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
     sampling->sampled = true;
 }
 
-void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
+static void stay_until(struct sampler *sampler, struct thread_sampling *sampling, uint64_t until)
 {
-    uint64_t until = sampler->wall ? now_ns : sampling->seen.ns;
     if (until <= sampling->charged_ns)
         return;
     uint64_t ns = until - sampling->charged_ns;
@@ -31,6 +35,11 @@ void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint
     sampling->uncounted_ns += ns;
     charge(sampler, sampling, sampling->uncounted_ns / sampler->period_ns, ns);
     sampling->uncounted_ns %= sampler->period_ns;
+}
+
+void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
+{
+    stay_until(sampler, sampling, sampler->wall ? now_ns : sampling->seen.ns);
 }
 
 /* Returns whether the stack is whole. */
@@ -118,17 +127,42 @@ static bool only_waits(long syscall)
     return false;
 }
 
-/* A thread that was off its core when asked to stop shows where it left the core. If it was
- * preempted, that is as fair a place as any. If it had gone to sleep, it is not. */
-static bool was_asleep(struct thread_sampling *sampling, const struct capture *capture)
+/* A thread that was off its core at the tick shows where it left the core, and that is more often
+ * a system call than its CPU time would have it. A thread that the tick itself preempted is fine.
+ */
+static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampling,
+                    const struct capture *capture)
 {
-    if (capture->syscall < 0 || capture->use.arrivals == sampling->seen.arrivals)
-        return false;
-    if (only_waits(capture->syscall))
-        return true;
-    uint64_t before = sampling->preemptions;
-    sampling->preemptions = activity_preemptions(&sampling->activity);
-    return sampling->preemptions == before;
+    bool moved = capture->use.arrivals != sampling->seen.arrivals;
+    uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
+    bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->requested_ns;
+    if (stale) {
+        /* Where ticks never find the thread on its core, a preemption in its own code must do. */
+        bool starved =
+            capture->use.ns > sampling->charged_ns + STARVED_PERIODS * sampler->period_ns;
+        if (!starved && (capture->syscall >= 0 || !sampling->saw_stale))
+            return false;
+    }
+    if (moved && capture->syscall >= 0) {
+        uint64_t before = sampling->preemptions;
+        if (only_waits(capture->syscall))
+            return false;
+        sampling->preemptions = activity_preemptions(&sampling->activity);
+        if (sampling->preemptions == before)
+            return false; /* It was asleep. */
+    }
+    sampling->saw_stale = stale;
+    return true;
+}
+
+/* The CPU clock lags while a thread runs, so the call that it was finishing is settled only now. */
+static void settle_last_call(struct sampler *sampler, struct thread_sampling *sampling,
+                             const struct capture *capture)
+{
+    uint64_t since = capture->at_ns - sampling->stayed_ns;
+    if (sampling->stayed_ns && !sampler->wall && capture->use.ns > since)
+        stay_until(sampler, sampling, capture->use.ns - since);
+    sampling->stayed_ns = 0;
 }
 
 /* A sample weighs the CPU time since the one before. */
@@ -161,10 +195,11 @@ void sampler_digest(struct sampler *sampler)
     struct thread_sampling *sampling = TAKE(sampler->capture.from);
     if (!sampling)
         return;
-    bool unfair = !sampler->wall && was_asleep(sampling, capture);
+    settle_last_call(sampler, sampling, capture);
+    bool unfair = !sampler->wall && !is_fair(sampler, sampling, capture);
     bool waits = capture->syscall >= 0 && sampling->blocked_ns;
     sampling->seen = capture->use;
-    sampling->just_stopped = true;
+    sampling->off_core = true;
     sampling->blocked_ns = 0;
     sampling->has_place = !unfair && capture->syscall >= 0;
     sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;

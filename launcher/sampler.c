@@ -1,6 +1,8 @@
 #include "launcher/sampling.h"
 
 #include <inttypes.h>
+#include <sched.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "launcher/restart.h"
@@ -12,8 +14,28 @@
 /* A thread that has not run for this long is idle. */
 #define IDLE_AFTER_NS (250 * NS_PER_MS)
 
+#define SHORTEST_SLICE_NS (100 * NS_PER_US)
+
 /* CPU time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
 #define NOTABLE_MISS_NS (50 * NS_PER_MS)
+
+/* A tick that waited for the program to give up a core would find it at a system call too often.
+ * Since Linux 6.12, a task with a short time slice preempts others as it wakes. */
+static void ask_for_prompt_wakeups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } scheduling = {0}; /* struct sched_attr, which glibc has only since 2.41. */
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0 ||
+        scheduling.policy != SCHED_OTHER)
+        return;
+    scheduling.slice_ns = SHORTEST_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
 
 struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
 {
@@ -21,6 +43,8 @@ struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
     sampler->modules = modules;
     sampler->period_ns = hz ? NS_PER_S / hz : 0;
     sampler->wall = wall;
+    if (hz)
+        ask_for_prompt_wakeups();
     sampler->stacks = stacks_create(modules, &sampler->lines);
     uint64_t seed = clock_now_ns();
     memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
@@ -48,8 +72,8 @@ static void start_afresh(const struct sampler *sampler, struct thread_sampling *
         sampling->seen = activity_cpu_use(&sampling->activity);
     sampling->polled_ns = clock_now_ns();
     sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
-    sampling->blocked_ns = sampling->place_arrival = 0;
-    sampling->has_place = sampling->just_stopped = false;
+    sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
+    sampling->has_place = sampling->off_core = false;
 }
 
 void sampler_add_thread(struct sampler *sampler, struct thread *thread)
@@ -82,6 +106,7 @@ static bool is_runnable(const struct sampler *sampler, struct thread_sampling *s
         memcpy(sampling->name, state.name, sizeof sampling->name);
         recording_rename_thread(sampler->modules->writer, sampling->thread->record, state.name);
     }
+    sampling->core = state.core;
     return state.runnable;
 }
 
@@ -107,6 +132,7 @@ void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
 static void request_stop(struct thread_sampling *sampling)
 {
     sampling->requested = true;
+    sampling->requested_ns = sampling->polled_ns;
     sampling->ticks_pending = 0;
     thread_interrupt(sampling->thread);
 }
@@ -136,13 +162,44 @@ static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampl
     sampling->active_ns = sampling->polled_ns;
     if (restart_is_following(sampling->thread)) {
         /* It is finishing the system call that its last stop cut short. */
-        if (sampling->has_place)
+        if (sampling->has_place) {
             sample_stay(sampler, sampling, sampling->polled_ns);
+            sampling->stayed_ns = sampling->polled_ns;
+        }
         return;
     }
     sampling->has_place = false;
     if (sampling->polled_ns >= sampling->not_before_ns)
-        request_stop(sampling);
+        array_push(&sampler->due, sampling);
+}
+
+static int compare_cores(const void *a, const void *b)
+{
+    struct thread_sampling *const *left = a, *const *right = b;
+    return COMPARE((*left)->core, (*right)->core);
+}
+
+/* Of the threads that share a core, only the one that ran last is using it. The others would show
+ * where the scheduler likes to switch, and their stops would make it switch more. */
+static void stop_running_threads(struct sampler *sampler)
+{
+    array_sort(&sampler->due, compare_cores);
+    struct thread_sampling **due = sampler->due.items;
+    for (size_t i = 0, count = sampler->due.count; i < count;) {
+        struct thread_sampling *chosen = due[i++];
+        bool shared = i < count && due[i]->core == chosen->core && !sampler->wall;
+        double latest = shared ? activity_last_run(&chosen->activity) : 0;
+        for (; latest > 0 && i < count && due[i]->core == chosen->core; i++) {
+            double last_run = activity_last_run(&due[i]->activity);
+            (last_run > latest ? chosen : due[i])->off_core = true;
+            if (last_run > latest) {
+                latest = last_run;
+                chosen = due[i];
+            }
+        }
+        request_stop(chosen);
+    }
+    sampler->due.count = 0;
 }
 
 static void poll_thread(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
@@ -163,9 +220,9 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
     struct cpu_use use = activity_cpu_use(&sampling->activity);
     bool same = use.arrivals && use.arrivals == sampling->seen.arrivals;
     sampling->seen = use;
-    if (same && sampling->just_stopped)
+    if (same && sampling->off_core)
         return; /* It is still waiting for a core. */
-    sampling->just_stopped = false;
+    sampling->off_core = false;
     if (same && sampling->blocked_ns) {
         if (sampler->wall && sampling->has_place)
             sample_stay(sampler, sampling, now_ns);
@@ -184,7 +241,8 @@ static void poll_queue(struct sampler *sampler, struct poll_queue *queue, size_t
 {
     for (size_t left = queue->count < most ? queue->count : most; left && queue->first; left--) {
         struct thread_sampling *sampling = queue->first;
-        poll_thread(sampler, sampling, now_ns);
+        if (sampling->polled_ns != now_ns)
+            poll_thread(sampler, sampling, now_ns);
         leave_queue(sampling);
         join_queue(sampler, sampling, now_ns > sampling->active_ns + IDLE_AFTER_NS);
     }
@@ -198,8 +256,9 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
         return sampler->next_tick_ns;
     sampler_digest(sampler);
     if (sampler->next_tick_ns) {
-        poll_queue(sampler, &sampler->active, ACTIVE_POLLS, now_ns);
         poll_queue(sampler, &sampler->idle, IDLE_POLLS, now_ns);
+        poll_queue(sampler, &sampler->active, ACTIVE_POLLS, now_ns);
+        stop_running_threads(sampler);
     }
     /* Gaps of random length cannot fall into step with periodic work. Counting from when the tick
      * was due keeps the rate, unless it came very late. */
@@ -234,7 +293,7 @@ static void forget_places(const struct poll_queue *queue)
     struct thread_sampling *sampling;
     DL_FOREACH(queue->first, sampling) {
         sampling->has_place = false;
-        sampling->blocked_ns = 0;
+        sampling->blocked_ns = sampling->stayed_ns = 0;
     }
 }
 
@@ -260,6 +319,7 @@ void sampler_finish(struct sampler *sampler)
     }
     stacks_finish(sampler->stacks);
     source_lines_write(&sampler->lines, sampler->modules);
+    array_free(&sampler->due);
     backtrace_free(&sampler->backtrace);
     free(sampler);
 }

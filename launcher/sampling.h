@@ -13,13 +13,18 @@ struct thread_sampling {
     char name[THREAD_NAME_SIZE];
 
     struct poll_queue *queue;
-    uint64_t active_ns;     /* When it was last seen to have run. */
-    uint64_t polled_ns;     /* When it was last looked at. */
-    uint64_t blocked_ns;    /* When it was found blocked, or 0. */
-    struct cpu_use seen;    /* At the last poll or stop. */
-    uint64_t preemptions;   /* When last read. */
-    bool requested;         /* The next stop is a sample. */
-    bool just_stopped;      /* It has not been seen on a core since its last sample. */
+    uint64_t active_ns;   /* When it was last seen to have run. */
+    uint64_t polled_ns;   /* When it was last looked at. */
+    uint64_t blocked_ns;  /* When it was found blocked, or 0. */
+    struct cpu_use seen;  /* At the last poll or stop. */
+    uint64_t preemptions; /* When last read. */
+    bool requested;       /* The next stop is a sample. */
+    bool off_core;        /* It cannot be running unless `seen.arrivals` has gone up. */
+    bool saw_stale; /* Its last sample came from a thread that had left its core before the tick. */
+    uint64_t core;
+    uint64_t requested_ns;
+    uint64_t
+        stayed_ns; /* The last tick that found it finishing the call of its last sample, or 0. */
     uint64_t ticks_pending; /* The ticks that have passed while that stop was on its way. */
     uint64_t not_before_ns;
 
@@ -57,6 +62,8 @@ struct sampler {
     uint64_t next_tick_ns;
     unsigned short random_state[3];
     struct poll_queue active, idle;
+
+    ARRAY(struct thread_sampling *) due; /* The runnable threads of this tick. */
 
     struct capture capture;
     struct backtrace backtrace;

@@ -128,9 +128,9 @@ split() {
             | [., [300, 150, 100, 550]] | transpose | all(.[0] > 0.75 * .[1] and .[0] < 1.5 * .[1])'
         # Only a stop can tell the frame pointer, on which unoptimized code depends.
         ((output <= 5)) || fail "the reader was woken $output times"
-        run bounded cygreport --format folded out/cygdata.*
-        grep -E 'sleeper;.*clock_nanosleep\W+[0-9]+$' <<<"$output"
-        grep -E 'reader;.*read;.*read\W+[0-9]+$' <<<"$output"
+        grep -E "clock_nanosleep +sleeper" <<<"$stderr"
+        grep -E "poll +poller" <<<"$stderr"
+        grep -E "read +reader" <<<"$stderr"
     done
 }
 

@@ -46,10 +46,12 @@ NOINLINE static void in_kernel(int64_t ns)
     close(fd);
 }
 
-NOINLINE static void until_phase(int64_t phase)
+/* Each of the three owns a fixed part of every period of the clock. */
+NOINLINE static void in_own_phase(int64_t ns)
 {
-    for (int64_t last = 0, at; (at = now(CLOCK_MONOTONIC) % PERIOD) < phase && at >= last;)
-        last = at;
+    int64_t start = ns > PERIOD / 2 ? 0 : ns > PERIOD / 5 ? PERIOD * 6 / 10 : PERIOD * 9 / 10;
+    while ((uint64_t)(now(CLOCK_MONOTONIC) % PERIOD - start) < (uint64_t)ns)
+        continue;
 }
 
 NOINLINE static void sixty(int64_t ns)
@@ -162,11 +164,10 @@ static void idle_threads(void)
 /* In step with the clock, at the period of -F 4000. */
 static void periodic(void)
 {
-    work = until_phase;
     for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
         sixty(PERIOD);
-        thirty(3 * PERIOD);
-        ten(10 * PERIOD);
+        thirty(PERIOD);
+        ten(PERIOD);
     }
 }
 
@@ -207,7 +208,7 @@ static const struct {
     {"very-deep", very_deep, compute},
     {"threads", busy_threads, compute},
     {"idle", idle_threads, compute},
-    {"periodic", periodic, NULL},
+    {"periodic", periodic, in_own_phase},
     {"kernel", with_kernel, NULL},
     {"sleeps", with_sleeps, compute},
 };
