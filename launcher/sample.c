@@ -159,7 +159,7 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
 static void settle_last_call(struct sampler *sampler, struct thread_sampling *sampling,
                              const struct capture *capture)
 {
-    uint64_t since = capture->at_ns - sampling->stayed_ns;
+    uint64_t since = sampling->requested_ns - sampling->stayed_ns;
     if (sampling->stayed_ns && !sampler->wall && capture->use.ns > since)
         stay_until(sampler, sampling, capture->use.ns - since);
     sampling->stayed_ns = 0;

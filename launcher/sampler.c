@@ -16,6 +16,11 @@
 
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
+/* A late tick came when the scheduler chose: at its own periodic tick, or at one of the program's
+ * system calls. It is passed over, unless ticks are never on time. */
+#define LATE_NS (200 * NS_PER_US)
+#define MAX_LATE_TICKS 4
+
 /* CPU time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
 #define NOTABLE_MISS_NS (50 * NS_PER_MS)
 
@@ -255,16 +260,19 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     if (now_ns < sampler->next_tick_ns)
         return sampler->next_tick_ns;
     sampler_digest(sampler);
-    if (sampler->next_tick_ns) {
+    bool late = now_ns - sampler->next_tick_ns > LATE_NS;
+    bool skipped = late && sampler->late_ticks < MAX_LATE_TICKS;
+    sampler->late_ticks = skipped ? sampler->late_ticks + 1 : 0;
+    if (!skipped) {
         poll_queue(sampler, &sampler->idle, IDLE_POLLS, now_ns);
         poll_queue(sampler, &sampler->active, ACTIVE_POLLS, now_ns);
         stop_running_threads(sampler);
     }
     /* Gaps of random length cannot fall into step with periodic work. Counting from when the tick
-     * was due keeps the rate, unless it came very late. */
+     * was due keeps the rate. */
     uint64_t gap = (uint64_t)((double)sampler->period_ns * (0.5 + erand48(sampler->random_state)));
-    bool late = now_ns - sampler->next_tick_ns > gap / 2;
-    sampler->next_tick_ns = (late ? now_ns : sampler->next_tick_ns) + gap;
+    bool behind = late || now_ns - sampler->next_tick_ns > gap / 2;
+    sampler->next_tick_ns = (behind ? now_ns : sampler->next_tick_ns) + gap;
     return sampler->next_tick_ns;
 }
 

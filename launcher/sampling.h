@@ -60,6 +60,7 @@ struct sampler {
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
     uint64_t next_tick_ns;
+    unsigned late_ticks; /* In a row. */
     unsigned short random_state[3];
     struct poll_queue active, idle;
 
