@@ -31,6 +31,12 @@ enum event_kind {
     EVENT_RESULT,
     /* Not written to the ring: the thread posts its id and waits until the launcher answers. */
     EVENT_REQUEST,
+    /* Where instrumented code calls its entry hook. The id is made of HOOK_ flags.
+     * Payload: the hook's arguments, a function and its return address. */
+    EVENT_HOOK_ENTER,
+    /* Where it calls its exit hook. The head holds the low half of the function in place of the
+     * stack pointer. No payload. */
+    EVENT_HOOK_EXIT,
     EVENT_KIND_COUNT
 };
 
@@ -46,6 +52,7 @@ static inline unsigned event_words(enum event_kind kind)
         [EVENT_ARGUMENTS] = 4,
         [EVENT_ORDERED_ARGUMENTS] = 5,
         [EVENT_RESULT] = 3,
+        [EVENT_HOOK_ENTER] = 2,
     };
     return 1U + payload[kind];
 }
@@ -61,6 +68,11 @@ static inline bool event_is_ordered(enum event_kind kind)
 
 /* The id of a switch that resumes a stack with the return address of its own call popped. */
 #define SWITCH_POPS_RETURN 1
+
+/* The hook call is for the function that holds it, not for an inlined one. */
+#define HOOK_OUTERMOST 1
+/* The hook's return address is on the stack already. The flag's value is its size. */
+#define HOOK_PUSHED 8
 
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX

@@ -38,6 +38,7 @@ struct code_function {
     bool fragment;    /* Not entered by a call. */
     bool may_be_data; /* Only a label says that it starts here. */
     bool unnamed;     /* So it may be a split-off part that nothing marks as one. */
+    bool is_clone;    /* The compiler made it from another function. */
     bool wanted;      /* Probe its entry and exits. */
     bool switches;    /* Probe where it moves to another stack. */
     bool pops_return; /* Its switches have the id SWITCH_POPS_RETURN. */
@@ -53,6 +54,11 @@ struct fixed_range {
 
 typedef ARRAY(link_addr) address_array;
 
+/* A pointer to code that the loader fills in. */
+struct code_slot {
+    link_addr place, target;
+};
+
 struct planner_input {
     link_addr low, high;                   /* What the module takes up in memory. */
     ARRAY(struct code_segment) segments;   /* By address. */
@@ -63,6 +69,8 @@ struct planner_input {
     address_array never_return; /* Functions such as abort, and their slots. */
     address_array handle_bytes; /* Functions such as memcpy and mprotect, and their slots. */
     address_array return_twice; /* Functions such as setjmp, and the slots they are called by. */
+    address_array enter_hook, exit_hook; /* Those of -finstrument-functions, and their slots. */
+    ARRAY(struct code_slot) code_slots;  /* By place. Only where there are hooks. */
     /* Whether the unwind tables say that more than a return address is on the stack at `address`.
      */
     bool (*has_frame)(void *context, link_addr address);
@@ -83,6 +91,7 @@ struct planner_input {
 struct function_verdict {
     enum coverage coverage;
     const char *reason; /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
+    bool hooked;        /* Its calls are counted where it reports them to its hooks. */
 };
 
 struct module_plan {

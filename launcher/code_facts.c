@@ -4,6 +4,7 @@
 #include <linux/rseq.h>
 #include <sys/param.h>
 
+#include "base/sort.h"
 #include "symbols/eh_frame.h"
 #include "symbols/landing_pads.h"
 #include "symbols/relocations.h"
@@ -63,6 +64,10 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         name++;
     if (gatherer->landings && is_one_of(name, RETURN_TWICE))
         array_push(&gatherer->input->return_twice, address);
+    if (gatherer->landings && strcmp(name, "cyg_profile_func_enter") == 0)
+        array_push(&gatherer->input->enter_hook, address);
+    if (gatherer->landings && strcmp(name, "cyg_profile_func_exit") == 0)
+        array_push(&gatherer->input->exit_hook, address);
     if (is_one_of(name, NEVER_RETURN))
         array_push(&gatherer->input->never_return, address);
     if (is_one_of(name, HANDLE_BYTES))
@@ -110,6 +115,13 @@ static void add_relocation(void *context, const struct relocation *relocation)
     if (sequences && descriptor - sequences->address < sequences->size &&
         descriptor % _Alignof(struct rseq_cs) == 0)
         add_critical_section(gatherer, descriptor, relocation->target);
+}
+
+static void add_code_slot(void *context, const struct relocation *relocation)
+{
+    struct planner_input *input = context;
+    if (is_code(input, relocation->target))
+        array_push(&input->code_slots, (struct code_slot){relocation->place, relocation->target});
 }
 
 static void add_landing_pad(void *context, link_addr pad)
@@ -171,6 +183,10 @@ void code_facts_add_tables(struct planner_input *input, struct image *image, boo
     relocations_each(image, add_relocation, &gatherer);
     landing_pads_each(image, add_landing_pad, &gatherer);
     add_names(&gatherer);
+    if (input->enter_hook.count) {
+        relocations_each(image, add_code_slot, input);
+        array_sort_by_key(&input->code_slots);
+    }
 
     const struct image_section *sequences = gatherer.sequences;
     for (uint64_t at = 0; sequences && sequences->bytes && at < sequences->size;

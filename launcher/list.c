@@ -39,8 +39,8 @@ static void list_module(struct image *image, struct scope *scope, FILE *out)
     for (size_t i = 0; i < count; i++) {
         struct function_verdict *verdict = &plan.verdicts[i];
         if (plan.uses_ring_register && verdict->coverage != COVERAGE_OUT_OF_SCOPE)
-            *verdict = (struct function_verdict){COVERAGE_SKIPPED,
-                                                 "its module uses the register that probes need"};
+            *verdict = (struct function_verdict){
+                COVERAGE_SKIPPED, "its module uses the register that probes need", false};
         totals[verdict->coverage]++;
     }
 

@@ -173,6 +173,43 @@ uint32_t module_function_record(struct modules *modules, struct module *module, 
     return *record - 1;
 }
 
+static const char *import_at(struct image *image, link_addr address)
+{
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; image_next_name(image, &iterator, &name);)
+        if (name.stand_in == address)
+            return name.name;
+    return NULL;
+}
+
+uint32_t module_hooked_record(struct modules *modules, struct module *module, link_addr address)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    uint32_t function = image_function_at(module->image, address);
+    if (function != NO_INDEX && functions[function].address == address &&
+        !functions[function].fragment)
+        return scope_has_function(modules->scope, functions[function].symbol)
+                   ? module_function_record(modules, module, function)
+                   : NO_INDEX;
+
+    struct stray_function *stray;
+    HASH_FIND(hh, module->strays, &address, sizeof address, stray);
+    if (stray)
+        return stray->record;
+    struct function_record record = {.module = module_record(modules, module),
+                                     .address = address,
+                                     .symbol = import_at(module->image, address),
+                                     .coverage = COVERAGE_JUMP};
+    stray = NEW(struct stray_function);
+    stray->address = address;
+    stray->record = scope_has_function(modules->scope, record.symbol)
+                        ? recording_add_function(modules->writer, &record)
+                        : NO_INDEX;
+    HASH_ADD(hh, module->strays, address, sizeof address, stray);
+    return stray->record;
+}
+
 static void free_module(struct module *module)
 {
     module_plan_free(&module->plan);
@@ -180,6 +217,7 @@ static void free_module(struct module *module)
     if (module->image)
         image_close(module->image);
     free(module->function_records);
+    HASH_RELEASE(module->strays, free);
     free(module->path);
     free(module);
 }

@@ -9,6 +9,13 @@ struct module_key {
     uint64_t device, inode, size, changed_ns;
 };
 
+/* A function that only its hook calls show: the image has none at its address. */
+struct stray_function {
+    link_addr address;
+    uint32_t record;
+    UT_hash_handle hh;
+};
+
 struct module {
     struct module_key key;
     struct image *image;
@@ -23,6 +30,7 @@ struct module {
 
     uint32_t record;            /* Use module_record. */
     uint32_t *function_records; /* Use module_function_record. */
+    struct stray_function *strays;
 
     UT_hash_handle hh;
 };
@@ -66,5 +74,8 @@ enum coverage module_coverage(const struct module *module, uint32_t function);
  * part gives its parent's record. */
 uint32_t module_record(struct modules *modules, struct module *module);
 uint32_t module_function_record(struct modules *modules, struct module *module, uint32_t function);
+
+/* The record of the function that a hook knows by `address`. NO_INDEX if it is out of scope. */
+uint32_t module_hooked_record(struct modules *modules, struct module *module, link_addr address);
 
 void modules_free(struct modules *modules);

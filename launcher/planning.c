@@ -72,6 +72,7 @@ static void add_all_functions(struct planner_input *input, const struct planning
                        .may_be_data = function->fragment &&
                                       !eh_frame_fde_at(request->image, function->address),
                        .unnamed = !function->symbol,
+                       .is_clone = strchr(name, '.') != NULL,
                        .pops_return = pops_return(name),
                        .wanted = request->in_scope && !function->fragment &&
                                  scope_has_function(request->scope, function->symbol),
@@ -81,6 +82,26 @@ static void add_all_functions(struct planner_input *input, const struct planning
     }
     if (image_is_go(request->image))
         mark_go_functions(input, request->image, functions);
+}
+
+/* It was never in a log that hooks wrote, and its calls outside main would shift the levels. */
+static void leave_out_start_up_code(struct planner_input *input, struct image *image)
+{
+    static const char *const NAMES[] = {"_init",
+                                        "_fini",
+                                        "frame_dummy",
+                                        "register_tm_clones",
+                                        "deregister_tm_clones",
+                                        "__do_global_dtors_aux",
+                                        "__libc_csu_init",
+                                        "__libc_csu_fini",
+                                        "__do_init",
+                                        "__do_fini"};
+    size_t count;
+    const struct image_function *functions = image_functions(image, &count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; functions[i].symbol && j < COUNT_OF(NAMES); j++)
+            input->functions.items[i].wanted &= strcmp(functions[i].symbol, NAMES[j]) != 0;
 }
 
 /* Stops at the end of the first table: the next may be a debug file's, which is slow to find. */
@@ -158,6 +179,8 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
     code_facts_add_layout(&input, request->image);
     if (input.whole)
         code_facts_add_tables(&input, request->image, request->in_scope);
+    if (input.enter_hook.count)
+        leave_out_start_up_code(&input, request->image);
     *out = planner_run(&input);
     return input.whole || all_planted(request);
 }

@@ -50,7 +50,8 @@ struct symbol_table {
 /* One name of a symbol table. */
 struct image_name {
     const char *name;
-    link_addr address; /* 0 if it is not defined here. */
+    link_addr address;  /* 0 if it is not defined here. */
+    link_addr stand_in; /* For an import: the PLT entry that is its address everywhere, or 0. */
     uint64_t size;
     uint8_t type; /* STT_FUNC and so on. */
     bool defined, local;

@@ -105,6 +105,7 @@ bool symbol_table_read(const struct symbol_table *table, size_t index, struct im
     *out = (struct image_name){
         .name = name ? name : "",
         .address = defined && symbol.st_shndx != SHN_ABS ? symbol.st_value : 0,
+        .stand_in = defined ? 0 : symbol.st_value,
         .size = symbol.st_size,
         .type = ELF64_ST_TYPE(symbol.st_info),
         .defined = defined,

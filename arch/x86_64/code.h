@@ -18,6 +18,15 @@ enum fact {
     FACT_LANDING = 128,
 };
 
+/* What a function is to -finstrument-functions. Only an ordinary one has entry and exit probes. */
+enum role {
+    ROLE_ORDINARY,
+    ROLE_HOOKED,    /* It reports its calls to the hooks. */
+    ROLE_UNCOUNTED, /* It reports them under another function's address. */
+    ROLE_HOOK,
+    ROLE_SERVES_HOOK,
+};
+
 /* A function, or a piece split off one. The pieces of a function are a list, and its own part, the
  * owner, speaks for all of them. */
 struct part {
@@ -43,10 +52,13 @@ struct part {
     bool opaque;           /* Control may arrive at any of its instructions. */
     bool results;          /* Its exits log EVENT_RESULT. */
     bool watched;
-    bool entered;  /* Its entry is probed. */
-    bool complete; /* And so are all its exits. */
+    bool entered;    /* Its entry is probed. */
+    bool complete;   /* And so are all its exits. */
+    bool logs_hooks; /* All its calls of the hooks are probed. */
+    enum role role;
     link_addr entry_site;
-    const char *reason; /* Why it is not complete. */
+    link_addr own_hook_call; /* Where it reports its own entry, or 0. */
+    const char *reason;      /* Why it is not complete. */
 };
 
 enum reference_kind {

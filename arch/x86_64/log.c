@@ -164,6 +164,10 @@ static void store_payload(struct sequence *out, enum event_kind kind)
         on_event(out, QWORD, OP_STORE, RSI, at + 16);
         on_event(out, QWORD, OP_STORE, RDX, at + 24);
         break;
+    case EVENT_HOOK_ENTER:
+        on_event(out, QWORD, OP_STORE, RDI, at);
+        on_event(out, QWORD, OP_STORE, RSI, at + 8);
+        break;
     case EVENT_RESULT:
         on_event(out, QWORD, OP_STORE, RAX, at);
         on_event(out, QWORD, OP_STORE, RDI, at + 8);
@@ -219,7 +223,7 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
     on_event(out, DWORD, OP_STORE_CONSTANT, 0, 0);
     out->tag = out->size;
     put(out, &tag, sizeof tag);
-    on_event(out, DWORD, OP_STORE, RSP, 4);
+    on_event(out, DWORD, OP_STORE, shape.kind == EVENT_HOOK_EXIT ? RDI : RSP, 4);
     store_payload(out, shape.kind);
     if (event_is_ordered(shape.kind))
         store_sequence_number(out);

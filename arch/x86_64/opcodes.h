@@ -13,6 +13,7 @@ enum {
     OPCODE_SHORT_BRANCH = 0x70,
     OPCODE_BRANCH = 0x80, /* After the escape. */
     OPCODE_BREAKPOINT = 0xcc,
+    OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_GROUP_5 = 0xff,

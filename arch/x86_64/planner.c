@@ -1,5 +1,6 @@
 #include "arch/planner.h"
 
+#include "arch/x86_64/hooks.h"
 #include "arch/x86_64/sites.h"
 #include "arch/x86_64/stubs.h"
 #include "arch/x86_64/survey.h"
@@ -52,7 +53,7 @@ static void probe_entries(struct layout *layout)
 {
     struct code *code = layout->code;
     array_each(part, &code->parts) {
-        if (part->watched || (is_function(part) && part->function->wanted))
+        if (part->watched || (is_function(part) && sites_wanted(part)))
             part->entry_site = sites_entry(code, part);
         if (part->entry_site)
             *code_facts(code, part->entry_site) |= FACT_PINNED;
@@ -164,14 +165,15 @@ static bool has_breakpoint(const struct layout *layout, const struct part *owner
 
 static struct function_verdict verdict_on(const struct layout *layout, const struct part *part)
 {
-    if (!is_function(part) || !part->function->wanted)
-        return (struct function_verdict){COVERAGE_OUT_OF_SCOPE, NULL};
-    if (part->reason)
+    bool hooked = part->role == ROLE_HOOKED && part->function->wanted;
+    if (!is_function(part) || !(hooked || sites_wanted(part)))
+        return (struct function_verdict){COVERAGE_OUT_OF_SCOPE, NULL, false};
+    if (part->reason && !hooked)
         return (struct function_verdict){part->entered ? COVERAGE_ENTRY_ONLY : COVERAGE_SKIPPED,
-                                         part->reason};
+                                         part->reason, false};
     bool traps =
         layout->code->input->breakpoints != BREAKPOINTS_NEVER && has_breakpoint(layout, part);
-    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, NULL};
+    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, NULL, hooked};
 }
 
 struct module_plan planner_run(const struct planner_input *input)
@@ -190,6 +192,7 @@ struct module_plan planner_run(const struct planner_input *input)
 
     struct layout layout;
     layout_init(&layout, &code);
+    hooks_probe(&layout);
     probe_entries(&layout);
     struct module_plan result = {0};
     array_each(part, &code.parts) {
@@ -221,6 +224,9 @@ void planner_input_free(struct planner_input *input)
     array_free(&input->return_twice);
     array_free(&input->never_return);
     array_free(&input->handle_bytes);
+    array_free(&input->enter_hook);
+    array_free(&input->exit_hook);
+    array_free(&input->code_slots);
 }
 
 void module_plan_free(struct module_plan *plan)

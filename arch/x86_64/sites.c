@@ -104,7 +104,8 @@ static struct departure direct_departure(const struct code *code, const struct p
 {
     const struct part *callee = code_is_entry(code, target) ? code_part_at(code, target) : NULL;
     struct departure departure = {.logs_result = owner->results && !(callee && callee->results)};
-    if (callee && sites_counted(callee))
+    if (callee &&
+        (sites_counted(callee) || (callee->role == ROLE_HOOKED && callee->function->wanted)))
         departure.kind = DEPARTURE_TO_PROBED;
     else if ((departure.slot = code_linkage_slot(code, code->decoder, target)))
         departure.kind = DEPARTURE_THROUGH_SLOT;

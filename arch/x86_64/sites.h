@@ -40,8 +40,14 @@ struct departure sites_departure(const struct code *code, const struct part *par
 /* Whether a direct branch to `target` loops back to its function's entry, and is no new call. */
 bool sites_is_loop(const struct part *owner, link_addr target);
 
+/* Whether the function should have probes at its entry and exits. */
+static inline bool sites_wanted(const struct part *owner)
+{
+    return owner->function->wanted && owner->role == ROLE_ORDINARY;
+}
+
 /* Whether the function's calls are counted, rather than only watched. */
 static inline bool sites_counted(const struct part *owner)
 {
-    return owner->entered && owner->function->wanted;
+    return owner->entered && sites_wanted(owner);
 }

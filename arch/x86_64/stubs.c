@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "arch/x86_64/assembler.h"
+#include "arch/x86_64/hooks.h"
 #include "arch/x86_64/sites.h"
 #include "base/memory.h"
 
@@ -52,6 +53,10 @@ static void log_departure(struct builder *builder, const struct instruction *ins
 {
     struct assembler *assembler = &builder->assembler;
     link_addr address = instruction->address;
+    enum event_kind kind;
+    uint32_t id;
+    if (hooks_event_at(builder->code, builder->part, instruction, &kind, &id))
+        assembler_log(assembler, address, kind, id, NULL);
     if (departure.logs_result)
         assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
     if (!departure.logs_frame)
@@ -115,7 +120,8 @@ static void emit_instruction(struct builder *builder, const struct instruction *
     } else if (instruction->form.flow != FLOW_BRANCH) {
         log_departure(builder, instruction, departure);
         assembler_relocate(assembler, instruction);
-    } else if (!departure.logs_frame && !departure.logs_result) {
+    } else if (!departure.logs_frame && !departure.logs_result &&
+               !builder->part->owner->logs_hooks) {
         branch_to(builder, instruction->address, branch_condition(instruction),
                   instruction->target);
     } else {
@@ -149,6 +155,17 @@ static void emit_window(struct builder *builder, link_addr head)
         branch_to(builder, 0, ALWAYS, at);
 }
 
+/* The call has been made, so the stub stands for the state at the hook's first instruction. */
+static void emit_hook_call(struct builder *builder, const struct instruction *call)
+{
+    enum event_kind kind;
+    uint32_t id;
+    hooks_event_at(builder->code, builder->part, call, &kind, &id);
+    builder->assembler.is_equivalent = false;
+    assembler_log(&builder->assembler, call->target, kind, id | HOOK_PUSHED, NULL);
+    branch_to(builder, 0, ALWAYS, call->target);
+}
+
 static void add_patch(struct plan *plan, struct patch patch)
 {
     array_push(&plan->patches, patch);
@@ -167,6 +184,8 @@ static void add_patches(struct builder *builder, const struct instruction *head,
                           .stub = stub};
     if (claim.way == WAY_BRANCH) {
         memcpy(patch.code, head->bytes, BRANCH_SIZE);
+    } else if (hooks_is_retargeted(builder->layout, builder->part, head)) {
+        patch.code[0] = OPCODE_CALL;
     } else if (claim.way == WAY_BREAKPOINT) {
         patch.kind = PATCH_BREAKPOINT;
         patch.code[0] = OPCODE_BREAKPOINT;
@@ -199,6 +218,8 @@ static void emit_stub(struct builder *builder, link_addr address)
     }
     if (way == WAY_BRANCH || way == WAY_SHORT_BRANCH)
         emit_taken_path(builder, &head, sites_departure(builder->code, builder->part, &head));
+    else if (hooks_is_retargeted(builder->layout, builder->part, &head))
+        emit_hook_call(builder, &head);
     else
         emit_window(builder, address);
     assembler_end(&builder->assembler);

@@ -156,6 +156,13 @@ bool tactics_place(struct layout *layout, const struct part *part, link_addr sit
     return place(layout, part, site, 0);
 }
 
+bool tactics_place_call(struct layout *layout, const struct part *part, link_addr call)
+{
+    return layout->code->input->breakpoints != BREAKPOINTS_ALL &&
+           !layout_claim(layout, call).moved &&
+           try_alone(layout, part, call, (struct tactic){.way = WAY_JUMP, .call = true});
+}
+
 bool tactics_divert(struct layout *layout, const struct part *part, link_addr branch)
 {
     return divert(layout, part, branch, 0);

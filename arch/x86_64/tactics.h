@@ -7,5 +7,8 @@
  */
 bool tactics_place(struct layout *layout, const struct part *part, link_addr site);
 
+/* For a direct call that is to be its own window. */
+bool tactics_place_call(struct layout *layout, const struct part *part, link_addr call);
+
 /* For a direct branch that needs the stub only when it is taken. */
 bool tactics_divert(struct layout *layout, const struct part *part, link_addr branch);

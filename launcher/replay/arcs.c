@@ -7,8 +7,11 @@ struct arc {
     UT_hash_handle hh;
 };
 
-static uint32_t function_record_of(struct modules *modules, uint32_t tag)
+uint32_t track_function_record(struct track *track, uint32_t tag)
 {
+    if (tag & FRAME_HOOKED)
+        return event_id_of(tag) - 1;
+    struct modules *modules = track->replay->modules;
     uint32_t function;
     struct module *module = modules_find_id(modules, event_id_of(tag), &function);
     return module ? module_function_record(modules, module, function) : NO_INDEX;
@@ -35,10 +38,10 @@ static uint32_t find_arc(struct track *track, uint32_t caller, uint32_t tag, tar
     struct modules *modules = track->replay->modules;
     struct arc_record record;
     memset(&record, 0, sizeof record); /* Its padding is hashed. */
-    record.callee = function_record_of(modules, tag);
+    record.callee = track_function_record(track, tag);
     if (record.callee == NO_INDEX)
         return NO_INDEX;
-    record.caller = caller == KEY_COUNT ? CALLER_UNKNOWN : function_record_of(modules, caller);
+    record.caller = caller == KEY_COUNT ? CALLER_UNKNOWN : track_function_record(track, caller);
 
     const struct mapping *mapping = space_mapping_at(track->space, site - 1);
     bool in_module = mapping && mapping->module;
@@ -49,18 +52,23 @@ static uint32_t find_arc(struct track *track, uint32_t caller, uint32_t tag, tar
 
 struct slot *track_arc(struct track *track, uint32_t caller, uint32_t tag, target_addr site)
 {
-    uint64_t key = key_of(caller, tag);
-    struct slot *slot = table_find(&track->table, key, site);
+    return track_arc_at(track, key_of(caller, tag), site, tag, site);
+}
+
+struct slot *track_arc_at(struct track *track, uint64_t key, uint64_t address, uint32_t tag,
+                          target_addr site)
+{
+    struct slot *slot = table_find(&track->table, key, address);
     if (slot)
         return slot;
-    uint32_t arc = find_arc(track, caller, tag, site);
+    uint32_t arc = find_arc(track, (uint32_t)(key >> 32), tag, site);
     if (arc == NO_INDEX) {
         track->replay->lost_events++;
         return NULL;
     }
     uint32_t token = (arc + TOKEN_FIRST_ARC) << TOKEN_SHIFT;
     uint32_t timing = track->timed ? track_timing(track, token) : 0;
-    return table_add(&track->table, (struct slot){key, site, 0, token, timing});
+    return table_add(&track->table, (struct slot){key, address, 0, token, timing});
 }
 
 /* The index that the table has for `number`. If it has none, it gets `next`. */

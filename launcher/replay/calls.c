@@ -2,20 +2,11 @@
 #include "launcher/replay/fibers.h"
 #include "launcher/replay/track.h"
 
-/* The bottom of a stack has no address. Giving it one far above the first frame lets the replay
- * loop treat it as any caller. */
-#define BOTTOM_DISTANCE 0x40000001U
-
-static uint32_t plain_tag(const struct frame *frame)
-{
-    return frame->tag & ~(uint32_t)(FRAME_UNSURE | FRAME_BINDING);
-}
-
 /* The frame with this tag among those that tail calls have stacked at the top, or NULL. */
 static const struct frame *find_in_tail_calls(const struct track *track, uint32_t tag)
 {
     for (const struct frame *frame = track->at.top; frame->stack == track->at.top->stack; frame--)
-        if (plain_tag(frame) == tag)
+        if (frame_plain_tag(frame) == tag)
             return frame;
     return NULL;
 }
@@ -33,6 +24,16 @@ static bool is_tail_call(const struct track *track, uint32_t tag, target_addr si
 }
 
 /* A call from one probed function shows that no other is above it. */
+void track_pop_unsure(struct track *track, target_addr site)
+{
+    if (!(track->at.top->tag & FRAME_UNSURE))
+        return;
+    uint32_t calling = track_probed_id_at(track, site - 1);
+    while (calling != NO_INDEX && track->at.top->tag & FRAME_UNSURE &&
+           event_id_of(track->at.top->tag) != calling)
+        track_pop_through(track, track->at.top->stack);
+}
+
 static void pop_returned(struct track *track, uint32_t tag, uint32_t stack, target_addr site)
 {
     track_pop_through(track, stack - 1);
@@ -41,12 +42,17 @@ static void pop_returned(struct track *track, uint32_t tag, uint32_t stack, targ
             return;
         track_pop_through(track, stack);
     }
-    if (!(track->at.top->tag & FRAME_UNSURE))
-        return;
-    uint32_t calling = track_probed_id_at(track, site - 1);
-    while (calling != NO_INDEX && track->at.top->tag & FRAME_UNSURE &&
-           event_id_of(track->at.top->tag) != calling)
-        track_pop_through(track, track->at.top->stack);
+    track_pop_unsure(track, site);
+}
+
+/* The replay loop finds only slots whose key has no flags that it does not expect: it must never
+ * push an unsure frame, and trusts an unsure caller only for calls from its own code. */
+uint32_t track_caller_tag(const struct track *track, uint32_t stack, target_addr site)
+{
+    const struct frame *top = track->at.top;
+    bool trusted = top->tag & FRAME_UNSURE && top->stack != stack &&
+                   track_probed_id_at(track, site - 1) == event_id_of(top->tag);
+    return trusted ? top->tag : frame_plain_tag(top);
 }
 
 static bool has_all_exits(const struct track *track, uint32_t tag)
@@ -64,19 +70,15 @@ void track_on_enter(struct track *track, uint64_t head, target_addr site)
     if (track_is_empty(track))
         track->at.top->stack = stack + BOTTOM_DISTANCE;
 
-    /* The replay loop finds only slots whose key has no flags that it does not expect: it must
-     * never push an unsure frame, and trusts an unsure caller only for calls from its own code. */
     struct frame *top = track->at.top;
-    bool trusted = top->tag & FRAME_UNSURE && top->stack != stack &&
-                   track_probed_id_at(track, site - 1) == event_id_of(top->tag);
-    uint32_t caller = trusted ? top->tag : plain_tag(top);
+    uint32_t caller = track_caller_tag(track, stack, site);
     uint32_t callee = has_all_exits(track, tag) ? tag : tag | FRAME_UNSURE;
     struct slot *slot = track_arc(track, caller, callee, site);
     if (!slot)
         return;
 
     if (top->stack == stack) {
-        top->tag = plain_tag(top);
+        top->tag = frame_plain_tag(top);
         const struct frame *again = find_in_tail_calls(track, tag);
         while (again && track->at.top >= again)
             track_pop(track);
@@ -87,9 +89,11 @@ void track_on_enter(struct track *track, uint64_t head, target_addr site)
 
 void track_adopt_call(struct track *track, uint32_t id, target_addr stack, target_addr site)
 {
+    if (track_adopt_hooked(track, id, stack, site))
+        return;
     uint32_t tag = event_tag(EVENT_ENTER, id);
     tag |= has_all_exits(track, tag) ? 0 : FRAME_UNSURE;
-    const struct slot *slot = track_arc(track, plain_tag(track->at.top), tag, site);
+    const struct slot *slot = track_arc(track, frame_plain_tag(track->at.top), tag, site);
     if (slot)
         track_resume(track, (struct frame){.tag = tag,
                                            .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
@@ -106,7 +110,8 @@ void track_on_tail(struct track *track, uint64_t head, target_addr target)
     track_pop_through(track, verdict == JUMP_LEAVES ? stack : stack - 1);
     struct frame *top = track->at.top;
     if (top->stack == stack)
-        top->tag = plain_tag(top) | (verdict == JUMP_BINDS ? FRAME_UNSURE | FRAME_BINDING : 0);
+        top->tag =
+            frame_plain_tag(top) | (verdict == JUMP_BINDS ? FRAME_UNSURE | FRAME_BINDING : 0);
 }
 
 void track_on_count(struct track *track, uint64_t head)

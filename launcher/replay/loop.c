@@ -32,9 +32,33 @@ ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uin
     return true;
 }
 
-/* Returns the first event that is not ordinary, or the end. */
+/* Returns how many words the event has, or 0 if it is not ordinary. */
+ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *track,
+                                         struct slot *slots, unsigned shift, const uint64_t *event,
+                                         bool timed)
+{
+    uint64_t head = event[0];
+    target_addr function = event[1], site = event[2];
+    bool shares = hook_shares_frame(at->top, head, site);
+    uint32_t stack = shares ? at->top->stack : stack_of_hook(head);
+    if (UNLIKELY(stack_distance(at->top->stack, stack) + (int64_t)shares <= 0))
+        return 0;
+    struct slot *slot = table_probe(slots, shift, key_of(at->top->tag, (uint32_t)function),
+                                    hook_address(function, site));
+    if (UNLIKELY(!slot->key || at->returns > TOKEN_MAX_RETURNS))
+        return 0;
+    if (timed)
+        advance_clock(at, event[3], track->replay->probe_cost);
+    uint32_t tag = tag_of_record(track->replay->arc_callees.items[arc_of_token(slot->value)]);
+    position_call(at, track, slot, tag, stack, site, timed);
+    frame_mark_hooked(at->top, head, function);
+    return 3 + timed;
+}
+
+/* Returns the first event that is not ordinary, or the end. Hook events are ordinary only with
+ * `hooks`, so that other programs do not pay for the tests. */
 ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_t *event,
-                                              const uint64_t *end, bool timed)
+                                              const uint64_t *end, bool timed, bool hooks)
 {
     struct position at = track->at;
     struct slot *slots = track->table.slots;
@@ -45,6 +69,23 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
         uint64_t head = *event;
         uint32_t tag = (uint32_t)head, stack = stack_of_event(head);
         enum event_kind kind = event_kind_of(head);
+
+        if (hooks && kind == EVENT_HOOK_ENTER) {
+            unsigned words = replay_hook_enter(&at, track, slots, shift, event, timed);
+            if (UNLIKELY(!words))
+                break;
+            event += words;
+            continue;
+        }
+        if (hooks && LIKELY(kind == EVENT_HOOK_EXIT)) {
+            if (UNLIKELY(!frame_is_hooked(at.top, event_stack_of(head))))
+                break;
+            if (timed)
+                advance_clock(&at, event[1], cost);
+            position_return_hooked(&at, track, timed);
+            event += 1 + timed;
+            continue;
+        }
 
         if (kind == EVENT_ENTER) {
             target_addr site = event[1];
@@ -96,13 +137,20 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
 __attribute__((noinline)) static const uint64_t *
 replay_untimed(struct track *track, const uint64_t *event, const uint64_t *end)
 {
-    return replay_ordinary(track, event, end, false);
+    return replay_ordinary(track, event, end, false, false);
 }
 
 __attribute__((noinline)) static const uint64_t *
 replay_timed(struct track *track, const uint64_t *event, const uint64_t *end)
 {
-    return replay_ordinary(track, event, end, true);
+    return replay_ordinary(track, event, end, true, false);
+}
+
+__attribute__((noinline)) static const uint64_t *
+replay_with_hooks(struct track *track, const uint64_t *event, const uint64_t *end)
+{
+    return track->timed ? replay_ordinary(track, event, end, true, true)
+                        : replay_ordinary(track, event, end, false, true);
 }
 
 static void replay_unusual(struct track *track, uint64_t head, const uint64_t *payload)
@@ -123,6 +171,13 @@ static void replay_unusual(struct track *track, uint64_t head, const uint64_t *p
     case EVENT_COUNT:
         track_on_count(track, head);
         break;
+    case EVENT_HOOK_ENTER:
+        track->has_hooks = true;
+        track_on_hook_enter(track, head, payload[0], payload[1]);
+        break;
+    case EVENT_HOOK_EXIT:
+        track_on_hook_exit(track, event_stack_of(head));
+        break;
     case EVENT_SWITCH_OUT:
         track_on_switch_out(track, payload[1]);
         break;
@@ -141,7 +196,9 @@ const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint
     *waits_for = NO_SEQUENCE;
     while (at < end) {
         track_reserve(track, (size_t)(end - at + 1) / 2);
-        at = track->timed ? replay_timed(track, at, end) : replay_untimed(track, at, end);
+        at = track->has_hooks ? replay_with_hooks(track, at, end)
+             : track->timed   ? replay_timed(track, at, end)
+                              : replay_untimed(track, at, end);
         if (at >= end)
             break;
 

@@ -12,6 +12,8 @@ enum frame_flag {
     FRAME_UNSURE = 2,
     /* It jumped into a PLT entry that was not bound yet. */
     FRAME_BINDING = 4,
+    /* A hook reported it. Its tag holds its function record, plus one, in place of an id. */
+    FRAME_HOOKED = 8,
 };
 
 struct frame {
@@ -22,7 +24,16 @@ struct frame {
     target_addr site; /* The return address; in a barrier, the signal frame or 0. */
     uint64_t started; /* By the track's clock; in a barrier, the bottom of the alternate stack. */
     uint64_t in_callees;
+
+    /* Only with FRAME_HOOKED. */
+    uint32_t function; /* The low half of its address. */
+    bool outermost;    /* Not inlined, so the frames that tail-called it end with it. */
+    bool adopted;      /* It began before the probes. */
 };
+
+/* The bottom of a stack has no address. Giving it one far above the first frame lets the replay
+ * loop treat it as any caller. */
+#define BOTTOM_DISTANCE 0x40000001U
 
 /* The times of one arc. */
 struct timing {
@@ -50,6 +61,7 @@ struct track {
     struct space *space;
     uint32_t thread;
     bool timed;
+    bool has_hooks; /* Instrumented code has run on it. */
 
     /* The counts of these three lag behind `at`. */
     ARRAY(struct frame) frames;
@@ -82,6 +94,56 @@ static inline bool frame_is_function(const struct frame *frame)
     return !(frame->tag & FRAME_BARRIER);
 }
 
+static inline uint32_t frame_plain_tag(const struct frame *frame)
+{
+    return frame->tag & ~(uint32_t)(FRAME_UNSURE | FRAME_BINDING);
+}
+
+ALWAYS_INLINE uint32_t tag_of_record(uint32_t record)
+{
+    return (record + 1) << EVENT_KIND_BITS | FRAME_HOOKED;
+}
+
+ALWAYS_INLINE bool frame_is_hooked(const struct frame *frame, uint32_t function)
+{
+    return frame->tag & FRAME_HOOKED && frame->function == function;
+}
+
+/* The stack pointer of the function's body, which is above that of any call that it makes. */
+ALWAYS_INLINE uint32_t stack_of_hook(uint64_t head)
+{
+    return stack_of_event(head) + (event_id_of(head) & HOOK_PUSHED);
+}
+
+ALWAYS_INLINE bool hook_is_outermost(uint64_t head)
+{
+    return event_id_of(head) & HOOK_OUTERMOST;
+}
+
+/* Whether the function is inlined in `top`, or was tail-called by it. It then takes that frame's
+ * stack pointer: its own may be lower for a while, by arguments that are yet to be popped. */
+ALWAYS_INLINE bool hook_shares_frame(const struct frame *top, uint64_t head, target_addr site)
+{
+    return top->site == site && frame_is_function(top) &&
+           (!hook_is_outermost(head) ||
+            !(top->tag & FRAME_HOOKED ||
+              (top->tag & (FRAME_UNSURE | FRAME_BINDING)) == FRAME_UNSURE));
+}
+
+ALWAYS_INLINE void frame_mark_hooked(struct frame *frame, uint64_t head, target_addr function)
+{
+    frame->function = (uint32_t)function;
+    frame->outermost = hook_is_outermost(head);
+    frame->adopted = false;
+}
+
+/* A hooked call's key has the low half of the function for a tag. The high half goes above the
+ * site, inverted, so that the slot is no ordinary call's. */
+ALWAYS_INLINE uint64_t hook_address(target_addr function, target_addr site)
+{
+    return site ^ ~function >> 32 << 48;
+}
+
 /* The keys of the table. A call's has the caller's tag above the callee's. The others put a tag
  * that no frame has in the caller's place. None is 0, since ids start at 1. */
 enum key_kind {
@@ -89,6 +151,8 @@ enum key_kind {
     KEY_COUNT,    /* An EVENT_COUNT. */
     KEY_TIMING,   /* An arc. The value is its timing. */
     KEY_DEPTH,    /* A function record. The value is its depth. */
+    KEY_HOOKED,   /* A hook's function. The value is its record, or NO_INDEX. */
+    KEY_LEFT_OUT, /* The low half of one that has no record. */
 };
 
 ALWAYS_INLINE uint64_t key_of(uint32_t caller, uint32_t tag)
@@ -157,6 +221,15 @@ ALWAYS_INLINE void position_return(struct position *at, struct track *track, boo
     }
 }
 
+ALWAYS_INLINE void position_return_hooked(struct position *at, struct track *track, bool timed)
+{
+    const struct frame *frame = at->top;
+    position_return(at, track, timed);
+    if (__builtin_expect(at->top->stack == frame->stack && frame->outermost, 0))
+        while (at->top->stack == frame->stack)
+            position_return(at, track, timed);
+}
+
 /* track.c */
 
 /* Makes room for `events` more calls, and for every frame to return. */
@@ -194,6 +267,13 @@ static inline bool track_is_empty(const struct track *track)
  * that is tagged `tag`. NULL if there is no such function. */
 struct slot *track_arc(struct track *track, uint32_t caller, uint32_t tag, target_addr site);
 
+/* The same for the slot at `key` and `address`. The caller is the key's. */
+struct slot *track_arc_at(struct track *track, uint64_t key, uint64_t address, uint32_t tag,
+                          target_addr site);
+
+/* The record of the function that is tagged `tag`, or NO_INDEX. */
+uint32_t track_function_record(struct track *track, uint32_t tag);
+
 /* The track's timing for the arc behind a token. */
 uint32_t track_timing(struct track *track, uint32_t token);
 
@@ -209,6 +289,21 @@ enum jump_verdict track_judge_jump(struct track *track, uint32_t tag, target_add
 void track_on_enter(struct track *track, uint64_t head, target_addr site);
 void track_on_tail(struct track *track, uint64_t head, target_addr target);
 void track_on_count(struct track *track, uint64_t head);
+
+/* Pops the unsure frames that a call from `site` shows to have returned. */
+void track_pop_unsure(struct track *track, target_addr site);
+
+/* The top frame's tag, as the key of a call from `site` must have it. */
+uint32_t track_caller_tag(const struct track *track, uint32_t stack, target_addr site);
+
+/* hooks.c */
+
+void track_on_hook_enter(struct track *track, uint64_t head, target_addr function,
+                         target_addr site);
+void track_on_hook_exit(struct track *track, uint32_t function);
+
+/* As track_adopt_call. False if the function does not report to hooks. */
+bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, target_addr site);
 
 /* fibers.c */
 
