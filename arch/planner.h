@@ -65,7 +65,8 @@ struct planner_input {
     ARRAY(struct code_function) functions; /* By address, with no overlaps. */
     ARRAY(struct fixed_range) fixed;
     address_array landing_pads;
-    address_array pointers;     /* Addresses that relocations or symbols give to others. */
+    address_array pointers;   /* Addresses that relocations or symbols give to others. */
+    address_array grow_stack; /* __morestack, which resumes its caller past the next instruction. */
     address_array never_return; /* Functions such as abort, and their slots. */
     address_array handle_bytes; /* Functions such as memcpy and mprotect, and their slots. */
     address_array return_twice; /* Functions such as setjmp, and the slots they are called by. */

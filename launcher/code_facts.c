@@ -60,6 +60,7 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
     static const char *const NEVER_RETURN[] = {"abort",          "exit",          "assert_fail",
                                                "stack_chk_fail", "longjmp",       "longjmp_chk",
                                                "cxa_throw",      "Unwind_Resume", NULL};
+    static const char *const GROW_STACK[] = {"morestack", "morestack_non_split", NULL};
     while (*name == '_')
         name++;
     if (gatherer->landings && is_one_of(name, RETURN_TWICE))
@@ -70,6 +71,8 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         array_push(&gatherer->input->exit_hook, address);
     if (is_one_of(name, NEVER_RETURN))
         array_push(&gatherer->input->never_return, address);
+    if (is_one_of(name, GROW_STACK))
+        array_push(&gatherer->input->grow_stack, address);
     if (is_one_of(name, HANDLE_BYTES))
         array_push(&gatherer->input->handle_bytes, address);
 }

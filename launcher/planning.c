@@ -177,7 +177,7 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
     else if (!add_exported_functions(&input, request))
         return false;
     code_facts_add_layout(&input, request->image);
-    if (input.whole)
+    if (depth != DEPTH_EXPORTS)
         code_facts_add_tables(&input, request->image, request->in_scope);
     if (input.enter_hook.count)
         leave_out_start_up_code(&input, request->image);

@@ -44,6 +44,11 @@ static void note_call(struct walker *walker, struct part *part, const struct ins
     else if (call->form.flow == FLOW_CALL)
         refer(walker, part, REFERENCE_CALL, call->target);
 
+    if (call->end + 1 < part->end &&
+        code_calls_one_of(walker->code, walker->decoder, call, &walker->code->input->grow_stack)) {
+        *code_facts(walker->code, call->end + 1) |= FACT_PINNED;
+        array_push(&walker->pending, call->end + 1);
+    }
     if (code_calls_one_of(walker->code, walker->decoder, call,
                           &walker->code->input->return_twice)) {
         link_addr site = code_skip_end_branch(walker->code, walker->decoder, call->end);

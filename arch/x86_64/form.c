@@ -86,6 +86,7 @@ static void read_operand(struct form *form, const struct encoding *encoding)
         return;
     }
     form->has_memory = true;
+    form->uses_ring_register = encoding->prefixes & PREFIXED_GS;
     form->base = extended(base, encoding, REX_B);
     form->displacement_size = mod == 2 ? 4 : (uint8_t)mod;
     if (mod == 0 && base == REGISTER_RBP) {
@@ -193,6 +194,9 @@ static void classify_primary_operation(struct form *form, const struct encoding 
     enum operation operation = OPERATION_OTHER;
     form->is_narrow = !wide && (encoding->opcode & 0xf8) != 0xd8; /* Not x87 */
     switch (encoding->opcode) {
+    case 0xa0 ... 0xa3: /* mov with a 64-bit address */
+        form->uses_ring_register = encoding->prefixes & PREFIXED_GS;
+        break;
     case 0xa4 ... 0xa5:
         form->operation = OPERATION_COPY_STRING;
         break;
@@ -297,8 +301,7 @@ struct form form_read(struct form_reader *reader, const uint8_t *head)
                         .displacement_at = encoding->size,
                         .base = REGISTER_NONE,
                         .index = REGISTER_NONE,
-                        .source = REGISTER_NONE,
-                        .uses_ring_register = encoding->prefixes & PREFIXED_GS};
+                        .source = REGISTER_NONE};
     if (encoding->has_modrm)
         read_operand(&form, encoding);
 

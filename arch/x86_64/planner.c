@@ -198,7 +198,7 @@ struct module_plan planner_run(const struct planner_input *input)
     array_each(part, &code.parts) {
         if (part->decoded && part->owner == part)
             probe_body(&layout, part);
-        result.uses_ring_register |= part->uses_ring_register;
+        result.uses_ring_register |= part->uses_ring_register && !part->undecodable;
     }
     for (size_t i = 0; i < input->watch_count; i++)
         input->watches[i].planted = is_planted(&code, &input->watches[i]);
@@ -222,6 +222,7 @@ void planner_input_free(struct planner_input *input)
     array_free(&input->landing_pads);
     array_free(&input->pointers);
     array_free(&input->return_twice);
+    array_free(&input->grow_stack);
     array_free(&input->never_return);
     array_free(&input->handle_bytes);
     array_free(&input->enter_hook);

@@ -1,5 +1,7 @@
 #include "arch/x86_64/sites.h"
 
+#include <sys/syscall.h>
+
 #include "arch/x86_64/go.h"
 #include "arch/x86_64/jump_tables.h"
 #include "arch/x86_64/values.h"
@@ -29,8 +31,12 @@ void sites_classify(struct code *code)
         code_each(address, code, part, FACT_NOTABLE)
         {
             struct instruction instruction = code_instruction(code, part, address);
-            if (!leaves(code, part, &instruction))
-                *code_facts(code, address) &= ~FACT_NOTABLE;
+            if (leaves(code, part, &instruction))
+                continue;
+            *code_facts(code, address) &= ~FACT_NOTABLE;
+            /* The parts may have been joined after this jump was followed. */
+            if (flow_is_direct_jump(instruction.form.flow))
+                *code_facts(code, instruction.target) |= FACT_BRANCHED;
         }
         /* Code that nothing is seen to reach shows that a jump's targets were missed. */
         part->owner->opaque |= part->unproven && part->owner->jumps_indirect;
@@ -79,6 +85,13 @@ bool sites_never_returns(const struct code *code, const struct instruction *call
     return !sites_doubt(code, callee);
 }
 
+static bool returns_from_signal(const struct code *code, const struct part *owner, link_addr site)
+{
+    struct instruction load = code_instruction(code, owner, site);
+    return load.form.operation == OPERATION_CONSTANT && load.target == SYS_rt_sigreturn &&
+           *code_facts(code, load.end) & FACT_FIXED;
+}
+
 link_addr sites_entry(const struct code *code, struct part *owner)
 {
     if (owner->reason)
@@ -86,6 +99,8 @@ link_addr sites_entry(const struct code *code, struct part *owner)
     link_addr site = code_skip_end_branch(code, code->decoder, owner->start);
     if (site >= owner->end || !code_is_instruction(code, site))
         owner->reason = "its first instruction cannot be decoded";
+    else if (returns_from_signal(code, owner, site))
+        owner->reason = "unwinders know a signal's return by its bytes";
     else if (owner->loops_indirectly)
         owner->reason = "a jump table leads back to its entry";
     else

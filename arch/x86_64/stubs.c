@@ -13,7 +13,7 @@ struct builder {
     struct plan *plan;
     struct assembler assembler;
     const struct part *part;
-    ARRAY(struct label) loop_labels; /* Just after the logs of each entry that is looped to. */
+    ARRAY(struct label) loop_labels; /* Just after the logs of each entry. */
     ARRAY(struct label) uses;        /* Displacements that must lead to a label. */
 };
 
@@ -42,10 +42,7 @@ static void log_arrival(struct builder *builder, link_addr address)
         if (watch->address == owner->start && watch->planted)
             assembler_log(&builder->assembler, address, watch->kind, watch->id, NULL);
     }
-    if ((*code_facts(builder->code, owner->start) | *code_facts(builder->code, address)) &
-        FACT_BRANCHED)
-        array_push(&builder->loop_labels,
-                   (struct label){address, assembler_here(&builder->assembler)});
+    array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
 }
 
 static void log_departure(struct builder *builder, const struct instruction *instruction,
