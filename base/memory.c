@@ -11,6 +11,11 @@ void memory_on_exhaustion(void (*handler)(void))
     on_exhaustion = handler;
 }
 
+void memory_report_exhaustion(void)
+{
+    on_exhaustion();
+}
+
 void *memory_alloc(size_t count, size_t size)
 {
     void *block;

@@ -19,3 +19,6 @@ NEVER_NULL __attribute__((format(printf, 1, 0))) char *memory_vformat(const char
 /* Sets what happens when memory runs out. The handler frees some, and the allocation is tried
  * again, or it ends the program. With none set, the program aborts. */
 void memory_on_exhaustion(void (*handler)(void));
+
+/* Calls that handler for another resource that has run out, which errno names. */
+void memory_report_exhaustion(void);

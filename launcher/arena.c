@@ -135,6 +135,11 @@ struct arena *arena_share(struct arena *arena)
     return arena;
 }
 
+void arena_abandon(struct arena *arena)
+{
+    *(volatile uint32_t *)owner_of(arena) = 0;
+}
+
 void arena_release(struct arena *arena)
 {
     if (--arena->users)
@@ -195,6 +200,12 @@ void arena_return_ring(struct ring *ring)
 {
     ring->thread = NULL;
     array_push(&ring->arena->free_rings, ring);
+}
+
+void arena_disown_ring(struct ring *ring)
+{
+    ring->arena->free_rings.count--;
+    ring->header->owner = address_in_target(ring->arena, &ring->arena->header->no_owner);
 }
 
 target_addr arena_discarding_ring(const struct arena *arena)

@@ -46,12 +46,18 @@ MUST_CHECK struct error *arena_create(int fd, target_addr address, size_t size, 
 struct arena *arena_share(struct arena *arena);
 void arena_release(struct arena *arena);
 
+/* Makes its stubs behave as if the launcher had died: they never wait again. */
+void arena_abandon(struct arena *arena);
+
 /* Zeroed pages of the arena, or NULL if there is no room. */
 void *arena_reserve(struct arena *arena, size_t size);
 
 /* An empty ring, or NULL if there is no room. */
 struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed);
 void arena_return_ring(struct ring *ring);
+
+/* Leaves the ring that was returned last to the thread that had it, which will never wait on it. */
+void arena_disown_ring(struct ring *ring);
 
 /* A ring that nobody reads and that never makes a thread wait. Any number of threads can use it. */
 target_addr arena_discarding_ring(const struct arena *arena);

@@ -70,7 +70,7 @@ static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
 
 struct thread *birth_at_clone(struct tracer *tracer, struct thread *parent, struct stop *first)
 {
-    tid_t tid = (tid_t)thread_event_message(parent);
+    tid_t tid = tracer->newest = (tid_t)thread_event_message(parent);
     if (!tid || (kill(tid, 0) < 0 && errno == ESRCH))
         return NULL;
     struct clone_request request = read_request(parent, tid);
@@ -95,6 +95,7 @@ void birth_first_stop(struct tracer *tracer, struct thread *child)
 struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
 {
     /* Whichever thread called exec now has the leader's id, and its old one reports no death. */
+    tracer->newest = pid;
     unsigned long former = 0;
     ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
     pid_t parent_pid = getpid();

@@ -7,6 +7,7 @@
 #include "launcher/list.h"
 #include "launcher/procfs.h"
 #include "launcher/program.h"
+#include "launcher/rescue.h"
 #include "launcher/session.h"
 #include "launcher/spawn.h"
 #include "report/outputs.h"
@@ -53,6 +54,8 @@ static struct error *launch(struct options *options, const char *path, int *exit
     session_block_signals(&session, &inherited_mask);
     pid_t pid;
     TRY(spawn_program(path, options->argv, &inherited_mask, &pid, exit_status));
+    session.run.pid = pid;
+    rescue_arm(&session);
     struct recording_writer *writer;
     TRY(outputs_start(outputs, pid, &writer));
 
@@ -75,6 +78,7 @@ static struct error *attach(struct options *options, int *exit_status)
 
     struct session session = {0};
     session_block_signals(&session, NULL);
+    rescue_arm(&session);
     struct recording_writer *writer;
     TRY(outputs_start(outputs, target.pid, &writer));
     AUTO_FREE char *command = procfs_command(target.live_tid);
@@ -109,6 +113,7 @@ static struct error *run(struct options *options, int *exit_status)
 int main(int argc, char **argv)
 {
     int exit_status = EXIT_LAUNCHER_FAILED;
+    rescue_arm(NULL);
     struct options options;
     struct error *error = options_parse(argc, argv, &options);
     if (!error) {
@@ -118,6 +123,7 @@ int main(int argc, char **argv)
             puts("cyglaunch " VERSION);
         else
             error = run(&options, &exit_status);
+        rescue_arm(NULL);
         exit_status = options.help || options.version ? EXIT_SUCCESS : exit_status;
         options_free(&options);
     }

@@ -7,11 +7,15 @@
 #include "launcher/leftovers.h"
 #include "launcher/plant.h"
 #include "launcher/procfs.h"
+#include "launcher/restart.h"
 #include "launcher/withdraw.h"
 
 /* How often, and for how long, threads are let run to get out of an earlier launcher's stubs. */
 #define LEFTOVER_TRIES 200
 #define LEFTOVER_RUN_US 500
+
+/* How long a detach waits for a large write that its stop has cut in two. */
+#define PATIENCE_NS (2 * NS_PER_S)
 
 void parking_set_fates(struct tracer *tracer, enum space_fate fate)
 {
@@ -26,12 +30,36 @@ void parking_set_fates(struct tracer *tracer, enum space_fate fate)
     tracer->parking = true;
 }
 
-/* The parent of a vfork child cannot stop until the child has gone on to exec or exit. */
+static bool is_awaited(const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    return space->fate == SPACE_DETACHED && restart_is_midway(thread) &&
+           (!space->patience_ends_ns || clock_now_ns() < space->patience_ends_ns);
+}
+
+/* The parent of a vfork child cannot stop until the child has gone on to exec or exit. While a
+ * write is awaited the other threads run, since one of them may be its reader. */
 bool parking_wants(const struct thread *thread)
 {
     const struct space *space = thread->process->space;
-    return space->fate != SPACE_STAYS && !(thread->vforked && space->users > 1) &&
-           !thread->trap_pending;
+    if (space->fate == SPACE_STAYS || (thread->vforked && space->users > 1) || thread->trap_pending)
+        return false;
+    return !is_awaited(thread) && (!space->awaits_write || thread->was_awaited);
+}
+
+/* Notes what each space is still waiting for. */
+static void survey(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        thread->process->space->is_waiting = thread->process->space->awaits_write = false;
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        struct space *space = thread->process->space;
+        if (thread->state == THREAD_EXITING || !is_awaited(thread))
+            continue;
+        space->awaits_write = thread->was_awaited = true;
+        if (!space->patience_ends_ns)
+            space->patience_ends_ns = clock_now_ns() + PATIENCE_NS;
+    }
 }
 
 /* An interrupt is reported before a trap that was already on its way. */
@@ -120,13 +148,13 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
 static struct thread *gather(struct tracer *tracer)
 {
     tracer->parking = false;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        thread->process->space->is_waiting = false;
+    survey(tracer);
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
         if (thread->process->space->fate == SPACE_STAYS || thread->state == THREAD_EXITING)
             continue;
         tracer->parking = true;
-        if (thread->state == THREAD_HELD)
+        if (thread->state == THREAD_HELD ||
+            (thread->state == THREAD_PARKED && !parking_wants(thread)))
             dispatch_release(tracer, thread);
         if (parking_wants(thread) &&
             (thread->state == THREAD_RUNNING || thread->state == THREAD_LISTENING))

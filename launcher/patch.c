@@ -101,8 +101,10 @@ bool patch_write_sites(struct space *space, const struct planting *planting, boo
     return true;
 }
 
-void patch_restore_sites(struct space *space, const struct planting *planting)
+bool patch_restore_sites(struct space *space, const struct planting *planting)
 {
     for (unsigned phase = planting->placed.plan->phase_count; phase--;)
-        act(space, planting, RESTORE, phase);
+        if (!act(space, planting, RESTORE, phase))
+            return false;
+    return true;
 }

@@ -14,4 +14,4 @@ bool patch_claim_sites(struct space *space, const struct planting *planting);
 bool patch_write_sites(struct space *space, const struct planting *planting, bool in_phases);
 
 /* Puts the file's bytes back, in phases. */
-void patch_restore_sites(struct space *space, const struct planting *planting);
+bool patch_restore_sites(struct space *space, const struct planting *planting);

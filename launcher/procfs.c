@@ -1,6 +1,7 @@
 #include "launcher/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/array.h"
@@ -11,7 +12,10 @@
 int procfs_open(tid_t tid, const char *name, int flags)
 {
     AUTO_FREE char *path = memory_format("/proc/%d/%s", tid, name);
-    return open(path, flags | O_CLOEXEC);
+    int fd = open(path, flags | O_CLOEXEC);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        memory_report_exhaustion();
+    return fd;
 }
 
 char *procfs_read(tid_t tid, const char *name, size_t *size)
@@ -48,8 +52,8 @@ uint64_t procfs_field(const char *text, const char *key, int base, uint64_t miss
 number_list procfs_list(tid_t tid, const char *name)
 {
     number_list numbers = {0};
-    AUTO_FREE char *path = memory_format("/proc/%d/%s", tid, name);
-    DIR *folder = opendir(path);
+    int fd = procfs_open(tid, name, O_RDONLY | O_DIRECTORY);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
         return numbers;
     for (const struct dirent *entry; (entry = readdir(folder));)

@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/types.h"
 
-/* As open, with O_CLOEXEC. */
+/* As open, with O_CLOEXEC. Running out of descriptors is treated as running out of memory. */
 int procfs_open(tid_t tid, const char *name, int flags);
 
 /* The whole file and a NUL, allocated, or NULL. `size` may be NULL. */

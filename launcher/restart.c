@@ -171,6 +171,11 @@ bool restart_is_following(const struct thread *thread)
     return thread->restart && thread->restart->phase != IDLE && thread->restart->phase != SETTLED;
 }
 
+bool restart_is_midway(const struct thread *thread)
+{
+    return restart_is_following(thread) && thread->restart->done;
+}
+
 uint64_t restart_deadline(const struct thread *thread)
 {
     const struct restart *restart = thread->restart;

@@ -19,6 +19,9 @@ void restart_before_signal(struct thread *thread);
  */
 bool restart_is_following(const struct thread *thread);
 
+/* Whether part of a write or a read is done, so that a detach now would make it come up short. */
+bool restart_is_midway(const struct thread *thread);
+
 /* When the thread must be interrupted so that its call times out, or UINT64_MAX. */
 uint64_t restart_deadline(const struct thread *thread);
 

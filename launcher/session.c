@@ -272,7 +272,8 @@ void session_run(struct session *session)
         if (!drain_has_work(&tracer->drain) && !is_over(session)) {
             now = clock_now_ns();
             nap = MAX(SHORTEST_NAP_NS, MIN((now - active_ns) / IDLE_TO_NAP, LONGEST_NAP_NS));
-            nap = MIN(tracer->drain.arenas ? nap : CHECKPOINT_NS / 2, due > now ? due - now : 0);
+            nap = MIN(tracer->drain.arenas || tracer->parking ? nap : CHECKPOINT_NS / 2,
+                      due > now ? due - now : 0);
         }
         size_t births = tracer->births;
         wait_for_news(session, nap);

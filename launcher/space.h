@@ -62,6 +62,8 @@ struct space {
 
     enum space_fate fate;
     bool is_waiting; /* For a thread to be parked. */
+    bool awaits_write;
+    uint64_t patience_ends_ns;
 
     bool has_leftovers; /* Of a launcher that was killed. */
     int leftover_fd;

@@ -49,6 +49,7 @@ struct thread {
     bool interrupted;   /* A stop was asked for and has not come yet. */
     bool group_stopped; /* Its process is stopped by job control. */
     bool trap_pending;  /* It must run on to a breakpoint's signal stop before it can be parked. */
+    bool was_awaited;   /* A detach has waited for its write, and parks it as soon as that ends. */
     bool vforked;       /* Its parent waits for it. */
 
     struct registers registers; /* Use thread_registers. */

@@ -18,6 +18,7 @@ struct tracer {
     struct drain drain;
     struct sampler *sampler;
 
+    tid_t newest;  /* The latest from a clone or an exec, which may not be in `threads` yet. */
     size_t births; /* Threads added so far. */
     bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */

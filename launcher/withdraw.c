@@ -3,11 +3,8 @@
 #include <sys/ptrace.h>
 
 #include "arch/signal_frame.h"
-
 #include "launcher/delivery.h"
-
 #include "launcher/patch.h"
-
 #include "launcher/restart.h"
 #include "launcher/target_memory.h"
 
@@ -51,6 +48,16 @@ static void restore_thread(struct tracer *tracer, struct thread *thread)
     tracer_disconnect(tracer, thread);
 }
 
+/* Where the code cannot be restored, the probes stay and must keep working. The thread may be in
+ * the middle of one, with a position that only its own ring has room for. */
+static void discard_events(struct tracer *tracer, struct thread *thread)
+{
+    struct ring *ring = thread->ring;
+    tracer_disconnect(tracer, thread);
+    if (ring)
+        arena_disown_ring(ring);
+}
+
 /* After each step here the program is valid, should the launcher be killed. */
 void withdraw_probes(struct tracer *tracer, struct thread *any)
 {
@@ -63,21 +70,24 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     /* A library may have been unmapped since the loader last told of it. */
     space_refresh(space, any->tid);
     space_forget_unmapped(space);
+    bool stuck = false;
     array_each(planting, &space->plantings)
         if (planting->placed.plan && planting->state == PLANTING_PATCHED) {
-            patch_restore_sites(space, planting);
-            planting->state = PLANTING_READY;
+            bool restored = patch_restore_sites(space, planting);
+            planting->state = restored ? PLANTING_READY : PLANTING_PATCHED;
+            stuck |= !restored;
         }
     tracer_each_in(thread, tracer, space)
-        restore_thread(tracer, thread);
-    space->probed = false;
+        (stuck ? discard_events : restore_thread)(tracer, thread);
+    space->probed = stuck;
 }
 
 void withdraw_memory(struct thread *any)
 {
     INJECTION(injection, any, false);
 
-    target_unmap_all(&injection);
+    if (!any->process->space->probed)
+        target_unmap_all(&injection);
 }
 
 void withdraw_thread(struct tracer *tracer, struct thread *thread)

@@ -242,3 +242,12 @@ end_attach() {
     wait_until has_state Z
     assert_refused 125 zombie cyglaunch -p "$TARGET"
 }
+
+@test "a large write is whole across an attach and a detach" {
+    compile writer attach/writer.c
+    start ./writer
+    for _ in 1 2 3 4 5 6 7 8; do
+        attach -d 5ms
+    done
+    finish_target
+}
