@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "launcher/restart.h"
 #include "launcher/syscall_names.h"
 
 /* A thread rests this long for each frame that was unwound, ten times what that costs, so a very
@@ -201,9 +202,9 @@ void sampler_digest(struct sampler *sampler)
     sampling->seen = capture->use;
     sampling->off_core = true;
     sampling->blocked_ns = 0;
-    sampling->has_place = !unfair && capture->syscall >= 0;
+    sampling->has_place = restart_is_following(sampling->thread) || waits;
     sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
-    if (unfair)
+    if (unfair && !sampling->has_place)
         return;
     if (capture->in_stub) {
         sampling->place = (struct place){.thread = sampling->thread->record};
@@ -219,6 +220,6 @@ void sampler_digest(struct sampler *sampler)
     }
     if (sampler->wall)
         sample_stay(sampler, sampling, capture->at_ns);
-    else
+    else if (!unfair)
         charge_cpu_time(sampler, sampling, capture);
 }

@@ -32,8 +32,8 @@ def own_function(module, symbol, executable):
 
 
 def perf_shares(folder, executable):
-    report = subprocess.run(["perf", "report", "--stdio", "-q", "-t", "\t", "-F", "sample,dso,sym"],
-                            cwd=folder, stdin=subprocess.PIPE, capture_output=True, text=True)
+    report = subprocess.run(["perf", "report", "-i", "perf.data", "--stdio", "-q", "-t", "\t",
+                             "-F", "sample,dso,sym"], cwd=folder, capture_output=True, text=True)
     weights = collections.Counter()
     for line in filter(str.strip, report.stdout.splitlines()):
         count, module, symbol = map(str.strip, line.split("\t"))
