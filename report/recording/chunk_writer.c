@@ -1,3 +1,4 @@
+#define ZSTD_STATIC_LINKING_ONLY /* For ZSTD_c_literalCompressionMode. */
 #include "report/recording/chunk_writer.h"
 
 #include <errno.h>
@@ -8,7 +9,19 @@
 #include "report/recording/chunk.h"
 
 #define WRITE_SIZE ((size_t)256 << 10)
-#define COMPRESSION_LEVEL 1
+
+struct compression {
+    int level, least_match; /* A `least_match` of 0 leaves it to the level. */
+};
+
+static const struct compression FOR_TABLES = {1, 0};
+
+/* Calls repeat in long runs, and a match shorter than two tokens only breaks one up. */
+static const struct compression FOR_TOKENS = {1, 7};
+
+/* Ticks are noise with few values. This level hardly looks for matches, which leaves Huffman
+ * coding: as small as with them, at twice the speed. */
+static const struct compression FOR_TICKS = {-5000, 7};
 
 /* Kept free for the last tables, the two text files, and whoever else uses the disk. */
 #define DISK_RESERVE (UINT64_C(256) << 20)
@@ -95,7 +108,8 @@ static void end_chunk(struct chunk_writer *writer, size_t start, enum chunk_kind
         chunk_writer_flush(writer);
 }
 
-static bool add_frame(struct chunk_writer *writer, const void *content, size_t size)
+static bool add_frame(struct chunk_writer *writer, const void *content, size_t size,
+                      struct compression how)
 {
     if (size > CHUNK_MAX_CONTENT) {
         fail(writer, error_new("cannot write %s: a chunk is over the limit of %zu MiB",
@@ -104,9 +118,12 @@ static bool add_frame(struct chunk_writer *writer, const void *content, size_t s
     }
     size_t bound = ZSTD_compressBound(size);
     array_reserve(&writer->unwritten, bound);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, how.level);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_minMatch, how.least_match);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
     size_t packed =
-        ZSTD_compressCCtx(writer->compressor, writer->unwritten.items + writer->unwritten.count,
-                          bound, content, size, COMPRESSION_LEVEL);
+        ZSTD_compress2(writer->compressor, writer->unwritten.items + writer->unwritten.count, bound,
+                       content, size);
     if (ZSTD_isError(packed)) {
         fail(writer, error_new("cannot write %s: %s", writer->path, ZSTD_getErrorName(packed)));
         return false;
@@ -121,7 +138,7 @@ void chunk_write_tables(struct chunk_writer *writer, const byte_array *message)
         return;
     size_t start = begin_chunk(writer);
     size_t least_end = writer->unwritten.count + message->count / TABLES_MAX_RATIO + 1;
-    if (!add_frame(writer, message->items, message->count)) {
+    if (!add_frame(writer, message->items, message->count, FOR_TABLES)) {
         writer->unwritten.count = start;
         chunk_writer_flush(writer);
         writer->broken = true; /* Later records would be numbered wrongly. */
@@ -155,8 +172,9 @@ void chunk_write_events(struct chunk_writer *writer, const struct events_record 
     if (writer->failure)
         return;
     size_t start = begin_chunk(writer);
-    if (add_frame(writer, events->tokens, events->token_count * sizeof *events->tokens) &&
-        (!events->ticks_size || add_frame(writer, events->ticks, events->ticks_size)) &&
+    if (add_frame(writer, events->tokens, events->token_count * sizeof *events->tokens,
+                  FOR_TOKENS) &&
+        (!events->ticks_size || add_frame(writer, events->ticks, events->ticks_size, FOR_TICKS)) &&
         has_room(writer))
         end_chunk(writer, start, CHUNK_EVENTS, events->thread);
     else
