@@ -83,11 +83,11 @@ static struct error *write_report(const struct request *request, const struct pr
 
     struct error *error = NULL;
     if (diff)
-        diff_print(diff, &view, destination.out);
+        diff_print(diff, &view, destination.sink.stream);
     else if (request->annotate)
-        error = annotate(profile, request->annotate, &view, destination.out);
+        error = annotate(profile, request->annotate, &view, destination.sink.stream);
     else
-        error = request->format->write(profile, &view, destination.out);
+        error = request->format->write(profile, &view, destination.sink.stream);
     return destination_close(&destination, error);
 }
 

@@ -21,7 +21,7 @@ static bool is_recording(const char *path)
     return opened;
 }
 
-static struct error *open_file(struct destination *destination)
+static struct error *open_file(struct destination *destination, int *fd)
 {
     const char *path = destination->path;
     struct stat status;
@@ -35,16 +35,14 @@ static struct error *open_file(struct destination *destination)
     if (exists && S_ISLNK(status.st_mode) && !own)
         return error_new("%s is a symbolic link; name the file itself", path);
     destination->regular = !exists || S_ISREG(status.st_mode);
-    int fd =
+    *fd =
         open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (own ? 0 : O_NOFOLLOW), PRIVATE_FILE);
-    if (fd < 0 || !(destination->out = fdopen(fd, "w")))
-        return error_errno("cannot write %s", path);
-    return NULL;
+    return *fd < 0 ? error_errno("cannot write %s", path) : NULL;
 }
 
 /* As git does: $PAGER through the shell, or less, told to pass colours and to quit if the text
  * fits on one screen. If none starts, the text goes to the terminal. */
-static void start_pager(struct destination *destination)
+static void start_pager(struct destination *destination, int *fd)
 {
     char *pager = getenv("PAGER");
     char *shell[] = {"/bin/sh", "-c", pager, NULL}, *less[] = {"less", NULL};
@@ -61,12 +59,11 @@ static void start_pager(struct destination *destination)
     int failure = posix_spawnp(&child, argv[0], &actions, NULL, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     (void)close(ends[0]);
-    FILE *pipe = failure ? NULL : fdopen(ends[1], "w");
-    if (!pipe) {
+    if (failure) {
         (void)close(ends[1]);
         return;
     }
-    destination->out = pipe;
+    *fd = ends[1];
     destination->pager = child;
     /* Ctrl-C is the pager's. Ending before it would leave it and the shell on one terminal. */
     (void)signal(SIGINT, SIG_IGN);
@@ -75,16 +72,18 @@ static void start_pager(struct destination *destination)
 struct error *destination_open(const char *path, const struct format *format, bool paged,
                                struct destination *destination)
 {
-    *destination = (struct destination){.out = stdout, .path = path};
+    *destination = (struct destination){.path = path};
+    int fd = STDOUT_FILENO;
     if (path)
-        TRY(open_file(destination));
-    destination->on_terminal = isatty(fileno(destination->out));
+        TRY(open_file(destination, &fd));
+    destination->on_terminal = isatty(fd);
     if (format->kind == FORMAT_BINARY && destination->on_terminal)
         return error_new("the %s format is binary; write it to a file with -o FILE", format->name);
     if (!destination->regular)
-        destination->style = style_for(destination->out);
+        destination->style = style_for(fd);
     if (format->kind == FORMAT_READABLE && paged && !path && destination->on_terminal)
-        start_pager(destination);
+        start_pager(destination, &fd);
+    sink_open(&destination->sink, fd);
     /* Both then show as failed writes. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -93,12 +92,11 @@ struct error *destination_open(const char *path, const struct format *format, bo
 
 struct error *destination_close(struct destination *destination, struct error *error)
 {
-    bool empty = ftello(destination->out) == 0, failed = ferror(destination->out);
-    failed |= fclose(destination->out) != 0;
+    bool failed = !sink_close(&destination->sink);
     if (failed && errno != EPIPE && !error)
         error = error_errno("cannot write %s",
                             destination->path ? destination->path : "to standard output");
-    if (error && destination->regular && (empty || failed))
+    if (error && destination->regular && (failed || !destination->sink.written))
         (void)unlink(destination->path);
     if (destination->pager)
         (void)waitpid(destination->pager, NULL, 0);

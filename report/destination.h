@@ -2,9 +2,10 @@
 #pragma once
 
 #include "report/format.h"
+#include "report/sink.h"
 
 struct destination {
-    FILE *out;
+    struct sink sink;
     struct style style;
     bool on_terminal;
     const char *path; /* NULL for standard output. */

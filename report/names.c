@@ -7,6 +7,7 @@
 #define OPERATOR "operator"
 #define ANONYMOUS "(anonymous namespace)"
 #define DEEPEST_KEPT 2
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* The length of the next piece of a name: one character, or one whose brackets are not brackets. */
 static size_t piece_length(const char *at)
@@ -39,13 +40,37 @@ static char *collapse(const char *name, size_t kept)
     return out.items;
 }
 
+/* Removes each "namespace::" but the last, which is most often the class. */
+static void drop_namespaces(char *name)
+{
+    const char *last = NULL;
+    for (const char *at = name; (at = strstr(at, "::")); at++)
+        last = at[2] == '<' ? last : at; /* Rust's "f::<T>" */
+    char *out = name;
+    for (const char *at = name; *at;) {
+        size_t word = strspn(at, WORD_CHARACTERS), length = word ? word : 1;
+        if (word && last && at + word < last && !strncmp(at + word, "::", 2)) {
+            at += word + 2;
+            continue;
+        }
+        memmove(out, at, length);
+        out += length;
+        at += length;
+    }
+    *out = '\0';
+}
+
 char *name_shorten(const char *label, size_t columns)
 {
     if (text_width(label) <= columns)
         return memory_string(label);
     for (size_t kept = DEEPEST_KEPT;; kept--) {
         AUTO_FREE char *shorter = collapse(label, kept);
-        if (!kept || text_width(shorter) <= columns)
+        if (text_width(shorter) <= columns)
+            return TAKE(shorter);
+        if (!kept) {
+            drop_namespaces(shorter);
             return text_shorten(shorter, columns);
+        }
     }
 }

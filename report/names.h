@@ -4,5 +4,5 @@
 #include "base/memory.h"
 
 /* A printable name in at most `columns`, allocated. What is in brackets goes first, from the inside
- * out. */
+ * out, then its namespaces, then its middle. */
 NEVER_NULL char *name_shorten(const char *label, size_t columns);

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "report/formats/cyglog.h"
+#include "report/sink.h"
 #include "report/summary.h"
 
 #define CYGLOG_MAX_LINES 1000000
@@ -112,15 +113,14 @@ static struct error *write_output(struct outputs *outputs, enum output which,
                                   const struct profile *profile, bool *cyglog_cut)
 {
     const char *path = outputs->paths[which];
-    FILE *file = fdopen(outputs->fds[which], "w");
-    if (!file)
-        return error_errno("cannot write %s", path);
+    struct sink sink;
+    sink_open(&sink, outputs->fds[which]);
     outputs->fds[which] = -1;
-    struct error *error = which == OUTPUT_REPORT
-                              ? format_text(profile, &(struct view){0}, file)
-                              : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, file, cyglog_cut);
-    bool failed = ferror(file);
-    if ((fclose(file) != 0 || failed) && !error)
+    struct error *error =
+        which == OUTPUT_REPORT
+            ? format_text(profile, &(struct view){0}, sink.stream)
+            : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, sink.stream, cyglog_cut);
+    if (!sink_close(&sink) && !error)
         error = error_errno("cannot write %s", path);
     if (error)
         (void)unlink(path);

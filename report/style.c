@@ -11,15 +11,14 @@
 #define LEAST_WIDTH 20
 #define MOST_WIDTH 10000
 
-struct style style_for(FILE *out)
+struct style style_for(int fd)
 {
     const char *columns = getenv("COLUMNS"), *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
-    bool terminal = isatty(fileno(out));
+    bool terminal = isatty(fd);
     unsigned long width = columns ? strtoul(columns, NULL, 10) : 0;
     struct winsize window;
     if (!width && terminal)
-        width =
-            !ioctl(fileno(out), TIOCGWINSZ, &window) && window.ws_col ? window.ws_col : USUAL_WIDTH;
+        width = !ioctl(fd, TIOCGWINSZ, &window) && window.ws_col ? window.ws_col : USUAL_WIDTH;
     return (struct style){
         .width = width ? (unsigned)MIN(MAX(width, LEAST_WIDTH), MOST_WIDTH) : 0,
         .color = terminal && !(no_color && *no_color) && !(term && !strcmp(term, "dumb")),

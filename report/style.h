@@ -32,5 +32,6 @@ const char *style_tone(const struct style *style, enum tone tone);
 /* Hot from a fifth, warm from a twentieth. */
 enum tone tone_of_share(uint64_t part, uint64_t whole);
 
-/* For a stream: the terminal's width and colours if it is one, as COLUMNS and NO_COLOR allow. */
-struct style style_for(FILE *out);
+/* For a descriptor: the terminal's width and colours if it is one, as COLUMNS and NO_COLOR allow.
+ */
+struct style style_for(int fd);

@@ -51,7 +51,7 @@ static void print_summary(const struct profile *profile, const struct summary_fi
 
 void summary_print(const struct profile *profile, const struct summary_files *files, FILE *out)
 {
-    struct style style = style_for(out);
+    struct style style = style_for(fileno(out));
     style.width = style.width ? style.width : USUAL_WIDTH;
     /* In one write, so that the summaries of parallel jobs do not interleave. */
     AUTO_FREE char *text = NULL;

@@ -89,15 +89,11 @@ static void print_tree(const struct profile *profile, const struct call_tree *tr
     struct cutoff cutoff = find_cutoff(tree, view);
     size_t shown = 0;
     for (uint32_t at = nodes[0].first_child; at != NO_INDEX;) {
-        uint32_t next = NO_INDEX;
-        if (within_depth(&nodes[at], view) && passes(&cutoff, &nodes[at])) {
+        bool visible = within_depth(&nodes[at], view) && passes(&cutoff, &nodes[at]);
+        if (visible)
             add_node(&listing, &table, tree, &nodes[at], view);
-            shown++;
-            next = nodes[at].first_child;
-        }
-        for (; next == NO_INDEX && at; at = nodes[at].parent)
-            next = nodes[at].next_sibling;
-        at = next;
+        shown += visible;
+        at = call_tree_next(tree, at, visible);
     }
     listing_more(&table, tree->nodes.count - 1 - shown,
                  view->top || view->depth ? NULL : "(each under 0.1%; --top N shows N)");

@@ -84,7 +84,7 @@ void section_method(const struct profile *profile, const struct style *style, FI
         style_paragraph(style, out, "No sample fell in the program, so times are unknown.%s",
                         run->probed ? " --times measures even short runs." : "");
     if (profile->overhead_samples && profile->time_source == TIME_SAMPLES)
-        style_paragraph(style, out, "Profiler overhead: %s more, in the probes, is in no figure.",
+        style_paragraph(style, out, "Profiler overhead: %s in the probes, left out of all figures.",
                         units_time(profile->overhead_ns).text);
     if (profile->truncated_samples)
         style_paragraph(style, out, "%s of the stacks (%s) end before their thread's root.",
@@ -100,6 +100,6 @@ void section_overview(const struct profile *profile, const struct style *style, 
     section_probes(profile, style, out);
     if (profile->run.probed)
         style_paragraph(style, out,
-                        "Counts are exact. A call that the compiler inlined is not a call. "
-                        "\"" UNITS_UNKNOWN "\" means not measured.");
+                        "A call that the compiler inlined is not a call. \"" UNITS_UNKNOWN
+                        "\" means not measured.");
 }

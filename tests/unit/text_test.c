@@ -51,6 +51,8 @@ START_TEST(long_names_lose_their_brackets_first)
     assert_gives(name_shorten(name, 40), "std::vector<..>::operator<<(..) const");
     assert_gives(name_shorten("(anonymous namespace)::f()", 20), "(anon)::f()");
     assert_gives(name_shorten("<a::B<long> as c::D>::run", 24), "<a::B<..> as c::D>::run");
+    assert_gives(name_shorten("<core::fmt::Formatter>::pad", 20), "<Formatter>::pad");
+    assert_gives(name_shorten("core::hash::Hasher::one::<long>", 20), "Hasher::one::<..>");
     assert_gives(name_shorten("a_very_long_function_name", 13), "a_ver..._name");
 }
 END_TEST

@@ -1,0 +1,20 @@
+/* A stdio stream that remembers why its first write failed. Plain stdio keeps only that one did,
+ * and errno has moved on by the time anyone asks. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/types.h"
+
+struct sink {
+    FILE *stream;
+    int fd;
+    int errnum;
+    uint64_t written;
+};
+
+/* Takes over `fd`. The sink must not move until it is closed. */
+void sink_open(struct sink *sink, int fd);
+
+/* Returns whether all was written. If not, errno says why. */
+bool sink_close(struct sink *sink);
