@@ -47,8 +47,9 @@ int main(int argc, char **argv)
         ring->opened[lrand48() % RING_MAX_SEGMENTS] = random_word();
         *(volatile uint64_t *)ring->sequence = random_word(); // NOLINT(performance-no-int-to-ptr)
     }
-    ring->position = (uint32_t)random_word();
-    ring->request = (uint32_t)random_word();
+    /* No probe of its own may run after this. */
+    ring->position = (uint32_t)mrand48();
+    ring->request = (uint32_t)mrand48();
     ring->full = 1;
     *(volatile char *)ring->bell = 1; // NOLINT(performance-no-int-to-ptr)
     usleep(20000);
