@@ -2,19 +2,25 @@
  * follow a failed call down the path of success. */
 #pragma once
 
+#include "base/array.h"
 #include "base/error.h"
+#include "base/memory.h"
 
-static inline struct error *analyzer_never_null(struct error *error)
-{
-    if (!error)
-        __builtin_unreachable();
-    return error;
-}
-
-#define error_new(...) analyzer_never_null(error_new(__VA_ARGS__))
-#define error_errno(...) analyzer_never_null(error_errno(__VA_ARGS__))
-#define error_prefix(error, ...)                                                                   \
+#define ANALYZER_NEVER_NULL(call)                                                                  \
     ({                                                                                             \
-        struct error *analyzer_error = (error);                                                    \
-        analyzer_error ? analyzer_never_null(error_prefix(analyzer_error, __VA_ARGS__)) : 0;       \
+        __auto_type analyzer_result = (call);                                                      \
+        if (!analyzer_result)                                                                      \
+            __builtin_unreachable();                                                               \
+        analyzer_result;                                                                           \
+    })
+
+#define array_grow(...) ANALYZER_NEVER_NULL(array_grow(__VA_ARGS__))
+#define memory_alloc(...) ANALYZER_NEVER_NULL(memory_alloc(__VA_ARGS__))
+#define memory_resize(...) ANALYZER_NEVER_NULL(memory_resize(__VA_ARGS__))
+#define error_new(...) ANALYZER_NEVER_NULL(error_new(__VA_ARGS__))
+#define error_errno(...) ANALYZER_NEVER_NULL(error_errno(__VA_ARGS__))
+#define error_prefix(cause, ...)                                                                   \
+    ({                                                                                             \
+        struct error *analyzer_cause = (cause);                                                    \
+        analyzer_cause ? ANALYZER_NEVER_NULL(error_prefix(analyzer_cause, __VA_ARGS__)) : NULL;    \
     })

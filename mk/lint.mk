@@ -22,8 +22,9 @@ lint-format:
 
 # In tests, bats and the helpers set variables, each case is a subshell, and jq and sh get their own $.
 lint-shell:
-	@shellcheck $(SCRIPTS)
-	@shellcheck --shell=bats --exclude=SC2016,SC2030,SC2031,SC2034,SC2153,SC2154 tests/*.bats
+	@shellcheck $(filter-out tests/%.bash,$(SCRIPTS))
+	@shellcheck --shell=bats --exclude=SC2016,SC2030,SC2031,SC2034,SC2153,SC2154 tests/*.bats \
+		tests/*.bash
 
 lint-python:
 	@pyflakes3 tests
@@ -37,7 +38,7 @@ TIDY_FLAGS = $(if $(filter %.c,$<),-std=gnu11,-std=gnu++17) $(ALL_CPPFLAGS) -Iin
 	$(call pkg_config,--cflags lua5.4)
 # The analyzer's default budget for a function would take CI several minutes.
 ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=20000 \
-	$(if $(filter-out base/error.c tests/%,$<),-include mk/analyzer_model.h)
+	$(if $(filter-out base/% tests/programs/% tests/bench/%,$<),-include mk/analyzer_model.h)
 
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)

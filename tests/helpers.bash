@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2016 # bats sets status, output and stderr; jq has its own $.
+# shellcheck shell=bash
 # What every command test shares. Each test runs in an empty folder, with the build first on PATH.
 
 bats_require_minimum_version 1.5.0
