@@ -28,6 +28,7 @@ struct side {
 
 struct row {
     char *label;
+    const char *tag; /* Its module, or NULL. */
     struct side sides[SIDES];
 };
 
@@ -36,6 +37,8 @@ struct diff {
     ARRAY(struct row) rows;
     struct row all; /* The sums. */
     bool has_time, has_calls;
+    double dispersions[SIDES];
+    struct listing listings[SIDES];
 };
 
 static void add_function(struct side *side, const struct profile_function *function)
@@ -62,8 +65,20 @@ static char *lasting_label(const struct profile_function *function)
     return text_printable(name);
 }
 
+/* How much more sampled times vary than if all samples weighed the same. On a busy machine they
+ * come late, and some weigh many periods. */
+static double dispersion(const struct profile *profile)
+{
+    double squares = 0, sum = (double)profile->sampled_ns;
+    array_each(sample, &profile->samples)
+        squares += sample->count ? pow((double)sample->ns, 2) / (double)sample->count : 0;
+    return profile->sampled_ns ? squares * (double)profile->sample_count / (sum * sum) : 1;
+}
+
 static void add_profile(struct diff *diff, struct index_map *names, size_t side, const char *focus)
 {
+    diff->dispersions[side] = dispersion(diff->profiles[side]);
+    diff->listings[side] = listing_new(diff->profiles[side]);
     array_each(function, &diff->profiles[side]->functions) {
         if (focus && !profile_function_matches(function, focus))
             continue;
@@ -71,7 +86,12 @@ static void add_profile(struct diff *diff, struct index_map *names, size_t side,
         uint32_t index = index_map_intern(names, (struct index_key){.a = index_key_text(label)},
                                           diff->rows.count);
         if (index == diff->rows.count)
-            array_push(&diff->rows, (struct row){.label = TAKE(label)});
+            array_push(
+                &diff->rows,
+                (struct row){.label = TAKE(label),
+                             .tag = listing_tag(
+                                 &diff->listings[side],
+                                 (uint32_t)(function - diff->profiles[side]->functions.items))});
         add_function(&diff->rows.items[index].sides[side], function);
         add_function(&diff->all.sides[side], function);
     }
@@ -108,6 +128,8 @@ void diff_free(struct diff *diff)
     array_each(row, &diff->rows)
         free(row->label);
     array_free(&diff->rows);
+    for (size_t side = 0; side < SIDES; side++)
+        listing_free(&diff->listings[side]);
     free(diff);
 }
 
@@ -158,7 +180,8 @@ static bool is_noise(const struct comparison *comparison, const struct row *row)
     for (const struct side *side = row->sides; side < row->sides + SIDES; side++) {
         uint64_t samples = comparison->key == SORT_TOTAL ? side->total_samples : side->self_samples;
         double ns = (double)time_of(comparison, side);
-        variance += samples ? ns * ns / (double)samples : 0;
+        double spread = comparison->diff->dispersions[side - row->sides];
+        variance += samples ? spread * ns * ns / (double)samples : 0;
     }
     return (double)time_change(comparison, row) <= NOISE_DEVIATIONS * sqrt(variance);
 }
@@ -222,10 +245,12 @@ static void add_row(const struct comparison *comparison, struct table *table, co
     } else if (diff->has_calls) {
         add_unknown(table, 2);
     }
-    const char *remark = noise && !calls_change(diff, row) ? "(noise)"
-                         : !base->present                  ? "(new)"
-                         : !now->present                   ? "(gone)"
-                                                           : NULL;
+    /* Without a probe, no samples do not prove that it did not run. */
+    const char *remark = row->tag;
+    if (noise && !calls_change(diff, row))
+        remark = "(noise)";
+    else if (is_counted(diff, row) && calls_change(diff, row) && base->present != now->present)
+        remark = now->present ? "(new)" : "(gone)";
     table_name(table, row == &diff->all ? TONE_STRONG : TONE_PLAIN, 0, label, remark);
 }
 
@@ -276,6 +301,9 @@ void diff_print(const struct diff *diff, const struct view *view, FILE *out)
         add_row(&comparison, &table, changed.items[i], changed.items[i]->label);
     listing_more(&table, changed.count - shown, NULL);
     table_print(&table, out);
+    if (diff->has_time && view->sort != SORT_TOTAL)
+        style_paragraph(&view->style, out,
+                        "To charge each change to its callers too, add --sort total.");
 }
 
 static bool grew(const struct diff *diff, const struct row *row, double percent)

@@ -101,7 +101,7 @@ on_terminal() {
     assert_line ' 5,008  leaf$'
     assert_line '     7    helper$'
     report --format tree slowed
-    assert_line '^ *[5-9][0-9].[0-9]% .* {6,}suspect$'
+    assert_line '^ *([5-9][0-9]|100).[0-9]% .* {6,}suspect$'
 }
 
 @test "the trace folds repeats, and has durations only with --times" {
