@@ -171,6 +171,10 @@ bool jump_stays_inside(const struct code *code, const struct part *part,
             owner->opaque |= owner->has_labels && !owner->has_table;
             return owner->has_table;
         }
+        /* Where addresses are fixed, a constant that is added may be a label. */
+        owner->opaque |= (owner->has_labels || code->input->fixed_address) &&
+                         (form->operation == OPERATION_ADJUST ||
+                          (form->operation == OPERATION_ADDRESS && !form->is_relative));
     }
     return owner->has_labels && (indexes_own_table(code, part, &origin) ||
                                  code->input->has_frame(code->input->context, jump->address));

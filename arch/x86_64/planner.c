@@ -31,12 +31,18 @@ static bool divert_branches_to(struct layout *layout, const struct part *owner, 
     return true;
 }
 
+static bool is_fixed(const struct code *code, const struct part *part, link_addr address)
+{
+    link_addr end = code_instruction(code, part, address).end;
+    return code_find(code, address, end, FACT_FIXED) < end;
+}
+
 static void probe_entry(struct layout *layout, struct part *owner)
 {
     link_addr site = owner->entry_site;
     struct layout_mark mark = layout_mark(layout);
     if (!tactics_place(layout, owner, site))
-        owner->reason = *code_facts(layout->code, site) & FACT_FIXED
+        owner->reason = is_fixed(layout->code, owner, site)
                             ? "its first instruction cannot be moved"
                             : "there is no room for a jump at its entry";
     else if (!owner->function->is_go && !(divert_branches_to(layout, owner, owner->start) &&

@@ -1,0 +1,68 @@
+# What the planner must find out about real binaries. Its tactics are tested in unit/planner_test.c.
+load helpers
+
+# verdict PROGRAM FUNCTION: how --list says that it would be probed.
+verdict() {
+    bounded cyglaunch --list -f "$2" "$1" | awk 'NR == 2 { $1 = ""; print substr($0, 2) }'
+}
+
+# assert_jump_share PROGRAM PER_MILLE
+assert_jump_share() {
+    local heading
+    heading=$(bounded cyglaunch --list "$1" | sed -n 1p)
+    [[ $heading =~ ([0-9]+)\ functions,\ ([0-9]+)\ jump ]]
+    ((BASH_REMATCH[2] * 1000 >= BASH_REMATCH[1] * $2)) || fail "$heading"
+}
+
+@test "random C programs keep their checksum, and have the calls that they counted" {
+    BUILD=$BUILD LIMIT_SECONDS=300 bounded "$ROOT/tests/csmith/compare" 1 18
+}
+
+@test "a cold part belongs to its function, with or without symbols" {
+    compile cold planner/cold_cases.c
+    profile_unchanged -- ./cold
+    assert_arc main sort_out 1000
+    assert_arc main leaf 1000
+    local by_address='[.functions[] | select(.calls >= 250) | [.address, .calls]] | sort' with_symbols
+    with_symbols=$(json "$by_address" -c)
+    strip cold
+    profile_unchanged -- ./cold
+    assert_equal "$(json "$by_address" -c)" "$with_symbols"
+    assert_json '.probes.jump == .probes.functions'
+}
+
+@test "text relocations, restartable sequences and signal trampolines keep their bytes" {
+    for packing in pack-relative-relocs nopack-relative-relocs; do
+        compile fixed planner/fixed_bytes.c -Wl,-z,notext,-z,$packing
+        profile_unchanged -- ./fixed
+        assert_calls relocated_later 1
+        assert_equal "$(verdict ./fixed relocated)" 'skipped relocated: its first instruction cannot be moved'
+        assert_contains "$(verdict ./fixed restartable)" 'skipped restartable: it starts in a restartable'
+        assert_contains "$(verdict ./fixed restorer)" "skipped restorer: unwinders know a signal's return"
+    done
+}
+
+@test "no label of a table of differences is patched over" {
+    for flags in -O0 -O2 -Os '-fno-pie -no-pie'; do
+        # shellcheck disable=SC2086
+        compile labels planner/label_offsets.c $flags
+        profile_unchanged -- ./labels
+        assert_arc main interpret 256
+        [[ $flags == *no-pie ]] || assert_equal "$(verdict ./labels interpret)" 'jump interpret' "$flags"
+    done
+}
+
+@test "a split stack resumes its function past a return" {
+    compile split planner/split_stack.c -Os -fsplit-stack
+    profile_unchanged -- ./split
+    assert_calls descend 20001
+}
+
+@test "99.5% of functions have jumps at all sites in unoptimized C++, in Rust and in a static libc" {
+    compile shapes "$ROOT/tests/bench/programs/shapes.cc" -O0 -g0
+    assert_jump_share ./shapes 995
+    compile words "$ROOT/tests/bench/programs/words.rs" -C opt-level=0
+    assert_jump_share ./words 995
+    COMPILER=musl-gcc compile small planner/label_offsets.c -Os -static -Wl,--whole-archive -lc -Wl,--no-whole-archive
+    assert_jump_share ./small 995
+}

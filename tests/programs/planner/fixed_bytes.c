@@ -1,0 +1,24 @@
+/* Functions that start with bytes that the loader, the kernel or an unwinder relies on. */
+#include <stdio.h>
+
+long *relocated(void), relocated_later(void), restartable(long value);
+long variable = 42;
+
+#define FUNCTION(name, body)                                                                       \
+    ".p2align 4; .globl " #name "; .type " #name ", @function; " #name ": " body "; .size " #name  \
+    ", . - " #name "\n"
+
+__asm__(".text\n" //
+        FUNCTION(relocated, "movabs $variable, %rax; ret")
+            FUNCTION(relocated_later, "mov $1, %ecx; movabs $variable, %rax; mov (%rax), %rax; ret")
+                FUNCTION(restartable,
+                         "1: lea 1000(%rdi), %rax; 2: ret; .long 0x53053053; 3: jmp 1b")
+                    FUNCTION(restorer,
+                             "mov $15, %rax; syscall") ".section __rseq_cs, \"aw\"; .p2align 5; "
+                                                       ".long 0, 0; .quad 1b, 2b - 1b, 3b\n"
+                                                       ".text\n");
+
+int main(void)
+{
+    printf("%ld %ld %ld\n", *relocated(), relocated_later(), restartable(1));
+}
