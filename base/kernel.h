@@ -11,6 +11,11 @@ enum {
     ERESTART_RESTARTBLOCK = 516,
 };
 
+/* What rt_sigaction takes. */
+struct kernel_sigaction {
+    uint64_t handler, flags, restorer, mask;
+};
+
 #define PAGE_BYTES UINT64_C(4096)
 
 static inline uint64_t page_floor(uint64_t address)

@@ -5,8 +5,10 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "launcher/inject.h"
 #include "launcher/plant.h"
 #include "launcher/procfs.h"
+#include "launcher/program.h"
 
 /* The start of struct clone_args. */
 struct clone_request {
@@ -92,6 +94,35 @@ void birth_first_stop(struct tracer *tracer, struct thread *child)
         tracer_connect(tracer, child, registers_sp(thread_registers(child)));
 }
 
+/* An exec under ptrace grants no privileges. The new image has not run yet, so its stack still
+ * holds the arguments and the environment as the exec was given them. */
+static bool repeat_exec_untraced(struct tracer *tracer, struct thread *thread)
+{
+    struct space *space = thread->process->space;
+    AUTO_FREE char *link = memory_format("/proc/%d/exe", thread->tid);
+    if (!space->executable || !program_gains_privileges(link))
+        return false;
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    target_addr stack = registers_sp(thread_registers(thread));
+    uint64_t count;
+    if (procfs_field(status, "NoNewPrivs", 10, 0) ||
+        !space_read(space, stack, &count, sizeof count))
+        return false;
+    target_addr arguments = stack + sizeof count;
+    target_addr environment = arguments + (count + 1) * sizeof(target_addr);
+
+    INJECTION(injection, thread, true);
+    target_addr path = inject_string(&injection, space->executable->path);
+    bool detached = inject_and_detach(
+        &injection, (struct remote_call){SYS_execve, {path, arguments, environment}});
+    AUTO_FREE char *note =
+        memory_format(detached ? "%s was not profiled, so that it could have its privileges."
+                               : "%s ran without its privileges, because it was traced.",
+                      space->executable->path);
+    recording_add_note(tracer->modules.writer, note);
+    return detached;
+}
+
 struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
 {
     /* Whichever thread called exec now has the leader's id, and its old one reports no death. */
@@ -119,6 +150,10 @@ struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
     struct process *process =
         tracer_add_process(tracer, pid, parent_pid, space_open(&tracer->modules, pid), command);
     struct thread *thread = tracer_add_thread(tracer, process, pid, THREAD_STOPPED);
+    if (repeat_exec_untraced(tracer, thread)) {
+        tracer_remove_thread(tracer, thread);
+        return NULL;
+    }
     plant_at_exec(tracer, thread);
     return thread;
 }

@@ -207,7 +207,7 @@ bool cut_call_examine(struct thread *thread, struct cut_call *call)
     const struct registers *registers = thread_registers(thread);
     const struct call_rule *rule = rule_for(registers_syscall(registers));
     int64_t result = registers_result(registers);
-    bool failed = result == -EINTR || result == KERNEL_RESTART_NO_HANDLER;
+    bool failed = result == -EINTR || result == -ERESTARTNOHAND;
     if (!rule || !(failed || (result > 0 && rule->data != DATA_NONE)))
         return false;
 

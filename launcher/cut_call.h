@@ -5,13 +5,6 @@
 #include "arch/remote_call.h"
 #include "launcher/thread.h"
 
-/* Results that only a tracer sees. With no handler to run, each makes the kernel repeat the call.
- * After a handler, KERNEL_RESTART_NO_HANDLER always becomes EINTR. */
-enum {
-    KERNEL_RESTART = -512,
-    KERNEL_RESTART_NO_HANDLER = -514,
-};
-
 #define NO_TIMEOUT UINT64_MAX
 
 struct cut_call {

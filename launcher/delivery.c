@@ -33,6 +33,12 @@ void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *inf
     struct stub_departure departure = {.counted_twice = NO_INDEX};
     delivery_leave_stub(tracer, thread, false, &departure);
 
+    /* Go turns a fault into a panic, and does not come back to count the call again. */
+    if (is_fault(info) && departure.counted_twice != NO_INDEX) {
+        departure.counted_twice = NO_INDEX;
+        departure.displaced = true;
+    }
+
     /* Nothing would send the handler back into the stub if the launcher were killed meanwhile. A
      * process that must survive that is shown the stub's address, unless it has to know its own. */
     if (tracer->attached && departure.displaced && !is_fault(info))

@@ -6,6 +6,8 @@
 #include "arch/ticks.h"
 #include "launcher/birth.h"
 #include "launcher/delivery.h"
+#include "launcher/leak_check.h"
+#include "launcher/own_trap.h"
 #include "launcher/parking.h"
 #include "launcher/plant.h"
 #include "launcher/restart.h"
@@ -23,10 +25,11 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         drain_thread(&tracer->drain, thread);
         track_deduct(thread->track, ticks_now() - thread->stopped_at);
     }
-    if (has_request(thread) || parking_wants(thread))
+    if (has_request(thread) || parking_wants(thread) || own_trap_needs_rest(thread))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
-    bool sees_syscalls = thread->handlers.count || restart_is_following(thread);
+    bool sees_syscalls = thread->handlers.count || restart_is_following(thread) ||
+                         own_trap_is_at_risk(thread) || thread->process->space->checks_leaks;
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
@@ -34,6 +37,8 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
  * be moved, or run injected calls. */
 static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
 {
+    if (thread->state == THREAD_STOPPED)
+        own_trap_at_rest(thread);
     if (thread->state != THREAD_STOPPED || parking_take(tracer, thread))
         return;
     if (thread->group_stopped && !thread->trap_pending)
@@ -82,7 +87,7 @@ static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, 
 
 static bool take_breakpoint(struct thread *thread, const siginfo_t *info)
 {
-    if (info->si_signo != SIGTRAP || info->si_code != SI_KERNEL)
+    if (info->si_signo != SIGTRAP || !own_trap_may_be_breakpoint(thread, info))
         return false;
     target_addr site = registers_pc(thread_registers(thread)) - BREAKPOINT_SIZE;
     const struct placed_plan *placed = space_plan_at(thread->process->space, site);
@@ -96,10 +101,13 @@ static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
 {
     siginfo_t info;
     thread_signal_info(thread, &info);
-    if (take_breakpoint(thread, &info))
-        signal = 0;
-    else
+    if (take_breakpoint(thread, &info)) {
+        signal = own_trap_after_breakpoint(thread, &info);
+    } else {
+        if (signal == SIGTRAP)
+            own_trap_delivered(thread);
         delivery_begin(tracer, thread, &info);
+    }
     resume(tracer, thread, signal);
 }
 
@@ -107,8 +115,12 @@ static void at_syscall(struct tracer *tracer, struct thread *thread)
 {
     bool entering = thread_enters_syscall(thread);
     restart_at_syscall(thread, entering);
-    if (entering)
+    if (entering) {
         delivery_at_syscall(tracer, thread);
+        leak_check_at_syscall(tracer, thread);
+    } else {
+        own_trap_after_syscall(thread);
+    }
     resume(tracer, thread, 0);
 }
 

@@ -106,13 +106,29 @@ int64_t inject_call(struct injection *injection, struct remote_call call)
     }
 }
 
-target_addr inject_string(struct injection *injection, const char *text)
+target_addr inject_bytes(struct injection *injection, const void *bytes, size_t size)
 {
-    size_t size = strlen(text) + 1;
     if (!is_ready(injection))
         return 0;
-    space_write(injection->thread->process->space, injection->frame - size, text, size);
+    space_write(injection->thread->process->space, injection->frame - size, bytes, size);
     return injection->frame - size;
+}
+
+target_addr inject_string(struct injection *injection, const char *text)
+{
+    return inject_bytes(injection, text, strlen(text) + 1);
+}
+
+bool inject_and_detach(struct injection *injection, struct remote_call call)
+{
+    if (!is_ready(injection))
+        return false;
+    struct thread *thread = injection->thread;
+    *thread_change_registers(thread) =
+        remote_call_registers(&injection->saved, injection->code, injection->frame, &call);
+    thread_restart(thread, PTRACE_DETACH, 0);
+    injection->state = INJECTION_LOST;
+    return true;
 }
 
 void inject_end(struct injection *injection)

@@ -32,10 +32,15 @@ int64_t inject_call(struct injection *injection, struct remote_call call);
 #define INJECT(injection, number, ...)                                                             \
     inject_call(injection, (struct remote_call){number, {__VA_ARGS__}})
 
-/* Copies a short string to the thread's stack for the next call. Returns its address. */
+/* These copy a little data to the thread's stack for the next call, and return its address. */
+target_addr inject_bytes(struct injection *injection, const void *bytes, size_t size);
 target_addr inject_string(struct injection *injection, const char *text);
 
 /* Whether `pc` is in the code of an injected call, as after the death of an earlier launcher. */
 bool inject_holds(const struct space *space, target_addr pc);
+
+/* Detaches the thread, which then makes the call. If the call returns, the thread goes on as it
+ * was. False if the thread is still traced. */
+bool inject_and_detach(struct injection *injection, struct remote_call call);
 
 void inject_end(struct injection *injection);

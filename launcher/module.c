@@ -99,6 +99,7 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
 
     struct watch loader = {image_symbol(module->image, "_dl_debug_state"), EVENT_REQUEST,
                            WATCH_LOADER, false, false};
+    module->is_loader = loader.address != 0;
     module->replaced_plan = module->plan;
     module->plan = planning_run(&(struct planning_request){.image = module->image,
                                                            .scope = modules->scope,

@@ -23,6 +23,8 @@ struct module {
     bool is_program; /* Some process has it as its executable. */
 
     bool is_executable; /* Of some process. */
+    bool is_loader;
+
     bool planned, in_scope, imports_switches, with_switches;
     struct module_plan plan;
     struct module_plan replaced_plan; /* Processes may still run with it. */

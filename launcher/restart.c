@@ -92,8 +92,7 @@ static void finish_piece(struct thread *thread)
 {
     struct restart *restart = thread->restart;
     int64_t result = registers_result(thread_registers(thread));
-    bool interrupted =
-        result == -EINTR || result == KERNEL_RESTART || result == KERNEL_RESTART_NO_HANDLER;
+    bool interrupted = result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
     /* Only a call that began after the deadline has seen all that arrived before it. The kernel
      * says EALREADY where a repeated connect times out. */
     bool timed_out = (interrupted && restart->entered_at >= restart->deadline) ||
@@ -161,8 +160,7 @@ void restart_before_signal(struct thread *thread)
         settle(thread, 0);
         registers_skip_syscall(thread_change_registers(thread));
     } else if (restart->phase == ARMED) {
-        give_back(thread, restart->done ? (int64_t)restart->done : KERNEL_RESTART_NO_HANDLER,
-                  SUSPENDED);
+        give_back(thread, restart->done ? (int64_t)restart->done : -ERESTARTNOHAND, SUSPENDED);
     }
 }
 

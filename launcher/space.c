@@ -5,6 +5,7 @@
 
 #include "base/kernel.h"
 #include "launcher/arena.h"
+#include "launcher/leak_check.h"
 #include "launcher/procfs.h"
 #include "launcher/replay/fibers.h"
 
@@ -36,10 +37,10 @@ struct space *space_open(struct modules *modules, tid_t tid)
     space->fibers = fibers_create();
     space_refresh(space, tid);
     space->executable = find_executable(space, tid);
-    if (space->executable)
-        space->executable->is_executable = true;
-    if (space->executable)
-        space->executable->is_program = true;
+    if (!space->executable)
+        return space;
+    space->executable->is_executable = space->executable->is_program = true;
+    space->checks_leaks |= leak_check_comes_with(space->executable->image);
     return space;
 }
 
@@ -50,6 +51,7 @@ struct space *space_copy(const struct space *parent, tid_t tid)
 {
     struct space *space = create(parent->modules, tid);
     space->executable = parent->executable;
+    space->checks_leaks = parent->checks_leaks;
     space->fibers = fibers_copy(parent->fibers);
     space->arena = parent->arena ? arena_share(parent->arena) : NULL;
     space->probed = parent->probed;
@@ -114,6 +116,7 @@ static struct mapping describe(struct space *space, const struct map *map, tid_t
 {
     struct mapping mapping = {.start = map->start, .end = map->end, .inode = map->inode};
     struct module *module = open_module(space, map, tid);
+    space->checks_leaks |= module && leak_check_is_runtime(basename(module->path));
     size_t count = 0;
     const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
     for (; count-- && !mapping.module; segment++)

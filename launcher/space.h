@@ -52,6 +52,8 @@ struct space {
     ARRAY(struct mapping) mappings; /* By address. */
     map_list maps;                  /* All of /proc/PID/maps, as last read. */
 
+    bool checks_leaks; /* With LeakSanitizer. */
+
     uint64_t sampler_refreshed_ns;
 
     struct arena *arena; /* NULL where there are no probes. */

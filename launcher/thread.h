@@ -7,6 +7,7 @@
 #include "arch/registers.h"
 #include "base/array.h"
 #include "base/hash.h"
+#include "base/kernel.h"
 
 struct space;
 
@@ -18,6 +19,9 @@ struct process {
     struct space *space;
     char *command;
     unsigned thread_count;
+
+    bool trap_action_known; /* These two are owned by own_trap.c. */
+    struct kernel_sigaction trap_action;
 };
 
 enum thread_state {
@@ -54,6 +58,8 @@ struct thread {
 
     struct registers registers; /* Use thread_registers. */
     bool registers_read, registers_changed;
+
+    bool blocks_trap, reset_trap_action; /* Owned by own_trap.c. */
 
     bool delivering;
     struct delivery delivery;

@@ -73,6 +73,15 @@ leak_was_found() {
     BUILDS='O2 lld' FLAGS=-fsanitize=leak STATUS=23 THEN=leak_was_found hazard ordinary leak
 }
 
+@test "LeakSanitizer works with no probes and no symbols" {
+    build_hazard lld ordinary -fsanitize=address -s
+    profile_unchanged -S -- ./ordinary leak
+    leak_was_found
+    build_hazard O2 ordinary -fsanitize=address
+    profile_unchanged --paused -- ./ordinary leak
+    leak_was_found
+}
+
 @test "ThreadSanitizer" {
     BUILDS=O2 FLAGS=-fsanitize=thread hazard ordinary
 }

@@ -23,9 +23,18 @@ static bool is_tail_call(const struct track *track, uint32_t tag, target_addr si
     return !(top->tag & FRAME_UNSURE);
 }
 
+static bool is_in_loader(const struct track *track, target_addr address)
+{
+    const struct mapping *mapping = space_mapping_at(track->space, address);
+    return mapping && mapping->module && mapping->module->is_loader;
+}
+
 /* A call from one probed function shows that no other is above it. */
 void track_pop_unsure(struct track *track, target_addr site)
 {
+    /* Only the loader makes calls before a PLT entry is bound. Any other comes from its target. */
+    if (track->at.top->tag & FRAME_BINDING && !is_in_loader(track, site - 1))
+        track_pop_through(track, track->at.top->stack);
     if (!(track->at.top->tag & FRAME_UNSURE))
         return;
     uint32_t calling = track_probed_id_at(track, site - 1);

@@ -101,6 +101,6 @@ int main(int argc, char **argv)
     expect("by_vfork", "leaf", 1);
     expect("by_clone", "leaf", calls);
     expect("clone_main", "leaf", calls);
-    expect(VIA_LIBC(NOBODY), "clone_main", 1);
+    expect(NOBODY, "clone_main", 1);
     expect(VIA_LIBC(NOBODY), "exec_here", 1);
 }

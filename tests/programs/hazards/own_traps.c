@@ -13,7 +13,7 @@ PROBED void on_trap(int number, siginfo_t *info, void *context)
 
 PROBED void trap(void)
 {
-    __asm__ volatile("int3");
+    __asm__ volatile("nopl 0x100(%rax); int3");
 }
 
 static bool is_blocked(void)

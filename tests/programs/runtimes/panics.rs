@@ -9,8 +9,14 @@ struct Guard;
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
-        black_box(leaf(black_box(0)));
+        black_box(clean_up());
     }
+}
+
+#[no_mangle]
+#[inline(never)]
+pub fn clean_up() -> u64 {
+    black_box(7)
 }
 
 #[no_mangle]
@@ -50,6 +56,6 @@ fn main() {
     println!("{} {}", recover(), other.join().unwrap());
     eprintln!("expect * guarded {}", 2 * ROUNDS);
     eprintln!("expect guarded fail_if_odd {}", 2 * ROUNDS);
-    eprintln!("expect guarded leaf {}", 2 * ROUNDS);
+    eprintln!("expect * clean_up {}", 2 * ROUNDS);
     eprintln!("expect recover leaf {}", 2 * ROUNDS);
 }
