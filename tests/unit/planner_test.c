@@ -69,7 +69,7 @@ static void on_trap(int number, siginfo_t *info, void *context)
         uint32_t stub = plan_breakpoint_at(bench.placed.plan, site);
         if (stub == NO_INDEX)
             abort();
-        saved[REG_RIP] = (greg_t)(bench.placed.stubs_at + stub);
+        saved[REG_RIP] = (greg_t)bench.placed.stubs_at + stub;
     }
     if (bench.is_stepping)
         note_state(saved);

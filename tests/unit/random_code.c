@@ -47,7 +47,7 @@ struct maker {
 uint32_t random_code_number(uint64_t *state, uint32_t bound)
 {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)(*state >> 33) % bound;
+    return (uint32_t)((*state >> 32) * bound >> 32);
 }
 
 static void put(struct maker *maker, const void *bytes, size_t size)
@@ -238,7 +238,8 @@ void random_code_make(struct random_code *out, uint64_t seed)
         .input = {.high = RANDOM_CODE_SIZE, .has_frame = never_has_frame, .whole = true}};
     struct maker maker = {.bytes = out->bytes};
     uint64_t state = seed;
-    random_code_number(&state, 1);
+    for (int i = 0; i < 3; i++)
+        random_code_number(&state, 1);
     maker.count = 1 + random_code_number(&state, MAX_FUNCTIONS);
     unsigned alignment = 1U << random_code_number(&state, 3) * 2;
     for (unsigned i = 0; i < maker.count; i++) {
