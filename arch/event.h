@@ -37,6 +37,9 @@ enum event_kind {
     /* Where it calls its exit hook. The head holds the low half of the function in place of the
      * stack pointer. No payload. */
     EVENT_HOOK_EXIT,
+    /* Before a store that may hand back a watched function's result: one with the id
+     * VALUE_STORED_AT, then one with VALUE_STORED. Payload: that value. */
+    EVENT_VALUE,
     EVENT_KIND_COUNT
 };
 
@@ -53,6 +56,7 @@ static inline unsigned event_words(enum event_kind kind)
         [EVENT_ORDERED_ARGUMENTS] = 5,
         [EVENT_RESULT] = 3,
         [EVENT_HOOK_ENTER] = 2,
+        [EVENT_VALUE] = 1,
     };
     return 1U + payload[kind];
 }
@@ -73,6 +77,9 @@ static inline bool event_is_ordered(enum event_kind kind)
 #define HOOK_OUTERMOST 1
 /* The hook's return address is on the stack already. The flag's value is its size. */
 #define HOOK_PUSHED 8
+
+#define VALUE_STORED_AT 0
+#define VALUE_STORED 1
 
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX

@@ -21,6 +21,9 @@ struct watch {
      * that it reaches by direct tail calls (id 0), and at their indirect and PLT tail calls, before
      * any EVENT_TAIL (id 1). */
     bool results;
+    /* With `results`: also log EVENT_VALUE at their plain stores through a pointer, where there is
+     * room. */
+    bool stores;
     bool planted; /* Set by planning. */
 };
 

@@ -144,7 +144,7 @@ static struct error *check_all_seized(const struct tracer *tracer, pid_t pid)
 static struct space *open_and_plan(struct tracer *tracer, tid_t tid)
 {
     struct space *space = space_open(&tracer->modules, tid);
-    if (!tracer->modules.scope->sample_only)
+    if (scope_plants(tracer->modules.scope))
         plant_plan(space, tid);
     return space;
 }
@@ -171,7 +171,7 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
     while (attach_new_threads(tracer, process))
         continue;
     TRY(check_all_seized(tracer, target->pid));
-    if (leftovers_find(space, first) || !(tracer->modules.scope->sample_only || tracer->paused))
+    if (leftovers_find(space, first) || (scope_plants(tracer->modules.scope) && !tracer->paused))
         space->fate = SPACE_TO_PLACE;
     tracer->parking = true;
     return NULL;

@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "launcher/heap/heap.h"
 #include "launcher/inject.h"
 #include "launcher/plant.h"
 #include "launcher/procfs.h"
@@ -45,6 +46,8 @@ static struct process *add_child_process(struct tracer *tracer, const struct pro
     process->unwanted = !tracer->follows_children;
     if (process->unwanted && !shares_memory)
         space->fate = SPACE_DETACHED;
+    else if (space->heap && !shares_memory)
+        heap_inherit(space->heap, parent->space->heap);
     return process;
 }
 

@@ -84,7 +84,8 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
     if (module->planned && (module->in_scope || module->with_switches || !switches))
         return;
     if (!module->planned)
-        module->in_scope = scope_has_library(modules->scope, module->path) || module->is_executable;
+        module->is_own = scope_has_library(modules->scope, module->path) || module->is_executable;
+    module->in_scope = module->is_own && !modules->scope->sample_only;
     module->planned = true;
     if (module->in_scope)
         image_fetch_debug_file(module->image);
@@ -97,17 +98,16 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
         return;
     }
 
-    struct watch loader = {image_symbol(module->image, "_dl_debug_state"), EVENT_REQUEST,
-                           WATCH_LOADER, false, false};
-    module->is_loader = loader.address != 0;
+    watches_find(modules, module);
     module->replaced_plan = module->plan;
     module->plan = planning_run(&(struct planning_request){.image = module->image,
                                                            .scope = modules->scope,
                                                            .in_scope = module->in_scope,
                                                            .switches = switches,
                                                            .first_id = module->first_id,
-                                                           .watches = &loader,
-                                                           .watch_count = loader.address != 0});
+                                                           .watches = module->watches.items,
+                                                           .watch_count = module->watches.count});
+    watches_note_missing(modules, module);
     if (module->plan.verdicts)
         record_shortfalls(modules, module);
 }
@@ -217,6 +217,7 @@ static void free_module(struct module *module)
     module_plan_free(&module->replaced_plan);
     if (module->image)
         image_close(module->image);
+    array_free(&module->watches);
     free(module->function_records);
     HASH_RELEASE(module->strays, free);
     free(module->path);

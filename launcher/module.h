@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "launcher/planning.h"
+#include "launcher/watches.h"
 #include "report/recording/writer.h"
 
 struct module_key {
@@ -26,6 +27,8 @@ struct module {
     bool is_loader;
 
     bool planned, in_scope, imports_switches, with_switches;
+    bool is_own; /* In scope, unless no function is. */
+    watch_array watches;
     struct module_plan plan;
     struct module_plan replaced_plan; /* Processes may still run with it. */
     uint32_t first_id;                /* Of its functions' events, or 0 if it has none. */
@@ -35,11 +38,6 @@ struct module {
     struct stray_function *strays;
 
     UT_hash_handle hh;
-};
-
-/* The ids of watches: what the launcher is being told. */
-enum watch_id {
-    WATCH_LOADER, /* The dynamic loader has mapped or unmapped modules, or is about to. */
 };
 
 struct module_range {

@@ -144,7 +144,7 @@ static struct error *set_option(void *context, int key, const char *value)
 static struct error *check_combination(const struct options *options)
 {
     const struct scope *scope = &options->scope;
-    bool no_probes = scope->sample_only && !scope->heap;
+    bool no_probes = !scope_plants(scope);
     const struct {
         bool applies;
         const char *message;

@@ -107,7 +107,7 @@ static enum space_fate place(struct tracer *tracer, struct thread *any)
             error_new("a thread stays in the probes of a cyglaunch that was killed"));
         return SPACE_STAYS;
     }
-    if (tracer->modules.scope->sample_only || tracer->paused || space->probed ||
+    if (!scope_plants(tracer->modules.scope) || tracer->paused || space->probed ||
         !plant_place(tracer, any))
         return SPACE_STAYS;
     release_all(tracer, space);

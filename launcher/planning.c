@@ -104,13 +104,10 @@ static void leave_out_start_up_code(struct planner_input *input, struct image *i
             input->functions.items[i].wanted &= strcmp(functions[i].symbol, NAMES[j]) != 0;
 }
 
-/* Stops at the end of the first table: the next may be a debug file's, which is slow to find. */
 static bool next_exported_function(struct image *image, struct image_name_iterator *iterator,
                                    struct image_name *out)
 {
-    while (
-        (!iterator->index || iterator->index < iterator->table.symbols.size / sizeof(Elf64_Sym)) &&
-        image_next_name(image, iterator, out) && out->exported)
+    while (image_next_export(image, iterator, out))
         if (out->address && out->size && out->type == STT_FUNC)
             return true;
     return false;

@@ -1,5 +1,6 @@
 #include "launcher/plant.h"
 
+#include "launcher/heap/heap.h"
 #include "launcher/in_progress.h"
 #include "launcher/journal.h"
 #include "launcher/patch.h"
@@ -147,8 +148,10 @@ static void patch_sites(struct tracer *tracer, const struct process *process)
         if (!planting->placed.plan || planting->state != PLANTING_READY)
             continue;
         planting->state = PLANTING_PATCHED;
-        if (patch_write_sites(space, planting, tracer->attached))
+        if (patch_write_sites(space, planting, tracer->attached)) {
+            tracer->allocator_found |= watches_have_heap(planting->module);
             continue;
+        }
         struct error *error = error_errno("its code cannot be written");
         patch_restore_sites(space, planting);
         give_up(tracer, planting, error);
@@ -159,7 +162,7 @@ static void patch_sites(struct tracer *tracer, const struct process *process)
 void plant_at_exec(struct tracer *tracer, struct thread *thread)
 {
     struct space *space = thread->process->space;
-    if (tracer->modules.scope->sample_only)
+    if (!scope_plants(tracer->modules.scope))
         return;
     plan_new_modules(space);
     if (!place_new_modules(tracer, thread, true) || tracer->paused ||
@@ -204,6 +207,8 @@ void plant_activate(struct tracer *tracer, struct thread *any)
         return;
     plant_write_stubs(tracer, space);
 
+    if (space->heap)
+        heap_forget_blocks(space->heap);
     space->probed = true;
     CLEANUP(backtrace_free) struct backtrace backtrace = {0};
     tracer_each_in(thread, tracer, space) {

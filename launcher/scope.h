@@ -18,6 +18,12 @@ struct scope {
     bool sample_only, timed, heap;
 };
 
+/* Whether anything is planted. */
+static inline bool scope_plants(const struct scope *scope)
+{
+    return !scope->sample_only || scope->heap;
+}
+
 /* Both mark the globs that match. */
 bool scope_has_library(struct scope *scope, const char *path);
 bool scope_has_function(struct scope *scope, const char *symbol);

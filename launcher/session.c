@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "launcher/bus_error.h"
 #include "launcher/dispatch.h"
+#include "launcher/heap/frame_tree.h"
 #include "launcher/parking.h"
 #include "launcher/status_line.h"
 
@@ -64,6 +65,8 @@ void session_start(struct session *session, struct options *options,
     tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
     tracer->drain.replay = &tracer->replay;
     tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
+    if (options->scope.heap)
+        tracer->replay.heap_frames = frame_tree_create(&tracer->modules, tracer->sampler);
     tracer->follows_children = !options->no_children;
     tracer->attached = options->pid != 0;
     tracer->paused = options->paused;
@@ -94,6 +97,7 @@ static const struct run_record *update_run(struct session *session)
     const struct replay *replay = &session->tracer.replay;
     struct run_record *run = &session->run;
     run->wall_ns = clock_now_ns() - session->started_ns;
+    run->allocator_found = session->tracer.allocator_found;
     run->lost_events = replay->lost_events;
     if (run->timed) {
         double ticks_per_ns = (double)(ticks_now() - replay->first_tick) / (double)run->wall_ns;
@@ -167,7 +171,7 @@ static void switch_recording(struct session *session)
     tracer->paused = !tracer->paused;
     if (!tracer->paused)
         sampler_resume(tracer->sampler);
-    if (!session->options->scope.sample_only)
+    if (scope_plants(&session->options->scope))
         parking_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
     session->checkpoint_ns = 0;
 }

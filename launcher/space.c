@@ -5,6 +5,7 @@
 
 #include "base/kernel.h"
 #include "launcher/arena.h"
+#include "launcher/heap/heap.h"
 #include "launcher/leak_check.h"
 #include "launcher/procfs.h"
 #include "launcher/replay/fibers.h"
@@ -77,6 +78,8 @@ void space_release(struct space *space)
         close(space->memory_fd);
     if (space->arena)
         arena_release(space->arena);
+    if (space->heap)
+        heap_finish(space->heap);
     fibers_free(space->fibers);
     maps_free(&space->maps);
     array_free(&space->mappings);
@@ -167,6 +170,8 @@ bool space_forget_unmapped(struct space *space)
         if (is_mapped(space, planting))
             space->plantings.items[kept++] = *planting;
     space->plantings.count = kept;
+    if (kept < count && space->heap)
+        heap_forget_addresses(space->heap);
     return kept < count;
 }
 

@@ -60,7 +60,8 @@ struct space {
     ARRAY(struct planting) plantings;
     ARRAY(struct stub_area) stub_areas;
     struct fibers *fibers;
-    bool probed; /* Its threads have rings. */
+    struct heap *heap; /* Only with --heap. */
+    bool probed;       /* Its threads have rings. */
 
     enum space_fate fate;
     bool is_waiting; /* For a thread to be parked. */

@@ -1,6 +1,7 @@
 #include "launcher/tracer.h"
 
 #include "arch/ticks.h"
+#include "launcher/heap/heap.h"
 #include "launcher/restart.h"
 
 struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
@@ -54,6 +55,8 @@ struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t paren
     process->record = recording_add_process(
         tracer->modules.writer, &(struct process_record){pid, parent_pid, executable, command});
     tracer_record_plantings(tracer, process);
+    if (tracer->modules.scope->heap && !space->heap)
+        space->heap = heap_create(tracer->modules.writer, process->record);
     return process;
 }
 
@@ -138,5 +141,8 @@ void tracer_checkpoint(struct tracer *tracer)
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
         if (thread->track)
             track_checkpoint(thread->track);
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (thread->process->space->heap)
+            heap_checkpoint(thread->process->space->heap);
     sampler_checkpoint(tracer->sampler);
 }

@@ -22,6 +22,7 @@ struct tracer {
     size_t births; /* Threads added so far. */
     bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */
+    bool allocator_found;
 
     ARRAY(struct unclaimed) unclaimed;
     /* Some space may be waiting for its fate. */

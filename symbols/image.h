@@ -117,6 +117,10 @@ struct image_name_iterator {
 bool image_next_name(struct image *image, struct image_name_iterator *iterator,
                      struct image_name *out);
 
+/* The same for the dynamic symbol table alone. The others may be a debug file's, slow to find. */
+bool image_next_export(struct image *image, struct image_name_iterator *iterator,
+                       struct image_name *out);
+
 /* The value of the `nth` dynamic entry with this DT_ tag, counted from 0. False if there is none.
  */
 bool image_dynamic(const struct image *image, int64_t tag, size_t nth, uint64_t *value);

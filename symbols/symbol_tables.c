@@ -127,6 +127,14 @@ bool image_next_name(struct image *image, struct image_name_iterator *iterator,
     return true;
 }
 
+bool image_next_export(struct image *image, struct image_name_iterator *iterator,
+                       struct image_name *out)
+{
+    if (!iterator->next_table)
+        image_symbol_table(image, iterator->next_table++, &iterator->table);
+    return symbol_table_read(&iterator->table, iterator->index++, out);
+}
+
 link_addr image_symbol(struct image *image, const char *name)
 {
     link_addr second_best = 0;

@@ -1,4 +1,5 @@
 /* What the ids and addresses in events stand for. Each answer is kept in the track's table. */
+#include "launcher/heap/frame_tree.h"
 #include "launcher/replay/track.h"
 
 struct arc {
@@ -149,4 +150,6 @@ void replay_free(struct replay *replay)
 {
     HASH_RELEASE(replay->arcs, free);
     array_free(&replay->arc_callees);
+    if (replay->heap_frames)
+        frame_tree_free(replay->heap_frames);
 }

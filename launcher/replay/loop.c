@@ -1,5 +1,6 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the calls, returns and tail calls that it has seen before, and hands on the rest. */
+#include "launcher/heap/requests.h"
 #include "launcher/replay/track.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -185,7 +186,8 @@ static void replay_unusual(struct track *track, uint64_t head, const uint64_t *p
         track_on_switch_in(track, event_id_of(head), payload[1]);
         break;
     default:
-        track->replay->lost_events++;
+        if (!track->space->heap || !requests_replay(track, head, payload))
+            track->replay->lost_events++;
         break;
     }
 }

@@ -10,6 +10,7 @@ struct replay {
     struct arc *arcs;
     ARRAY(uint32_t) arc_callees; /* The function record of each arc. */
     uint64_t calls, lost_events;
+    struct frame_tree *heap_frames; /* Only with --heap. */
 
     bool timed;
     uint64_t first_tick;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "launcher/heap/requests.h"
 
 #define TOKENS_PER_BATCH 65536
 #define MAX_TIME_SIZE 10
@@ -113,6 +114,7 @@ static uint32_t *depth_counter(struct track *track, const struct frame *frame)
 void track_resume(struct track *track, struct frame frame)
 {
     track_reserve(track, 1);
+    frame.token &= ~TOKEN_HAS_NODE;
     if (frame_is_function(&frame)) {
         track_write_operation(track, TOKEN_RESUME);
         position_write_token(&track->at, frame.token);
@@ -243,6 +245,7 @@ void track_finish(struct track *track, uint64_t tick)
         track_pop(track);
     track_checkpoint(track);
 
+    requests_finish(track);
     free(track->table.slots);
     array_free(&track->frames);
     array_free(&track->tokens);

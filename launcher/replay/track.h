@@ -16,10 +16,13 @@ enum frame_flag {
     FRAME_HOOKED = 8,
 };
 
+/* A bit that no token of an arc has: the heap knows the stack of this frame's callers. */
+#define TOKEN_HAS_NODE 1U
+
 struct frame {
     uint32_t tag;
     uint32_t stack;   /* The low half of the stack pointer. Odd only in a barrier. */
-    uint32_t token;   /* Of its arc. */
+    uint32_t token;   /* Of its arc, and maybe TOKEN_HAS_NODE. */
     uint32_t timing;  /* Indexes the track's timings. */
     target_addr site; /* The return address; in a barrier, the signal frame or 0. */
     uint64_t started; /* By the track's clock; in a barrier, the bottom of the alternate stack. */
@@ -70,6 +73,8 @@ struct track {
 
     ARRAY(struct timing) timings;
     ARRAY(uint32_t) depths;
+
+    struct requests *requests; /* Its calls to allocators, or NULL. */
 
     target_addr on_stack;    /* Any address on the present stack, less EVENT_STACK_BIAS. */
     target_addr last_landed; /* The latest EVENT_LAND on it, likewise, or 0. */

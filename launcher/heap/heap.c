@@ -1,0 +1,185 @@
+#include "launcher/heap/heap.h"
+
+#include "base/array.h"
+#include "base/memory.h"
+
+struct site {
+    uint64_t allocations, bytes, live_objects, live_bytes;
+    uint64_t held_bytes; /* Live ones and inherited ones. */
+    /* A new peak visits no site. One that has not changed since then still holds what it held. */
+    uint64_t peak_bytes, peak_number;
+    uint32_t frame;
+    bool changed; /* Since it was written. */
+    uint64_t written_peak_bytes;
+};
+
+struct heap {
+    struct live_set live;
+    ARRAY(struct site) sites;
+    uint64_t held_bytes, peak_bytes, peak_number;
+    uint32_t generation;
+    bool changed;
+    struct table by_address, by_frame;
+    struct recording_writer *writer;
+    uint32_t process;
+};
+
+struct heap *heap_create(struct recording_writer *writer, uint32_t process)
+{
+    struct heap *heap = NEW(struct heap);
+    heap->writer = writer;
+    heap->process = process;
+    table_init(&heap->by_address);
+    table_init(&heap->by_frame);
+    return heap;
+}
+
+uint32_t heap_site(struct heap *heap, uint32_t frame)
+{
+    struct slot fresh = {.key = 1, .address = frame, .value = (uint32_t)heap->sites.count};
+    const struct slot *slot = table_find(&heap->by_frame, fresh.key, frame);
+    if (slot)
+        return slot->value;
+    array_push(&heap->sites, (struct site){.frame = frame, .peak_number = heap->peak_number});
+    return table_add(&heap->by_frame, fresh)->value;
+}
+
+void heap_inherit(struct heap *heap, const struct heap *parent)
+{
+    heap->live = live_set_copy(&parent->live);
+    heap->generation = parent->generation + 1;
+    heap->held_bytes = heap->peak_bytes = parent->held_bytes;
+    array_each(site, &parent->sites) {
+        uint32_t same = heap_site(heap, site->frame);
+        heap->sites.items[same].held_bytes = site->held_bytes;
+    }
+}
+
+struct table *heap_address_cache(struct heap *heap)
+{
+    return &heap->by_address;
+}
+
+void heap_forget_addresses(struct heap *heap)
+{
+    free(heap->by_address.slots);
+    table_init(&heap->by_address);
+}
+
+/* The peak is looked for only where the heap is about to shrink, so a retracted block, which is
+ * counted for a moment at the wrong site, seldom has a part in it. */
+static void note_peak(struct heap *heap)
+{
+    if (heap->held_bytes > heap->peak_bytes) {
+        heap->peak_bytes = heap->held_bytes;
+        heap->peak_number++;
+    }
+}
+
+static void settle_peak(const struct heap *heap, struct site *site)
+{
+    if (site->peak_number != heap->peak_number) {
+        site->peak_number = heap->peak_number;
+        site->peak_bytes = site->held_bytes;
+    }
+}
+
+static struct site *change_site(struct heap *heap, uint32_t index)
+{
+    struct site *site = &heap->sites.items[index];
+    settle_peak(heap, site);
+    heap->changed = true;
+    return site;
+}
+
+static struct site *subtract(struct heap *heap, struct block block)
+{
+    struct site *site = change_site(heap, block.site);
+    heap->held_bytes -= block.size;
+    site->held_bytes -= block.size;
+    if (block.generation == heap->generation) {
+        site->live_objects--;
+        site->live_bytes -= block.size;
+        site->changed = true;
+    }
+    return site;
+}
+
+void heap_release(struct heap *heap, struct block block)
+{
+    if (!block.address)
+        return;
+    note_peak(heap);
+    subtract(heap, block);
+}
+
+void heap_retract(struct heap *heap, struct block block)
+{
+    if (!block.address)
+        return;
+    struct site *site = subtract(heap, block);
+    if (block.generation == heap->generation) {
+        site->allocations--;
+        site->bytes -= block.size;
+    }
+}
+
+/* A block that is still known at the same address was freed in a way that has no probe. */
+void heap_put_back(struct heap *heap, struct block block)
+{
+    if (block.address)
+        heap_release(heap, live_set_put(&heap->live, block));
+}
+
+void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index)
+{
+    heap_put_back(heap, (struct block){address, size, index, heap->generation});
+    struct site *site = change_site(heap, index);
+    site->allocations++;
+    site->bytes += size;
+    site->live_objects++;
+    site->live_bytes += size;
+    site->held_bytes += size;
+    site->changed = true;
+    heap->held_bytes += size;
+}
+
+struct block heap_take(struct heap *heap, target_addr address)
+{
+    return live_set_take(&heap->live, address);
+}
+
+void heap_forget_blocks(struct heap *heap)
+{
+    for (size_t i = 0; i < heap->live.size; i++)
+        heap_release(heap, heap->live.slots[i]);
+    live_set_free(&heap->live);
+}
+
+void heap_checkpoint(struct heap *heap)
+{
+    if (!heap->changed)
+        return;
+    heap->changed = false;
+    note_peak(heap);
+    array_each(site, &heap->sites) {
+        settle_peak(heap, site);
+        if (site->changed || site->peak_bytes != site->written_peak_bytes)
+            recording_add_heap_site(heap->writer,
+                                    &(struct heap_site_record){
+                                        heap->process, site->frame, site->allocations, site->bytes,
+                                        site->live_objects, site->live_bytes, site->peak_bytes});
+        site->changed = false;
+        site->written_peak_bytes = site->peak_bytes;
+    }
+}
+
+void heap_finish(struct heap *heap)
+{
+    heap_checkpoint(heap);
+    live_set_free(&heap->live);
+    array_free(&heap->sites);
+    free(heap->by_address.slots);
+    free(heap->by_frame.slots);
+    free(heap);
+}

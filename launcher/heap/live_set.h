@@ -1,0 +1,29 @@
+/* The blocks that are allocated, by address. Its memory follows their number, up and down. */
+#pragma once
+
+#include "base/types.h"
+
+struct block {
+    target_addr address; /* 0: no block. */
+    uint64_t size;
+    uint32_t site;
+    uint32_t generation; /* How many forks lie between the exec and the process that made it. */
+};
+
+/* A zeroed one is empty. */
+struct live_set {
+    struct block *slots;
+    size_t count, size;
+    unsigned shift;
+};
+
+/* Returns the block that had the same address and is now gone, if any. */
+struct block live_set_put(struct live_set *set, struct block block);
+
+/* Removes and returns the block at `address`, if any. */
+struct block live_set_take(struct live_set *set, target_addr address);
+
+struct live_set live_set_copy(const struct live_set *set);
+
+/* Leaves it empty. */
+void live_set_free(struct live_set *set);

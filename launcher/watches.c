@@ -1,0 +1,54 @@
+#include "launcher/watches.h"
+
+#include "launcher/module.h"
+
+void watches_find(const struct modules *modules, struct module *module)
+{
+    watch_array *watches = &module->watches;
+    watches->count = 0;
+    link_addr loader = image_symbol(module->image, "_dl_debug_state");
+    module->is_loader = loader != 0;
+    if (loader)
+        array_push(watches,
+                   (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});
+    if (modules->scope->heap)
+        allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
+}
+
+void watches_note_missing(struct modules *modules, struct module *module)
+{
+    array_each(watch, &module->watches) {
+        if (watch->id < WATCH_ALLOCATOR || watch->planted)
+            continue;
+        size_t count;
+        const struct image_function *functions = image_functions(module->image, &count);
+        uint32_t function = image_function_at(module->image, watch->address);
+        const char *name = function == NO_INDEX ? NULL : functions[function].symbol;
+        AUTO_FREE char *note = memory_format(
+            "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
+            name ?: "an allocator", module->path);
+        recording_add_note(modules->writer, note);
+    }
+}
+
+bool watches_have_heap(const struct module *module)
+{
+    array_each(watch, &module->watches)
+        if (watch->id == WATCH_ALLOCATOR + ALLOCATOR_MALLOC && watch->planted)
+            return true;
+    return false;
+}
+
+bool watches_in_allocator(const struct module *module, link_addr address)
+{
+    uint32_t function = image_function_at(module->image, address);
+    if (function == NO_INDEX)
+        return false;
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    array_each(watch, &module->watches)
+        if (watch->id >= WATCH_ALLOCATOR && watch->planted &&
+            watch->address == functions[functions[function].parent].address)
+            return true;
+    return false;
+}
