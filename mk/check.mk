@@ -1,4 +1,5 @@
 # make check                     install what is missing, then run every test
+# make check-sanitized           the unit, launch and report tests under ASan and UBSan
 # make test TESTS='FILE...'      run some: tests/NAME.bats or tests/unit/NAME_test.c
 # make test TESTS=... ONLY=REGEX run the bats cases whose name matches
 
@@ -8,12 +9,17 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TESTS ?= $(UNIT_SOURCES) $(sort $(wildcard tests/*.bats))
 
-.PHONY: check test unit-tests
+SANITIZED_TESTS := $(UNIT_SOURCES) tests/launch.bats $(sort $(wildcard tests/report*.bats tests/export*.bats))
+
+.PHONY: check check-sanitized test unit-tests
 
 check:
 	@packages/install build test
 	@$(SUBMAKE) -s all unit-tests
 	@$(MAKE) --no-print-directory test
+
+check-sanitized:
+	@$(SUBMAKE) -s BUILD=$(BUILD)/asan CFLAGS='-O1 -g' test TESTS='$(SANITIZED_TESTS)'
 
 test: all $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
 	@BUILD='$(abspath $(BUILD))' ONLY='$(value ONLY)' tests/run $(TESTS)

@@ -1,7 +1,6 @@
-#include <check.h>
-
 #include "base/clock.h"
 #include "launcher/options.h"
+#include "tests/unit/run_tests.h"
 
 #define WORDS(...) ((char *[]){"cyglaunch", __VA_ARGS__, NULL})
 
@@ -16,7 +15,8 @@ static struct error *parse(char **argv, struct options *options)
 START_TEST(options_end_at_the_program)
 {
     struct options options;
-    ck_assert_ptr_null(parse(WORDS("-tf", "a*", "--function=b", "ls", "-q", "--bad"), &options));
+    char **argv = WORDS("-tf", "a*", "--function=b", "ls", "-q", "--bad");
+    ck_assert_ptr_null(parse(argv, &options));
     ck_assert(options.scope.timed && !options.quiet);
     ck_assert_uint_eq(options.sample_hz, 997);
     ck_assert_uint_eq(options.scope.functions.count, 2);
@@ -31,7 +31,8 @@ END_TEST
 START_TEST(breakpoints_never_takes_the_next_word)
 {
     struct options options;
-    ck_assert_ptr_null(parse(WORDS("--breakpoints", "all"), &options));
+    char **argv = WORDS("--breakpoints", "all");
+    ck_assert_ptr_null(parse(argv, &options));
     ck_assert_int_eq(options.scope.breakpoints, BREAKPOINTS_WHERE_NEEDED);
     ck_assert_str_eq(options.argv[0], "all");
     ck_assert_ptr_null(parse(WORDS("--breakpoints=all", "ls"), &options));
@@ -46,11 +47,13 @@ static const struct {
 
 START_TEST(durations_have_units)
 {
-    struct options options;
-    ck_assert_ptr_null(parse(WORDS("-p", "12", "-d", durations[_i].text), &options));
-    ck_assert_uint_eq(options.duration_ns, durations[_i].ms * NS_PER_MS);
-    ck_assert_int_eq(options.pid, 12);
-    ck_assert_ptr_null(options.argv);
+    for (size_t i = 0; i < COUNT_OF(durations); i++) {
+        struct options options;
+        ck_assert_ptr_null(parse(WORDS("-p", "12", "-d", durations[i].text), &options));
+        ck_assert_uint_eq(options.duration_ns, durations[i].ms * NS_PER_MS);
+        ck_assert_int_eq(options.pid, 12);
+        ck_assert_ptr_null(options.argv);
+    }
 }
 END_TEST
 
@@ -87,26 +90,18 @@ static const struct {
 
 START_TEST(mistakes_are_named)
 {
-    struct options options;
-    struct error *error = parse(mistakes[_i].argv, &options);
-    ck_assert_ptr_nonnull(error);
-    ck_assert_msg(strstr(error->message, mistakes[_i].cause), "got: %s", error->message);
-    error_free(error);
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+        struct options options;
+        struct error *error = parse(mistakes[i].argv, &options);
+        ck_assert_msg(error, "accepted, but expected: %s", mistakes[i].cause);
+        ck_assert_msg(strstr(error->message, mistakes[i].cause), "got: %s", error->message);
+        error_free(error);
+    }
 }
 END_TEST
 
 int main(void)
 {
-    TCase *tests = tcase_create("options");
-    tcase_add_test(tests, options_end_at_the_program);
-    tcase_add_test(tests, breakpoints_never_takes_the_next_word);
-    tcase_add_loop_test(tests, durations_have_units, 0, COUNT_OF(durations));
-    tcase_add_loop_test(tests, mistakes_are_named, 0, COUNT_OF(mistakes));
-    Suite *suite = suite_create("options");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return RUN_TESTS("options", options_end_at_the_program, breakpoints_never_takes_the_next_word,
+                     durations_have_units, mistakes_are_named);
 }
