@@ -21,8 +21,9 @@ static inline struct obstack *arena_new(void)
     return arena;
 }
 
-/* Not zeroed. */
-static inline void *arena_alloc(struct obstack *arena, size_t size)
+/* Not zeroed. glibc's macro aligns by adding to a null pointer. */
+__attribute__((no_sanitize("pointer-overflow"))) static inline void *
+arena_alloc(struct obstack *arena, size_t size)
 {
     return obstack_alloc(arena, (int)size);
 }

@@ -145,8 +145,8 @@ on_terminal() {
     report --diff more --fail-above 0 plain
     run --separate-stderr -1 bounded cygreport --diff plain --fail-above 9.9% more
     assert_contains "$stderr" 'leaf grew from 5,008 to 5,508'
-    head -c -1 plain >cut
-    run -2 bounded cygreport --diff cut --fail-above 50 more
+    head -c -1 plain >short
+    run -2 bounded cygreport --diff short --fail-above 50 more
 }
 
 @test "recordings merge, unless their kinds of time differ" {
@@ -244,9 +244,9 @@ on_terminal() {
 }
 
 @test "a cut recording says that it is partial, and other files are refused with the cause" {
-    head -c -1 plain >cut
-    report --format json cut
-    assert_contains "$stderr" 'partial: cut is cut off'
+    head -c -1 plain >short
+    report --format json short
+    assert_contains "$stderr" 'partial: short is cut off'
     assert_equal "$(jq .partial <<<"$output")" true
     : >empty
     mkfifo pipe
