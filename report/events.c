@@ -6,7 +6,7 @@
 #include "report/recording/reader.h"
 
 /* A batch stays in the processor's first cache, or nearly. */
-#define BATCH_EVENTS 2048
+#define BATCH_EVENTS 768
 
 struct event_reader {
     const struct profile *profile;

@@ -16,9 +16,9 @@ enum event_step {
  * before the thread's events end. */
 struct call_event {
     uint32_t arc;
-    uint32_t depth : 30; /* How many frames lie under this one. */
-    uint32_t step : 2;   /* enum event_step */
-    uint64_t ns;         /* With timestamps: since the start of its recording. Otherwise 0. */
+    uint32_t depth; /* How many frames lie under this one. */
+    enum event_step step;
+    uint64_t ns; /* With timestamps: since the start of its recording. Otherwise 0. */
 };
 
 #define EVENTS_MAX_DEPTH (UINT32_C(1) << 24)
@@ -39,7 +39,7 @@ struct event_reader *events_open(const struct profile *profile, struct progress 
 /* Moves to the start of a thread's events. */
 void events_start(struct event_reader *reader, uint32_t thread);
 
-/* Points `events` at the thread's next few thousand, and returns how many: 0 at its end. */
+/* Points `events` at the thread's next thousand or so, and returns how many: 0 at its end. */
 size_t events_read(struct event_reader *reader, const struct call_event **events);
 
 /* Ends the thread early: all that remains to be read is the suspension of each open frame. */

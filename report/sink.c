@@ -7,6 +7,9 @@
 
 #include "base/memory.h"
 
+/* The page cache takes large aligned writes a third faster than others. */
+#define BUFFER_SIZE ((size_t)256 << 10)
+
 static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 {
     struct sink *sink = cookie;
@@ -27,15 +30,17 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 
 void sink_open(struct sink *sink, int fd)
 {
-    *sink = (struct sink){.fd = fd};
+    *sink = (struct sink){.fd = fd, .buffer = memory_resize(NULL, BUFFER_SIZE, 1)};
     /* Only memory can be lacking, and asking for some more ends the way that any such lack does. */
     while (!(sink->stream = fopencookie(sink, "w", (cookie_io_functions_t){.write = write_all})))
         free(memory_alloc(1, BUFSIZ));
+    (void)setvbuf(sink->stream, sink->buffer, _IOFBF, BUFFER_SIZE);
 }
 
 bool sink_close(struct sink *sink)
 {
     (void)fclose(sink->stream);
+    free(sink->buffer);
     if (close(sink->fd) != 0 && !sink->errnum)
         sink->errnum = errno;
     errno = sink->errnum;

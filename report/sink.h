@@ -8,6 +8,7 @@
 
 struct sink {
     FILE *stream;
+    char *buffer;
     int fd;
     int errnum;
     uint64_t written;

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/types.h"
 
-#define STREAM_BLOCK ((size_t)128 * 1024)
+#define STREAM_BLOCK ((size_t)16 * 1024)
 #define STREAM_MAX_DIGITS 20
 
 /* Start with `struct stream stream = {.out = out};`. */
