@@ -102,9 +102,13 @@ static void read_next_chunk(struct event_reader *reader)
     progress_update(reader->progress, reader->chunks_done++, reader->chunks_total);
 }
 
-static struct call_event make_event(uint32_t arc, size_t depth, enum event_step step)
+/* Field by field: gcc builds a whole struct on the stack, and stalls on copying it. */
+static void set_event(struct call_event *event, uint32_t arc, size_t depth, enum event_step step)
 {
-    return (struct call_event){.arc = arc, .depth = (uint32_t)depth, .step = step};
+    event->arc = arc;
+    event->depth = (uint32_t)depth;
+    event->step = step;
+    event->ns = 0;
 }
 
 /* Decodes tokens into the batch, without times. Its state is in locals, as the stores of events
@@ -129,18 +133,18 @@ static size_t decode_tokens(struct event_reader *reader, bool *valid)
         }
         for (; returns; returns--) {
             depth--;
-            batch[count++] = make_event(stack[depth], depth, STEP_RETURN);
+            set_event(&batch[count++], stack[depth], depth, STEP_RETURN);
         }
         if (operation >= TOKEN_FIRST_ARC && operation - TOKEN_FIRST_ARC < arc_count) {
             stack[depth] = arcs[operation - TOKEN_FIRST_ARC];
-            batch[count++] = make_event(stack[depth], depth, entry);
+            set_event(&batch[count++], stack[depth], depth, entry);
             depth++;
             entry = STEP_CALL;
         } else if (operation == TOKEN_RESUME) {
             entry = STEP_RESUME;
         } else if (operation == TOKEN_SUSPEND && depth) {
             depth--;
-            batch[count++] = make_event(stack[depth], depth, STEP_SUSPEND);
+            set_event(&batch[count++], stack[depth], depth, STEP_SUSPEND);
         } else if (operation != TOKEN_NOTHING) {
             *valid = false;
             break;
@@ -194,7 +198,7 @@ size_t events_read(struct event_reader *reader, const struct call_event **events
         return count;
     for (; count < BATCH_EVENTS && reader->stack.count; count++) {
         size_t depth = --reader->stack.count;
-        reader->batch[count] = make_event(reader->stack.items[depth], depth, STEP_SUSPEND);
+        set_event(&reader->batch[count], reader->stack.items[depth], depth, STEP_SUSPEND);
         reader->batch[count].ns = ticks_to_ns(reader->now_ticks, reader->scale);
     }
     return count;
