@@ -91,17 +91,30 @@ static void add_stacks(struct builder *builder, const struct profile *profile, e
     }
 }
 
-#define STEP_CACHE_SIZE 16384
+#define STEP_CACHE_SIZE 131072
+
+/* The first paths of a large program fill the tree before its work has begun. So, at even strides
+ * of the whole weight, the path of that moment is let into a spare room as large as the tree. Any
+ * path that weighs more than a few strides is soon met. There is one stride to so many nodes: */
+#define NODES_PER_STRIDE 16
+
+struct open_call {
+    uint32_t arc, node;
+};
 
 struct replay {
     struct builder *builder;
     const struct profile *profile;
     bool timed;
-    ARRAY(uint32_t) path; /* The node at each depth of the thread's stack, after the root. */
+    ARRAY(struct open_call) path; /* The thread's stack, after the root. */
     uint64_t last_ns;
-    /* Where a call of an arc leads from a node. That never changes, and is slow to find. */
+    uint64_t stride;
+    uint64_t weight, events; /* Since the last stride. */
+    uint32_t era;            /* How many paths were let in. */
+    /* Where a call of an arc leads from a node, which is slow to find. Only a step to "other" can
+     * change. */
     struct replay_step {
-        uint32_t from, arc_plus_one, to;
+        uint32_t from, arc_plus_one, to, last_era;
     } cache[STEP_CACHE_SIZE];
 };
 
@@ -119,23 +132,52 @@ static uint32_t find_step(const struct replay *replay, uint32_t from, uint32_t a
     return child_of(replay->builder, from, function);
 }
 
+static inline uint32_t step_from(struct replay *replay, uint32_t from, uint32_t arc)
+{
+    struct replay_step *step = &replay->cache[(from * 40503U + arc) % STEP_CACHE_SIZE];
+    if (step->from != from || step->arc_plus_one != arc + 1 || step->last_era < replay->era) {
+        uint32_t to = find_step(replay, from, arc);
+        bool lasts = to == from || replay->builder->tree.nodes.items[to].function != TREE_OTHER;
+        *step = (struct replay_step){from, arc + 1, to, lasts ? UINT32_MAX : replay->era};
+    }
+    return step->to;
+}
+
+static void let_path_in(struct replay *replay)
+{
+    struct open_call *path = replay->path.items;
+    replay->weight = replay->events = 0;
+    replay->era++;
+    replay->builder->max_nodes *= 2;
+    for (size_t i = 1; i < replay->path.count; i++)
+        path[i].node = step_from(replay, path[i - 1].node, path[i].arc);
+    replay->builder->max_nodes /= 2;
+}
+
+static inline void charge(struct replay *replay, uint64_t weight)
+{
+    replay->weight += weight;
+    /* Waiting for as many events as there are frames keeps a deep stack from costing more. */
+    if (replay->weight >= replay->stride && replay->events >= replay->path.count)
+        let_path_in(replay);
+    replay->builder->tree.nodes.items[array_last(&replay->path)->node].self += weight;
+}
+
 static void replay_event(struct replay *replay, const struct call_event *event)
 {
-    struct call_tree *tree = &replay->builder->tree;
-    uint32_t top = *array_last(&replay->path);
+    replay->events++;
     if (replay->timed) {
-        tree->nodes.items[top].self += event->ns - replay->last_ns;
+        charge(replay, replay->path.count > 1 ? event->ns - replay->last_ns : 0);
         replay->last_ns = event->ns;
     }
     if (!event_enters(event)) {
         replay->path.count--;
         return;
     }
-    struct replay_step *step = &replay->cache[(top * 40503U + event->arc) % STEP_CACHE_SIZE];
-    if (step->from != top || step->arc_plus_one != event->arc + 1)
-        *step = (struct replay_step){top, event->arc + 1, find_step(replay, top, event->arc)};
-    array_push(&replay->path, step->to);
-    tree->nodes.items[step->to].self += !replay->timed && event->step == STEP_CALL;
+    uint32_t node = step_from(replay, array_last(&replay->path)->node, event->arc);
+    array_push(&replay->path, (struct open_call){event->arc, node});
+    if (!replay->timed)
+        charge(replay, event->step == STEP_CALL);
 }
 
 static struct error *add_events(struct builder *builder, const struct profile *profile, bool timed,
@@ -145,7 +187,9 @@ static struct error *add_events(struct builder *builder, const struct profile *p
     replay->builder = builder;
     replay->profile = profile;
     replay->timed = timed;
-    array_push(&replay->path, 0);
+    replay->stride =
+        ((timed ? profile->total_ns : profile->calls) / builder->max_nodes + 1) * NODES_PER_STRIDE;
+    array_push(&replay->path, (struct open_call){0});
     struct event_reader *reader = events_open(profile, progress);
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
         if (!profile->threads.items[thread].selected)

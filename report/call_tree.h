@@ -38,8 +38,9 @@ struct call_tree {
 
 struct tree_request {
     enum weight weight;
-    bool reverse;              /* Bottom-up: a node's children are its callers. */
-    uint32_t max_nodes;        /* Besides the "other" nodes. 0: TREE_DEFAULT_NODES. */
+    bool reverse;       /* Bottom-up: a node's children are its callers. */
+    uint32_t max_nodes; /* Besides the "other" nodes. 0: TREE_DEFAULT_NODES. A replay may add as
+                           many again, for the heavy paths that come late. */
     struct progress *progress; /* Or NULL. */
 };
 

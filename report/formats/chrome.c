@@ -1,7 +1,6 @@
-/* The Trace Event format, for Perfetto and Chromium's tools. Each call is one complete ("X") event,
- * written when it ends; readers sort them. */
-#include <inttypes.h>
-
+/* The Trace Event format, for Perfetto and Chromium's tools. A call is a "B" and an "E" event. One
+ * "X" event would be shorter, but readers add its duration in floating point, and then drop a call
+ * that ends on the same nanosecond as its caller. */
 #include "base/clock.h"
 #include "report/events.h"
 #include "report/format.h"
@@ -11,7 +10,8 @@
 
 #define FIRST_SPARE_PID (1 << 22) /* The kernel's are all below. */
 #define MAX_TIME_TEXT (STREAM_MAX_DIGITS + sizeof ".000")
-#define DURATION ",\"dur\":"
+#define OPENING ",\n{\"ph\":\"B\",\"name\":%s,\"ts\":"
+#define PHASE_OFFSET strcspn(OPENING, "B")
 
 struct text {
     char *bytes;
@@ -21,10 +21,9 @@ struct text {
 struct timeline {
     const struct profile *profile;
     struct stream stream;
-    struct text *openings;  /* By function: its events up to the time. Made when first needed. */
-    struct text closing;    /* The rest of each event of this thread. */
-    ARRAY(uint64_t) starts; /* By depth. */
-    uint32_t focus_depth;   /* Of the outermost focused frame, or NO_INDEX. */
+    struct text *openings; /* By function: its events up to the time. Made when first needed. */
+    struct text closing;   /* The rest of each event of this thread. */
+    uint32_t focus_depth;  /* Of the outermost focused frame, or NO_INDEX. */
     uint32_t max_levels;
 };
 
@@ -42,36 +41,31 @@ static char *put_microseconds(char *at, uint64_t ns)
     return mempcpy(at, digits, sizeof digits);
 }
 
-static void put_call(struct timeline *timeline, uint32_t function, uint64_t start, uint64_t end)
+static void put_step(struct timeline *timeline, uint32_t function, bool enters, uint64_t ns)
 {
     struct text *opening = &timeline->openings[function];
     if (!opening->bytes) {
         AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].name);
-        *opening = text_of(memory_format(",\n{\"name\":%s,\"ph\":\"X\",\"ts\":", name));
+        *opening = text_of(memory_format(OPENING, name));
     }
-    char *at = stream_reserve(&timeline->stream, opening->size + 2 * MAX_TIME_TEXT +
-                                                     sizeof DURATION + timeline->closing.size);
-    at = put_microseconds(mempcpy(at, opening->bytes, opening->size), start);
-    at = put_microseconds(mempcpy(at, DURATION, strlen(DURATION)), end - start);
+    char *start =
+        stream_reserve(&timeline->stream, opening->size + MAX_TIME_TEXT + timeline->closing.size);
+    char *at = put_microseconds(mempcpy(start, opening->bytes, opening->size), ns);
+    start[PHASE_OFFSET] = enters ? 'B' : 'E';
     stream_commit(&timeline->stream, mempcpy(at, timeline->closing.bytes, timeline->closing.size));
 }
 
 static void put_event(struct timeline *timeline, const struct call_event *event, uint64_t origin)
 {
     uint32_t function = timeline->profile->arcs.items[event->arc].callee;
-    if (event_enters(event)) {
-        array_push(&timeline->starts, origin + event->ns);
-        if (timeline->focus_depth == NO_INDEX &&
-            timeline->profile->functions.items[function].focused)
-            timeline->focus_depth = event->depth;
-        return;
+    if (timeline->focus_depth == NO_INDEX) {
+        if (!timeline->profile->functions.items[function].focused)
+            return;
+        timeline->focus_depth = event->depth;
     }
-    uint64_t start = timeline->starts.items[--timeline->starts.count];
-    if (timeline->focus_depth == NO_INDEX)
-        return;
     if (event->depth - timeline->focus_depth < timeline->max_levels)
-        put_call(timeline, function, start, origin + event->ns);
-    if (event->depth == timeline->focus_depth)
+        put_step(timeline, function, event_enters(event), origin + event->ns);
+    if (!event_enters(event) && event->depth == timeline->focus_depth)
         timeline->focus_depth = NO_INDEX;
 }
 
@@ -150,6 +144,5 @@ struct error *format_chrome(const struct profile *profile, const struct view *vi
     for (size_t i = 0; i < profile->functions.count; i++)
         free(timeline.openings[i].bytes);
     free(timeline.openings);
-    array_free(&timeline.starts);
     return events_close(reader);
 }

@@ -10,6 +10,7 @@
 
 /* Unless the user sets a size, bins are the smallest that leave no more rows than this. */
 #define USUAL_ROWS 32
+#define SMALLEST_USUAL_BIN 16
 #define BAR "############"
 
 /* Samples at one address, in one bin or in one module. */
@@ -97,7 +98,7 @@ static void print_module(const struct profile *profile, const struct view *view,
                          const struct tally *module, const struct tally *hits, FILE *out)
 {
     AUTO_ARRAY tally_array bins = {0};
-    uint64_t size = view->bin ?: 1;
+    uint64_t size = view->bin ?: SMALLEST_USUAL_BIN;
     for (;; size *= 2) {
         fill_bins(&bins, hits + module->first, module->count, view->range_start, size);
         if (view->bin || bins.count <= USUAL_ROWS)

@@ -33,6 +33,9 @@ static const char *const scripts[] = {
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"                   \
     "<title>cyglaunch</title>\n"
 
+/* Fewer than in other exports, so that the page opens at once. Recorded stacks all have room. */
+#define REPLAYED_NODES 50000
+
 /* The rows of the page's function table that stand for no function. */
 enum {
     ROW_ROOT,
@@ -186,10 +189,12 @@ static struct error *put_trees(const struct page *page, const struct view *view)
         bool wanted = weight != WEIGHT_SAMPLES || page->profile->time_source == TIME_TIMESTAMPS;
         if (weight != view->weight && !(wanted && weight_is_measured(page->profile, weight)))
             continue;
+        struct tree_request request = {.weight = weight,
+                                       .max_nodes =
+                                           REPLAYED_NODES + (uint32_t)page->profile->frames.count,
+                                       .progress = view->progress};
         CLEANUP(call_tree_free) struct call_tree tree;
-        TRY(call_tree_build(page->profile,
-                            &(struct tree_request){.weight = weight, .progress = view->progress},
-                            &tree));
+        TRY(call_tree_build(page->profile, &request, &tree));
         (void)fputs(separator, page->out);
         put_tree(page, &tree);
         separator = ",";

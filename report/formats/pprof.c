@@ -194,22 +194,53 @@ static void put_heap(struct pprof *pprof)
     }
 }
 
+static void put_figure(struct pprof *pprof, enum column column, uint64_t figure)
+{
+    uint64_t figures[COLUMN_COUNT] = {0};
+    figures[column] = figure;
+    put_sample(pprof, figures, NULL, 0);
+}
+
+/* What the tree had no room for goes to its functions, under "[other]", so that the figure of each
+ * is whole. `placed` is what each already has. */
+static void put_overflow(struct pprof *pprof, enum column column, const uint64_t *placed)
+{
+    for (uint32_t i = 0; i < pprof->profile->functions.count; i++) {
+        const struct profile_function *function = &pprof->profile->functions.items[i];
+        uint64_t whole = column == COLUMN_CALLS ? function->calls : function->self_ns;
+        if (whole <= placed[i])
+            continue;
+        push_node(pprof, &(struct tree_node){.function = i});
+        push_node(pprof, &(struct tree_node){.function = TREE_OTHER});
+        put_figure(pprof, column, whole - placed[i]);
+    }
+}
+
 static struct error *put_tree(struct pprof *pprof, enum column column, enum weight weight,
                               struct progress *progress)
 {
+    const struct profile *profile = pprof->profile;
     if (!pprof->measured[column])
         return NULL;
     CLEANUP(call_tree_free) struct call_tree tree;
-    TRY(call_tree_build(pprof->profile,
-                        &(struct tree_request){.weight = weight, .progress = progress}, &tree));
+    TRY(call_tree_build(profile, &(struct tree_request){.weight = weight, .progress = progress},
+                        &tree));
+    AUTO_FREE uint64_t *placed = memory_alloc(profile->functions.count, sizeof *placed);
+    bool overflowed = false;
     array_each(node, &tree.nodes) {
-        uint64_t figures[COLUMN_COUNT] = {0};
-        figures[column] = node->self;
+        if (node->function < profile->functions.count) {
+            placed[node->function] += node->self;
+        } else if (!profile->has_focus) {
+            overflowed |= node->function == TREE_OTHER;
+            continue;
+        }
         for (const struct tree_node *at = node; node->self && at->depth;
              at = &tree.nodes.items[at->parent])
             push_node(pprof, at);
-        put_sample(pprof, figures, NULL, 0);
+        put_figure(pprof, column, node->self);
     }
+    if (overflowed)
+        put_overflow(pprof, column, placed);
     return NULL;
 }
 

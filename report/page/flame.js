@@ -1,7 +1,7 @@
 // The flame graph. Its canvas is only as large as what is in view, and boxes thinner than a pixel
 // are passed over with all that is under them, so drawing does not slow down with the profile.
 
-const ROW_HEIGHT = 20, TEXT_MARGIN = 4, THINNEST_BOX = 0.5;
+const ROW_HEIGHT = 20, TEXT_MARGIN = 4, THINNEST_BOX = 0.5, TRUNK_ROWS_SHOWN = 6;
 
 // A C++ or Rust name with nothing inside its brackets.
 function withoutArguments(name) {
@@ -44,8 +44,11 @@ class Flame {
 
   show(tree) {
     Object.assign(this, {tree, zoom: 0, cursor: 0});
-    this.frame.scrollTop = 0;
     this.draw();
+    // The boxes that span the whole width tell little, so all but the last few start out of view.
+    let trunk = 0;
+    while (tree.parent[trunk + 1] === trunk && tree.total[trunk + 1] > 0.9 * tree.total[0]) trunk++;
+    this.frame.scrollTop = (trunk - TRUNK_ROWS_SHOWN + 1) * ROW_HEIGHT;
   }
 
   zoomTo(node) {

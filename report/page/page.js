@@ -40,7 +40,7 @@ function showNeighbours() {
                                        [callees, 'Callees', neighbours.callees]]) {
     const columns = [...figures, nameColumn(heading)];
     side.setColumns(columns, (state.weight === 'calls' && calls) || columns[0]);
-    side.show(rows.sort((a, b) => b.calls - a.calls));
+    side.show(rows.sort((a, b) => b.ns - a.ns || b.calls - a.calls));
   }
 }
 
@@ -99,6 +99,7 @@ function setUpTable() {
   const field = (title, key, format) => ({title, format, value: fn => fn[key]});
   const columns = [
     {title: 'Self %', kind: 'share', format: asShare,
+     fullBar: listed.reduce((most, fn) => Math.max(most, fn.self), 1) / profile.totalNs,
      value: fn => fn.self === null ? null : fn.self / profile.totalNs},
     field('Self', 'self', asTime), field('Total', 'total', asTime), field('Calls', 'calls', asCount),
     field('Min', 'min', asTime), field('Max', 'max', asTime),

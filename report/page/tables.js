@@ -72,11 +72,11 @@ class Table {
       this.watcher.observe(this.body.rows[this.body.rows.length - 1]);
   }
 
-  cell({kind, format}, value) {
+  cell({kind, format, fullBar}, value) {
     const cell = element('td', {className: kind ?? ''}, format ? format(value) : value ?? '');
     if (!format) cell.title = value ?? '';
     else if (!value) cell.classList.add('faint');
-    if (kind === 'share') cell.style.setProperty('--share', `${100 * value}%`);
+    if (kind === 'share') cell.style.setProperty('--share', `${100 * value / fullBar}%`);
     return cell;
   }
 
