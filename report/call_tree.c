@@ -229,6 +229,9 @@ static uint32_t *sorted_nodes(const struct call_tree *tree,
     return order;
 }
 
+/* Each path is walked apart, so without a limit the time would be the square of the depth. */
+#define MAX_REVERSED_DEPTH 1000
+
 /* Heaviest paths first, so that those that do not fit are the lightest. */
 static void add_reversed(struct builder *builder, const struct call_tree *forward)
 {
@@ -237,7 +240,8 @@ static void add_reversed(struct builder *builder, const struct call_tree *forwar
     for (size_t i = 0; i < forward->nodes.count && nodes[order[i]].self; i++) {
         uint32_t node = 0;
         for (uint32_t at = order[i]; at; at = nodes[at].parent) {
-            node = child_of(builder, node, nodes[at].function);
+            bool too_deep = builder->tree.nodes.items[node].depth == MAX_REVERSED_DEPTH;
+            node = child_of(builder, node, too_deep ? TREE_OTHER : nodes[at].function);
             builder->tree.nodes.items[node].recursive |= nodes[at].recursive;
             if (builder->tree.nodes.items[node].function == TREE_OTHER)
                 break;

@@ -221,7 +221,7 @@ gprof_calls() {
 }
 
 @test "gold's order names the sections of main and of constructors" {
-    compile app.o exports/calls.cc -c -ffunction-sections
+    compile app.o exports/calls.cc -c -fno-inline -ffunction-sections
     g++ -o app app.o
     profile ./app
     export_as order --linker gold

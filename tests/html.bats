@@ -39,7 +39,7 @@ use_page() {
 @test "the page works whatever was measured" {
     assert_contains "$(use_page everything -F 0)" descend
     assert_contains "$(use_page everything -S)" spin
-    profile -S -F 0 true
+    profile -S -F 1 true
     write_page
     assert_equal "$(reader page.js everything page.html profile.json)" 'Profile of true'
 }

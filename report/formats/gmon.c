@@ -13,6 +13,9 @@
 #define BLOCK_BINS 4096
 #define BLOCK_BYTES (BLOCK_BINS * BIN_BYTES)
 #define UNSAMPLED_HZ 100
+/* gprof sums a bin in an int. The limit on calls keeps their records to about ten megabytes. */
+#define MAX_TICKS INT32_MAX
+#define MAX_CALLS UINT64_C(1000000000000000)
 
 #define SET_FIELD(field, type, value) memcpy(field, &(type){value}, sizeof(field))
 
@@ -49,7 +52,7 @@ static void put_block(FILE *out, link_addr start, uint32_t hz, uint64_t ticks[BL
 }
 
 /* gprof knows one rate, and merged recordings may have several, so ticks are made from time. */
-static void put_histogram(const struct profile *profile, uint32_t module, FILE *out)
+static void put_histogram(const struct profile *profile, uint32_t module, uint32_t hz, FILE *out)
 {
     AUTO_ARRAY ARRAY(struct hit) hits = {0};
     array_each(location, &profile->locations)
@@ -59,7 +62,6 @@ static void put_histogram(const struct profile *profile, uint32_t module, FILE *
         array_push(&hits, (struct hit){profile->modules.items[module].code_start, 0});
     array_sort_by_key(&hits);
 
-    uint32_t hz = profile->run.sample_hz ? profile->run.sample_hz : UNSAMPLED_HZ;
     AUTO_FREE uint64_t *ticks = memory_alloc(BLOCK_BINS, sizeof *ticks);
     unsigned __int128 owed = NS_PER_S / 2;
     array_each(hit, &hits) {
@@ -91,15 +93,30 @@ static void put_arcs(const struct profile *profile, uint32_t module, FILE *out)
     }
 }
 
+static struct error *check_limits(const struct profile *profile, uint32_t hz)
+{
+    unsigned __int128 calls = 0, ns = 0;
+    array_each(arc, &profile->arcs)
+        calls += arc->calls;
+    array_each(location, &profile->locations)
+        ns += location->self_ns;
+    if (calls > MAX_CALLS || ns / NS_PER_S * hz > MAX_TICKS)
+        return error_new("too much for gmon.out, which holds 10^15 calls and 2^31 samples; merge "
+                         "fewer recordings");
+    return NULL;
+}
+
 struct error *format_gmon(const struct profile *profile, const struct view *view, FILE *out)
 {
     uint32_t module;
     TRY(module_choose(profile, view->module, &module));
+    uint32_t hz = profile->run.sample_hz ?: UNSAMPLED_HZ;
+    TRY(check_limits(profile, hz));
     struct gmon_hdr header = {0};
     memcpy(header.cookie, GMON_MAGIC, sizeof header.cookie);
     SET_FIELD(header.version, uint32_t, GMON_VERSION);
     (void)fwrite(&header, sizeof header, 1, out);
-    put_histogram(profile, module, out);
+    put_histogram(profile, module, hz, out);
     put_arcs(profile, module, out);
     return NULL;
 }

@@ -66,7 +66,9 @@ static uint64_t function_id(struct pprof *pprof, const char *name, const char *s
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = pprof_file_string(pprof->file, name);
-    function.system_name = pprof_file_string(pprof->file, symbol);
+    /* Where the two are equal, pprof cuts out what looks like C++ arguments. */
+    function.system_name =
+        symbol && strcmp(symbol, name) != 0 ? pprof_file_string(pprof->file, symbol) : 0;
     function.filename = pprof_file_string(pprof->file, file);
     struct index_key key = {function.name, function.system_name, function.filename};
     function.id = index_map_intern(&pprof->functions, key, pprof->function_count + 1);
@@ -110,12 +112,12 @@ static void push_location(struct pprof *pprof, struct index_key key, const char 
 
 static void push_node(struct pprof *pprof, const struct tree_node *node)
 {
-    struct profile_function function = {.module = NO_INDEX};
+    struct profile_function function = {.module = NO_INDEX,
+                                        .name = tree_node_label(pprof->profile, node)};
     if (node->function < pprof->profile->functions.count)
         function = pprof->profile->functions.items[node->function];
     push_location(
-        pprof, (struct index_key){.a = node->function, .b = true},
-        tree_node_label(pprof->profile, node), function.symbol,
+        pprof, (struct index_key){.a = node->function, .b = true}, function.name, function.symbol,
         &(struct profile_location){.module = function.module, .address = function.address});
 }
 
@@ -132,7 +134,7 @@ static void push_frames(struct pprof *pprof, uint32_t innermost)
         return;
     for (uint32_t at = innermost; at != frames[outermost].parent; at = frames[at].parent) {
         const struct profile_function *function = &profile->functions.items[frames[at].function];
-        push_location(pprof, (struct index_key){.a = frames[at].location}, function->label,
+        push_location(pprof, (struct index_key){.a = frames[at].location}, function->name,
                       function->symbol, &profile->locations.items[frames[at].location]);
     }
 }

@@ -6,6 +6,7 @@ const profile = JSON.parse(document.getElementById('profile').textContent);
 // Rows of `functions` that stand for no function.
 const ROOT = 0, OTHER = 1, FIRST_FUNCTION = 3;
 const NONE = -1;
+const MAX_REVERSED_DEPTH = 1000, MAX_REVERSED_WIDTH = 20000;
 
 const moduleNames = profile.modules.map(path => path.slice(path.lastIndexOf('/') + 1));
 
@@ -81,9 +82,9 @@ class Tree {
     return nodes;
   }
 
-  // The bottom-up tree. In full it can be many times the size, so its thinnest paths are joined.
+  // The bottom-up tree. In full it can be many times the size, so paths that are very thin or deep
+  // are joined.
   reversed() {
-    const thinnest = this.total[0] / 20000;
     const all = {fn: ROOT, depth: 0, total: this.total[0], nodes: [], weights: []};
     this.self.forEach((self, node) => {
       if (self) all.nodes.push(node), all.weights.push(self);
@@ -102,6 +103,7 @@ class Tree {
         group.nodes.push(this.parent[node]);
         group.weights.push(weights[i]);
       });
+      const thinnest = depth < MAX_REVERSED_DEPTH ? this.total[0] / MAX_REVERSED_WIDTH : Infinity;
       const other = {fn: OTHER, depth: depth + 1, total: 0, nodes: []};
       const sorted = [...groups.values()].sort((a, b) => a.total - b.total);
       for (const group of sorted) if (group.total < thinnest) other.total += group.total;

@@ -102,7 +102,7 @@ const scenarios = {
     await page.click('#theme');
     assert.ok(!await isDark());
     await page.click('#about-button');
-    assert.match(await page.innerText('#about'), /Counts are exact/);
+    assert.match(await page.innerText('#about'), /Probed \d+ of \d+ functions/);
   },
 
   async heap(page) {

@@ -9,7 +9,6 @@ struct Basket {
 
 __attribute__((noinline)) Basket::Basket() : sum(1)
 {
-    __asm__ volatile("");
 }
 
 __attribute__((noinline)) int Basket::add(int price)

@@ -78,7 +78,7 @@ int main(int argc, char **argv)
         sort();
         borrow();
     }
-    for (int i = 0; i < 7; i++)
+    for (volatile int i = 0; i < 7; i++)
         leak();
     pthread_t thread;
     return pthread_create(&thread, NULL, ship, NULL) || pthread_join(thread, NULL);
