@@ -1,6 +1,7 @@
 #include "launcher/code_facts.h"
 
 #include <elf.h>
+#include <fnmatch.h>
 #include <linux/rseq.h>
 #include <sys/param.h>
 
@@ -186,6 +187,10 @@ void code_facts_add_tables(struct planner_input *input, struct image *image, boo
     relocations_each(image, add_relocation, &gatherer);
     landing_pads_each(image, add_landing_pad, &gatherer);
     add_names(&gatherer);
+    /* Its tools come stripped, so only their file names tell. */
+    if (fnmatch("*/valgrind/*-linux", image_path(image), 0) == 0)
+        array_each(segment, &input->segments)
+            add_fixed(input, segment->address, segment->size, "Valgrind emulates parts of itself");
     if (input->enter_hook.count) {
         relocations_each(image, add_code_slot, input);
         array_sort_by_key(&input->code_slots);

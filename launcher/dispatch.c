@@ -6,11 +6,11 @@
 #include "arch/ticks.h"
 #include "launcher/birth.h"
 #include "launcher/delivery.h"
-#include "launcher/leak_check.h"
 #include "launcher/own_trap.h"
 #include "launcher/parking.h"
 #include "launcher/plant.h"
 #include "launcher/restart.h"
+#include "launcher/rivals.h"
 
 static bool has_request(const struct thread *thread)
 {
@@ -29,7 +29,7 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
     bool sees_syscalls = thread->handlers.count || restart_is_following(thread) ||
-                         own_trap_is_at_risk(thread) || thread->process->space->checks_leaks;
+                         own_trap_is_at_risk(thread) || thread->process->space->has_rival;
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
@@ -117,7 +117,8 @@ static void at_syscall(struct tracer *tracer, struct thread *thread)
     restart_at_syscall(thread, entering);
     if (entering) {
         delivery_at_syscall(tracer, thread);
-        leak_check_at_syscall(tracer, thread);
+        if (!rivals_at_syscall(tracer, thread))
+            return;
     } else {
         own_trap_after_syscall(thread);
     }

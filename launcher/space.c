@@ -6,9 +6,9 @@
 #include "base/kernel.h"
 #include "launcher/arena.h"
 #include "launcher/heap/heap.h"
-#include "launcher/leak_check.h"
 #include "launcher/procfs.h"
 #include "launcher/replay/fibers.h"
+#include "launcher/rivals.h"
 
 /* The descriptor is opened at once and kept: a process that makes itself undumpable can still be
  * read through it. */
@@ -41,7 +41,7 @@ struct space *space_open(struct modules *modules, tid_t tid)
     if (!space->executable)
         return space;
     space->executable->is_executable = space->executable->is_program = true;
-    space->checks_leaks |= leak_check_comes_with(space->executable->image);
+    space->has_rival |= rivals_include_executable(space->executable->image);
     return space;
 }
 
@@ -52,7 +52,7 @@ struct space *space_copy(const struct space *parent, tid_t tid)
 {
     struct space *space = create(parent->modules, tid);
     space->executable = parent->executable;
-    space->checks_leaks = parent->checks_leaks;
+    space->has_rival = parent->has_rival;
     space->fibers = fibers_copy(parent->fibers);
     space->arena = parent->arena ? arena_share(parent->arena) : NULL;
     space->probed = parent->probed;
@@ -119,7 +119,7 @@ static struct mapping describe(struct space *space, const struct map *map, tid_t
 {
     struct mapping mapping = {.start = map->start, .end = map->end, .inode = map->inode};
     struct module *module = open_module(space, map, tid);
-    space->checks_leaks |= module && leak_check_is_runtime(basename(module->path));
+    space->has_rival |= module && rivals_include_library(basename(module->path));
     size_t count = 0;
     const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
     for (; count-- && !mapping.module; segment++)

@@ -52,7 +52,7 @@ struct space {
     ARRAY(struct mapping) mappings; /* By address. */
     map_list maps;                  /* All of /proc/PID/maps, as last read. */
 
-    bool checks_leaks; /* With LeakSanitizer. */
+    bool has_rival; /* Its program may use ptrace itself. */
 
     uint64_t sampler_refreshed_ns;
 

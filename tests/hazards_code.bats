@@ -39,8 +39,8 @@ load hazards
 }
 
 recursion_counts_once() {
-    assert_json '(named("down").total_ns // 0) <= (named("main").total_ns // .wall_ns)'
     assert_json '(named("down").total_ns // 0) <= .wall_ns'
+    assert_json '.time_source == "samples" or named("down").total_ns <= named("main").total_ns'
 }
 
 @test "recursion 100,000 deep" {

@@ -82,6 +82,10 @@ leak_was_found() {
     leak_was_found
 }
 
+@test "a program that traces its own children" {
+    BUILDS=$DYNAMIC_BUILDS hazard debugger
+}
+
 @test "ThreadSanitizer" {
     BUILDS=O2 FLAGS=-fsanitize=thread hazard ordinary
 }

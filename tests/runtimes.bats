@@ -32,6 +32,11 @@ load hazards
     assert_json '.lost_events == 0 and .calls > 1000000'
 }
 
+@test "valgrind, which translates some of its own code" {
+    profile_unchanged -- valgrind -q --tool=memcheck echo hello
+    assert_equal "$output" hello
+}
+
 @test "make -j2 with a compiler, and the programs that it builds" {
     cp "$HAZARDS"/{hazard.h,ordinary.c} .
     printf '%s\n' 'all: one two' 'one two:' $'\tgcc -D_GNU_SOURCE -pthread -o $@ ordinary.c' $'\t./$@' >Makefile

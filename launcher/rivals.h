@@ -1,0 +1,13 @@
+/* Programs that use ptrace themselves: debuggers, and LeakSanitizer, which stops the program's
+ * threads from a task that it clones untraced. A thread has only one tracer, so the launcher lets
+ * go of it first. Watching for the system call works with no symbols and no probes. */
+#pragma once
+
+#include "launcher/tracer.h"
+
+/* A process with such a library, or such an executable, must be stopped at every system call. */
+bool rivals_include_library(const char *name);
+bool rivals_include_executable(struct image *executable);
+
+/* At the entry stop of a system call. False if the thread has been detached and freed. */
+bool rivals_at_syscall(struct tracer *tracer, struct thread *thread);
