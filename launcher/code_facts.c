@@ -10,6 +10,8 @@
 #include "symbols/landing_pads.h"
 #include "symbols/relocations.h"
 
+#define MAX_CRITICAL_SECTION 0x10000
+
 /* Code that a program is known to copy or to checksum. `end` names its end, or a 32-bit size. */
 static const struct {
     const char *start, *end;
@@ -98,7 +100,8 @@ static void add_critical_section(struct gatherer *gatherer, link_addr descriptor
 {
     uint64_t size = number_at(
         gatherer->image, descriptor + offsetof(struct rseq_cs, post_commit_offset), sizeof size);
-    add_fixed(gatherer->input, start, size, "it starts in a restartable sequence");
+    add_fixed(gatherer->input, start, MIN(size, MAX_CRITICAL_SECTION),
+              "it starts in a restartable sequence");
 }
 
 static void add_text_relocation(void *input, const struct relocation *relocation)

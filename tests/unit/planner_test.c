@@ -8,6 +8,7 @@
 
 #include "arch/ring.h"
 #include "arch/stub.h"
+#include "arch/x86_64/log.h"
 #include "tests/unit/random_code.h"
 #include "tests/unit/run_tests.h"
 
@@ -260,6 +261,18 @@ START_TEST(patched_code_behaves_and_logs_as_the_original)
 }
 END_TEST
 
+/* The short branches to a log sequence's cold path and back must both reach. */
+static void check_turns(const struct plan *plan)
+{
+    array_each(turn, &plan->points) {
+        if (turn->role != POINT_TURN)
+            continue;
+        size_t back = log_turn_returns_to(plan->stubs.items, turn->offset);
+        ck_assert(plan->points.items[array_count_up_to(&plan->points, offset, back) - 1].logs);
+        ck_assert_uint_eq(back + (size_t)(int8_t)plan->stubs.items[back - 1], turn->offset);
+    }
+}
+
 START_TEST(damaged_code_gives_a_plan_within_bounds)
 {
     static struct random_code code;
@@ -282,7 +295,14 @@ START_TEST(damaged_code_gives_a_plan_within_bounds)
         code.input.fixed_address = seed % 2;
         code.input.timed = seed % 3 == 0;
         code.input.breakpoints = seed % 5 % 3;
+        struct watch watch = {
+            .address = text->address, .kind = EVENT_ORDERED_ARGUMENTS, .results = true};
+        code.input.watches = &watch;
+        code.input.watch_count = seed % 4 != 0;
+        code.input.whole = seed % 11 != 0;
         CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
+        if (plan.plan)
+            check_turns(plan.plan);
         for (size_t i = 0; plan.plan && i < plan.plan->patches.count; i++) {
             const struct patch *patch = &plan.plan->patches.items[i];
             ck_assert_uint_le(patch->address - text->address + patch->size, text->size);
