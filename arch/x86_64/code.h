@@ -51,6 +51,7 @@ struct part {
     bool loops_indirectly; /* A jump table leads to its entry. */
     bool opaque;           /* Control may arrive at any of its instructions. */
     bool results;          /* Its exits log EVENT_RESULT. */
+    bool stores;           /* Its stores log EVENT_VALUE. */
     bool watched;
     bool entered;    /* Its entry is probed. */
     bool complete;   /* And so are all its exits. */

@@ -210,13 +210,14 @@ static void mark_committed(struct sequence *out)
 static void append_event(struct sequence *out, struct log_shape shape, uint32_t id,
                          const uint8_t *push)
 {
-    if (shape.kind == EVENT_TAIL) {
+    bool pushes = shape.kind == EVENT_TAIL || shape.kind == EVENT_VALUE;
+    if (pushes) {
         out->marks.push = out->size;
         put(out, push, shape.push_size);
         mark_pushed(out, 8);
     }
     on_header(out, DWORD, OP_LOAD, RCX, RING_POSITION);
-    if (shape.kind == EVENT_TAIL)
+    if (pushes)
         pop_into_event(out, 8);
 
     uint32_t tag = event_tag(shape.kind, id);

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/hooks.h"
 #include "arch/x86_64/sites.h"
+#include "arch/x86_64/stores.h"
 #include "arch/x86_64/stubs.h"
 #include "arch/x86_64/survey.h"
 #include "arch/x86_64/tactics.h"
@@ -101,6 +102,8 @@ static void probe_body(struct layout *layout, struct part *owner)
         owner->complete = false;
         probe_departures(layout, owner); /* Its tail calls now need probes too. */
     }
+    if (owner->stores)
+        stores_probe(layout, owner);
     if (owner->entered)
         owner->reason =
             code->input->count_only ? "Go moves its stacks, so only calls are counted" : doubt;
@@ -143,8 +146,10 @@ static void ask_for_results(const struct code *code, const struct watch *watch)
     if (!part || !watch->results)
         return;
     AUTO_ARRAY part_list callees = tail_callees(code, part);
-    array_each(callee, &callees)
+    array_each(callee, &callees) {
         (*callee)->results = true;
+        (*callee)->stores |= watch->stores;
+    }
 }
 
 static bool is_planted(const struct code *code, const struct watch *watch)

@@ -5,6 +5,7 @@
 #include "arch/x86_64/assembler.h"
 #include "arch/x86_64/hooks.h"
 #include "arch/x86_64/sites.h"
+#include "arch/x86_64/stores.h"
 #include "base/memory.h"
 
 struct builder {
@@ -116,6 +117,8 @@ static void emit_instruction(struct builder *builder, const struct instruction *
         emit_taken_path(builder, instruction, departure);
     } else if (instruction->form.flow != FLOW_BRANCH) {
         log_departure(builder, instruction, departure);
+        if (builder->part->owner->stores)
+            stores_log(assembler, instruction);
         assembler_relocate(assembler, instruction);
     } else if (!departure.logs_frame && !departure.logs_result &&
                !builder->part->owner->logs_hooks) {
