@@ -68,7 +68,8 @@ struct planner_input {
     ARRAY(struct code_function) functions; /* By address, with no overlaps. */
     ARRAY(struct fixed_range) fixed;
     address_array landing_pads;
-    address_array pointers;   /* Addresses that relocations or symbols give to others. */
+    address_array silent_pads; /* Landing pads that get no probe. */
+    address_array pointers;    /* Addresses that relocations or symbols give to others. */
     address_array grow_stack; /* __morestack, which resumes its caller past the next instruction. */
     address_array never_return; /* Functions such as abort, and their slots. */
     address_array handle_bytes; /* Functions such as memcpy and mprotect, and their slots. */
@@ -103,6 +104,10 @@ struct module_plan {
     struct function_verdict *verdicts; /* One for each image function; NULL if not in scope. */
     bool uses_ring_register;           /* Its code needs the register that rings are found by. */
 };
+
+/* Adds a function where a watch with `results` is just a jump to code that no function holds, as in
+ * a library with neither symbols nor unwind tables. Later functions change their indices. */
+void planner_add_watched_bodies(struct planner_input *input);
 
 /* What cannot be probed safely is left out, with a reason. */
 struct module_plan planner_run(const struct planner_input *input);

@@ -134,10 +134,8 @@ static void add_code_slot(void *context, const struct relocation *relocation)
 static void add_landing_pad(void *context, link_addr pad)
 {
     struct gatherer *gatherer = context;
-    if (gatherer->landings)
-        array_push(&gatherer->input->landing_pads, pad);
-    else
-        array_push(&gatherer->input->pointers, pad);
+    struct planner_input *input = gatherer->input;
+    array_push(gatherer->landings ? &input->landing_pads : &input->silent_pads, pad);
 }
 
 static void add_names(struct gatherer *gatherer)

@@ -176,6 +176,8 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
     code_facts_add_layout(&input, request->image);
     if (depth != DEPTH_EXPORTS)
         code_facts_add_tables(&input, request->image, request->in_scope);
+    if (depth != DEPTH_EXPORTS && !request->in_scope)
+        planner_add_watched_bodies(&input);
     if (input.enter_hook.count)
         leave_out_start_up_code(&input, request->image);
     *out = planner_run(&input);

@@ -140,6 +140,23 @@ void plant_write_stubs(struct tracer *tracer, struct space *space)
     write_new_stubs(tracer, space, false);
 }
 
+/* While there is a loader, an allocator may yet be loaded. */
+static void look_for_allocator(struct tracer *tracer, const struct space *space)
+{
+    bool found = false, may_come = false;
+    array_each(planting, &space->plantings) {
+        found |= planting->placed.plan && watches_have_heap(planting->module);
+        may_come |= planting->module->is_loader;
+    }
+    tracer->allocator_found |= found;
+    if (found || may_come)
+        return;
+    AUTO_FREE char *note = memory_format(
+        "%s has no allocator that is known by name, so its allocations are not recorded.",
+        space->executable->path);
+    recording_add_note(tracer->modules.writer, note);
+}
+
 static void patch_sites(struct tracer *tracer, const struct process *process)
 {
     struct space *space = process->space;
@@ -148,15 +165,15 @@ static void patch_sites(struct tracer *tracer, const struct process *process)
         if (!planting->placed.plan || planting->state != PLANTING_READY)
             continue;
         planting->state = PLANTING_PATCHED;
-        if (patch_write_sites(space, planting, tracer->attached)) {
-            tracer->allocator_found |= watches_have_heap(planting->module);
+        if (patch_write_sites(space, planting, tracer->attached))
             continue;
-        }
         struct error *error = error_errno("its code cannot be written");
         patch_restore_sites(space, planting);
         give_up(tracer, planting, error);
     }
     tracer_record_plantings(tracer, process);
+    if (space->heap)
+        look_for_allocator(tracer, space);
 }
 
 void plant_at_exec(struct tracer *tracer, struct thread *thread)

@@ -222,6 +222,5 @@ assert_valgrind_totals() {
     assert_contains "$stderr" 'no allocator was found'
     assert_json '.heap | .allocations == null and .live_bytes == null and .sites == []'
     profile --heap sh -c './stripped; true'
-    assert_contains "$stderr" 'stripped'
-    assert_contains "$stderr" 'has no allocator'
+    assert_contains "$(tr '\n' ' ' <<<"$stderr")" '/stripped has no allocator'
 }

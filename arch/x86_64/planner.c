@@ -231,6 +231,7 @@ void planner_input_free(struct planner_input *input)
     array_free(&input->functions);
     array_free(&input->fixed);
     array_free(&input->landing_pads);
+    array_free(&input->silent_pads);
     array_free(&input->pointers);
     array_free(&input->return_twice);
     array_free(&input->grow_stack);

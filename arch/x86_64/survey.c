@@ -292,6 +292,8 @@ void survey(struct code *code)
         }
     }
     apply_references(&surveyor);
+    array_each(pad, &code->input->silent_pads)
+        apply(&surveyor, (struct reference){*pad, 0, REFERENCE_CALL});
     if (code->input->fixed_address && code->input->whole)
         scan_data(&surveyor);
     for (unsigned round = 0; round == 0 || (surveyor.has_joined && round < MAX_ROUNDS); round++) {

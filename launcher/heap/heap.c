@@ -8,9 +8,7 @@ struct site {
     uint64_t held_bytes; /* Live ones and inherited ones. */
     /* A new peak visits no site. One that has not changed since then still holds what it held. */
     uint64_t peak_bytes, peak_number;
-    uint32_t frame;
-    bool changed; /* Since it was written. */
-    uint64_t written_peak_bytes;
+    struct heap_site_record written;
 };
 
 struct heap {
@@ -40,7 +38,8 @@ uint32_t heap_site(struct heap *heap, uint32_t frame)
     const struct slot *slot = table_find(&heap->by_frame, fresh.key, frame);
     if (slot)
         return slot->value;
-    array_push(&heap->sites, (struct site){.frame = frame, .peak_number = heap->peak_number});
+    array_push(&heap->sites, (struct site){.peak_number = heap->peak_number,
+                                           .written = {.process = heap->process, .frame = frame}});
     return table_add(&heap->by_frame, fresh)->value;
 }
 
@@ -50,7 +49,7 @@ void heap_inherit(struct heap *heap, const struct heap *parent)
     heap->generation = parent->generation + 1;
     heap->held_bytes = heap->peak_bytes = parent->held_bytes;
     array_each(site, &parent->sites) {
-        uint32_t same = heap_site(heap, site->frame);
+        uint32_t same = heap_site(heap, site->written.frame);
         heap->sites.items[same].held_bytes = site->held_bytes;
     }
 }
@@ -100,7 +99,6 @@ static struct site *subtract(struct heap *heap, struct block block)
     if (block.generation == heap->generation) {
         site->live_objects--;
         site->live_bytes -= block.size;
-        site->changed = true;
     }
     return site;
 }
@@ -140,7 +138,6 @@ void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32
     site->live_objects++;
     site->live_bytes += size;
     site->held_bytes += size;
-    site->changed = true;
     heap->held_bytes += size;
 }
 
@@ -164,13 +161,12 @@ void heap_checkpoint(struct heap *heap)
     note_peak(heap);
     array_each(site, &heap->sites) {
         settle_peak(heap, site);
-        if (site->changed || site->peak_bytes != site->written_peak_bytes)
-            recording_add_heap_site(heap->writer,
-                                    &(struct heap_site_record){
-                                        heap->process, site->frame, site->allocations, site->bytes,
-                                        site->live_objects, site->live_bytes, site->peak_bytes});
-        site->changed = false;
-        site->written_peak_bytes = site->peak_bytes;
+        struct heap_site_record now = {heap->process,   site->written.frame, site->allocations,
+                                       site->bytes,     site->live_objects,  site->live_bytes,
+                                       site->peak_bytes};
+        if (memcmp(&now, &site->written, sizeof now) != 0)
+            recording_add_heap_site(heap->writer, &now);
+        site->written = now;
     }
 }
 

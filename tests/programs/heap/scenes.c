@@ -93,7 +93,7 @@ SITE static void stacks(void)
     away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     makecontext(&away, fiber, 0);
     signal(SIGUSR1, handler);
-    for (int i = 0; i < 2; i++) {
+    for (size_t i = 0; i < opaque(2); i++) {
         outer();
         swapcontext(&home, &away);
         inner();
