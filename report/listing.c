@@ -27,7 +27,7 @@ static int compare_functions(const void *left, const void *right, void *context)
     const struct ordering *ordering = context;
     const struct profile_function *a = &ordering->functions[*(const uint32_t *)left];
     const struct profile_function *b = &ordering->functions[*(const uint32_t *)right];
-    const enum sort_key keys[] = {ordering->key, SORT_TOTAL, SORT_CALLS};
+    const enum sort_key keys[] = {ordering->key, SORT_CALLS, SORT_TOTAL};
     for (size_t i = 0; i < COUNT_OF(keys) && ordering->key != SORT_NAME; i++)
         if (sort_value(a, keys[i]) != sort_value(b, keys[i]))
             return COMPARE(sort_value(b, keys[i]), sort_value(a, keys[i]));

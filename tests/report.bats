@@ -265,3 +265,12 @@ on_terminal() {
     assert_refused 2 "no function that ran matches 'nothing'" cygreport --focus nothing plain
     assert_refused 2 'record with --heap' cygreport --weight bytes plain
 }
+
+@test "the tutorial's commands run as written, and lead to the line" {
+    ln -s "$ROOT/tests" tests
+    sed -n '/^```sh$/,/^```$/{/^```/!p}' "$ROOT/docs/tutorial.md" >walk
+    run --separate-stderr bounded bash -e walk
+    assert_status 0
+    assert_line ' 19,717,104 .* parse_operand'
+    assert_line ' [0-9]+ +66 +value = strtold'
+}

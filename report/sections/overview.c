@@ -4,6 +4,7 @@
 #include "report/units.h"
 
 #define COMMAND_WIDTH 200
+#define FEW_SAMPLES 100
 
 static char *describe_end(const struct profile *profile)
 {
@@ -77,9 +78,10 @@ void section_method(const struct profile *profile, const struct style *style, FI
                         "event. Self time includes callees that have no probe.",
                         (double)run->probe_cost_ps / 1000);
     else if (profile->total_ns)
-        style_paragraph(style, out, "Times are %s time from samples at %u Hz: %s in all.",
-                        run->wall ? "wall" : "CPU", run->sample_hz,
-                        units_time(profile->total_ns).text);
+        style_paragraph(
+            style, out, "Times are %s time from samples at %u Hz: %s in all.%s",
+            run->wall ? "wall" : "CPU", run->sample_hz, units_time(profile->total_ns).text,
+            profile->sample_count < FEW_SAMPLES ? " So few samples give only a rough idea." : "");
     else if (profile->sampled)
         style_paragraph(style, out, "No sample fell in the program, so times are unknown.%s",
                         run->probed ? " --times measures even short runs." : "");
