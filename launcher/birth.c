@@ -7,6 +7,7 @@
 
 #include "launcher/heap/heap.h"
 #include "launcher/inject.h"
+#include "launcher/log_switch.h"
 #include "launcher/plant.h"
 #include "launcher/procfs.h"
 #include "launcher/program.h"
@@ -44,6 +45,7 @@ static struct process *add_child_process(struct tracer *tracer, const struct pro
     space->users += shares_memory;
     struct process *process = tracer_add_process(tracer, pid, parent->pid, space, parent->command);
     process->unwanted = !tracer->follows_children;
+    log_switch_inherit(tracer, process, parent);
     if (process->unwanted && !shares_memory)
         space->fate = SPACE_DETACHED;
     else if (space->heap && !shares_memory)

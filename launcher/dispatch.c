@@ -6,6 +6,7 @@
 #include "arch/ticks.h"
 #include "launcher/birth.h"
 #include "launcher/delivery.h"
+#include "launcher/log_switch.h"
 #include "launcher/own_trap.h"
 #include "launcher/parking.h"
 #include "launcher/plant.h"
@@ -65,6 +66,8 @@ static void answer_request(struct tracer *tracer, struct thread *thread)
     registers_set_pc(thread_change_registers(thread), departure.resume);
     if (id == WATCH_LOADER)
         plant_at_loader(tracer, thread);
+    else if (id == WATCH_LOG_SWITCH)
+        log_switch_answer(tracer, thread);
 }
 
 static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, bool group_stop)

@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "launcher/code_facts.h"
 #include "symbols/eh_frame.h"
+#include "symbols/log_note.h"
 
 static const char *const SWITCHERS[] = {"swapcontext", "setcontext", "jump_fcontext",
                                         "ontop_fcontext"};
@@ -84,8 +85,9 @@ static void add_all_functions(struct planner_input *input, const struct planning
         mark_go_functions(input, request->image, functions);
 }
 
-/* It was never in a log that hooks wrote, and its calls outside main would shift the levels. */
-static void leave_out_start_up_code(struct planner_input *input, struct image *image)
+/* The C runtime's start-up code was never in a log that hooks wrote, and its calls outside main
+ * would shift the levels. Nor is the function that cyg-profile.h calls. */
+static void leave_out_plumbing(struct planner_input *input, struct image *image)
 {
     static const char *const NAMES[] = {"_init",
                                         "_fini",
@@ -99,9 +101,12 @@ static void leave_out_start_up_code(struct planner_input *input, struct image *i
                                         "__do_fini"};
     size_t count;
     const struct image_function *functions = image_functions(image, &count);
-    for (size_t i = 0; i < count; i++)
+    link_addr notify = log_note_of(image).notify;
+    for (size_t i = 0; i < count; i++) {
+        input->functions.items[i].wanted &= functions[i].address != notify;
         for (size_t j = 0; functions[i].symbol && j < COUNT_OF(NAMES); j++)
             input->functions.items[i].wanted &= strcmp(functions[i].symbol, NAMES[j]) != 0;
+    }
 }
 
 static bool next_exported_function(struct image *image, struct image_name_iterator *iterator,
@@ -178,8 +183,8 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
         code_facts_add_tables(&input, request->image, request->in_scope);
     if (depth != DEPTH_EXPORTS && !request->in_scope)
         planner_add_watched_bodies(&input);
-    if (input.enter_hook.count)
-        leave_out_start_up_code(&input, request->image);
+    if (input.whole && (input.enter_hook.count || log_note_of(request->image).notify))
+        leave_out_plumbing(&input, request->image);
     *out = planner_run(&input);
     return input.whole || all_planted(request);
 }

@@ -3,6 +3,7 @@
 #include "launcher/heap/heap.h"
 #include "launcher/in_progress.h"
 #include "launcher/journal.h"
+#include "launcher/log_switch.h"
 #include "launcher/patch.h"
 #include "launcher/target_memory.h"
 
@@ -227,6 +228,7 @@ void plant_activate(struct tracer *tracer, struct thread *any)
     if (space->heap)
         heap_forget_blocks(space->heap);
     space->probed = true;
+    log_switch_catch_up(tracer, any->process);
     CLEANUP(backtrace_free) struct backtrace backtrace = {0};
     tracer_each_in(thread, tracer, space) {
         tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));

@@ -22,6 +22,8 @@ struct process {
 
     bool trap_action_known; /* These two are owned by own_trap.c. */
     struct kernel_sigaction trap_action;
+    uint32_t log;          /* The text log that its calls go to, or 0. */
+    uint32_t log_switches; /* How often it had switched logging when that was last read. */
 };
 
 enum thread_state {

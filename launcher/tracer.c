@@ -3,6 +3,7 @@
 #include "arch/ticks.h"
 #include "launcher/heap/heap.h"
 #include "launcher/restart.h"
+#include "symbols/log_note.h"
 
 struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
 {
@@ -14,6 +15,7 @@ struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
 static void record_mapping(struct tracer *tracer, const struct process *process,
                            struct module *module, target_addr bias, bool unprobed)
 {
+    tracer->text_logs->wanted |= log_note_of(module->image).notify != 0;
     recording_add_mapping(tracer->modules.writer,
                           &(struct mapping_record){process->record,
                                                    module_record(&tracer->modules, module), bias,
@@ -100,6 +102,8 @@ void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr st
     registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
     if (thread->ring && !thread->track)
         thread->track = track_create(&tracer->replay, space, thread->record, stack);
+    if (thread->track && thread->process->log)
+        track_mark_log(thread->track, thread->process->log);
 }
 
 void tracer_disconnect(struct tracer *tracer, struct thread *thread)

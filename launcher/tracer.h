@@ -4,6 +4,7 @@
 #include "launcher/drain.h"
 #include "launcher/sampler.h"
 #include "launcher/stop.h"
+#include "report/text_logs.h"
 
 /* A new thread whose first stop came before its parent's event. */
 struct unclaimed {
@@ -17,6 +18,7 @@ struct tracer {
     struct replay replay;
     struct drain drain;
     struct sampler *sampler;
+    struct text_logs *text_logs;
 
     tid_t newest;  /* The latest from a clone or an exec, which may not be in `threads` yet. */
     size_t births; /* Threads added so far. */

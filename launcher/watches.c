@@ -1,6 +1,7 @@
 #include "launcher/watches.h"
 
 #include "launcher/module.h"
+#include "symbols/log_note.h"
 
 void watches_find(const struct modules *modules, struct module *module)
 {
@@ -11,6 +12,10 @@ void watches_find(const struct modules *modules, struct module *module)
     if (loader)
         array_push(watches,
                    (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});
+    link_addr notify = log_note_of(module->image).notify;
+    if (notify)
+        array_push(watches, (struct watch){
+                                .address = notify, .kind = EVENT_REQUEST, .id = WATCH_LOG_SWITCH});
     if (modules->scope->heap)
         allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
 }

@@ -8,7 +8,8 @@ struct modules;
 
 /* The ids of watches: what the launcher is being told. */
 enum watch_id {
-    WATCH_LOADER, /* The dynamic loader has mapped or unmapped modules, or is about to. */
+    WATCH_LOADER,     /* The dynamic loader has mapped or unmapped modules, or is about to. */
+    WATCH_LOG_SWITCH, /* The program has switched its text log on or off. */
 
     WATCH_ALLOCATOR, /* Plus an enum allocator_role. It stays last. */
 };

@@ -37,6 +37,9 @@ $(BENCH)/split: tests/programs/sampling/split.c tests/programs/sampling/burn.h
 $(BENCH)/calculator-%: $(BENCH_SOURCES)/calculator.c $(BENCH_SOURCES)/expression.h
 	$(BENCH_COMPILE) -$*
 
+$(BENCH)/instrumented/%: $(BENCH_SOURCES)/%.c $(wildcard $(BENCH_SOURCES)/*.h)
+	$(BENCH_COMPILE) -finstrument-functions
+
 $(BENCH)/many_functions-%: $(BENCH_SOURCES)/many_functions.S
 	$(BENCH_COMPILE) -DCOUNT=$*
 

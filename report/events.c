@@ -19,6 +19,7 @@ struct event_reader {
     struct cursor tokens, ticks;
     uint64_t now_ticks, scale; /* `scale` is 0 without timestamps. */
     ARRAY(uint32_t) stack;     /* Of arcs. */
+    uint32_t log, next_log;
     bool resuming, stopped;
     struct error *failure;
     /* A batch ends after a whole token, which is at most its returns and one more event. */
@@ -50,7 +51,13 @@ void events_start(struct event_reader *reader, uint32_t thread)
     reader->scale = reader->recording->run.timed ? tick_scale(&reader->recording->run) : 0;
     reader->tokens = cursor_over(NULL, 0);
     reader->next_chunk = reader->stack.count = reader->now_ticks = 0;
+    reader->log = reader->next_log = 0;
     reader->resuming = reader->stopped = false;
+}
+
+uint32_t events_log(const struct event_reader *reader)
+{
+    return reader->log;
 }
 
 void events_stop(struct event_reader *reader)
@@ -145,6 +152,9 @@ static size_t decode_tokens(struct event_reader *reader, bool *valid)
         } else if (operation == TOKEN_SUSPEND && depth) {
             depth--;
             set_event(&batch[count++], stack[depth], depth, STEP_SUSPEND);
+        } else if (operation == TOKEN_LOG) {
+            reader->next_log = (uint32_t)cursor_unsigned(&tokens, sizeof token);
+            break;
         } else if (operation != TOKEN_NOTHING) {
             *valid = false;
             break;
@@ -171,6 +181,7 @@ static void add_times(struct event_reader *reader, size_t count)
 static size_t read_batch(struct event_reader *reader)
 {
     bool valid = true;
+    reader->log = reader->next_log;
     size_t count = decode_tokens(reader, &valid);
     if (reader->scale)
         add_times(reader, count);
@@ -196,6 +207,7 @@ size_t events_read(struct event_reader *reader, const struct call_event **events
     }
     if (count)
         return count;
+    reader->log = reader->next_log;
     for (; count < BATCH_EVENTS && reader->stack.count; count++) {
         size_t depth = --reader->stack.count;
         set_event(&reader->batch[count], reader->stack.items[depth], depth, STEP_SUSPEND);

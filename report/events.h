@@ -42,6 +42,9 @@ void events_start(struct event_reader *reader, uint32_t thread);
 /* Points `events` at the thread's next thousand or so, and returns how many: 0 at its end. */
 size_t events_read(struct event_reader *reader, const struct call_event **events);
 
+/* The text log that all the events last read belong to (report/text_logs.h), or 0. */
+uint32_t events_log(const struct event_reader *reader);
+
 /* Ends the thread early: all that remains to be read is the suspension of each open frame. */
 void events_stop(struct event_reader *reader);
 

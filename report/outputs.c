@@ -24,6 +24,8 @@ struct outputs {
     char *prefix;              /* The folder and a slash, or nothing for the current folder. */
     char *paths[OUTPUT_COUNT]; /* Of the files that this run created. */
     int fds[OUTPUT_COUNT];
+    pid_t pid;
+    struct text_logs text_logs;
     bool finished;
 };
 
@@ -66,7 +68,7 @@ static void release_files(struct outputs *outputs, bool remove)
     for (size_t i = 0; i < OUTPUT_COUNT; i++) {
         if (outputs->fds[i] >= 0)
             (void)close(outputs->fds[i]);
-        if (outputs->paths[i] && remove)
+        if (outputs->paths[i] && remove && (i != OUTPUT_CYGLOG || outputs->fds[i] >= 0))
             (void)unlink(outputs->paths[i]);
         free(TAKE(outputs->paths[i]));
         outputs->fds[i] = -1;
@@ -92,17 +94,52 @@ static struct error *claim_names(struct outputs *outputs, const char *id)
     return NULL;
 }
 
-struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording_writer **writer)
+static struct error *claim_free_names(struct outputs *outputs)
 {
+    pid_t pid = outputs->pid;
     for (unsigned taken = 0;; taken++) {
         AUTO_FREE char *id = taken ? memory_format("%d.%u", pid, taken) : memory_format("%d", pid);
         struct error *error = claim_names(outputs, id);
-        if (!error)
-            break;
-        if (error->errnum != EEXIST || taken == MAX_NAME_TRIES)
+        if (!error || error->errnum != EEXIST || taken == MAX_NAME_TRIES)
             return error;
         error_free(error);
     }
+}
+
+/* The cyglog's name is left free during the run, since a program that links the original library
+ * writes a log of that name itself. If it did, the three files move on to the next free names. */
+static struct error *reclaim_cyglog(struct outputs *outputs)
+{
+    const char *path = outputs->paths[OUTPUT_CYGLOG];
+    outputs->fds[OUTPUT_CYGLOG] = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
+    if (outputs->fds[OUTPUT_CYGLOG] >= 0)
+        return NULL;
+    struct outputs moved = {.prefix = outputs->prefix, .fds = {-1, -1, -1}, .pid = outputs->pid};
+    TRY(claim_free_names(&moved));
+    if (rename(outputs->paths[OUTPUT_RECORDING], moved.paths[OUTPUT_RECORDING]) != 0) {
+        struct error *error = error_errno("cannot create %s", moved.paths[OUTPUT_RECORDING]);
+        release_files(&moved, true);
+        return error;
+    }
+    (void)unlink(outputs->paths[OUTPUT_REPORT]);
+    release_files(outputs, false);
+    memcpy(outputs->paths, moved.paths, sizeof moved.paths);
+    memcpy(outputs->fds, moved.fds, sizeof moved.fds);
+    return NULL;
+}
+
+struct text_logs *outputs_text_logs(struct outputs *outputs)
+{
+    return &outputs->text_logs;
+}
+
+struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording_writer **writer)
+{
+    outputs->pid = pid;
+    TRY(claim_free_names(outputs));
+    (void)unlink(outputs->paths[OUTPUT_CYGLOG]);
+    (void)close(outputs->fds[OUTPUT_CYGLOG]);
+    outputs->fds[OUTPUT_CYGLOG] = -1;
     *writer = recording_create(outputs->fds[OUTPUT_RECORDING], outputs->paths[OUTPUT_RECORDING]);
     outputs->fds[OUTPUT_RECORDING] = -1;
     return NULL;
@@ -130,16 +167,26 @@ static struct error *write_output(struct outputs *outputs, enum output which,
 struct error *outputs_finish(struct outputs *outputs, FILE *summary)
 {
     outputs->finished = true;
+    bool automatic_log = !outputs->text_logs.wanted;
+    struct error *error = automatic_log ? reclaim_cyglog(outputs) : NULL;
+    automatic_log &= !error;
     struct summary_files files = {.recording = outputs->paths[OUTPUT_RECORDING],
                                   .report = outputs->paths[OUTPUT_REPORT],
                                   .cyglog = outputs->paths[OUTPUT_CYGLOG]};
     struct profile *profile = NULL;
-    struct error *error = profile_load(&files.recording, 1, &(struct profile_filter){0}, &profile);
-    for (enum output which = OUTPUT_REPORT; which < OUTPUT_COUNT; which++) {
+    if (!error)
+        error = profile_load(&files.recording, 1, &(struct profile_filter){0}, &profile);
+    enum output last = automatic_log ? OUTPUT_CYGLOG : OUTPUT_REPORT;
+    for (enum output which = OUTPUT_REPORT; which <= last; which++) {
         if (error)
             (void)unlink(outputs->paths[which]);
         else
             error = write_output(outputs, which, profile, &files.cyglog_cut);
+    }
+    AUTO_FREE char *text_logs = NULL;
+    if (!error && !automatic_log) {
+        error = text_logs_write(&outputs->text_logs, profile, outputs->prefix, &text_logs);
+        files.cyglog = text_logs;
     }
     if (error && profile)
         error = error_prefix(error, "the recording is in %s", files.recording);
@@ -154,6 +201,7 @@ void outputs_close(struct outputs *outputs)
     if (!outputs)
         return;
     release_files(outputs, !outputs->finished);
+    text_logs_free(&outputs->text_logs);
     free(outputs->prefix);
     free(outputs);
 }

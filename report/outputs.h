@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "report/recording/writer.h"
+#include "report/text_logs.h"
 
 struct outputs;
 
@@ -15,8 +16,11 @@ MUST_CHECK struct error *outputs_open(const char *folder, struct outputs **out);
 MUST_CHECK struct error *outputs_start(struct outputs *outputs, pid_t pid,
                                        struct recording_writer **writer);
 
-/* Reads the finished recording and writes the report and the cyglog. Prints the summary on
- * `summary`, unless that is NULL. */
+/* For the launcher to fill in. */
+struct text_logs *outputs_text_logs(struct outputs *outputs);
+
+/* Reads the finished recording and writes the report, and the cyglog or the text logs. Prints the
+ * summary on `summary`, unless that is NULL. */
 MUST_CHECK struct error *outputs_finish(struct outputs *outputs, FILE *summary);
 
 /* Removes the files if outputs_finish was not called. */

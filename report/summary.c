@@ -39,8 +39,13 @@ static void print_summary(const struct profile *profile, const struct summary_fi
     section_method(profile, style, out);
     section_probes(profile, style, out);
     section_warnings(profile, style, NOTES, out);
-    style_paragraph(style, out, "Wrote %s, %s and %s", files->report, files->recording,
-                    files->cyglog);
+    if (files->cyglog)
+        style_paragraph(style, out, "Wrote %s, %s and %s", files->report, files->recording,
+                        files->cyglog);
+    else
+        style_paragraph(style, out,
+                        "Wrote %s and %s, but no cyglog: cygprofile_enable() was not seen",
+                        files->report, files->recording);
     if (files->cyglog_cut) {
         style_paragraph(style, out, "The cyglog stops at about a million events. For all of them:");
         (void)fputs("  cygreport --format cyglog ", out);

@@ -6,7 +6,7 @@
 #include "report/profile.h"
 
 struct summary_files {
-    const char *recording, *report, *cyglog;
+    const char *recording, *report, *cyglog; /* No cyglog if the program never asked for one. */
     bool cyglog_cut;
 };
 

@@ -63,6 +63,9 @@ void track_skip_to(struct track *track, uint64_t tick);
 /* The thread was stopped for this long since its last event. */
 void track_deduct(struct track *track, uint64_t ticks);
 
+/* The calls from here on belong to this text log, or with 0, to none. */
+void track_mark_log(struct track *track, uint32_t log);
+
 /* Code was unmapped: what is known of run-time addresses no longer holds. */
 void track_forget_addresses(struct track *track);
 

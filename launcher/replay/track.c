@@ -68,6 +68,12 @@ void track_write_operation(struct track *track, enum token_operation operation)
     position_write_token(&track->at, (uint32_t)operation << TOKEN_SHIFT);
 }
 
+void track_mark_log(struct track *track, uint32_t log)
+{
+    track_write_operation(track, TOKEN_LOG);
+    *track->at.token++ = log;
+}
+
 /* Pending returns go too, since their times are in the batch. */
 static void write_batch(struct track *track)
 {

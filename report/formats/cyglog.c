@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "report/events.h"
 #include "report/stream.h"
 
 #define READY_LEVELS 256
@@ -125,12 +124,12 @@ static bool switch_frame(struct cyglog *log, const struct call_event *event)
     return event->step == STEP_RETURN && *kind == FRAME_INHERITED;
 }
 
-static void put_events(struct cyglog *log, const struct call_event *events, size_t count)
+void cyglog_put(struct cyglog *log, const struct call_event *events, size_t count)
 {
     size_t deepest = events[0].depth + count;
     if (deepest > log->frames.count) {
         size_t more = deepest - log->frames.count;
-        memset(array_extend(&log->frames, more), FRAME_LOGGED, more);
+        memset(array_extend(&log->frames, more), FRAME_INHERITED, more);
     }
     uint8_t *frames = log->frames.items;
     char *at = stream_reserve(&log->stream, count * MAX_LINE);
@@ -160,8 +159,15 @@ static int compare_suspended(const void *left, const void *right)
                    ((const struct suspended *)right)->order);
 }
 
-/* Balances the section: closes the calls that never returned on this thread. */
-static void end_section(struct cyglog *log)
+void cyglog_begin_section(struct cyglog *log, FILE *out)
+{
+    log->stream.out = out;
+    log->frames.count = 0;
+    log->level = 0;
+    log->past_inherited = false;
+}
+
+void cyglog_end_section(struct cyglog *log)
 {
     array_sort(&log->suspended, compare_suspended);
     array_each(call, &log->suspended)
@@ -171,8 +177,33 @@ static void end_section(struct cyglog *log)
             log->last_suspended[call->arc] = 0;
         }
     log->suspended.count = log->first_free = 0;
-    log->level = 0;
-    log->past_inherited = false;
+    stream_flush(&log->stream);
+}
+
+struct cyglog *cyglog_open(const struct profile *profile, uint32_t process)
+{
+    struct cyglog *log = NEW(struct cyglog);
+    log->profile = profile;
+    log->process = &profile->processes.items[process];
+    log->arcs = memory_alloc(profile->arcs.count, sizeof *log->arcs);
+    log->last_suspended = memory_alloc(profile->arcs.count, sizeof *log->last_suspended);
+    for (int64_t level = 0; level < READY_LEVELS; level++) {
+        char *text = log->levels[level].text;
+        log->levels[level].size = (uint8_t)(put_level(text, level) - text);
+    }
+    return log;
+}
+
+void cyglog_close(struct cyglog *log)
+{
+    if (!log)
+        return;
+    stream_close(&log->stream);
+    array_free(&log->frames);
+    array_free(&log->suspended);
+    free(log->arcs);
+    free(log->last_suspended);
+    free(log);
 }
 
 /* Returns whether it left events out. */
@@ -187,9 +218,9 @@ static bool put_thread(struct cyglog *log, struct event_reader *reader, uint64_t
             if (!log->past_inherited)
                 break;
         }
-        put_events(log, events, count);
+        cyglog_put(log, events, count);
     }
-    end_section(log);
+    cyglog_end_section(log);
     return cut;
 }
 
@@ -200,30 +231,16 @@ struct error *cyglog_write(const struct profile *profile, uint64_t max_lines,
     uint32_t process = profile_busiest_process(profile);
     if (process == NO_INDEX)
         return NULL;
-    struct cyglog log = {
-        .profile = profile,
-        .process = &profile->processes.items[process],
-        .stream = {.out = out},
-        .arcs = memory_alloc(profile->arcs.count, sizeof *log.arcs),
-        .last_suspended = memory_alloc(profile->arcs.count, sizeof *log.last_suspended),
-    };
-    for (int64_t level = 0; level < READY_LEVELS; level++) {
-        char *text = log.levels[level].text;
-        log.levels[level].size = (uint8_t)(put_level(text, level) - text);
-    }
-
+    struct cyglog *log = cyglog_open(profile, process);
     struct event_reader *reader = events_open(profile, progress);
     for (uint32_t thread = 0; thread < profile->threads.count && !*cut; thread++)
         if (profile->threads.items[thread].process == process &&
             profile->threads.items[thread].selected) {
             events_start(reader, thread);
-            *cut = put_thread(&log, reader, max_lines);
+            cyglog_begin_section(log, out);
+            *cut = put_thread(log, reader, max_lines);
         }
-    stream_close(&log.stream);
-    array_free(&log.frames);
-    array_free(&log.suspended);
-    free(log.arcs);
-    free(log.last_suspended);
+    cyglog_close(log);
     return events_close(reader);
 }
 

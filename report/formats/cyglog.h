@@ -1,8 +1,24 @@
 /* CygProfiler's text log: a line for each entry and exit of one process. */
 #pragma once
 
+#include "report/events.h"
 #include "report/format.h"
 
 /* Writes the busiest process. Once past `max_lines`, closes the open calls, and sets `cut`. */
 MUST_CHECK struct error *cyglog_write(const struct profile *profile, uint64_t max_lines,
                                       struct progress *progress, FILE *out, bool *cut);
+
+/* Writes sections of one process. A section is a run of one thread's events. */
+struct cyglog;
+
+struct cyglog *cyglog_open(const struct profile *profile, uint32_t process);
+void cyglog_begin_section(struct cyglog *log, FILE *out);
+
+/* The calls that are open before a section's first event get only their "-" lines. */
+void cyglog_put(struct cyglog *log, const struct call_event *events, size_t count);
+
+/* Closes the calls that were suspended and never returned. Errors show in ferror. */
+void cyglog_end_section(struct cyglog *log);
+
+/* Accepts NULL. */
+void cyglog_close(struct cyglog *log);

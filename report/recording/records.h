@@ -117,6 +117,7 @@ enum token_operation {
     TOKEN_NOTHING,
     TOKEN_SUSPEND, /* The top frame leaves the thread without returning: a fiber, a detach. */
     TOKEN_RESUME,  /* The next token's arc is a call already in progress: a fiber, fork, attach. */
+    TOKEN_LOG, /* The next word is no token: it numbers the text log of what follows, or is 0. */
     TOKEN_FIRST_ARC = 16, /* Plus an arc: a call. */
 };
 

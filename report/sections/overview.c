@@ -102,6 +102,7 @@ void section_overview(const struct profile *profile, const struct style *style, 
     section_probes(profile, style, out);
     if (profile->run.probed)
         style_paragraph(style, out,
-                        "A call that the compiler inlined is not a call. \"" UNITS_UNKNOWN
+                        "A call that the compiler inlined is not a call, unless "
+                        "-finstrument-functions reports it. \"" UNITS_UNKNOWN
                         "\" means not measured.");
 }
