@@ -165,7 +165,8 @@ void code_facts_add_layout(struct planner_input *input, struct image *image)
 {
     size_t count;
     const struct image_segment *segments = image_segments(image, &count);
-    for (const struct image_segment *segment = segments; segment < segments + count; segment++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct image_segment *segment = &segments[i];
         array_push(&input->segments,
                    (struct code_segment){segment->address, segment->file_size, segment->bytes,
                                          segment->executable, segment->writable});

@@ -75,8 +75,7 @@ __attribute__((always_inline)) static inline struct encoding split(const uint8_t
     else
         encoding.has_modrm = encoding.map != MAP_0F || !ESCAPED_LACKS_MODRM[encoding.opcode];
     encoding.modrm = encoding.has_modrm ? bytes[at] : 0;
-    encoding.has_sib =
-        encoding.has_modrm & (modrm_mod(bytes[at]) != 3) & (modrm_rm(bytes[at]) == 4);
+    encoding.has_sib = modrm_mod(encoding.modrm) != 3 && modrm_rm(encoding.modrm) == 4;
     encoding.sib = encoding.has_sib ? bytes[at + 1] : 0;
     encoding.size = (uint8_t)(at + encoding.has_modrm + encoding.has_sib);
     return encoding;
