@@ -79,7 +79,7 @@ static struct error *write_report(const struct request *request, const struct pr
     struct progress progress = {.terminal = stderr};
     struct view view = request->view;
     view.style = destination.style;
-    view.progress = isatty(STDERR_FILENO) && !destination.on_terminal ? &progress : NULL;
+    view.progress = destination.allows_progress ? &progress : NULL;
 
     struct error *error = NULL;
     if (diff)

@@ -76,12 +76,14 @@ struct error *destination_open(const char *path, const struct format *format, bo
     int fd = STDOUT_FILENO;
     if (path)
         TRY(open_file(destination, &fd));
-    destination->on_terminal = isatty(fd);
-    if (format->kind == FORMAT_BINARY && destination->on_terminal)
+    bool on_terminal = isatty(fd);
+    destination->allows_progress =
+        !on_terminal && lseek(fd, 0, SEEK_CUR) >= 0 && isatty(STDERR_FILENO);
+    if (format->kind == FORMAT_BINARY && on_terminal)
         return error_new("the %s format is binary; write it to a file with -o FILE", format->name);
     if (!destination->regular)
         destination->style = style_for(fd);
-    if (format->kind == FORMAT_READABLE && paged && !path && destination->on_terminal)
+    if (format->kind == FORMAT_READABLE && paged && !path && on_terminal)
         start_pager(destination, &fd);
     sink_open(&destination->sink, fd);
     /* Both then show as failed writes. */

@@ -7,10 +7,10 @@
 struct destination {
     struct sink sink;
     struct style style;
-    bool on_terminal;
-    const char *path; /* NULL for standard output. */
-    bool regular;     /* `path` is a regular file. */
-    pid_t pager;      /* Or 0. */
+    bool allows_progress; /* A bar on the terminal would not mix with the text, or with a pager. */
+    const char *path;     /* NULL for standard output. */
+    bool regular;         /* `path` is a regular file. */
+    pid_t pager;          /* Or 0. */
 };
 
 /* `path` may be NULL. Refuses a symlink, a recording, and binary data for a terminal. */

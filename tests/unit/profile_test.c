@@ -227,6 +227,20 @@ START_TEST(a_diff_tells_noise_from_change)
 }
 END_TEST
 
+START_TEST(a_slow_export_draws_a_progress_bar_and_wipes_it)
+{
+    char text[200] = "";
+    struct progress progress = {.terminal = fmemopen(text, sizeof text, "w")};
+    progress_update(&progress, 0, 4);
+    ck_assert(!progress.drawn);
+    progress.next_draw_ns = 1;
+    progress_update(&progress, 1, 4);
+    progress_clear(&progress);
+    ck_assert_int_eq(fclose(progress.terminal), 0);
+    ck_assert_str_eq(text, "\r[##########                              ] 25%\r\033[K");
+}
+END_TEST
+
 int main(void)
 {
     return RUN_TESTS("profile", a_cyglog_is_balanced_whatever_happens_to_the_frames,
@@ -234,5 +248,6 @@ int main(void)
                      a_tree_folds_recursion_and_keeps_its_total_when_capped,
                      recursion_counts_once_and_overhead_not_at_all,
                      the_heap_peak_is_that_of_the_process_that_had_most,
-                     a_heap_with_no_allocator_is_unknown, a_diff_tells_noise_from_change);
+                     a_heap_with_no_allocator_is_unknown, a_diff_tells_noise_from_change,
+                     a_slow_export_draws_a_progress_bar_and_wipes_it);
 }
