@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "arch/cache.h"
+
 /* About 20 microseconds of work, after which stops and bells are looked at again. */
 #define SEGMENTS_PER_STEP 2
 
@@ -47,6 +49,12 @@ static bool replay_closed(struct drain *drain, struct ring *ring, uint32_t most,
         if (!replay_to(drain, ring, __atomic_load_n(&ring->header->ends[segment], __ATOMIC_RELAXED),
                        limit))
             return false;
+        /* While the reader is far behind, its time is the scarcer. */
+        uint32_t backlog = (segment_of(ring->written) - segment) & (ring->segments - 1);
+        if (drain->releases_lines && backlog < ring->segments / 2)
+            cache_release((uint8_t *)ring->header + RING_DATA + (segment << RING_SEGMENT_SHIFT) +
+                              RING_SLACK,
+                          RING_SEGMENT_SIZE);
         segment = (segment + 1) & (ring->segments - 1);
         if (drain->replay->timed)
             track_skip_to(ring->thread->track, ring->header->opened[segment]);
@@ -145,8 +153,7 @@ struct thread *drain_step(struct drain *drain, bool *worked)
         return NULL;
     *worked = true;
 
-    if (!has_closed_segment(ring))
-        look(ring);
+    look(ring);
     if (!replay_closed(drain, ring, SEGMENTS_PER_STEP, 0))
         replay_in_order(drain, ring->arena);
     if (!has_closed_segment(ring))

@@ -8,7 +8,8 @@
 struct drain {
     struct replay *replay;
     struct arena *arenas;
-    struct ring *queue; /* Those with closed segments to read. */
+    struct ring *queue;  /* Those with closed segments to read. */
+    bool releases_lines; /* See cache_release. */
 };
 
 /* Answers the bells and reads a few segments. Interrupts the threads that have a request, or that

@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include "arch/cache.h"
 #include "arch/calibrate.h"
 #include "arch/ticks.h"
 #include "base/clock.h"
@@ -64,6 +65,7 @@ void session_start(struct session *session, struct options *options,
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
     tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
     tracer->drain.replay = &tracer->replay;
+    tracer->drain.releases_lines = session->core_count > 1 && cache_has_distant_cores();
     tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
     if (options->scope.heap)
         tracer->replay.heap_frames = frame_tree_create(&tracer->modules, tracer->sampler);

@@ -7,8 +7,9 @@
 
 #include "base/memory.h"
 
-/* The page cache takes large aligned writes a third faster than others. */
-#define BUFFER_SIZE ((size_t)256 << 10)
+/* Larger writes make the page cache take large blocks of memory, which a virtual machine may have
+ * handed back to its host. Then they are seven times slower. */
+#define BUFFER_SIZE ((size_t)32 << 10)
 
 static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 {

@@ -1,5 +1,6 @@
 #include "arch/x86_64/log.h"
 
+#include "arch/cache.h"
 #include "arch/ring.h"
 
 extern const uint8_t runtime_start[], runtime_pushed[], runtime_popping[], runtime_end[];
@@ -102,6 +103,14 @@ static void on_event(struct sequence *out, enum width width, enum opcode opcode,
     put_opcode(out, width, opcode);
     PUT(out, 2 << 6 | reg << 3 | RCX);
     offset += RING_DATA;
+    put(out, &offset, sizeof offset);
+}
+
+/* prefetchw gs:[RING_DATA + rcx + CACHE_LOOKAHEAD] */
+static void prefetch_for_writing(struct sequence *out)
+{
+    uint32_t offset = RING_DATA + CACHE_LOOKAHEAD;
+    PUT(out, PREFIX_GS, 0x0f, 0x0d, 0x89);
     put(out, &offset, sizeof offset);
 }
 
@@ -219,6 +228,9 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
     on_header(out, DWORD, OP_LOAD, RCX, RING_POSITION);
     if (pushes)
         pop_into_event(out, 8);
+
+    if (shape.kind != EVENT_EXIT)
+        prefetch_for_writing(out);
 
     uint32_t tag = event_tag(shape.kind, id);
     on_event(out, DWORD, OP_STORE_CONSTANT, 0, 0);

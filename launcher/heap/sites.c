@@ -60,7 +60,7 @@ ALWAYS_INLINE uint32_t ask(struct track *track, enum question question, uint32_t
     struct table *cache = heap_address_cache(track->space->heap);
     uint64_t key = key_of(node, frame_plain_tag(caller) | question);
     const struct slot *slot = table_probe(cache->slots, cache->shift, key, returns_to);
-    if (slot->key)
+    if (slot)
         return slot->value;
     uint32_t answer =
         (question == ASKS_NODE ? new_node : new_site)(track, node, caller, returns_to);

@@ -1,5 +1,6 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the calls, returns and tail calls that it has seen before, and hands on the rest. */
+#include "arch/cache.h"
 #include "launcher/heap/requests.h"
 #include "launcher/replay/track.h"
 
@@ -46,7 +47,7 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *trac
         return 0;
     struct slot *slot = table_probe(slots, shift, key_of(at->top->tag, (uint32_t)function),
                                     hook_address(function, site));
-    if (UNLIKELY(!slot->key || at->returns > TOKEN_MAX_RETURNS))
+    if (UNLIKELY(!slot || at->returns > TOKEN_MAX_RETURNS))
         return 0;
     if (timed)
         advance_clock(at, event[3], track->replay->probe_cost);
@@ -89,13 +90,24 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
         }
 
         if (kind == EVENT_ENTER) {
+            __builtin_prefetch((const uint8_t *)event + CACHE_LOOKAHEAD);
             target_addr site = event[1];
-            if (UNLIKELY(stack_distance(at.top->stack, stack) <= 0) &&
+            bool deeper = stack_distance(at.top->stack, stack) > 0;
+            if (UNLIKELY(!deeper) &&
                 (at.top->tag & FRAME_UNSURE || !is_plain_tail_call(at.top, tag, stack, site)))
                 break;
             struct slot *slot = table_probe(slots, shift, key_of(at.top->tag, tag), site);
-            if (UNLIKELY(!slot->key || at.returns > TOKEN_MAX_RETURNS))
+            if (UNLIKELY(!slot) || UNLIKELY(at.returns > TOKEN_MAX_RETURNS))
                 break;
+
+            /* Half of all calls make none themselves, and need no frame. */
+            if (!timed && LIKELY(deeper) && event[2] == head + EVENT_EXIT &&
+                LIKELY(event + 2 < end)) {
+                position_count(&at, slot);
+                at.returns = 1;
+                event += 3;
+                continue;
+            }
             if (timed)
                 advance_clock(&at, event[2], cost);
             position_call(&at, track, slot, tag, stack, site, timed);
@@ -110,7 +122,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
             event += 1 + timed;
         } else if (kind == EVENT_TAIL && !(at.top->tag & FRAME_UNSURE)) {
             const struct slot *slot = table_probe(slots, shift, key_of(KEY_JUMP, tag), event[1]);
-            if (!slot->key || slot->value == JUMP_BINDS)
+            if (!slot || slot->value == JUMP_BINDS)
                 break;
             leaves = slot->value == JUMP_LEAVES;
             event += 2 + timed;

@@ -9,16 +9,41 @@
 /* A collision costs a mispredicted branch, so small tables are kept sparse. */
 #define SPARSE_BELOW 65536
 
-static void rebuild(struct table *table, size_t size, bool (*keep)(const struct slot *))
+#define SPARE_SLOTS 32
+
+static size_t home_count(const struct table *table)
+{
+    return table->size - SPARE_SLOTS;
+}
+
+/* NULL if the search runs into the last slot. */
+static struct slot *place(struct table *table, const struct slot *slot)
+{
+    struct slot *free_slot = table_home(table->slots, table->shift, slot->key, slot->address);
+    while (free_slot->key)
+        free_slot++;
+    if (free_slot == &table->slots[table->size - 1])
+        return NULL;
+    table->count++;
+    *free_slot = *slot;
+    return free_slot;
+}
+
+static void rebuild(struct table *table, size_t homes, bool (*keep)(const struct slot *))
 {
     struct table old = *table;
-    *table = (struct table){memory_alloc(size, sizeof(struct slot)), 0, size,
-                            64U - (unsigned)__builtin_ctzl(size)};
-    for (const struct slot *slot = old.slots; old.size--; slot++)
-        if (slot->key && (!keep || keep(slot))) {
-            *table_probe(table->slots, table->shift, slot->key, slot->address) = *slot;
-            table->count++;
+    for (size_t moved = 0; table->slots == old.slots || moved < old.size; homes *= 2) {
+        if (table->slots != old.slots)
+            free(table->slots);
+        *table = (struct table){memory_alloc(homes + SPARE_SLOTS, sizeof(struct slot)), 0,
+                                homes + SPARE_SLOTS,
+                                64U - (unsigned)__builtin_ctzl(homes * sizeof(struct slot))};
+        for (moved = 0; moved < old.size; moved++) {
+            const struct slot *slot = &old.slots[moved];
+            if (slot->key && (!keep || keep(slot)) && !place(table, slot))
+                break;
         }
+    }
     free(old.slots);
 }
 
@@ -30,21 +55,21 @@ void table_init(struct table *table)
 
 struct slot *table_find(const struct table *table, uint64_t key, uint64_t address)
 {
-    struct slot *slot = table_probe(table->slots, table->shift, key, address);
-    return slot->key ? slot : NULL;
+    return table_probe(table->slots, table->shift, key, address);
 }
 
 struct slot *table_add(struct table *table, struct slot slot)
 {
-    if (table->count >= table->size / (table->size < SPARSE_BELOW ? 8 : 2))
-        rebuild(table, table->size * 2, NULL);
-    struct slot *place = table_probe(table->slots, table->shift, slot.key, slot.address);
-    *place = slot;
-    table->count++;
-    return place;
+    bool crowded = table->count >= home_count(table) / (table->size < SPARSE_BELOW ? 8 : 2);
+    struct slot *placed = crowded ? NULL : place(table, &slot);
+    while (!placed) {
+        rebuild(table, home_count(table) * 2, NULL);
+        placed = place(table, &slot);
+    }
+    return placed;
 }
 
 void table_filter(struct table *table, bool (*keep)(const struct slot *))
 {
-    rebuild(table, table->size, keep);
+    rebuild(table, home_count(table), keep);
 }

@@ -14,20 +14,27 @@ struct slot {
 
 struct table {
     struct slot *slots;
-    size_t count, size;
-    unsigned shift;
+    size_t count, size; /* The size includes the spare slots. */
+    unsigned shift;     /* From a hash to a byte offset. */
 };
 
-/* The slot with this key and address, or the free one where it would go. */
+static inline struct slot *table_home(struct slot *slots, unsigned shift, uint64_t key,
+                                      uint64_t address)
+{
+    uint64_t hash = (key + address * 8) * UINT64_C(0x9e3779b97f4a7c15);
+    return (struct slot *)((uint8_t *)slots + (hash >> shift & -sizeof *slots));
+}
+
+/* The slot with this key and address, or NULL. A search needs no wrap-around, since the table ends
+ * in spare slots, of which the last is always free. */
 static inline struct slot *table_probe(struct slot *slots, unsigned shift, uint64_t key,
                                        uint64_t address)
 {
-    size_t index = ((key ^ address << 13) * UINT64_C(0x9e3779b97f4a7c15)) >> shift;
-    struct slot *slot = &slots[index];
-    while (__builtin_expect(slot->key != key || slot->address != address, 0) && slot->key) {
-        index = (index + 1) & (UINT64_MAX >> shift);
-        slot = &slots[index];
-    }
+    struct slot *slot = table_home(slots, shift, key, address);
+    for (; __builtin_expect(slot->key != key, 0) || __builtin_expect(slot->address != address, 0);
+         slot++)
+        if (!slot->key)
+            return NULL;
     return slot;
 }
 

@@ -188,13 +188,18 @@ ALWAYS_INLINE void position_write_token(struct position *at, uint32_t token)
     at->returns = 0;
 }
 
+ALWAYS_INLINE void position_count(struct position *at, struct slot *slot)
+{
+    slot->calls++;
+    position_write_token(at, slot->value);
+}
+
 /* Counts a call along the arc of `slot` and pushes its frame. */
 ALWAYS_INLINE void position_call(struct position *at, struct track *track, struct slot *slot,
                                  uint32_t tag, uint32_t stack, target_addr site, bool timed)
 {
     uint32_t token = slot->value, timing = slot->timing;
-    slot->calls++;
-    position_write_token(at, token);
+    position_count(at, slot);
     struct frame *frame = ++at->top;
     frame->tag = tag;
     frame->stack = stack;
