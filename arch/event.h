@@ -81,6 +81,14 @@ static inline bool event_is_ordered(enum event_kind kind)
 #define VALUE_STORED_AT 0
 #define VALUE_STORED 1
 
+/* The id of a landing says how many hooked calls are open in its function, if that is known. */
+#define LAND_DEPTH_UNKNOWN 0
+
+static inline uint32_t land_id_of_depth(uint32_t depth)
+{
+    return depth + 1;
+}
+
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX
 

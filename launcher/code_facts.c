@@ -55,14 +55,24 @@ static bool is_one_of(const char *name, const char *const *names)
     return false;
 }
 
+/* Such as std::__throw_length_error, with the leading underscore gone. */
+static bool is_standard_thrower(const char *name)
+{
+    static const char SPACE[] = "ZSt", STEM[] = "__throw_";
+    if (strncmp(name, SPACE, strlen(SPACE)) != 0)
+        return false;
+    name += strlen(SPACE);
+    return strncmp(name + strspn(name, "0123456789"), STEM, strlen(STEM)) == 0;
+}
+
 /* `address` is the function's, or that of a slot that it is called through. */
 static void add_if_well_known(struct gatherer *gatherer, const char *name, link_addr address)
 {
     static const char *const RETURN_TWICE[] = {"setjmp", "sigsetjmp", "getcontext", NULL};
     static const char *const HANDLE_BYTES[] = {"memcpy", "memmove", "memcpy_chk", "mprotect", NULL};
-    static const char *const NEVER_RETURN[] = {"abort",          "exit",          "assert_fail",
-                                               "stack_chk_fail", "longjmp",       "longjmp_chk",
-                                               "cxa_throw",      "Unwind_Resume", NULL};
+    static const char *const NEVER_RETURN[] = {
+        "abort",     "exit",          "assert_fail", "stack_chk_fail", "longjmp", "longjmp_chk",
+        "cxa_throw", "Unwind_Resume", "cxa_rethrow", "ZSt9terminatev", NULL};
     static const char *const GROW_STACK[] = {"morestack", "morestack_non_split", NULL};
     while (*name == '_')
         name++;
@@ -72,7 +82,7 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         array_push(&gatherer->input->enter_hook, address);
     if (gatherer->landings && strcmp(name, "cyg_profile_func_exit") == 0)
         array_push(&gatherer->input->exit_hook, address);
-    if (is_one_of(name, NEVER_RETURN))
+    if (is_one_of(name, NEVER_RETURN) || is_standard_thrower(name))
         array_push(&gatherer->input->never_return, address);
     if (is_one_of(name, GROW_STACK))
         array_push(&gatherer->input->grow_stack, address);

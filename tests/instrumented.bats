@@ -27,6 +27,7 @@ after_wide -> plain_tail_call 10
 after_wide -> leaf 10
 plain_tail_call -> leaf 10
 jumper -> start_dive 10
+jumper -> leaf 10
 start_dive -> dive 10
 dive -> dive 30
 END
@@ -72,7 +73,7 @@ END
         compile calls instrumented/calls.c $HOOKS "$hook"
         profile_unchanged -q -- ./calls
         assert_hooked_calls
-        assert_equal "$(grep -c '^+' <<<"$stderr")" 2145 'entries that the hook saw'
+        assert_equal "$(grep -c '^+' <<<"$stderr")" 2155 'entries that the hook saw'
     done
 }
 
@@ -93,14 +94,18 @@ END
 }
 
 @test "exceptions leave no frame behind, with or without exit hooks" {
-    for compiler in g++ clang++; do
-        COMPILER=$compiler compile exceptions instrumented/exceptions.cc $HOOKS
+    for build in 'g++ -O2' 'g++ -O0' 'clang++ -O2' 'clang++ -O0'; do
+        local compiler=${build% *} flags=${build#* }
+        COMPILER=$compiler compile exceptions instrumented/exceptions.cc $HOOKS $flags
         profile_unchanged -- ./exceptions
         assert_arc main catcher 10
-        assert_arc main thrower 10
         assert_arc main after 10
-        assert_arc thrower thrower 30
-        assert_json '[.functions[] | select(.name | test("relay")) | .calls] == [10]'
+        assert_arc thrower thrower 60
+        assert_arc catcher after 10
+        assert_arc guarded after 10
+        assert_arc main guarded 10
+        assert_arc main relay 10
+        assert_arc relay thrower 30
     done
 }
 
@@ -138,7 +143,7 @@ END
     assert_arc outer inner 40
     compile calls instrumented/calls.c $HOOKS -static
     profile_unchanged -- ./calls
-    assert_calls leaf 30
+    assert_calls leaf 40
     assert_arc dive dive 30
     assert_json '[.functions[] | select(.calls and (.name | test("cyg_profile")))] == []'
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "arch/x86_64/assembler.h"
+#include "arch/x86_64/hook_depth.h"
 #include "arch/x86_64/hooks.h"
 #include "arch/x86_64/sites.h"
 #include "arch/x86_64/stores.h"
@@ -33,7 +34,8 @@ static void log_arrival(struct builder *builder, link_addr address)
     const struct planner_input *input = builder->code->input;
     const struct part *owner = builder->part->owner;
     if (*code_facts(builder->code, address) & FACT_LANDING && !input->count_only)
-        log_event(builder, address, EVENT_LAND);
+        assembler_log(&builder->assembler, address, EVENT_LAND,
+                      hook_depth_at(builder->code, builder->part, address), NULL);
     if (!owner->entered || address != owner->entry_site)
         return;
     if (sites_counted(owner))

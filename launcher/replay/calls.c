@@ -1,6 +1,6 @@
 /* Calls and jumps that are new, or that come after frames ended without an event. */
 #include "launcher/replay/fibers.h"
-#include "launcher/replay/track.h"
+#include "launcher/replay/hooks.h"
 
 /* The frame with this tag among those that tail calls have stacked at the top, or NULL. */
 static const struct frame *find_in_tail_calls(const struct track *track, uint32_t tag)

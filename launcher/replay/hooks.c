@@ -1,6 +1,6 @@
 /* The calls that instrumented code reports to its hooks. A function may be inlined, so an exit is
  * matched by the function's address; the stack pointer only shows which frames were abandoned. */
-#include "launcher/replay/track.h"
+#include "launcher/replay/hooks.h"
 
 static uint32_t find_record(struct track *track, target_addr function)
 {
@@ -79,6 +79,18 @@ void track_on_hook_exit(struct track *track, uint32_t function)
     while (track->at.top > frame)
         track_pop(track);
     position_return_hooked(&track->at, track, track->timed);
+}
+
+void track_end_inlined(struct track *track, uint32_t land_id)
+{
+    if (land_id == LAND_DEPTH_UNKNOWN)
+        return;
+    const struct frame *host = track->at.top;
+    while (host->tag & FRAME_HOOKED && !host->outermost)
+        host--;
+    uint32_t open = (uint32_t)(track->at.top - host) + (host->tag & FRAME_HOOKED ? 1 : 0);
+    for (; track->at.top > host && land_id_of_depth(open) > land_id; open--)
+        track_pop(track);
 }
 
 bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, target_addr site)

@@ -2,7 +2,7 @@
  * the calls, returns and tail calls that it has seen before, and hands on the rest. */
 #include "arch/cache.h"
 #include "launcher/heap/requests.h"
-#include "launcher/replay/track.h"
+#include "launcher/replay/hooks.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -180,6 +180,7 @@ static void replay_unusual(struct track *track, uint64_t head, const uint64_t *p
         break;
     case EVENT_LAND:
         track_on_land(track, payload[0]);
+        track_end_inlined(track, event_id_of(head));
         break;
     case EVENT_COUNT:
         track_on_count(track, head);

@@ -104,51 +104,6 @@ static inline uint32_t frame_plain_tag(const struct frame *frame)
     return frame->tag & ~(uint32_t)(FRAME_UNSURE | FRAME_BINDING);
 }
 
-ALWAYS_INLINE uint32_t tag_of_record(uint32_t record)
-{
-    return (record + 1) << EVENT_KIND_BITS | FRAME_HOOKED;
-}
-
-ALWAYS_INLINE bool frame_is_hooked(const struct frame *frame, uint32_t function)
-{
-    return frame->tag & FRAME_HOOKED && frame->function == function;
-}
-
-/* The stack pointer of the function's body, which is above that of any call that it makes. */
-ALWAYS_INLINE uint32_t stack_of_hook(uint64_t head)
-{
-    return stack_of_event(head) + (event_id_of(head) & HOOK_PUSHED);
-}
-
-ALWAYS_INLINE bool hook_is_outermost(uint64_t head)
-{
-    return event_id_of(head) & HOOK_OUTERMOST;
-}
-
-/* Whether the function is inlined in `top`, or was tail-called by it. It then takes that frame's
- * stack pointer: its own may be lower for a while, by arguments that are yet to be popped. */
-ALWAYS_INLINE bool hook_shares_frame(const struct frame *top, uint64_t head, target_addr site)
-{
-    return top->site == site && frame_is_function(top) &&
-           (!hook_is_outermost(head) ||
-            !(top->tag & FRAME_HOOKED ||
-              (top->tag & (FRAME_UNSURE | FRAME_BINDING)) == FRAME_UNSURE));
-}
-
-ALWAYS_INLINE void frame_mark_hooked(struct frame *frame, uint64_t head, target_addr function)
-{
-    frame->function = (uint32_t)function;
-    frame->outermost = hook_is_outermost(head);
-    frame->adopted = false;
-}
-
-/* A hooked call's key has the low half of the function for a tag. The high half goes above the
- * site, inverted, so that the slot is no ordinary call's. */
-ALWAYS_INLINE uint64_t hook_address(target_addr function, target_addr site)
-{
-    return site ^ ~function >> 32 << 48;
-}
-
 /* The keys of the table. A call's has the caller's tag above the callee's. The others put a tag
  * that no frame has in the caller's place. None is 0, since ids start at 1. */
 enum key_kind {
@@ -231,15 +186,6 @@ ALWAYS_INLINE void position_return(struct position *at, struct track *track, boo
     }
 }
 
-ALWAYS_INLINE void position_return_hooked(struct position *at, struct track *track, bool timed)
-{
-    const struct frame *frame = at->top;
-    position_return(at, track, timed);
-    if (__builtin_expect(at->top->stack == frame->stack && frame->outermost, 0))
-        while (at->top->stack == frame->stack)
-            position_return(at, track, timed);
-}
-
 /* track.c */
 
 /* Makes room for `events` more calls, and for every frame to return. */
@@ -305,15 +251,6 @@ void track_pop_unsure(struct track *track, target_addr site);
 
 /* The top frame's tag, as the key of a call from `site` must have it. */
 uint32_t track_caller_tag(const struct track *track, uint32_t stack, target_addr site);
-
-/* hooks.c */
-
-void track_on_hook_enter(struct track *track, uint64_t head, target_addr function,
-                         target_addr site);
-void track_on_hook_exit(struct track *track, uint32_t function);
-
-/* As track_adopt_call. False if the function does not report to hooks. */
-bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, target_addr site);
 
 /* fibers.c */
 

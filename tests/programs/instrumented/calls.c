@@ -79,6 +79,7 @@ CALLED void jumper(void)
 {
     if (!setjmp(back))
         start_dive();
+    leaf();
 }
 
 static int compare(const void *a, const void *b)

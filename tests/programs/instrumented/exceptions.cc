@@ -1,10 +1,12 @@
 // Throws through inlined and called functions, and catches in each kind.
 #include <cstdio>
 
-#define INLINED static inline __attribute__((always_inline))
-#define CALLED extern "C" __attribute__((noinline))
+#define INLINED inline __attribute__((always_inline))
+#define CALLED __attribute__((noinline))
 
 static volatile int sink;
+
+extern "C" {
 
 CALLED void thrower(int depth)
 {
@@ -15,11 +17,9 @@ CALLED void thrower(int depth)
     sink++;
 }
 
-extern "C" {
 INLINED void relay()
 {
     thrower(2);
-}
 }
 
 CALLED void after()
@@ -32,16 +32,28 @@ CALLED void catcher()
     try {
         relay();
     } catch (int) {
+        after();
+    }
+}
+
+INLINED void guarded()
+{
+    try {
+        relay();
+    } catch (int) {
         sink++;
     }
+    after();
+}
 }
 
 int main()
 {
     for (int i = 0; i < 10; i++) {
         catcher();
+        guarded();
         try {
-            thrower(1);
+            relay();
         } catch (int) {
             after();
         }

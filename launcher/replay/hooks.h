@@ -1,0 +1,69 @@
+/* The frames of code that was built with -finstrument-functions. What the replay loop needs of them
+ * is inline. */
+#pragma once
+
+#include "launcher/replay/track.h"
+
+ALWAYS_INLINE uint32_t tag_of_record(uint32_t record)
+{
+    return (record + 1) << EVENT_KIND_BITS | FRAME_HOOKED;
+}
+
+ALWAYS_INLINE bool frame_is_hooked(const struct frame *frame, uint32_t function)
+{
+    return frame->tag & FRAME_HOOKED && frame->function == function;
+}
+
+/* The stack pointer of the function's body, which is above that of any call that it makes. */
+ALWAYS_INLINE uint32_t stack_of_hook(uint64_t head)
+{
+    return stack_of_event(head) + (event_id_of(head) & HOOK_PUSHED);
+}
+
+ALWAYS_INLINE bool hook_is_outermost(uint64_t head)
+{
+    return event_id_of(head) & HOOK_OUTERMOST;
+}
+
+/* Whether the function is inlined in `top`, or was tail-called by it. It then takes that frame's
+ * stack pointer: its own may be lower for a while, by arguments that are yet to be popped. */
+ALWAYS_INLINE bool hook_shares_frame(const struct frame *top, uint64_t head, target_addr site)
+{
+    return top->site == site && frame_is_function(top) &&
+           (!hook_is_outermost(head) ||
+            !(top->tag & FRAME_HOOKED ||
+              (top->tag & (FRAME_UNSURE | FRAME_BINDING)) == FRAME_UNSURE));
+}
+
+ALWAYS_INLINE void frame_mark_hooked(struct frame *frame, uint64_t head, target_addr function)
+{
+    frame->function = (uint32_t)function;
+    frame->outermost = hook_is_outermost(head);
+    frame->adopted = false;
+}
+
+/* A hooked call's key has the low half of the function for a tag. The high half goes above the
+ * site, inverted, so that the slot is no ordinary call's. */
+ALWAYS_INLINE uint64_t hook_address(target_addr function, target_addr site)
+{
+    return site ^ ~function >> 32 << 48;
+}
+
+ALWAYS_INLINE void position_return_hooked(struct position *at, struct track *track, bool timed)
+{
+    const struct frame *frame = at->top;
+    position_return(at, track, timed);
+    if (__builtin_expect(at->top->stack == frame->stack && frame->outermost, 0))
+        while (at->top->stack == frame->stack)
+            position_return(at, track, timed);
+}
+
+void track_on_hook_enter(struct track *track, uint64_t head, target_addr function,
+                         target_addr site);
+void track_on_hook_exit(struct track *track, uint32_t function);
+
+/* As track_adopt_call. False if the function does not report to hooks. */
+bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, target_addr site);
+
+/* After a landing with this id: ends the inlined calls that it shows to have been left. */
+void track_end_inlined(struct track *track, uint32_t land_id);
