@@ -12,9 +12,6 @@
 /* Only pages that are written to take memory. */
 #define PREFERRED_SIZE (UINT64_C(1) << 30)
 
-/* Of a limit on address space, the program keeps all but this share. */
-#define ADDRESS_SPACE_SHARE 16
-
 #define MIN_SEGMENTS 2
 
 struct arena_header {
@@ -39,8 +36,8 @@ size_t arena_size_for(pid_t pid)
     struct rlimit file, space = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &file);
     prlimit(pid, RLIMIT_AS, NULL, &space);
-    size_t size =
-        page_floor(MIN(PREFERRED_SIZE, MIN(file.rlim_cur, space.rlim_cur / ADDRESS_SPACE_SHARE)));
+    size_t size = page_floor(
+        MIN(PREFERRED_SIZE, MIN(file.rlim_cur, space.rlim_cur / ARENA_ADDRESS_SPACE_SHARE)));
     return size > HEADER_SIZE + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
 }
 
@@ -49,10 +46,14 @@ static target_addr address_in_target(const struct arena *arena, const void *fiel
     return arena->address + (target_addr)((const uint8_t *)field - (const uint8_t *)arena->header);
 }
 
-/* The last page holds the owner. */
+void arena_shrink(struct arena *arena, size_t size)
+{
+    arena->usable = MAX(arena->used, MIN(arena->usable, page_floor(size)));
+}
+
 void *arena_reserve(struct arena *arena, size_t size)
 {
-    if (page_ceiling(size) >= arena->size - arena->used)
+    if (page_ceiling(size) > arena->usable - arena->used)
         return NULL;
     void *start = (uint8_t *)arena->header + arena->used;
     arena->used += page_ceiling(size);
@@ -120,6 +121,7 @@ struct error *arena_create(int fd, target_addr address, size_t size, struct aren
                             .address = address,
                             .size = size,
                             .used = HEADER_SIZE,
+                            .usable = size - PAGE_BYTES, /* The last page holds the owner. */
                             .list = list};
     hold_ownership(owner_of(arena));
     connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unheard_bell,
@@ -161,7 +163,7 @@ static uint32_t choose_segments(const struct arena *arena)
     size_t rings = arena->rings.count;
     uint32_t segments = rings < 4 ? 64 : rings < 72 ? 16 : rings < 256 ? 4 : MIN_SEGMENTS;
     while (segments > MIN_SEGMENTS &&
-           ring_size(segments) > (arena->size - arena->used) / (8 + rings * 4))
+           ring_size(segments) > (arena->usable - arena->used) / (8 + rings * 4))
         segments /= 2;
     return segments;
 }

@@ -9,6 +9,9 @@
 #define ARENA_NAME "cyglaunch"
 #define ARENA_MAX_RINGS 8192
 
+/* Of a limit on address space, the program keeps all but this share. */
+#define ARENA_ADDRESS_SPACE_SHARE 16
+
 struct ring {
     struct arena *arena;
     struct ring_header *header;
@@ -29,6 +32,7 @@ struct arena {
     struct arena_header *header;
     target_addr address;
     size_t size, used;
+    size_t usable;              /* From its start. Beyond it, only the last page is needed. */
     ARRAY(struct ring *) rings; /* In the order of their bells. */
     ARRAY(struct ring *) free_rings;
     ARRAY(const struct plan *) journaled;
@@ -51,6 +55,9 @@ void arena_abandon(struct arena *arena);
 
 /* Zeroed pages of the arena, or NULL if there is no room. */
 void *arena_reserve(struct arena *arena, size_t size);
+
+/* From now on uses no more than its first `size` bytes, or those that are in use. */
+void arena_shrink(struct arena *arena, size_t size);
 
 /* An empty ring, or NULL if there is no room. */
 struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed);

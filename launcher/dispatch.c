@@ -7,6 +7,7 @@
 #include "launcher/birth.h"
 #include "launcher/delivery.h"
 #include "launcher/log_switch.h"
+#include "launcher/memory_limits.h"
 #include "launcher/own_trap.h"
 #include "launcher/parking.h"
 #include "launcher/plant.h"
@@ -68,6 +69,8 @@ static void answer_request(struct tracer *tracer, struct thread *thread)
         plant_at_loader(tracer, thread);
     else if (id == WATCH_LOG_SWITCH)
         log_switch_answer(tracer, thread);
+    else if (id <= WATCH_MLOCKALL)
+        memory_limits_at_call(thread, id);
 }
 
 static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, bool group_stop)

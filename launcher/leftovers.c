@@ -16,7 +16,7 @@ typedef ARRAY(struct stub_area) area_list;
 static bool is_old_arena(const struct space *space, const struct map *map)
 {
     return strcmp(map->path, ARENA_PATH) == 0 &&
-           !(space->arena && space->arena->address == map->start);
+           !(space->arena && space->arena->address + map->offset == map->start);
 }
 
 static bool is_arena_descriptor(tid_t tid, int fd)

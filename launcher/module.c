@@ -83,8 +83,10 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
     switches = switches && planning_defines_switches(module->image);
     if (module->planned && (module->in_scope || module->with_switches || !switches))
         return;
+    bool is_file = module->path[0] == '/'; /* The vDSO never gets probes. */
     if (!module->planned)
-        module->is_own = scope_has_library(modules->scope, module->path) || module->is_executable;
+        module->is_own =
+            (is_file && scope_has_library(modules->scope, module->path)) || module->is_executable;
     module->in_scope = module->is_own && !modules->scope->sample_only;
     module->planned = true;
     if (module->in_scope)

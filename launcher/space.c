@@ -56,6 +56,7 @@ struct space *space_copy(const struct space *parent, tid_t tid)
     space->fibers = fibers_copy(parent->fibers);
     space->arena = parent->arena ? arena_share(parent->arena) : NULL;
     space->probed = parent->probed;
+    space->arena_mapped = parent->arena_mapped;
     space->fate = parent->fate;
     space->has_leftovers = parent->has_leftovers;
     space->leftover_fd = parent->leftover_fd;

@@ -57,6 +57,7 @@ struct space {
     uint64_t sampler_refreshed_ns;
 
     struct arena *arena; /* NULL where there are no probes. */
+    size_t arena_mapped; /* So many bytes at its start are mapped here, and its last page. */
     ARRAY(struct planting) plantings;
     ARRAY(struct stub_area) stub_areas;
     struct fibers *fibers;

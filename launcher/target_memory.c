@@ -46,6 +46,7 @@ static struct error *share_arena(struct injection *injection, int64_t target_fd,
 
     struct error *error =
         arena_create(fd, (target_addr)address, size, arenas, &thread->process->space->arena);
+    thread->process->space->arena_mapped = size - PAGE_BYTES;
     INJECT(injection, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size, MADV_DONTDUMP);
     return error;
 }
@@ -145,7 +146,10 @@ void target_unmap_all(struct injection *injection)
         INJECT(injection, SYS_munmap, area->start, area->end - area->start);
     array_free(&space->stub_areas);
     if (space->arena) {
-        INJECT(injection, SYS_munmap, space->arena->address, space->arena->size);
+        /* The start goes last: it holds what the next attach needs in order to clean up. */
+        target_addr start = space->arena->address;
+        INJECT(injection, SYS_munmap, start + space->arena->size - PAGE_BYTES, PAGE_BYTES);
+        INJECT(injection, SYS_munmap, start, space->arena_mapped);
         arena_release(TAKE(space->arena));
     }
 }

@@ -3,6 +3,23 @@
 #include "launcher/module.h"
 #include "symbols/log_note.h"
 
+/* Only the C library and static executables are searched, as a search reads every name. */
+static void watch_memory_limits(struct module *module)
+{
+    static const char *const NAMES[] = {[WATCH_SETRLIMIT] = "setrlimit",
+                                        [WATCH_PRLIMIT] = "prlimit",
+                                        [WATCH_MLOCKALL] = "mlockall"};
+    bool is_static = module->is_executable && !image_interpreter(module->image);
+    if (!is_static && strncmp(basename(module->path), "libc.so", strlen("libc.so")) != 0)
+        return;
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(NAMES); id++) {
+        link_addr address = image_symbol(module->image, NAMES[id]);
+        if (address)
+            array_push(&module->watches,
+                       (struct watch){.address = address, .kind = EVENT_REQUEST, .id = id});
+    }
+}
+
 void watches_find(const struct modules *modules, struct module *module)
 {
     watch_array *watches = &module->watches;
@@ -16,6 +33,7 @@ void watches_find(const struct modules *modules, struct module *module)
     if (notify)
         array_push(watches, (struct watch){
                                 .address = notify, .kind = EVENT_REQUEST, .id = WATCH_LOG_SWITCH});
+    watch_memory_limits(module);
     if (modules->scope->heap)
         allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
 }

@@ -10,6 +10,9 @@ struct modules;
 enum watch_id {
     WATCH_LOADER,     /* The dynamic loader has mapped or unmapped modules, or is about to. */
     WATCH_LOG_SWITCH, /* The program has switched its text log on or off. */
+    WATCH_SETRLIMIT,
+    WATCH_PRLIMIT,
+    WATCH_MLOCKALL,
 
     WATCH_ALLOCATOR, /* Plus an enum allocator_role. It stays last. */
 };

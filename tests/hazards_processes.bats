@@ -49,6 +49,10 @@ release_daemon() {
     hazard surroundings
 }
 
+@test "a program that limits its address space, or locks its memory" {
+    BUILDS='O2 static' hazard memory_limits setrlimit mlockall
+}
+
 @test "death by SIGKILL" {
     STATUS=137 hazard sudden_death kill
 }
