@@ -8,10 +8,10 @@ from measure import Failure, Series, cyglaunch
 from table import row
 from workloads import ARGUMENTS, SOURCES, program
 
-PERF = ["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock:u", "-F", "997", "-o", "perf.data"]
+PERF = ["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", "997", "-o", "perf.data"]
 
-# Long enough that two runs of perf agree with each other.
-LONG = {"lua": [ARGUMENTS["lua"][0], 200], "sqlite": [300000]}
+# About 2,000 samples each. With fewer, two runs of perf disagree too much to compare with.
+LONG = {"lua": [ARGUMENTS["lua"][0], 600], "sqlite": [700000]}
 
 
 def shares(weights):
@@ -23,30 +23,30 @@ def overlap(a, b):
     return sum(min(share, b.get(key, 0)) for key, share in a.items())
 
 
-def own_function(module, symbol, executable):
-    """The two tools choose different aliases in libraries, so each library counts as one function."""
-    module = module.rsplit("/", 1)[-1]
-    if module != executable.name:
-        return module
-    return "plt" if re.search(r"^\.plt|@plt|^0x|^$", symbol) else symbol.removesuffix(".cold")
+def perf_shares(folder, kernel_apart=False):
+    """By module and address, since the two tools choose different aliases.
 
-
-def perf_shares(folder, executable):
-    report = subprocess.run(["perf", "report", "-i", "perf.data", "--stdio", "-q", "-t", "\t",
-                             "-F", "sample,dso,sym"], cwd=folder, capture_output=True, text=True)
+    perf names the kernel's own functions, where we charge the code that entered the kernel. That
+    code is the first frame of perf's stack that is not in the kernel.
+    """
+    script = subprocess.run(["perf", "script", "-i", "perf.data", "-F", "ip,sym,symoff,dso"],
+                            cwd=folder, capture_output=True, text=True)
     weights = collections.Counter()
-    for line in filter(str.strip, report.stdout.splitlines()):
-        count, module, symbol = map(str.strip, line.split("\t"))
-        weights[own_function(module, symbol[4:], executable)] += int(count)
+    for stack in script.stdout.split("\n\n"):
+        frames = re.findall(r"^\s*([0-9a-f]+) .*?(?:\+0x([0-9a-f]+))? \((.*)\)$", stack, re.M)
+        for address, offset, module in frames:
+            if kernel_apart or not address.startswith("ffff"):
+                weights[module.rsplit("/")[-1], int(address, 16) - int(offset or "0", 16)] += 1
+                break
     if not weights:
-        raise Failure(f"perf has no samples: {report.stderr}")
+        raise Failure(f"perf has no samples: {script.stderr}")
     return shares(weights)
 
 
-def our_shares(profile, executable):
+def our_shares(profile):
     weights = collections.Counter()
     for function in profile["functions"]:
-        key = own_function(function["module"] or "", function["symbol"] or "", executable)
+        key = (function["module"] or "").rsplit("/")[-1], int(function["address"] or "0", 16)
         weights[key] += function["self_ns"] or 0
     return shares(weights)
 
@@ -56,18 +56,21 @@ def shares_of_time(bench, table):
     """the overlap of self-time shares with perf's, which sees the untraced program"""
     for name in bench.chosen("lua", "sqlite"):
         command = [program(name), *LONG[name]]
+        perf = PERF + ["-g"] + command
         figures = collections.defaultdict(list)
         for _ in range(min(bench.runs, 3)):
-            results = bench.compare(name, {"perf": PERF + command, "perf again": PERF + command,
-                                           "-S": cyglaunch("-S", *command),
-                                           "default": cyglaunch(*command)}, runs=1)
-            truth = perf_shares(results.pop("perf").folder, command[0])
-            for mode, result in results.items():
-                found = (perf_shares(result.folder, command[0]) if mode == "perf again"
-                         else our_shares(result.profile(), command[0]))
-                figures[mode].append(overlap(truth, found))
-        for mode, target in ("-S", 0.85), ("default", 0.8), ("perf again", None):
-            table.add(f"{name}: overlap with perf, {mode}", Series(figures[mode]), at_least=target)
+            results = bench.compare(name, {"perf": perf, "-S": cyglaunch("-S", *command),
+                                           "perf again": perf, "default": cyglaunch(*command)}, runs=1)
+            truth = perf_shares(results["perf"].folder)
+            sampled = our_shares(results["-S"].profile())
+            figures["-S"].append(overlap(truth, sampled))
+            figures["default"].append(overlap(truth, our_shares(results["default"].profile())))
+            figures["perf again"].append(overlap(truth, perf_shares(results["perf again"].folder)))
+            figures["-S, perf's kernel functions kept apart"].append(
+                overlap(perf_shares(results["perf"].folder, kernel_apart=True), sampled))
+        for mode, values in figures.items():
+            table.add(f"{name}: overlap with perf, {mode}", Series(values),
+                      at_least={"-S": 0.85, "default": 0.8}.get(mode))
 
 
 @row
