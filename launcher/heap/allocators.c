@@ -104,11 +104,12 @@ void allocators_watch(struct image *image, bool exported_only, uint32_t first_id
     struct image_name_iterator iterator = {0};
     struct image_name name;
     while ((exported_only ? image_next_export : image_next_name)(image, &iterator, &name)) {
-        if (!name.address || name.type != STT_FUNC)
+        if (!name.address || (name.type != STT_FUNC && name.type != STT_GNU_IFUNC))
             continue;
         const struct known_name *known =
             after(name.name, "_Z") ? find_cxx_name(name.name) : find_c_name(name.name);
+        /* What a resolver will choose is not known, so its watch is one that cannot be planted. */
         if (known)
-            add_watch(name.address, known->role, first_id, watches);
+            add_watch(name.type == STT_FUNC ? name.address : 0, known->role, first_id, watches);
     }
 }

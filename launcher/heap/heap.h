@@ -14,14 +14,14 @@ struct heap *heap_create(struct recording_writer *writer, uint32_t process);
  * but only the process that allocated a block reports it as allocated or live. */
 void heap_inherit(struct heap *heap, const struct heap *parent);
 
-/* The site whose stack is this frame record. */
+/* The index of the site whose stack is this frame record. */
 uint32_t heap_site(struct heap *heap, uint32_t frame);
 
 /* For answers that depend on what is mapped where. heap_forget_addresses empties it. */
 struct table *heap_address_cache(struct heap *heap);
 void heap_forget_addresses(struct heap *heap);
 
-void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t site);
+void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index);
 
 /* Takes the block at `address` out of the live set, and leaves it in the figures. It has no address
  * if none is known there. One of the three calls below must follow. */
