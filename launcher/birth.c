@@ -99,6 +99,18 @@ void birth_first_stop(struct tracer *tracer, struct thread *child)
         tracer_connect(tracer, child, registers_sp(thread_registers(child)));
 }
 
+/* Nothing could be named in such a program, and its stops could not be hidden from it. */
+static bool let_unreadable_go(struct tracer *tracer, struct thread *thread)
+{
+    if (thread->process->space->memory_fd >= 0 && registers_are_native(thread_registers(thread)))
+        return false;
+    AUTO_FREE char *note = memory_format(
+        "%s was not profiled: it is not a readable 64-bit program.", thread->process->command);
+    recording_add_note(tracer->modules.writer, note);
+    thread_restart(thread, PTRACE_DETACH, 0);
+    return true;
+}
+
 /* An exec under ptrace grants no privileges. The new image has not run yet, so its stack still
  * holds the arguments and the environment as the exec was given them. */
 static bool repeat_exec_untraced(struct tracer *tracer, struct thread *thread)
@@ -155,7 +167,7 @@ struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
     struct process *process =
         tracer_add_process(tracer, pid, parent_pid, space_open(&tracer->modules, pid), command);
     struct thread *thread = tracer_add_thread(tracer, process, pid, THREAD_STOPPED);
-    if (repeat_exec_untraced(tracer, thread)) {
+    if (let_unreadable_go(tracer, thread) || repeat_exec_untraced(tracer, thread)) {
         tracer_remove_thread(tracer, thread);
         return NULL;
     }

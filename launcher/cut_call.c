@@ -217,8 +217,10 @@ bool cut_call_examine(struct thread *thread, struct cut_call *call)
     for (unsigned i = 0; i < COUNT_OF(call->original.arguments); i++)
         call->original.arguments[i] = registers_syscall_argument(registers, i);
     call->size = flags_ask_for_all(call) ? size_asked(call, space) : 0;
-    if ((!failed && (uint64_t)result >= call->size) ||
-        !registers_follow_syscall(registers, space_read, space))
+    if (!failed && (uint64_t)result >= call->size)
+        return false;
+    /* The child of an undumpable process cannot be read, but a failure speaks for itself. */
+    if (space->memory_fd < 0 ? !failed : !registers_follow_syscall(registers, space_read, space))
         return false;
 
     call->timeout_ns = timeout_argument(call, space);

@@ -101,6 +101,10 @@ leak_was_found() {
 @test "a 32-bit child" {
     gcc -m32 -nostdlib -static -o i386 "$HAZARDS/i386.S"
     BUILDS=O2 hazard ordinary ./i386
+    gcc -m32 -w -pthread -D_GNU_SOURCE -o transfers32 "$HAZARDS/transfers.c"
+    profile_unchanged -- ./ordinary ./transfers32
+    assert_contains "$output" 'child: 0'
+    assert_contains "$stderr" 'transfers32 was not profiled'
 }
 
 @test "a program that uses the GS base" {

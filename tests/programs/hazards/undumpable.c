@@ -2,6 +2,7 @@
 #include "hazard.h"
 
 #include <dlfcn.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 
 PROBED void on_signal(int number, siginfo_t *info, void *context)
@@ -18,6 +19,13 @@ PROBED void *count(void *calls)
     return NULL;
 }
 
+static int wait_through_ignored_signals(void)
+{
+    signal(SIGALRM, SIG_IGN);
+    ualarm(2000, 2000);
+    return epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 20);
+}
+
 int main(void)
 {
     long calls = scaled(1000000);
@@ -28,8 +36,10 @@ int main(void)
     CHECK(library && ((long (*)(long))dlsym(library, "first_work"))(0) == 102);
     pid_t child = fork();
     count((void *)calls);
-    if (child == 0)
+    if (child == 0) {
+        CHECK(wait_through_ignored_signals() == 0);
         _exit(2);
+    }
     CHECK(status_of(child) == 2 && prctl(PR_GET_DUMPABLE) == 0);
     expect("count", "leaf", 3 * calls);
     expect("on_signal", "leaf", 3);
