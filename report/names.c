@@ -40,12 +40,19 @@ static char *collapse(const char *name, size_t kept)
     return out.items;
 }
 
-/* Removes each "namespace::" but the last, which is most often the class. */
-static void drop_namespaces(char *name)
+/* The "::" before the function's own name, or NULL. */
+static const char *last_scope(const char *name)
 {
     const char *last = NULL;
     for (const char *at = name; (at = strstr(at, "::")); at++)
         last = at[2] == '<' ? last : at; /* Rust's "f::<T>" */
+    return last;
+}
+
+/* Removes each "namespace::" but the last, which is most often the class. */
+static void drop_namespaces(char *name)
+{
+    const char *last = last_scope(name);
     char *out = name;
     for (const char *at = name; *at;) {
         size_t word = strspn(at, WORD_CHARACTERS), length = word ? word : 1;
@@ -60,6 +67,18 @@ static void drop_namespaces(char *name)
     *out = '\0';
 }
 
+static char *shorten_collapsed(char *name, size_t columns)
+{
+    drop_namespaces(name);
+    char *parameters = strstr(name, "(..)");
+    if (parameters && parameters > name && !strstr(parameters, "::") && text_width(name) > columns)
+        *parameters = '\0';
+    const char *method = last_scope(name);
+    if (method && text_width(name) > columns && text_width(method) + strlen("..") <= columns)
+        return memory_format("..%s", method);
+    return text_shorten(name, columns);
+}
+
 char *name_shorten(const char *label, size_t columns)
 {
     if (text_width(label) <= columns)
@@ -68,9 +87,7 @@ char *name_shorten(const char *label, size_t columns)
         AUTO_FREE char *shorter = collapse(label, kept);
         if (text_width(shorter) <= columns)
             return TAKE(shorter);
-        if (!kept) {
-            drop_namespaces(shorter);
-            return text_shorten(shorter, columns);
-        }
+        if (!kept)
+            return shorten_collapsed(shorter, columns);
     }
 }

@@ -78,8 +78,15 @@ static void put_name(struct pen *pen, const struct table *table, const struct ta
     size_t suffix_width = suffix->width ? suffix->width + 1 : 0;
     if (room < suffix_width + MIN(name->width, LEAST_NAME_WIDTH))
         suffix_width = 0;
-    AUTO_FREE char *shortened =
-        name->width > room - suffix_width ? shorten(texts + name->text, room - suffix_width) : NULL;
+    AUTO_FREE char *shortened = NULL;
+    if (name->width > room - suffix_width)
+        shortened = shorten(texts + name->text, room - suffix_width);
+    /* Whole words of the name matter more than the suffix. */
+    if (shortened && suffix_width && (strstr(shortened, "...") || strstr(shortened, "..::"))) {
+        free(shortened);
+        shortened = shorten(texts + name->text, room);
+        suffix_width = 0;
+    }
     put_text(pen, name->tone, shortened ? shortened : texts + name->text, 0);
     pen->spaces++;
     if (suffix_width)

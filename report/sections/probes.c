@@ -25,7 +25,7 @@ static bool has_coverage(const struct profile *profile, const struct profile_fun
     return function->coverage == coverage && profile->modules.items[function->module].selected;
 }
 
-/* " 3 have no probe: this reason (2), that reason (1)." */
+/* " No probe in 3: this reason (2), that reason (1)." */
 static void describe_gap(const struct profile *profile, enum coverage coverage, const char *lack,
                          FILE *text)
 {
@@ -46,7 +46,7 @@ static void describe_gap(const struct profile *profile, enum coverage coverage, 
     index_map_free(&known);
     array_sort(&reasons, compare_reasons);
 
-    (void)fprintf(text, " %s %s %s", units_count(count).text, count == 1 ? "has" : "have", lack);
+    (void)fprintf(text, " %s in %s", lack, units_count(count).text);
     for (size_t i = 0; i < reasons.count && i < REASONS_SHOWN; i++) {
         (void)fprintf(text, "%s %s", i ? ";" : ":", reasons.items[i].text);
         if (reasons.count > 1)
@@ -66,8 +66,8 @@ void section_probes(const struct profile *profile, const struct style *style, FI
         if (profile->coverage[COVERAGE_BREAKPOINT])
             (void)fprintf(text, " Breakpoints were planted in %s.",
                           units_count(profile->coverage[COVERAGE_BREAKPOINT]).text);
-        describe_gap(profile, COVERAGE_SKIPPED, "no probe", text);
-        describe_gap(profile, COVERAGE_ENTRY_ONLY, "an exact count, but an unprobed exit", text);
+        describe_gap(profile, COVERAGE_SKIPPED, "No probe", text);
+        describe_gap(profile, COVERAGE_ENTRY_ONLY, "An exact count but an unprobed exit", text);
         (void)fclose(text);
     }
     uint64_t in_scope = coverage_in_scope(profile->coverage);

@@ -53,6 +53,8 @@ START_TEST(long_names_lose_their_brackets_first)
     assert_gives(name_shorten("<a::B<long> as c::D>::run", 24), "<a::B<..> as c::D>::run");
     assert_gives(name_shorten("<core::fmt::Formatter>::pad", 20), "<Formatter>::pad");
     assert_gives(name_shorten("core::hash::Hasher::one::<long>", 20), "Hasher::one::<..>");
+    assert_gives(name_shorten("ns::Parser::ParseDeclaration(int) const", 20),
+                 "..::ParseDeclaration");
     assert_gives(name_shorten("a_very_long_function_name", 13), "a_ver..._name");
 }
 END_TEST
