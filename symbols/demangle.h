@@ -3,5 +3,6 @@
 
 #include "base/memory.h"
 
-/* The caller frees the result. A symbol that is not mangled comes back as a copy. */
+/* The caller frees the result. A symbol that is not mangled, or whose name would pass 256 KiB,
+ * comes back as a copy. */
 NEVER_NULL char *demangle(const char *symbol);

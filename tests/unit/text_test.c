@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/names.h"
 #include "report/units.h"
+#include "symbols/demangle.h"
 #include "tests/unit/random_code.h"
 #include "tests/unit/run_tests.h"
 
@@ -59,6 +60,18 @@ START_TEST(long_names_lose_their_brackets_first)
 }
 END_TEST
 
+START_TEST(a_symbol_that_would_expand_without_bound_stays_mangled)
+{
+    char symbol[512], *at = stpcpy(symbol, "_Z1f1AIiiE");
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++) {
+        at += sprintf(at, "S_IS%c_S%c_E", *digit, *digit);
+        if (*digit == '0')
+            assert_gives(demangle(symbol), "f(A<int, int>, A<A<int, int>, A<int, int> >)");
+    }
+    assert_gives(demangle(symbol), symbol);
+}
+END_TEST
+
 START_TEST(figures_round_into_the_next_unit)
 {
     ck_assert_str_eq(units_time(999).text, "999 ns");
@@ -77,5 +90,6 @@ int main(void)
 {
     return RUN_TESTS("text", controls_and_invalid_bytes_are_escaped,
                      any_text_becomes_valid_and_fits, long_names_lose_their_brackets_first,
+                     a_symbol_that_would_expand_without_bound_stays_mangled,
                      figures_round_into_the_next_unit);
 }
