@@ -59,7 +59,7 @@ static bool place_punned_island(struct layout *layout, link_addr head)
     size_t size;
     const uint8_t *bytes = code_bytes_at(code, head, &size);
     link_addr next = head + 1;
-    if (size < SHORT_JUMP_SIZE || next >= code->high || !layout_is_atomic(head, SHORT_JUMP_SIZE))
+    if (size < SHORT_JUMP_SIZE || next >= code->high)
         return false;
     struct claim claim = layout_claim(layout, next);
     int8_t displacement = (int8_t)bytes[1];
@@ -67,10 +67,11 @@ static bool place_punned_island(struct layout *layout, link_addr head)
         displacement = (int8_t)(claim.way == WAY_JUMP ? OPCODE_JUMP : OPCODE_SHORT_JUMP);
         if (!layout_order_after(layout, head, next))
             return false;
-    } else if (claim.moved || claim.written || *code_facts(code, next) & FACT_FIXED) {
+    } else if (claim.written || *code_facts(code, next) & FACT_FIXED) {
         return false;
     } else {
-        layout_set(layout, next, (struct claim){.written = true});
+        claim.written = true;
+        layout_set(layout, next, claim);
     }
     return island_place_at(layout, head, head + SHORT_JUMP_SIZE + (link_addr)displacement);
 }
