@@ -53,3 +53,9 @@ $(BENCH)/%: $(BENCH_SOURCES)/%.rs
 $(BENCH)/cygreport-%: always
 	$(SUBMAKE) BUILD=$(BENCH)/$* CFLAGS=-$* $(BENCH)/$*/cygreport
 	cp $(BENCH)/$*/cygreport $@
+
+$(BENCH)/compiler.o: $(BENCH_SOURCES)/compiler.c
+	$(BENCH_COMPILE) -c $(shell llvm-config --cflags)
+
+$(BENCH)/text_pages.so: tests/programs/exports/text_pages.c
+	$(BENCH_COMPILE) -D_GNU_SOURCE -shared -fPIC

@@ -220,13 +220,15 @@ gprof_calls() {
     done
 }
 
-@test "gold's order names the sections of main and of constructors" {
-    compile app.o exports/calls.cc -c -fno-inline -ffunction-sections
-    g++ -o app app.o
-    profile ./app
-    export_as order --linker gold
-    for section in $(readelf -SW app.o | grep -o ' \.text\.[^ ]*'); do
-        grep -qxF -- "$section" order || fail "$section is missing"
+@test "gold's order names the sections of main, constructors and static initializers" {
+    for compiler in g++ clang++; do
+        COMPILER=$compiler compile app.o exports/calls.cc -c -fno-inline -ffunction-sections
+        g++ -o app app.o
+        profile ./app
+        export_as order --linker gold
+        readelf -SW app.o | grep -oP ' \K\.text\.\S+' >sections
+        grep -q startup sections
+        assert_equal "$(grep -vxFf order sections)" '' "sections of $compiler that are missing"
     done
 }
 

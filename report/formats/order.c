@@ -101,6 +101,9 @@ struct error *format_order(const struct profile *profile, const struct view *vie
         clusters_order(profile, ordering.functions.items, ordering.functions.count);
     if (view->top && view->top < ordering.functions.count)
         ordering.functions.count = view->top;
+    /* clang puts the static initializers of every file in a section of this one name. */
+    if (view->linker == LINKER_GOLD && !error)
+        (void)fputs(".text.startup\n", out);
     for (size_t i = 0; i < ordering.functions.count && !error; i++)
         put_function(&profile->functions.items[ordering.functions.items[i]], view->linker, out);
     array_free(&ordering.functions);

@@ -1,4 +1,4 @@
-// Names that need demangling, and a constructor, which has two symbols.
+// Names that need demangling, a constructor, which has two symbols, and a static initializer.
 namespace shop
 {
 struct Basket {
@@ -17,7 +17,10 @@ __attribute__((noinline)) int Basket::add(int price)
 }
 } // namespace shop
 
+static volatile int discount = 2;
+static const int initial = discount;
+
 int main(int argc, char **)
 {
-    return shop::Basket().add(argc) - 2;
+    return shop::Basket().add(argc) - initial;
 }
