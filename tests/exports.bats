@@ -169,7 +169,7 @@ gprof_calls() {
         copies+=(out/cygdata.*)
     done
     load_profile "${copies[@]}"
-    assert_json 'named("burn").self_ns / 1e9 * 997 > 65536'
+    assert_json 'named("burn").self_ns / 1e9 * 997 > 4 * 65536'
     bounded cygreport --format gmon -o gmon "${copies[@]}"
     bounded gprof -b -p app gmon >flat
     assert_equal "$(awk '$NF == "tick" { print $4 }' flat)" 50000000000

@@ -8,7 +8,7 @@ __attribute__((noinline)) static void tick(void)
 
 __attribute__((noinline)) static void burn(void)
 {
-    for (long i = 0; i < 100000000; i++)
+    for (long i = 0; i < 400000000; i++)
         sink = i;
 }
 
