@@ -16,6 +16,8 @@ void backtrace_free(struct backtrace *backtrace)
 {
     if (backtrace->unwinder)
         unwinder_free(backtrace->unwinder);
+    if (backtrace->prologues)
+        prologue_reader_free(TAKE(backtrace->prologues));
     array_free(&backtrace->frames);
     array_free(&backtrace->copy);
     backtrace->unwinder = NULL;
@@ -116,6 +118,15 @@ static bool follows_call(void *context, target_addr address)
     return size >= sizeof code && frame_ends_in_call(bytes);
 }
 
+static bool read_prologue(void *context, const uint8_t *code, size_t size, uint64_t *frame_size,
+                          uint64_t *saved_pointer)
+{
+    struct backtrace *backtrace = context;
+    if (!backtrace->prologues)
+        backtrace->prologues = prologue_reader_new();
+    return prologue_read(backtrace->prologues, code, size, frame_size, saved_pointer);
+}
+
 bool backtrace_unwind(struct backtrace *backtrace)
 {
     if (!backtrace->unwinder)
@@ -126,6 +137,7 @@ bool backtrace_unwind(struct backtrace *backtrace)
         .read = read_stack,
         .find_code = find_code,
         .follows_call = follows_call,
+        .read_prologue = read_prologue,
         .register_count = DWARF_REGISTER_COUNT,
         .frame_pointer = DWARF_FRAME_POINTER,
     };

@@ -9,6 +9,7 @@ struct backtrace {
     unwind_frames frames; /* The result, innermost first. */
 
     struct unwinder *unwinder;
+    struct prologue_reader *prologues;
     struct space *space;
     tid_t tid;
     struct unwind_registers registers;

@@ -118,7 +118,7 @@ struct cfa_rule eh_frame_cfa(const struct image *image, const struct fde *fde, l
 {
     if (!fde)
         return (struct cfa_rule){0};
-    const struct cie *cie = &image->cies.items[fde->cie];
+    const struct cie *cie = cie_of(image, fde);
     struct replay replay = {.cie = cie, .location = fde->start};
     if (!run_until(&replay, cursor_over(cie->program.bytes, cie->program.size), address) ||
         !run_until(&replay, cursor_over(fde->program, fde->program_size), address))

@@ -12,6 +12,7 @@
 struct frame_section {
     link_addr address;
     struct byte_span content;
+    bool is_debug_frame;
 };
 
 int64_t eh_frame_read_sleb(struct cursor *cursor)
@@ -66,7 +67,7 @@ static struct frame_section find_section(const struct image *image)
 {
     const struct image_section *section = image_section(image, ".eh_frame");
     if (section)
-        return (struct frame_section){section->address, section_span(section)};
+        return (struct frame_section){section->address, section_span(section), false};
     struct frame_section found = {0};
     size_t size;
     const uint8_t *header = image_bytes_at(image, image->eh_frame_header, &size);
@@ -79,7 +80,7 @@ static struct frame_section find_section(const struct image *image)
     return found;
 }
 
-static void add_cie(struct image *image, uint64_t offset, const Dwarf_CIE *entry)
+static void add_cie(struct frame_table *table, uint64_t offset, const Dwarf_CIE *entry)
 {
     if (entry->initial_instructions > entry->initial_instructions_end)
         return;
@@ -107,7 +108,7 @@ static void add_cie(struct image *image, uint64_t offset, const Dwarf_CIE *entry
             return;
     }
     if (!data.failed)
-        array_push(&image->cies, cie);
+        array_push(&table->cies, cie);
 }
 
 static uint64_t read_pointer(const struct frame_section *section, struct cursor *cursor,
@@ -117,17 +118,17 @@ static uint64_t read_pointer(const struct frame_section *section, struct cursor 
     return eh_frame_read_pointer(cursor, encoding, here);
 }
 
-static void add_fde(struct image *image, const struct frame_section *section, uint64_t offset,
+static void add_fde(struct frame_table *table, const struct frame_section *section,
                     const Dwarf_FDE *entry)
 {
-    size_t below = array_count_up_to(&image->cies, offset, entry->CIE_pointer);
-    if (!below || image->cies.items[below - 1].offset != entry->CIE_pointer ||
+    size_t below = array_count_up_to(&table->cies, offset, entry->CIE_pointer);
+    if (!below || table->cies.items[below - 1].offset != entry->CIE_pointer ||
         entry->start > entry->end)
         return;
-    const struct cie *cie = &image->cies.items[below - 1];
+    const struct cie *cie = &table->cies.items[below - 1];
     struct cursor cursor = cursor_over(entry->start, (size_t)(entry->end - entry->start));
     struct fde fde = {
-        .address = section->address + offset,
+        .in_debug_frame = section->is_debug_frame,
         .cie = (uint32_t)(below - 1),
         .signal_frame = cie->signal_frame,
     };
@@ -142,37 +143,62 @@ static void add_fde(struct image *image, const struct frame_section *section, ui
     fde.program = cursor.at;
     fde.program_size = (uint32_t)cursor_left(&cursor);
     if (!cursor.failed && fde.start && fde.start + fde.size > fde.start)
-        array_push(&image->fdes, fde);
+        array_push(&table->fdes, fde);
 }
 
-static void read_fdes(struct image *image)
+static void read_table(const struct image *image, struct frame_table *table,
+                       struct frame_section section)
 {
-    struct frame_section section = find_section(image);
     Elf_Data data = {.d_buf = (void *)section.content.bytes, .d_size = section.content.size};
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next = 0; offset < data.d_size; offset = next) {
-        int status = dwarf_next_cfi(image->file.bytes, &data, true, offset, &next, &entry);
+        int status = dwarf_next_cfi(image->file.bytes, &data, !section.is_debug_frame, offset,
+                                    &next, &entry);
         if (status > 0 || next <= offset)
             break;
         if (status == 0 && dwarf_cfi_cie_p(&entry))
-            add_cie(image, offset, &entry.cie);
+            add_cie(table, offset, &entry.cie);
         else if (status == 0)
-            add_fde(image, &section, offset, &entry.fde);
+            add_fde(table, &section, &entry.fde);
     }
-    array_sort_by_key(&image->fdes);
+    array_sort_by_key(&table->fdes);
+}
+
+static void read_eh_frame(struct image *image)
+{
+    read_table(image, &image->eh_frame, find_section(image));
+}
+
+static void read_debug_frame(struct image *image)
+{
+    const struct image_section *section = image_section(image, ".debug_frame");
+    if (section && !section->compressed)
+        read_table(image, &image->debug_frame,
+                   (struct frame_section){0, section_span(section), true});
+}
+
+static const struct fde *find_fde(const struct frame_table *table, link_addr address)
+{
+    size_t below = array_count_up_to(&table->fdes, start, address);
+    const struct fde *fde = below ? &table->fdes.items[below - 1] : NULL;
+    return fde && address - fde->start < fde->size ? fde : NULL;
 }
 
 const struct fde *eh_frame_fdes(struct image *image, size_t *count)
 {
-    image_read_once(image, &image->has_fdes, read_fdes);
-    *count = image->fdes.count;
-    return image->fdes.items;
+    image_read_once(image, &image->eh_frame.read, read_eh_frame);
+    *count = image->eh_frame.fdes.count;
+    return image->eh_frame.fdes.items;
 }
 
 const struct fde *eh_frame_fde_at(struct image *image, link_addr address)
 {
-    image_read_once(image, &image->has_fdes, read_fdes);
-    size_t below = array_count_up_to(&image->fdes, start, address);
-    const struct fde *fde = below ? &image->fdes.items[below - 1] : NULL;
-    return fde && address - fde->start < fde->size ? fde : NULL;
+    image_read_once(image, &image->eh_frame.read, read_eh_frame);
+    return find_fde(&image->eh_frame, address);
+}
+
+const struct fde *debug_frame_fde_at(struct image *image, link_addr address)
+{
+    image_read_once(image, &image->debug_frame.read, read_debug_frame);
+    return find_fde(&image->debug_frame, address);
 }

@@ -9,11 +9,10 @@
 struct fde {
     link_addr start;
     uint64_t size;
-    link_addr lsda;    /* Its table of landing pads, or 0. */
-    link_addr address; /* Of the entry itself. */
+    link_addr lsda; /* Its table of landing pads, or 0. */
     const uint8_t *program;
     uint32_t program_size, cie;
-    bool signal_frame;
+    bool signal_frame, in_debug_frame;
 };
 
 /* How to find the canonical frame address: the stack pointer before the call. */
@@ -33,6 +32,9 @@ const struct fde *eh_frame_fdes(struct image *image, size_t *count);
 
 /* The entry that covers `address`, or NULL. */
 const struct fde *eh_frame_fde_at(struct image *image, link_addr address);
+
+/* The same in .debug_frame, which is all that code built with -g but without unwind tables has. */
+const struct fde *debug_frame_fde_at(struct image *image, link_addr address);
 
 /* The rule before the instruction at `address` runs. It replays the entry up to there, at a few
  * nanoseconds a row. `fde` may be NULL, which gives CFA_UNKNOWN. */

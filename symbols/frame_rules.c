@@ -8,9 +8,10 @@
 #include "symbols/image_private.h"
 
 #define MAX_KEPT_RULES 50000
+#define LEB_BYTE 0x7f
 
-/* Where libunwind is shown a search table. No file or process has this address. */
-#define TABLE_ADDRESS (UINT64_C(1) << 62)
+/* Where libunwind is shown an .eh_frame of our making. No process has this address. */
+#define SHOWN_ADDRESS (UINT64_C(1) << 62)
 
 /* A DWARF expression can loop. */
 #define MAX_READS_PER_STEP 10000
@@ -35,20 +36,61 @@ struct frame_rules {
     unw_addr_space_t space;
     struct kept_rule *kept;
 
-    /* What the accessors serve. With no target, that is the image at its link-time addresses. */
+    /* What the accessors serve. There is no target while a rule is read. */
     struct kept_rule *current;
     const struct unwind_target *target;
     const struct unwind_registers *registers;
     unsigned reads;
+    const struct fde *shown_fde;
+    byte_array shown;
 };
 
-static bool in_fde(const struct frame_rules *rules, link_addr address)
+struct __attribute__((packed)) search_entry {
+    int32_t start, fde_offset;
+};
+
+struct __attribute__((packed)) cie_header {
+    uint32_t length, id;
+    uint8_t version, augmentation, code_alignment, data_alignment, return_column;
+};
+
+struct __attribute__((packed)) fde_header {
+    uint32_t length, cie_distance;
+    uint64_t start, size;
+};
+
+/* libunwind's own search fails on lld's layout, in static programs and in the vDSO, and it reads
+ * no .debug_frame. So it is shown one FDE, in the plainest form, as if its code began where the
+ * search table does. */
+static void show_current_fde(struct frame_rules *rules)
 {
     const struct fde *fde = rules->current->rule.fde;
-    size_t size;
-    const uint8_t *entry = image_bytes_at(rules->current->key.image, fde->address, &size);
-    uint64_t length = (uintptr_t)fde->program + fde->program_size - (uintptr_t)entry;
-    return address - fde->address < length;
+    if (rules->shown_fde == fde)
+        return;
+    const struct cie *cie = cie_of(rules->current->key.image, fde);
+    uint32_t cie_size = (uint32_t)(sizeof(struct cie_header) + cie->program.size);
+    struct search_entry entry = {0, (int32_t)(sizeof entry + cie_size)};
+    struct cie_header common = {
+        .length = cie_size - (uint32_t)sizeof common.length,
+        .version = 1,
+        .code_alignment = cie->code_alignment & LEB_BYTE,
+        .data_alignment = (uint64_t)cie->data_alignment & LEB_BYTE,
+        .return_column = UNW_REG_IP,
+    };
+    struct fde_header own = {
+        .length = (uint32_t)(sizeof own - sizeof own.length) + fde->program_size,
+        .cie_distance = cie_size + (uint32_t)sizeof own.length,
+        .start = SHOWN_ADDRESS,
+        .size = fde->size,
+    };
+    rules->shown_fde = fde;
+    rules->shown.count = 0;
+    array_append(&rules->shown, &entry, sizeof entry);
+    array_append(&rules->shown, &common, sizeof common);
+    array_append(&rules->shown, cie->program.bytes, cie->program.size);
+    array_append(&rules->shown, &own, sizeof own);
+    array_append(&rules->shown, fde->program, fde->program_size);
+    array_append(&rules->shown, &(unw_word_t){0}, sizeof(unw_word_t));
 }
 
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
@@ -56,23 +98,16 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space;
     struct frame_rules *rules = argument;
-    const struct fde *fde = rules->current->rule.fde;
-    if (write || (rules->target && rules->reads++ > MAX_READS_PER_STEP))
+    const struct unwind_target *target = rules->target;
+    if (write || (target && rules->reads++ > MAX_READS_PER_STEP))
         return -UNW_EINVAL;
-    if (rules->target && (address - fde->address > UINT16_MAX || !in_fde(rules, address)))
-        return rules->target->read(rules->target->context, address, value, sizeof *value)
-                   ? 0
-                   : -UNW_EINVAL;
-    if (address == TABLE_ADDRESS) {
-        const int32_t entry[] = {0, (int32_t)(fde->address - fde->start)};
-        memcpy(value, entry, sizeof *value);
-        return 0;
-    }
-    size_t size;
-    const uint8_t *bytes = image_bytes_at(rules->current->key.image, address, &size);
-    *value = 0;
-    if (bytes)
-        memcpy(value, bytes, size < sizeof *value ? size : sizeof *value);
+    if (address < SHOWN_ADDRESS)
+        return target && target->read(target->context, address, value, sizeof *value) ? 0
+                                                                                      : -UNW_EINVAL;
+    show_current_fde(rules);
+    if (address - SHOWN_ADDRESS > rules->shown.count - sizeof *value)
+        return -UNW_EINVAL;
+    memcpy(value, rules->shown.items + (address - SHOWN_ADDRESS), sizeof *value);
     return 0;
 }
 
@@ -87,17 +122,15 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
     return 0;
 }
 
-/* libunwind's own search fails on lld's layout, in static programs and in the vDSO. The FDE is
- * known by now, so it gets a table with that one entry. */
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
 {
     const struct fde *fde = ((struct frame_rules *)argument)->current->rule.fde;
     unw_dyn_info_t table = {
-        .start_ip = fde->start,
-        .end_ip = fde->start + fde->size,
+        .start_ip = SHOWN_ADDRESS,
+        .end_ip = SHOWN_ADDRESS + fde->size,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = fde->start, .table_len = 1, .table_data = TABLE_ADDRESS},
+        .u.rti = {.segbase = SHOWN_ADDRESS, .table_len = 1, .table_data = SHOWN_ADDRESS},
     };
     return search_unwind_table(space, pc, &table, info, need_unwind_info, argument);
 }
@@ -109,10 +142,15 @@ static int find_dynamic_info(unw_addr_space_t space, unw_word_t *list, void *arg
     return -UNW_ENOINFO;
 }
 
+static unw_word_t shown_pc(const struct kept_rule *kept)
+{
+    return SHOWN_ADDRESS + (kept->key.address - kept->rule.fde->start);
+}
+
 static int keep_state(void *token, void *state, size_t size, unw_word_t start, unw_word_t end)
 {
     struct kept_rule *kept = token;
-    if (kept->key.address < start || kept->key.address >= end)
+    if (shown_pc(kept) < start || shown_pc(kept) >= end)
         return 0;
     kept->rule.state = memcpy(memory_alloc(1, size), state, size);
     return -UNW_ESTOPUNWIND;
@@ -121,15 +159,16 @@ static int keep_state(void *token, void *state, size_t size, unw_word_t start, u
 static void read_rule(struct frame_rules *rules, struct kept_rule *kept)
 {
     struct image *image = kept->key.image;
-    const struct fde *fde = eh_frame_fde_at(image, kept->key.address);
+    const struct fde *fde =
+        eh_frame_fde_at(image, kept->key.address) ?: debug_frame_fde_at(image, kept->key.address);
     struct cfa_rule cfa = eh_frame_cfa(image, fde, kept->key.address);
-    /* libunwind indexes arrays with these numbers unchecked. */
+    /* libunwind trusts these numbers. */
     if (cfa.kind == CFA_UNKNOWN || cfa.dwarf_register > UNW_REG_IP ||
-        image->cies.items[fde->cie].return_column != UNW_REG_IP)
+        cie_of(image, fde)->return_column != UNW_REG_IP || fde->size > INT32_MAX)
         return;
     kept->rule = (struct frame_rule){.fde = fde, .outermost = cfa.outermost};
 
-    struct unwind_registers registers = unwind_registers_of(kept->key.address, 0);
+    struct unwind_registers registers = unwind_registers_of(shown_pc(kept), 0);
     rules->target = NULL;
     rules->registers = &registers;
     unw_cursor_t cursor;
@@ -162,6 +201,7 @@ struct frame_rules *frame_rules_create(void)
 void frame_rules_free(struct frame_rules *rules)
 {
     HASH_RELEASE(rules->kept, free_rule);
+    array_free(&rules->shown);
     unw_destroy_addr_space(rules->space);
     free(rules);
 }

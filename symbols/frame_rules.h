@@ -1,4 +1,4 @@
-/* Steps from a frame to its caller by .eh_frame, with libunwind. */
+/* Steps from a frame to its caller by .eh_frame or .debug_frame, with libunwind. */
 #pragma once
 
 #include "symbols/eh_frame.h"

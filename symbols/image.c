@@ -81,6 +81,7 @@ static void read_sections(struct image *image)
                        .type = header.sh_type,
                        .link = header.sh_link,
                        .executable = header.sh_flags & SHF_EXECINSTR,
+                       .compressed = header.sh_flags & SHF_COMPRESSED,
                    });
     }
 }
@@ -171,8 +172,10 @@ void image_close(struct image *image)
     while (image) {
         struct image *debug_file = image->debug_file;
         array_free(&image->functions);
-        array_free(&image->fdes);
-        array_free(&image->cies);
+        array_free(&image->eh_frame.fdes);
+        array_free(&image->eh_frame.cies);
+        array_free(&image->debug_frame.fdes);
+        array_free(&image->debug_frame.cies);
         array_free(&image->sections);
         array_free(&image->segments);
         elf_end(image->elf);

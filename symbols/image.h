@@ -34,7 +34,7 @@ struct image_section {
     uint64_t size;
     const uint8_t *bytes; /* As stored, so maybe compressed. NULL if the file has none for it. */
     uint32_t type, link;  /* sh_type and sh_link. */
-    bool executable;
+    bool executable, compressed;
 };
 
 struct byte_span {

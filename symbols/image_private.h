@@ -11,12 +11,18 @@
 
 /* What an FDE takes from its common information entry. */
 struct cie {
-    uint64_t offset; /* In .eh_frame. */
+    uint64_t offset; /* In its section. */
     struct byte_span program;
     uint64_t code_alignment, return_column;
     int64_t data_alignment;
     uint8_t address_encoding, lsda_encoding;
     bool augmented, signal_frame;
+};
+
+struct frame_table {
+    atomic_bool read;
+    ARRAY(struct cie) cies;
+    ARRAY(struct fde) fdes;
 };
 
 struct go_table {
@@ -40,12 +46,11 @@ struct image {
 
     /* The parts that are read on first use, each behind its flag. */
     pthread_mutex_t lock;
-    atomic_bool has_debug_file, has_fdes, has_functions, has_go_table;
+    atomic_bool has_debug_file, has_functions, has_go_table;
     bool asked_server;
     struct go_table go_table;
     struct image *debug_file;
-    ARRAY(struct cie) cies;
-    ARRAY(struct fde) fdes;
+    struct frame_table eh_frame, debug_frame;
     ARRAY(struct image_function) functions;
 };
 
@@ -61,6 +66,11 @@ static inline void image_read_once(struct image *image, atomic_bool *done,
         *done = true;
     }
     pthread_mutex_unlock(&image->lock);
+}
+
+static inline const struct cie *cie_of(const struct image *image, const struct fde *fde)
+{
+    return &(fde->in_debug_frame ? &image->debug_frame : &image->eh_frame)->cies.items[fde->cie];
 }
 
 /* The string at `offset`, or NULL if it does not end inside `strings`. */

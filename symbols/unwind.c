@@ -11,6 +11,9 @@
 /* A lazy PLT entry pushes up to two words before it reaches the loader. */
 #define MAX_PLT_WORDS 2
 
+/* Arguments that are pushed for a call make the frame larger than its prologue did. */
+#define MAX_PUSHED_ARGUMENTS 6
+
 /* The loader's and musl's first instructions have no FDE, and end within this many bytes. */
 #define ENTRY_CODE_SIZE 80
 
@@ -79,12 +82,12 @@ static bool return_through(struct walk *walk, target_addr slot, bool check)
     return true;
 }
 
-static bool follow_frame_pointer(struct walk *walk, target_addr lowest)
+static bool follow_frame_pointer(struct walk *walk, target_addr lowest, bool check)
 {
     unsigned number = walk->target->frame_pointer;
     target_addr frame = walk->registers->values[number], outer;
     if (!(walk->registers->known >> number & 1) || frame < lowest || frame % WORD ||
-        !read_word(walk, frame, &outer) || !return_through(walk, frame + WORD, false))
+        !read_word(walk, frame, &outer) || !return_through(walk, frame + WORD, check))
         return false;
     set_register(walk->registers, number, outer);
     return true;
@@ -102,7 +105,7 @@ static enum step step_in_go(struct walk *walk, const struct image *image,
     if (size < 0)
         return STEP_FAILED;
     target_addr slot = sp + (uint64_t)size, outer;
-    if (function->switches_stack && follow_frame_pointer(walk, 0))
+    if (function->switches_stack && follow_frame_pointer(walk, 0, false))
         return STEP_SWITCHED;
     if (size && read_word(walk, slot - WORD, &outer))
         set_register(walk->registers, walk->target->frame_pointer, outer);
@@ -112,33 +115,77 @@ static enum step step_in_go(struct walk *walk, const struct image *image,
     return strcmp(function->name, "runtime.asyncPreempt") == 0 ? STEP_INTERRUPTED : STEP_CALLER;
 }
 
-static enum step step_without_tables(struct walk *walk, struct image *image, link_addr address,
-                                     bool interrupted)
+static const struct image_function *function_at(struct image *image, link_addr address)
 {
-    target_addr sp = walk->registers->values[UNW_REG_SP];
-    if (image && image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE)
+    size_t count;
+    uint32_t index = image_function_at(image, address);
+    return index == NO_INDEX ? NULL : &image_functions(image, &count)[index];
+}
+
+/* Roots that no table marks. */
+static bool is_root(struct image *image, link_addr address)
+{
+    static const char *const musl_roots[] = {"libc_start_main_stage2", "__clone"};
+    const struct image_function *function = function_at(image, address);
+    for (size_t i = 0; function && function->symbol && i < COUNT_OF(musl_roots); i++)
+        if (strcmp(function->symbol, musl_roots[i]) == 0)
+            return true;
+    return image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE;
+}
+
+static bool step_by_prologue(struct walk *walk, struct image *image, link_addr address,
+                             link_addr pc)
+{
+    const struct image_function *function = function_at(image, address);
+    size_t size;
+    const uint8_t *code =
+        function && !function->fragment ? image_bytes_at(image, function->address, &size) : NULL;
+    uint64_t frame_size, saved_pointer, outer;
+    if (!code || !walk->target->read_prologue(walk->target->context, code, pc - function->address,
+                                              &frame_size, &saved_pointer))
+        return false;
+    target_addr slot = walk->registers->values[UNW_REG_SP] + frame_size;
+    for (size_t words = 0; !return_through(walk, slot, true); slot += WORD)
+        if (!frame_size || words++ == MAX_PUSHED_ARGUMENTS)
+            return false;
+    if (saved_pointer && read_word(walk, slot - saved_pointer, &outer))
+        set_register(walk->registers, walk->target->frame_pointer, outer);
+    return true;
+}
+
+/* Each guess counts only if a call precedes the return address that it gives. */
+static enum step step_without_tables(struct walk *walk, const struct unwind_code *code,
+                                     struct unwind_frame *frame)
+{
+    struct image *image = code->image;
+    link_addr pc = frame->pc - code->bias, address = unwind_frame_address(frame) - code->bias;
+    if (is_root(image, address))
         return STEP_ROOT;
-    /* Such code in a file is mostly a PLT or an assembly leaf, which builds no frame. */
-    if (image && interrupted) {
-        size_t most = image_in_plt(image, address) ? MAX_PLT_WORDS : 0;
-        for (size_t words = 0; words <= most; words++)
-            if (return_through(walk, sp + words * WORD, true))
-                return STEP_CALLER;
+    /* A fiber from makecontext returns to the first byte of a function. */
+    const struct image_function *next = frame->interrupted ? NULL : function_at(image, pc);
+    if (next && next->address == pc &&
+        !walk->target->follows_call(walk->target->context, frame->pc)) {
+        frame->interrupted = true;
+        return next->symbol && strcmp(next->symbol, "__restore_rt") == 0 ? STEP_FAILED : STEP_ROOT;
     }
-    if (!follow_frame_pointer(walk, sp))
-        return STEP_FAILED;
-    /* A JIT's interpreter may push return addresses that no call precedes. */
-    return !image || walk->target->follows_call(walk->target->context,
-                                                walk->registers->values[UNW_REG_IP])
-               ? STEP_CALLER
-               : STEP_FAILED;
+    if (step_by_prologue(walk, image, address, pc))
+        return STEP_CALLER;
+
+    target_addr sp = walk->registers->values[UNW_REG_SP];
+    size_t most = image_in_plt(image, address) ? MAX_PLT_WORDS : 0;
+    for (size_t words = 0; frame->interrupted && words <= most; words++)
+        if (return_through(walk, sp + words * WORD, true))
+            return STEP_CALLER;
+    return follow_frame_pointer(walk, sp, true) ? STEP_CALLER : STEP_FAILED;
 }
 
 static enum step step(struct walk *walk, const struct unwind_code *code, struct unwind_frame *frame)
 {
     link_addr address = unwind_frame_address(frame) - code->bias;
+    /* A JIT's interpreter may push return addresses that no call precedes. */
     if (!code->image)
-        return step_without_tables(walk, NULL, address, frame->interrupted);
+        return follow_frame_pointer(walk, walk->registers->values[UNW_REG_SP], false) ? STEP_CALLER
+                                                                                      : STEP_FAILED;
     const struct frame_rule *rule = frame_rules_find(walk->rules, code->image, address);
     if (rule->outermost)
         return STEP_ROOT;
@@ -154,20 +201,7 @@ static enum step step(struct walk *walk, const struct unwind_code *code, struct 
     struct go_function function;
     if (go_function_at(code->image, address, &function))
         return step_in_go(walk, code->image, &function, address);
-    return step_without_tables(walk, code->image, address, frame->interrupted);
-}
-
-/* Whether the frame is where makecontext made a fiber start. Its return address is the first byte
- * of a function, which no call precedes. */
-static bool starts_fiber(const struct unwind_code *code, const struct unwind_frame *frame)
-{
-    uint32_t index =
-        code->image ? image_function_at(code->image, frame->pc - code->bias) : NO_INDEX;
-    if (index == NO_INDEX)
-        return false;
-    size_t count;
-    const struct image_function *function = &image_functions(code->image, &count)[index];
-    return function->address == frame->pc - code->bias && !frame->interrupted;
+    return step_without_tables(walk, code, frame);
 }
 
 bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
@@ -181,10 +215,6 @@ bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
     for (unsigned switches = 0;;) {
         target_addr sp = registers->values[UNW_REG_SP];
         enum step result = step(&walk, &code, &frame);
-        if (result == STEP_FAILED && starts_fiber(&code, &frame)) {
-            frame.interrupted = true;
-            result = STEP_ROOT;
-        }
         array_push(frames, frame);
         if (result == STEP_FAILED || result == STEP_ROOT)
             return result == STEP_ROOT;

@@ -26,6 +26,9 @@ struct unwind_target {
     bool (*find_code)(void *context, target_addr address, struct unwind_code *out);
     /* Whether a call ends just before `address`. Checks guesses, where code has no tables. */
     bool (*follows_call)(void *context, target_addr address);
+    /* As prologue_read in arch/frame.h. */
+    bool (*read_prologue)(void *context, const uint8_t *code, size_t size, uint64_t *frame_size,
+                          uint64_t *saved_pointer);
     unsigned register_count, frame_pointer;
 };
 

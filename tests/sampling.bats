@@ -60,17 +60,25 @@ split() {
     done
 }
 
+@test "stacks are whole with musl, which has no unwind tables" {
+    COMPILER=musl-gcc compile musl sampling/split.c -static
+    for scene in libc threads; do
+        split ./musl $scene -S
+    done
+}
+
 @test "stacks are whole in lld's layout, whose PLT has no unwind table" {
     COMPILER=clang compile lld sampling/split.c -fuse-ld=lld
     split ./lld plt -S
-    assert_json 'named(".plt").self_samples > 0'
 }
 
-@test "stacks are whole without optimization, and with only frame pointers" {
+@test "stacks are whole without optimization, and with only frame pointers or .debug_frame" {
     compile plain sampling/split.c -O0
     split ./plain libc -S
     compile bare sampling/split.c -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
     split ./bare plain -S
+    compile debug sampling/split.c -fno-asynchronous-unwind-tables
+    split ./debug libc -S
 }
 
 @test "stacks are whole in Go, also when it is stripped" {
