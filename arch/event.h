@@ -31,7 +31,7 @@ enum event_kind {
     EVENT_RESULT,
     /* Not written to the ring: the thread posts its id and waits until the launcher answers. */
     EVENT_REQUEST,
-    /* Where instrumented code calls its entry hook. The id is made of HOOK_ flags.
+    /* Where instrumented code calls its entry hook.
      * Payload: the hook's arguments, a function and its return address. */
     EVENT_HOOK_ENTER,
     /* Where it calls its exit hook. The head holds the low half of the function in place of the
@@ -73,10 +73,9 @@ static inline bool event_is_ordered(enum event_kind kind)
 /* The id of a switch that resumes a stack with the return address of its own call popped. */
 #define SWITCH_POPS_RETURN 1
 
-/* The hook call is for the function that holds it, not for an inlined one. */
+/* In the id of a hook's entry: the call is for the function that holds it, not for an inlined one.
+ * The rest of the id says how far below that function's stack pointer the event's is. */
 #define HOOK_OUTERMOST 1
-/* The hook's return address is on the stack already. The flag's value is its size. */
-#define HOOK_PUSHED 8
 
 #define VALUE_STORED_AT 0
 #define VALUE_STORED 1

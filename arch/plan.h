@@ -46,7 +46,7 @@ struct point {
     uint8_t rewind;      /* There: how far back the emulation starts. */
     bool logs;           /* A log sequence starts here, and ends at the next point. */
     struct {
-        uint8_t kind, timed, small_stack, push_size;
+        uint8_t kind, timed, small_stack, in_call, push_size;
     } log; /* Its struct log_shape. */
     link_addr original;
 };

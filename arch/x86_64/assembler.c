@@ -94,6 +94,7 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
     struct log_shape shape = {.kind = kind,
                               .timed = assembler->timed,
                               .small_stack = assembler->small_stack,
+                              .in_call = assembler->in_call,
                               .push_size = push ? push->size : 0};
     if (assembler->turns.count) {
         size_t start = stubs->count;
@@ -104,8 +105,8 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
     }
     struct point *point = add_point(assembler, original, POINT_DISPLACED);
     point->logs = true;
-    point->log =
-        (__typeof__(point->log)){shape.kind, shape.timed, shape.small_stack, shape.push_size};
+    point->log = (__typeof__(point->log)){shape.kind, shape.timed, shape.small_stack, shape.in_call,
+                                          shape.push_size};
     struct log_marks marks = log_emit(stubs, shape, id, push ? push->bytes : NULL);
     if (push && push->slot) {
         size_t end = marks.push + push->size;

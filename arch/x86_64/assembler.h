@@ -25,7 +25,7 @@ struct literal {
 
 struct assembler {
     struct plan *plan;
-    bool timed, small_stack;
+    bool timed, small_stack, in_call;
     /* The log sequences whose cold paths are still to be emitted, and the return addresses still to
      * be put where no instruction runs into them. */
     ARRAY(struct turn) turns;

@@ -233,14 +233,18 @@ link_addr code_skip_end_branch(const struct code *code, struct decoder *decoder,
     return found ? first.end : address;
 }
 
+bool code_linkage_jump(const struct code *code, struct decoder *decoder, link_addr address,
+                       struct instruction *jump)
+{
+    return decode_anywhere(code, decoder, code_skip_end_branch(code, decoder, address), jump) &&
+           jump->form.flow == FLOW_INDIRECT_JUMP && jump->form.base == REGISTER_RIP &&
+           !jump->form.segmented && code_reaches(code, jump->target);
+}
+
 link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address)
 {
     struct instruction jump;
-    bool found =
-        decode_anywhere(code, decoder, code_skip_end_branch(code, decoder, address), &jump) &&
-        jump.form.flow == FLOW_INDIRECT_JUMP && jump.form.base == REGISTER_RIP &&
-        !jump.form.segmented && code_reaches(code, jump.target);
-    return found ? jump.target : 0;
+    return code_linkage_jump(code, decoder, address, &jump) ? jump.target : 0;
 }
 
 bool code_calls_one_of(const struct code *code, struct decoder *decoder,

@@ -122,6 +122,10 @@ bool code_is_filler(const struct code *code, link_addr start, link_addr end);
 /* The first address from `from` with any of these facts, or `to`. */
 link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts);
 
+/* The jump of the linkage stub at `address`. False if it is not one. */
+bool code_linkage_jump(const struct code *code, struct decoder *decoder, link_addr address,
+                       struct instruction *jump);
+
 /* The address that the linkage stub at `address` jumps through, or 0 if it is not one. */
 link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address);
 

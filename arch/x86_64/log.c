@@ -229,7 +229,7 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
     if (pushes)
         pop_into_event(out, 8);
 
-    if (shape.kind != EVENT_EXIT)
+    if (shape.kind != EVENT_EXIT && shape.kind != EVENT_HOOK_EXIT)
         prefetch_for_writing(out);
 
     uint32_t tag = event_tag(shape.kind, id);
@@ -268,7 +268,10 @@ static void build(struct sequence *out, struct log_shape shape, uint32_t id, con
 {
     static const uint8_t any_push[16];
     unsigned slots = shape.timed || event_is_ordered(shape.kind) ? COUNT_OF(SLOT_REGISTERS) : 1;
-    move_stack(out, shape.small_stack ? SMALL_FRAME : EVENT_STACK_BIAS);
+    if (shape.in_call)
+        slots = 0;
+    else
+        move_stack(out, shape.small_stack ? SMALL_FRAME : EVENT_STACK_BIAS);
     move_slots(out, slots, OP_STORE);
     if (shape.kind == EVENT_REQUEST)
         post_request(out, id);
@@ -276,7 +279,8 @@ static void build(struct sequence *out, struct log_shape shape, uint32_t id, con
         append_event(out, shape, id, push ? push : any_push);
     out->marks.turn = out->size;
     move_slots(out, slots, OP_LOAD);
-    move_stack(out, 0);
+    if (out->state.frame)
+        move_stack(out, 0);
 }
 
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,

@@ -10,6 +10,7 @@ struct log_shape {
     uint8_t kind;      /* enum event_kind */
     bool timed;        /* --times */
     bool small_stack;  /* Go: there is no red zone to step over, and little room. */
+    bool in_call;      /* Registers that a callee may change, and the stack below, are free. */
     uint8_t push_size; /* EVENT_TAIL, EVENT_VALUE: the length of the push of the payload. */
 };
 

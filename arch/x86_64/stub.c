@@ -24,7 +24,7 @@ static const struct point *point_at(const struct plan *plan, size_t offset)
 static struct log_shape shape_of(const struct point *point)
 {
     return (struct log_shape){point->log.kind, point->log.timed, point->log.small_stack,
-                              point->log.push_size};
+                              point->log.in_call, point->log.push_size};
 }
 
 static void move_to_original(const struct placed_plan *placed, const struct point *point,

@@ -56,7 +56,7 @@ static void log_departure(struct builder *builder, const struct instruction *ins
     enum event_kind kind;
     uint32_t id;
     if (hooks_event_at(builder->code, builder->part, instruction, &kind, &id))
-        assembler_log(assembler, address, kind, id, NULL);
+        assembler_log(assembler, address, kind, id + EVENT_STACK_BIAS, NULL);
     if (departure.logs_result)
         assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
     if (!departure.logs_frame)
@@ -157,15 +157,26 @@ static void emit_window(struct builder *builder, link_addr head)
         branch_to(builder, 0, ALWAYS, at);
 }
 
-/* The call has been made, so the stub stands for the state at the hook's first instruction. */
+/* The call has been made, so the stub stands for the state at the hook's first instruction. If that
+ * is a PLT entry, the compiler cannot have kept anything in scratch registers, and the stub takes
+ * the entry's jump itself. */
 static void emit_hook_call(struct builder *builder, const struct instruction *call)
 {
+    struct assembler *assembler = &builder->assembler;
     enum event_kind kind;
     uint32_t id;
     hooks_event_at(builder->code, builder->part, call, &kind, &id);
-    builder->assembler.is_equivalent = false;
-    assembler_log(&builder->assembler, call->target, kind, id | HOOK_PUSHED, NULL);
-    branch_to(builder, 0, ALWAYS, call->target);
+    struct instruction jump;
+    assembler->in_call =
+        code_linkage_jump(builder->code, builder->code->decoder, call->target, &jump);
+    assembler->is_equivalent = false;
+    id += sizeof(target_addr) + (assembler->in_call ? 0 : EVENT_STACK_BIAS);
+    assembler_log(assembler, call->target, kind, id, NULL);
+    if (assembler->in_call)
+        assembler_relocate(assembler, &jump);
+    else
+        branch_to(builder, 0, ALWAYS, call->target);
+    assembler->in_call = false;
 }
 
 static void add_patch(struct plan *plan, struct patch patch)

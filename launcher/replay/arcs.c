@@ -68,7 +68,7 @@ struct slot *track_arc_at(struct track *track, uint64_t key, uint64_t address, u
         return NULL;
     }
     uint32_t token = (arc + TOKEN_FIRST_ARC) << TOKEN_SHIFT;
-    uint32_t timing = track->timed ? track_timing(track, token) : 0;
+    uint32_t timing = track->timed ? track_timing(track, token) : tag;
     return table_add(&track->table, (struct slot){key, address, 0, token, timing});
 }
 

@@ -17,7 +17,8 @@ ALWAYS_INLINE bool frame_is_hooked(const struct frame *frame, uint32_t function)
 /* The stack pointer of the function's body, which is above that of any call that it makes. */
 ALWAYS_INLINE uint32_t stack_of_hook(uint64_t head)
 {
-    return stack_of_event(head) + (event_id_of(head) & HOOK_PUSHED);
+    return stack_of_event(head) + (event_id_of(head) & ~(uint32_t)HOOK_OUTERMOST) -
+           EVENT_STACK_BIAS;
 }
 
 ALWAYS_INLINE bool hook_is_outermost(uint64_t head)
@@ -29,10 +30,11 @@ ALWAYS_INLINE bool hook_is_outermost(uint64_t head)
  * stack pointer: its own may be lower for a while, by arguments that are yet to be popped. */
 ALWAYS_INLINE bool hook_shares_frame(const struct frame *top, uint64_t head, target_addr site)
 {
-    return top->site == site && frame_is_function(top) &&
-           (!hook_is_outermost(head) ||
-            !(top->tag & FRAME_HOOKED ||
-              (top->tag & (FRAME_UNSURE | FRAME_BINDING)) == FRAME_UNSURE));
+    /* Comparing the sites comes last: in recursion, its result cannot be predicted. */
+    if (hook_is_outermost(head) && (__builtin_expect(top->tag & FRAME_HOOKED, 1) ||
+                                    (top->tag & (FRAME_UNSURE | FRAME_BINDING)) == FRAME_UNSURE))
+        return false;
+    return top->site == site && frame_is_function(top);
 }
 
 ALWAYS_INLINE void frame_mark_hooked(struct frame *frame, uint64_t head, target_addr function)

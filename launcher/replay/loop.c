@@ -34,11 +34,12 @@ ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uin
     return true;
 }
 
-/* Returns how many words the event has, or 0 if it is not ordinary. */
+/* Returns how many words it has used up, or 0 if the event is not ordinary. */
 ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *track,
                                          struct slot *slots, unsigned shift, const uint64_t *event,
-                                         bool timed)
+                                         const uint64_t *end, bool timed)
 {
+    __builtin_prefetch((const uint8_t *)event + CACHE_LOOKAHEAD);
     uint64_t head = event[0];
     target_addr function = event[1], site = event[2];
     bool shares = hook_shares_frame(at->top, head, site);
@@ -47,11 +48,20 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *trac
         return 0;
     struct slot *slot = table_probe(slots, shift, key_of(at->top->tag, (uint32_t)function),
                                     hook_address(function, site));
-    if (UNLIKELY(!slot || at->returns > TOKEN_MAX_RETURNS))
+    if (UNLIKELY(!slot) || UNLIKELY(at->returns > TOKEN_MAX_RETURNS))
         return 0;
+    bool ends_caller = shares && hook_is_outermost(head);
+    if (!timed && LIKELY(event + 3 < end) && event_kind_of(event[3]) == EVENT_HOOK_EXIT &&
+        LIKELY(event_stack_of(event[3]) == (uint32_t)function && !ends_caller)) {
+        position_count(at, slot);
+        at->returns = 1;
+        return 4;
+    }
     if (timed)
         advance_clock(at, event[3], track->replay->probe_cost);
-    uint32_t tag = tag_of_record(track->replay->arc_callees.items[arc_of_token(slot->value)]);
+    uint32_t tag = timed
+                       ? tag_of_record(track->replay->arc_callees.items[arc_of_token(slot->value)])
+                       : slot->timing;
     position_call(at, track, slot, tag, stack, site, timed);
     frame_mark_hooked(at->top, head, function);
     return 3 + timed;
@@ -73,7 +83,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
         enum event_kind kind = event_kind_of(head);
 
         if (hooks && kind == EVENT_HOOK_ENTER) {
-            unsigned words = replay_hook_enter(&at, track, slots, shift, event, timed);
+            unsigned words = replay_hook_enter(&at, track, slots, shift, event, end, timed);
             if (UNLIKELY(!words))
                 break;
             event += words;

@@ -9,7 +9,7 @@ struct slot {
     uint64_t address;
     uint64_t calls;
     uint32_t value;
-    uint32_t timing;
+    uint32_t timing; /* Where there are no times, a hooked call keeps its frame's tag here. */
 };
 
 struct table {
