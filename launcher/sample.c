@@ -13,7 +13,7 @@
 /* From the moment that a tick takes a core to the moment that it reads the clock. */
 #define TICK_LATENCY_NS (30 * NS_PER_US)
 
-#define STARVED_PERIODS 8
+#define STARVED_PERIODS 4
 
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64

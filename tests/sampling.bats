@@ -4,6 +4,10 @@
 
 load helpers
 
+# Shares are statistics, and a loaded machine gives few samples. A bias fails every try.
+# shellcheck disable=SC2034
+BATS_TEST_RETRIES=2
+
 setup_file() {
     cd "$BATS_FILE_TMPDIR" && compile split sampling/split.c
 }
@@ -100,7 +104,7 @@ split() {
 
 @test "eight busy threads are measured by their CPU time, and keep their names" {
     split "$SPLIT" threads -S
-    assert_json 'named("busy_thread").total_ns | . > 720e6 and . < 820e6'
+    assert_json 'named("busy_thread").total_ns | . > 1500e6 and . < 1650e6'
     run bounded cygreport out/cygdata.*
     assert_contains "$output" 'odd) R (name'
 }

@@ -136,7 +136,7 @@ static void *busy_thread(void *name)
 static void busy_threads(void)
 {
     pthread_t threads[BUSY_THREADS];
-    total /= 4;
+    total /= 2;
     for (int i = 0; i < BUSY_THREADS; i++)
         pthread_create(&threads[i], NULL, busy_thread, i ? "worker" : "odd) R (name");
     for (int i = 0; i < BUSY_THREADS; i++)
