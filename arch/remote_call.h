@@ -14,7 +14,13 @@ struct remote_frame {
     uint64_t words[13];
 };
 
-#define REMOTE_CODE_MAX_SIZE 64
+/* One of a batch of calls. The batch stops at the first whose result is not the expected one. */
+struct remote_step {
+    struct remote_call call;
+    int64_t expected;
+};
+
+#define REMOTE_CODE_MAX_SIZE 96
 
 /* The code to put somewhere executable. */
 const uint8_t *remote_code(size_t *size);
@@ -29,3 +35,11 @@ struct registers remote_call_registers(const struct registers *saved, target_add
 
 /* The PC during the call, for code at `code`. */
 target_addr remote_call_pc(target_addr code);
+
+/* The registers that run the steps at `steps`, which must be below `frame`, and then trap at a
+ * breakpoint. The last step must expect what no call returns. */
+struct registers remote_batch_registers(const struct registers *saved, target_addr code,
+                                        target_addr frame, target_addr steps);
+
+/* At that trap: how many steps were run. The result register has the result of the last. */
+size_t remote_batch_length(const struct registers *registers, target_addr steps);

@@ -20,6 +20,7 @@
 #define RING_READING 128
 #define RING_REQUEST 192
 #define RING_FULL 196
+#define RING_ASKED 200
 #define RING_ENDS 1024
 #define RING_OPENED 2048
 
@@ -41,6 +42,7 @@ struct ring_header {
 
     _Alignas(64) uint32_t request; /* While the thread waits for an answer, its id plus one. */
     uint32_t full;                 /* Set while it waits for a segment. */
+    uint64_t asked;                /* If timed, the tick of its last request. */
 
     _Alignas(1024) uint32_t ends[RING_MAX_SEGMENTS]; /* The position at which each was closed. */
     uint64_t opened[RING_MAX_SEGMENTS];              /* If timed, the tick when each was opened. */
@@ -56,6 +58,7 @@ RING_FIELD_AT(sequence, RING_SEQUENCE);
 RING_FIELD_AT(reading, RING_READING);
 RING_FIELD_AT(request, RING_REQUEST);
 RING_FIELD_AT(full, RING_FULL);
+RING_FIELD_AT(asked, RING_ASKED);
 RING_FIELD_AT(ends, RING_ENDS);
 RING_FIELD_AT(opened, RING_OPENED);
 #endif

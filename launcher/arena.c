@@ -239,4 +239,5 @@ void ring_reset(struct ring *ring)
 {
     ring->header->position = ring->read = ring->written = RING_SLACK;
     ring->header->reading = ring->header->request = ring->header->full = 0;
+    ring->header->asked = 0;
 }

@@ -75,5 +75,11 @@ struct ring *arena_next_ringing(struct arena *arena, size_t *index);
 /* The next sequence number that a thread will take. */
 uint64_t arena_sequence(const struct arena *arena);
 
+/* The id of the request that its thread waits with, plus one, or 0. Accepts NULL. */
+static inline uint32_t ring_request(const struct ring *ring)
+{
+    return ring ? __atomic_load_n(&ring->header->request, __ATOMIC_ACQUIRE) : 0;
+}
+
 /* Makes the ring empty. Its thread must be stopped outside any stub. */
 void ring_reset(struct ring *ring);

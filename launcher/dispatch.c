@@ -14,11 +14,6 @@
 #include "launcher/restart.h"
 #include "launcher/rivals.h"
 
-static bool has_request(const struct thread *thread)
-{
-    return thread->ring && __atomic_load_n(&thread->ring->header->request, __ATOMIC_RELAXED);
-}
-
 static void resume(struct tracer *tracer, struct thread *thread, int signal)
 {
     if (thread->state != THREAD_STOPPED)
@@ -27,7 +22,7 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         drain_thread(&tracer->drain, thread);
         track_deduct(thread->track, ticks_now() - thread->stopped_at);
     }
-    if (has_request(thread) || parking_wants(thread) || own_trap_needs_rest(thread))
+    if (ring_request(thread->ring) || parking_wants(thread) || own_trap_needs_rest(thread))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
     bool sees_syscalls = thread->handlers.count || restart_is_following(thread) ||
@@ -57,10 +52,35 @@ void dispatch_release(struct tracer *tracer, struct thread *thread)
     go_on_from_rest(tracer, thread);
 }
 
+/* The thread's ring has been drained. */
+static void answer_without_stop(const struct tracer *tracer, struct thread *thread)
+{
+    struct ring_header *header = thread->ring->header;
+    if (tracer->replay.timed)
+        track_deduct(thread->track, header->asked ? ticks_now() - header->asked : 0);
+    header->asked = 0;
+    __atomic_store_n(&header->request, 0, __ATOMIC_RELEASE);
+}
+
+void dispatch_turn_ended(struct tracer *tracer, struct thread *thread)
+{
+    uint32_t request = ring_request(thread->ring);
+    if (thread->state == THREAD_HELD)
+        dispatch_release(tracer, thread);
+    else if (!request || thread->state != THREAD_RUNNING || thread->interrupted)
+        return;
+    else if (request - 1 == WATCH_LOADER && plant_at_loader(tracer, thread))
+        answer_without_stop(tracer, thread);
+    else
+        thread_interrupt(thread);
+}
+
 static void answer_request(struct tracer *tracer, struct thread *thread)
 {
-    uint32_t id = thread->ring->header->request - 1;
+    uint32_t id = ring_request(thread->ring) - 1;
     thread->ring->header->request = 0;
+    if (thread->ring->header->asked)
+        thread->stopped_at = thread->ring->header->asked;
     struct stub_departure departure;
     if (!delivery_leave_stub(tracer, thread, true, &departure))
         return;
@@ -86,7 +106,7 @@ static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, 
     } else if (!was_group_stopped) {
         restart_after_stop(thread);
     }
-    if (has_request(thread) && !group_stop)
+    if (ring_request(thread->ring) && !group_stop)
         answer_request(tracer, thread);
     go_on_from_rest(tracer, thread);
 }

@@ -136,10 +136,13 @@ static void answer_bells(struct drain *drain, struct arena *arena)
     size_t index = 0;
     for (struct ring *ring; (ring = arena_next_ringing(arena, &index));) {
         enqueue(drain, ring);
-        bool wanted = __atomic_load_n(&ring->header->request, __ATOMIC_RELAXED) ||
-                      drain_should_hold(drain, ring->thread);
-        if (wanted && ring->thread->state == THREAD_RUNNING)
+        if (ring_request(ring)) {
+            DL_DELETE(drain->queue, ring);
+            DL_PREPEND(drain->queue, ring);
+        } else if (drain_should_hold(drain, ring->thread) &&
+                   ring->thread->state == THREAD_RUNNING) {
             thread_interrupt(ring->thread);
+        }
     }
 }
 
@@ -164,7 +167,7 @@ struct thread *drain_step(struct drain *drain, bool *worked)
     dequeue(drain, ring);
     if (has_closed_segment(ring))
         enqueue(drain, ring);
-    return ring->thread->state == THREAD_HELD ? ring->thread : NULL;
+    return ring->thread;
 }
 
 void drain_thread(struct drain *drain, struct thread *thread)

@@ -12,9 +12,9 @@ struct drain {
     bool releases_lines; /* See cache_release. */
 };
 
-/* Answers the bells and reads a few segments. Interrupts the threads that have a request, or that
- * would spin while other rings are read. Returns a held thread that can go on, or NULL.
- * Sets `worked` if any ring had rung. */
+/* Answers the bells and reads a few segments. Interrupts the threads that would spin while other
+ * rings are read. Returns the thread whose turn has ended, which may be held or have a request, or
+ * NULL. Sets `worked` if any ring had rung. */
 struct thread *drain_step(struct drain *drain, bool *worked);
 
 static inline bool drain_has_work(const struct drain *drain)

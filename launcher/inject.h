@@ -1,9 +1,16 @@
 /* Runs system calls in a stopped thread, and leaves it as it was. */
 #pragma once
 
+#include <limits.h>
+
 #include "arch/remote_call.h"
 #include "launcher/space.h"
 #include "launcher/thread.h"
+
+#define INJECT_MAX_QUEUED 8
+
+/* The most that inject_bytes takes. */
+#define INJECT_MAX_BYTES (PATH_MAX + 64)
 
 struct injection {
     struct thread *thread;
@@ -19,6 +26,13 @@ struct injection {
     uint64_t signal_mask;
     bool owes_sigstop;
     target_addr code, frame;
+
+    /* Set it where the thread dies with the launcher. At an exec, calls then end in a trap, which
+     * takes one stop for any number of them in place of two for each. */
+    bool may_trap;
+    struct remote_step queued[INJECT_MAX_QUEUED];
+    size_t queued_count;
+    int64_t queue_failure;
 };
 
 /* Costs nothing until the first call. Needs the space's maps to have been read. */
@@ -31,6 +45,16 @@ int64_t inject_call(struct injection *injection, struct remote_call call);
 
 #define INJECT(injection, number, ...)                                                             \
     inject_call(injection, (struct remote_call){number, {__VA_ARGS__}})
+
+/* For a call that is all but sure to return `expected`. It may be put off, and taken to have done
+ * so until inject_flush says otherwise. */
+int64_t inject_expecting(struct injection *injection, int64_t expected, struct remote_call call);
+
+#define INJECT_EXPECTING(injection, expected, number, ...)                                         \
+    inject_expecting(injection, (int64_t)(expected), (struct remote_call){number, {__VA_ARGS__}})
+
+/* Makes the calls that were put off. Returns 0, or the negative errno of the first that failed. */
+int64_t inject_flush(struct injection *injection);
 
 /* These copy a little data to the thread's stack for the next call, and return its address. */
 target_addr inject_bytes(struct injection *injection, const void *bytes, size_t size);

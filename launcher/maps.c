@@ -48,6 +48,14 @@ const struct map *maps_find(const map_list *maps, target_addr address)
     return count && address < maps->items[count - 1].end ? &maps->items[count - 1] : NULL;
 }
 
+void maps_add(map_list *maps, target_addr start, target_addr end)
+{
+    size_t before = array_count_up_to(maps, start, start), after = maps->count - before;
+    (void)array_extend(maps, 1);
+    memmove(&maps->items[before + 1], &maps->items[before], after * sizeof *maps->items);
+    maps->items[before] = (struct map){.start = start, .end = end, .path = ""};
+}
+
 /* Devices are not compared: under overlayfs and btrfs, maps and stat give different ones. */
 static int open_if_same(const struct map *map, tid_t tid, const char *name)
 {

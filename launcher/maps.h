@@ -22,6 +22,9 @@ bool maps_read(map_list *maps, tid_t tid);
 
 const struct map *maps_find(const map_list *maps, target_addr address);
 
+/* Notes memory that the launcher has just had mapped. */
+void maps_add(map_list *maps, target_addr start, target_addr end);
+
 /* Opens the very file that is mapped, whatever is at its path by now. -1 if it cannot be had. */
 int maps_open_file(const struct map *map, tid_t tid);
 

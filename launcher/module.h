@@ -23,7 +23,8 @@ struct module {
     char *path;
     bool is_program; /* Some process has it as its executable. */
 
-    bool is_executable; /* Of some process. */
+    link_addr loader_state; /* Its struct r_debug, or 0. */
+    bool is_executable;     /* Of some process. */
     bool is_loader;
 
     bool planned, in_scope, imports_switches, with_switches;

@@ -1,5 +1,7 @@
 #include "launcher/plant.h"
 
+#include <link.h>
+
 #include "launcher/heap/heap.h"
 #include "launcher/in_progress.h"
 #include "launcher/journal.h"
@@ -74,38 +76,45 @@ static struct error *ensure_arena(struct tracer *tracer, struct injection *injec
     return target_map_arena(injection, &tracer->drain.arenas);
 }
 
-static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool at_exec)
+static struct error *place(struct tracer *tracer, struct injection *injection)
 {
-    struct process *process = thread->process;
-    struct space *space = process->space;
-    INJECTION(injection, thread, at_exec);
-    struct error *error = ensure_arena(tracer, &injection);
-    if (error && injection.state == INJECTION_LOST)
-        error_free(error);
-    else if (error)
-        plant_note_samples_only(
-            tracer, space->executable ? space->executable->path : process->command, error);
-    if (error)
-        return false;
-
+    struct space *space = injection->thread->process->space;
+    TRY(ensure_arena(tracer, injection));
     array_each(mapping, &space->mappings) {
         if (!is_new(space, mapping))
             continue;
         struct planting planting = {mapping->module,
                                     .placed = {mapping->module->plan.plan, mapping->bias, 0}};
-        error = planting.placed.plan ? target_find_stub_room(&injection, &planting.placed,
-                                                             planting.module != space->executable)
-                                     : NULL;
-        if (injection.state == INJECTION_LOST) {
-            error_free(error);
-            return false;
-        }
+        bool is_library = planting.module != space->executable;
+        struct error *error = planting.placed.plan
+                                  ? target_find_stub_room(injection, &planting.placed, is_library)
+                                  : NULL;
+        if (error && injection->state == INJECTION_LOST)
+            return error;
         if (error)
             give_up(tracer, &planting, error);
         array_push(&space->plantings, planting);
     }
+    struct error *error = target_confirm(injection);
+    if (error && injection->at_exec) {
+        space->plantings.count = 0;
+        target_unmap_all(injection);
+    }
+    return error;
+}
 
-    return true;
+static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool at_exec)
+{
+    const struct process *process = thread->process;
+    const struct module *executable = process->space->executable;
+    INJECTION(injection, thread, at_exec);
+    injection.may_trap = !tracer->attached;
+    struct error *error = place(tracer, &injection);
+    if (error && injection.state == INJECTION_LOST)
+        error_free(error);
+    else if (error)
+        plant_note_samples_only(tracer, executable ? executable->path : process->command, error);
+    return !error;
 }
 
 bool plant_place(struct tracer *tracer, struct thread *any)
@@ -193,15 +202,39 @@ void plant_at_exec(struct tracer *tracer, struct thread *thread)
     patch_sites(tracer, thread->process);
 }
 
-void plant_at_loader(struct tracer *tracer, struct thread *thread)
+/* glibc's loader also calls before it changes anything. Its other namespaces leave this state
+ * alone. */
+static bool loader_is_midway(struct space *space)
+{
+    struct r_debug state;
+    array_each(planting, &space->plantings) {
+        link_addr address = planting->module->loader_state;
+        if (address && space_read(space, address + planting->placed.bias, &state, sizeof state))
+            return state.r_state != RT_CONSISTENT;
+    }
+    return false;
+}
+
+static bool has_new_plan(const struct space *space)
+{
+    array_each(mapping, &space->mappings)
+        if (is_new(space, mapping) &&
+            (mapping->module->plan.plan || mapping->module->plan.uses_ring_register))
+            return true;
+    return false;
+}
+
+bool plant_at_loader(struct tracer *tracer, struct thread *thread)
 {
     struct space *space = thread->process->space;
     if (space->fate != SPACE_STAYS)
-        return;
+        return true;
 
     /* Events are read against the modules that were there when they were logged. */
     tracer_each_in(other, tracer, space)
         drain_thread(&tracer->drain, other);
+    if (loader_is_midway(space))
+        return true;
     space_refresh(space, thread->tid);
     if (space_forget_unmapped(space))
         tracer_each_in(other, tracer, space)
@@ -209,12 +242,15 @@ void plant_at_loader(struct tracer *tracer, struct thread *thread)
                 track_forget_addresses(other->track);
 
     plan_new_modules(space);
+    if (thread->state != THREAD_STOPPED && (has_new_plan(space) || space->has_rival))
+        return false;
     if (place_new_modules(tracer, thread, false)) {
         plant_write_stubs(tracer, space);
         patch_sites(tracer, thread->process);
     } else {
         space->fate = SPACE_UNPROBED;
     }
+    return true;
 }
 
 void plant_activate(struct tracer *tracer, struct thread *any)

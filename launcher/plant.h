@@ -6,9 +6,9 @@
 /* At a thread's exec stop: maps the arena, and probes the executable and its loader. */
 void plant_at_exec(struct tracer *tracer, struct thread *thread);
 
-/* With the thread stopped in the dynamic loader: forgets the modules that are gone, and probes the
- * new ones. No thread runs their code yet. */
-void plant_at_loader(struct tracer *tracer, struct thread *thread);
+/* With the thread waiting in the dynamic loader: forgets the modules that are gone, and probes the
+ * new ones. No thread runs their code yet. False if the thread has to be stopped for that. */
+bool plant_at_loader(struct tracer *tracer, struct thread *thread);
 
 /* Code that is already running is probed in four steps, so that it stands still as briefly as can
  * be. The first and the third are slow, and the process runs meanwhile. */

@@ -37,7 +37,9 @@ static void let_all_go(struct tracer *tracer, pid_t program)
         if (thread->delivering && thread->delivery.resume && thread->state == THREAD_STOPPED)
             registers_set_pc(thread_change_registers(thread), thread->delivery.resume);
         thread_write_registers(thread);
-        if (!let_go(thread->tid))
+        if (thread->injecting)
+            ptrace(PTRACE_DETACH, thread->tid, NULL, NULL);
+        else if (!let_go(thread->tid))
             ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
     }
     array_each(unclaimed, &tracer->unclaimed)

@@ -73,7 +73,7 @@ static void leave_queue(struct thread_sampling *sampling)
 /* Time before now is no part of the profile. */
 static void start_afresh(const struct sampler *sampler, struct thread_sampling *sampling)
 {
-    if (sampler->period_ns)
+    if (sampler->period_ns && sampling->thread->state != THREAD_NEWBORN)
         sampling->seen = activity_cpu_use(&sampling->activity);
     sampling->polled_ns = clock_now_ns();
     sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;

@@ -10,9 +10,8 @@
 
 #define UNKNOWN_COUNT UINT64_MAX
 
-static uint64_t count_filters(tid_t tid)
+static uint64_t count_filters(const char *status)
 {
-    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
     if (status && procfs_field(status, "Seccomp", 10, 0) == 0)
         return 0;
     uint64_t count = procfs_field(status, "Seccomp_filters", 10, 0);
@@ -39,7 +38,7 @@ static bool own_filters_let_calls_pass(void)
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-bool seccomp_allows_injection(tid_t tid)
+bool seccomp_allows_injection(const char *status)
 {
     /* The launcher's own filters never change, so they are tried once. */
     static enum {
@@ -48,10 +47,11 @@ bool seccomp_allows_injection(tid_t tid)
         FAIL
     } own_filters;
 
-    uint64_t count = count_filters(tid);
+    uint64_t count = count_filters(status);
     if (count == 0)
         return true;
-    if (count == UNKNOWN_COUNT || count != count_filters(getpid()))
+    AUTO_FREE char *own_status = procfs_read(getpid(), "status", NULL);
+    if (count == UNKNOWN_COUNT || count != count_filters(own_status))
         return false;
     if (own_filters == UNTRIED)
         own_filters = own_filters_let_calls_pass() ? PASS : FAIL;

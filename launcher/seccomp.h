@@ -3,5 +3,6 @@
 
 #include "base/types.h"
 
-/* True if it has none, or only those that the launcher has too and that let these calls pass. */
-bool seccomp_allows_injection(tid_t tid);
+/* True if, by its /proc status, it has none, or only those that the launcher has too and that let
+ * these calls pass. */
+bool seccomp_allows_injection(const char *status);

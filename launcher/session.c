@@ -26,6 +26,10 @@
 #define LONGEST_NAP_NS (4 * NS_PER_MS)
 #define IDLE_TO_NAP 8
 
+/* A short-lived program makes a dozen stops and requests, and waking from a nap costs each of them
+ * more than handling it. */
+#define SPIN_AFTER_EXEC_NS NS_PER_MS
+
 /* While rings are being read, stops are looked for this often. */
 #define POLL_NS (15 * NS_PER_US)
 
@@ -130,6 +134,10 @@ static void handle_stop(struct session *session, tid_t tid, int status)
         relay_seen(&session->relay, &info, clock_now_ns());
 
     dispatch_stop(tracer, tid, stop);
+    if (stop.kind == STOP_EXEC || stop.kind == STOP_CLONE)
+        session->active_ns = clock_now_ns();
+    if (stop.kind == STOP_EXEC)
+        session->exec_ns = session->active_ns;
 
     if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, thread->process))
         relay_program_stopped(&session->relay, stop.signal);
@@ -256,35 +264,39 @@ static bool drain_until(struct tracer *tracer, uint64_t until_ns)
 {
     bool worked = false;
     do {
-        struct thread *held = drain_step(&tracer->drain, &worked);
-        if (held)
-            dispatch_release(tracer, held);
+        struct thread *thread = drain_step(&tracer->drain, &worked);
+        if (thread)
+            dispatch_turn_ended(tracer, thread);
     } while (drain_has_work(&tracer->drain) && clock_now_ns() < until_ns);
     return worked;
+}
+
+static uint64_t choose_nap(const struct session *session, uint64_t due)
+{
+    const struct tracer *tracer = &session->tracer;
+    if (drain_has_work(&tracer->drain) || is_over(session))
+        return 0;
+    uint64_t now = clock_now_ns();
+    if (session->core_count > 1 && now - session->exec_ns < SPIN_AFTER_EXEC_NS &&
+        HASH_COUNT(tracer->threads) <= session->core_count)
+        return 0;
+    uint64_t nap =
+        MAX(SHORTEST_NAP_NS, MIN((now - session->active_ns) / IDLE_TO_NAP, LONGEST_NAP_NS));
+    return MIN(tracer->drain.arenas || tracer->parking ? nap : CHECKPOINT_NS / 2,
+               due > now ? due - now : 0);
 }
 
 void session_run(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
-    uint64_t active_ns = clock_now_ns();
-    session->checkpoint_ns = active_ns + CHECKPOINT_NS;
+    session->exec_ns = session->active_ns = clock_now_ns();
+    session->checkpoint_ns = session->active_ns + CHECKPOINT_NS;
     while (!is_over(session)) {
         uint64_t now = clock_now_ns();
         uint64_t due = keep_time(session, now);
         if (drain_until(tracer, now + POLL_NS))
-            active_ns = now;
-
-        uint64_t nap = 0;
-        if (!drain_has_work(&tracer->drain) && !is_over(session)) {
-            now = clock_now_ns();
-            nap = MAX(SHORTEST_NAP_NS, MIN((now - active_ns) / IDLE_TO_NAP, LONGEST_NAP_NS));
-            nap = MIN(tracer->drain.arenas || tracer->parking ? nap : CHECKPOINT_NS / 2,
-                      due > now ? due - now : 0);
-        }
-        size_t births = tracer->births;
-        wait_for_news(session, nap);
-        if (births != tracer->births)
-            active_ns = clock_now_ns();
+            session->active_ns = now;
+        wait_for_news(session, choose_nap(session, due));
     }
     if (shows_status(session))
         status_line_clear();

@@ -31,6 +31,50 @@ static struct error *call_failed(int64_t result, const char *what)
     return error_errno("it cannot %s", what);
 }
 
+/* Takes the top of a gap within `reach`, where the kernel would map too: the nearest below `near`,
+ * else the furthest above it, which leaves the heap most room. The stack keeps the gap below it. */
+static target_addr choose_gap(const map_list *maps, struct stub_area reach, target_addr near,
+                              size_t size)
+{
+    target_addr below = 0, above = 0, gap_start = 0;
+    array_each(map, maps) {
+        target_addr start = MAX(gap_start, reach.start), end = MIN(map->start, reach.end);
+        gap_start = map->end;
+        if (strcmp(map->path, "[stack]") == 0)
+            break;
+        if (start + size <= end)
+            *(end <= near ? &below : &above) = end - size;
+    }
+    return below ? below : above;
+}
+
+/* Returns the address, or a negative errno. Without `fd`, it is memory for stubs. */
+static int64_t map_in_gap(struct injection *injection, struct stub_area reach, target_addr near,
+                          size_t size, int64_t fd)
+{
+    struct space *space = injection->thread->process->space;
+    uint64_t access = PROT_READ | (fd < 0 ? PROT_EXEC : PROT_WRITE);
+    uint64_t flags =
+        MAP_FIXED_NOREPLACE | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED);
+
+    /* The maps may be out of date, since other threads map too. */
+    int64_t result = -EEXIST;
+    for (unsigned tries = 0; result == -EEXIST && tries < 16; tries++) {
+        if (tries)
+            maps_read(&space->maps, injection->thread->tid);
+        target_addr address = choose_gap(&space->maps, reach, near, size);
+        if (!address)
+            return -ENOMEM;
+        if (fd < 0)
+            journal_note_area(space->arena, address, address + size);
+        result = INJECT_EXPECTING(injection, address, SYS_mmap, address, size, access, flags,
+                                  (uint64_t)fd);
+    }
+    if (result >= 0)
+        maps_add(&space->maps, (target_addr)result, (target_addr)result + size);
+    return result;
+}
+
 static struct error *share_arena(struct injection *injection, int64_t target_fd, size_t size,
                                  struct arena **arenas)
 {
@@ -39,15 +83,16 @@ static struct error *share_arena(struct injection *injection, int64_t target_fd,
     AUTO_CLOSE int fd = procfs_open(thread->tid, name, O_RDWR);
     if (fd < 0)
         return error_errno("cannot open its memory for events");
-    int64_t address = INJECT(injection, SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                             (uint64_t)target_fd);
+    int64_t address = map_in_gap(injection, (struct stub_area){LOWEST_ADDRESS, UINT64_MAX},
+                                 UINT64_MAX, size, target_fd);
     if (address < 0)
         return call_failed(address, "map memory for events");
 
     struct error *error =
         arena_create(fd, (target_addr)address, size, arenas, &thread->process->space->arena);
     thread->process->space->arena_mapped = size - PAGE_BYTES;
-    INJECT(injection, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size, MADV_DONTDUMP);
+    INJECT_EXPECTING(injection, 0, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size,
+                     MADV_DONTDUMP);
     return error;
 }
 
@@ -61,7 +106,7 @@ struct error *target_map_arena(struct injection *injection, struct arena **arena
     if (fd < 0)
         return call_failed(fd, "make memory for events");
     struct error *error = share_arena(injection, fd, size, arenas);
-    INJECT(injection, SYS_close, (uint64_t)fd);
+    INJECT_EXPECTING(injection, 0, SYS_close, (uint64_t)fd);
     return error;
 }
 
@@ -92,23 +137,6 @@ static target_addr room_in(const struct space *space, const struct stub_area *ar
                : 0;
 }
 
-/* Takes the top of a gap, where the kernel would map too: the nearest below the module, else the
- * furthest above it, which leaves the heap most room. The stack keeps the gap below it. */
-static target_addr choose_gap(const map_list *maps, const struct placed_plan *placed, size_t size)
-{
-    struct stub_area reach = reach_of(placed);
-    target_addr below = 0, above = 0, gap_start = 0;
-    array_each(map, maps) {
-        target_addr start = MAX(gap_start, reach.start), end = MIN(map->start, reach.end);
-        gap_start = map->end;
-        if (strcmp(map->path, "[stack]") == 0)
-            break;
-        if (start + size <= end)
-            *(end <= placed->plan->low + placed->bias ? &below : &above) = end - size;
-    }
-    return below ? below : above;
-}
-
 struct error *target_find_stub_room(struct injection *injection, struct placed_plan *placed,
                                     bool is_library)
 {
@@ -119,24 +147,19 @@ struct error *target_find_stub_room(struct injection *injection, struct placed_p
 
     size_t size = page_ceiling(placed->plan->stubs.count) + (is_library ? LIBRARY_RESERVE : 0);
 
-    /* The maps may be out of date: other threads map too, and so did the launcher. */
-    int64_t result = -EEXIST;
-    for (unsigned tries = 0; result == -EEXIST && tries < 16; tries++) {
-        if (tries)
-            maps_read(&space->maps, injection->thread->tid);
-        target_addr address = choose_gap(&space->maps, placed, size);
-        if (!address)
-            return error_new("there is no free address range within reach of its code");
-        journal_note_area(space->arena, address, address + size);
-        result =
-            INJECT(injection, SYS_mmap, address, size, PROT_READ | PROT_EXEC,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, UINT64_MAX);
-    }
+    int64_t result =
+        map_in_gap(injection, reach_of(placed), placed->plan->low + placed->bias, size, -1);
     if (result < 0)
-        return call_failed(result, "map memory for probes");
+        return call_failed(result, "map memory for probes within reach of its code");
     placed->stubs_at = (target_addr)result;
     array_push(&space->stub_areas, (struct stub_area){placed->stubs_at, placed->stubs_at + size});
     return NULL;
+}
+
+struct error *target_confirm(struct injection *injection)
+{
+    int64_t failure = inject_flush(injection);
+    return failure ? call_failed(failure, "map memory for probes") : NULL;
 }
 
 void target_unmap_all(struct injection *injection)

@@ -10,5 +10,9 @@ MUST_CHECK struct error *target_map_arena(struct injection *injection, struct ar
 MUST_CHECK struct error *target_find_stub_room(struct injection *injection,
                                                struct placed_plan *placed, bool is_library);
 
+/* The two calls above may only have asked for their memory. This tells whether all of it is there.
+ */
+MUST_CHECK struct error *target_confirm(struct injection *injection);
+
 /* Unmaps all of it. No thread may use it any more. */
 void target_unmap_all(struct injection *injection);

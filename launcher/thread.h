@@ -56,7 +56,8 @@ struct thread {
     bool group_stopped; /* Its process is stopped by job control. */
     bool trap_pending;  /* It must run on to a breakpoint's signal stop before it can be parked. */
     bool was_awaited;   /* A detach has waited for its write, and parks it as soon as that ends. */
-    bool vforked;       /* Its parent waits for it. */
+    bool injecting; /* It runs the launcher's calls, so a trap that it stops at is not its own. */
+    bool vforked;   /* Its parent waits for it. */
 
     struct registers registers; /* Use thread_registers. */
     bool registers_read, registers_changed;

@@ -70,7 +70,6 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     thread->process = process;
     thread->state = state;
     process->thread_count++;
-    tracer->births++;
 
     const char *path = process->space->executable ? process->space->executable->path : "";
     thread->record = recording_add_thread(

@@ -20,8 +20,8 @@ struct tracer {
     struct sampler *sampler;
     struct text_logs *text_logs;
 
-    tid_t newest;  /* The latest from a clone or an exec, which may not be in `threads` yet. */
-    size_t births; /* Threads added so far. */
+    tid_t newest; /* The latest from a clone or an exec, which may not be in `threads` yet. */
+
     bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */
     bool allocator_found;

@@ -26,6 +26,7 @@ void watches_find(const struct modules *modules, struct module *module)
     watches->count = 0;
     link_addr loader = image_symbol(module->image, "_dl_debug_state");
     module->is_loader = loader != 0;
+    module->loader_state = loader ? image_symbol(module->image, "_r_debug") : 0;
     if (loader)
         array_push(watches,
                    (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});

@@ -4,7 +4,8 @@
 
 #include "base/kernel.h"
 
-extern const uint8_t remote_code_start[], remote_code_called[], remote_code_end[];
+extern const uint8_t remote_code_start[], remote_code_called[], remote_code_batch[],
+    remote_code_end[];
 
 const uint8_t *remote_code(size_t *size)
 {
@@ -59,4 +60,20 @@ struct registers remote_call_registers(const struct registers *saved, target_add
 target_addr remote_call_pc(target_addr code)
 {
     return code + (target_addr)(remote_code_called - remote_code_start);
+}
+
+struct registers remote_batch_registers(const struct registers *saved, target_addr code,
+                                        target_addr frame, target_addr steps)
+{
+    struct registers registers = *saved;
+    registers.machine.rip = code + (target_addr)(remote_code_batch - remote_code_start);
+    registers.machine.rsp = steps;
+    registers.machine.rbx = frame;
+    registers.machine.orig_rax = UINT64_MAX;
+    return registers;
+}
+
+size_t remote_batch_length(const struct registers *registers, target_addr steps)
+{
+    return (registers->machine.rbx - steps) / sizeof(struct remote_step);
 }

@@ -7,7 +7,7 @@
 
     .intel_syntax noprefix
     .section .rodata
-    .globl remote_code_start, remote_code_called, remote_code_end
+    .globl remote_code_start, remote_code_called, remote_code_batch, remote_code_end
 
 remote_code_start:
     /* At an exec stop, the result of execve has yet to land in rax. */
@@ -33,6 +33,23 @@ remote_code_called:
     pop r11
     popfq
     ret RED_ZONE
+
+/* Runs the struct remote_steps on the stack, for one stop in all. rbx holds the frame. */
+remote_code_batch:
+    pop rax
+    pop rdi
+    pop rsi
+    pop rdx
+    pop r10
+    pop r8
+    pop r9
+    syscall
+    pop rcx
+    cmp rax, rcx
+    je remote_code_batch
+    xchg rsp, rbx
+    int3
+    jmp remote_code_called
 remote_code_end:
 
     .section .note.GNU-stack, "", @progbits

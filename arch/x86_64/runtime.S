@@ -13,6 +13,15 @@
     mov byte ptr [rax], 1
 .endm
 
+.macro store_tick_if_timed field:vararg
+    cmp dword ptr gs:[RING_TIMED], 0
+    je 1f
+    rdtsc
+    mov gs:[\field], eax
+    mov gs:[\field + 4], edx
+1:
+.endm
+
 .macro pause_unless_orphaned
     pause
     mov rax, gs:[RING_OWNER]
@@ -48,24 +57,22 @@ runtime_pushed:
     mov dword ptr gs:[RING_FULL], 0
 
 .Lopen:
-    cmp dword ptr gs:[RING_TIMED], 0
-    je .Lmove
-    rdtsc
-    mov gs:[RING_OPENED + rcx * 8], eax
-    mov gs:[RING_OPENED + rcx * 8 + 4], edx
-.Lmove:
+    store_tick_if_timed RING_OPENED + rcx * 8
     shl ecx, RING_SEGMENT_SHIFT
     add ecx, RING_SLACK
     mov gs:[RING_POSITION], ecx
     ring_the_bell
     jmp runtime_popping
 
-/* The launcher answers by stopping the thread and moving it out of the stub. */
+/* The launcher answers by clearing the request, or by moving the stopped thread out of the stub. */
 .Lrequest:
+    store_tick_if_timed RING_ASKED
     ring_the_bell
 .Lwait_for_answer:
     pause_unless_orphaned
-    jmp .Lwait_for_answer
+    cmp dword ptr gs:[RING_REQUEST], 0
+    jne .Lwait_for_answer
+    jmp runtime_popping
 
 /* With no launcher, threads may share a ring and race past a slack. Going back to the first
  * segment keeps them far from the ring's end. */
