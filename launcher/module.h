@@ -24,6 +24,7 @@ struct module {
     bool is_program; /* Some process has it as its executable. */
 
     link_addr loader_state; /* Its struct r_debug, or 0. */
+    bool may_call_limits;   /* By its imports: setrlimit and the like. */
     bool is_executable;     /* Of some process. */
     bool is_loader;
 

@@ -35,6 +35,17 @@ static bool needs_switches(const struct space *space)
     return false;
 }
 
+/* NULL also for a C library whose only probes are on calls that nothing in the space can make. */
+static const struct plan *plan_for(const struct space *space, const struct module *module)
+{
+    if (module->in_scope || module->with_switches || !watches_are_only_limits(module))
+        return module->plan.plan;
+    array_each(mapping, &space->mappings)
+        if (mapping->module && mapping->module->may_call_limits)
+            return module->plan.plan;
+    return NULL;
+}
+
 /* The second round is for libraries that only the first shows to be needed. */
 static void plan_new_modules(struct space *space)
 {
@@ -84,7 +95,7 @@ static struct error *place(struct tracer *tracer, struct injection *injection)
         if (!is_new(space, mapping))
             continue;
         struct planting planting = {mapping->module,
-                                    .placed = {mapping->module->plan.plan, mapping->bias, 0}};
+                                    .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
         bool is_library = planting.module != space->executable;
         struct error *error = planting.placed.plan
                                   ? target_find_stub_room(injection, &planting.placed, is_library)
@@ -219,7 +230,7 @@ static bool has_new_plan(const struct space *space)
 {
     array_each(mapping, &space->mappings)
         if (is_new(space, mapping) &&
-            (mapping->module->plan.plan || mapping->module->plan.uses_ring_register))
+            (plan_for(space, mapping->module) || mapping->module->plan.uses_ring_register))
             return true;
     return false;
 }

@@ -3,17 +3,29 @@
 #include "launcher/module.h"
 #include "symbols/log_note.h"
 
+static const char *const LIMIT_NAMES[] = {
+    [WATCH_SETRLIMIT] = "setrlimit", [WATCH_PRLIMIT] = "prlimit", [WATCH_MLOCKALL] = "mlockall"};
+
+static bool may_call_limits(struct image *image)
+{
+    static const char *const other_ways[] = {"setrlimit64", "prlimit64", "dlopen", "dlsym"};
+    bool imports = false;
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++)
+        imports = imports || image_imports(image, LIMIT_NAMES[id]);
+    for (size_t i = 0; i < COUNT_OF(other_ways); i++)
+        imports = imports || image_imports(image, other_ways[i]);
+    return imports;
+}
+
 /* Only the C library and static executables are searched, as a search reads every name. */
 static void watch_memory_limits(struct module *module)
 {
-    static const char *const NAMES[] = {[WATCH_SETRLIMIT] = "setrlimit",
-                                        [WATCH_PRLIMIT] = "prlimit",
-                                        [WATCH_MLOCKALL] = "mlockall"};
+    module->may_call_limits = may_call_limits(module->image);
     bool is_static = module->is_executable && !image_interpreter(module->image);
     if (!is_static && strncmp(basename(module->path), "libc.so", strlen("libc.so")) != 0)
         return;
-    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(NAMES); id++) {
-        link_addr address = image_symbol(module->image, NAMES[id]);
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++) {
+        link_addr address = image_symbol(module->image, LIMIT_NAMES[id]);
         if (address)
             array_push(&module->watches,
                        (struct watch){.address = address, .kind = EVENT_REQUEST, .id = id});
@@ -53,6 +65,14 @@ void watches_note_missing(struct modules *modules, struct module *module)
             name ?: "an allocator", module->path);
         recording_add_note(modules->writer, note);
     }
+}
+
+bool watches_are_only_limits(const struct module *module)
+{
+    array_each(watch, &module->watches)
+        if (watch->id < WATCH_SETRLIMIT || watch->id >= COUNT_OF(LIMIT_NAMES))
+            return false;
+    return true;
 }
 
 bool watches_have_heap(const struct module *module)

@@ -28,3 +28,6 @@ bool watches_have_heap(const struct module *module);
 
 /* Whether `address` is inside one of the module's allocators that have probes. */
 bool watches_in_allocator(const struct module *module, link_addr address);
+
+/* Whether all its watches are on calls that limit or lock memory. */
+bool watches_are_only_limits(const struct module *module);
