@@ -16,8 +16,8 @@ ALWAYS_INLINE void advance_clock(struct position *at, uint64_t tick, uint64_t co
     at->offset += cost;
     int64_t ahead =
         (int64_t)((tick << COST_SHIFT) - at->offset - (at->clock << (COST_SHIFT + UNIT_SHIFT)));
-    int64_t excess_debt = ahead + (MAX_DEBT_TICKS << COST_SHIFT);
-    at->offset += (uint64_t)(excess_debt < 0 ? excess_debt : 0);
+    const int64_t max_debt = MAX_DEBT_TICKS << COST_SHIFT;
+    at->offset += (uint64_t)((ahead < -max_debt ? ahead : -max_debt) + max_debt);
     at->clock += (uint64_t)(ahead > 0 ? ahead : 0) >> (COST_SHIFT + UNIT_SHIFT);
 }
 

@@ -92,7 +92,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct modules *modules = planned_program();
     modules->scope->heap = options & 2;
     struct sampler *sampler = sampler_create(modules, 0, false);
-    struct replay replay = {.modules = modules, .timed = options & 1, .probe_cost = 100};
+    static struct replay replay; /* Its arcs are numbered as in the shared recording. */
+    replay = (struct replay){modules, replay.arcs, replay.arc_callees, .timed = options & 1,
+                             .probe_cost = 100};
     struct space *space = space_open(modules, 0);
     if (modules->scope->heap) {
         replay.heap_frames = frame_tree_create(modules, sampler);
@@ -103,6 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     space_release(space);
     sampler_finish(sampler);
     recording_checkpoint(modules->writer, &(struct run_record){.command = "", .host = ""});
-    replay_free(&replay);
+    if (replay.heap_frames)
+        frame_tree_free(replay.heap_frames);
     return 0;
 }
