@@ -47,7 +47,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(or $
 .PHONY: all clean always
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTOCOLS:=.c)
-MAKEFLAGS += --no-builtin-rules
+.SUFFIXES:
 
 all: $(ARCHIVE) $(PROGRAMS)
 
