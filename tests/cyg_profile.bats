@@ -24,6 +24,10 @@ resolved() {
     cyg-resolve -C "$1" out/cyglog.* | sed -E 's/0x[0-9a-f]+/ADDRESS/g; s/^Seen [0-9]+ (.*) [0-9]+/Seen N \1 N/'
 }
 
+has_calls() {
+    load_profile "$1" 2>/dev/null && [[ $(json .calls) != 0 ]]
+}
+
 @test "a C program that switches logging on in main resolves with correction 0" {
     for flags in '' -finstrument-functions '-finstrument-functions -O0' -flto; do
         compile program instrumented/switch_on.c $flags
@@ -149,6 +153,19 @@ done"
 @test "the log has no cap" {
     profile ./api on many off
     assert_equal "$(cat out/cyglog.* | wc -l)" 3000000
+}
+
+@test "the log goes on when a paused recording is switched on" {
+    exec_bounded cyglaunch -q -o out --paused ./api name log on pid until stop second off second >printed &
+    local runner=$! pid
+    wait_until awk 'END {exit NR < 2}' printed
+    pid=$(tail -n 1 printed)
+    kill -USR1 "$(pgrep -P $runner)"
+    wait_until has_calls "out/cygdata.$pid"
+    touch stop
+    wait $runner
+    assert_equal "$(events out/log | grep -o '+0first -1first +0second.*')" \
+        '+0first -1first +0second -1second'
 }
 
 @test "attaching takes up the state that the program has reached" {

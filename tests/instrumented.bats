@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154,SC2086 # bats sets stderr; flags are split on purpose.
 
 load helpers
+load hazards
 
 HOOKS=-finstrument-functions
 
@@ -155,6 +156,13 @@ END
     assert_arc middle leaf 3000000
     assert_arc main work 2
     assert_arc - work 1
+}
+
+@test "hooks are followed through signal handlers, long jumps and fibers" {
+    local BUILDS=O2 FLAGS=$HOOKS HAZARD_MODES=default
+    hazard signal_storm
+    hazard long_jumps
+    hazard fibers swapcontext
 }
 
 @test "attaching finds the instrumented calls in progress" {
