@@ -6,13 +6,13 @@
 
 bench:
 	@packages/install build bench
-	@$(SUBMAKE) -s all
+	+@$(SUBMAKE) -s all
 	@BUILD='$(BUILD)' python3 -B tests/bench/run.py --runs $(or $(RUNS),5) \
 		$(addprefix --workload ,$(WORKLOADS)) $(ROWS)
 
 demo:
 	@packages/install build demo
-	@$(SUBMAKE) -s all $(BENCH)/lua
+	+@$(SUBMAKE) -s all $(BENCH)/lua
 	@rm -rf $(BUILD)/demo
 	$(BUILD)/cyglaunch -o $(BUILD)/demo $(BENCH)/lua $(BENCH_SOURCES)/workload.lua 100
 	$(BUILD)/cygreport --no-pager --format graph --focus luaH_resize $(BUILD)/demo/cygdata.*
@@ -51,7 +51,7 @@ $(BENCH)/%: $(BENCH_SOURCES)/%.rs
 
 # A real program at another optimization level, to see how much of it can be probed.
 $(BENCH)/cygreport-%: always
-	$(SUBMAKE) BUILD=$(BENCH)/$* CFLAGS=-$* $(BENCH)/$*/cygreport
+	+$(SUBMAKE) BUILD=$(BENCH)/$* CFLAGS=-$* $(BENCH)/$*/cygreport
 	cp $(BENCH)/$*/cygreport $@
 
 $(BENCH)/compiler.o: $(BENCH_SOURCES)/compiler.c

@@ -8,6 +8,7 @@ UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TESTS ?= $(UNIT_SOURCES) $(sort $(wildcard tests/*.bats))
+SELECTED_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
 
 SANITIZED_TESTS := $(UNIT_SOURCES) tests/launch.bats $(sort $(wildcard tests/report*.bats tests/export*.bats))
 
@@ -15,13 +16,13 @@ SANITIZED_TESTS := $(UNIT_SOURCES) tests/launch.bats $(sort $(wildcard tests/rep
 
 check:
 	@packages/install build test
-	@$(SUBMAKE) -s all unit-tests
+	+@$(SUBMAKE) -s all $(SELECTED_UNIT_TESTS)
 	@$(MAKE) --no-print-directory test
 
 check-sanitized:
-	@$(SUBMAKE) -s BUILD=$(BUILD)/asan CFLAGS='-O1 -g' test TESTS='$(SANITIZED_TESTS)'
+	+@$(SUBMAKE) -s BUILD=$(BUILD)/asan CFLAGS='-O1 -g' test TESTS='$(SANITIZED_TESTS)'
 
-test: all $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
+test: all $(SELECTED_UNIT_TESTS)
 	@BUILD='$(abspath $(BUILD))' ONLY='$(value ONLY)' tests/run $(TESTS)
 
 unit-tests: $(UNIT_TESTS)

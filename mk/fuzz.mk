@@ -12,7 +12,7 @@ FUZZ_PROGRAMS := $(FUZZERS:%=$(BUILD)/tests/fuzz/%)
 
 fuzz:
 	@packages/install build test
-	@$(SUBMAKE) -s BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+	+@$(SUBMAKE) -s BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
 		SANITIZE=fuzzer-no-link,address,undefined fuzzers
 	@tests/fuzz/run $(BUILD)/fuzz '$(FUZZ_FLAGS)' $(FUZZERS)
 

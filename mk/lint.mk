@@ -12,7 +12,7 @@ TIDY ?= $(filter-out %.h,$(C_FILES))
 
 lint:
 	@packages/install build lint
-	@$(SUBMAKE) -k lint-format lint-shell lint-python lint-layers tidy
+	+@$(SUBMAKE) -k lint-format lint-shell lint-python lint-layers tidy
 
 format:
 	@clang-format -i $(C_FILES)
