@@ -100,7 +100,7 @@ static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, 
     if (newborn) {
         birth_first_stop(tracer, thread);
     } else if (thread->delivering && delivery_complete(tracer, thread)) {
-        /* The handler's first instruction is next. */
+        restart_at_handler(thread);
     } else if (group_stop) {
         restart_before_signal(thread);
     } else if (!was_group_stopped) {

@@ -27,6 +27,7 @@ struct restart {
     uint64_t done;            /* Bytes moved so far. */
     uint64_t deadline;
     uint64_t entered_at; /* When the present call was seen to begin, or 0. */
+    uint64_t blocked_at; /* The sampler's answer at a signal's stop, for the stop that follows. */
 };
 
 static struct restart *state_of(struct thread *thread)
@@ -120,8 +121,10 @@ static bool is_where_left(struct thread *thread)
 
 void restart_after_stop(struct thread *thread)
 {
-    struct restart *restart = thread->restart;
-    enum phase phase = restart ? restart->phase : IDLE;
+    struct restart *restart = state_of(thread);
+    enum phase phase = restart->phase;
+    uint64_t blocked_at = restart->blocked_at;
+    restart->blocked_at = 0;
     if (phase == ARMED || phase == IN_CALL)
         return;
     if (phase != IDLE && is_where_left(thread)) {
@@ -129,9 +132,8 @@ void restart_after_stop(struct thread *thread)
             go_on(thread);
         return;
     }
-    if (restart)
-        restart->phase = IDLE;
-    begin(thread, 0);
+    restart->phase = IDLE;
+    begin(thread, blocked_at);
 }
 
 void restart_at_syscall(struct thread *thread, bool entering)
@@ -151,9 +153,7 @@ void restart_at_syscall(struct thread *thread, bool entering)
 
 void restart_before_signal(struct thread *thread)
 {
-    struct restart *restart = thread->restart;
-    if (!restart)
-        return;
+    struct restart *restart = state_of(thread);
     /* Only a detach comes at an entry stop. There the registers that go back would run the whole
      * call again. */
     if (restart->phase == IN_CALL && restart->done) {
@@ -161,7 +161,14 @@ void restart_before_signal(struct thread *thread)
         registers_skip_syscall(thread_change_registers(thread));
     } else if (restart->phase == ARMED) {
         give_back(thread, restart->done ? (int64_t)restart->done : -ERESTARTNOHAND, SUSPENDED);
+    } else if (!thread->group_stopped && registers_syscall(thread_registers(thread)) >= 0) {
+        restart->blocked_at = sampler_blocked_since(thread);
     }
+}
+
+void restart_at_handler(struct thread *thread)
+{
+    *state_of(thread) = (struct restart){.phase = IDLE};
 }
 
 bool restart_is_following(const struct thread *thread)

@@ -15,6 +15,9 @@ void restart_at_syscall(struct thread *thread, bool entering);
  * restart_after_stop follows if there is none. Also called at a group stop and before a detach. */
 void restart_before_signal(struct thread *thread);
 
+/* The signal turned out to have a handler. */
+void restart_at_handler(struct thread *thread);
+
 /* Whether the thread must be resumed with PTRACE_SYSCALL. The sampler leaves such a thread alone.
  */
 bool restart_is_following(const struct thread *thread);

@@ -26,7 +26,8 @@ release_daemon() {
 @test "a daemon that outlives the program is let go unharmed" {
     build_hazard O2 daemon
     for options in -q --times --breakpoints=all; do
-        bounded cyglaunch -o "out$options" "$options" ./daemon >/dev/null 2>stated
+        bounded cyglaunch -o "out$options" "$options" ./daemon >/dev/null 2>stated ||
+            fail "$options: status $?" "$(cat stated)"
         release_daemon
         load_profile "out$options"/cygdata.*
         stderr=$(cat stated) assert_as_stated

@@ -108,6 +108,16 @@ PROBED void *without_timeout(void *argument)
     return NULL;
 }
 
+/* A wait that began long before its first stop ends before one that started afresh there would. */
+static bool keeps_its_start(void)
+{
+    signal(SIGALRM, SIG_IGN);
+    ualarm(150000, 0);
+    double start = seconds();
+    CHECK(epoll_wait(poller, &event, 1, 160) == 0 && seconds() - start >= 0.16);
+    return seconds() - start < 0.3;
+}
+
 static void remove_semaphore(void)
 {
     semctl(semaphore, 0, IPC_RMID);
@@ -155,6 +165,9 @@ int main(void)
     }
     CHECK(semop(semaphore, &(struct sembuf){.sem_num = 1, .sem_op = 1}, 1) == 0);
     join(patient);
+
+    for (int tries = 0; !keeps_its_start(); tries++)
+        CHECK(tries < 10);
 
     /* Timer stops reach a thread that is running, so it must enter and leave calls often. */
     struct timespec instant = {.tv_nsec = 1000};
