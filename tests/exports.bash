@@ -34,6 +34,6 @@ compile_hostile() {
     for i in "${!plain[@]}"; do
         renames+=(--redefine-sym "${plain[i]}=${HOSTILE_NAMES[i]}")
     done
-    compile_orders
+    compile orders exports/orders.c
     objcopy "${renames[@]}" orders
 }

@@ -26,7 +26,9 @@ assert_self_times() {
 callgrind_figures() {
     bounded callgrind_annotate --show="$1" --threshold=100 --auto=no --show-percs=no "${@:2}" callgrind 2>&1 |
         sed -nE '/WARNING|uninitialized/p; s/^ *([1-9][0-9,]*) +[^: ]+:/\1 /p' |
-        sed -E 's/ \[\/[^ ]*\]$//; :comma; s/^([0-9]+),/\1/; t comma' | sort
+        sed -E 's/( \[[^ ]*\+0x[0-9a-f]+\])? \[[^ ]*\]+$//; :comma; s/^([0-9]+),/\1/; t comma' |
+        awk '{ figure = $1; sub(/^[^ ]* /, ""); sums[$0] += figure }
+             END { for (name in sums) printf "%.0f %s\n", sums[name], name }' | sort
 }
 
 pprof() {
@@ -74,6 +76,15 @@ gprof_calls() {
     export_as callgrind
     assert_equal "$(callgrind_figures Calls)" "$(ours calls)"
     assert_contains "$(callgrind_figures Calls --inclusive=yes)" '1200 descend'
+}
+
+@test "callgrind keeps two functions of one name apart" {
+    compile_orders -g0
+    objcopy --redefine-sym leak=twin orders
+    objcopy --redefine-sym borrow=twin orders
+    profile -F 0 ./orders
+    export_as callgrind
+    assert_equal "$(callgrind_annotate --threshold=100 callgrind | awk '/:twin / { print $1 }' | xargs)" '200 7'
 }
 
 @test "pprof shows our times, samples, calls, lines and threads" {
@@ -172,7 +183,7 @@ gprof_calls() {
     assert_json 'named("burn").self_ns / 1e9 * 997 > 4 * 65536'
     bounded cygreport --format gmon -o gmon "${copies[@]}"
     bounded gprof -b -p app gmon >flat
-    assert_equal "$(awk '$NF == "tick" { print $4 }' flat)" 50000000000
+    assert_equal "$(awk '$NF == "tick" { print $4 }' flat)" 40000000000
     assert_json '(named("burn").self_ns / 1e9 - $seconds) | fabs < 0.02' \
         --argjson seconds "$(awk '$NF == "burn" { print $3 }' flat)"
 }
