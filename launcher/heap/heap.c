@@ -3,6 +3,12 @@
 #include "base/array.h"
 #include "base/memory.h"
 
+/* Allocations and frees are applied this many steps late, by when their slots are in the cache. */
+#define QUEUE_SIZE 16
+
+/* The site of a free in the queue. */
+#define FREED NO_INDEX
+
 struct site {
     uint64_t allocations, bytes, live_objects, live_bytes;
     uint64_t held_bytes; /* Live ones and inherited ones. */
@@ -17,6 +23,8 @@ struct heap {
     uint64_t held_bytes, peak_bytes, peak_number;
     uint32_t generation;
     bool changed;
+    struct block queue[QUEUE_SIZE];
+    unsigned queued, applied;
     struct table by_address, by_frame;
     struct recording_writer *writer;
     uint32_t process;
@@ -41,17 +49,6 @@ uint32_t heap_site(struct heap *heap, uint32_t frame)
     array_push(&heap->sites, (struct site){.peak_number = heap->peak_number,
                                            .written = {.process = heap->process, .frame = frame}});
     return table_add(&heap->by_frame, fresh)->value;
-}
-
-void heap_inherit(struct heap *heap, const struct heap *parent)
-{
-    heap->live = live_set_copy(&parent->live);
-    heap->generation = parent->generation + 1;
-    heap->held_bytes = heap->peak_bytes = parent->held_bytes;
-    array_each(site, &parent->sites) {
-        uint32_t same = heap_site(heap, site->written.frame);
-        heap->sites.items[same].held_bytes = site->held_bytes;
-    }
 }
 
 struct table *heap_address_cache(struct heap *heap)
@@ -103,7 +100,7 @@ static struct site *subtract(struct heap *heap, struct block block)
     return site;
 }
 
-void heap_release(struct heap *heap, struct block block)
+static void release(struct heap *heap, struct block block)
 {
     if (!block.address)
         return;
@@ -111,8 +108,75 @@ void heap_release(struct heap *heap, struct block block)
     subtract(heap, block);
 }
 
-void heap_retract(struct heap *heap, struct block block)
+/* A block that is still known at the same address was freed in a way that has no probe. */
+static void put(struct heap *heap, struct block block)
 {
+    release(heap, live_set_put(&heap->live, block));
+}
+
+static void apply_oldest(struct heap *heap)
+{
+    struct block block = heap->queue[heap->applied++ % QUEUE_SIZE];
+    if (block.site == FREED) {
+        release(heap, live_set_take(&heap->live, block.address));
+        return;
+    }
+    put(heap, block);
+    struct site *site = change_site(heap, block.site);
+    site->allocations++;
+    site->bytes += block.size;
+    site->live_objects++;
+    site->live_bytes += block.size;
+    site->held_bytes += block.size;
+    heap->held_bytes += block.size;
+}
+
+static void apply_queue(struct heap *heap)
+{
+    while (heap->applied != heap->queued)
+        apply_oldest(heap);
+}
+
+void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index)
+{
+    live_set_prefetch(&heap->live, address);
+    if (heap->queued - heap->applied == QUEUE_SIZE)
+        apply_oldest(heap);
+    heap->queue[heap->queued++ % QUEUE_SIZE] =
+        (struct block){address, size, index, heap->generation};
+}
+
+void heap_free(struct heap *heap, target_addr address)
+{
+    heap_allocate(heap, address, 0, FREED);
+}
+
+struct block heap_take(struct heap *heap, target_addr address)
+{
+    live_set_prefetch(&heap->live, address);
+    apply_queue(heap);
+    return live_set_take(&heap->live, address);
+}
+
+void heap_release(struct heap *heap, struct block block)
+{
+    if (!block.address)
+        return;
+    apply_queue(heap);
+    release(heap, block);
+}
+
+void heap_put_back(struct heap *heap, struct block block)
+{
+    if (!block.address)
+        return;
+    apply_queue(heap);
+    put(heap, block);
+}
+
+void heap_retract(struct heap *heap, target_addr address)
+{
+    struct block block = heap_take(heap, address);
     if (!block.address)
         return;
     struct site *site = subtract(heap, block);
@@ -122,39 +186,29 @@ void heap_retract(struct heap *heap, struct block block)
     }
 }
 
-/* A block that is still known at the same address was freed in a way that has no probe. */
-void heap_put_back(struct heap *heap, struct block block)
+void heap_inherit(struct heap *heap, struct heap *parent)
 {
-    if (block.address)
-        heap_release(heap, live_set_put(&heap->live, block));
-}
-
-void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index)
-{
-    heap_put_back(heap, (struct block){address, size, index, heap->generation});
-    struct site *site = change_site(heap, index);
-    site->allocations++;
-    site->bytes += size;
-    site->live_objects++;
-    site->live_bytes += size;
-    site->held_bytes += size;
-    heap->held_bytes += size;
-}
-
-struct block heap_take(struct heap *heap, target_addr address)
-{
-    return live_set_take(&heap->live, address);
+    apply_queue(parent);
+    heap->live = live_set_copy(&parent->live);
+    heap->generation = parent->generation + 1;
+    heap->held_bytes = heap->peak_bytes = parent->held_bytes;
+    array_each(site, &parent->sites) {
+        uint32_t same = heap_site(heap, site->written.frame);
+        heap->sites.items[same].held_bytes = site->held_bytes;
+    }
 }
 
 void heap_forget_blocks(struct heap *heap)
 {
+    apply_queue(heap);
     for (size_t i = 0; i < heap->live.size; i++)
-        heap_release(heap, heap->live.slots[i]);
+        release(heap, heap->live.slots[i]);
     live_set_free(&heap->live);
 }
 
 void heap_checkpoint(struct heap *heap)
 {
+    apply_queue(heap);
     if (!heap->changed)
         return;
     heap->changed = false;

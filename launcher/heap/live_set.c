@@ -11,9 +11,10 @@
 /* Far enough below the load at which it grows that a heap which breathes causes no rebuilding. */
 #define SHRINKS_BELOW 32
 
+/* The golden ratio spreads steps of one evenly, but bunches up steps of sixteen. */
 static size_t home_of(const struct live_set *set, target_addr address)
 {
-    return (address * UINT64_C(0x9e3779b97f4a7c15)) >> set->shift;
+    return ((address >> 4 | address << 60) * UINT64_C(0x9e3779b97f4a7c15)) >> set->shift;
 }
 
 /* The slot with this address, or the free one where it would go. */
@@ -23,6 +24,15 @@ static struct block *probe(const struct live_set *set, target_addr address)
     while (set->slots[index].address && set->slots[index].address != address)
         index = (index + 1) & (set->size - 1);
     return &set->slots[index];
+}
+
+void live_set_prefetch(const struct live_set *set, target_addr address)
+{
+    if (!set->slots)
+        return;
+    const struct block *home = &set->slots[home_of(set, address)];
+    __builtin_prefetch(home, 1);
+    __builtin_prefetch(home + 2, 1);
 }
 
 static void rebuild(struct live_set *set, size_t size)

@@ -23,6 +23,9 @@ struct block live_set_put(struct live_set *set, struct block block);
 /* Removes and returns the block at `address`, if any. */
 struct block live_set_take(struct live_set *set, target_addr address);
 
+/* Starts to load what one of those will need. */
+void live_set_prefetch(const struct live_set *set, target_addr address);
+
 struct live_set live_set_copy(const struct live_set *set);
 
 /* Leaves it empty. */

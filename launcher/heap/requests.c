@@ -116,7 +116,7 @@ static void on_entry(struct track *track, enum allocator_role role, uint32_t sta
     const uint64_t *arguments = words + 1;
     if (role == ALLOCATOR_FREE) {
         if (arguments[0])
-            heap_release(heap, heap_take(heap, arguments[0]));
+            heap_free(heap, arguments[0]);
         return;
     }
     if (!track->requests)
@@ -159,10 +159,8 @@ static void on_value(struct track *track, uint64_t head, uint64_t value)
 static void retract_inner(struct heap *heap, const struct request *request, target_addr address)
 {
     const struct block *inner = &request->inner;
-    if (!inner->address)
-        return;
-    heap_retract(
-        heap, heap_take(heap, address - inner->address < inner->size ? inner->address : address));
+    if (inner->address)
+        heap_retract(heap, address - inner->address < inner->size ? inner->address : address);
 }
 
 static void complete(struct track *track, struct request *request, target_addr address)

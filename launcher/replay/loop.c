@@ -209,8 +209,7 @@ static void replay_unusual(struct track *track, uint64_t head, const uint64_t *p
         track_on_switch_in(track, event_id_of(head), payload[1]);
         break;
     default:
-        if (!track->space->heap || !requests_replay(track, head, payload))
-            track->replay->lost_events++;
+        track->replay->lost_events++;
         break;
     }
 }
@@ -219,8 +218,9 @@ const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint
                              uint64_t limit, uint64_t *waits_for)
 {
     *waits_for = NO_SEQUENCE;
-    while (at < end) {
-        track_reserve(track, (size_t)(end - at + 1) / 2);
+    for (bool has_room = false; at < end;) {
+        if (!has_room)
+            track_reserve(track, (size_t)(end - at + 1) / 2);
         at = track->has_hooks ? replay_with_hooks(track, at, end)
              : track->timed   ? replay_timed(track, at, end)
                               : replay_untimed(track, at, end);
@@ -236,7 +236,10 @@ const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint
         unsigned words = event_words(kind);
         if (track->timed)
             advance_clock(&track->at, at[words++], track->replay->probe_cost);
-        replay_unusual(track, head, at + 1);
+        /* An allocator's events use up none of the room. */
+        has_room = track->space->heap && requests_replay(track, head, at + 1);
+        if (!has_room)
+            replay_unusual(track, head, at + 1);
         at += words;
     }
     track_write_if_due(track);

@@ -51,7 +51,10 @@ static void step_both(struct heap *heap, struct model *model, unsigned *seed)
     unsigned index = (unsigned)rand_r(seed) % COUNT_OF(model->blocks);
     struct block *block = &model->blocks[index];
     if (block->address) {
-        heap_release(heap, heap_take(heap, block->address));
+        if (index % 8)
+            heap_free(heap, block->address);
+        else
+            heap_release(heap, heap_take(heap, block->address));
         model->sites[block->site].live_objects--;
         model->sites[block->site].live_bytes -= block->size;
         model->live_bytes -= block->size;
