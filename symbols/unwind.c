@@ -122,21 +122,14 @@ static const struct image_function *function_at(struct image *image, link_addr a
     return index == NO_INDEX ? NULL : &image_functions(image, &count)[index];
 }
 
-/* Roots that no table marks. */
-static bool is_root(struct image *image, link_addr address)
+static bool is_named(const struct image_function *function, const char *name)
 {
-    static const char *const musl_roots[] = {"libc_start_main_stage2", "__clone"};
-    const struct image_function *function = function_at(image, address);
-    for (size_t i = 0; function && function->symbol && i < COUNT_OF(musl_roots); i++)
-        if (strcmp(function->symbol, musl_roots[i]) == 0)
-            return true;
-    return image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE;
+    return function && function->symbol && strcmp(function->symbol, name) == 0;
 }
 
-static bool step_by_prologue(struct walk *walk, struct image *image, link_addr address,
-                             link_addr pc)
+static bool step_by_prologue(struct walk *walk, struct image *image,
+                             const struct image_function *function, link_addr pc)
 {
-    const struct image_function *function = function_at(image, address);
     size_t size;
     const uint8_t *code =
         function && !function->fragment ? image_bytes_at(image, function->address, &size) : NULL;
@@ -159,16 +152,19 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
 {
     struct image *image = code->image;
     link_addr pc = frame->pc - code->bias, address = unwind_frame_address(frame) - code->bias;
-    if (is_root(image, address))
+    const struct image_function *function = function_at(image, address);
+    if ((image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE) ||
+        is_named(function, "libc_start_main_stage2") ||
+        (is_named(function, "__clone") && !frame->interrupted))
         return STEP_ROOT;
     /* A fiber from makecontext returns to the first byte of a function. */
     const struct image_function *next = frame->interrupted ? NULL : function_at(image, pc);
     if (next && next->address == pc &&
         !walk->target->follows_call(walk->target->context, frame->pc)) {
         frame->interrupted = true;
-        return next->symbol && strcmp(next->symbol, "__restore_rt") == 0 ? STEP_FAILED : STEP_ROOT;
+        return is_named(next, "__restore_rt") ? STEP_FAILED : STEP_ROOT;
     }
-    if (step_by_prologue(walk, image, address, pc))
+    if (step_by_prologue(walk, image, function, pc))
         return STEP_CALLER;
 
     target_addr sp = walk->registers->values[UNW_REG_SP];
@@ -176,6 +172,10 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     for (size_t words = 0; frame->interrupted && words <= most; words++)
         if (return_through(walk, sp + words * WORD, true))
             return STEP_CALLER;
+    /* A thread at its first instruction still has its parent's frame pointer. */
+    if (is_named(function, "clone") || is_named(function, "clone3") ||
+        is_named(function, "__clone"))
+        return STEP_ROOT;
     return follow_frame_pointer(walk, sp, true) ? STEP_CALLER : STEP_FAILED;
 }
 

@@ -86,3 +86,10 @@ assert_lines() {
     profile -S sh -c './app plain 60 && : >app'
     assert_status 0
 }
+
+@test "a cold part belongs to the static function of its own file" {
+    compile first.o sampling/twins.S -c -DFIRST
+    compile app sampling/twins.S first.o
+    profile -S ./app
+    assert_json '[named("twin") | select(.self_samples > 0).name] == ["twin", "twin"]'
+}
