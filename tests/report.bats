@@ -274,3 +274,17 @@ on_terminal() {
     assert_line ' 19,717,104 .* parse_operand'
     assert_line ' [0-9]+ +66 +value = strtold'
 }
+
+@test "a recording of format version 1 still opens, with no binary or source at hand" {
+    local fixture=$ROOT/tests/fixtures/version-1.cygdata
+    load_profile "$fixture"
+    assert_arc round_of_work leaf 5000
+    assert_json '[.partial, .calls, .samples, .wall_ns, .heap.bytes] == [false, 6516, 71, 79661913, 272]'
+    assert_json 'named("steady") | [.self_ns, .min_ns, .max_ns] == [3552041, 4462, 1001043]'
+    report --format trace --focus round_of_work "$fixture"
+    assert_line '^ 6.21 ms  ... last 6 lines, 499 more times$'
+    report --annotate steady "$fixture"
+    assert_line '^50.0% +2 +2 +26$'
+    report "$fixture"
+    assert_line '51.1 ms  clock_nanosleep  main$'
+}
