@@ -61,7 +61,7 @@ on_terminal() {
 
 @test "--sort, --top and --focus choose the rows" {
     report --format flat --sort calls --top 1 plain
-    assert_line ' 5,008  leaf$'
+    assert_line '(^| )5,008  leaf$'
     assert_line '^and [0-9]+ more$'
     refute_line steady
     report --format flat --sort name --focus 's[tu]*' plain
@@ -98,7 +98,7 @@ on_terminal() {
     assert_line '^100.0%  6,500    500  round_of_work$'
     assert_line '^ 76.9%  5,000  5,000    leaf$'
     report --reverse --weight calls --depth 2 --top 100 plain
-    assert_line ' 5,008  leaf$'
+    assert_line '(^| )5,008  leaf$'
     assert_line '     7    helper$'
     report --format tree slowed
     assert_line '^ *([5-9][0-9]|100).[0-9]% .* {6,}suspect$'
