@@ -11,18 +11,19 @@
 #define RING_MAX_SEGMENTS 256
 #define RING_DATA 4096
 
-#define RING_POSITION 0
-#define RING_MASK 64
-#define RING_TIMED 68
-#define RING_BELL 72
-#define RING_OWNER 80
-#define RING_SEQUENCE 88
-#define RING_READING 128
-#define RING_REQUEST 192
-#define RING_FULL 196
-#define RING_ASKED 200
-#define RING_ENDS 1024
-#define RING_OPENED 2048
+/* A thread's ring register points past the header, which makes the stores of an event shorter. */
+#define RING_POSITION (0 - RING_DATA)
+#define RING_MASK (64 - RING_DATA)
+#define RING_TIMED (68 - RING_DATA)
+#define RING_BELL (72 - RING_DATA)
+#define RING_OWNER (80 - RING_DATA)
+#define RING_SEQUENCE (88 - RING_DATA)
+#define RING_READING (128 - RING_DATA)
+#define RING_REQUEST (192 - RING_DATA)
+#define RING_FULL (196 - RING_DATA)
+#define RING_ASKED (200 - RING_DATA)
+#define RING_ENDS (1024 - RING_DATA)
+#define RING_OPENED (2048 - RING_DATA)
 
 #ifndef __ASSEMBLER__
 #include "base/types.h"
@@ -49,7 +50,8 @@ struct ring_header {
 };
 
 #define RING_FIELD_AT(field, offset)                                                               \
-    _Static_assert(offsetof(struct ring_header, field) == (offset), #field)
+    _Static_assert(offsetof(struct ring_header, field) == (offset) + RING_DATA, #field)
+_Static_assert(sizeof(struct ring_header) == RING_DATA, "the header is one page");
 RING_FIELD_AT(mask, RING_MASK);
 RING_FIELD_AT(timed, RING_TIMED);
 RING_FIELD_AT(bell, RING_BELL);

@@ -179,7 +179,7 @@ static struct ring *add_ring(struct arena *arena)
     ring->arena = arena;
     ring->segments = segments;
     ring->header = header;
-    ring->address = address_in_target(arena, ring->header);
+    ring->address = address_in_target(arena, ring->header + 1);
     ring->header->mask = segments - 1;
     connect_ring(arena, ring->header, &arena->header->bells[arena->rings.count], owner_of(arena));
     array_push(&arena->rings, ring);
@@ -212,7 +212,7 @@ void arena_disown_ring(struct ring *ring)
 
 target_addr arena_discarding_ring(const struct arena *arena)
 {
-    return arena->address + HEADER_SIZE;
+    return arena->address + HEADER_SIZE + RING_DATA;
 }
 
 struct ring *arena_next_ringing(struct arena *arena, size_t *index)

@@ -15,7 +15,7 @@
 struct ring {
     struct arena *arena;
     struct ring_header *header;
-    target_addr address; /* Of the header. */
+    target_addr address; /* For the ring register: just past the header. */
     uint32_t segments;
     struct thread *thread; /* NULL while it is free. */
 

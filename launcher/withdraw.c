@@ -15,6 +15,9 @@ static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
     if (delivery_leave_stub(tracer, thread, false, &departure))
         registers_set_pc(thread_change_registers(thread), departure.resume);
     thread_write_registers(thread);
+    drain_thread(&tracer->drain, thread);
+    if (thread->track)
+        track_cut_short(thread->track);
 }
 
 static void restore_handler_frames(struct space *space, struct thread *thread)

@@ -44,6 +44,8 @@ end_attach() {
     end_attach TERM
     assert_calls leaf 1000
     assert_json '.exit_status == null'
+    assert_json 'named("inner") | .total_ns > 0 and .min_ns == null and .max_ns == null'
+    assert_json 'named("work") | .min_ns == .max_ns and .max_ns > 0'
     assert_equal "$(snapshot)" "$before"
     step
 }

@@ -87,7 +87,7 @@ static void on_stack(struct sequence *out, enum width width, enum opcode opcode,
 
 /* opcode reg, gs:[field] */
 static void on_header(struct sequence *out, enum width width, enum opcode opcode, unsigned reg,
-                      uint32_t field)
+                      int32_t field)
 {
     PUT(out, PREFIX_GS);
     put_opcode(out, width, opcode);
@@ -95,21 +95,20 @@ static void on_header(struct sequence *out, enum width width, enum opcode opcode
     put(out, &field, sizeof field);
 }
 
-/* opcode reg, gs:[RING_DATA + rcx + offset] */
+/* opcode reg, gs:[rcx + offset] */
 static void on_event(struct sequence *out, enum width width, enum opcode opcode, unsigned reg,
                      uint32_t offset)
 {
     PUT(out, PREFIX_GS);
     put_opcode(out, width, opcode);
-    PUT(out, 2 << 6 | reg << 3 | RCX);
-    offset += RING_DATA;
-    put(out, &offset, sizeof offset);
+    PUT(out, (offset ? 1 << 6 : 0) | reg << 3 | RCX);
+    put(out, &offset, offset ? 1 : 0);
 }
 
-/* prefetchw gs:[RING_DATA + rcx + CACHE_LOOKAHEAD] */
+/* prefetchw gs:[rcx + CACHE_LOOKAHEAD] */
 static void prefetch_for_writing(struct sequence *out)
 {
-    uint32_t offset = RING_DATA + CACHE_LOOKAHEAD;
+    uint32_t offset = CACHE_LOOKAHEAD;
     PUT(out, PREFIX_GS, 0x0f, 0x0d, 0x89);
     put(out, &offset, sizeof offset);
 }

@@ -107,7 +107,8 @@ void track_adopt_call(struct track *track, uint32_t id, target_addr stack, targe
         track_resume(track, (struct frame){.tag = tag,
                                            .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
                                            .token = slot->value,
-                                           .site = site});
+                                           .site = site,
+                                           .partial = true});
 }
 
 void track_on_tail(struct track *track, uint64_t head, target_addr target)

@@ -117,6 +117,7 @@ bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, tar
                                            .site = site,
                                            .function = (uint32_t)function,
                                            .outermost = true,
-                                           .adopted = true});
+                                           .adopted = true,
+                                           .partial = true});
     return true;
 }

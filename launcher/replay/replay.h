@@ -72,6 +72,9 @@ void track_forget_addresses(struct track *track);
 /* Writes what was summed and traced since the last call. */
 void track_checkpoint(struct track *track);
 
+/* The calls in progress will go on unseen. */
+void track_cut_short(struct track *track);
+
 /* Ends the calls in progress at `tick`, writes the rest and frees the track. */
 void track_finish(struct track *track, uint64_t tick);
 

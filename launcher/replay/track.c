@@ -159,6 +159,7 @@ void track_inherit(struct track *track, const struct track *parent)
     for (const struct frame *above = parent->frames.items + 1; above <= parent->at.top; above++) {
         struct frame frame = *above;
         frame.in_callees = 0;
+        frame.partial = true;
         if (frame_is_function(&frame))
             frame.started = 0;
         track_resume(track, frame);
@@ -216,7 +217,7 @@ static void write_sums(struct track *track)
         slot->calls = 0;
     }
     array_each(timing, &track->timings) {
-        if (timing->min > timing->max)
+        if (timing->min > timing->max && !timing->self && !timing->total)
             continue;
         recording_add_tally(writer,
                             &(struct tally_record){track->thread, timing->arc, 0, timing->self,
@@ -240,6 +241,12 @@ void track_checkpoint(struct track *track)
 {
     write_batch(track);
     write_sums(track);
+}
+
+void track_cut_short(struct track *track)
+{
+    for (struct frame *frame = track->at.top; frame > track->frames.items; frame--)
+        frame->partial = true;
 }
 
 void track_finish(struct track *track, uint64_t tick)

@@ -32,6 +32,9 @@ struct frame {
     uint32_t function; /* The low half of its address. */
     bool outermost;    /* Not inlined, so the frames that tail-called it end with it. */
     bool adopted;      /* It began before the probes. */
+
+    bool partial; /* With `timed`: only part of the call is seen here, so it is no minimum or
+                     maximum. */
 };
 
 /* The bottom of a stack has no address. Giving it one far above the first frame lets the replay
@@ -164,6 +167,7 @@ ALWAYS_INLINE void position_call(struct position *at, struct track *track, struc
         frame->timing = timing;
         frame->started = at->clock;
         frame->in_callees = 0;
+        frame->partial = false;
         track->depths.items[track->timings.items[timing].depth]++;
         position_write_time(at);
     }
@@ -180,8 +184,10 @@ ALWAYS_INLINE void position_return(struct position *at, struct track *track, boo
         at->top->in_callees += elapsed;
         timing->self += elapsed - frame->in_callees;
         timing->total += --track->depths.items[timing->depth] ? 0 : elapsed;
-        timing->min = elapsed < timing->min ? elapsed : timing->min;
-        timing->max = elapsed > timing->max ? elapsed : timing->max;
+        if (__builtin_expect(!frame->partial, 1)) {
+            timing->min = elapsed < timing->min ? elapsed : timing->min;
+            timing->max = elapsed > timing->max ? elapsed : timing->max;
+        }
         position_write_time(at);
     }
 }

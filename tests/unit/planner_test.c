@@ -87,7 +87,7 @@ static void set_up(void)
 {
     bench.module = map(RANDOM_CODE_SIZE + STUBS_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC);
     bench.ring = (struct ring_header *)map(RING_SIZE, PROT_READ | PROT_WRITE);
-    ck_assert_int_eq(syscall(SYS_arch_prctl, ARCH_SET_GS, bench.ring), 0);
+    ck_assert_int_eq(syscall(SYS_arch_prctl, ARCH_SET_GS, bench.ring + 1), 0);
     struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
     ck_assert_int_eq(sigaction(SIGTRAP, &action, NULL), 0);
 }

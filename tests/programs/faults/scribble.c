@@ -37,7 +37,7 @@ int main(int argc, char **argv)
     if (argc < 2 || syscall(SYS_arch_prctl, ARCH_GET_GS, &ring) < 0 || !ring)
         return 2;
     srand48(strtol(argv[1], NULL, 10));
-    volatile uint64_t *events = (uint64_t *)((char *)ring + RING_DATA);
+    volatile uint64_t *events = (uint64_t *)ring--;
     for (int round = 0; round < 2000; round++) {
         work();
         size_t written = ring->position / sizeof *events;
