@@ -96,6 +96,7 @@ void sampler_capture(struct sampler *sampler, struct thread *thread)
         return;
     sampler_digest(sampler);
     sampling->requested = false;
+    sampler->awake_until_ns = 0;
     struct registers registers = *thread_registers(thread);
     if (!registers_pc(&registers))
         return;

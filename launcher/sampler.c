@@ -2,45 +2,30 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "launcher/restart.h"
+#include "launcher/scheduling.h"
 
 /* How many threads a tick looks at, in turn, which bounds its cost however many there are. */
-#define ACTIVE_POLLS 32
-#define IDLE_POLLS 8
+static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32, [QUEUE_BUSY] = 32};
 
-/* A thread that has not run for this long is idle. */
+#define BUSY_AFTER_NS (20 * NS_PER_MS)
 #define IDLE_AFTER_NS (250 * NS_PER_MS)
 
-#define SHORTEST_SLICE_NS (100 * NS_PER_US)
+/* Where all cores are busy, moving does not help, so it is not tried on every tick. */
+#define MOVE_EVERY_NS (20 * NS_PER_MS)
 
 /* A late tick came when the scheduler chose: at its own periodic tick, or at one of the program's
  * system calls. It is passed over, unless ticks are never on time. */
 #define LATE_NS (200 * NS_PER_US)
 #define MAX_LATE_TICKS 4
 
+/* How soon a thread on another core stops, as a rule. */
+#define STOP_ARRIVES_NS (50 * NS_PER_US)
+
 /* CPU time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
 #define NOTABLE_MISS_NS (50 * NS_PER_MS)
-
-/* A tick that waited for the program to give up a core would find it at a system call too often.
- * Since Linux 6.12, a task with a short time slice preempts others as it wakes. */
-static void ask_for_prompt_wakeups(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice_ns, deadline_ns, period_ns;
-    } scheduling = {0}; /* struct sched_attr, which glibc has only since 2.41. */
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0 ||
-        scheduling.policy != SCHED_OTHER)
-        return;
-    scheduling.slice_ns = SHORTEST_SLICE_NS;
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
-}
 
 struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
 {
@@ -49,16 +34,21 @@ struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
     sampler->period_ns = hz ? NS_PER_S / hz : 0;
     sampler->wall = wall;
     if (hz)
-        ask_for_prompt_wakeups();
+        scheduling_wake_promptly();
     sampler->stacks = stacks_create(modules, &sampler->lines);
     uint64_t seed = clock_now_ns();
     memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
     return sampler;
 }
 
-static void join_queue(struct sampler *sampler, struct thread_sampling *sampling, bool idle)
+static void join_queue(struct sampler *sampler, struct thread_sampling *sampling)
 {
-    struct poll_queue *queue = idle ? &sampler->idle : &sampler->active;
+    uint64_t now_ns = sampling->polled_ns;
+    bool busy = sampling->busy_ns && now_ns > sampling->busy_ns + BUSY_AFTER_NS;
+    bool idle = now_ns > sampling->active_ns + IDLE_AFTER_NS;
+    struct poll_queue *queue = &sampler->queues[idle   ? QUEUE_IDLE
+                                                : busy ? QUEUE_BUSY
+                                                       : QUEUE_ACTIVE];
     DL_APPEND(queue->first, sampling);
     queue->count++;
     sampling->queue = queue;
@@ -88,17 +78,16 @@ void sampler_add_thread(struct sampler *sampler, struct thread *thread)
     sampling->activity = activity_of(thread->process->pid, thread->tid);
     start_afresh(sampler, sampling);
     sampling->active_ns = sampling->polled_ns;
-    join_queue(sampler, sampling, false);
+    join_queue(sampler, sampling);
 }
 
 void sampler_resume(struct sampler *sampler)
 {
     sampler_digest(sampler);
     struct thread_sampling *sampling;
-    DL_FOREACH(sampler->active.first, sampling)
-        start_afresh(sampler, sampling);
-    DL_FOREACH(sampler->idle.first, sampling)
-        start_afresh(sampler, sampling);
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        DL_FOREACH(sampler->queues[i].first, sampling)
+            start_afresh(sampler, sampling);
 }
 
 /* Also keeps the thread's name up to date. */
@@ -145,6 +134,7 @@ static void request_stop(struct thread_sampling *sampling)
 static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = clock_now_ns();
+    sampling->busy_ns = 0;
     bool following = restart_is_following(sampling->thread);
     if (!sampler->wall)
         return;
@@ -164,6 +154,7 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
 static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = 0;
+    sampling->busy_ns = sampling->busy_ns ?: sampling->polled_ns;
     sampling->active_ns = sampling->polled_ns;
     if (restart_is_following(sampling->thread)) {
         /* It is finishing the system call that its last stop cut short. */
@@ -182,6 +173,22 @@ static int compare_cores(const void *a, const void *b)
 {
     struct thread_sampling *const *left = a, *const *right = b;
     return COMPARE((*left)->core, (*right)->core);
+}
+
+/* The scheduler likes to keep a tracer on its tracee's core, where all that a tick does is taken
+ * from the program. */
+static void keep_off_busy_cores(struct sampler *sampler, uint64_t now_ns)
+{
+    if (now_ns < sampler->moved_ns + MOVE_EVERY_NS)
+        return;
+    cpu_set_t busy;
+    CPU_ZERO(&busy);
+    array_each(sampling, &sampler->due)
+        CPU_SET((*sampling)->core, &busy);
+    if (CPU_ISSET((size_t)sched_getcpu(), &busy)) {
+        sampler->moved_ns = now_ns;
+        scheduling_avoid(&busy);
+    }
 }
 
 /* Of the threads that share a core, only the one that ran last is using it. The others would show
@@ -203,6 +210,8 @@ static void stop_running_threads(struct sampler *sampler)
             }
         }
         request_stop(chosen);
+        if (chosen->core != (uint64_t)sched_getcpu())
+            sampler->awake_until_ns = clock_now_ns() + STOP_ARRIVES_NS;
     }
     sampler->due.count = 0;
 }
@@ -249,8 +258,14 @@ static void poll_queue(struct sampler *sampler, struct poll_queue *queue, size_t
         if (sampling->polled_ns != now_ns)
             poll_thread(sampler, sampling, now_ns);
         leave_queue(sampling);
-        join_queue(sampler, sampling, now_ns > sampling->active_ns + IDLE_AFTER_NS);
+        join_queue(sampler, sampling);
     }
+}
+
+/* Falling asleep just before a stop arrives would keep the thread waiting for a wakeup. */
+static uint64_t next_call(const struct sampler *sampler, uint64_t now_ns)
+{
+    return now_ns < sampler->awake_until_ns ? now_ns : sampler->next_tick_ns;
 }
 
 uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
@@ -258,14 +273,15 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     if (!sampler->period_ns)
         return UINT64_MAX;
     if (now_ns < sampler->next_tick_ns)
-        return sampler->next_tick_ns;
+        return next_call(sampler, now_ns);
     sampler_digest(sampler);
     bool late = now_ns - sampler->next_tick_ns > LATE_NS;
     bool skipped = late && sampler->late_ticks < MAX_LATE_TICKS;
     sampler->late_ticks = skipped ? sampler->late_ticks + 1 : 0;
     if (!skipped) {
-        poll_queue(sampler, &sampler->idle, IDLE_POLLS, now_ns);
-        poll_queue(sampler, &sampler->active, ACTIVE_POLLS, now_ns);
+        for (size_t i = 0; i < QUEUE_COUNT; i++)
+            poll_queue(sampler, &sampler->queues[i], POLLS[i], now_ns);
+        keep_off_busy_cores(sampler, now_ns);
         stop_running_threads(sampler);
     }
     /* Gaps of random length cannot fall into step with periodic work. Counting from when the tick
@@ -273,7 +289,7 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     uint64_t gap = (uint64_t)((double)sampler->period_ns * (0.5 + erand48(sampler->random_state)));
     bool behind = late || now_ns - sampler->next_tick_ns > gap / 2;
     sampler->next_tick_ns = (behind ? now_ns : sampler->next_tick_ns) + gap;
-    return sampler->next_tick_ns;
+    return next_call(sampler, now_ns);
 }
 
 uint64_t sampler_blocked_since(const struct thread *thread)
@@ -308,16 +324,16 @@ static void forget_places(const struct poll_queue *queue)
 void sampler_checkpoint(struct sampler *sampler)
 {
     sampler_digest(sampler);
-    if (stacks_checkpoint(sampler->stacks)) {
-        forget_places(&sampler->active);
-        forget_places(&sampler->idle);
-    }
+    if (stacks_checkpoint(sampler->stacks))
+        for (size_t i = 0; i < QUEUE_COUNT; i++)
+            forget_places(&sampler->queues[i]);
 }
 
 void sampler_finish(struct sampler *sampler)
 {
-    while (sampler->active.first || sampler->idle.first)
-        sampler_remove_thread(sampler, (sampler->active.first ?: sampler->idle.first)->thread);
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        while (sampler->queues[i].first)
+            sampler_remove_thread(sampler, sampler->queues[i].first->thread);
     if (sampler->missed_ns > NOTABLE_MISS_NS && sampler->missed_ns > sampler->total_ns / 10) {
         AUTO_FREE char *note =
             memory_format("%" PRIu64 " ms of CPU time fell between samples, and is in no function. "

@@ -14,6 +14,7 @@ struct thread_sampling {
 
     struct poll_queue *queue;
     uint64_t active_ns;   /* When it was last seen to have run. */
+    uint64_t busy_ns;     /* Since when every poll has found it runnable, or 0. */
     uint64_t polled_ns;   /* When it was last looked at. */
     uint64_t blocked_ns;  /* When it was found blocked, or 0. */
     struct cpu_use seen;  /* At the last poll or stop. */
@@ -40,6 +41,14 @@ struct thread_sampling {
     struct thread_sampling *prev, *next;
 };
 
+/* Threads that have not run for a while, that run now and then, and that keep running. */
+enum {
+    QUEUE_IDLE,
+    QUEUE_ACTIVE,
+    QUEUE_BUSY,
+    QUEUE_COUNT
+};
+
 struct poll_queue {
     struct thread_sampling *first;
     size_t count;
@@ -59,10 +68,10 @@ struct sampler {
     struct modules *modules;
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
-    uint64_t next_tick_ns;
+    uint64_t next_tick_ns, awake_until_ns, moved_ns;
     unsigned late_ticks; /* In a row. */
     unsigned short random_state[3];
-    struct poll_queue active, idle;
+    struct poll_queue queues[QUEUE_COUNT];
 
     ARRAY(struct thread_sampling *) due; /* The runnable threads of this tick. */
 
