@@ -9,10 +9,12 @@ HOSTILE_NAMES=('</script><img src=x onerror=alert(1)><!--<script>' $'two\nlines 
 HOSTILE_LABELS=("${HOSTILE_NAMES[0]}" 'two\x0alines "quoted" \ '\' 'semi;colon 12'
     '\x1b[31mred\xff\xc2\x9b' '(7) ünï')
 
+# Under a lock, because test files run side by side.
 install_readers() {
+    flock 9
     [[ $READERS/node_modules/.package-lock.json -nt $READERS/package-lock.json ]] ||
         (cd "$READERS" && npm ci --no-audit --no-fund --loglevel=error)
-}
+} 9<"$READERS/package-lock.json"
 
 # reader SCRIPT [ARG]...
 reader() {
