@@ -158,19 +158,22 @@ void arena_release(struct arena *arena)
 }
 
 /* A ring must outlast a nap of the launcher, but a thousand of them must not take gigabytes. */
-static uint32_t choose_segments(const struct arena *arena)
+static uint32_t choose_segments(const struct arena *arena, bool shares_core)
 {
     size_t rings = arena->rings.count;
     uint32_t segments = rings < 4 ? 64 : rings < 72 ? 16 : rings < 256 ? 4 : MIN_SEGMENTS;
+    /* On one core, it must outlast a time slice. */
+    if (shares_core && !rings)
+        segments = RING_MAX_SEGMENTS;
     while (segments > MIN_SEGMENTS &&
            ring_size(segments) > (arena->usable - arena->used) / (8 + rings * 4))
         segments /= 2;
     return segments;
 }
 
-static struct ring *add_ring(struct arena *arena)
+static struct ring *add_ring(struct arena *arena, bool shares_core)
 {
-    uint32_t segments = choose_segments(arena);
+    uint32_t segments = choose_segments(arena, shares_core);
     struct ring_header *header =
         arena->rings.count < ARENA_MAX_RINGS ? arena_reserve(arena, ring_size(segments)) : NULL;
     if (!header)
@@ -186,10 +189,11 @@ static struct ring *add_ring(struct arena *arena)
     return ring;
 }
 
-struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed)
+struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
+                             bool shares_core)
 {
     struct ring *ring = arena->free_rings.count ? arena->free_rings.items[--arena->free_rings.count]
-                                                : add_ring(arena);
+                                                : add_ring(arena, shares_core);
     if (!ring)
         return NULL;
     ring->thread = thread;

@@ -60,7 +60,8 @@ void *arena_reserve(struct arena *arena, size_t size);
 void arena_shrink(struct arena *arena, size_t size);
 
 /* An empty ring, or NULL if there is no room. */
-struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed);
+struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
+                             bool shares_core);
 void arena_return_ring(struct ring *ring);
 
 /* Leaves the ring that was returned last to the thread that had it, which will never wait on it. */

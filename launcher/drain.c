@@ -22,9 +22,10 @@ static void look(struct ring *ring)
         ring->written = position;
 }
 
-static bool has_closed_segment(const struct ring *ring)
+/* How many closed segments are unread. */
+static uint32_t backlog_of(const struct ring *ring)
 {
-    return segment_of(ring->read) != segment_of(ring->written);
+    return (segment_of(ring->written) - segment_of(ring->read)) & (ring->segments - 1);
 }
 
 /* Replays the present segment up to `end`. False if an event has to wait for its turn. */
@@ -44,14 +45,13 @@ static bool replay_to(struct drain *drain, struct ring *ring, uint32_t end, uint
 
 static bool replay_closed(struct drain *drain, struct ring *ring, uint32_t most, uint64_t limit)
 {
-    for (; most && has_closed_segment(ring); most--) {
+    for (; most && backlog_of(ring); most--) {
         uint32_t segment = segment_of(ring->read);
         if (!replay_to(drain, ring, __atomic_load_n(&ring->header->ends[segment], __ATOMIC_RELAXED),
                        limit))
             return false;
         /* While the reader is far behind, its time is the scarcer. */
-        uint32_t backlog = (segment_of(ring->written) - segment) & (ring->segments - 1);
-        if (drain->releases_lines && backlog < ring->segments / 2)
+        if (drain->releases_lines && backlog_of(ring) < ring->segments / 2)
             cache_release((uint8_t *)ring->header + RING_DATA + (segment << RING_SEGMENT_SHIFT) +
                               RING_SLACK,
                           RING_SEGMENT_SIZE);
@@ -128,7 +128,7 @@ static bool is_full(const struct ring *ring)
 bool drain_should_hold(const struct drain *drain, const struct thread *thread)
 {
     const struct ring *ring = thread->ring;
-    return ring && ring->prev && ring != drain->queue && is_full(ring);
+    return ring && ring->prev && (ring != drain->queue || drain->shares_core) && is_full(ring);
 }
 
 static void answer_bells(struct drain *drain, struct arena *arena)
@@ -146,7 +146,7 @@ static void answer_bells(struct drain *drain, struct arena *arena)
     }
 }
 
-struct thread *drain_step(struct drain *drain, bool *worked)
+struct thread *drain_step(struct drain *drain)
 {
     struct arena *arena;
     DL_FOREACH(drain->arenas, arena)
@@ -154,18 +154,17 @@ struct thread *drain_step(struct drain *drain, bool *worked)
     struct ring *ring = drain->queue;
     if (!ring)
         return NULL;
-    *worked = true;
-
     look(ring);
+    drain->fullest = MAX(drain->fullest, 1 + 100 * backlog_of(ring) / ring->segments);
     if (!replay_closed(drain, ring, SEGMENTS_PER_STEP, 0))
         replay_in_order(drain, ring->arena);
-    if (!has_closed_segment(ring))
+    if (!backlog_of(ring))
         look(ring);
     ring->turn_left -= MIN(ring->turn_left, SEGMENTS_PER_STEP);
-    if (has_closed_segment(ring) && ring->turn_left)
+    if (backlog_of(ring) && ring->turn_left)
         return NULL;
     dequeue(drain, ring);
-    if (has_closed_segment(ring))
+    if (backlog_of(ring))
         enqueue(drain, ring);
     return ring->thread;
 }

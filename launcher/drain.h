@@ -9,13 +9,15 @@ struct drain {
     struct replay *replay;
     struct arena *arenas;
     struct ring *queue;  /* Those with closed segments to read. */
+    unsigned fullest;    /* The most of any ring that drain_step has found unread, in percent. */
+    bool shares_core;    /* With all of the program. */
     bool releases_lines; /* See cache_release. */
 };
 
 /* Answers the bells and reads a few segments. Interrupts the threads that would spin while other
  * rings are read. Returns the thread whose turn has ended, which may be held or have a request, or
- * NULL. Sets `worked` if any ring had rung. */
-struct thread *drain_step(struct drain *drain, bool *worked);
+ * NULL. */
+struct thread *drain_step(struct drain *drain);
 
 static inline bool drain_has_work(const struct drain *drain)
 {

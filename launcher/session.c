@@ -20,16 +20,6 @@
 
 #define CHECKPOINT_NS NS_PER_S
 
-/* Stubs cannot wake the launcher, so it naps: briefly while rings are filling, and the longer the
- * longer nothing has happened. */
-#define SHORTEST_NAP_NS (40 * NS_PER_US)
-#define LONGEST_NAP_NS (4 * NS_PER_MS)
-#define IDLE_TO_NAP 8
-
-/* A short-lived program makes a dozen stops and requests, and waking from a nap costs each of them
- * more than handling it. */
-#define SPIN_AFTER_EXEC_NS NS_PER_MS
-
 /* While rings are being read, stops are looked for this often. */
 #define POLL_NS (15 * NS_PER_US)
 
@@ -54,8 +44,9 @@ static void tune_launcher(struct session *session)
     prctl(PR_SET_TIMERSLACK, 1000);
     bus_error_read_zeros();
     cpu_set_t cores;
-    session->core_count =
-        sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : CPU_SETSIZE;
+    session->pace =
+        pace_start(sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores)
+                                                                   : CPU_SETSIZE);
 }
 
 void session_start(struct session *session, struct options *options,
@@ -69,7 +60,8 @@ void session_start(struct session *session, struct options *options,
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
     tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
     tracer->drain.replay = &tracer->replay;
-    tracer->drain.releases_lines = session->core_count > 1 && cache_has_distant_cores();
+    tracer->drain.shares_core = session->pace.core_count == 1;
+    tracer->drain.releases_lines = !tracer->drain.shares_core && cache_has_distant_cores();
     tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
     if (options->scope.heap)
         tracer->replay.heap_frames = frame_tree_create(&tracer->modules, tracer->sampler);
@@ -135,9 +127,7 @@ static void handle_stop(struct session *session, tid_t tid, int status)
 
     dispatch_stop(tracer, tid, stop);
     if (stop.kind == STOP_EXEC || stop.kind == STOP_CLONE)
-        session->active_ns = clock_now_ns();
-    if (stop.kind == STOP_EXEC)
-        session->exec_ns = session->active_ns;
+        pace_expect_requests(&session->pace, stop.kind == STOP_EXEC);
 
     if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, thread->process))
         relay_program_stopped(&session->relay, stop.signal);
@@ -259,43 +249,40 @@ static uint64_t keep_time(struct session *session, uint64_t now)
     return MIN(due, MIN(relay, sample));
 }
 
-/* Reads rings for a moment. Returns whether there was anything to read. */
-static bool drain_until(struct tracer *tracer, uint64_t until_ns)
+static void drain_until(struct session *session, uint64_t until_ns)
 {
-    bool worked = false;
+    struct tracer *tracer = &session->tracer;
     do {
-        struct thread *thread = drain_step(&tracer->drain, &worked);
+        struct thread *thread = drain_step(&tracer->drain);
+        bool asks = thread && ring_request(thread->ring);
         if (thread)
             dispatch_turn_ended(tracer, thread);
+        if (asks)
+            pace_expect_requests(&session->pace, false);
     } while (drain_has_work(&tracer->drain) && clock_now_ns() < until_ns);
-    return worked;
 }
 
-static uint64_t choose_nap(const struct session *session, uint64_t due)
+static uint64_t choose_nap(struct session *session, uint64_t due)
 {
-    const struct tracer *tracer = &session->tracer;
+    struct tracer *tracer = &session->tracer;
     if (drain_has_work(&tracer->drain) || is_over(session))
         return 0;
+    uint64_t nap = CHECKPOINT_NS / 2;
+    if (tracer->drain.arenas || tracer->parking)
+        nap = pace_next_nap(&session->pace, tracer->drain.fullest, HASH_COUNT(tracer->threads));
+    tracer->drain.fullest = 0;
     uint64_t now = clock_now_ns();
-    if (session->core_count > 1 && now - session->exec_ns < SPIN_AFTER_EXEC_NS &&
-        HASH_COUNT(tracer->threads) <= session->core_count)
-        return 0;
-    uint64_t nap =
-        MAX(SHORTEST_NAP_NS, MIN((now - session->active_ns) / IDLE_TO_NAP, LONGEST_NAP_NS));
-    return MIN(tracer->drain.arenas || tracer->parking ? nap : CHECKPOINT_NS / 2,
-               due > now ? due - now : 0);
+    return MIN(nap, due > now ? due - now : 0);
 }
 
 void session_run(struct session *session)
 {
-    struct tracer *tracer = &session->tracer;
-    session->exec_ns = session->active_ns = clock_now_ns();
-    session->checkpoint_ns = session->active_ns + CHECKPOINT_NS;
+    pace_expect_requests(&session->pace, true);
+    session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
     while (!is_over(session)) {
         uint64_t now = clock_now_ns();
         uint64_t due = keep_time(session, now);
-        if (drain_until(tracer, now + POLL_NS))
-            session->active_ns = now;
+        drain_until(session, now + POLL_NS);
         wait_for_news(session, choose_nap(session, due));
     }
     if (shows_status(session))

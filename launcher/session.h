@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launcher/options.h"
+#include "launcher/pace.h"
 #include "launcher/relay.h"
 #include "launcher/tracer.h"
 
@@ -13,9 +14,9 @@ struct session {
     struct run_record run;
     sigset_t signals; /* Blocked, and waited for. */
     uint64_t started_ns, checkpoint_ns;
-    uint64_t active_ns, exec_ns; /* When rings last had news, and the last exec. */
-    uint64_t end_ns;             /* 0 until the probes are in. */
-    unsigned core_count;
+
+    uint64_t end_ns; /* 0 until the probes are in. */
+    struct pace pace;
     bool program_ended;
     bool ending; /* Everything is being detached. */
 };

@@ -83,7 +83,7 @@ static target_addr take_ring(struct tracer *tracer, struct thread *thread, struc
 {
     if (thread->process->space->fate != SPACE_STAYS || thread->process->unwanted)
         return arena_discarding_ring(arena);
-    thread->ring = arena_take_ring(arena, thread, tracer->replay.timed);
+    thread->ring = arena_take_ring(arena, thread, tracer->replay.timed, tracer->drain.shares_core);
     if (thread->ring)
         return thread->ring->address;
     tracer->replay.lost_events++;
