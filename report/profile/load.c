@@ -352,7 +352,8 @@ static void add_heap_sites(const struct load *load)
             site->figures.peak_bytes = 0;
     }
     array_each(site, &load->heap_sites)
-        if (profile->processes.items[site->process].selected)
+        if (profile->processes.items[site->process].selected &&
+            (site->allocations || site->peak_bytes))
             merge_heap_site(load->merge, site->frame,
                             &(struct heap_figures){
                                 site->allocations, site->bytes, site->live_objects,
