@@ -79,6 +79,7 @@ static struct error *attach(struct options *options, int *exit_status)
 
     struct session session = {0};
     session_block_signals(&session, NULL);
+    stop_ask_for_signals();
     rescue_arm(&session);
     struct recording_writer *writer;
     TRY(outputs_start(outputs, target.pid, &writer));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
@@ -13,13 +14,17 @@
  * the launcher alone. So it is passed on only if the program does not get it about this soon. */
 #define GRACE_NS (20 * NS_PER_MS)
 
-static const int RELAYED[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
-                              SIGALRM, SIGWINCH, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU};
+/* With the real-time ones, all that can be caught and are not about the launcher's own doings. */
+static const int RELAYED[] = {SIGHUP,   SIGINT,    SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2,
+                              SIGALRM,  SIGVTALRM, SIGPROF, SIGXCPU, SIGIO,   SIGPWR,  SIGSTKFLT,
+                              SIGWINCH, SIGCONT,   SIGTSTP, SIGTTIN, SIGTTOU};
 
 void relay_add_signals(sigset_t *set)
 {
     for (size_t i = 0; i < COUNT_OF(RELAYED); i++)
         sigaddset(set, RELAYED[i]);
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
+        sigaddset(set, signal);
 }
 
 static bool is_job_stop(int signal)
@@ -46,7 +51,7 @@ void relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
 
 void relay_seen(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
 {
-    if (info->si_signo > SIGSYS || info->si_code != SI_USER || info->si_pid == getpid())
+    if (info->si_code != SI_USER || info->si_pid == getpid())
         return;
     __auto_type state = &relay->signals[info->si_signo];
     state->seen_ns = now_ns;
@@ -59,10 +64,10 @@ uint64_t relay_tick(struct relay *relay, uint64_t now_ns)
 {
     if (relay->next_due_ns && relay->next_due_ns <= now_ns) {
         uint64_t next = UINT64_MAX;
-        for (size_t i = 0; i < COUNT_OF(RELAYED); i++) {
-            uint64_t *due = &relay->signals[RELAYED[i]].due_ns;
+        for (int signal = 1; signal < NSIG; signal++) {
+            uint64_t *due = &relay->signals[signal].due_ns;
             if (*due && *due <= now_ns) {
-                kill(relay->program, RELAYED[i]);
+                kill(relay->program, signal);
                 *due = 0;
             }
             next = *due ? MIN(next, *due) : next;
@@ -100,7 +105,10 @@ int relay_until_exit(struct relay *relay, const sigset_t *signals)
         if (waited < 0)
             return EXIT_LAUNCHER_FAILED;
         /* Threads that were exiting could not be detached, and hold up their leader. */
-        if (waited && waited != relay->program)
+        bool at_exit_stop = waited && stop_classify(status).kind == STOP_EXITING;
+        if (at_exit_stop)
+            ptrace(PTRACE_DETACH, waited, NULL, NULL);
+        if (at_exit_stop || (waited && waited != relay->program))
             continue;
         if (waited && !WIFSTOPPED(status))
             return stop_classify(status).exit_status;

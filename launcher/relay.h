@@ -11,7 +11,7 @@ struct relay {
         uint64_t due_ns;  /* When to pass it on, or 0. */
         uint64_t seen_ns; /* When the program last got it directly. */
         pid_t sender, seen_sender;
-    } signals[SIGSYS + 1];
+    } signals[NSIG];
     uint64_t next_due_ns; /* Or 0. */
     bool asked_to_stop;
 };

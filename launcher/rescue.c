@@ -7,6 +7,9 @@
 
 #include "launcher/program.h"
 
+/* One that the launcher does not block. */
+#define UNRELAYED_SIGNAL SIGSYS
+
 /* <libiberty.h> clashes with <string.h>. libiberty calls this when it runs out of memory itself. */
 int xatexit(void (*function)(void));
 
@@ -73,8 +76,8 @@ static void on_exhaustion(void)
     rescue.errnum = errno == EMFILE || errno == ENFILE ? errno : ENOMEM;
     if (pthread_equal(pthread_self(), rescue.tracing_thread))
         carry_out(0);
-    (void)signal(SIGRTMAX, carry_out);
-    pthread_kill(rescue.tracing_thread, SIGRTMAX);
+    (void)signal(UNRELAYED_SIGNAL, carry_out);
+    pthread_kill(rescue.tracing_thread, UNRELAYED_SIGNAL);
     for (;;)
         pause();
 }

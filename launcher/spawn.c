@@ -1,11 +1,14 @@
 #include "launcher/spawn.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "launcher/procfs.h"
 #include "launcher/program.h"
 #include "launcher/stop.h"
 
@@ -35,6 +38,20 @@ static struct error *explain_death(int socket, const char *path)
     return error_errno("cannot run %s", path);
 }
 
+/* A pipe closes only when all its holders have closed it. The launcher's own descriptors are those
+ * that close on exec. Folders stay, since -o may name one through /dev/fd. */
+static void drop_inherited_descriptors(void)
+{
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    AUTO_ARRAY number_list fds = procfs_list(getpid(), "fd");
+    array_each(fd, &fds) {
+        struct stat file;
+        if (*fd != STDERR_FILENO && fcntl(*fd, F_GETFD) == 0 && fstat(*fd, &file) == 0 &&
+            !S_ISDIR(file.st_mode))
+            dup2(null, *fd);
+    }
+}
+
 struct error *spawn_program(const char *path, char **argv, const sigset_t *signal_mask, pid_t *pid,
                             int *exit_status)
 {
@@ -56,8 +73,8 @@ struct error *spawn_program(const char *path, char **argv, const sigset_t *signa
                            "forbidden by kernel.yama.ptrace_scope or a container?)",
                            path);
 
-    /* A launcher that inherits an ignored SIGCHLD would hear of no stop. The child keeps it. */
-    (void)signal(SIGCHLD, SIG_DFL);
+    stop_ask_for_signals();
+    drop_inherited_descriptors();
     send(socket, "", 1, MSG_NOSIGNAL);
     for (int status; waitpid(*pid, &status, __WALL) == *pid;) {
         struct stop stop = stop_classify(status);

@@ -35,3 +35,8 @@ bool stop_seize(tid_t tid, bool dies_with_launcher)
     return ptrace(PTRACE_SEIZE, tid, NULL,
                   options | (dies_with_launcher ? PTRACE_O_EXITKILL : 0)) == 0;
 }
+
+void stop_ask_for_signals(void)
+{
+    (void)signal(SIGCHLD, SIG_DFL);
+}

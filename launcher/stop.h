@@ -24,3 +24,7 @@ struct stop stop_classify(int wait_status);
 
 /* PTRACE_SEIZE with the options that stop_classify expects. False, with errno, on failure. */
 bool stop_seize(tid_t tid, bool dies_with_launcher);
+
+/* A launcher that inherits an ignored SIGCHLD would hear of no stop. Call it after the program has
+ * been forked, so that the program inherits it too. */
+void stop_ask_for_signals(void);

@@ -26,6 +26,12 @@ load hazards
     hazard libc_signals
 }
 
+@test "any signal to the process group arrives once, and does not end cyglaunch" {
+    build_hazard O2 group_signals
+    run --separate-stderr -0 bounded setsid -w cyglaunch -q -o out ./group_signals
+    assert_equal "$output" 'received 10'
+}
+
 @test "stopping and continuing a child" {
     hazard job_control
 }
