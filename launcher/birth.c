@@ -1,9 +1,9 @@
 #include "launcher/birth.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "launcher/heap/heap.h"
 #include "launcher/inject.h"
@@ -61,7 +61,7 @@ static void inherit_stack(struct tracer *tracer, struct thread *child, struct th
     if (!parent->track || child->process->unwanted)
         return;
     child->track = track_create(&tracer->replay, child->process->space, child->record, 0);
-    track_inherit(child->track, parent->track);
+    track_inherit(child->track, parent->track, parent->stopped_at);
 }
 
 static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
@@ -75,10 +75,51 @@ static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
     return false;
 }
 
-struct thread *birth_at_clone(struct tracer *tracer, struct thread *parent, struct stop *first)
+void birth_forget(struct tracer *tracer, tid_t tid)
 {
-    tid_t tid = tracer->newest = (tid_t)thread_event_message(parent);
-    if (!tid || (kill(tid, 0) < 0 && errno == ESRCH))
+    struct stop first;
+    claim(tracer, tid, &first);
+}
+
+static bool is_new_tracee(const struct tracer *tracer, tid_t tid)
+{
+    siginfo_t info;
+    return !tracer_find(tracer, tid) &&
+           waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+/* A thread that is killed goes on to its exit stop, whose message is no id. */
+tid_t birth_announced(struct thread *parent)
+{
+    thread_registers(parent);
+    tid_t tid = (tid_t)thread_event_message(parent);
+    siginfo_t info;
+    return thread_signal_info(parent, &info) && info.si_code >> 8 != PTRACE_EVENT_EXIT ? tid : 0;
+}
+
+/* The call's result is an id in the parent's namespace, so the child is looked for in /proc. */
+tid_t birth_unannounced(const struct tracer *tracer, struct thread *parent)
+{
+    const struct registers *registers = thread_registers(parent);
+    long call = registers_syscall(registers);
+    if ((call != SYS_fork && call != SYS_vfork && call != SYS_clone && call != SYS_clone3) ||
+        registers_result(registers) <= 0)
+        return 0;
+    AUTO_ARRAY number_list pids = procfs_list(getpid(), "..");
+    array_each(pid, &pids) {
+        AUTO_FREE char *status =
+            is_new_tracee(tracer, *pid) ? procfs_read(*pid, "status", NULL) : NULL;
+        if (procfs_field(status, "PPid", 10, 0) == (uint64_t)parent->process->pid)
+            return *pid;
+    }
+    return 0;
+}
+
+struct thread *birth_add_child(struct tracer *tracer, struct thread *parent, tid_t tid,
+                               struct stop *first)
+{
+    tracer->newest = tid;
+    if (!is_new_tracee(tracer, tid))
         return NULL;
     struct clone_request request = read_request(parent, tid);
     struct process *process = parent->process;

@@ -3,8 +3,18 @@
 
 #include "launcher/tracer.h"
 
-/* At the parent's event. Returns the child if its own `first` stop has already been waited for. */
-struct thread *birth_at_clone(struct tracer *tracer, struct thread *parent, struct stop *first);
+/* At the parent's event: the child's id, or 0 if the parent has been killed since. */
+tid_t birth_announced(struct thread *parent);
+
+/* At an exit stop: a process that the thread made as it was killed, which has no event, or 0. */
+tid_t birth_unannounced(const struct tracer *tracer, struct thread *parent);
+
+/* Returns the child if its own `first` stop has already been waited for. */
+struct thread *birth_add_child(struct tracer *tracer, struct thread *parent, tid_t tid,
+                               struct stop *first);
+
+/* A child has been killed before it was added. */
+void birth_forget(struct tracer *tracer, tid_t tid);
 
 /* At the child's first stop. */
 void birth_first_stop(struct tracer *tracer, struct thread *child);

@@ -151,16 +151,36 @@ static void at_syscall(struct tracer *tracer, struct thread *thread)
     resume(tracer, thread, 0);
 }
 
-static void at_clone(struct tracer *tracer, struct thread *thread)
+static void add_child(struct tracer *tracer, struct thread *parent, tid_t tid)
 {
     struct stop first;
-    struct thread *child = birth_at_clone(tracer, thread, &first);
-    resume(tracer, thread, 0);
+    struct thread *child = birth_add_child(tracer, parent, tid, &first);
     if (child) {
         child->state = THREAD_STOPPED;
         child->stopped_at = ticks_now();
         at_rest(tracer, child, true, first.kind == STOP_GROUP);
     }
+}
+
+/* A parent that was killed is not resumed, since that might pass over its exit stop. */
+static void at_clone(struct tracer *tracer, struct thread *thread)
+{
+    tid_t child = birth_announced(thread);
+    if (!child) {
+        thread->state = THREAD_RUNNING;
+        return;
+    }
+    add_child(tracer, thread, child);
+    resume(tracer, thread, 0);
+}
+
+static void at_exit(struct tracer *tracer, struct thread *thread)
+{
+    tid_t child = birth_unannounced(tracer, thread);
+    if (child)
+        add_child(tracer, thread, child);
+    tracer_end_thread(tracer, thread);
+    ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
 }
 
 static void dispatch_to(struct tracer *tracer, struct thread *thread, struct stop stop)
@@ -169,7 +189,9 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
     if (thread->state != THREAD_EXITING)
         thread->state = THREAD_STOPPED;
     thread->registers_read = thread->registers_changed = false;
-    if (!asked || thread->delivering)
+    /* A system call runs on after the interrupt, for however long it takes. */
+    if (!asked || thread->delivering ||
+        (tracer->replay.timed && registers_syscall(thread_registers(thread)) >= 0))
         thread->stopped_at = ticks_now();
 
     /* Any stop uses up a pending interrupt. */
@@ -192,8 +214,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
         at_clone(tracer, thread);
         break;
     default:
-        tracer_end_thread(tracer, thread);
-        ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
+        at_exit(tracer, thread);
         break;
     }
     sampler_digest(tracer->sampler);
@@ -203,7 +224,9 @@ static void dispatch_unknown(struct tracer *tracer, tid_t tid, struct stop stop)
 {
     if (stop.kind == STOP_INTERRUPT || stop.kind == STOP_GROUP)
         array_push(&tracer->unclaimed, (struct unclaimed){tid, stop});
-    else if (stop.kind != STOP_DIED)
+    else if (stop.kind == STOP_DIED)
+        birth_forget(tracer, tid);
+    else
         ptrace(PTRACE_CONT, tid, NULL, NULL);
 }
 

@@ -71,6 +71,8 @@ void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
 {
     const unwind_frames *frames = unwind_thread(thread, backtrace);
     thread->handlers.count = 0;
+    if (thread->track)
+        track_advance_to(thread->track, thread->stopped_at);
     for (size_t i = frames->count; i--;) {
         if (frames->items[i].signal_frame)
             adopt_handler(thread, signal_frame_of(thread, frames, i));

@@ -87,6 +87,8 @@ static bool wait_for_stop(struct injection *injection, struct stop *stop)
     thread->state = THREAD_STOPPED;
     thread->interrupted = false;
     *stop = stop_classify(status);
+    if (stop->kind == STOP_GROUP || stop->kind == STOP_INTERRUPT)
+        thread->group_stopped = stop->kind == STOP_GROUP;
     injection->owes_sigstop |= stop->kind == STOP_SIGNAL && stop->signal == SIGSTOP;
     return true;
 }
@@ -218,9 +220,9 @@ void inject_end(struct injection *injection)
     struct thread *thread = injection->thread;
     thread_set_signal_mask(thread, injection->signal_mask);
 
-    /* The kernel restarts an interrupted call only on its way from the kind of stop that the thread
-     * had, not from a system call stop. */
-    if (registers_syscall(&injection->saved) >= 0 && !injection->at_exec) {
+    /* Only from the kind of stop that the thread had, not from a system call stop, does the kernel
+     * restart an interrupted call or accept PTRACE_LISTEN. */
+    if (!injection->at_exec) {
         struct stop stop;
         thread_interrupt(thread);
         thread_restart(thread, PTRACE_CONT, 0);

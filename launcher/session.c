@@ -169,7 +169,10 @@ static void switch_recording(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
     tracer->paused = !tracer->paused;
-    if (!tracer->paused)
+    if (tracer->paused)
+        recording_add_note(tracer->modules.writer,
+                           "SIGUSR1 switched recording off, so part of the run is not counted.");
+    else
         sampler_resume(tracer->sampler);
     if (scope_plants(&session->options->scope))
         parking_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);

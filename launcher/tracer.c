@@ -81,7 +81,7 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
 
 static target_addr take_ring(struct tracer *tracer, struct thread *thread, struct arena *arena)
 {
-    if (thread->process->space->fate != SPACE_STAYS || thread->process->unwanted)
+    if (thread->process->space->fate == SPACE_DETACHED || thread->process->unwanted)
         return arena_discarding_ring(arena);
     thread->ring = arena_take_ring(arena, thread, tracer->replay.timed, tracer->drain.shares_core);
     if (thread->ring)

@@ -68,6 +68,21 @@ end_attach() {
     assert_calls leaf 2000
 }
 
+@test "a call in progress is timed only while recording is on, and a pause is noted" {
+    start_steps
+    PLAIN_SUM=$(program_sum)
+    attach_in_background --paused --times
+    sleep 1
+    kill -USR1 "$LAUNCHER"
+    wait_until is_patched
+    step
+    kill -USR1 "$LAUNCHER"
+    wait_until is_plain
+    end_attach
+    assert_json 'named("inner").total_ns < .wall_ns - 0.9e9'
+    assert_contains "$(cat attach.err)" 'SIGUSR1 switched recording off'
+}
+
 @test "a launched program that starts paused is probed by SIGUSR1" {
     start_steps ./cyglaunch -o out --paused ./steps
     PLAIN_SUM=$(program_sum)
@@ -185,6 +200,25 @@ end_attach() {
     assert_equal "$(snapshot)" "$before"
     kill -CONT "$TARGET"
     finish_target
+}
+
+@test "so does one that was stopped in its own code" {
+    compile spinner attach/spinner.c
+    start ./spinner
+    sleep 0.05
+    kill -STOP "$TARGET"
+    wait_until has_state T
+    LIMIT_SECONDS=10 attach -d 20ms
+    wait_until has_state T
+    kill -CONT "$TARGET"
+    finish_target
+}
+
+@test "an inherited SIGCHLD that is ignored does not hide the stops" {
+    start_steps
+    USER_PREFIX+=(env --ignore-signal=CHLD)
+    LIMIT_SECONDS=10 attach -d 10ms
+    step
 }
 
 @test "a target under a killing seccomp filter survives, with no counts" {

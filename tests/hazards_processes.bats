@@ -38,6 +38,10 @@ release_daemon() {
     OPTIONS=--wait-all hazard daemon counted
 }
 
+@test "a parent that is killed as it forks" {
+    BUILDS=O2 hazard killed_parent
+}
+
 @test "a leader that exits before its threads" {
     STATUS=4 hazard leader_exits
 }

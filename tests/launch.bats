@@ -45,6 +45,11 @@ assert_launch_calls() {
     assert_equal "$stderr" error
 }
 
+@test "a pipe that the program closes is seen to close" {
+    local program='exec >&- 5>&-; until [ -e seen ]; do sleep 0.01; done'
+    LIMIT_SECONDS=10 bounded sh -c 'cyglaunch -q -o out sh -c "$1" 5>&1 | { cat; touch seen; }' sh "$program"
+}
+
 @test "the exit status is the program's, or 128 plus its signal" {
     for code in 0 1 42 255; do
         profile sh -c "exit $code"
@@ -192,6 +197,16 @@ has_ended() {
     assert_json 'named("nap") | .min_ns >= 19.5e6 and .max_ns >= .min_ns and .total_ns >= 39e6'
     assert_json 'named("main").total_ns >= named("nap").total_ns + named("main").self_ns'
     assert_json 'named("main").total_ns <= .wall_ns'
+}
+
+@test "--times agrees with the program's own clock across a long system call and a fork" {
+    compile times launch_times.c
+    profile --times ./times
+    assert_equal "${#lines[@]}" 2
+    local name ns
+    while read -r name ns; do
+        assert_json "named(\"$name\").total_ns / $ns | . > 0.5 and . < 1.5"
+    done <<<"$output"
 }
 
 @test "-S plants no probes, and -F 0 takes no samples" {

@@ -30,8 +30,12 @@ struct track;
 struct track *track_create(struct replay *replay, struct space *space, uint32_t thread_record,
                            target_addr stack);
 
-/* Puts the calls in progress in `parent` on the stack of its fork child, without counting them. */
-void track_inherit(struct track *track, const struct track *parent);
+/* The thread has run until `tick` with no event. */
+void track_advance_to(struct track *track, uint64_t tick);
+
+/* Puts the calls in progress in `parent` on the stack of the child that it forked at `tick`,
+ * without counting them. */
+void track_inherit(struct track *track, const struct track *parent, uint64_t tick);
 
 /* The id of the probed function that holds `address`, or NO_INDEX. */
 uint32_t track_probed_id_at(const struct track *track, target_addr address);

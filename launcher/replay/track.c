@@ -151,10 +151,11 @@ struct frame track_suspend(struct track *track)
     return frame;
 }
 
-void track_inherit(struct track *track, const struct track *parent)
+void track_inherit(struct track *track, const struct track *parent, uint64_t tick)
 {
     track->at.offset = parent->at.offset;
     track->at.clock = parent->at.clock;
+    track_advance_to(track, tick);
     track->on_stack = parent->on_stack;
     for (const struct frame *above = parent->frames.items + 1; above <= parent->at.top; above++) {
         struct frame frame = *above;
@@ -186,10 +187,10 @@ void track_leave_handler(struct track *track, target_addr frame)
         }
 }
 
-static uint64_t clock_at(const struct track *track, uint64_t tick)
+void track_advance_to(struct track *track, uint64_t tick)
 {
     int64_t fine = (int64_t)((tick << COST_SHIFT) - track->at.offset);
-    return MAX(track->at.clock, (uint64_t)MAX(fine, 0) >> (COST_SHIFT + UNIT_SHIFT));
+    track->at.clock = MAX(track->at.clock, (uint64_t)MAX(fine, 0) >> (COST_SHIFT + UNIT_SHIFT));
 }
 
 void track_skip_to(struct track *track, uint64_t tick)
@@ -252,8 +253,7 @@ void track_cut_short(struct track *track)
 void track_finish(struct track *track, uint64_t tick)
 {
     track_reserve(track, 0);
-    if (track->timed)
-        track->at.clock = clock_at(track, tick);
+    track_advance_to(track, tick);
     while (!track_is_empty(track))
         track_pop(track);
     track_checkpoint(track);

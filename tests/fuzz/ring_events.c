@@ -42,7 +42,7 @@ static void intervene(struct track **track, struct replay *replay, struct space 
         track_forget_addresses(*track);
     } else if (word % 8 == 3) {
         struct track *child = track_create(replay, space, 0, 0);
-        track_inherit(child, *track);
+        track_inherit(child, *track, word);
         track_finish(*track, word);
         *track = child;
     } else if (word % 8 == 4) {
