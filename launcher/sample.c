@@ -13,7 +13,8 @@
 /* From the moment that a tick takes a core to the moment that it reads the clock. */
 #define TICK_LATENCY_NS (30 * NS_PER_US)
 
-#define STARVED_PERIODS 4
+/* A few of the scheduler's time slices. */
+#define STARVED_NS (8 * NS_PER_MS)
 
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64
@@ -140,8 +141,7 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
     bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->requested_ns;
     if (stale) {
         /* Where ticks never find the thread on its core, a preemption in its own code must do. */
-        bool starved =
-            capture->use.ns > sampling->charged_ns + STARVED_PERIODS * sampler->period_ns;
+        bool starved = capture->use.ns > sampling->charged_ns + sampler->period_ns + STARVED_NS;
         if (!starved && (capture->syscall >= 0 || !sampling->saw_stale))
             return false;
     }

@@ -115,7 +115,7 @@ split() {
 }
 
 @test "work with the sampler's own period is measured" {
-    profile -S -F 4000 "$SPLIT" periodic 1200
+    profile -S -F 3989 "$SPLIT" periodic 1200
     assert_split 4
 }
 

@@ -10,7 +10,7 @@
 
 #define BUSY_THREADS 8
 #define IDLE_THREADS 1000
-#define PERIOD (250 * US)
+#define PERIOD (1000 * MS / 3989)
 
 static int64_t total = 400 * MS;
 static void (*work)(int64_t ns);
@@ -161,7 +161,7 @@ static void idle_threads(void)
     plain();
 }
 
-/* In step with the clock, at the period of -F 4000. */
+/* In step with the clock, at the period of -F 3989. */
 static void periodic(void)
 {
     for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
