@@ -9,8 +9,6 @@
 
 #include "report/recording/reader.h"
 
-#define PRIVATE_FILE 0600
-
 static bool is_recording(const char *path)
 {
     struct recording_reader reader = {0};
@@ -35,8 +33,8 @@ static struct error *open_file(struct destination *destination, int *fd)
     if (exists && S_ISLNK(status.st_mode) && !own)
         return error_new("%s is a symbolic link; name the file itself", path);
     destination->regular = !exists || S_ISREG(status.st_mode);
-    *fd =
-        open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (own ? 0 : O_NOFOLLOW), PRIVATE_FILE);
+    destination->existed = exists;
+    *fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (own ? O_APPEND : O_NOFOLLOW), PRIVATE_FILE);
     return *fd < 0 ? error_errno("cannot write %s", path) : NULL;
 }
 
@@ -86,6 +84,7 @@ struct error *destination_open(const char *path, const struct format *format, bo
     if (format->kind == FORMAT_READABLE && paged && !path && on_terminal)
         start_pager(destination, &fd);
     sink_open(&destination->sink, fd);
+    destination->sink.replaces = destination->regular && destination->existed;
     /* Both then show as failed writes. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -94,11 +93,14 @@ struct error *destination_open(const char *path, const struct format *format, bo
 
 struct error *destination_close(struct destination *destination, struct error *error)
 {
+    if (!error)
+        sink_empty(&destination->sink);
     bool failed = !sink_close(&destination->sink);
     if (failed && errno != EPIPE && !error)
         error = error_errno("cannot write %s",
                             destination->path ? destination->path : "to standard output");
-    if (error && destination->regular && (failed || !destination->sink.written))
+    if (error && destination->regular && !destination->sink.replaces &&
+        (failed || !destination->sink.written))
         (void)unlink(destination->path);
     if (destination->pager)
         (void)waitpid(destination->pager, NULL, 0);

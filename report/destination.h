@@ -10,6 +10,7 @@ struct destination {
     bool allows_progress; /* A bar on the terminal would not mix with the text, or with a pager. */
     const char *path;     /* NULL for standard output. */
     bool regular;         /* `path` is a regular file. */
+    bool existed;         /* It was there before. */
     pid_t pager;          /* Or 0. */
 };
 
@@ -18,5 +19,6 @@ MUST_CHECK struct error *destination_open(const char *path, const struct format 
                                           struct destination *destination);
 
 /* Waits for the pager. Returns `error`, or else any failure to write; a closed pipe is none. A
- * file is removed if a failure left it empty or cut short. */
+ * new file that a failure left empty is removed, and so is one cut short. An old file is left as it
+ * was if the error came before any output. */
 MUST_CHECK struct error *destination_close(struct destination *destination, struct error *error);

@@ -12,7 +12,7 @@ struct outputs;
 /* Creates `folder` if it is missing, and checks that files can be made in it. */
 MUST_CHECK struct error *outputs_open(const char *folder, struct outputs **out);
 
-/* Claims the three names for `pid`, overwriting nothing, and starts the recording. */
+/* Starts the recording of `pid`, overwriting nothing. */
 MUST_CHECK struct error *outputs_start(struct outputs *outputs, pid_t pid,
                                        struct recording_writer **writer);
 
@@ -23,5 +23,5 @@ struct text_logs *outputs_text_logs(struct outputs *outputs);
  * summary on `summary`, unless that is NULL. */
 MUST_CHECK struct error *outputs_finish(struct outputs *outputs, FILE *summary);
 
-/* Removes the files if outputs_finish was not called. */
+/* Removes the recording if outputs_finish was not called. */
 void outputs_close(struct outputs *outputs);

@@ -11,9 +11,17 @@
  * handed back to its host. Then they are seven times slower. */
 #define BUFFER_SIZE ((size_t)32 << 10)
 
+void sink_empty(struct sink *sink)
+{
+    if (sink->replaces && ftruncate(sink->fd, 0) != 0)
+        sink->errnum = errno;
+    sink->replaces = false;
+}
+
 static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 {
     struct sink *sink = cookie;
+    sink_empty(sink);
     for (size_t done = 0; done < size && !sink->errnum;) {
         ssize_t written = write(sink->fd, bytes + done, size - done);
         if (written >= 0) {

@@ -9,8 +9,6 @@
 #include "report/formats/cyglog.h"
 #include "report/sink.h"
 
-#define PRIVATE_FILE 0600
-
 struct destination {
     char *path; /* NULL if the log gets no file. */
     UT_hash_handle hh;

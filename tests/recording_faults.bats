@@ -76,3 +76,32 @@ assert_stopped_early() {
     load_profile
     assert_calls main 4
 }
+
+# assert_three_files FOLDER [SUFFIX]: a whole run of `sh -c '...; exec calculator 1'` ended there.
+assert_three_files() {
+    assert_status 0
+    local log=("$1"/cyglog.*) id
+    id=${log[0]##*/cyglog.}
+    [[ $id =~ ^[0-9]+${2:-}$ && -s ${log[0]} && -s $1/cygreport.$id.txt ]]
+    load_profile "$1/cygdata.$id"
+    assert_json '.partial | not'
+    assert_calls main 1
+}
+
+@test "a program that removes or replaces the recording or its folder still leaves three files" {
+    local script
+    for script in 'rm a/b/*' 'rm -r a' 'mv a/b a/c' 'rm -r a; mkdir -p a/b'; do
+        run bounded cyglaunch -o a/b sh -c "$script; exec ./calculator 1"
+        assert_three_files a/b
+        rm -r a
+    done
+    for script in 'rm a/cygdata.$$; echo mine >a/cygdata.$$' 'echo mine >a/cygreport.$$.txt'; do
+        run bounded cyglaunch -o a sh -c "$script; exec ./calculator 1"
+        assert_three_files a '\.1'
+        assert_equal "$(grep -lx mine a/* | wc -l) $(find a -type f | wc -l)" '1 4'
+        rm -r a
+    done
+    mkdir here
+    run bounded env -C here cyglaunch sh -c 'cd ..; rm -r here; exec ./calculator 1'
+    assert_three_files here
+}

@@ -243,6 +243,19 @@ on_terminal() {
     bounded cygreport -o /dev/stdout plain | cmp - text
 }
 
+@test "-o replaces an old file whole, and leaves it alone if the report is refused" {
+    report -o text plain
+    cp text old
+    assert_refused 2 'record with --times' cygreport --format chrome -o text plain
+    cmp text old
+    assert_refused 2 'record with --times' cygreport --format chrome -o new plain
+    [[ ! -e new ]]
+    report --format threads -o text plain
+    bounded cygreport --format threads plain | cmp - text
+    bounded cygreport -o /dev/stdout plain >>old
+    { bounded cygreport plain && bounded cygreport plain; } | cmp - old
+}
+
 @test "a cut recording says that it is partial, and other files are refused with the cause" {
     head -c -1 plain >short
     report --format json short
