@@ -61,7 +61,8 @@ struct profile_edge {
 /* One level of a source position. */
 struct profile_line {
     const char *inlined; /* The inlined function's name, demangled; NULL at the last level. */
-    const char *file;    /* Empty if unknown. */
+    const char *inlined_symbol;
+    const char *file; /* Empty if unknown. */
     uint32_t line;
 };
 
@@ -195,7 +196,7 @@ uint32_t profile_busiest_process(const struct profile *profile);
 uint64_t profile_process_address(const struct profile_process *process, uint32_t module,
                                  link_addr address);
 
-/* Whether the glob matches the function's symbol, its name, or its name less the parameters. */
+/* By any of the names of symbols/naming.h. */
 bool profile_function_matches(const struct profile_function *function, const char *glob);
 
 /* What a run's times come from, in words, or NULL if it has none. Only equal kinds compare. */

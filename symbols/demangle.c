@@ -26,24 +26,34 @@ static void append(const char *text, size_t size, void *context)
 }
 
 /* Rust first: its older symbols are valid C++ ones too. */
-static bool expand(const char *symbol, struct name *name)
+static bool expand(const char *symbol, int options, struct name *name)
 {
     if (setjmp(name->too_long))
         return false;
-    if (rust_demangle_callback(symbol, DMGL_PARAMS | DMGL_ANSI, append, name))
+    if (rust_demangle_callback(symbol, options, append, name))
         return true;
     name->text.count = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, append, name);
+    return cplus_demangle_v3_callback(symbol, options, append, name);
 }
 
-char *demangle(const char *symbol)
+static char *demangle_with(const char *symbol, int options)
 {
     struct name name;
     memset(&name.text, 0, sizeof name.text);
-    if (!expand(symbol, &name)) {
+    if (!expand(symbol, options, &name)) {
         array_free(&name.text);
         return memory_string(symbol);
     }
     array_push(&name.text, '\0');
     return name.text.items;
+}
+
+char *demangle(const char *symbol)
+{
+    return demangle_with(symbol, DMGL_PARAMS | DMGL_ANSI);
+}
+
+char *demangle_bare(const char *symbol)
+{
+    return demangle_with(symbol, DMGL_ANSI);
 }

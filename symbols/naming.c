@@ -11,17 +11,38 @@ bool glob_matches(const char *glob, const char *text)
     return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
 }
 
-/* Cuts "ns::f(int) const" to "ns::f". */
-static void cut_parameters(char *name)
+/* Cuts "f<int>" or "f[abi:cxx11]" to "f". Returns whether there was such an ending. */
+static bool cut_decoration(char *name)
 {
-    char *end = strrchr(name, ')');
-    for (unsigned depth = 0; end && end > name; end--) {
-        depth += (*end == ')') - (*end == '(');
+    char *at = name + strlen(name);
+    if (at == name || !strchr(">]", at[-1]))
+        return false;
+    const char *brackets = at[-1] == '>' ? "<>" : "[]";
+    for (unsigned depth = 0; --at > name;) {
+        depth += (*at == brackets[1]) - (*at == brackets[0]);
         if (depth == 0) {
-            *end = '\0';
-            return;
+            *at = '\0';
+            return true;
         }
     }
+    return false;
+}
+
+static bool name_matches(const char *glob, const char *symbol)
+{
+    if (glob_matches(glob, symbol))
+        return true;
+    AUTO_FREE char *whole = demangle(symbol);
+    if (strcmp(whole, symbol) == 0)
+        return false;
+    if (glob_matches(glob, whole))
+        return true;
+    AUTO_FREE char *bare = demangle_bare(symbol);
+    do {
+        if (glob_matches(glob, bare))
+            return true;
+    } while (cut_decoration(bare));
+    return false;
 }
 
 static bool is_clone_suffix(const char *word)
@@ -48,11 +69,7 @@ bool symbol_matches(const char *glob, const char *symbol)
 {
     AUTO_FREE char *stem = memory_string(symbol);
     do {
-        AUTO_FREE char *name = demangle(stem);
-        if (glob_matches(glob, stem) || glob_matches(glob, name))
-            return true;
-        cut_parameters(name);
-        if (glob_matches(glob, name))
+        if (name_matches(glob, stem))
             return true;
     } while (cut_clone_suffix(stem));
     return false;

@@ -160,6 +160,10 @@ has_ended() {
 
     profile -f 'shop::Cart::add(int)*' -f '_ZN4shop5weigh*' ./names
     assert_json '.probes.functions == 2 and .calls == 10'
+
+    # A template's demangled name begins with its return type.
+    profile -f 'shop::*' -x 'shop::Cart::add' ./names
+    assert_json '.probes.functions == 1 and .calls == 4'
 }
 
 @test "Rust names are demangled, in both manglings" {

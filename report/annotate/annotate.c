@@ -57,7 +57,7 @@ static const struct profile_function *inlined_into(const struct profile *profile
     const struct profile_location *best = NULL;
     array_each(location, &profile->locations)
         for (uint32_t i = 0; i < location->line_count; i++) {
-            const char *inlined = profile->lines.items[location->first_line + i].inlined;
+            const char *inlined = profile->lines.items[location->first_line + i].inlined_symbol;
             if (inlined && (!best || location->total_samples > best->total_samples) &&
                 symbol_matches(glob, inlined))
                 best = location;

@@ -150,9 +150,11 @@ void merge_line(struct merge *merge, const struct line_record *record)
     if (index_map_find(&merge->positions, key) != NO_INDEX)
         return;
     AUTO_FREE char *inlined = record->inlined ? demangle(record->inlined) : NULL;
-    array_push(&profile->lines, (struct profile_line){.inlined = merge_text(merge, inlined),
-                                                      .file = merge_text(merge, record->file),
-                                                      .line = record->line});
+    array_push(&profile->lines,
+               (struct profile_line){.inlined = merge_text(merge, inlined),
+                                     .inlined_symbol = merge_text(merge, record->inlined),
+                                     .file = merge_text(merge, record->file),
+                                     .line = record->line});
     if (inlined)
         return;
     uint32_t first = end_of_finished_lines(merge);

@@ -7,6 +7,7 @@
 #include "base/sort.h"
 #include "symbols/demangle.h"
 #include "symbols/frame_rules.h"
+#include "symbols/naming.h"
 #include "tests/unit/run_tests.h"
 
 __asm__(".text\n"
@@ -159,6 +160,32 @@ START_TEST(names_are_demangled)
 }
 END_TEST
 
+START_TEST(a_function_goes_by_the_name_that_its_source_gives_it)
+{
+    static const struct {
+        const char *glob, *symbol;
+        bool matches;
+    } cases[] = {
+        {"ns::f(int)", "_ZN2ns1fEi", true},
+        {"ns::f", "_ZN2ns1fEi.isra.0", true},
+        {"f", "_ZN2ns1fEi", false},
+        {"ns::*", "_ZN2ns1fIdEEvT_", true},
+        {"ns::f<double>", "_ZN2ns1fIdEEvT_", true},
+        {"ns::f<int>", "_ZN2ns1fIdEEvT_", false},
+        {"ns::f", "_ZN2ns1fIdEEvT_", true},
+        {"name", "_Z4nameB5cxx11v", true},
+        {"name", "_Z4nameB5cxx11IiEvv", true},
+        {"A<int>::operator>", "_ZNK1AIiEgtEi", true},
+        {"A", "_ZNK1AIiEgtEi", false},
+        {"A::operator[]", "_ZN1AixEi", true},
+        {"core::fmt::write", "_ZN4core3fmt5write17h0123456789abcdefE", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_msg(symbol_matches(cases[i].glob, cases[i].symbol) == cases[i].matches, "%s, %s",
+                      cases[i].glob, cases[i].symbol);
+}
+END_TEST
+
 START_TEST(sorting_by_key_is_stable)
 {
     struct pair {
@@ -179,5 +206,6 @@ int main(void)
     return RUN_TESTS("image", odd_symbols_become_functions_or_not,
                      aliases_take_the_name_that_people_write, frame_addresses_agree_with_libdw,
                      a_damaged_file_gives_a_sane_table_or_an_error, names_are_demangled,
+                     a_function_goes_by_the_name_that_its_source_gives_it,
                      sorting_by_key_is_stable);
 }
