@@ -56,6 +56,14 @@ struct error *error_prefix(struct error *error, const char *format, ...)
     return error;
 }
 
+void error_keep_first(struct error **first, struct error *error)
+{
+    if (*first)
+        error_free(error);
+    else
+        *first = error;
+}
+
 void error_free(struct error *error)
 {
     if (error)

@@ -19,6 +19,9 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) struct error *error_errno
 __attribute__((format(printf, 2, 3))) struct error *error_prefix(struct error *error,
                                                                  const char *format, ...);
 
+/* Stores `error` in `*first` unless that holds one already, and frees it otherwise. */
+void error_keep_first(struct error **first, struct error *error);
+
 /* Accepts NULL. */
 void error_free(struct error *error);
 

@@ -6,6 +6,9 @@
 
 #include "base/memory.h"
 
+/* What some editors put at the start of a UTF-8 file. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* One line that cannot drive a terminal. Invalid bytes, and the bytes of control characters, line
  * separators and invisible formatting such as bidirectional overrides, become \xHH. */
 NEVER_NULL char *text_printable(const char *text);

@@ -296,7 +296,7 @@ void diff_print(const struct diff *diff, const struct view *view, FILE *out)
                                              diff->has_calls ? "calls now|change|" : "");
     table_headings(&table, headings);
     add_row(&comparison, &table, &diff->all, "[all]");
-    size_t shown = view->top && view->top < changed.count ? view->top : changed.count;
+    size_t shown = rows_shown(changed.count, view->top);
     for (size_t i = 0; i < shown; i++)
         add_row(&comparison, &table, changed.items[i], changed.items[i]->label);
     listing_more(&table, changed.count - shown, NULL);

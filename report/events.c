@@ -67,10 +67,7 @@ void events_stop(struct event_reader *reader)
 
 static void fail(struct event_reader *reader, struct error *error)
 {
-    if (reader->failure)
-        error_free(error);
-    else
-        reader->failure = error;
+    error_keep_first(&reader->failure, error);
     reader->stopped = true;
 }
 

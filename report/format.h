@@ -47,6 +47,12 @@ struct view {
     struct progress *progress; /* Or NULL. */
 };
 
+/* How many of `count` rows a `top` of so many, or of 0, lets through. */
+static inline size_t rows_shown(size_t count, uint32_t top)
+{
+    return top && top < count ? top : count;
+}
+
 /* The caller flushes `out` and reports write errors. A long export stops once ferror(out). */
 typedef struct error *format_writer(const struct profile *profile, const struct view *view,
                                     FILE *out);

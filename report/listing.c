@@ -67,10 +67,9 @@ void listing_rank(struct listing *listing, const struct view *view, enum sort_ke
     if (listing->functions.count)
         qsort_r(listing->functions.items, listing->functions.count, sizeof(uint32_t),
                 compare_functions, &ordering);
-    if (view->top && listing->functions.count > view->top) {
-        listing->left_out = listing->functions.count - view->top;
-        listing->functions.count = view->top;
-    }
+    size_t shown = rows_shown(listing->functions.count, view->top);
+    listing->left_out = listing->functions.count - shown;
+    listing->functions.count = shown;
 }
 
 void listing_free(struct listing *listing)

@@ -65,10 +65,7 @@ static struct error *empty_log(const char *path)
 static void fail(struct writer *writer, uint32_t log, struct error *error)
 {
     free(TAKE(writer->destinations[log].path));
-    if (writer->failure)
-        error_free(error);
-    else
-        writer->failure = error;
+    error_keep_first(&writer->failure, error);
 }
 
 static void choose_files(struct writer *writer, const struct text_logs *logs,

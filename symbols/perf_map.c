@@ -6,9 +6,9 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/sort.h"
+#include "base/text.h"
 
 #define MAX_LINE 4096
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct shared_entry {
     struct perf_map_entry entry;

@@ -6,7 +6,6 @@
 #define CONTEXT_LINES 3
 #define TAB_WIDTH 8
 #define LONGEST_LINE 400
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct hot_line {
     const char *file; /* The profile keeps one copy of each, so equal names are equal pointers. */

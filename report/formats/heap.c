@@ -147,7 +147,7 @@ struct error *format_heap(const struct profile *profile, const struct view *view
     struct table table = {.style = view->style};
     add_headings(&table, ranking->key == SORT_PEAK);
     uint64_t whole = weight_of(&profile->heap, ranking), so_far = 0;
-    size_t shown = view->top && view->top < groups.count ? view->top : groups.count;
+    size_t shown = rows_shown(groups.count, view->top);
     for (size_t i = 0; i < shown; i++) {
         const struct group *group = &groups.items[i];
         so_far += group->weight;

@@ -106,7 +106,7 @@ static void print_module(const struct profile *profile, const struct view *view,
     }
     array_sort(&bins, compare_samples);
     uint64_t fullest = bins.count ? bins.items[0].samples : 1;
-    size_t left_out = view->top && view->top < bins.count ? bins.count - view->top : 0;
+    size_t left_out = bins.count - rows_shown(bins.count, view->top);
     bins.count -= left_out;
     array_sort(&bins, compare_addresses);
 

@@ -99,8 +99,7 @@ struct error *format_order(const struct profile *profile, const struct view *vie
             list_function(&ordering, i);
     if (view->order == ORDER_C3)
         clusters_order(profile, ordering.functions.items, ordering.functions.count);
-    if (view->top && view->top < ordering.functions.count)
-        ordering.functions.count = view->top;
+    ordering.functions.count = rows_shown(ordering.functions.count, view->top);
     /* clang puts the static initializers of every file in a section of this one name. */
     if (view->linker == LINKER_GOLD && !error)
         (void)fputs(".text.startup\n", out);

@@ -27,14 +27,6 @@ static const struct compression FOR_TICKS = {-5000, 7};
 #define DISK_RESERVE (UINT64_C(256) << 20)
 #define FILE_RESERVE (UINT64_C(16) << 20)
 
-static void fail(struct chunk_writer *writer, struct error *error)
-{
-    if (writer->failure)
-        error_free(error);
-    else
-        writer->failure = error;
-}
-
 /* UINT64_MAX if the file system does not say. */
 static uint64_t disk_room(int fd)
 {
@@ -57,7 +49,7 @@ void chunk_writer_open(struct chunk_writer *writer, int fd, const char *path)
         .disk_reserve = MIN(DISK_RESERVE, room / 2),
     };
     if (!writer->compressor) {
-        fail(writer, error_new("cannot write %s: out of memory", path));
+        error_keep_first(&writer->failure, error_new("cannot write %s: out of memory", path));
         writer->broken = true;
     }
     struct file_header header = {.version = RECORDING_VERSION};
@@ -80,7 +72,7 @@ void chunk_writer_flush(struct chunk_writer *writer)
             done += (size_t)size;
             writer->written += (size_t)size;
         } else if (size == 0 || errno != EINTR) {
-            fail(writer, error_errno("cannot write %s", writer->path));
+            error_keep_first(&writer->failure, error_errno("cannot write %s", writer->path));
             writer->broken = true;
         }
     }
@@ -112,8 +104,9 @@ static bool add_frame(struct chunk_writer *writer, const void *content, size_t s
                       struct compression how)
 {
     if (size > CHUNK_MAX_CONTENT) {
-        fail(writer, error_new("cannot write %s: a chunk is over the limit of %zu MiB",
-                               writer->path, CHUNK_MAX_CONTENT >> 20));
+        error_keep_first(&writer->failure,
+                         error_new("cannot write %s: a chunk is over the limit of %zu MiB",
+                                   writer->path, CHUNK_MAX_CONTENT >> 20));
         return false;
     }
     size_t bound = ZSTD_compressBound(size);
@@ -125,7 +118,8 @@ static bool add_frame(struct chunk_writer *writer, const void *content, size_t s
         ZSTD_compress2(writer->compressor, writer->unwritten.items + writer->unwritten.count, bound,
                        content, size);
     if (ZSTD_isError(packed)) {
-        fail(writer, error_new("cannot write %s: %s", writer->path, ZSTD_getErrorName(packed)));
+        error_keep_first(&writer->failure,
+                         error_new("cannot write %s: %s", writer->path, ZSTD_getErrorName(packed)));
         return false;
     }
     writer->unwritten.count += packed;
@@ -154,8 +148,10 @@ static bool has_room(struct chunk_writer *writer)
 {
     uint64_t size = chunk_writer_size(writer);
     if (size > writer->size_limit) {
-        fail(writer, error_new("stopped writing %s: it is near the limit on file size (ulimit -f)",
-                               writer->path));
+        error_keep_first(
+            &writer->failure,
+            error_new("stopped writing %s: it is near the limit on file size (ulimit -f)",
+                      writer->path));
         return false;
     }
     if (size < writer->next_disk_check)
@@ -163,7 +159,8 @@ static bool has_room(struct chunk_writer *writer)
     writer->next_disk_check = size + MIN(WRITE_SIZE, writer->disk_reserve / 4);
     if (disk_room(writer->fd) >= writer->disk_reserve + writer->unwritten.count)
         return true;
-    fail(writer, error_new("stopped writing %s: the disk is nearly full", writer->path));
+    error_keep_first(&writer->failure,
+                     error_new("stopped writing %s: the disk is nearly full", writer->path));
     return false;
 }
 
@@ -186,7 +183,7 @@ struct error *chunk_writer_close(struct chunk_writer *writer)
     end_chunk(writer, begin_chunk(writer), CHUNK_END, 0);
     chunk_writer_flush(writer);
     if (close(writer->fd) != 0)
-        fail(writer, error_errno("cannot write %s", writer->path));
+        error_keep_first(&writer->failure, error_errno("cannot write %s", writer->path));
     ZSTD_freeCCtx(writer->compressor);
     array_free(&writer->unwritten);
     free(writer->path);

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define BLOCK_SIZE ((size_t)64 * 1024)
 #define SHORTEST_LINE (sizeof "+0 0 0")
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NULL_POINTER "(nil)" /* glibc's %p. */
 #define MAX_HEX_DIGITS 16
 

@@ -1,11 +1,11 @@
 #include "report/resolve/survey.h"
 
 #include "base/array.h"
+#include "base/kernel.h"
 #include "base/memory.h"
 #include "base/sort.h"
 #include "report/resolve/log_reader.h"
 
-#define PAGE_BYTES 4096
 #define SEEN_BITS 14
 #define MAX_WITNESSES 1024
 

@@ -80,7 +80,7 @@ void section_heap(const struct profile *profile, const struct style *style, uint
 
     struct table table = {.style = *style};
     table_headings(&table, "allocated|objects|at peak|live|site");
-    size_t shown = top && top < places.count ? top : places.count;
+    size_t shown = rows_shown(places.count, top);
     for (size_t i = 0; i < shown; i++)
         add_place(profile, &table, &places.items[i]);
     listing_more(&table, places.count - shown, "(cygreport --format heap)");

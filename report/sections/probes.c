@@ -101,7 +101,7 @@ static void list_gap(const struct listing *listing, const struct style *style,
             profile->functions.items);
 
     struct table table = {.style = *style};
-    size_t shown = top && top < listed.count ? top : listed.count;
+    size_t shown = rows_shown(listed.count, top);
     for (size_t i = 0; i < shown; i++) {
         const struct profile_function *function = &profile->functions.items[listed.items[i]];
         if (!i || function->reason != profile->functions.items[listed.items[i - 1]].reason) {

@@ -61,7 +61,7 @@ void section_threads(const struct profile *profile, const struct style *style, u
         profile->run.probed ? "calls|" : "", profile->recordings.count > 1 ? "host|" : "",
         profile->processes.count > 1 ? "thread: command" : "thread");
     table_headings(&table, headings);
-    size_t shown = top && top < threads.count ? top : threads.count;
+    size_t shown = rows_shown(threads.count, top);
     for (size_t i = 0; i < shown; i++)
         add_thread(profile, &table, threads.items[i]);
     listing_more(&table, threads.count - shown, "(cygreport --format threads)");
@@ -118,7 +118,7 @@ void section_waits(const struct profile *profile, const struct style *style, uin
 
     struct table table = {.style = *style};
     table_headings(&table, "share|wall|system call|waiting function");
-    size_t shown = top && top < waits.count ? top : waits.count;
+    size_t shown = rows_shown(waits.count, top);
     for (const struct wait *wait = waits.items; wait < waits.items + shown; wait++) {
         AUTO_FREE char *system_call = text_printable(wait->system_call);
         table_figure(&table, tone_of_share(wait->ns, profile->sampled_ns),
