@@ -35,7 +35,8 @@ lint-layers:
 tidy: $(TIDY:%=$(BUILD)/tidy/%.ok)
 
 TIDY_FLAGS = $(if $(filter %.c,$<),-std=gnu11,-std=gnu++17) $(ALL_CPPFLAGS) -Iinclude \
-	$(call pkg_config,--cflags lua5.4) -isystem $(shell llvm-config --includedir)
+	-Itests/programs \
+	$(call pkg_config,--cflags lua5.4 ompi-c) -isystem $(shell llvm-config --includedir)
 # The analyzer's default budget for a function would take CI several minutes.
 ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=20000 \
 	$(if $(filter-out base/% tests/programs/% tests/bench/%,$<),-include mk/analyzer_model.h)

@@ -1,8 +1,14 @@
 // Panics that unwind through probed frames, run destructors and are caught, on two threads.
-use std::hint::black_box;
 use std::panic;
 
 const ROUNDS: u64 = 200;
+
+// Hides a value from the optimizer. The standard black_box is newer than Debian's compiler.
+#[inline(always)]
+fn black_box(mut value: u64) -> u64 {
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) value) };
+    value
+}
 
 struct Guard;
 
