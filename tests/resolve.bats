@@ -47,6 +47,16 @@ done"
     assert_equal "$(awk '{ sum += $1 } END { print sum }' counts)" "$(json .calls)"
 }
 
+@test "a log of only a library's functions fits the program, and the library names them" {
+    echo 'int half(int n) { return n / 2; } int quarter(int n) { return half(half(n)); }' >parts.c
+    echo 'int quarter(int); int main(void) { return quarter(3); }' >app.c
+    compile libparts.so parts.c -O0 -shared -fPIC
+    compile app app.c -O0 "$PWD/libparts.so"
+    profile -f half -f quarter ./app
+    assert_equal "$(outline app out/cyglog.*)" $' 0  ??()\n 1   ??()\n 1   ??()'
+    assert_equal "$(outline libparts.so out/cyglog.*)" $' 0  quarter()\n 1   half()\n 1   half()'
+}
+
 @test "names are mangled unless -C is given, and hostile ones stay text" {
     compile app exports/calls.cc
     profile ./app

@@ -100,6 +100,17 @@ static struct error *find_bias(const struct evidence *evidence, struct image *pr
     return NULL;
 }
 
+/* A log may hold only the functions of libraries. Then the program's calls of them tell. */
+static bool is_unshifted(const struct evidence *evidence, struct image *program)
+{
+    if (evidence->unshifted.on_start || evidence->unshifted.inside)
+        return evidence->unshifted.on_start > evidence->unshifted.inside;
+    struct fit sites = {0};
+    array_each(witness, &evidence->witnesses)
+        add_to_fit(&sites, program, witness->site - 1);
+    return !evidence->witnesses.count || (sites.inside && image_interpreter(program));
+}
+
 struct error *log_survey(FILE *log, struct image *program, struct log_survey *out)
 {
     *out = (struct log_survey){0};
@@ -113,8 +124,7 @@ struct error *log_survey(FILE *log, struct image *program, struct log_survey *ou
             add_entry(evidence, program, entry);
         }
     struct error *error = log_reader_close(reader);
-    if (!error && evidence->witnesses.count &&
-        evidence->unshifted.on_start <= evidence->unshifted.inside)
+    if (!error && !is_unshifted(evidence, program))
         error = find_bias(evidence, program, &out->bias);
     array_free(&evidence->witnesses);
     return error;
