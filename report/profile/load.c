@@ -308,17 +308,29 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
     }
 }
 
+/* What `ticks` add to a running sum, in nanoseconds. Rounding each arc alone could leave a
+ * function's self time above its total. */
+static uint64_t advance(uint64_t *sum, uint64_t ticks, uint64_t scale)
+{
+    uint64_t before = ticks_to_ns(*sum, scale);
+    *sum += ticks;
+    return ticks_to_ns(*sum, scale) - before;
+}
+
 static void add_tally_sums(const struct load *load)
 {
     const struct run_record *run = &load->recording->run;
+    AUTO_FREE struct {
+        uint64_t self, total;
+    } *ticks = memory_alloc(run->timed ? load->profile->functions.count : 0, sizeof *ticks);
     array_each(sum, &load->tallies) {
         struct profile_arc *arc = &load->profile->arcs.items[sum->arc];
         arc->calls += sum->calls;
         if (!run->timed)
             continue;
         uint64_t scale = tick_scale(run);
-        arc->self_ns += ticks_to_ns(sum->self_ticks, scale);
-        arc->total_ns += ticks_to_ns(sum->total_ticks, scale);
+        arc->self_ns += advance(&ticks[arc->callee].self, sum->self_ticks, scale);
+        arc->total_ns += advance(&ticks[arc->callee].total, sum->total_ticks, scale);
         if (sum->min_ticks > sum->max_ticks)
             continue;
         struct profile_function *callee = &load->profile->functions.items[arc->callee];

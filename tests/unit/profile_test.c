@@ -173,6 +173,25 @@ START_TEST(recursion_counts_once_and_overhead_not_at_all)
 }
 END_TEST
 
+START_TEST(rounding_never_puts_self_time_above_the_total)
+{
+    struct made_recording made;
+    made_start(&made, 1);
+    made.run.timed = true;
+    made.run.tick_hz = 4 * (uint64_t)MADE_TICK_HZ;
+    static const uint64_t self[] = {4, 4, 6}, total[] = {7, 7, 0};
+    for (uint32_t i = 0; i < COUNT_OF(self); i++) {
+        uint32_t arc = recording_add_arc(made.writer, &(struct arc_record){.site = 0x100 + i});
+        recording_add_tally(made.writer,
+                            &(struct tally_record){0, arc, 1, self[i], total[i], 1, 0});
+    }
+    struct profile *profile = made_finish(&made);
+    ck_assert(profile->functions.items[0].self_ns == 3 &&
+              profile->functions.items[0].total_ns == 3);
+    profile_free(profile);
+}
+END_TEST
+
 START_TEST(the_heap_peak_is_that_of_the_process_that_had_most)
 {
     struct made_recording made;
@@ -247,6 +266,7 @@ int main(void)
                      a_trace_folds_runs_of_equal_calls, a_folded_trace_loses_no_call,
                      a_tree_folds_recursion_and_keeps_its_total_when_capped,
                      recursion_counts_once_and_overhead_not_at_all,
+                     rounding_never_puts_self_time_above_the_total,
                      the_heap_peak_is_that_of_the_process_that_had_most,
                      a_heap_with_no_allocator_is_unknown, a_diff_tells_noise_from_change,
                      a_slow_export_draws_a_progress_bar_and_wipes_it);
