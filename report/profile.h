@@ -18,6 +18,8 @@ struct profile_module {
     uint32_t coverage[COVERAGE_COUNT];
 };
 
+#define REASON_NEVER_PLANTED "its process never got probes"
+
 struct profile_function {
     uint32_t module; /* NO_INDEX only for a placeholder. */
     link_addr address;

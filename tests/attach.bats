@@ -99,6 +99,7 @@ end_attach() {
 @test "a launched program that is never switched on has no counts, not counts of zero" {
     profile --paused sh -c :
     assert_json '.probes.jump == 0 and all(.functions[]; .calls == null)'
+    assert_contains "$stderr" 'its process never got probes'
 }
 
 @test "--duration lets a launched program go, and waits for its status" {

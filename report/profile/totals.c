@@ -183,7 +183,7 @@ static void sum_coverage(struct profile *profile)
         if (function->has_calls && use[function->module] == UNPROBED) {
             function->has_calls = false;
             function->coverage = COVERAGE_SKIPPED;
-            function->reason = "its process never got probes";
+            function->reason = REASON_NEVER_PLANTED;
         }
 }
 

@@ -1,5 +1,7 @@
 #include "report/sections/sections.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "report/index_map.h"
 #include "report/listing.h"
@@ -11,6 +13,18 @@ struct reason {
     const char *text;
     size_t functions;
 };
+
+typedef ARRAY(struct reason) reason_array;
+
+static void add_reason(reason_array *reasons, struct index_map *known, const char *text,
+                       size_t functions)
+{
+    uint32_t index =
+        index_map_intern(known, (struct index_key){.a = index_key_text(text)}, reasons->count);
+    if (index == reasons->count)
+        array_push(reasons, (struct reason){text, 0});
+    reasons->items[index].functions += functions;
+}
 
 static int compare_reasons(const void *left, const void *right)
 {
@@ -32,17 +46,17 @@ static void describe_gap(const struct profile *profile, enum coverage coverage, 
     uint32_t count = profile->coverage[coverage];
     if (!count)
         return;
-    AUTO_ARRAY ARRAY(struct reason) reasons = {0};
+    AUTO_ARRAY reason_array reasons = {0};
     struct index_map known = {0};
-    array_each(function, &profile->functions) {
-        if (!has_coverage(profile, function, coverage) || !function->reason)
-            continue;
-        uint32_t index = index_map_intern(
-            &known, (struct index_key){.a = index_key_text(function->reason)}, reasons.count);
-        if (index == reasons.count)
-            array_push(&reasons, (struct reason){function->reason, 0});
-        reasons.items[index].functions++;
-    }
+    array_each(function, &profile->functions)
+        if (has_coverage(profile, function, coverage) && function->reason)
+            add_reason(&reasons, &known, function->reason, 1);
+    /* Functions that were planned and never ran have no record to carry this reason. */
+    size_t unexplained = count;
+    array_each(reason, &reasons)
+        unexplained -= MIN(reason->functions, unexplained);
+    if (unexplained && coverage == COVERAGE_SKIPPED)
+        add_reason(&reasons, &known, REASON_NEVER_PLANTED, unexplained);
     index_map_free(&known);
     array_sort(&reasons, compare_reasons);
 
