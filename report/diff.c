@@ -21,14 +21,15 @@ enum {
 };
 
 struct side {
-    bool present;
+    bool recorded, present;
     bool uncounted; /* It is there, but has no probe. */
     uint64_t calls, self_ns, total_ns, self_samples, total_samples;
 };
 
 struct row {
     char *label;
-    const char *tag; /* Its module, or NULL. */
+    const char *tag;    /* Its module, or NULL. */
+    bool scopes_differ; /* Over its module. */
     struct side sides[SIDES];
 };
 
@@ -37,12 +38,14 @@ struct diff {
     ARRAY(struct row) rows;
     struct row all; /* The sums. */
     bool has_time, has_calls;
+    size_t counted_once; /* Functions that were called with a probe on one side only. */
     double dispersions[SIDES];
     struct listing listings[SIDES];
 };
 
 static void add_function(struct side *side, const struct profile_function *function)
 {
+    side->recorded = true;
     side->present |= function->seen;
     side->uncounted |= !function->has_calls;
     side->calls += function->calls;
@@ -75,11 +78,29 @@ static double dispersion(const struct profile *profile)
     return profile->sampled_ns ? squares * (double)profile->sample_count / (sum * sum) : 1;
 }
 
+/* A recording does not list the functions that -f, -x or -l left out. But it shows that `other` has
+ * this module with no function in scope, or this very build with another number of them. */
+static bool scopes_differ(const struct profile_module *module, const struct profile *other)
+{
+    array_each(namesake, &other->modules) {
+        uint64_t in_scope = coverage_in_scope(namesake->coverage);
+        if (module->build_id && namesake->build_id && !strcmp(module->build_id, namesake->build_id))
+            return in_scope != coverage_in_scope(module->coverage);
+        if (!in_scope && !strcmp(module->name, namesake->name))
+            return true;
+    }
+    return false;
+}
+
 static void add_profile(struct diff *diff, struct index_map *names, size_t side, const char *focus)
 {
     diff->dispersions[side] = dispersion(diff->profiles[side]);
     diff->listings[side] = listing_new(diff->profiles[side]);
-    array_each(function, &diff->profiles[side]->functions) {
+    const struct profile *profile = diff->profiles[side];
+    AUTO_FREE bool *differs = memory_alloc(profile->modules.count, sizeof *differs);
+    for (size_t i = 0; i < profile->modules.count; i++)
+        differs[i] = scopes_differ(&profile->modules.items[i], diff->profiles[side == BASE]);
+    array_each(function, &profile->functions) {
         if (focus && !profile_function_matches(function, focus))
             continue;
         AUTO_FREE char *label = lasting_label(function);
@@ -89,10 +110,10 @@ static void add_profile(struct diff *diff, struct index_map *names, size_t side,
             array_push(
                 &diff->rows,
                 (struct row){.label = TAKE(label),
-                             .tag = listing_tag(
-                                 &diff->listings[side],
-                                 (uint32_t)(function - diff->profiles[side]->functions.items))});
+                             .tag = listing_tag(&diff->listings[side],
+                                                (uint32_t)(function - profile->functions.items))});
         add_function(&diff->rows.items[index].sides[side], function);
+        diff->rows.items[index].scopes_differ |= function->has_calls && differs[function->module];
         add_function(&diff->all.sides[side], function);
     }
     struct side *all = &diff->all.sides[side];
@@ -100,6 +121,21 @@ static void add_profile(struct diff *diff, struct index_map *names, size_t side,
     all->uncounted = false;
     all->total_ns = all->self_ns;
     all->total_samples = all->self_samples;
+}
+
+/* Calls that only one side counted are no change, so the sums leave them out. */
+static void set_aside_uncounted(struct diff *diff)
+{
+    array_each(row, &diff->rows) {
+        struct side *sides = row->sides;
+        for (size_t side = 0; side < SIDES; side++)
+            sides[side].uncounted |= row->scopes_differ && !sides[side].recorded;
+        if (!sides[BASE].uncounted && !sides[NOW].uncounted)
+            continue;
+        diff->counted_once += sides[BASE].calls != sides[NOW].calls;
+        for (size_t side = 0; side < SIDES; side++)
+            diff->all.sides[side].calls -= sides[side].calls;
+    }
 }
 
 struct error *diff_new(const struct profile *base, const struct profile *now, const char *focus,
@@ -118,6 +154,7 @@ struct error *diff_new(const struct profile *base, const struct profile *now, co
     add_profile(diff, &names, BASE, focus);
     add_profile(diff, &names, NOW, focus);
     index_map_free(&names);
+    set_aside_uncounted(diff);
     return NULL;
 }
 
@@ -268,6 +305,10 @@ static void print_introduction(const struct diff *diff, const struct style *styl
             style, out, "Times are from %s.%s", run_time_kind(&diff->profiles[NOW]->run),
             diff->profiles[NOW]->run.timed ? ""
                                            : " \"~\" marks a change within the noise of sampling.");
+    if (diff->has_calls && diff->counted_once)
+        style_paragraph(style, out,
+                        "The calls of %s function%s are left out: only one side had a probe.",
+                        units_count(diff->counted_once).text, units_plural(diff->counted_once));
     (void)fputc('\n', out);
 }
 

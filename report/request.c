@@ -266,11 +266,20 @@ static struct error *check_format_options(const struct request *request)
         return error_new("--order and --linker need --format order");
     if (view->module && write != format_histogram && write != format_gmon && write != format_order)
         return error_new("--module needs --format histogram, gmon or order");
-    if (request->filter.focus &&
-        (write == format_callgrind || write == format_gmon || write == format_cygprof))
+    if (view->sort >= SORT_LIVE && write != format_heap)
+        return error_new("--sort %s needs --format heap", sort_word(view->sort));
+    if (request->filter.focus && (write == format_callgrind || write == format_gmon ||
+                                  write == format_cygprof || write == format_cyglog))
         return error_new("--format %s holds every function, so it cannot be used with --focus",
                          request->format->name);
     return NULL;
+}
+
+static const char *implied_format(const struct view *view)
+{
+    if (view->reverse || view->weight)
+        return "tree";
+    return view->sort >= SORT_LIVE ? "heap" : "text";
 }
 
 struct error *request_parse(int argc, char **argv, struct request *request)
@@ -285,10 +294,9 @@ struct error *request_parse(int argc, char **argv, struct request *request)
     if (request->format && request->format->write != format_text && (request->annotate || diff))
         return error_new("--%s has its own layout, and cannot be used with --format %s",
                          diff ? "diff" : "annotate", request->format->name);
-    if (!request->format) {
-        bool tree = (request->view.reverse || request->view.weight) && !diff && !request->annotate;
-        TRY(parse_format(tree ? "tree" : "text", &request->format));
-    }
+    if (!request->format)
+        TRY(parse_format(diff || request->annotate ? "text" : implied_format(&request->view),
+                         &request->format));
     return check_format_options(request);
 }
 

@@ -149,6 +149,18 @@ on_terminal() {
     run -2 bounded cygreport --diff short --fail-above 50 more
 }
 
+@test "a function that only one recording probed is neither new nor gone" {
+    record narrow -F 0 -x leaf "$BATS_FILE_TMPDIR/work"
+    record wide -F 0 -l 'libc.so*' "$BATS_FILE_TMPDIR/work"
+    report --diff narrow --fail-above 0 plain
+    assert_line 'The calls of 1 function are left out'
+    refute_line leaf
+    report --diff plain --fail-above 0 wide
+    refute_line '\(new\)'
+    report --diff wide narrow
+    refute_line '\(gone\)'
+}
+
 @test "recordings merge, unless their kinds of time differ" {
     load_profile plain plain more
     assert_calls leaf $((5008 * 2 + 5508))
@@ -277,6 +289,9 @@ on_terminal() {
     assert_refused 2 'not a percentage' cygreport --diff plain --fail-above nan plain
     assert_refused 2 "no function that ran matches 'nothing'" cygreport --focus nothing plain
     assert_refused 2 'record with --heap' cygreport --weight bytes plain
+    assert_refused 2 'record with --heap' cygreport --sort live plain
+    assert_refused 2 'needs --format heap' cygreport --format flat --sort live plain
+    assert_refused 2 'cannot be used with --focus' cygreport --format cyglog --focus leaf plain
 }
 
 @test "the tutorial's commands run as written, and lead to the line" {
