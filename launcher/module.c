@@ -91,7 +91,10 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
     module->planned = true;
     if (module->in_scope)
         image_fetch_debug_file(module->image);
-    module->imports_switches = module->in_scope && planning_imports_switches(module->image);
+    /* The C library cannot get more probes once it runs, so what may be loaded later counts too. */
+    module->needs_switches =
+        (module->in_scope && planning_imports_switches(module->image)) ||
+        (!modules->scope->sample_only && image_imports(module->image, "dlopen"));
     module->with_switches = switches;
     if (module->in_scope && !give_ids(modules, module)) {
         recording_add_note(

@@ -28,7 +28,7 @@ struct module {
     bool is_executable;     /* Of some process. */
     bool is_loader;
 
-    bool planned, in_scope, imports_switches, with_switches;
+    bool planned, in_scope, needs_switches, with_switches;
     bool is_own; /* In scope, unless no function is. */
     watch_array watches;
     struct module_plan plan;

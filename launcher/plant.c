@@ -30,7 +30,7 @@ static bool is_new(const struct space *space, const struct mapping *mapping)
 static bool needs_switches(const struct space *space)
 {
     array_each(mapping, &space->mappings)
-        if (mapping->module && mapping->module->imports_switches)
+        if (mapping->module && mapping->module->needs_switches)
             return true;
     return false;
 }

@@ -18,6 +18,11 @@ load hazards
     hazard fibers swapcontext
 }
 
+@test "swapcontext fibers in a library that is loaded later" {
+    compile libplugin.so hazards/fibers.c "$HAZARDS/fibers.S" -shared -fPIC -Wl,-Bsymbolic
+    BUILDS=O2 hazard plugin_host swapcontext
+}
+
 @test "hand-written fibers resumed on other threads" {
     hazard fibers by-hand
 }
