@@ -13,7 +13,7 @@
 
 static bool has_exited(const char *status)
 {
-    return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
+    return procfs_state(status) == 'Z' || procfs_state(status) == 'X';
 }
 
 /* The flags are the seventh field after the name, which may hold anything. */

@@ -115,12 +115,11 @@ static bool take_breakpoint(struct thread *thread, const siginfo_t *info)
 {
     if (info->si_signo != SIGTRAP || !own_trap_may_be_breakpoint(thread, info))
         return false;
-    target_addr site = registers_pc(thread_registers(thread)) - BREAKPOINT_SIZE;
-    const struct placed_plan *placed = space_plan_at(thread->process->space, site);
-    uint32_t offset = placed ? plan_breakpoint_at(placed->plan, site - placed->bias) : NO_INDEX;
-    if (offset != NO_INDEX)
-        registers_set_pc(thread_change_registers(thread), placed->stubs_at + offset);
-    return offset != NO_INDEX;
+    target_addr stub =
+        space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread)));
+    if (stub)
+        registers_set_pc(thread_change_registers(thread), stub);
+    return stub != 0;
 }
 
 static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
@@ -195,7 +194,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
         thread->stopped_at = ticks_now();
 
     /* Any stop uses up a pending interrupt. */
-    thread->interrupted = thread->trap_pending = false;
+    thread->interrupted = thread->trap_pending = thread->slow_to_stop = false;
     if (asked && !newborn && !thread->delivering && stop.kind != STOP_EXITING)
         sampler_capture(tracer->sampler, thread);
 

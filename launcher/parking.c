@@ -17,6 +17,9 @@
 /* How long a detach waits for a large write that its stop has cut in two. */
 #define PATIENCE_NS (2 * NS_PER_S)
 
+/* How long a space stands still for a thread that waits for a disk or a vfork child. */
+#define SLOW_STOP_NS (3 * NS_PER_MS)
+
 void parking_set_fates(struct tracer *tracer, enum space_fate fate)
 {
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
@@ -30,7 +33,7 @@ void parking_set_fates(struct tracer *tracer, enum space_fate fate)
     tracer->parking = true;
 }
 
-static bool is_awaited(const struct thread *thread)
+static bool is_writing(const struct thread *thread)
 {
     const struct space *space = thread->process->space;
     return space->fate == SPACE_DETACHED && restart_is_midway(thread) &&
@@ -38,26 +41,40 @@ static bool is_awaited(const struct thread *thread)
 }
 
 /* The parent of a vfork child cannot stop until the child has gone on to exec or exit. While a
- * write is awaited the other threads run, since one of them may be its reader. */
+ * thread is awaited the others run, since it may be waiting for one of them. */
 bool parking_wants(const struct thread *thread)
 {
     const struct space *space = thread->process->space;
     if (space->fate == SPACE_STAYS || (thread->vforked && space->users > 1) || thread->trap_pending)
         return false;
-    return !is_awaited(thread) && (!space->awaits_write || thread->was_awaited);
+    return !is_writing(thread) && (!space->awaits_thread || thread->was_awaited);
+}
+
+/* A leader that was seized after its exit stop reports nothing while other threads live. */
+static void find_slow_threads(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        if (thread->state != THREAD_RUNNING || !thread->interrupted || thread->slow_to_stop ||
+            thread->process->space->fate == SPACE_STAYS)
+            continue;
+        AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+        thread->slow_to_stop = procfs_state(status) == 'D';
+        if (procfs_state(status) == 'Z')
+            tracer_end_thread(tracer, thread);
+    }
 }
 
 /* Notes what each space is still waiting for. */
 static void survey(struct tracer *tracer)
 {
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        thread->process->space->is_waiting = thread->process->space->awaits_write = false;
+        thread->process->space->is_waiting = thread->process->space->awaits_thread = false;
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
         struct space *space = thread->process->space;
-        if (thread->state == THREAD_EXITING || !is_awaited(thread))
+        if (thread->state == THREAD_EXITING || !(thread->slow_to_stop || is_writing(thread)))
             continue;
-        space->awaits_write = thread->was_awaited = true;
-        if (!space->patience_ends_ns)
+        space->awaits_thread = thread->was_awaited = true;
+        if (!thread->slow_to_stop && !space->patience_ends_ns)
             space->patience_ends_ns = clock_now_ns() + PATIENCE_NS;
     }
 }
@@ -65,9 +82,7 @@ static void survey(struct tracer *tracer)
 /* An interrupt is reported before a trap that was already on its way. */
 static bool has_trap_pending(struct thread *thread)
 {
-    target_addr site = registers_pc(thread_registers(thread)) - BREAKPOINT_SIZE;
-    const struct placed_plan *placed = space_plan_at(thread->process->space, site);
-    if (!placed || plan_breakpoint_at(placed->plan, site - placed->bias) == NO_INDEX)
+    if (!space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread))))
         return false;
     AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
     return procfs_field(status, "SigPnd", 16, 0) & ~thread_signal_mask(thread) &
@@ -95,7 +110,9 @@ static void release_all(struct tracer *tracer, struct space *space)
 /* Returns the space's next fate. */
 static enum space_fate place(struct tracer *tracer, struct thread *any)
 {
+    /* A pause may have ended before it took effect, and libraries were not followed meanwhile. */
     struct space *space = any->process->space;
+    withdraw_probes(tracer, any);
     if (space->has_leftovers && !leftovers_remove(tracer, any)) {
         if (++space->leftover_tries < LEFTOVER_TRIES) {
             release_all(tracer, space);
@@ -131,6 +148,9 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
     enum space_fate fate = space->fate, next = SPACE_STAYS;
     space->fate = SPACE_STAYS;
     space->users++;
+    tracer->parking_looks_ns = 0;
+    tracer_each_in(thread, tracer, space)
+        thread->was_awaited = false;
     if (fate == SPACE_TO_PLACE)
         next = place(tracer, any);
     else if (fate == SPACE_TO_PROBE)
@@ -176,4 +196,9 @@ void parking_step(struct tracer *tracer)
         if (!missed)
             carry_out_fate(tracer, any);
     }
+    if (!tracer->parking || clock_now_ns() < tracer->parking_looks_ns)
+        return;
+    if (tracer->parking_looks_ns)
+        find_slow_threads(tracer);
+    tracer->parking_looks_ns = clock_now_ns() + SLOW_STOP_NS;
 }

@@ -49,6 +49,13 @@ uint64_t procfs_field(const char *text, const char *key, int base, uint64_t miss
     return missing;
 }
 
+char procfs_state(const char *status)
+{
+    static const char key[] = "\nState:\t";
+    const char *line = status ? strstr(status, key) : NULL;
+    return *(line ? line + strlen(key) : "X");
+}
+
 number_list procfs_list(tid_t tid, const char *name)
 {
     number_list numbers = {0};

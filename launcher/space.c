@@ -218,6 +218,14 @@ target_addr space_displaced_to(const struct space *space, target_addr address)
     return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
 }
 
+target_addr space_breakpoint_to(const struct space *space, target_addr pc)
+{
+    target_addr site = pc - BREAKPOINT_SIZE;
+    const struct placed_plan *placed = space_plan_at(space, site);
+    uint32_t offset = placed ? plan_breakpoint_at(placed->plan, site - placed->bias) : NO_INDEX;
+    return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
+}
+
 size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size)
 {
     ssize_t length = pread(space->memory_fd, out, size, (off_t)address);

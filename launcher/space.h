@@ -65,8 +65,8 @@ struct space {
     bool probed;       /* Its threads have rings. */
 
     enum space_fate fate;
-    bool is_waiting; /* For a thread to be parked. */
-    bool awaits_write;
+    bool is_waiting;    /* For a thread to be parked. */
+    bool awaits_thread; /* The others run until that one is ready. */
     uint64_t patience_ends_ns;
 
     bool has_leftovers; /* Of a launcher that was killed. */
@@ -102,6 +102,9 @@ const struct placed_plan *space_plan_at(const struct space *space, target_addr a
 
 /* The stub address of the instruction at `address`, if only a stub can run it now, or 0. */
 target_addr space_displaced_to(const struct space *space, target_addr address);
+
+/* The stub address for a thread that has trapped with this `pc`, or 0 if that was no probe. */
+target_addr space_breakpoint_to(const struct space *space, target_addr pc);
 
 /* A memory_reader. */
 bool space_read(void *space, target_addr address, void *out, size_t size);

@@ -55,9 +55,11 @@ struct thread {
     bool interrupted;   /* A stop was asked for and has not come yet. */
     bool group_stopped; /* Its process is stopped by job control. */
     bool trap_pending;  /* It must run on to a breakpoint's signal stop before it can be parked. */
-    bool was_awaited;   /* A detach has waited for its write, and parks it as soon as that ends. */
-    bool injecting; /* It runs the launcher's calls, so a trap that it stops at is not its own. */
-    bool vforked;   /* Its parent waits for it. */
+    bool slow_to_stop;  /* It is wanted, but in a wait that an interrupt does not end. */
+    bool
+        was_awaited; /* The others run while it is waited for. It is parked as soon as it can be. */
+    bool injecting;  /* It runs the launcher's calls, so a trap that it stops at is not its own. */
+    bool vforked;    /* Its parent waits for it. */
 
     struct registers registers; /* Use thread_registers. */
     bool registers_read, registers_changed;

@@ -29,6 +29,8 @@ struct tracer {
     ARRAY(struct unclaimed) unclaimed;
     /* Some space may be waiting for its fate. */
     bool parking;
+    /* When to look for threads that are slow to stop, or 0. */
+    uint64_t parking_looks_ns;
     /* No thread has a restart_deadline before this. */
     uint64_t next_deadline;
 };

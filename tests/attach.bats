@@ -189,6 +189,17 @@ end_attach() {
     finish_target
 }
 
+@test "a thread that is slow to stop does not hold up the others" {
+    compile slow attach/slow_thread.c
+    start ./slow
+    for _ in 1 2 3; do
+        LIMIT_SECONDS=10 attach -d 100ms
+    done
+    load_profile
+    assert_json '.probes.jump > 0'
+    finish_target
+}
+
 @test "a stopped target stays stopped" {
     compile server attach/server.c
     start ./server
