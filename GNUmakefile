@@ -46,7 +46,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(or $
 
 .PHONY: all clean always
 .DELETE_ON_ERROR:
-.SECONDARY: $(PROTOCOLS:=.c)
+.SECONDARY: $(PROTOCOLS:=.c) $(PROTOCOLS:=.h)
 .SUFFIXES:
 
 all: $(ARCHIVE) $(PROGRAMS)

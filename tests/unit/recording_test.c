@@ -222,7 +222,8 @@ START_TEST(hostile_contents_crash_no_format)
 {
     struct made_recording made, copy;
     size_t first_size, opened = 0;
-    AUTO_ARRAY byte_array whole = make_two_checkpoints(&made, &first_size);
+    byte_array whole = make_two_checkpoints(&made, &first_size);
+    array_free(&whole);
     made_start(&copy, 0);
     profile_free(made_finish(&copy));
     for (uint64_t round = 1; round <= 1500; round++) {
