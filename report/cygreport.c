@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "report/annotate/annotate.h"
 #include "report/destination.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 #include "report/request.h"
 
 /* As diff(1) and grep(1) have them. */

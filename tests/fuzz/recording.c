@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 #include "report/recording/chunk_writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

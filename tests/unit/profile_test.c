@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 #include "tests/unit/made_recording.h"
 #include "tests/unit/random_code.h"
 #include "tests/unit/run_tests.h"

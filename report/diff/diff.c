@@ -1,0 +1,169 @@
+#include "report/diff/diff.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "report/diff/rows.h"
+#include "report/index_map.h"
+#include "report/units.h"
+#include "symbols/demangle.h"
+#include "symbols/naming.h"
+
+static void add_function(struct diff_side *side, const struct profile_function *function)
+{
+    side->recorded = true;
+    side->present |= function->seen;
+    side->uncounted |= !function->has_calls;
+    side->calls += function->calls;
+    side->self_ns += function->self_ns;
+    side->self_samples += function->self_samples;
+    /* Namesakes may call each other, so their totals cannot be added. */
+    if (function->total_ns >= side->total_ns) {
+        side->total_ns = function->total_ns;
+        side->total_samples = function->total_samples;
+    }
+}
+
+/* Each build makes its own clones, so they count as their original. */
+static char *lasting_label(const struct profile_function *function)
+{
+    if (!function->symbol || !strchr(function->symbol, '.'))
+        return memory_string(function->label);
+    AUTO_FREE char *original = symbol_original(function->symbol);
+    AUTO_FREE char *name = demangle(original);
+    return text_printable(name);
+}
+
+/* How much more sampled times vary than if all samples weighed the same. On a busy machine they
+ * come late, and some weigh many periods. */
+static double dispersion(const struct profile *profile)
+{
+    double squares = 0, sum = (double)profile->sampled_ns;
+    array_each(sample, &profile->samples)
+        squares += sample->count ? pow((double)sample->ns, 2) / (double)sample->count : 0;
+    return profile->sampled_ns ? squares * (double)profile->sample_count / (sum * sum) : 1;
+}
+
+/* A recording does not list the functions that -f, -x or -l left out. But it shows that `other` has
+ * this module with no function in scope, or this very build with another number of them. */
+static bool scopes_differ(const struct profile_module *module, const struct profile *other)
+{
+    array_each(namesake, &other->modules) {
+        uint64_t in_scope = coverage_in_scope(namesake->coverage);
+        if (module->build_id && namesake->build_id && !strcmp(module->build_id, namesake->build_id))
+            return in_scope != coverage_in_scope(module->coverage);
+        if (!in_scope && !strcmp(module->name, namesake->name))
+            return true;
+    }
+    return false;
+}
+
+static void add_profile(struct diff *diff, struct index_map *names, size_t side, const char *focus)
+{
+    diff->dispersions[side] = dispersion(diff->profiles[side]);
+    diff->listings[side] = listing_new(diff->profiles[side]);
+    const struct profile *profile = diff->profiles[side];
+    AUTO_FREE bool *differs = memory_alloc(profile->modules.count, sizeof *differs);
+    for (size_t i = 0; i < profile->modules.count; i++)
+        differs[i] = scopes_differ(&profile->modules.items[i], diff->profiles[side == BASE]);
+    array_each(function, &profile->functions) {
+        if (focus && !profile_function_matches(function, focus))
+            continue;
+        AUTO_FREE char *label = lasting_label(function);
+        uint32_t index = index_map_intern(names, (struct index_key){.a = index_key_text(label)},
+                                          diff->rows.count);
+        if (index == diff->rows.count)
+            array_push(&diff->rows,
+                       (struct diff_row){
+                           .label = TAKE(label),
+                           .tag = listing_tag(&diff->listings[side],
+                                              (uint32_t)(function - profile->functions.items))});
+        add_function(&diff->rows.items[index].sides[side], function);
+        diff->rows.items[index].scopes_differ |= function->has_calls && differs[function->module];
+        add_function(&diff->all.sides[side], function);
+    }
+    struct diff_side *all = &diff->all.sides[side];
+    all->present = true;
+    all->uncounted = false;
+    all->total_ns = all->self_ns;
+    all->total_samples = all->self_samples;
+}
+
+/* Calls that only one side counted are no change, so the sums leave them out. */
+static void set_aside_uncounted(struct diff *diff)
+{
+    array_each(row, &diff->rows) {
+        struct diff_side *sides = row->sides;
+        for (size_t side = 0; side < SIDES; side++)
+            sides[side].uncounted |= row->scopes_differ && !sides[side].recorded;
+        if (!sides[BASE].uncounted && !sides[NOW].uncounted)
+            continue;
+        diff->counted_once += sides[BASE].calls != sides[NOW].calls;
+        for (size_t side = 0; side < SIDES; side++)
+            diff->all.sides[side].calls -= sides[side].calls;
+    }
+}
+
+struct error *diff_new(const struct profile *base, const struct profile *now, const char *focus,
+                       struct diff **out)
+{
+    const char *base_kind = run_time_kind(&base->run), *now_kind = run_time_kind(&now->run);
+    if (base_kind && now_kind && strcmp(base_kind, now_kind) != 0)
+        return error_new("cannot compare %s, which has %s, with %s, which has %s",
+                         base->recordings.items[0].path, base_kind, now->recordings.items[0].path,
+                         now_kind);
+    struct diff *diff = *out = NEW(struct diff);
+    *diff = (struct diff){.profiles = {base, now},
+                          .has_time = base_kind && now_kind && (base->total_ns || now->total_ns),
+                          .has_calls = base->run.probed && now->run.probed};
+    struct index_map names = {0};
+    add_profile(diff, &names, BASE, focus);
+    add_profile(diff, &names, NOW, focus);
+    index_map_free(&names);
+    set_aside_uncounted(diff);
+    return NULL;
+}
+
+void diff_free(struct diff *diff)
+{
+    if (!diff)
+        return;
+    array_each(row, &diff->rows)
+        free(row->label);
+    array_free(&diff->rows);
+    for (size_t side = 0; side < SIDES; side++)
+        listing_free(&diff->listings[side]);
+    free(diff);
+}
+
+static bool grew(const struct diff *diff, const struct diff_row *row, double percent)
+{
+    uint64_t base = row->sides[BASE].calls, now = row->sides[NOW].calls;
+    return is_counted(diff, row) && now > base &&
+           (double)(now - base) * 100 > percent * (double)base;
+}
+
+struct error *diff_check_growth(const struct diff *diff, double percent, char **excess)
+{
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct profile *profile = diff->profiles[side];
+        if (!profile->run.probed || profile->partial || profile->run.lost_events)
+            return error_new("--fail-above needs whole call counts, but %s %s",
+                             profile->recordings.items[0].path,
+                             profile->run.probed ? "is partial" : "was recorded with -S");
+    }
+    /* A new function has no percentage of its own. It shows in the sum. */
+    const struct diff_row *worst = NULL;
+    array_each(row, &diff->rows)
+        if (row->sides[BASE].calls && grew(diff, row, percent) &&
+            (!worst || calls_change(diff, row) > calls_change(diff, worst)))
+            worst = row;
+    if (!worst && grew(diff, &diff->all, percent))
+        worst = &diff->all;
+    if (worst)
+        *excess = memory_format("the calls of %s grew from %s to %s, which is more than %g%%",
+                                worst->label ? worst->label : "all functions together",
+                                units_count(worst->sides[BASE].calls).text,
+                                units_count(worst->sides[NOW].calls).text, percent);
+    return NULL;
+}

@@ -1,0 +1,49 @@
+/* The inside of a diff: a row for each function, with its figures on both sides. */
+#pragma once
+
+#include "report/diff/diff.h"
+#include "report/listing.h"
+
+enum {
+    BASE,
+    NOW,
+    SIDES
+};
+
+struct diff_side {
+    bool recorded, present;
+    bool uncounted; /* It is there, but has no probe. */
+    uint64_t calls, self_ns, total_ns, self_samples, total_samples;
+};
+
+struct diff_row {
+    char *label;
+    const char *tag;    /* Its module, or NULL. */
+    bool scopes_differ; /* Over its module. */
+    struct diff_side sides[SIDES];
+};
+
+struct diff {
+    const struct profile *profiles[SIDES];
+    ARRAY(struct diff_row) rows;
+    struct diff_row all; /* The sums. */
+    bool has_time, has_calls;
+    size_t counted_once; /* Functions that were called with a probe on one side only. */
+    double dispersions[SIDES];
+    struct listing listings[SIDES];
+};
+
+static inline uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+static inline bool is_counted(const struct diff *diff, const struct diff_row *row)
+{
+    return diff->has_calls && !row->sides[BASE].uncounted && !row->sides[NOW].uncounted;
+}
+
+static inline uint64_t calls_change(const struct diff *diff, const struct diff_row *row)
+{
+    return is_counted(diff, row) ? distance(row->sides[BASE].calls, row->sides[NOW].calls) : 0;
+}

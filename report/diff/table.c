@@ -1,0 +1,172 @@
+/* A diff as a table, with the changes that are more than sampling noise first. */
+#include <math.h>
+
+#include "report/diff/rows.h"
+#include "report/sections/sections.h"
+#include "report/units.h"
+
+/* Sample counts are about Poisson, so two differ by chance by the root of their sum. At three such
+ * deviations, one function in 370 that did not change is taken for one that did. */
+#define NOISE_DEVIATIONS 3
+
+/* The time that a view compares: self time, or total time under --sort total. */
+struct comparison {
+    const struct diff *diff;
+    enum sort_key key;
+};
+
+static uint64_t time_of(const struct comparison *comparison, const struct diff_side *side)
+{
+    return comparison->key == SORT_TOTAL ? side->total_ns : side->self_ns;
+}
+
+static bool is_timed(const struct diff *diff, const struct diff_row *row)
+{
+    return diff->has_time && (!diff->profiles[NOW]->run.timed || is_counted(diff, row));
+}
+
+static uint64_t time_change(const struct comparison *comparison, const struct diff_row *row)
+{
+    if (!is_timed(comparison->diff, row))
+        return 0;
+    return distance(time_of(comparison, &row->sides[BASE]), time_of(comparison, &row->sides[NOW]));
+}
+
+static bool is_noise(const struct comparison *comparison, const struct diff_row *row)
+{
+    if (comparison->diff->profiles[NOW]->time_source != TIME_SAMPLES)
+        return false;
+    /* In time, not in samples, as the two rates may differ. */
+    double variance = 0;
+    for (const struct diff_side *side = row->sides; side < row->sides + SIDES; side++) {
+        uint64_t samples = comparison->key == SORT_TOTAL ? side->total_samples : side->self_samples;
+        double ns = (double)time_of(comparison, side);
+        double spread = comparison->diff->dispersions[side - row->sides];
+        variance += samples ? spread * ns * ns / (double)samples : 0;
+    }
+    return (double)time_change(comparison, row) <= NOISE_DEVIATIONS * sqrt(variance);
+}
+
+/* Real changes of time come first, then those of calls, then noise. */
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct comparison *comparison = context;
+    const struct diff_row *rows[] = {*(const struct diff_row *const *)left,
+                                     *(const struct diff_row *const *)right};
+    uint64_t keys[2][3];
+    for (size_t i = 0; i < 2; i++) {
+        keys[i][2] = time_change(comparison, rows[i]);
+        keys[i][1] = calls_change(comparison->diff, rows[i]);
+        keys[i][0] =
+            comparison->key == SORT_CALLS || is_noise(comparison, rows[i]) ? 0 : keys[i][2];
+    }
+    for (size_t k = 0; k < COUNT_OF(keys[0]) && comparison->key != SORT_NAME; k++)
+        if (keys[0][k] != keys[1][k])
+            return COMPARE(keys[1][k], keys[0][k]);
+    return strcmp(rows[0]->label, rows[1]->label);
+}
+
+static void add_change(struct table *table, uint64_t base, uint64_t now, const char *amount,
+                       bool noise)
+{
+    AUTO_FREE char *text =
+        base == now ? memory_string("=")
+                    : memory_format("%s%c%s", noise ? "~" : "", now > base ? '+' : '-', amount);
+    table_figure(table,
+                 noise || base == now ? TONE_FAINT
+                 : now > base         ? TONE_HOT
+                                      : TONE_GOOD,
+                 text);
+}
+
+static void add_unknown(struct table *table, size_t columns)
+{
+    while (columns--)
+        table_figure(table, TONE_PLAIN, UNITS_UNKNOWN);
+}
+
+static void add_row(const struct comparison *comparison, struct table *table,
+                    const struct diff_row *row, const char *label)
+{
+    const struct diff *diff = comparison->diff;
+    const struct diff_side *base = &row->sides[BASE], *now = &row->sides[NOW];
+    bool noise = time_change(comparison, row) && is_noise(comparison, row);
+    if (is_timed(diff, row)) {
+        table_figure(table, TONE_PLAIN, units_time(time_of(comparison, base)).text);
+        table_figure(table, TONE_PLAIN, units_time(time_of(comparison, now)).text);
+        add_change(table, time_of(comparison, base), time_of(comparison, now),
+                   units_time(time_change(comparison, row)).text, noise);
+    } else if (diff->has_time) {
+        add_unknown(table, 3);
+    }
+    if (is_counted(diff, row)) {
+        table_figure(table, TONE_PLAIN, units_count(now->calls).text);
+        add_change(table, base->calls, now->calls, units_count(calls_change(diff, row)).text,
+                   false);
+    } else if (diff->has_calls) {
+        add_unknown(table, 2);
+    }
+    /* Without a probe, no samples do not prove that it did not run. */
+    const char *remark = row->tag;
+    if (noise && !calls_change(diff, row))
+        remark = "(noise)";
+    else if (is_counted(diff, row) && calls_change(diff, row) && base->present != now->present)
+        remark = now->present ? "(new)" : "(gone)";
+    table_name(table, row == &diff->all ? TONE_STRONG : TONE_PLAIN, 0, label, remark);
+}
+
+static void print_introduction(const struct diff *diff, const struct style *style, FILE *out)
+{
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct profile *profile = diff->profiles[side];
+        style_paragraph(style, out, "%s %s%s (%s)",
+                        side == BASE ? "Base:" : "Now: ", profile->recordings.items[0].path,
+                        profile->recordings.count > 1 ? " and others" : "", profile->run.command);
+        section_warnings(profile, style, 0, out);
+    }
+    if (diff->has_time)
+        style_paragraph(
+            style, out, "Times are from %s.%s", run_time_kind(&diff->profiles[NOW]->run),
+            diff->profiles[NOW]->run.timed ? ""
+                                           : " \"~\" marks a change within the noise of sampling.");
+    if (diff->has_calls && diff->counted_once)
+        style_paragraph(style, out,
+                        "The calls of %s function%s are left out: only one side had a probe.",
+                        units_count(diff->counted_once).text, units_plural(diff->counted_once));
+    (void)fputc('\n', out);
+}
+
+void diff_print(const struct diff *diff, const struct view *view, FILE *out)
+{
+    struct comparison comparison = {diff, view->sort};
+    AUTO_ARRAY ARRAY(const struct diff_row *) changed = {0};
+    array_each(row, &diff->rows)
+        if (time_change(&comparison, row) || calls_change(diff, row))
+            array_push(&changed, row);
+    print_introduction(diff, &view->style, out);
+    if (!changed.count) {
+        style_paragraph(&view->style, out,
+                        diff->has_calls || diff->has_time
+                            ? "No function changed."
+                            : "The recordings have neither calls nor times in common.");
+        return;
+    }
+    qsort_r(changed.items, changed.count, sizeof *changed.items, compare_rows, &comparison);
+
+    struct table table = {.style = view->style};
+    AUTO_FREE char *headings = memory_format("%s%sfunction",
+                                             !diff->has_time            ? ""
+                                             : view->sort == SORT_TOTAL ? "base total|now|change|"
+                                                                        : "base self|now|change|",
+                                             diff->has_calls ? "calls now|change|" : "");
+    table_headings(&table, headings);
+    add_row(&comparison, &table, &diff->all, "[all]");
+    size_t shown = rows_shown(changed.count, view->top);
+    for (size_t i = 0; i < shown; i++)
+        add_row(&comparison, &table, changed.items[i], changed.items[i]->label);
+    listing_more(&table, changed.count - shown, NULL);
+    table_print(&table, out);
+    if (diff->has_time && view->sort != SORT_TOTAL)
+        style_paragraph(&view->style, out,
+                        "To charge each change to its callers too, add --sort total.");
+}
