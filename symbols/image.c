@@ -141,23 +141,27 @@ static struct error *adopt(Elf *elf, void *own_bytes, const char *path, struct i
 
 /* A mapping would follow a file that is overwritten in place, as cp does, while names are still
  * to be read from it. Package managers replace files by renaming, so theirs need no copy. */
-static bool needs_copy(int fd, const char *path)
+static bool needs_copy(const char *path, off_t size)
 {
-    struct stat status;
     return strncmp(path, "/usr/", 5) != 0 && strncmp(path, "/lib", 4) != 0 &&
-           fstat(fd, &status) == 0 && status.st_size <= MAX_COPIED_SIZE;
+           size <= MAX_COPIED_SIZE;
 }
 
 struct error *image_open(int fd, const char *path, struct image **out)
 {
+    AUTO_CLOSE int file = fd;
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return error_errno("cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_new("%s is not a regular file", path);
     elf_version(EV_CURRENT);
     /* libdw writes to the section headers when it decompresses, so a mapping is private. */
-    Elf *elf = elf_begin(fd, needs_copy(fd, path) ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL);
-    struct error *error = adopt(elf, NULL, path, out);
-    if (!error)
-        elf_cntl(elf, ELF_C_FDDONE);
-    close(fd);
-    return error;
+    Elf *elf = elf_begin(
+        file, needs_copy(path, status.st_size) ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL);
+    TRY(adopt(elf, NULL, path, out));
+    elf_cntl(elf, ELF_C_FDDONE);
+    return NULL;
 }
 
 struct error *image_open_bytes(const void *bytes, size_t size, const char *name, struct image **out)
@@ -241,12 +245,6 @@ const uint8_t *image_bytes_at(const struct image *image, link_addr address, size
         return NULL;
     *size = segment->file_size - offset;
     return segment->bytes + offset;
-}
-
-const struct image_section *image_sections(const struct image *image, size_t *count)
-{
-    *count = image->sections.count;
-    return image->sections.items;
 }
 
 const struct image_section *image_section(const struct image *image, const char *name)

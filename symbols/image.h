@@ -102,9 +102,6 @@ bool image_in_plt(struct image *image, link_addr address);
 /* The file's bytes from `address` to the end of its segment, and how many they are, or NULL. */
 const uint8_t *image_bytes_at(const struct image *image, link_addr address, size_t *size);
 
-/* By their index in the file. A file may have none. */
-const struct image_section *image_sections(const struct image *image, size_t *count);
-
 /* The first section called `name`, or NULL. */
 const struct image_section *image_section(const struct image *image, const char *name);
 

@@ -100,4 +100,5 @@ done"
     compile_orders
     assert_refused 2 'not those of orders' cyg-resolve orders log
     assert_refused 2 'No space left' sh -c 'cyg-resolve app log >/dev/full'
+    assert_refused 2 'is not a regular file' cyg-resolve . log
 }
