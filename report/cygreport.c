@@ -7,6 +7,7 @@
 #include "report/annotate/annotate.h"
 #include "report/destination.h"
 #include "report/diff/diff.h"
+#include "report/events.h"
 #include "report/request.h"
 
 /* As diff(1) and grep(1) have them. */
@@ -71,9 +72,17 @@ static void warn_if_partial(const struct profile *profile)
             complain("the profile is partial: ", recording->partial);
 }
 
+static struct error *check_sort_key(enum sort_key key, const struct profile *profile)
+{
+    if (key == SORT_MAX && !profile->run.timed)
+        return error_new("--sort max needs timestamps; record with --times");
+    return error_prefix(key == SORT_CALLS ? events_require(profile) : NULL, "--sort calls");
+}
+
 static struct error *write_report(const struct request *request, const struct profile *profile,
                                   const struct diff *diff)
 {
+    TRY(check_sort_key(request->view.sort, profile));
     struct destination destination;
     TRY(destination_open(request->output, request->format, !request->no_pager, &destination));
     struct progress progress = {.terminal = stderr};

@@ -161,6 +161,14 @@ on_terminal() {
     refute_line '\(gone\)'
 }
 
+@test "a time per call is shown only where the time is that of the counted calls" {
+    record untimed -F 0 "$BATS_FILE_TMPDIR/work"
+    report --format flat timed
+    assert_line ' 5,008 +[0-9].* leaf$'
+    report --format flat timed untimed
+    assert_line ' 10,016 +- .* leaf$'
+}
+
 @test "recordings merge, unless their kinds of time differ" {
     load_profile plain plain more
     assert_calls leaf $((5008 * 2 + 5508))
@@ -290,6 +298,8 @@ on_terminal() {
     assert_refused 2 "no function that ran matches 'nothing'" cygreport --focus nothing plain
     assert_refused 2 'record with --heap' cygreport --weight bytes plain
     assert_refused 2 'record with --heap' cygreport --sort live plain
+    assert_refused 2 'record with --times' cygreport --sort max plain
+    assert_refused 2 'record without -S' cygreport --sort calls unprobed
     assert_refused 2 'needs --format heap' cygreport --format flat --sort live plain
     assert_refused 2 'cannot be used with --focus' cygreport --format cyglog --focus leaf plain
 }

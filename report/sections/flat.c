@@ -5,6 +5,16 @@
 /* On a narrower page, the names need the room more than these columns do. */
 #define WIDE_PAGE 100
 
+/* Unknown where the time is not that of the counted calls: some were not timed, or the total also
+ * holds a call that a child inherited, which shows in an average above the longest. */
+static void add_average(const struct listing *listing, struct table *table,
+                        const struct profile_function *function, bool all_timed)
+{
+    uint64_t average = function->calls ? function->total_ns / function->calls : 0;
+    listing_time(listing, table, all_timed && function->calls && average <= function->max_ns,
+                 average);
+}
+
 void section_flat(const struct profile *profile, const struct view *view, FILE *out)
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
@@ -15,7 +25,9 @@ void section_flat(const struct profile *profile, const struct view *view, FILE *
     }
     bool wide = !view->style.width || view->style.width >= WIDE_PAGE;
     bool timed = listing.shows_time && profile->time_source == TIME_TIMESTAMPS;
-    bool shows_average = timed && wide;
+    bool shows_average = timed && wide, all_timed = true;
+    array_each(recording, &profile->recordings)
+        all_timed &= recording->run.timed;
 
     struct table table = {.style = view->style};
     AUTO_FREE char *headings =
@@ -33,8 +45,7 @@ void section_flat(const struct profile *profile, const struct view *view, FILE *
         listing_time(&listing, &table, function->has_time, function->total_ns);
         listing_calls(&listing, &table, function->has_calls, function->calls);
         if (shows_average)
-            listing_time(&listing, &table, function->calls,
-                         function->calls ? function->total_ns / function->calls : 0);
+            add_average(&listing, &table, function, all_timed);
         if (timed) {
             listing_time(&listing, &table, function->has_extremes, function->min_ns);
             listing_time(&listing, &table, function->has_extremes, function->max_ns);
