@@ -77,7 +77,7 @@ static struct error *create_files(struct output_files *set, enum output first, e
         {"cygdata", ""}, {"cygreport", ".txt"}, {"cyglog", ""}};
     AUTO_FREE char *id =
         set->taken ? memory_format("%d.%u", set->pid, set->taken) : memory_format("%d", set->pid);
-    for (size_t i = first; i <= last; i++) {
+    for (size_t i = first; i <= last && i < OUTPUT_COUNT; i++) {
         AUTO_FREE char *path =
             memory_format("%s%s.%s%s", set->prefix, names[i][0], id, names[i][1]);
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
@@ -147,10 +147,13 @@ static struct error *move_to_free_id(struct output_files *set, enum output last)
         return error_prefix(error, has_name ? "the recording is in %s" : "%s was removed",
                             old.path);
 
-    const struct output_file *new = &set->files[OUTPUT_RECORDING];
-    if (has_name ? rename(old.path, new->path) != 0 : !copy_file(old.fd, new->fd))
-        return error_errno("cannot move the recording from %s to %s", old.path, new->path);
-    return NULL;
+    struct output_file *new = &set->files[OUTPUT_RECORDING];
+    if (has_name ? rename(old.path, new->path) == 0 : copy_file(old.fd, new->fd))
+        return NULL;
+    error = error_errno("cannot move the recording from %s to %s", old.path, new->path);
+    if (has_name)
+        output_file_remove(new); /* Otherwise the part that was copied is all there is. */
+    return error;
 }
 
 struct error *output_files_settle(struct output_files *set, enum output last)
