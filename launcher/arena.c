@@ -13,6 +13,7 @@
 #define PREFERRED_SIZE (UINT64_C(1) << 30)
 
 #define MIN_SEGMENTS 2
+#define MAX_LENDERS 4
 
 struct arena_header {
     struct journal journal;
@@ -153,6 +154,7 @@ void arena_release(struct arena *arena)
         free(*ring);
     array_free(&arena->rings);
     array_free(&arena->free_rings);
+    array_free(&arena->lenders);
     array_free(&arena->journaled);
     free(arena);
 }
@@ -171,9 +173,8 @@ static uint32_t choose_segments(const struct arena *arena, bool shares_core)
     return segments;
 }
 
-static struct ring *add_ring(struct arena *arena, bool shares_core)
+static struct ring *make_ring(struct arena *arena, uint32_t segments)
 {
-    uint32_t segments = choose_segments(arena, shares_core);
     struct ring_header *header =
         arena->rings.count < ARENA_MAX_RINGS ? arena_reserve(arena, ring_size(segments)) : NULL;
     if (!header)
@@ -184,16 +185,56 @@ static struct ring *add_ring(struct arena *arena, bool shares_core)
     ring->header = header;
     ring->address = address_in_target(arena, ring->header + 1);
     ring->header->mask = segments - 1;
-    connect_ring(arena, ring->header, &arena->header->bells[arena->rings.count], owner_of(arena));
+    ring->index = (uint32_t)arena->rings.count;
+    connect_ring(arena, ring->header, &arena->header->bells[ring->index], owner_of(arena));
     array_push(&arena->rings, ring);
     return ring;
+}
+
+static void trade_memory(struct ring *ring, struct ring *lender)
+{
+    struct ring mine = *ring;
+    ring->header = lender->header;
+    ring->address = lender->address;
+    ring->segments = lender->segments;
+    lender->header = mine.header;
+    lender->address = mine.address;
+    lender->segments = mine.segments;
+    ring->header->bell = address_in_target(ring->arena, &ring->arena->header->bells[ring->index]);
+    ring->header->timed = mine.header->timed;
+    ring_reset(ring);
+}
+
+void arena_enlarge_ring(struct ring *ring)
+{
+    struct arena *arena = ring->arena;
+    if (ring->segments == RING_MAX_SEGMENTS)
+        return;
+    if (arena->lenders.count) {
+        ring->lender = arena->lenders.items[--arena->lenders.count];
+    } else if (arena->lender_count < MAX_LENDERS &&
+               ring_size(RING_MAX_SEGMENTS) < (arena->usable - arena->used) / 4) {
+        ring->lender = make_ring(arena, RING_MAX_SEGMENTS);
+        arena->lender_count++;
+    }
+    if (ring->lender)
+        trade_memory(ring, ring->lender);
+}
+
+void arena_restore_ring(struct ring *ring)
+{
+    if (!ring->lender)
+        return;
+    trade_memory(ring, ring->lender);
+    array_push(&ring->arena->lenders, TAKE(ring->lender));
 }
 
 struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
                              bool shares_core)
 {
-    struct ring *ring = arena->free_rings.count ? arena->free_rings.items[--arena->free_rings.count]
-                                                : add_ring(arena, shares_core);
+    struct ring *ring = arena->free_rings.count
+                            ? arena->free_rings.items[--arena->free_rings.count]
+                            : make_ring(arena, choose_segments(arena, shares_core));
     if (!ring)
         return NULL;
     ring->thread = thread;

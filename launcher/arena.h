@@ -16,7 +16,7 @@ struct ring {
     struct arena *arena;
     struct ring_header *header;
     target_addr address; /* For the ring register: just past the header. */
-    uint32_t segments;
+    uint32_t segments, index;
     struct thread *thread; /* NULL while it is free. */
 
     /* The drain's state. */
@@ -25,6 +25,12 @@ struct ring {
     uint64_t waits_for; /* The sequence number of the event at `read`, if that stopped it. */
     uint32_t turn_left; /* Segments until another ring has its turn. */
     struct ring *prev, *next;
+
+    /* For turns.c. */
+    struct ring *lender; /* Holds this ring's own memory while it has a larger one. */
+    uint64_t heard_ns, turn_began_ns;
+    bool makes_way; /* Its thread is to be held at its next stop. */
+    struct ring *prev_waiting, *next_waiting;
 };
 
 struct arena {
@@ -35,6 +41,8 @@ struct arena {
     size_t usable;              /* From its start. Beyond it, only the last page is needed. */
     ARRAY(struct ring *) rings; /* In the order of their bells. */
     ARRAY(struct ring *) free_rings;
+    ARRAY(struct ring *) lenders; /* Large rings of no thread, that are not lent out. */
+    unsigned lender_count;
     ARRAY(const struct plan *) journaled;
     struct arena **list, *prev, *next;
 };
@@ -63,6 +71,11 @@ void arena_shrink(struct arena *arena, size_t size);
 struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
                              bool shares_core);
 void arena_return_ring(struct ring *ring);
+
+/* Trades an empty ring's memory for some that outlasts a time slice, if any is spare, or trades it
+ * back. Its thread must be stopped outside any stub, and be given the new address. */
+void arena_enlarge_ring(struct ring *ring);
+void arena_restore_ring(struct ring *ring);
 
 /* Leaves the ring that was returned last to the thread that had it, which will never wait on it. */
 void arena_disown_ring(struct ring *ring);

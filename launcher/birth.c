@@ -138,6 +138,8 @@ void birth_first_stop(struct tracer *tracer, struct thread *child)
 {
     if (child->process->space->probed)
         tracer_connect(tracer, child, registers_sp(thread_registers(child)));
+    if (child->ring)
+        child->ring->makes_way = tracer->drain.turns.waiting != NULL;
 }
 
 /* Nothing could be named in such a program, and its stops could not be hidden from it. */

@@ -40,9 +40,7 @@ static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
         return;
     if (thread->group_stopped && !thread->trap_pending)
         thread_restart(thread, PTRACE_LISTEN, 0);
-    else if (drain_should_hold(&tracer->drain, thread))
-        thread->state = THREAD_HELD;
-    else
+    else if (!drain_hold(&tracer->drain, thread))
         resume(tracer, thread, 0);
 }
 
@@ -62,11 +60,38 @@ static void answer_without_stop(const struct tracer *tracer, struct thread *thre
     __atomic_store_n(&header->request, 0, __ATOMIC_RELEASE);
 }
 
+/* A thread that gets a core keeps it until the scheduler's next tick, and so needs a large ring.
+ * One that is held needs none. */
+static void trade_ring(struct tracer *tracer, struct thread *thread, void (*trade)(struct ring *))
+{
+    struct stub_departure departure;
+    target_addr pc = registers_pc(thread_registers(thread));
+    if (ring_request(thread->ring) || !pc)
+        return;
+    if (delivery_leave_stub(tracer, thread, false, &departure))
+        registers_set_pc(thread_change_registers(thread), departure.resume);
+    else if (space_stub_at(thread->process->space, pc))
+        return;
+    drain_thread(&tracer->drain, thread);
+    trade(thread->ring);
+    registers_set_ring(thread_change_registers(thread), thread->ring->address);
+    thread_write_registers(thread);
+}
+
+void dispatch_turn_begins(struct tracer *tracer, struct thread *thread)
+{
+    if (tracer->drain.turns.waiting)
+        trade_ring(tracer, thread, arena_enlarge_ring);
+    dispatch_release(tracer, thread);
+}
+
 void dispatch_turn_ended(struct tracer *tracer, struct thread *thread)
 {
     uint32_t request = ring_request(thread->ring);
+    if (thread->state == THREAD_HELD && thread->ring->lender)
+        trade_ring(tracer, thread, arena_restore_ring);
     if (thread->state == THREAD_HELD)
-        dispatch_release(tracer, thread);
+        turns_wait(&tracer->drain.turns, thread->ring);
     else if (!request || thread->state != THREAD_RUNNING || thread->interrupted)
         return;
     else if (request - 1 == WATCH_LOADER && plant_at_loader(tracer, thread))

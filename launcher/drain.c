@@ -125,32 +125,42 @@ static bool is_full(const struct ring *ring)
     return __atomic_load_n(&ring->header->full, __ATOMIC_RELAXED);
 }
 
-bool drain_should_hold(const struct drain *drain, const struct thread *thread)
+static bool would_spin(const struct drain *drain, const struct ring *ring)
 {
-    const struct ring *ring = thread->ring;
-    return ring && ring->prev && (ring != drain->queue || drain->shares_core) && is_full(ring);
+    return ring->prev && (ring != drain->queue || drain->shares_core) && is_full(ring);
 }
 
-static void answer_bells(struct drain *drain, struct arena *arena)
+bool drain_hold(struct drain *drain, struct thread *thread)
+{
+    struct ring *ring = thread->ring;
+    if (!ring || !(would_spin(drain, ring) || ring->makes_way))
+        return false;
+    enqueue(drain, ring);
+    thread->state = THREAD_HELD;
+    return true;
+}
+
+static void answer_bells(struct drain *drain, struct arena *arena, uint64_t now_ns)
 {
     size_t index = 0;
     for (struct ring *ring; (ring = arena_next_ringing(arena, &index));) {
         enqueue(drain, ring);
+        ring->heard_ns = now_ns;
         if (ring_request(ring)) {
             DL_DELETE(drain->queue, ring);
             DL_PREPEND(drain->queue, ring);
-        } else if (drain_should_hold(drain, ring->thread) &&
-                   ring->thread->state == THREAD_RUNNING) {
+        } else if (would_spin(drain, ring) && ring->thread->state == THREAD_RUNNING) {
+            ring->makes_way = true;
             thread_interrupt(ring->thread);
         }
     }
 }
 
-struct thread *drain_step(struct drain *drain)
+struct thread *drain_step(struct drain *drain, uint64_t now_ns)
 {
     struct arena *arena;
     DL_FOREACH(drain->arenas, arena)
-        answer_bells(drain, arena);
+        answer_bells(drain, arena, now_ns);
     struct ring *ring = drain->queue;
     if (!ring)
         return NULL;
@@ -184,6 +194,7 @@ void drain_retire(struct drain *drain, struct thread *thread)
         return;
     drain_thread(drain, thread);
     dequeue(drain, thread->ring);
+    turns_forget(&drain->turns, thread->ring);
     arena_return_ring(thread->ring);
     thread->ring = NULL;
 }

@@ -292,6 +292,12 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     return next_call(sampler, now_ns);
 }
 
+bool sampler_finds_runnable(const struct thread *thread)
+{
+    struct run_state state;
+    return activity_run_state(&thread->sampling->activity, &state) && state.runnable;
+}
+
 uint64_t sampler_blocked_since(const struct thread *thread)
 {
     struct thread_sampling *sampling = thread->sampling;

@@ -24,6 +24,9 @@ void sampler_capture(struct sampler *sampler, struct thread *thread);
 /* After the thread was resumed: does the rest of the work on what was captured. */
 void sampler_digest(struct sampler *sampler);
 
+/* Whether the thread is on a core or waiting for one. */
+bool sampler_finds_runnable(const struct thread *thread);
+
 /* The latest time at which the thread's present wait in the kernel can have begun, or 0. */
 uint64_t sampler_blocked_since(const struct thread *thread);
 

@@ -60,6 +60,7 @@ void session_start(struct session *session, struct options *options,
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
     tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
     tracer->drain.replay = &tracer->replay;
+    tracer->drain.turns.places = session->pace.core_count - 1;
     tracer->drain.shares_core = session->pace.core_count == 1;
     tracer->drain.releases_lines = !tracer->drain.shares_core && cache_has_distant_cores();
     tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
@@ -252,17 +253,20 @@ static uint64_t keep_time(struct session *session, uint64_t now)
     return MIN(due, MIN(relay, sample));
 }
 
-static void drain_until(struct session *session, uint64_t until_ns)
+static void drain_for_a_moment(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
+    uint64_t now = clock_now_ns(), until = now + POLL_NS;
     do {
-        struct thread *thread = drain_step(&tracer->drain);
+        struct thread *thread = drain_step(&tracer->drain, now);
         bool asks = thread && ring_request(thread->ring);
         if (thread)
             dispatch_turn_ended(tracer, thread);
         if (asks)
             pace_expect_requests(&session->pace, false);
-    } while (drain_has_work(&tracer->drain) && clock_now_ns() < until_ns);
+        while ((thread = turns_next(&tracer->drain.turns, !drain_has_work(&tracer->drain), now)))
+            dispatch_turn_begins(tracer, thread);
+    } while (drain_has_work(&tracer->drain) && (now = clock_now_ns()) < until);
 }
 
 static uint64_t choose_nap(struct session *session, uint64_t due)
@@ -270,9 +274,12 @@ static uint64_t choose_nap(struct session *session, uint64_t due)
     struct tracer *tracer = &session->tracer;
     if (drain_has_work(&tracer->drain) || is_over(session))
         return 0;
+
     uint64_t nap = CHECKPOINT_NS / 2;
     if (tracer->drain.arenas || tracer->parking)
         nap = pace_next_nap(&session->pace, tracer->drain.fullest, HASH_COUNT(tracer->threads));
+    if (tracer->drain.turns.waiting)
+        nap = MIN(nap, TURNS_QUIET_NS);
     tracer->drain.fullest = 0;
     uint64_t now = clock_now_ns();
     return MIN(nap, due > now ? due - now : 0);
@@ -283,9 +290,8 @@ void session_run(struct session *session)
     pace_expect_requests(&session->pace, true);
     session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
     while (!is_over(session)) {
-        uint64_t now = clock_now_ns();
-        uint64_t due = keep_time(session, now);
-        drain_until(session, now + POLL_NS);
+        uint64_t due = keep_time(session, clock_now_ns());
+        drain_for_a_moment(session);
         wait_for_news(session, choose_nap(session, due));
     }
     if (shows_status(session))
@@ -302,6 +308,7 @@ struct error *session_finish(struct session *session)
     replay_free(&tracer->replay);
     modules_free(&tracer->modules);
     array_free(&tracer->unclaimed);
+    array_free(&tracer->drain.turns.running);
     free((char *)session->run.command);
     free((char *)session->run.host);
     return error;

@@ -117,7 +117,10 @@ void tracer_end_thread(struct tracer *tracer, struct thread *thread)
     if (thread->state == THREAD_EXITING)
         return;
     sampler_remove_thread(tracer->sampler, thread);
+    struct ring *ring = thread->ring;
     tracer_disconnect(tracer, thread);
+    if (ring)
+        arena_restore_ring(ring);
     restart_free(thread);
     thread->state = THREAD_EXITING;
 }
