@@ -10,3 +10,5 @@ check-conda: | $(CONDA)
 
 $(CONDA):
 	micromamba create -q -y -p $@ -c conda-forge libcapstone libunwind elfutils xz zlib zstd
+	@# Its libdebuginfod is a stub that fetches nothing, and would hide the one on the system.
+	rm -f $@/lib/libdebuginfod*
