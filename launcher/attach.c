@@ -3,11 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <setjmp.h>
+#include <time.h>
 
 #include "launcher/leftovers.h"
 #include "launcher/plant.h"
 #include "launcher/procfs.h"
 
+/* In an exec, a threaded process looks dead or out of reach for a moment. */
+#define TRIES 20
+#define RETRY_US 2000
+
+#define SEIZE_SECONDS 1
 #define PF_KTHREAD 0x00200000
 #define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
 
@@ -85,7 +92,7 @@ static tid_t find_live_thread(pid_t pid)
     return 0;
 }
 
-struct error *attach_find(pid_t id, struct attach_target *target)
+static struct error *look_at(pid_t id, struct attach_target *target)
 {
     AUTO_FREE char *status = procfs_read(id, "status", NULL);
     if (!status && kill(id, 0) < 0 && errno == EPERM)
@@ -114,21 +121,81 @@ struct error *attach_find(pid_t id, struct attach_target *target)
                : NULL;
 }
 
+struct error *attach_find(pid_t id, struct attach_target *target)
+{
+    struct error *error = look_at(id, target);
+    for (int tries = 1; error && tries < TRIES; tries++) {
+        error_free(error);
+        usleep(RETRY_US);
+        error = look_at(id, target);
+    }
+    return error;
+}
+
+static struct error *explain_exec(pid_t pid)
+{
+    return error_new("process %d called exec just as it was being attached; try again", pid);
+}
+
+static void leave_seize(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)context;
+    if (info->si_code == SI_TIMER)
+        siglongjmp(*(sigjmp_buf *)info->si_value.sival_ptr, 1);
+}
+
+/* A seize waits for an exec to end, and the exec for the launcher to reap the threads that it has
+ * seized. The kernel restarts the seize after any signal, so only a jump gets out of it. */
+static struct error *seize_another(pid_t pid, tid_t tid, bool *seized)
+{
+    sigjmp_buf escape;
+    timer_t timer;
+    sigaction(SIGURG,
+              &(struct sigaction){.sa_sigaction = leave_seize, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
+    struct sigevent expiry = {
+        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &escape};
+    if (timer_create(CLOCK_MONOTONIC, &expiry, &timer) < 0)
+        return error_errno("cannot attach to process %d", pid);
+    if (sigsetjmp(escape, true)) {
+        timer_delete(timer);
+        return explain_exec(pid);
+    }
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = SEIZE_SECONDS}, NULL);
+    *seized = stop_seize(tid, false);
+    timer_delete(timer);
+    return NULL;
+}
+
 /* A thread that was made by a seized one is traced already, and comes with its parent's event. */
+static struct error *seize_new_threads(struct tracer *tracer, struct process *process, bool *found)
+{
+    *found = false;
+    AUTO_ARRAY number_list tids = procfs_list(process->pid, "task");
+    array_each(tid, &tids) {
+        bool seized = false;
+        if (!tracer_find(tracer, *tid))
+            TRY(seize_another(process->pid, *tid, &seized));
+        if (seized)
+            tracer_add_thread(tracer, process, *tid, THREAD_RUNNING);
+        *found |= seized;
+    }
+    return NULL;
+}
+
 bool attach_new_threads(struct tracer *tracer, struct process *process)
 {
-    bool found = false;
-    AUTO_ARRAY number_list tids = procfs_list(process->pid, "task");
-    array_each(tid, &tids)
-        if (!tracer_find(tracer, *tid) && stop_seize(*tid, false)) {
-            tracer_add_thread(tracer, process, *tid, THREAD_RUNNING);
-            found = true;
-        }
+    bool found;
+    error_free(seize_new_threads(tracer, process, &found));
     return found;
 }
 
 static struct error *check_all_seized(const struct tracer *tracer, pid_t pid)
 {
+    /* A thread that calls exec takes the leader's id. */
+    for (const struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (!stop_is_tracee(thread->tid))
+            return explain_exec(pid);
     AUTO_ARRAY number_list tids = procfs_list(pid, "task");
     array_each(tid, &tids) {
         if (tracer_find(tracer, *tid))
@@ -155,12 +222,14 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
      */
     space_release(open_and_plan(tracer, target->live_tid));
     tid_t first = 0;
-    for (int tries = 0; tries < 100 && !first; tries++) {
+    for (int tries = 0; tries < TRIES && !first; tries++) {
         tid_t tid = find_live_thread(target->pid);
-        if (!tid || stop_seize(tid, false))
-            first = tid ? tid : -1;
+        if (tid && stop_seize(tid, false))
+            first = tid;
+        else
+            usleep(RETRY_US);
     }
-    if (first <= 0)
+    if (!first)
         return explain_refusal(target->pid, target->live_tid);
 
     struct space *space = open_and_plan(tracer, first);
@@ -168,8 +237,8 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
     struct process *process =
         tracer_add_process(tracer, target->pid, target->parent_pid, space, command);
     tracer_add_thread(tracer, process, first, THREAD_RUNNING);
-    while (attach_new_threads(tracer, process))
-        continue;
+    for (bool found = true; found;)
+        TRY(seize_new_threads(tracer, process, &found));
     TRY(check_all_seized(tracer, target->pid));
     if (leftovers_find(space, first) || (scope_plants(tracer->modules.scope) && !tracer->paused))
         space->fate = SPACE_TO_PLACE;

@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "launcher/heap/heap.h"
 #include "launcher/inject.h"
@@ -83,9 +82,7 @@ void birth_forget(struct tracer *tracer, tid_t tid)
 
 static bool is_new_tracee(const struct tracer *tracer, tid_t tid)
 {
-    siginfo_t info;
-    return !tracer_find(tracer, tid) &&
-           waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+    return !tracer_find(tracer, tid) && stop_is_tracee(tid);
 }
 
 /* A thread that is killed goes on to its exit stop, whose message is no id. */

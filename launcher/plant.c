@@ -73,6 +73,12 @@ static struct error *check_ring_register(const struct space *space)
     return NULL;
 }
 
+/* io_uring's workers run no code of the program, and keep the ring of the thread that made them. */
+static bool uses_ring_register(const struct registers *registers)
+{
+    return registers_pc(registers) && registers_ring(registers);
+}
+
 static struct error *ensure_arena(struct tracer *tracer, struct injection *injection)
 {
     struct space *space = injection->thread->process->space;
@@ -82,7 +88,7 @@ static struct error *ensure_arena(struct tracer *tracer, struct injection *injec
     if (space->arena)
         return NULL;
     tracer_each_in(thread, tracer, space)
-        if (!injection->at_exec && registers_ring(thread_registers(thread)))
+        if (!injection->at_exec && uses_ring_register(thread_registers(thread)))
             return error_new("it uses the segment register that probes need");
     return target_map_arena(injection, &tracer->drain.arenas);
 }

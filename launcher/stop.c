@@ -36,6 +36,12 @@ bool stop_seize(tid_t tid, bool dies_with_launcher)
                   options | (dies_with_launcher ? PTRACE_O_EXITKILL : 0)) == 0;
 }
 
+bool stop_is_tracee(tid_t tid)
+{
+    siginfo_t info;
+    return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
 void stop_ask_for_signals(void)
 {
     (void)signal(SIGCHLD, SIG_DFL);

@@ -25,6 +25,9 @@ struct stop stop_classify(int wait_status);
 /* PTRACE_SEIZE with the options that stop_classify expects. False, with errno, on failure. */
 bool stop_seize(tid_t tid, bool dies_with_launcher);
 
+/* Whether the launcher traces the thread, which may have died and not been waited for. */
+bool stop_is_tracee(tid_t tid);
+
 /* A launcher that inherits an ignored SIGCHLD would hear of no stop. Call it after the program has
  * been forked, so that the program inherits it too. */
 void stop_ask_for_signals(void);

@@ -200,6 +200,30 @@ end_attach() {
     finish_target
 }
 
+@test "an exec in the middle of an attach is followed or refused, and never hangs" {
+    compile restless attach/restless.c
+    start ./restless
+    for ((cycle = 0; cycle < 12; cycle++)); do
+        LIMIT_SECONDS=10 run bounded "${USER_PREFIX[@]}" ./cyglaunch -q -o out -p "$TARGET" -d 5ms
+        ((status == 0)) || assert_contains "$output" 'try again'
+    done
+    touch stop
+    wait "$TARGET_JOB"
+    assert_equal "$(tail -n 1 target.out)" ok
+}
+
+@test "an io_uring worker from one recording does not keep the probes out of the next" {
+    compile steps_of_uring attach/uring.c
+    start ./steps_of_uring
+    attach_to_steps
+    STEPS=0 step
+    end_attach
+    ! grep -q refused target.out || skip "no io_uring"
+    attach -d 1ms
+    load_profile
+    assert_json '.probes.jump > 0'
+}
+
 @test "a stopped target stays stopped" {
     compile server attach/server.c
     start ./server
