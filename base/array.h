@@ -72,6 +72,16 @@ typedef ARRAY(uint8_t) byte_array;
         array_low;                                                                                 \
     })
 
+/* Adds an item, which must have no side effects, to an array that is sorted by `field`. */
+#define array_insert_by(array, field, item)                                                        \
+    ({                                                                                             \
+        size_t array_place = array_count_up_to(array, field, (item).field);                        \
+        (void)array_extend(array, 1);                                                              \
+        memmove(&(array)->items[array_place + 1], &(array)->items[array_place],                    \
+                ((array)->count - 1 - array_place) * sizeof *(array)->items);                      \
+        (array)->items[array_place] = (item);                                                      \
+    })
+
 #define array_free(array)                                                                          \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 

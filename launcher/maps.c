@@ -50,10 +50,8 @@ const struct map *maps_find(const map_list *maps, target_addr address)
 
 void maps_add(map_list *maps, target_addr start, target_addr end)
 {
-    size_t before = array_count_up_to(maps, start, start), after = maps->count - before;
-    (void)array_extend(maps, 1);
-    memmove(&maps->items[before + 1], &maps->items[before], after * sizeof *maps->items);
-    maps->items[before] = (struct map){.start = start, .end = end, .path = ""};
+    struct map map = {.start = start, .end = end, .path = ""};
+    array_insert_by(maps, start, map);
 }
 
 /* Devices are not compared: under overlayfs and btrfs, maps and stat give different ones. */

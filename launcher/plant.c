@@ -110,7 +110,7 @@ static struct error *place(struct tracer *tracer, struct injection *injection)
             return error;
         if (error)
             give_up(tracer, &planting, error);
-        array_push(&space->plantings, planting);
+        array_insert_by(&space->plantings, placed.bias, planting);
     }
     struct error *error = target_confirm(injection);
     if (error && injection->at_exec) {
@@ -244,6 +244,8 @@ static bool has_new_plan(const struct space *space)
 bool plant_at_loader(struct tracer *tracer, struct thread *thread)
 {
     struct space *space = thread->process->space;
+    bool maps_are_fresh = thread->waits_in_loader;
+    thread->waits_in_loader = false;
     if (space->fate != SPACE_STAYS)
         return true;
 
@@ -252,14 +254,17 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
         drain_thread(&tracer->drain, other);
     if (loader_is_midway(space))
         return true;
-    space_refresh(space, thread->tid);
+    if (!maps_are_fresh)
+        space_refresh(space, thread->tid);
     if (space_forget_unmapped(space))
         tracer_each_in(other, tracer, space)
             if (other->track)
                 track_forget_addresses(other->track);
 
     plan_new_modules(space);
-    if (thread->state != THREAD_STOPPED && (has_new_plan(space) || space->has_rival))
+    thread->waits_in_loader =
+        thread->state != THREAD_STOPPED && (has_new_plan(space) || space->has_rival);
+    if (thread->waits_in_loader)
         return false;
     if (place_new_modules(tracer, thread, false)) {
         plant_write_stubs(tracer, space);

@@ -156,20 +156,18 @@ void space_refresh(struct space *space, tid_t tid)
     space->mappings = fresh;
 }
 
-static bool is_mapped(const struct space *space, const struct planting *planting)
-{
-    array_each(mapping, &space->mappings)
-        if (planting->module == mapping->module && planting->placed.bias == mapping->bias)
-            return true;
-    return false;
-}
-
 bool space_forget_unmapped(struct space *space)
 {
     size_t kept = 0, count = space->plantings.count;
-    array_each(planting, &space->plantings)
-        if (is_mapped(space, planting))
-            space->plantings.items[kept++] = *planting;
+    AUTO_FREE bool *is_mapped = memory_alloc(count, sizeof *is_mapped);
+    array_each(mapping, &space->mappings) {
+        const struct planting *planting = space_planting_of(space, mapping);
+        if (planting)
+            is_mapped[planting - space->plantings.items] = true;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (is_mapped[i])
+            space->plantings.items[kept++] = space->plantings.items[i];
     space->plantings.count = kept;
     if (kept < count && space->heap)
         heap_forget_addresses(space->heap);
@@ -186,9 +184,11 @@ const struct mapping *space_mapping_at(const struct space *space, target_addr ad
 
 const struct planting *space_planting_of(const struct space *space, const struct mapping *mapping)
 {
-    array_each(planting, &space->plantings)
-        if (planting->module == mapping->module && planting->placed.bias == mapping->bias)
-            return planting;
+    const struct planting *all = space->plantings.items;
+    for (size_t i = array_count_up_to(&space->plantings, placed.bias, mapping->bias);
+         i-- && all[i].placed.bias == mapping->bias;)
+        if (all[i].module == mapping->module)
+            return &all[i];
     return NULL;
 }
 

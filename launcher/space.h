@@ -58,7 +58,7 @@ struct space {
 
     struct arena *arena; /* NULL where there are no probes. */
     size_t arena_mapped; /* So many bytes at its start are mapped here, and its last page. */
-    ARRAY(struct planting) plantings;
+    ARRAY(struct planting) plantings; /* By bias. */
     ARRAY(struct stub_area) stub_areas;
     struct fibers *fibers;
     struct heap *heap; /* Only with --heap. */

@@ -59,7 +59,8 @@ struct thread {
     bool
         was_awaited; /* The others run while it is waited for. It is parked as soon as it can be. */
     bool injecting;  /* It runs the launcher's calls, so a trap that it stops at is not its own. */
-    bool vforked;    /* Its parent waits for it. */
+    bool waits_in_loader; /* The maps were read for its request, which needs a stop too. */
+    bool vforked;         /* Its parent waits for it. */
 
     struct registers registers; /* Use thread_registers. */
     bool registers_read, registers_changed;

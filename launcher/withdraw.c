@@ -44,6 +44,7 @@ static void restore_thread(struct tracer *tracer, struct thread *thread)
     struct space *space = thread->process->space;
     struct stub_departure departure;
     delivery_leave_stub(tracer, thread, false, &departure);
+    thread->waits_in_loader = false;
     restore_handler_frames(space, thread);
     if (registers_ring(thread_registers(thread)) - space->arena->address < space->arena->size)
         registers_set_ring(thread_change_registers(thread), 0);
