@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/kernel.h"
+
 static void (*on_exhaustion)(void) = abort;
 
 void memory_on_exhaustion(void (*handler)(void))
@@ -22,6 +24,12 @@ void *memory_alloc(size_t count, size_t size)
     while (!(block = calloc(count ? count : 1, size)))
         on_exhaustion();
     return block;
+}
+
+void memory_prefault(void *block, size_t size)
+{
+    for (size_t at = 0; at < size; at += PAGE_BYTES)
+        ((volatile char *)block)[at] = 0;
 }
 
 void *memory_resize(void *block, size_t count, size_t size)

@@ -14,6 +14,10 @@ NEVER_NULL __attribute__((format(printf, 1, 2))) char *memory_format(const char 
 NEVER_NULL __attribute__((format(printf, 1, 0))) char *memory_vformat(const char *format,
                                                                       va_list args);
 
+/* For a large zeroed block that is read before it is written: takes its pages now, which spares
+ * each a second fault. */
+void memory_prefault(void *block, size_t size);
+
 #define NEW(type) ((type *)memory_alloc(1, sizeof(type)))
 
 /* Sets what happens when memory runs out. The handler frees some, and the allocation is tried

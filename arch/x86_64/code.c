@@ -131,6 +131,7 @@ void code_init(struct code *code, const struct planner_input *input)
 
     uint64_t span = code->high - code->low;
     code->facts = memory_alloc(span + 1, 1);
+    memory_prefault(code->facts, code->input->whole ? MIN(span, code->size) : 0);
     code->called = memory_alloc(span / 8 + 1, 1);
     code->entries = memory_alloc(span / 8 + 1, 1);
     for (size_t i = 0; i < count; i++) {

@@ -30,6 +30,7 @@ struct decoder *decoder_new(uint64_t code_size)
     while (bits < MAX_MEMO_BITS && code_size / CODE_BYTES_PER_MEMO >> bits)
         bits++;
     struct decoder *decoder = memory_alloc(1, sizeof *decoder + (sizeof(struct memo) << bits));
+    memory_prefault(decoder->memos, sizeof(struct memo) << bits);
     decoder->reader = form_reader_new();
     decoder->bits = bits;
     return decoder;

@@ -298,7 +298,7 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
         }
         if (header.kind == CHUNK_END)
             return NULL;
-        if (header.kind == CHUNK_EVENTS)
+        if (header.kind == CHUNK_EVENTS || header.kind == CHUNK_PACKED_EVENTS)
             array_push(&load->event_chunks, (struct event_chunk){header.thread, offset});
         if (header.kind == CHUNK_TABLES)
             unpack_tables(load, &reader->content);

@@ -17,6 +17,7 @@ enum chunk_kind {
     CHUNK_TABLES = 1, /* A zstd frame that holds a Tables message. */
     CHUNK_EVENTS = 2, /* A zstd frame of tokens, and with timestamps, one of ticks. */
     CHUNK_END = 3,
+    CHUNK_PACKED_EVENTS = 4, /* As CHUNK_EVENTS, with the tokens as in packing.h. */
 };
 
 struct chunk_header {

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "report/recording/chunk.h"
+#include "report/recording/packing.h"
 
 #define WRITE_SIZE ((size_t)256 << 10)
 
@@ -18,6 +19,9 @@ static const struct compression FOR_TABLES = {1, 0};
 
 /* Calls repeat in long runs, and a match shorter than two tokens only breaks one up. */
 static const struct compression FOR_TOKENS = {1, 7};
+
+/* Tokens are packed while they compress no better than this many to a byte. */
+#define PACK_BELOW_TOKENS_PER_BYTE 10
 
 /* Ticks are noise with few values. This level hardly looks for matches, which leaves Huffman
  * coding: as small as with them, at twice the speed. */
@@ -164,16 +168,35 @@ static bool has_room(struct chunk_writer *writer)
     return false;
 }
 
+static bool add_tokens(struct chunk_writer *writer, const struct events_record *events,
+                       enum chunk_kind *kind)
+{
+    const void *content = events->tokens;
+    size_t count = events->token_count, size = count * sizeof *events->tokens,
+           start = writer->unwritten.count;
+    *kind = CHUNK_EVENTS;
+    if (writer->packs)
+        packing_pack(events->tokens, count, &writer->packed);
+    if (writer->packs && writer->packed.count < size / 2) {
+        *kind = CHUNK_PACKED_EVENTS;
+        content = writer->packed.items;
+        size = writer->packed.count;
+    }
+    bool added = add_frame(writer, content, size, FOR_TOKENS);
+    writer->packs = (writer->unwritten.count - start) * PACK_BELOW_TOKENS_PER_BYTE > count;
+    return added;
+}
+
 void chunk_write_events(struct chunk_writer *writer, const struct events_record *events)
 {
     if (writer->failure)
         return;
     size_t start = begin_chunk(writer);
-    if (add_frame(writer, events->tokens, events->token_count * sizeof *events->tokens,
-                  FOR_TOKENS) &&
+    enum chunk_kind kind;
+    if (add_tokens(writer, events, &kind) &&
         (!events->ticks_size || add_frame(writer, events->ticks, events->ticks_size, FOR_TICKS)) &&
         has_room(writer))
-        end_chunk(writer, start, CHUNK_EVENTS, events->thread);
+        end_chunk(writer, start, kind, events->thread);
     else
         writer->unwritten.count = start;
 }
@@ -186,6 +209,7 @@ struct error *chunk_writer_close(struct chunk_writer *writer)
         error_keep_first(&writer->failure, error_errno("cannot write %s", writer->path));
     ZSTD_freeCCtx(writer->compressor);
     array_free(&writer->unwritten);
+    array_free(&writer->packed);
     free(writer->path);
     return writer->failure;
 }

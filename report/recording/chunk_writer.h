@@ -11,7 +11,8 @@ struct chunk_writer {
     int fd;
     char *path;
     ZSTD_CCtx *compressor;
-    byte_array unwritten;
+    byte_array unwritten, packed;
+    bool packs; /* The last tokens compressed badly. */
     uint64_t written;
     uint64_t size_limit;   /* Events stop here, short of the limit on a file's size. */
     uint64_t disk_reserve; /* They also stop when the disk has no more than this left. */

@@ -4,6 +4,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "report/recording/packing.h"
+
 static void close_file(struct recording_reader *reader)
 {
     if (reader->path)
@@ -84,6 +86,13 @@ static bool expand_frame(struct recording_reader *reader, size_t *at, size_t lim
                                size) == expanded;
 }
 
+static bool expand_tokens(struct recording_reader *reader, size_t *at, bool packed)
+{
+    reader->packed.count = 0;
+    return expand_frame(reader, at, SIZE_MAX, packed ? &reader->packed : &reader->content) &&
+           (!packed || packing_unpack(&reader->packed, CHUNK_MAX_CONTENT, &reader->content));
+}
+
 enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t offset,
                                      const struct chunk_header *header)
 {
@@ -100,7 +109,7 @@ enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t o
     if (header->kind == CHUNK_TABLES)
         good = expand_frame(reader, &at, (size_t)header->size * TABLES_MAX_RATIO, &reader->content);
     else
-        good = expand_frame(reader, &at, SIZE_MAX, &reader->content) &&
+        good = expand_tokens(reader, &at, header->kind == CHUNK_PACKED_EVENTS) &&
                (at == header->size || expand_frame(reader, &at, SIZE_MAX, &reader->ticks));
     return good ? CHUNK_GOOD : CHUNK_DAMAGED;
 }
@@ -112,4 +121,5 @@ void recording_reader_free(struct recording_reader *reader)
     array_free(&reader->body);
     array_free(&reader->content);
     array_free(&reader->ticks);
+    array_free(&reader->packed);
 }

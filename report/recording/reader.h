@@ -15,7 +15,7 @@ struct recording_reader {
     ZSTD_DCtx *decompressor;
     byte_array body;
     byte_array content; /* Of the last body read: the tables or the tokens. */
-    byte_array ticks;
+    byte_array ticks, packed;
 };
 
 enum chunk_state {

@@ -3,6 +3,7 @@
 
 #include "report/events.h"
 #include "report/recording/chunk_writer.h"
+#include "report/recording/packing.h"
 #include "report/recording/reader.h"
 #include "tests/unit/made_recording.h"
 #include "tests/unit/random_code.h"
@@ -102,6 +103,29 @@ START_TEST(events_come_back_in_order_whatever_the_batches)
     }
     ck_assert_ptr_null(events_close(reader));
     profile_free(profile);
+}
+END_TEST
+
+START_TEST(packed_tokens_come_back_and_garbage_is_refused)
+{
+    uint64_t seed = 2;
+    AUTO_ARRAY byte_array packed = {0};
+    AUTO_ARRAY byte_array back = {0};
+    for (unsigned kinds = 1; kinds < 20000; kinds *= 3) {
+        uint32_t tokens[5000];
+        for (size_t i = 0; i < COUNT_OF(tokens); i++)
+            tokens[i] = random_code_number(&seed, kinds) * 257;
+        packing_pack(tokens, COUNT_OF(tokens), &packed);
+        ck_assert(kinds > 100 || packed.count < COUNT_OF(tokens) * 5 / 4);
+        ck_assert(!packing_unpack(&packed, sizeof tokens - 1, &back));
+        ck_assert(packing_unpack(&packed, sizeof tokens, &back));
+        ck_assert_uint_eq(back.count, sizeof tokens);
+        ck_assert_mem_eq(back.items, tokens, sizeof tokens);
+    }
+    packed.count = 3; /* Inside the first token. */
+    ck_assert(!packing_unpack(&packed, SIZE_MAX, &back));
+    packed.items[0] = 0; /* A code that was never given. */
+    ck_assert(!packing_unpack(&packed, SIZE_MAX, &back));
 }
 END_TEST
 
@@ -308,12 +332,12 @@ END_TEST
 
 int main(void)
 {
-    return RUN_TESTS("recording", events_come_back_in_order_whatever_the_batches,
-                     small_batches_of_many_threads_stay_small,
-                     a_cut_at_any_byte_opens_up_to_its_last_checkpoint,
-                     damage_at_any_byte_is_noticed, hostile_contents_crash_no_format,
-                     unknown_chunks_are_skipped_and_newer_versions_refused,
-                     tables_that_compress_very_well_still_open,
-                     the_writer_stops_short_of_the_file_size_limit_and_keeps_the_counts,
-                     a_full_disk_is_reported_by_name);
+    return RUN_TESTS(
+        "recording", events_come_back_in_order_whatever_the_batches,
+        packed_tokens_come_back_and_garbage_is_refused, small_batches_of_many_threads_stay_small,
+        a_cut_at_any_byte_opens_up_to_its_last_checkpoint, damage_at_any_byte_is_noticed,
+        hostile_contents_crash_no_format, unknown_chunks_are_skipped_and_newer_versions_refused,
+        tables_that_compress_very_well_still_open,
+        the_writer_stops_short_of_the_file_size_limit_and_keeps_the_counts,
+        a_full_disk_is_reported_by_name);
 }
