@@ -12,7 +12,7 @@ ifeq ($(notdir $(BUILD)),asan)
 SANITIZE ?= address,undefined
 endif
 
-LIBRARIES := libelf libdw liblzma capstone libunwind-ptrace libunwind-generic libzstd json-c \
+LIBRARIES := libelf libdw liblzma capstone libunwind-generic libzstd json-c \
 	libprotobuf-c zlib
 pkg_config = $(shell pkg-config $1 2>/dev/null)
 LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %,$(call pkg_config,--cflags $(LIBRARIES)))

@@ -189,9 +189,19 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
     return input.whole || all_planted(request);
 }
 
+/* A module that is not decoded shows by its names that it moves the ring register. */
+static bool may_set_ring_register(struct image *image)
+{
+    return image_imports(image, "arch_prctl") || image_imports(image, "__arch_prctl") ||
+           image_symbol(image, "__wine_main");
+}
+
 struct module_plan planning_run(const struct planning_request *request)
 {
-    struct module_plan plan = {0};
+    struct module_plan plan = {.uses_ring_register =
+                                   !request->in_scope && may_set_ring_register(request->image)};
+    if (plan.uses_ring_register)
+        return plan;
     if (!request->in_scope && !request->switches && !request->watch_count)
         return plan;
     enum depth depth = request->in_scope ? DEPTH_WHOLE : DEPTH_EXPORTS;

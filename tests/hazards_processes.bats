@@ -112,6 +112,17 @@ leak_was_found() {
     assert_contains "$stderr" 'transfers32 was not profiled'
 }
 
+@test "a system library that sets the GS base leaves its process to the samples" {
+    unshare -rm mount -t tmpfs none /usr/local/lib 2>/dev/null || skip 'cannot mount in a user namespace'
+    mkdir lib
+    gcc -shared -fPIC -o lib/libsegment.so -x c - <<<'int arch_prctl(int, void *);
+        int move(void) { static char block[8]; return arch_prctl(0x1001, block); }'
+    gcc -o app -x c - -x none -Llib -lsegment -Wl,-rpath,/usr/local/lib <<<'int move(void);
+        int after(void) { return 7; } int main(void) { return move() + after(); }'
+    run -7 bounded unshare -rm sh -c 'mount --bind lib /usr/local/lib && exec cyglaunch -o out ./app'
+    assert_contains "$(xargs <<<"$output")" 'libsegment.so uses the segment register'
+}
+
 @test "a program that uses the GS base" {
     BUILDS='O2 static' hazard own_gs
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Where names and source lines come from.
+# Runs alone: it needs samples from short runs, which a busy machine does not give.
 # shellcheck disable=SC2016 # jq has its own $.
 
 load helpers

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Samples: their shares, their stacks and their names.
+# Runs alone: it needs samples from short runs, which a busy machine does not give.
 # shellcheck disable=SC2016,SC2154 # jq has its own $, and bats sets stderr.
 
 load helpers
