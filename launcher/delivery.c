@@ -14,9 +14,23 @@ bool delivery_leave_stub(struct tracer *tracer, struct thread *thread, bool answ
                                departure))
         return false;
     drain_thread(&tracer->drain, thread);
-    if (thread->ring)
-        ring_reset(thread->ring);
+    if (!thread->ring)
+        return true;
+
+    /* It will not reach the place where the runtime marks the end of a wait for room. */
+    if (thread->ring->header->full)
+        track_skip_to(thread->track, thread->stopped_at);
+    ring_reset(thread->ring);
     return true;
+}
+
+bool delivery_settle_in_stub(struct tracer *tracer, struct thread *thread, bool answered)
+{
+    struct stub_departure departure;
+    bool left = delivery_leave_stub(tracer, thread, answered, &departure);
+    if (left)
+        registers_set_pc(thread_change_registers(thread), departure.resume);
+    return left;
 }
 
 static bool is_fault(const siginfo_t *info)

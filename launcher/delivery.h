@@ -9,6 +9,9 @@
 bool delivery_leave_stub(struct tracer *tracer, struct thread *thread, bool answered,
                          struct stub_departure *departure);
 
+/* The same, but it goes on in the stub, from a place where it is writing no event. */
+bool delivery_settle_in_stub(struct tracer *tracer, struct thread *thread, bool answered);
+
 /* At a signal stop, before the thread is resumed with the signal. It will stop again at once. */
 void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *info);
 

@@ -64,13 +64,11 @@ static void answer_without_stop(const struct tracer *tracer, struct thread *thre
  * One that is held needs none. */
 static void trade_ring(struct tracer *tracer, struct thread *thread, void (*trade)(struct ring *))
 {
-    struct stub_departure departure;
     target_addr pc = registers_pc(thread_registers(thread));
     if (ring_request(thread->ring) || !pc)
         return;
-    if (delivery_leave_stub(tracer, thread, false, &departure))
-        registers_set_pc(thread_change_registers(thread), departure.resume);
-    else if (space_stub_at(thread->process->space, pc))
+    if (!delivery_settle_in_stub(tracer, thread, false) &&
+        space_stub_at(thread->process->space, pc))
         return;
     drain_thread(&tracer->drain, thread);
     trade(thread->ring);
@@ -106,10 +104,8 @@ static void answer_request(struct tracer *tracer, struct thread *thread)
     thread->ring->header->request = 0;
     if (thread->ring->header->asked)
         thread->stopped_at = thread->ring->header->asked;
-    struct stub_departure departure;
-    if (!delivery_leave_stub(tracer, thread, true, &departure))
+    if (!delivery_settle_in_stub(tracer, thread, true))
         return;
-    registers_set_pc(thread_change_registers(thread), departure.resume);
     if (id == WATCH_LOADER)
         plant_at_loader(tracer, thread);
     else if (id == WATCH_LOG_SWITCH)

@@ -11,9 +11,7 @@
 /* A stub stays valid when its site is restored, but an island does not. */
 static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
 {
-    struct stub_departure departure;
-    if (delivery_leave_stub(tracer, thread, false, &departure))
-        registers_set_pc(thread_change_registers(thread), departure.resume);
+    delivery_settle_in_stub(tracer, thread, false);
     thread_write_registers(thread);
     drain_thread(&tracer->drain, thread);
     if (thread->track)

@@ -83,6 +83,21 @@ end_attach() {
     assert_contains "$(cat attach.err)" 'SIGUSR1 switched recording off'
 }
 
+@test "a wait for room in the ring is in no function's time, also when a signal ends it" {
+    compile spinner attach/spinner.c
+    start ./cyglaunch -q -o out --times -F 0 ./spinner
+    LAUNCHER=$(status_field TracerPid)
+    STARTED+=("$LAUNCHER")
+    kill -STOP "$LAUNCHER"
+    sleep 1
+    kill -TERM "$TARGET"
+    wait_until has_state t
+    kill -CONT "$LAUNCHER"
+    wait "$TARGET_JOB"
+    load_profile
+    assert_json 'named("main").total_ns < .wall_ns - 0.5e9'
+}
+
 @test "a launched program that starts paused is probed by SIGUSR1" {
     start_steps ./cyglaunch -o out --paused ./steps
     PLAIN_SUM=$(program_sum)
