@@ -25,7 +25,7 @@ assert_self_times() {
 # callgrind_figures EVENT [OPTION]...: the same from callgrind_annotate, which must not complain.
 callgrind_figures() {
     bounded callgrind_annotate --show="$1" --threshold=100 --auto=no --show-percs=no "${@:2}" callgrind 2>&1 |
-        sed -nE '/WARNING|uninitialized/p; s/^ *([1-9][0-9,]*) +[^: ]+:/\1 /p' |
+        sed -nE '/WARNING|uninitialized/p; /:\[root\]/d; s/^ *([1-9][0-9,]*) +[^: ]+:/\1 /p' |
         sed -E 's/( \[[^ ]*\+0x[0-9a-f]+\])? \[[^ ]*\]+$//; :comma; s/^([0-9]+),/\1/; t comma' |
         awk '{ figure = $1; sub(/^[^ ]* /, ""); sums[$0] += figure }
              END { for (name in sums) printf "%.0f %s\n", sums[name], name }' | sort
@@ -48,6 +48,15 @@ gprof_calls() {
         awk '/^-/ { callers = ""; below = 0; next } /^Index/ { exit }
              /^\[/ { if (NF == 7) print $5, $6, "from" callers; below = 1 }
              !below && NF > 2 && /]$/ { callers = callers " " $(NF - 1) ":" $(NF - 2) }' | sort
+}
+
+@test "callgrind_annotate has the whole total of a function that is called and also starts a stack" {
+    gcc -O1 -pthread -o both -x c - <<<'#include <pthread.h>
+        __attribute__((noinline)) void *work(void *p) { for (volatile int i = 0; i < 999999; i++); return p; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); work(0); return pthread_join(t, 0); }'
+    profile --times ./both
+    export_as callgrind
+    assert_equal "$(callgrind_figures ns --inclusive=yes | grep ' work$')" "$(ours total_ns | grep ' work$')"
 }
 
 @test "callgrind_annotate shows our self and total times, calls and lines" {

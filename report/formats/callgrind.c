@@ -66,9 +66,10 @@ static void find_namesakes(struct callgrind *callgrind)
 static void put_function(struct callgrind *callgrind, uint32_t index, bool as_callee)
 {
     const struct profile *profile = callgrind->profile;
-    const char *object = UNKNOWN, *file = UNKNOWN, *name = "[unknown]";
+    const char *object = UNKNOWN, *file = UNKNOWN,
+               *name = index == LINE_COST_ROOT ? "[root]" : "[unknown]";
     AUTO_FREE char *distinct = NULL;
-    if (index != NO_INDEX) {
+    if (index < profile->functions.count) {
         const struct profile_function *function = &profile->functions.items[index];
         if (function->module != NO_INDEX)
             object = profile->modules.items[function->module].path;

@@ -16,9 +16,14 @@ static void add_costs(uint64_t sum[COST_COUNT], const uint64_t more[COST_COUNT])
         sum[i] += more[i];
 }
 
+static bool has_costs(const struct line_cost *row)
+{
+    return memcmp(row->costs, (uint64_t[COST_COUNT]){0}, sizeof row->costs) != 0;
+}
+
 static void add_row(struct builder *builder, struct line_cost row)
 {
-    if (!row.calls && !memcmp(row.costs, (uint64_t[COST_COUNT]){0}, sizeof row.costs))
+    if (!row.calls && !has_costs(&row))
         return;
     struct line_costs *costs = builder->costs;
     uint32_t index = index_map_intern(
@@ -64,11 +69,11 @@ static void add_arcs(struct builder *builder)
                 (struct line_cost){.function = arc->callee,
                                    .callee = NO_INDEX,
                                    .costs = {[COST_NS] = arc->self_ns, [COST_CALLS] = calls}});
-        if (arc->caller >= profile->functions.count)
-            continue;
         uint32_t site = index_map_find(
             &locations, (struct index_key){arc->site_module, arc->site - 1, arc->caller});
-        add_row(builder, (struct line_cost){.function = arc->caller,
+        add_row(builder, (struct line_cost){.function = arc->caller < profile->functions.count
+                                                            ? arc->caller
+                                                            : LINE_COST_ROOT,
                                             .callee = arc->callee,
                                             .line = site == NO_INDEX ? 0 : line_of(builder, site),
                                             .calls = arc->calls,
@@ -125,12 +130,12 @@ static void add_stacks(struct builder *builder)
     }
     for (size_t i = profile->frames.count; i-- > 0;) {
         uint32_t parent = frames[i].parent;
-        if (parent == NO_INDEX)
-            continue;
-        add_costs(states[parent].costs, states[i].costs);
-        struct line_cost row = {.function = frames[parent].function,
-                                .callee = frames[i].function,
-                                .line = line_of(builder, frames[parent].location)};
+        struct line_cost row = {.function = LINE_COST_ROOT, .callee = frames[i].function};
+        if (parent != NO_INDEX) {
+            add_costs(states[parent].costs, states[i].costs);
+            row.function = frames[parent].function;
+            row.line = line_of(builder, frames[parent].location);
+        }
         add_costs(row.costs, states[i].costs);
         if (states[i].outer == i)
             add_row(builder, row);
@@ -157,6 +162,19 @@ static int compare_rows(const void *left, const void *right)
     const struct line_cost *a = left, *b = right;
     return COMPARE(index_key_pair(a->function, a->callee), index_key_pair(b->function, b->callee))
                ?: COMPARE(b->calls, a->calls) ?: COMPARE(a->line, b->line);
+}
+
+static void drop_needless_roots(struct line_costs *costs, size_t function_count)
+{
+    AUTO_FREE bool *is_called = memory_alloc(function_count, sizeof *is_called);
+    array_each(row, &costs->rows)
+        if (row->function != LINE_COST_ROOT && row->callee != NO_INDEX)
+            is_called[row->callee] = true;
+    size_t kept = 0;
+    array_each(row, &costs->rows)
+        if (row->function != LINE_COST_ROOT || (is_called[row->callee] && has_costs(row)))
+            costs->rows.items[kept++] = *row;
+    costs->rows.count = kept;
 }
 
 /* A row of calls must show at least one. Where stacks and arcs differ over the line, the stacks'
@@ -204,6 +222,7 @@ struct error *line_costs_build(const struct profile *profile, struct progress *p
     add_stacks(&builder);
     struct error *error = by_calls ? add_inclusive_calls(&builder, progress) : NULL;
     index_map_free(&builder.rows);
+    drop_needless_roots(costs, profile->functions.count);
     array_sort(&costs->rows, compare_rows);
     join_uncounted_rows(costs);
     return error;

@@ -15,8 +15,12 @@ enum cost {
     COST_COUNT
 };
 
+/* Readers take the total of a function that has callers from the calls into it. So one that also
+ * starts stacks, as clone does, is called from here. */
+#define LINE_COST_ROOT (NO_INDEX - 1)
+
 struct line_cost {
-    uint32_t function; /* NO_INDEX: allocations with no stack. */
+    uint32_t function; /* Or LINE_COST_ROOT. NO_INDEX: allocations with no stack. */
     uint32_t callee;   /* NO_INDEX: the function's own cost. */
     uint32_t line;     /* In the function's file, or 0 if unknown. */
     uint64_t calls;    /* 0 if only stacks show this function calling that one. */
