@@ -5,11 +5,11 @@
 #include <sys/syscall.h>
 
 #include "launcher/heap/heap.h"
-#include "launcher/inject.h"
 #include "launcher/log_switch.h"
-#include "launcher/plant.h"
-#include "launcher/procfs.h"
+#include "launcher/probes/plant.h"
 #include "launcher/program.h"
+#include "launcher/target/inject.h"
+#include "launcher/target/procfs.h"
 
 /* The start of struct clone_args. */
 struct clone_request {

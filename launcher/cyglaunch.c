@@ -2,14 +2,14 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "launcher/attach.h"
+#include "launcher/attach/attach.h"
 #include "launcher/dispatch.h"
-#include "launcher/list.h"
-#include "launcher/procfs.h"
+#include "launcher/modules/list.h"
 #include "launcher/program.h"
 #include "launcher/rescue.h"
 #include "launcher/session.h"
 #include "launcher/spawn.h"
+#include "launcher/target/procfs.h"
 #include "report/outputs.h"
 
 static void close_outputs(struct outputs **outputs)

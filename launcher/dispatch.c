@@ -5,14 +5,14 @@
 
 #include "arch/ticks.h"
 #include "launcher/birth.h"
-#include "launcher/delivery.h"
+#include "launcher/hiding/delivery.h"
+#include "launcher/hiding/memory_limits.h"
+#include "launcher/hiding/own_trap.h"
+#include "launcher/hiding/restart.h"
+#include "launcher/hiding/rivals.h"
 #include "launcher/log_switch.h"
-#include "launcher/memory_limits.h"
-#include "launcher/own_trap.h"
-#include "launcher/parking.h"
-#include "launcher/plant.h"
-#include "launcher/restart.h"
-#include "launcher/rivals.h"
+#include "launcher/probes/parking.h"
+#include "launcher/probes/plant.h"
 
 static void resume(struct tracer *tracer, struct thread *thread, int signal)
 {

@@ -1,7 +1,7 @@
 /* Handles each stop of a traced thread, and decides how it goes on. */
 #pragma once
 
-#include "launcher/stop.h"
+#include "launcher/target/stop.h"
 #include "launcher/tracer.h"
 
 void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop);

@@ -1,6 +1,6 @@
 #include "launcher/log_switch.h"
 
-#include "launcher/procfs.h"
+#include "launcher/target/procfs.h"
 #include "symbols/log_note.h"
 
 /* The start of struct cygprofile_state_. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "launcher/scope.h"
+#include "launcher/modules/scope.h"
 
 /* The strings belong to the argv that was parsed. */
 struct options {

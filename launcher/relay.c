@@ -8,7 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "launcher/program.h"
-#include "launcher/stop.h"
+#include "launcher/target/stop.h"
 
 /* A signal to the process group reaches the program by itself, and looks no different from one to
  * the launcher alone. So it is passed on only if the program does not get it about this soon. */

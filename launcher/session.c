@@ -15,7 +15,7 @@
 #include "launcher/bus_error.h"
 #include "launcher/dispatch.h"
 #include "launcher/heap/frame_tree.h"
-#include "launcher/parking.h"
+#include "launcher/probes/parking.h"
 #include "launcher/status_line.h"
 
 #define CHECKPOINT_NS NS_PER_S

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "launcher/options.h"
-#include "launcher/pace.h"
 #include "launcher/relay.h"
+#include "launcher/rings/pace.h"
 #include "launcher/tracer.h"
 
 struct session {

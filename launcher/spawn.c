@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
-#include "launcher/procfs.h"
 #include "launcher/program.h"
-#include "launcher/stop.h"
+#include "launcher/target/procfs.h"
+#include "launcher/target/stop.h"
 
 /* If the launcher dies before it has seized the child, the socket closes and nothing runs. */
 static _Noreturn void run_when_seized(int socket, const char *path, char **argv,

@@ -2,7 +2,7 @@
 
 #include "arch/ticks.h"
 #include "launcher/heap/heap.h"
-#include "launcher/restart.h"
+#include "launcher/hiding/restart.h"
 #include "symbols/log_note.h"
 
 struct thread *tracer_find(const struct tracer *tracer, tid_t tid)

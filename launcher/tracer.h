@@ -1,9 +1,9 @@
 /* All that is being traced, and the lives of its threads and processes. */
 #pragma once
 
-#include "launcher/drain.h"
-#include "launcher/sampler.h"
-#include "launcher/stop.h"
+#include "launcher/rings/drain.h"
+#include "launcher/sampling/sampler.h"
+#include "launcher/target/stop.h"
 #include "report/text_logs.h"
 
 /* A new thread whose first stop came before its parent's event. */

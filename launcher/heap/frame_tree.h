@@ -2,7 +2,7 @@
  * first recursion is folded, and then new stacks are cut short. */
 #pragma once
 
-#include "launcher/sampler.h"
+#include "launcher/sampling/sampler.h"
 
 #define FRAME_TREE_EXACT_DEPTH 128
 #define FRAME_TREE_EXACT_NODES 20000

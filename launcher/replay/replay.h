@@ -2,7 +2,7 @@
  * tokens of the recording. The events may be garbage. */
 #pragma once
 
-#include "launcher/space.h"
+#include "launcher/target/space.h"
 
 /* What all threads of a run share. */
 struct replay {

@@ -1,6 +1,6 @@
 /* Fuzzes the planner and all that feeds it: an ELF file's symbols, unwind tables, landing pads and
  * relocations. Any small program is a good seed. The last byte picks the options. */
-#include "launcher/planning.h"
+#include "launcher/modules/planning.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@
 #include "launcher/heap/frame_tree.h"
 #include "launcher/heap/heap.h"
 #include "launcher/replay/replay.h"
-#include "launcher/sampler.h"
+#include "launcher/sampling/sampler.h"
 
 #define STACK UINT64_C(0x7ffc00001000)
 

@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/survey.h"
 #include "base/memory.h"
-#include "launcher/code_facts.h"
+#include "launcher/modules/code_facts.h"
 #include "tests/unit/run_tests.h"
 
 #define SYSTEM "/usr/lib/x86_64-linux-gnu/"

@@ -1,0 +1,31 @@
+/* Hides stops from the program: finishes the system calls that a stop cut short. */
+#pragma once
+
+#include "launcher/target/thread.h"
+
+/* At a stop that the untraced program would not have had: one from thread_interrupt, or the one
+ * that follows a signal for which no handler ran. Not at a group stop. */
+void restart_after_stop(struct thread *thread);
+
+/* At every system call stop of the thread, whoever asked for it. A stop from thread_interrupt can
+ * come as one of these instead. */
+void restart_at_syscall(struct thread *thread, bool entering);
+
+/* The thread is about to get a signal. The registers that its handler sees must be the program's;
+ * restart_after_stop follows if there is none. Also called at a group stop and before a detach. */
+void restart_before_signal(struct thread *thread);
+
+/* The signal turned out to have a handler. */
+void restart_at_handler(struct thread *thread);
+
+/* Whether the thread must be resumed with PTRACE_SYSCALL. The sampler leaves such a thread alone.
+ */
+bool restart_is_following(const struct thread *thread);
+
+/* Whether part of a write or a read is done, so that a detach now would make it come up short. */
+bool restart_is_midway(const struct thread *thread);
+
+/* When the thread must be interrupted so that its call times out, or UINT64_MAX. */
+uint64_t restart_deadline(const struct thread *thread);
+
+void restart_free(struct thread *thread);

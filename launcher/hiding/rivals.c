@@ -1,0 +1,76 @@
+#include "launcher/hiding/rivals.h"
+
+#include <elf.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include "launcher/probes/withdraw.h"
+
+bool rivals_include_library(const char *name)
+{
+    static const char *const PREFIXES[] = {"libasan.", "liblsan.", "libclang_rt.asan"};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+        if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+            return true;
+    return false;
+}
+
+bool rivals_include_executable(struct image *executable)
+{
+    const char *needed;
+    for (size_t i = 0; (needed = image_dynamic_string(executable, DT_NEEDED, i)); i++)
+        if (rivals_include_library(needed))
+            return true;
+    return image_imports(executable, "ptrace") || image_symbol(executable, "__lsan_do_leak_check");
+}
+
+/* The thread that the call is about to need untraced, or NULL. */
+static struct thread *claimed_by_call(const struct tracer *tracer, struct thread *thread)
+{
+    const struct registers *registers = thread_registers(thread);
+    uint64_t first = registers_syscall_argument(registers, 0);
+    if (registers_syscall(registers) == SYS_clone)
+        return first & CLONE_UNTRACED ? thread : NULL;
+    if (registers_syscall(registers) != SYS_ptrace)
+        return NULL;
+    if (first == PTRACE_ATTACH || first == PTRACE_SEIZE)
+        return tracer_find(tracer, (tid_t)registers_syscall_argument(registers, 1));
+    return first == PTRACE_TRACEME ? thread : NULL;
+}
+
+static void note_leaving(struct tracer *tracer, const struct process *process)
+{
+    AUTO_FREE char *note = memory_format(
+        "A process of %s was recorded only until LeakSanitizer or a debugger needed to trace it.",
+        process->space->executable ? process->space->executable->path : process->command);
+    recording_add_note(tracer->modules.writer, note);
+}
+
+bool rivals_at_syscall(struct tracer *tracer, struct thread *thread)
+{
+    struct thread *claimed =
+        thread->process->space->has_rival ? claimed_by_call(tracer, thread) : NULL;
+    if (!claimed || claimed->state == THREAD_EXITING)
+        return true;
+    struct space *space = claimed->process->space;
+    if (space->fate != SPACE_DETACHED)
+        note_leaving(tracer, claimed->process);
+
+    /* The probes are its parent's too, so they stay. */
+    if (claimed == thread && thread->vforked) {
+        if (space->probed)
+            registers_set_ring(thread_change_registers(thread),
+                               arena_discarding_ring(space->arena));
+        withdraw_thread(tracer, thread);
+        return false;
+    }
+
+    /* The caller keeps coming back here until the launcher has let go. */
+    struct registers *registers = thread_change_registers(thread);
+    registers_repeat_syscall(registers, registers_syscall(registers));
+    registers_skip_syscall(registers);
+    space->fate = SPACE_DETACHED;
+    tracer->parking = true;
+    return true;
+}

@@ -1,0 +1,236 @@
+#include "launcher/modules/module.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+static struct module *find(const struct modules *modules, const struct module_key *key)
+{
+    struct module *module;
+    HASH_FIND(hh, modules->table, key, sizeof *key, module);
+    return module;
+}
+
+/* A file that is not ELF is kept too, so that it is not read again. */
+static struct module *add(struct modules *modules, const struct module_key *key, const char *path)
+{
+    struct module *module = NEW(struct module);
+    module->key = *key;
+    module->path = memory_string(path);
+    module->record = NO_INDEX;
+    HASH_ADD(hh, modules->table, key, sizeof *key, module);
+    return module;
+}
+
+struct module *modules_open(struct modules *modules, int fd, const char *path)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    struct module_key key = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
+                             clock_ns_of(status.st_mtim)};
+    struct module *module = find(modules, &key);
+    if (module) {
+        close(fd);
+    } else {
+        module = add(modules, &key, path);
+        error_free(image_open(fd, path, &module->image));
+    }
+    return module->image ? module : NULL;
+}
+
+struct module *modules_open_bytes(struct modules *modules, const void *bytes, size_t size,
+                                  const char *name)
+{
+    struct module_key key = {.inode = XXH3_64bits(bytes, size), .size = size};
+    struct module *module = find(modules, &key);
+    if (!module) {
+        module = add(modules, &key, name);
+        error_free(image_open_bytes(bytes, size, name, &module->image));
+    }
+    return module->image ? module : NULL;
+}
+
+static size_t function_count(const struct module *module)
+{
+    size_t count;
+    image_functions(module->image, &count);
+    return count;
+}
+
+static bool give_ids(struct modules *modules, struct module *module)
+{
+    uint32_t first = MAX(modules->next_id, 1);
+    if (function_count(module) > EVENT_MAX_ID - first)
+        return false;
+    module->first_id = first;
+    modules->next_id = first + (uint32_t)function_count(module);
+    array_push(&modules->with_ids, (struct module_range){first, module});
+    return true;
+}
+
+/* Writes the records of the functions that the report must explain. */
+static void record_shortfalls(struct modules *modules, struct module *module)
+{
+    module_record(modules, module);
+    for (uint32_t i = 0, count = (uint32_t)function_count(module); i < count; i++)
+        if (module->plan.verdicts[i].reason)
+            module_function_record(modules, module, i);
+}
+
+void modules_plan(struct modules *modules, struct module *module, bool switches)
+{
+    switches = switches && planning_defines_switches(module->image);
+    if (module->planned && (module->in_scope || module->with_switches || !switches))
+        return;
+    bool is_file = module->path[0] == '/'; /* The vDSO never gets probes. */
+    if (!module->planned)
+        module->is_own =
+            (is_file && scope_has_library(modules->scope, module->path)) || module->is_executable;
+    module->in_scope = module->is_own && !modules->scope->sample_only;
+    module->planned = true;
+    if (module->in_scope)
+        image_fetch_debug_file(module->image);
+    /* The C library cannot get more probes once it runs, so what may be loaded later counts too. */
+    module->needs_switches =
+        (module->in_scope && planning_imports_switches(module->image)) ||
+        (!modules->scope->sample_only && image_imports(module->image, "dlopen"));
+    module->with_switches = switches;
+    if (module->in_scope && !give_ids(modules, module)) {
+        recording_add_note(
+            modules->writer,
+            "Some modules have only samples: the run has more than 268 million functions.");
+        return;
+    }
+
+    watches_find(modules, module);
+    module->replaced_plan = module->plan;
+    module->plan = planning_run(&(struct planning_request){.image = module->image,
+                                                           .scope = modules->scope,
+                                                           .in_scope = module->in_scope,
+                                                           .switches = switches,
+                                                           .first_id = module->first_id,
+                                                           .watches = module->watches.items,
+                                                           .watch_count = module->watches.count});
+    watches_note_missing(modules, module);
+    if (module->plan.verdicts)
+        record_shortfalls(modules, module);
+}
+
+struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function)
+{
+    size_t count = array_count_up_to(&modules->with_ids, first_id, id);
+    if (!count || id >= modules->next_id)
+        return NULL;
+    *function = id - modules->with_ids.items[count - 1].first_id;
+    return modules->with_ids.items[count - 1].module;
+}
+
+enum coverage module_coverage(const struct module *module, uint32_t function)
+{
+    return module->plan.verdicts ? module->plan.verdicts[function].coverage : COVERAGE_OUT_OF_SCOPE;
+}
+
+uint32_t module_record(struct modules *modules, struct module *module)
+{
+    /* A sample may land in a module before the loader has told of it. */
+    if (module->record == NO_INDEX && !module->planned && !modules->scope->sample_only)
+        modules_plan(modules, module, false);
+    if (module->record != NO_INDEX)
+        return module->record;
+    struct module_record record = {.path = module->path, .build_id = image_build_id(module->image)};
+    size_t count;
+    const struct image_segment *segments = image_segments(module->image, &count);
+    for (const struct image_segment *segment = segments; count--; segment++)
+        if (segment->executable) {
+            record.code_start = record.code_end ? record.code_start : segment->address;
+            record.code_end = segment->address + segment->memory_size;
+        }
+    if (module->plan.verdicts)
+        for (size_t i = function_count(module); i--;)
+            record.coverage[module->plan.verdicts[i].coverage]++;
+    record.coverage[COVERAGE_OUT_OF_SCOPE] = 0;
+    return module->record = recording_add_module(modules->writer, &record);
+}
+
+uint32_t module_function_record(struct modules *modules, struct module *module, uint32_t function)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    if (!module->function_records)
+        module->function_records = memory_alloc(count, sizeof(uint32_t));
+    function = functions[function].parent;
+
+    /* Stored plus one, so that the table starts as untouched zero pages. */
+    uint32_t *record = &module->function_records[function];
+    uint32_t in_module = module_record(modules, module);
+    if (!*record)
+        *record =
+            1 + recording_add_function(
+                    modules->writer,
+                    &(struct function_record){.module = in_module,
+                                              .address = functions[function].address,
+                                              .size = functions[function].size,
+                                              .symbol = functions[function].symbol,
+                                              .coverage = module_coverage(module, function),
+                                              .reason = module->plan.verdicts
+                                                            ? module->plan.verdicts[function].reason
+                                                            : NULL});
+    return *record - 1;
+}
+
+static const char *import_at(struct image *image, link_addr address)
+{
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; image_next_name(image, &iterator, &name);)
+        if (name.stand_in == address)
+            return name.name;
+    return NULL;
+}
+
+uint32_t module_hooked_record(struct modules *modules, struct module *module, link_addr address)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    uint32_t function = image_function_at(module->image, address);
+    if (function != NO_INDEX && functions[function].address == address &&
+        !functions[function].fragment)
+        return scope_has_function(modules->scope, functions[function].symbol)
+                   ? module_function_record(modules, module, function)
+                   : NO_INDEX;
+
+    struct stray_function *stray;
+    HASH_FIND(hh, module->strays, &address, sizeof address, stray);
+    if (stray)
+        return stray->record;
+    struct function_record record = {.module = module_record(modules, module),
+                                     .address = address,
+                                     .symbol = import_at(module->image, address),
+                                     .coverage = COVERAGE_JUMP};
+    stray = NEW(struct stray_function);
+    stray->address = address;
+    stray->record = scope_has_function(modules->scope, record.symbol)
+                        ? recording_add_function(modules->writer, &record)
+                        : NO_INDEX;
+    HASH_ADD(hh, module->strays, address, sizeof address, stray);
+    return stray->record;
+}
+
+static void free_module(struct module *module)
+{
+    module_plan_free(&module->plan);
+    module_plan_free(&module->replaced_plan);
+    if (module->image)
+        image_close(module->image);
+    array_free(&module->watches);
+    free(module->function_records);
+    HASH_RELEASE(module->strays, free);
+    free(module->path);
+    free(module);
+}
+
+void modules_free(struct modules *modules)
+{
+    HASH_RELEASE(modules->table, free_module);
+    array_free(&modules->with_ids);
+}

@@ -1,0 +1,83 @@
+/* The ELF files that traced processes map: each is opened, planned and recorded once per run. */
+#pragma once
+
+#include "base/hash.h"
+#include "launcher/modules/planning.h"
+#include "launcher/modules/watches.h"
+#include "report/recording/writer.h"
+
+struct module_key {
+    uint64_t device, inode, size, changed_ns;
+};
+
+/* A function that only its hook calls show: the image has none at its address. */
+struct stray_function {
+    link_addr address;
+    uint32_t record;
+    UT_hash_handle hh;
+};
+
+struct module {
+    struct module_key key;
+    struct image *image;
+    char *path;
+    bool is_program; /* Some process has it as its executable. */
+
+    link_addr loader_state; /* Its struct r_debug, or 0. */
+    bool may_call_limits;   /* By its imports: setrlimit and the like. */
+    bool is_executable;     /* Of some process. */
+    bool is_loader;
+
+    bool planned, in_scope, needs_switches, with_switches;
+    bool is_own; /* In scope, unless no function is. */
+    watch_array watches;
+    struct module_plan plan;
+    struct module_plan replaced_plan; /* Processes may still run with it. */
+    uint32_t first_id;                /* Of its functions' events, or 0 if it has none. */
+
+    uint32_t record;            /* Use module_record. */
+    uint32_t *function_records; /* Use module_function_record. */
+    struct stray_function *strays;
+
+    UT_hash_handle hh;
+};
+
+struct module_range {
+    uint32_t first_id;
+    struct module *module;
+};
+
+struct modules {
+    struct module *table;
+    ARRAY(struct module_range) with_ids; /* By first_id. */
+    uint32_t next_id;
+    struct scope *scope;
+    struct recording_writer *writer;
+};
+
+/* The module of the open file `fd`, which it takes over. NULL if that is not ELF for this machine.
+ */
+struct module *modules_open(struct modules *modules, int fd, const char *path);
+
+/* The module of a file that exists only in memory. NULL if that is not ELF for this machine. */
+struct module *modules_open_bytes(struct modules *modules, const void *bytes, size_t size,
+                                  const char *name);
+
+/* Plans the module, unless that is done. With `switches`, its stack switches are probed even if it
+ * is out of scope. */
+void modules_plan(struct modules *modules, struct module *module, bool switches);
+
+/* The module and function behind an event's id. NULL if there is none. */
+struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function);
+
+enum coverage module_coverage(const struct module *module, uint32_t function);
+
+/* These write the record when first asked for it. `function` indexes image_functions; a split-off
+ * part gives its parent's record. */
+uint32_t module_record(struct modules *modules, struct module *module);
+uint32_t module_function_record(struct modules *modules, struct module *module, uint32_t function);
+
+/* The record of the function that a hook knows by `address`. NO_INDEX if it is out of scope. */
+uint32_t module_hooked_record(struct modules *modules, struct module *module, link_addr address);
+
+void modules_free(struct modules *modules);

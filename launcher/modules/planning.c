@@ -1,0 +1,236 @@
+#include "launcher/modules/planning.h"
+
+#include <elf.h>
+
+#include "base/sort.h"
+#include "launcher/modules/code_facts.h"
+#include "symbols/eh_frame.h"
+#include "symbols/log_note.h"
+
+static const char *const SWITCHERS[] = {"swapcontext", "setcontext", "jump_fcontext",
+                                        "ontop_fcontext"};
+
+/* Go packages whose functions may run with no check for room on the stack. */
+static const char *const GO_SYSTEM_PREFIXES[] = {"runtime.",  "runtime/", "syscall.",
+                                                 "internal/", "reflect.", "sync/atomic."};
+
+static bool is_switcher(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(SWITCHERS); i++)
+        if (strcmp(name, SWITCHERS[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool pops_return(const char *name)
+{
+    name += strspn(name, "_");
+    return strcmp(name, "swapcontext") == 0 || strcmp(name, "setcontext") == 0;
+}
+
+/* These load the stack pointer to go back to an older frame of the same stack. */
+static bool abandons_frames(const char *name)
+{
+    return strstr(name, "longjmp") || strstr(name, "_Unwind_") || strstr(name, "libunwind");
+}
+
+/* Assembly that belongs to no package has no dot in its name. */
+static bool is_go_system(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(GO_SYSTEM_PREFIXES); i++)
+        if (strncmp(name, GO_SYSTEM_PREFIXES[i], strlen(GO_SYSTEM_PREFIXES[i])) == 0)
+            return true;
+    return !name || !strchr(name, '.');
+}
+
+static void mark_go_functions(struct planner_input *input, struct image *image,
+                              const struct image_function *functions)
+{
+    link_addr start = image_symbol(image, "runtime.text");
+    link_addr end = image_symbol(image, "runtime.etext") ?: UINT64_MAX;
+    for (size_t i = 0; i < input->functions.count; i++) {
+        struct code_function *function = &input->functions.items[i];
+        function->is_go = function->address >= start && function->address < end;
+        function->go_system = function->is_go && is_go_system(functions[i].symbol);
+    }
+    input->count_only = true;
+}
+
+static void add_all_functions(struct planner_input *input, const struct planning_request *request)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(request->image, &count);
+    array_reserve(&input->functions, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct image_function *function = &functions[i];
+        const char *name = function->symbol ?: "";
+        array_push(&input->functions,
+                   (struct code_function){
+                       .address = function->address,
+                       .size = function->size,
+                       .parent = function->parent,
+                       .fragment = function->fragment,
+                       .may_be_data = function->fragment &&
+                                      !eh_frame_fde_at(request->image, function->address),
+                       .unnamed = !function->symbol,
+                       .is_clone = strchr(name, '.') != NULL,
+                       .pops_return = pops_return(name),
+                       .wanted = request->in_scope && !function->fragment &&
+                                 scope_has_function(request->scope, function->symbol),
+                       .switches = request->in_scope ? !abandons_frames(name)
+                                                     : request->switches && is_switcher(name),
+                   });
+    }
+    if (image_is_go(request->image))
+        mark_go_functions(input, request->image, functions);
+}
+
+/* The C runtime's start-up code was never in a log that hooks wrote, and its calls outside main
+ * would shift the levels. Nor is the function that cyg-profile.h calls. */
+static void leave_out_plumbing(struct planner_input *input, struct image *image)
+{
+    static const char *const NAMES[] = {"_init",
+                                        "_fini",
+                                        "frame_dummy",
+                                        "register_tm_clones",
+                                        "deregister_tm_clones",
+                                        "__do_global_dtors_aux",
+                                        "__libc_csu_init",
+                                        "__libc_csu_fini",
+                                        "__do_init",
+                                        "__do_fini"};
+    size_t count;
+    const struct image_function *functions = image_functions(image, &count);
+    link_addr notify = log_note_of(image).notify;
+    for (size_t i = 0; i < count; i++) {
+        input->functions.items[i].wanted &= functions[i].address != notify;
+        for (size_t j = 0; functions[i].symbol && j < COUNT_OF(NAMES); j++)
+            input->functions.items[i].wanted &= strcmp(functions[i].symbol, NAMES[j]) != 0;
+    }
+}
+
+static bool next_exported_function(struct image *image, struct image_name_iterator *iterator,
+                                   struct image_name *out)
+{
+    while (image_next_export(image, iterator, out))
+        if (out->address && out->size && out->type == STT_FUNC)
+            return true;
+    return false;
+}
+
+/* Takes just the functions concerned from the exported names, which is far cheaper than the table
+ * of all functions. False if that is not enough. */
+static bool add_exported_functions(struct planner_input *input,
+                                   const struct planning_request *request)
+{
+    for (size_t i = 0; i < request->watch_count; i++)
+        if (request->watches[i].results)
+            return false;
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; next_exported_function(request->image, &iterator, &name);) {
+        bool switches = request->switches && is_switcher(name.name), is_needed = switches;
+        for (size_t i = 0; i < request->watch_count; i++)
+            is_needed |= request->watches[i].address == name.address;
+        array_each(known, &input->functions)
+            is_needed &= known->address != name.address;
+        if (is_needed)
+            array_push(&input->functions,
+                       (struct code_function){.address = name.address,
+                                              .size = name.size,
+                                              .switches = switches,
+                                              .pops_return = pops_return(name.name)});
+    }
+    array_sort_by_key(&input->functions);
+    for (size_t i = 0; i < input->functions.count; i++)
+        input->functions.items[i].parent = (uint32_t)i;
+    return input->functions.count > 0;
+}
+
+/* How much of a module is looked at. Each finds room in more cases than the one before. */
+enum depth {
+    DEPTH_EXPORTS,
+    DEPTH_FUNCTIONS,
+    DEPTH_WHOLE,
+};
+
+static bool all_planted(const struct planning_request *request)
+{
+    for (size_t i = 0; i < request->watch_count; i++)
+        if (!request->watches[i].planted)
+            return false;
+    return true;
+}
+
+/* False if it takes more depth. */
+static bool plan_at_depth(const struct planning_request *request, enum depth depth,
+                          struct module_plan *out)
+{
+    CLEANUP(planner_input_free)
+    struct planner_input input = {
+        .watches = request->watches,
+        .watch_count = request->watch_count,
+        .first_id = request->first_id,
+        .breakpoints = request->scope->breakpoints,
+        .timed = request->scope->timed,
+        .whole = depth == DEPTH_WHOLE,
+    };
+    if (depth != DEPTH_EXPORTS)
+        add_all_functions(&input, request);
+    else if (!add_exported_functions(&input, request))
+        return false;
+    code_facts_add_layout(&input, request->image);
+    if (depth != DEPTH_EXPORTS)
+        code_facts_add_tables(&input, request->image, request->in_scope);
+    if (depth != DEPTH_EXPORTS && !request->in_scope)
+        planner_add_watched_bodies(&input);
+    if (input.whole && (input.enter_hook.count || log_note_of(request->image).notify))
+        leave_out_plumbing(&input, request->image);
+    *out = planner_run(&input);
+    return input.whole || all_planted(request);
+}
+
+/* A module that is not decoded shows by its names that it moves the ring register. */
+static bool may_set_ring_register(struct image *image)
+{
+    return image_imports(image, "arch_prctl") || image_imports(image, "__arch_prctl") ||
+           image_symbol(image, "__wine_main");
+}
+
+struct module_plan planning_run(const struct planning_request *request)
+{
+    struct module_plan plan = {.uses_ring_register =
+                                   !request->in_scope && may_set_ring_register(request->image)};
+    if (plan.uses_ring_register)
+        return plan;
+    if (!request->in_scope && !request->switches && !request->watch_count)
+        return plan;
+    enum depth depth = request->in_scope ? DEPTH_WHOLE : DEPTH_EXPORTS;
+    if (!request->in_scope && !request->watch_count) {
+        plan_at_depth(request, depth, &plan);
+        return plan;
+    }
+    while (!plan_at_depth(request, depth++, &plan))
+        module_plan_free(&plan);
+    if (!request->in_scope) {
+        free(TAKE(plan.verdicts));
+        plan.uses_ring_register = false;
+    }
+    return plan;
+}
+
+bool planning_imports_switches(struct image *image)
+{
+    for (size_t i = 0; i < COUNT_OF(SWITCHERS); i++)
+        if (image_imports(image, SWITCHERS[i]))
+            return true;
+    return false;
+}
+
+bool planning_defines_switches(struct image *image)
+{
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; next_exported_function(image, &iterator, &name);)
+        if (is_switcher(name.name))
+            return true;
+    return false;
+}

@@ -1,0 +1,25 @@
+/* From an ELF image and the user's scope to a plan. */
+#pragma once
+
+#include "arch/planner.h"
+#include "launcher/modules/scope.h"
+#include "symbols/image.h"
+
+struct planning_request {
+    struct image *image;
+    struct scope *scope;
+    bool in_scope;     /* Otherwise only the watches, and the stack switches if asked for. */
+    bool switches;     /* Out of scope: probe the well-known functions that switch stacks. */
+    uint32_t first_id; /* The events of function i of the image carry first_id + i. */
+    struct watch *watches;
+    size_t watch_count;
+};
+
+/* Uses all cores. What cannot be probed safely is left out, with a reason. */
+struct module_plan planning_run(const struct planning_request *request);
+
+/* Whether the image imports a well-known function that switches stacks. */
+bool planning_imports_switches(struct image *image);
+
+/* Whether it exports one. */
+bool planning_defines_switches(struct image *image);

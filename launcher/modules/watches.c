@@ -1,0 +1,98 @@
+#include "launcher/modules/watches.h"
+
+#include "launcher/modules/module.h"
+#include "symbols/log_note.h"
+
+static const char *const LIMIT_NAMES[] = {
+    [WATCH_SETRLIMIT] = "setrlimit", [WATCH_PRLIMIT] = "prlimit", [WATCH_MLOCKALL] = "mlockall"};
+
+static bool may_call_limits(struct image *image)
+{
+    static const char *const other_ways[] = {"setrlimit64", "prlimit64", "dlopen", "dlsym"};
+    bool imports = false;
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++)
+        imports = imports || image_imports(image, LIMIT_NAMES[id]);
+    for (size_t i = 0; i < COUNT_OF(other_ways); i++)
+        imports = imports || image_imports(image, other_ways[i]);
+    return imports;
+}
+
+/* Only the C library and static executables are searched, as a search reads every name. */
+static void watch_memory_limits(struct module *module)
+{
+    module->may_call_limits = may_call_limits(module->image);
+    bool is_static = module->is_executable && !image_interpreter(module->image);
+    if (!is_static && strncmp(basename(module->path), "libc.so", strlen("libc.so")) != 0)
+        return;
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++) {
+        link_addr address = image_symbol(module->image, LIMIT_NAMES[id]);
+        if (address)
+            array_push(&module->watches,
+                       (struct watch){.address = address, .kind = EVENT_REQUEST, .id = id});
+    }
+}
+
+void watches_find(const struct modules *modules, struct module *module)
+{
+    watch_array *watches = &module->watches;
+    watches->count = 0;
+    link_addr loader = image_symbol(module->image, "_dl_debug_state");
+    module->is_loader = loader != 0;
+    module->loader_state = loader ? image_symbol(module->image, "_r_debug") : 0;
+    if (loader)
+        array_push(watches,
+                   (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});
+    link_addr notify = log_note_of(module->image).notify;
+    if (notify)
+        array_push(watches, (struct watch){
+                                .address = notify, .kind = EVENT_REQUEST, .id = WATCH_LOG_SWITCH});
+    watch_memory_limits(module);
+    if (modules->scope->heap)
+        allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
+}
+
+void watches_note_missing(struct modules *modules, struct module *module)
+{
+    array_each(watch, &module->watches) {
+        if (watch->id < WATCH_ALLOCATOR || watch->planted)
+            continue;
+        size_t count;
+        const struct image_function *functions = image_functions(module->image, &count);
+        uint32_t function = image_function_at(module->image, watch->address);
+        const char *name = function == NO_INDEX ? NULL : functions[function].symbol;
+        AUTO_FREE char *note = memory_format(
+            "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
+            name ?: "an allocator", module->path);
+        recording_add_note(modules->writer, note);
+    }
+}
+
+bool watches_are_only_limits(const struct module *module)
+{
+    array_each(watch, &module->watches)
+        if (watch->id < WATCH_SETRLIMIT || watch->id >= COUNT_OF(LIMIT_NAMES))
+            return false;
+    return true;
+}
+
+bool watches_have_heap(const struct module *module)
+{
+    array_each(watch, &module->watches)
+        if (watch->id == WATCH_ALLOCATOR + ALLOCATOR_MALLOC && watch->planted)
+            return true;
+    return false;
+}
+
+bool watches_in_allocator(const struct module *module, link_addr address)
+{
+    uint32_t function = image_function_at(module->image, address);
+    if (function == NO_INDEX)
+        return false;
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    array_each(watch, &module->watches)
+        if (watch->id >= WATCH_ALLOCATOR && watch->planted &&
+            watch->address == functions[functions[function].parent].address)
+            return true;
+    return false;
+}

@@ -1,0 +1,204 @@
+#include "launcher/probes/parking.h"
+
+#include "base/clock.h"
+#include "base/kernel.h"
+#include "launcher/attach/attach.h"
+#include "launcher/attach/leftovers.h"
+#include "launcher/dispatch.h"
+#include "launcher/hiding/restart.h"
+#include "launcher/probes/plant.h"
+#include "launcher/probes/withdraw.h"
+#include "launcher/target/procfs.h"
+
+/* How often, and for how long, threads are let run to get out of an earlier launcher's stubs. */
+#define LEFTOVER_TRIES 200
+#define LEFTOVER_RUN_US 500
+
+/* How long a detach waits for a large write that its stop has cut in two. */
+#define PATIENCE_NS (2 * NS_PER_S)
+
+/* How long a space stands still for a thread that waits for a disk or a vfork child. */
+#define SLOW_STOP_NS (3 * NS_PER_MS)
+
+void parking_set_fates(struct tracer *tracer, enum space_fate fate)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        struct space *space = thread->process->space;
+        if (space->fate == SPACE_DETACHED || space->fate == fate || thread->state == THREAD_EXITING)
+            continue;
+        if (fate == SPACE_TO_PLACE)
+            plant_plan(space, thread->tid);
+        space->fate = fate;
+    }
+    tracer->parking = true;
+}
+
+static bool is_writing(const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    return space->fate == SPACE_DETACHED && restart_is_midway(thread) &&
+           (!space->patience_ends_ns || clock_now_ns() < space->patience_ends_ns);
+}
+
+/* The parent of a vfork child cannot stop until the child has gone on to exec or exit. While a
+ * thread is awaited the others run, since it may be waiting for one of them. */
+bool parking_wants(const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    if (space->fate == SPACE_STAYS || (thread->vforked && space->users > 1) || thread->trap_pending)
+        return false;
+    return !is_writing(thread) && (!space->awaits_thread || thread->was_awaited);
+}
+
+/* A leader that was seized after its exit stop reports nothing while other threads live. */
+static void find_slow_threads(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        if (thread->state != THREAD_RUNNING || !thread->interrupted || thread->slow_to_stop ||
+            thread->process->space->fate == SPACE_STAYS)
+            continue;
+        AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+        thread->slow_to_stop = procfs_state(status) == 'D';
+        if (procfs_state(status) == 'Z')
+            tracer_end_thread(tracer, thread);
+    }
+}
+
+/* Notes what each space is still waiting for. */
+static void survey(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        thread->process->space->is_waiting = thread->process->space->awaits_thread = false;
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        struct space *space = thread->process->space;
+        if (thread->state == THREAD_EXITING || !(thread->slow_to_stop || is_writing(thread)))
+            continue;
+        space->awaits_thread = thread->was_awaited = true;
+        if (!thread->slow_to_stop && !space->patience_ends_ns)
+            space->patience_ends_ns = clock_now_ns() + PATIENCE_NS;
+    }
+}
+
+/* An interrupt is reported before a trap that was already on its way. */
+static bool has_trap_pending(struct thread *thread)
+{
+    if (!space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread))))
+        return false;
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    return procfs_field(status, "SigPnd", 16, 0) & ~thread_signal_mask(thread) &
+           signal_bit(SIGTRAP);
+}
+
+bool parking_take(struct tracer *tracer, struct thread *thread)
+{
+    if (!parking_wants(thread))
+        return false;
+    tracer->parking = true;
+    thread->trap_pending = has_trap_pending(thread);
+    if (!thread->trap_pending)
+        thread->state = THREAD_PARKED;
+    return !thread->trap_pending;
+}
+
+static void release_all(struct tracer *tracer, struct space *space)
+{
+    tracer_each_in(thread, tracer, space)
+        if (thread->state == THREAD_PARKED || thread->state == THREAD_STOPPED)
+            dispatch_release(tracer, thread);
+}
+
+/* Returns the space's next fate. */
+static enum space_fate place(struct tracer *tracer, struct thread *any)
+{
+    /* A pause may have ended before it took effect, and libraries were not followed meanwhile. */
+    struct space *space = any->process->space;
+    withdraw_probes(tracer, any);
+    if (space->has_leftovers && !leftovers_remove(tracer, any)) {
+        if (++space->leftover_tries < LEFTOVER_TRIES) {
+            release_all(tracer, space);
+            usleep(LEFTOVER_RUN_US);
+            return SPACE_TO_PLACE;
+        }
+        plant_note_samples_only(
+            tracer, any->process->command,
+            error_new("a thread stays in the probes of a cyglaunch that was killed"));
+        return SPACE_STAYS;
+    }
+    if (!scope_plants(tracer->modules.scope) || tracer->paused || space->probed ||
+        !plant_place(tracer, any))
+        return SPACE_STAYS;
+    release_all(tracer, space);
+    plant_write_stubs(tracer, space);
+    return SPACE_TO_PROBE;
+}
+
+static void detach(struct tracer *tracer, struct thread *any)
+{
+    struct space *space = any->process->space;
+    withdraw_probes(tracer, any);
+    withdraw_memory(any);
+    tracer_each_in(thread, tracer, space)
+        if (thread->state == THREAD_PARKED || thread->state == THREAD_STOPPED)
+            withdraw_thread(tracer, thread);
+}
+
+static void carry_out_fate(struct tracer *tracer, struct thread *any)
+{
+    struct space *space = any->process->space;
+    enum space_fate fate = space->fate, next = SPACE_STAYS;
+    space->fate = SPACE_STAYS;
+    space->users++;
+    tracer->parking_looks_ns = 0;
+    tracer_each_in(thread, tracer, space)
+        thread->was_awaited = false;
+    if (fate == SPACE_TO_PLACE)
+        next = place(tracer, any);
+    else if (fate == SPACE_TO_PROBE)
+        plant_activate(tracer, any);
+    else if (fate == SPACE_UNPROBED)
+        withdraw_probes(tracer, any);
+    else
+        detach(tracer, any);
+    release_all(tracer, space);
+    space->fate = fate == SPACE_DETACHED ? fate : next;
+    space_release(space);
+}
+
+/* Returns a parked thread of a space that has no other kind, or NULL. */
+static struct thread *gather(struct tracer *tracer)
+{
+    tracer->parking = false;
+    survey(tracer);
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+        if (thread->process->space->fate == SPACE_STAYS || thread->state == THREAD_EXITING)
+            continue;
+        tracer->parking = true;
+        if (thread->state == THREAD_HELD ||
+            (thread->state == THREAD_PARKED && !parking_wants(thread)))
+            dispatch_release(tracer, thread);
+        if (parking_wants(thread) &&
+            (thread->state == THREAD_RUNNING || thread->state == THREAD_LISTENING))
+            thread_interrupt(thread);
+        thread->process->space->is_waiting |= thread->state != THREAD_PARKED;
+    }
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (thread->state == THREAD_PARKED && !thread->process->space->is_waiting)
+            return thread;
+    return NULL;
+}
+
+void parking_step(struct tracer *tracer)
+{
+    for (struct thread *any; tracer->parking && (any = gather(tracer));) {
+        /* A thread that was inside clone when it was seized made one that is not traced. */
+        bool missed = any->process->space->fate == SPACE_TO_PLACE && tracer->attached &&
+                      attach_new_threads(tracer, any->process);
+        if (!missed)
+            carry_out_fate(tracer, any);
+    }
+    if (!tracer->parking || clock_now_ns() < tracer->parking_looks_ns)
+        return;
+    if (tracer->parking_looks_ns)
+        find_slow_threads(tracer);
+    tracer->parking_looks_ns = clock_now_ns() + SLOW_STOP_NS;
+}

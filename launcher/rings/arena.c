@@ -1,0 +1,288 @@
+#include "launcher/rings/arena.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "base/hash.h"
+#include "base/kernel.h"
+#include "launcher/attach/journal.h"
+
+/* Only pages that are written to take memory. */
+#define PREFERRED_SIZE (UINT64_C(1) << 30)
+
+#define MIN_SEGMENTS 2
+#define MAX_LENDERS 4
+
+struct arena_header {
+    struct journal journal;
+    _Alignas(64) uint64_t sequence;
+    _Alignas(64) uint32_t no_owner;
+    uint8_t unheard_bell;
+    _Alignas(64) uint8_t bells[ARENA_MAX_RINGS];
+};
+
+#define HEADER_SIZE page_ceiling(sizeof(struct arena_header))
+
+/* The last segment spills into the start of a page of its own. */
+static size_t ring_size(uint32_t segments)
+{
+    return RING_DATA + (size_t)segments * RING_SEGMENT_SIZE + PAGE_BYTES;
+}
+
+/* The launcher sizes the file, so the limit on file size that counts is its own. */
+size_t arena_size_for(pid_t pid)
+{
+    struct rlimit file, space = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &file);
+    prlimit(pid, RLIMIT_AS, NULL, &space);
+    size_t size = page_floor(
+        MIN(PREFERRED_SIZE, MIN(file.rlim_cur, space.rlim_cur / ARENA_ADDRESS_SPACE_SHARE)));
+    return size > HEADER_SIZE + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
+}
+
+static target_addr address_in_target(const struct arena *arena, const void *field)
+{
+    return arena->address + (target_addr)((const uint8_t *)field - (const uint8_t *)arena->header);
+}
+
+void arena_shrink(struct arena *arena, size_t size)
+{
+    arena->usable = MAX(arena->used, MIN(arena->usable, page_floor(size)));
+}
+
+void *arena_reserve(struct arena *arena, size_t size)
+{
+    if (page_ceiling(size) > arena->usable - arena->used)
+        return NULL;
+    void *start = (uint8_t *)arena->header + arena->used;
+    arena->used += page_ceiling(size);
+    return start;
+}
+
+static void connect_ring(const struct arena *arena, struct ring_header *header, const void *bell,
+                         const void *owner)
+{
+    header->position = RING_SLACK;
+    header->bell = address_in_target(arena, bell);
+    header->owner = address_in_target(arena, owner);
+    header->sequence = address_in_target(arena, &arena->header->sequence);
+}
+
+/* Stubs read the first word of a robust mutex, where the kernel clears the owner when the launcher
+ * dies. The mutex also holds the C library's pointers, which the target must not reach. So only its
+ * first eight bytes are in the arena, at the end; the rest is on a private page behind it. */
+static pthread_mutex_t *owner_of(const struct arena *arena)
+{
+    return (pthread_mutex_t *)((uint8_t *)arena->header + arena->size - sizeof(uint64_t));
+}
+
+static void hold_ownership(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+    pthread_mutex_lock(mutex);
+}
+
+/* Unlocking fails, and leaves the mutex on the library's list, unless it has the right owner. */
+static void give_up_ownership(pthread_mutex_t *mutex)
+{
+    *(uint64_t *)mutex = (uint64_t)gettid();
+    pthread_mutex_unlock(mutex);
+}
+
+static void *map_with_private_page(int fd, size_t size)
+{
+    const int access = PROT_READ | PROT_WRITE;
+    void *base = mmap(NULL, size + PAGE_BYTES, access, MAP_SHARED, fd, 0);
+    if (base == MAP_FAILED || mmap((uint8_t *)base + size, PAGE_BYTES, access,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+        return base;
+    munmap(base, size + PAGE_BYTES);
+    return MAP_FAILED;
+}
+
+struct error *arena_create(int fd, target_addr address, size_t size, struct arena **list,
+                           struct arena **out)
+{
+    if (ftruncate(fd, (off_t)size) < 0)
+        return error_errno("cannot size the memory for events");
+    void *base = map_with_private_page(fd, size);
+    if (base == MAP_FAILED)
+        return error_errno("cannot map the memory for events");
+
+    struct arena *arena = NEW(struct arena);
+    *arena = (struct arena){.users = 1,
+                            .header = base,
+                            .address = address,
+                            .size = size,
+                            .used = HEADER_SIZE,
+                            .usable = size - PAGE_BYTES, /* The last page holds the owner. */
+                            .list = list};
+    hold_ownership(owner_of(arena));
+    connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unheard_bell,
+                 &arena->header->no_owner);
+    DL_APPEND(*list, arena);
+    *out = arena;
+    return NULL;
+}
+
+struct arena *arena_share(struct arena *arena)
+{
+    arena->users++;
+    return arena;
+}
+
+void arena_abandon(struct arena *arena)
+{
+    *(volatile uint32_t *)owner_of(arena) = 0;
+}
+
+void arena_release(struct arena *arena)
+{
+    if (--arena->users)
+        return;
+    DL_DELETE(*arena->list, arena);
+    give_up_ownership(owner_of(arena));
+    munmap(arena->header, arena->size + PAGE_BYTES);
+    array_each(ring, &arena->rings)
+        free(*ring);
+    array_free(&arena->rings);
+    array_free(&arena->free_rings);
+    array_free(&arena->lenders);
+    array_free(&arena->journaled);
+    free(arena);
+}
+
+/* A ring must outlast a nap of the launcher, but a thousand of them must not take gigabytes. */
+static uint32_t choose_segments(const struct arena *arena, bool shares_core)
+{
+    size_t rings = arena->rings.count;
+    uint32_t segments = rings < 4 ? 64 : rings < 72 ? 16 : rings < 256 ? 4 : MIN_SEGMENTS;
+    /* On one core, it must outlast a time slice. */
+    if (shares_core && !rings)
+        segments = RING_MAX_SEGMENTS;
+    while (segments > MIN_SEGMENTS &&
+           ring_size(segments) > (arena->usable - arena->used) / (8 + rings * 4))
+        segments /= 2;
+    return segments;
+}
+
+static struct ring *make_ring(struct arena *arena, uint32_t segments)
+{
+    struct ring_header *header =
+        arena->rings.count < ARENA_MAX_RINGS ? arena_reserve(arena, ring_size(segments)) : NULL;
+    if (!header)
+        return NULL;
+    struct ring *ring = NEW(struct ring);
+    ring->arena = arena;
+    ring->segments = segments;
+    ring->header = header;
+    ring->address = address_in_target(arena, ring->header + 1);
+    ring->header->mask = segments - 1;
+    ring->index = (uint32_t)arena->rings.count;
+    connect_ring(arena, ring->header, &arena->header->bells[ring->index], owner_of(arena));
+    array_push(&arena->rings, ring);
+    return ring;
+}
+
+static void trade_memory(struct ring *ring, struct ring *lender)
+{
+    struct ring mine = *ring;
+    ring->header = lender->header;
+    ring->address = lender->address;
+    ring->segments = lender->segments;
+    lender->header = mine.header;
+    lender->address = mine.address;
+    lender->segments = mine.segments;
+    ring->header->bell = address_in_target(ring->arena, &ring->arena->header->bells[ring->index]);
+    ring->header->timed = mine.header->timed;
+    ring_reset(ring);
+}
+
+void arena_enlarge_ring(struct ring *ring)
+{
+    struct arena *arena = ring->arena;
+    if (ring->segments == RING_MAX_SEGMENTS)
+        return;
+    if (arena->lenders.count) {
+        ring->lender = arena->lenders.items[--arena->lenders.count];
+    } else if (arena->lender_count < MAX_LENDERS &&
+               ring_size(RING_MAX_SEGMENTS) < (arena->usable - arena->used) / 4) {
+        ring->lender = make_ring(arena, RING_MAX_SEGMENTS);
+        arena->lender_count++;
+    }
+    if (ring->lender)
+        trade_memory(ring, ring->lender);
+}
+
+void arena_restore_ring(struct ring *ring)
+{
+    if (!ring->lender)
+        return;
+    trade_memory(ring, ring->lender);
+    array_push(&ring->arena->lenders, TAKE(ring->lender));
+}
+
+struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
+                             bool shares_core)
+{
+    struct ring *ring = arena->free_rings.count
+                            ? arena->free_rings.items[--arena->free_rings.count]
+                            : make_ring(arena, choose_segments(arena, shares_core));
+    if (!ring)
+        return NULL;
+    ring->thread = thread;
+    ring->header->timed = timed;
+    ring_reset(ring);
+    return ring;
+}
+
+void arena_return_ring(struct ring *ring)
+{
+    ring->thread = NULL;
+    array_push(&ring->arena->free_rings, ring);
+}
+
+void arena_disown_ring(struct ring *ring)
+{
+    ring->arena->free_rings.count--;
+    ring->header->owner = address_in_target(ring->arena, &ring->arena->header->no_owner);
+}
+
+target_addr arena_discarding_ring(const struct arena *arena)
+{
+    return arena->address + HEADER_SIZE + RING_DATA;
+}
+
+struct ring *arena_next_ringing(struct arena *arena, size_t *index)
+{
+    uint8_t *bells = arena->header->bells;
+    while (*index < arena->rings.count) {
+        uint8_t *bell = memchr(bells + *index, 1, arena->rings.count - *index);
+        if (!bell)
+            break;
+        __atomic_store_n(bell, 0, __ATOMIC_SEQ_CST);
+        *index = (size_t)(bell - bells) + 1;
+        if (arena->rings.items[*index - 1]->thread)
+            return arena->rings.items[*index - 1];
+    }
+    return NULL;
+}
+
+uint64_t arena_sequence(const struct arena *arena)
+{
+    return __atomic_load_n(&arena->header->sequence, __ATOMIC_ACQUIRE);
+}
+
+void ring_reset(struct ring *ring)
+{
+    ring->header->position = ring->read = ring->written = RING_SLACK;
+    ring->header->reading = ring->header->request = ring->header->full = 0;
+    ring->header->asked = 0;
+}

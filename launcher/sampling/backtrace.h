@@ -1,0 +1,35 @@
+/* A thread's call stack, in two steps: a quick copy while the thread stands still, and the
+ * unwinding, for which it may run again. */
+#pragma once
+
+#include "launcher/target/space.h"
+#include "symbols/unwind.h"
+
+struct backtrace {
+    unwind_frames frames; /* The result, innermost first. */
+
+    struct unwinder *unwinder;
+    struct prologue_reader *prologues;
+    struct space *space;
+    tid_t tid;
+    struct unwind_registers registers;
+    target_addr copied_from;
+    byte_array copy;
+    target_addr page_address; /* Of the last page that was read from outside the copy, or 0. */
+    uint8_t page[4096];
+};
+
+/* A zeroed backtrace is ready for use. Keep it for the next stack: it gets faster. */
+void backtrace_free(struct backtrace *backtrace);
+
+/* `registers` are what the unpatched program would have. `stack_top` is a guess at where the stack
+ * ends, or 0. Whatever is not copied is read from the process when it is needed. */
+void backtrace_copy(struct backtrace *backtrace, struct space *space, tid_t tid,
+                    const struct registers *registers, target_addr stack_top);
+
+/* The same for a thread of which only these two registers are known. */
+void backtrace_copy_blocked(struct backtrace *backtrace, struct space *space, tid_t tid,
+                            target_addr pc, target_addr sp, target_addr stack_top);
+
+/* Fills `frames`, once for each copy. False if the stack ends before the thread's root. */
+bool backtrace_unwind(struct backtrace *backtrace);

@@ -1,0 +1,226 @@
+#include "launcher/sampling/sampling.h"
+
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "launcher/hiding/restart.h"
+#include "launcher/sampling/syscall_names.h"
+
+/* A thread rests this long for each frame that was unwound, ten times what that costs, so a very
+ * deep stack is sampled less often. Its samples weigh more. */
+#define REST_PER_FRAME_NS (2 * NS_PER_US)
+
+/* From the moment that a tick takes a core to the moment that it reads the clock. */
+#define TICK_LATENCY_NS (30 * NS_PER_US)
+
+/* A few of the scheduler's time slices. */
+#define STARVED_NS (8 * NS_PER_MS)
+
+/* Room for what lies above the outermost frame's stack pointer. */
+#define STACK_TOP_MARGIN 64
+
+static void charge(struct sampler *sampler, struct thread_sampling *sampling, uint64_t count,
+                   uint64_t ns)
+{
+    stacks_charge(sampler->stacks, &sampling->place, count, ns);
+    sampler->total_ns += ns;
+    sampler->sample_count += count;
+    sampling->sampled = true;
+}
+
+static void stay_until(struct sampler *sampler, struct thread_sampling *sampling, uint64_t until)
+{
+    if (until <= sampling->charged_ns)
+        return;
+    uint64_t ns = until - sampling->charged_ns;
+    sampling->charged_ns = until;
+    sampling->uncounted_ns += ns;
+    charge(sampler, sampling, sampling->uncounted_ns / sampler->period_ns, ns);
+    sampling->uncounted_ns %= sampler->period_ns;
+}
+
+void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
+{
+    stay_until(sampler, sampling, sampler->wall ? now_ns : sampling->seen.ns);
+}
+
+/* Returns whether the stack is whole. */
+static bool unwind_copy(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const unwind_frames *frames = &sampler->backtrace.frames;
+    bool whole = backtrace_unwind(&sampler->backtrace);
+    sampling->stack_top =
+        whole && frames->count > 1 ? frames->items[frames->count - 2].cfa + STACK_TOP_MARGIN : 0;
+    sampling->not_before_ns = sampling->polled_ns + frames->count * REST_PER_FRAME_NS;
+    return whole;
+}
+
+static void set_place(struct sampler *sampler, struct thread_sampling *sampling, bool whole,
+                      const char *waits_in)
+{
+    sampling->place = (struct place){
+        .node = stacks_intern(sampler->stacks, sampling->thread, &sampler->backtrace.frames),
+        .waits_in = waits_in,
+        .thread = sampling->thread->record,
+        .truncated = !whole,
+    };
+}
+
+/* A sleep that a stop cut short goes on under another number. The last stop saw the first one. */
+static const char *name_of_wait(const struct thread *thread, long number)
+{
+    long earlier = registers_syscall(&thread->registers);
+    return syscall_name(number == SYS_restart_syscall && earlier >= 0 ? earlier : number);
+}
+
+bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct thread *thread = sampling->thread;
+    struct blocked_call call;
+    if (!activity_blocked_call(&sampling->activity, &call))
+        return false;
+    backtrace_copy_blocked(&sampler->backtrace, thread->process->space, thread->tid, call.pc,
+                           call.sp, sampling->stack_top);
+    bool whole = unwind_copy(sampler, sampling);
+    if (activity_cpu_use(&sampling->activity).arrivals != sampling->seen.arrivals)
+        return true; /* It woke meanwhile. The next poll will see that. */
+    set_place(sampler, sampling, whole, name_of_wait(thread, call.number));
+    sampling->has_place = true;
+    /* /proc does not show the frame pointer, which some code needs. */
+    return whole;
+}
+
+void sampler_capture(struct sampler *sampler, struct thread *thread)
+{
+    struct thread_sampling *sampling = thread->sampling;
+    if (!sampling || !sampling->requested)
+        return;
+    sampler_digest(sampler);
+    sampling->requested = false;
+    sampler->awake_until_ns = 0;
+    struct registers registers = *thread_registers(thread);
+    if (!registers_pc(&registers))
+        return;
+    struct space *space = thread->process->space;
+    const struct placed_plan *placed = space_stub_at(space, registers_pc(&registers));
+    sampler->capture = (struct capture){
+        .from = sampling,
+        .in_stub = placed && !stub_show_original(placed, &registers),
+        .native = registers_are_native(&registers),
+        .syscall = registers_syscall(&registers),
+        .use = activity_cpu_use(&sampling->activity),
+        .at_ns = clock_now_ns(),
+    };
+    if (!sampler->capture.in_stub)
+        backtrace_copy(&sampler->backtrace, space, thread->tid, &registers, sampling->stack_top);
+}
+
+static bool only_waits(long syscall)
+{
+    static const long waits[] = {
+        SYS_futex,           SYS_nanosleep,    SYS_clock_nanosleep, SYS_restart_syscall,
+        SYS_sched_yield,     SYS_poll,         SYS_ppoll,           SYS_select,
+        SYS_pselect6,        SYS_epoll_wait,   SYS_wait4,           SYS_waitid,
+        SYS_epoll_pwait,     SYS_epoll_pwait2, SYS_pause,           SYS_rt_sigsuspend,
+        SYS_rt_sigtimedwait,
+    };
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        if (waits[i] == syscall)
+            return true;
+    return false;
+}
+
+/* A thread that was off its core at the tick shows where it left the core, and that is more often
+ * a system call than its CPU time would have it. A thread that the tick itself preempted is fine.
+ */
+static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampling,
+                    const struct capture *capture)
+{
+    bool moved = capture->use.arrivals != sampling->seen.arrivals;
+    uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
+    bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->requested_ns;
+    if (stale) {
+        /* Where ticks never find the thread on its core, a preemption in its own code must do. */
+        bool starved = capture->use.ns > sampling->charged_ns + sampler->period_ns + STARVED_NS;
+        if (!starved && (capture->syscall >= 0 || !sampling->saw_stale))
+            return false;
+    }
+    if (moved && capture->syscall >= 0) {
+        uint64_t before = sampling->preemptions;
+        if (only_waits(capture->syscall))
+            return false;
+        sampling->preemptions = activity_preemptions(&sampling->activity);
+        if (sampling->preemptions == before)
+            return false; /* It was asleep. */
+    }
+    sampling->saw_stale = stale;
+    return true;
+}
+
+/* The CPU clock lags while a thread runs, so the call that it was finishing is settled only now. */
+static void settle_last_call(struct sampler *sampler, struct thread_sampling *sampling,
+                             const struct capture *capture)
+{
+    uint64_t since = sampling->requested_ns - sampling->stayed_ns;
+    if (sampling->stayed_ns && !sampler->wall && capture->use.ns > since)
+        stay_until(sampler, sampling, capture->use.ns - since);
+    sampling->stayed_ns = 0;
+}
+
+/* A sample weighs the CPU time since the one before. */
+static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sampling,
+                            const struct capture *capture)
+{
+    uint64_t period = sampler->period_ns;
+    uint64_t ns =
+        capture->use.ns > sampling->charged_ns ? capture->use.ns - sampling->charged_ns : 0;
+    /* A stop waits for the end of a system call. The time since the last tick belongs to the next
+     * tick, or else calls would gain at the cost of the code that follows them. */
+    uint64_t since_tick = capture->at_ns - sampling->polled_ns;
+    if (capture->syscall >= 0 && since_tick < ns)
+        ns -= since_tick;
+    sampling->charged_ns += ns;
+    if (!capture->use.arrivals)
+        ns = period;
+    /* The first sample of a thread also stands for those that ended between two ticks. */
+    if (!sampling->sampled && ns < period) {
+        uint64_t taken = sampler->missed_ns < period - ns ? sampler->missed_ns : period - ns;
+        sampler->missed_ns -= taken;
+        ns += taken;
+    }
+    charge(sampler, sampling, 1 + (capture->syscall >= 0 ? sampling->ticks_pending : 0), ns);
+}
+
+void sampler_digest(struct sampler *sampler)
+{
+    const struct capture *capture = &sampler->capture;
+    struct thread_sampling *sampling = TAKE(sampler->capture.from);
+    if (!sampling)
+        return;
+    settle_last_call(sampler, sampling, capture);
+    bool unfair = !sampler->wall && !is_fair(sampler, sampling, capture);
+    bool waits = capture->syscall >= 0 && sampling->blocked_ns;
+    sampling->seen = capture->use;
+    sampling->off_core = true;
+    sampling->blocked_ns = 0;
+    sampling->has_place = restart_is_following(sampling->thread) || waits;
+    sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
+    if (unfair && !sampling->has_place)
+        return;
+    if (capture->in_stub) {
+        sampling->place = (struct place){.thread = sampling->thread->record};
+    } else {
+        bool whole = unwind_copy(sampler, sampling) && capture->native;
+        if (!capture->native)
+            sampler->backtrace.frames.count = 1;
+        bool same_wait = capture->syscall == SYS_restart_syscall && sampling->place.waits_in;
+        set_place(sampler, sampling, whole,
+                  !waits      ? NULL
+                  : same_wait ? sampling->place.waits_in
+                              : syscall_name(capture->syscall));
+    }
+    if (sampler->wall)
+        sample_stay(sampler, sampling, capture->at_ns);
+    else if (!unfair)
+        charge_cpu_time(sampler, sampling, capture);
+}

@@ -1,0 +1,70 @@
+/* Runs system calls in a stopped thread, and leaves it as it was. */
+#pragma once
+
+#include <limits.h>
+
+#include "arch/remote_call.h"
+#include "launcher/target/space.h"
+#include "launcher/target/thread.h"
+
+#define INJECT_MAX_QUEUED 8
+
+/* The most that inject_bytes takes. */
+#define INJECT_MAX_BYTES (PATH_MAX + 64)
+
+struct injection {
+    struct thread *thread;
+    bool at_exec; /* The thread is at its exec stop, not at one from thread_interrupt. */
+
+    enum {
+        INJECTION_UNTRIED,
+        INJECTION_READY,
+        INJECTION_REFUSED,
+        INJECTION_LOST
+    } state;
+    struct registers saved;
+    uint64_t signal_mask;
+    bool owes_sigstop;
+    target_addr code, frame;
+
+    /* Set it where the thread dies with the launcher. At an exec, calls then end in a trap, which
+     * takes one stop for any number of them in place of two for each. */
+    bool may_trap;
+    struct remote_step queued[INJECT_MAX_QUEUED];
+    size_t queued_count;
+    int64_t queue_failure;
+};
+
+/* Costs nothing until the first call. Needs the space's maps to have been read. */
+#define INJECTION(name, on, is_at_exec)                                                            \
+    CLEANUP(inject_end) struct injection name = {.thread = (on), .at_exec = (is_at_exec)}
+
+/* Returns the call's result: a negative errno on failure, which is -EPERM where a seccomp filter
+ * might have killed the thread, and -ESRCH if it has died. */
+int64_t inject_call(struct injection *injection, struct remote_call call);
+
+#define INJECT(injection, number, ...)                                                             \
+    inject_call(injection, (struct remote_call){number, {__VA_ARGS__}})
+
+/* For a call that is all but sure to return `expected`. It may be put off, and taken to have done
+ * so until inject_flush says otherwise. */
+int64_t inject_expecting(struct injection *injection, int64_t expected, struct remote_call call);
+
+#define INJECT_EXPECTING(injection, expected, number, ...)                                         \
+    inject_expecting(injection, (int64_t)(expected), (struct remote_call){number, {__VA_ARGS__}})
+
+/* Makes the calls that were put off. Returns 0, or the negative errno of the first that failed. */
+int64_t inject_flush(struct injection *injection);
+
+/* These copy a little data to the thread's stack for the next call, and return its address. */
+target_addr inject_bytes(struct injection *injection, const void *bytes, size_t size);
+target_addr inject_string(struct injection *injection, const char *text);
+
+/* Whether `pc` is in the code of an injected call, as after the death of an earlier launcher. */
+bool inject_holds(const struct space *space, target_addr pc);
+
+/* Detaches the thread, which then makes the call. If the call returns, the thread goes on as it
+ * was. False if the thread is still traced. */
+bool inject_and_detach(struct injection *injection, struct remote_call call);
+
+void inject_end(struct injection *injection);

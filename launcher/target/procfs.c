@@ -1,0 +1,85 @@
+#include "launcher/target/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+
+#define READ_SIZE 8192
+
+int procfs_open(tid_t tid, const char *name, int flags)
+{
+    AUTO_FREE char *path = memory_format("/proc/%d/%s", tid, name);
+    int fd = open(path, flags | O_CLOEXEC);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        memory_report_exhaustion();
+    return fd;
+}
+
+char *procfs_read(tid_t tid, const char *name, size_t *size)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, name, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    AUTO_ARRAY ARRAY(char) text = {0};
+    ssize_t length;
+    do {
+        array_reserve(&text, READ_SIZE);
+        length = read(fd, text.items + text.count, text.capacity - text.count);
+        if (length < 0)
+            return NULL;
+        text.count += (size_t)length;
+    } while (length);
+    text.items[text.count] = '\0';
+    if (size)
+        *size = text.count;
+    return TAKE(text.items);
+}
+
+uint64_t procfs_field(const char *text, const char *key, int base, uint64_t missing)
+{
+    size_t length = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return strtoull(line + length + 1, NULL, base);
+    }
+    return missing;
+}
+
+char procfs_state(const char *status)
+{
+    static const char key[] = "\nState:\t";
+    const char *line = status ? strstr(status, key) : NULL;
+    return *(line ? line + strlen(key) : "X");
+}
+
+number_list procfs_list(tid_t tid, const char *name)
+{
+    number_list numbers = {0};
+    int fd = procfs_open(tid, name, O_RDONLY | O_DIRECTORY);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return numbers;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            array_push(&numbers, (int)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    return numbers;
+}
+
+char *procfs_command(pid_t pid)
+{
+    size_t size;
+    char *text = procfs_read(pid, "cmdline", &size);
+    if (!text)
+        return memory_string("");
+    while (size && !text[size - 1])
+        size--;
+    for (size_t i = 0; i < size; i++)
+        if (!text[i])
+            text[i] = ' ';
+    return text;
+}

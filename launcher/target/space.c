@@ -1,0 +1,243 @@
+#include "launcher/target/space.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/kernel.h"
+#include "launcher/heap/heap.h"
+#include "launcher/hiding/rivals.h"
+#include "launcher/replay/fibers.h"
+#include "launcher/rings/arena.h"
+#include "launcher/target/procfs.h"
+
+/* The descriptor is opened at once and kept: a process that makes itself undumpable can still be
+ * read through it. */
+static struct space *create(struct modules *modules, tid_t tid)
+{
+    struct space *space = NEW(struct space);
+    space->users = 1;
+    space->modules = modules;
+    space->memory_fd = procfs_open(tid, "mem", O_RDWR);
+    return space;
+}
+
+static struct module *find_executable(const struct space *space, tid_t tid)
+{
+    AUTO_FREE char *link = memory_format("/proc/%d/exe", tid);
+    char path[PATH_MAX] = "";
+    if (readlink(link, path, sizeof path - 1) > 0)
+        array_each(mapping, &space->mappings)
+            if (strcmp(maps_find(&space->maps, mapping->start)->path, path) == 0)
+                return mapping->module;
+    return NULL;
+}
+
+struct space *space_open(struct modules *modules, tid_t tid)
+{
+    struct space *space = create(modules, tid);
+    space->fibers = fibers_create();
+    space_refresh(space, tid);
+    space->executable = find_executable(space, tid);
+    if (!space->executable)
+        return space;
+    space->executable->is_executable = space->executable->is_program = true;
+    space->has_rival |= rivals_include_executable(space->executable->image);
+    return space;
+}
+
+#define COPY_ARRAY(to, from)                                                                       \
+    ((from)->count ? (void)array_append(to, (from)->items, (from)->count) : (void)0)
+
+struct space *space_copy(const struct space *parent, tid_t tid)
+{
+    struct space *space = create(parent->modules, tid);
+    space->executable = parent->executable;
+    space->has_rival = parent->has_rival;
+    space->fibers = fibers_copy(parent->fibers);
+    space->arena = parent->arena ? arena_share(parent->arena) : NULL;
+    space->probed = parent->probed;
+    space->arena_mapped = parent->arena_mapped;
+    space->fate = parent->fate;
+    space->has_leftovers = parent->has_leftovers;
+    space->leftover_fd = parent->leftover_fd;
+    COPY_ARRAY(&space->mappings, &parent->mappings);
+    COPY_ARRAY(&space->plantings, &parent->plantings);
+    COPY_ARRAY(&space->stub_areas, &parent->stub_areas);
+
+    /* Stubs are written while the parent runs, so the fork may have come before them. */
+    array_each(planting, &space->plantings)
+        if (planting->state == PLANTING_READY)
+            planting->state = PLANTING_PLACED;
+    return space;
+}
+
+void space_release(struct space *space)
+{
+    if (--space->users)
+        return;
+    if (space->memory_fd >= 0)
+        close(space->memory_fd);
+    if (space->arena)
+        arena_release(space->arena);
+    if (space->heap)
+        heap_finish(space->heap);
+    fibers_free(space->fibers);
+    maps_free(&space->maps);
+    array_free(&space->mappings);
+    array_free(&space->plantings);
+    array_free(&space->stub_areas);
+    free(space);
+}
+
+static struct module *open_module(struct space *space, const struct map *map, tid_t tid)
+{
+    if (strcmp(map->path, "[vdso]") == 0) {
+        size_t size = map->end - map->start;
+        AUTO_FREE void *bytes = memory_alloc(size, 1);
+        return space_read(space, map->start, bytes, size)
+                   ? modules_open_bytes(space->modules, bytes, size, map->path)
+                   : NULL;
+    }
+    int fd = map->inode && map->path[0] == '/' ? maps_open_file(map, tid) : -1;
+    return fd < 0 ? NULL : modules_open(space->modules, fd, map->path);
+}
+
+static bool is_loaded(const struct space *space, const struct mapping *mapping)
+{
+    size_t count;
+    const struct image_segment *segment = image_segments(mapping->module->image, &count);
+    for (; count--; segment++) {
+        target_addr address = segment->address + mapping->bias;
+        const struct map *map = maps_find(&space->maps, address);
+        if (segment->file_size && (!map || map->shared || map->inode != mapping->inode ||
+                                   map->offset + (address - map->start) != segment->file_offset))
+            return false;
+    }
+    return mapping->inode != 0;
+}
+
+static struct mapping describe(struct space *space, const struct map *map, tid_t tid)
+{
+    struct mapping mapping = {.start = map->start, .end = map->end, .inode = map->inode};
+    struct module *module = open_module(space, map, tid);
+    space->has_rival |= module && rivals_include_library(basename(module->path));
+    size_t count = 0;
+    const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
+    for (; count-- && !mapping.module; segment++)
+        if (segment->executable && map->offset >= page_floor(segment->file_offset) &&
+            map->offset < segment->file_offset + segment->file_size) {
+            mapping.module = module;
+            mapping.bias = map->start - map->offset - (segment->address - segment->file_offset);
+        }
+    return mapping;
+}
+
+void space_refresh(struct space *space, tid_t tid)
+{
+    if (!maps_read(&space->maps, tid))
+        return;
+    __typeof__(space->mappings) fresh = {0};
+    bool changed = false;
+    array_each(map, &space->maps) {
+        if (!map->executable)
+            continue;
+        const struct mapping *known = space_mapping_at(space, map->start);
+        if (known &&
+            (known->start != map->start || known->end != map->end || known->inode != map->inode))
+            known = NULL;
+        struct mapping mapping = known ? *known : describe(space, map, tid);
+        if (mapping.module && !mapping.loaded)
+            mapping.loaded = is_loaded(space, &mapping);
+        array_push(&fresh, mapping);
+        changed |= !known;
+    }
+    space->generation += changed || fresh.count != space->mappings.count;
+    array_free(&space->mappings);
+    space->mappings = fresh;
+}
+
+bool space_forget_unmapped(struct space *space)
+{
+    size_t kept = 0, count = space->plantings.count;
+    AUTO_FREE bool *is_mapped = memory_alloc(count, sizeof *is_mapped);
+    array_each(mapping, &space->mappings) {
+        const struct planting *planting = space_planting_of(space, mapping);
+        if (planting)
+            is_mapped[planting - space->plantings.items] = true;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (is_mapped[i])
+            space->plantings.items[kept++] = space->plantings.items[i];
+    space->plantings.count = kept;
+    if (kept < count && space->heap)
+        heap_forget_addresses(space->heap);
+    return kept < count;
+}
+
+const struct mapping *space_mapping_at(const struct space *space, target_addr address)
+{
+    size_t count = array_count_up_to(&space->mappings, start, address);
+    return count && address < space->mappings.items[count - 1].end
+               ? &space->mappings.items[count - 1]
+               : NULL;
+}
+
+const struct planting *space_planting_of(const struct space *space, const struct mapping *mapping)
+{
+    const struct planting *all = space->plantings.items;
+    for (size_t i = array_count_up_to(&space->plantings, placed.bias, mapping->bias);
+         i-- && all[i].placed.bias == mapping->bias;)
+        if (all[i].module == mapping->module)
+            return &all[i];
+    return NULL;
+}
+
+const struct placed_plan *space_stub_at(const struct space *space, target_addr pc)
+{
+    array_each(planting, &space->plantings)
+        if (space->probed && planting->placed.plan && stub_holds(&planting->placed, pc))
+            return &planting->placed;
+    return NULL;
+}
+
+const struct placed_plan *space_plan_at(const struct space *space, target_addr address)
+{
+    array_each(planting, &space->plantings) {
+        const struct plan *plan = planting->placed.plan;
+        link_addr linked = address - planting->placed.bias;
+        if (space->probed && plan && linked >= plan->low && linked <= plan->high)
+            return &planting->placed;
+    }
+    return NULL;
+}
+
+target_addr space_displaced_to(const struct space *space, target_addr address)
+{
+    const struct placed_plan *placed = space_plan_at(space, address);
+    uint32_t offset = placed ? plan_displaced_to(placed->plan, address - placed->bias) : NO_INDEX;
+    return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
+}
+
+target_addr space_breakpoint_to(const struct space *space, target_addr pc)
+{
+    target_addr site = pc - BREAKPOINT_SIZE;
+    const struct placed_plan *placed = space_plan_at(space, site);
+    uint32_t offset = placed ? plan_breakpoint_at(placed->plan, site - placed->bias) : NO_INDEX;
+    return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
+}
+
+size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size)
+{
+    ssize_t length = pread(space->memory_fd, out, size, (off_t)address);
+    return length < 0 ? 0 : (size_t)length;
+}
+
+bool space_read(void *space, target_addr address, void *out, size_t size)
+{
+    return space_read_some(space, address, out, size) == size;
+}
+
+bool space_write(const struct space *space, target_addr address, const void *bytes, size_t size)
+{
+    return pwrite(space->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
+}

@@ -1,0 +1,116 @@
+/* An address space: its memory, and the code that is mapped in it. Threads share one, and so do a
+ * vfork child and its parent. */
+#pragma once
+
+#include "arch/stub.h"
+#include "launcher/modules/module.h"
+#include "launcher/target/maps.h"
+
+/* A range of executable memory. */
+struct mapping {
+    target_addr start, end;
+    struct module *module; /* NULL for anonymous code. */
+    target_addr bias;
+    uint64_t inode;
+    bool loaded; /* Part of a module that was mapped whole, as a loader does. */
+};
+
+enum planting_state {
+    PLANTING_PLACED,  /* Its stubs have room. */
+    PLANTING_READY,   /* They are written. */
+    PLANTING_PATCHED, /* So are its sites. */
+};
+
+/* A module that was offered its probes in this space. */
+struct planting {
+    struct module *module;
+    struct placed_plan placed; /* No plan if it has none here. */
+    enum planting_state state;
+    uint32_t recorded_for; /* The last process record that has it as probed, plus one. */
+};
+
+/* Memory that was mapped for stubs. */
+struct stub_area {
+    target_addr start, end;
+};
+
+/* Anything but SPACE_STAYS is carried out once all its threads are parked. */
+enum space_fate {
+    SPACE_STAYS,
+    SPACE_TO_PLACE, /* Gets memory for probes, and then the next fate. */
+    SPACE_TO_PROBE,
+    SPACE_UNPROBED, /* Loses its probes, and is still sampled. */
+    SPACE_DETACHED,
+};
+
+struct space {
+    unsigned users;
+    int memory_fd;
+    struct modules *modules;
+    struct module *executable;
+    unsigned generation;            /* Goes up when `mappings` changes. */
+    ARRAY(struct mapping) mappings; /* By address. */
+    map_list maps;                  /* All of /proc/PID/maps, as last read. */
+
+    bool has_rival; /* Its program may use ptrace itself. */
+
+    uint64_t sampler_refreshed_ns;
+
+    struct arena *arena; /* NULL where there are no probes. */
+    size_t arena_mapped; /* So many bytes at its start are mapped here, and its last page. */
+    ARRAY(struct planting) plantings; /* By bias. */
+    ARRAY(struct stub_area) stub_areas;
+    struct fibers *fibers;
+    struct heap *heap; /* Only with --heap. */
+    bool probed;       /* Its threads have rings. */
+
+    enum space_fate fate;
+    bool is_waiting;    /* For a thread to be parked. */
+    bool awaits_thread; /* The others run until that one is ready. */
+    uint64_t patience_ends_ns;
+
+    bool has_leftovers; /* Of a launcher that was killed. */
+    int leftover_fd;
+    unsigned leftover_tries;
+};
+
+/* `tid` is any live thread in it. */
+struct space *space_open(struct modules *modules, tid_t tid);
+
+/* The space of a fork child. It shares the arena. */
+struct space *space_copy(const struct space *parent, tid_t tid);
+
+void space_release(struct space *space);
+
+/* Reads the list of mappings again, and opens the modules that are new. */
+void space_refresh(struct space *space, tid_t tid);
+
+/* Drops the plantings of modules that are no longer mapped. Returns whether there were any. */
+bool space_forget_unmapped(struct space *space);
+
+/* The pointer holds until the next space_refresh. NULL if no code was known to be there. */
+const struct mapping *space_mapping_at(const struct space *space, target_addr address);
+
+/* NULL if the mapping's module has not been offered its probes at this place. */
+const struct planting *space_planting_of(const struct space *space, const struct mapping *mapping);
+
+/* The plan whose stub or island is at `pc`, or NULL. */
+const struct placed_plan *space_stub_at(const struct space *space, target_addr pc);
+
+/* The plan of the module that is mapped at `address`, or NULL. */
+const struct placed_plan *space_plan_at(const struct space *space, target_addr address);
+
+/* The stub address of the instruction at `address`, if only a stub can run it now, or 0. */
+target_addr space_displaced_to(const struct space *space, target_addr address);
+
+/* The stub address for a thread that has trapped with this `pc`, or 0 if that was no probe. */
+target_addr space_breakpoint_to(const struct space *space, target_addr pc);
+
+/* A memory_reader. */
+bool space_read(void *space, target_addr address, void *out, size_t size);
+
+/* Reads up to the first unmapped page. Returns the number of bytes. */
+size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size);
+
+/* Writes to read-only memory too. */
+bool space_write(const struct space *space, target_addr address, const void *bytes, size_t size);
