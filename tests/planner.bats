@@ -52,6 +52,27 @@ assert_jump_share() {
     done
 }
 
+@test "no case of a table in the large code model is patched over" {
+    for flags in -O1 -Os -O2; do
+        compile cases planner/falling_cases.c $flags -mcmodel=large -fno-align-functions
+        profile_unchanged -- ./cases
+        assert_calls fall 900
+        assert_equal "$(verdict ./cases fall)" 'jump fall' $flags
+    done
+}
+
+@test "callers are known after __builtin_longjmp and a goto out of a nested function" {
+    for build in 'gcc -O0' 'gcc -O1' 'gcc -O2 -fcf-protection' 'gcc -fno-pie -no-pie' 'clang -O2'; do
+        # shellcheck disable=SC2086
+        COMPILER=${build%% *} compile jumps planner/builtin_jumps.c ${build#* }
+        profile_unchanged -- ./jumps
+        assert_arc main catch_jump 1000
+        assert_arc catch_jump leaf 1000
+        assert_arc main catch_goto 1000
+        assert_arc catch_goto leaf 1000
+    done
+}
+
 @test "a split stack resumes its function past a return" {
     compile split planner/split_stack.c -Os -fsplit-stack
     profile_unchanged -- ./split

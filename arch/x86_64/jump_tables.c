@@ -37,10 +37,19 @@ struct table {
     link_addr base; /* What its entries count from, or 0 if they are addresses. */
 };
 
-static link_addr read_entry(struct table table, struct cursor *entries)
+/* The large code model has offsets of eight bytes. Read as an offset of four, the upper half of one
+ * would lead to the table itself. */
+static bool has_wide_entries(struct table table, struct cursor entries)
 {
-    return table.base ? table.base + (link_addr)(int32_t)cursor_unsigned(entries, sizeof(int32_t))
-                      : cursor_unsigned(entries, sizeof(link_addr));
+    int64_t first = (int64_t)cursor_unsigned(&entries, sizeof first);
+    return !table.base ||
+           (table.base == table.address && !entries.failed && first == (int32_t)first);
+}
+
+static link_addr read_entry(struct table table, bool is_wide, struct cursor *entries)
+{
+    return table.base + (is_wide ? cursor_unsigned(entries, sizeof(link_addr))
+                                 : (link_addr)(int32_t)cursor_unsigned(entries, sizeof(int32_t)));
 }
 
 /* Returns how many entries lead into the middle of the function. */
@@ -50,11 +59,12 @@ static size_t read_table(struct table_reader *reader, struct part *owner, struct
     size_t size = 0, count = 0;
     const uint8_t *bytes = code_bytes_at(code, table.address, &size);
     struct cursor entries = cursor_over(bytes, size);
+    bool is_wide = has_wide_entries(table, entries);
     /* The next address that is taken ends the table, unless it is some array's biased base. */
     bool is_certain = !table.base || table.base == table.address, has_entry = false;
     for (;;) {
         link_addr at = table.address + size - cursor_left(&entries);
-        link_addr target = read_entry(table, &entries);
+        link_addr target = read_entry(table, is_wide, &entries);
         if (entries.failed)
             break;
         is_certain = is_certain && (at == table.address ||

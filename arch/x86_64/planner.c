@@ -81,7 +81,7 @@ static bool probe_departures(struct layout *layout, const struct part *owner)
         {
             struct instruction instruction = code_instruction(code, part, address);
             struct departure departure = sites_departure(code, part, &instruction);
-            if (departure.kind == DEPARTURE_SWITCH)
+            if (departure.kind == DEPARTURE_SWITCH || departure.kind == DEPARTURE_UNWIND)
                 tactics_place(layout, part, address);
             else if (departure.logs_frame || departure.logs_result)
                 all_placed &= !part->undecodable && (instruction.form.flow == FLOW_BRANCH

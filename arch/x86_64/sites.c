@@ -135,7 +135,8 @@ struct departure sites_departure(const struct code *code, const struct part *par
     if (!(*code_facts(code, instruction->address) & FACT_NOTABLE))
         return (struct departure){0};
     if (instruction->form.flow == FLOW_NEXT)
-        return (struct departure){.kind = DEPARTURE_SWITCH};
+        return (struct departure){
+            .kind = values_unwinds(code, part, instruction) ? DEPARTURE_UNWIND : DEPARTURE_SWITCH};
 
     const struct part *owner = part->owner;
     struct departure departure = {.logs_result = owner->results};

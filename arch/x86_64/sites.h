@@ -12,6 +12,7 @@ enum departure_kind {
     DEPARTURE_THROUGH_SLOT, /* To a linkage stub. */
     DEPARTURE_INDIRECT,
     DEPARTURE_SWITCH, /* To another stack. */
+    DEPARTURE_UNWIND, /* To an older frame. */
 };
 
 struct departure {

@@ -115,6 +115,9 @@ static void emit_instruction(struct builder *builder, const struct instruction *
         assembler_log(assembler, instruction->address, EVENT_SWITCH_OUT, id, NULL);
         assembler_relocate(assembler, instruction);
         assembler_log(assembler, instruction->end, EVENT_SWITCH_IN, id, NULL);
+    } else if (departure.kind == DEPARTURE_UNWIND) {
+        assembler_relocate(assembler, instruction);
+        assembler_log(assembler, instruction->end, EVENT_LAND, LAND_DEPTH_UNKNOWN, NULL);
     } else if (instruction->form.flow == FLOW_JUMP) {
         emit_taken_path(builder, instruction, departure);
     } else if (instruction->form.flow != FLOW_BRANCH) {

@@ -25,11 +25,11 @@ static bool last_writer(const struct code *code, const struct part *part, link_a
     return false;
 }
 
-bool values_origin(const struct code *code, const struct part *part, link_addr address,
-                   unsigned machine_register, struct instruction *out)
+static bool origin(const struct code *code, const struct part *part, link_addr address,
+                   unsigned machine_register, bool same_run, struct instruction *out)
 {
     for (unsigned i = 0; i < MAX_DERIVATIONS; i++) {
-        if (!last_writer(code, part, address, machine_register, true, out))
+        if (!last_writer(code, part, address, machine_register, same_run, out))
             return false;
         if (out->form.operation != OPERATION_MOVE || out->form.has_memory)
             return true;
@@ -37,6 +37,12 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
         machine_register = out->form.source;
     }
     return false;
+}
+
+bool values_origin(const struct code *code, const struct part *part, link_addr address,
+                   unsigned machine_register, struct instruction *out)
+{
+    return origin(code, part, address, machine_register, true, out);
 }
 
 /* Whether the function ever copies or offsets the stack pointer into this register. */
@@ -87,6 +93,46 @@ bool values_switch_stacks(const struct code *code, const struct part *part,
                    !ever_points_at_frame(code, part->owner, from);
     }
     return false;
+}
+
+static bool is_load(const struct instruction *instruction)
+{
+    return instruction->form.operation == OPERATION_MOVE && instruction->form.has_memory;
+}
+
+static bool follows_store_of_stack_pointer(const struct code *code, const struct part *part,
+                                           struct instruction step)
+{
+    while (code_instruction_before(code, part, step.address, &step) && step.form.flow == FLOW_NEXT)
+        if (step.form.has_memory && step.form.source == REGISTER_RSP)
+            return true;
+    return false;
+}
+
+/* The buffer holds the frame pointer, the label unless that is a constant, perhaps the shadow
+ * stack's pointer, and the stack pointer. */
+bool values_unwinds(const struct code *code, const struct part *part,
+                    const struct instruction *load)
+{
+    struct instruction jump = *load, frame, label;
+    for (unsigned i = 0; i < MAX_LOOK_AHEAD && jump.form.flow == FLOW_NEXT; i++) {
+        if (jump.end >= part->end || !code_is_instruction(code, jump.end))
+            return false;
+        jump = code_instruction(code, part, jump.end);
+    }
+    if (!is_load(load) || jump.form.flow != FLOW_INDIRECT_JUMP || jump.form.has_memory ||
+        !origin(code, part, jump.address, REGISTER_RBP, false, &frame) || !is_load(&frame) ||
+        !origin(code, part, jump.address, jump.form.source, false, &label) ||
+        follows_store_of_stack_pointer(code, part, *load))
+        return false;
+    if (!is_load(&label))
+        return (label.form.operation == OPERATION_ADDRESS ||
+                label.form.operation == OPERATION_CONSTANT) &&
+               code_holds(code, label.target) && !code_is_entry(code, label.target) &&
+               !code_in_function(code, part, label.target);
+    link_addr distance = load->target - label.target;
+    return label.target - frame.target == sizeof(target_addr) &&
+           (distance == sizeof(target_addr) || distance == 2 * sizeof(target_addr));
 }
 
 bool values_reads_past_mark(const struct code *code, struct decoder *decoder, link_addr address,

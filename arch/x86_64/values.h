@@ -13,6 +13,11 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
 bool values_switch_stacks(const struct code *code, const struct part *part,
                           const struct instruction *load);
 
+/* Whether it is instead the compiler's own jump to an older frame: __builtin_longjmp, or a goto out
+ * of a nested function. */
+bool values_unwinds(const struct code *code, const struct part *part,
+                    const struct instruction *load);
+
 /* Whether the function's address that `load` takes is then read through, computed with, or passed
  * to a function that copies or unprotects bytes. A program that does so handles that code as data.
  */
