@@ -18,13 +18,22 @@ static void close_outputs(struct outputs **outputs)
         outputs_close(*outputs);
 }
 
-static void note_unmatched(struct recording_writer *writer, const char *option,
-                           const glob_list *globs)
+/* As a note in the recording, or with no writer, on stderr. */
+static void tell_unmatched(const struct scope *scope, struct recording_writer *writer)
 {
-    array_each(glob, globs)
-        if (!glob->matched) {
-            AUTO_FREE char *note = memory_format("%s '%s' matched nothing.", option, glob->pattern);
-            recording_add_note(writer, note);
+    static const char *const flags[] = {"-f", "-x", "-l"};
+    const glob_list *lists[] = {&scope->functions, &scope->excluded, &scope->libraries};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        array_each(glob, lists[i]) {
+            if (glob->matched)
+                continue;
+            AUTO_FREE char *note =
+                memory_format("%s '%s' matched nothing.", flags[i], glob->pattern);
+            AUTO_FREE char *printable = text_printable(note);
+            if (writer)
+                recording_add_note(writer, note);
+            else
+                (void)fprintf(stderr, "cyglaunch: %s\n", printable);
         }
 }
 
@@ -33,9 +42,7 @@ static struct error *record_and_report(struct session *session, struct outputs *
     const struct options *options = session->options;
     struct recording_writer *writer = session->tracer.modules.writer;
     session_run(session);
-    note_unmatched(writer, "-f", &options->scope.functions);
-    note_unmatched(writer, "-x", &options->scope.excluded);
-    note_unmatched(writer, "-l", &options->scope.libraries);
+    tell_unmatched(&options->scope, writer);
     struct error *recording_error = session_finish(session);
     struct error *report_error = outputs_finish(outputs, options->quiet ? NULL : stderr);
     if (!recording_error)
@@ -109,6 +116,7 @@ static struct error *run(struct options *options, int *exit_status)
     if (!options->list)
         return launch(options, path, exit_status);
     TRY(list_program(path, &options->scope, stdout));
+    tell_unmatched(&options->scope, NULL);
     *exit_status = EXIT_SUCCESS;
     return NULL;
 }

@@ -104,14 +104,19 @@ bool candidate_is_better(const struct candidate *a, const struct candidate *b)
     return (order ?: strcmp(b->name, a->name)) > 0;
 }
 
-/* The length of the parent's name in "NAME.cold" or "NAME.cold.N", else 0. */
+/* The length of the parent's name in "NAME.cold" or "NAME.cold.N", else 0. The other two suffixes
+ * are clang's, for blocks in sections of their own. */
 static size_t cold_stem(const char *name)
 {
-    const char *suffix = strstr(name, ".cold");
-    if (!suffix)
-        return 0;
-    const char *rest = suffix + strlen(".cold");
-    return *rest == '\0' || *rest == '.' ? (size_t)(suffix - name) : 0;
+    static const char *const suffixes[] = {".cold", ".__part", ".eh"};
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+            size_t length = strlen(suffixes[i]);
+            if (strncmp(dot, suffixes[i], length) == 0 &&
+                (dot[length] == '\0' || dot[length] == '.'))
+                return (size_t)(dot - name);
+        }
+    return 0;
 }
 
 struct cold_part {

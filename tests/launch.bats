@@ -273,3 +273,8 @@ has_ended() {
     assert_refused 125 --help cyglaunch
     [[ ! -e ran ]]
 }
+
+@test "--list reports a glob that matched nothing" {
+    run -0 --separate-stderr bounded cyglaunch --list -f no_such_name /bin/true
+    assert_contains "$stderr" "-f 'no_such_name' matched nothing"
+}

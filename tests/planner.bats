@@ -87,3 +87,16 @@ assert_jump_share() {
     COMPILER=musl-gcc compile small planner/label_offsets.c -Os -static -Wl,--whole-archive -lc -Wl,--no-whole-archive
     assert_jump_share ./small 995
 }
+
+@test "blocks in sections of their own belong to their function" {
+    clang -O2 -fbasic-block-sections=all -o app -x c - <<<'volatile int sink;
+        __attribute__((noinline)) void leaf(void) { sink++; }
+        __attribute__((noinline)) void pick(int n) { if (n % 3) leaf(); else sink--; sink++; }
+        int main(int count, char **words) { for (int i = 0; i < 30 * count; i++) pick(i); return 0; }'
+    nm app | grep -q 'pick.__part'
+    profile ./app
+    assert_calls pick 30
+    assert_arc main pick 30
+    assert_arc pick leaf 20
+    assert_json '[.functions[] | select(.name | contains("__part"))] == []'
+}
