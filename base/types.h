@@ -18,6 +18,9 @@ typedef pid_t tid_t;
 /* "No such entry", in any 32-bit index. */
 #define NO_INDEX UINT32_MAX
 
+/* A product with this has all of a key's bits mixed into its top ones. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* -1, 0 or 1, for qsort and bsearch. */

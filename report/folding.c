@@ -8,7 +8,7 @@
 /* Multiplies by 2^64 over the golden ratio, and folds the high half back in. */
 static uint64_t mix(uint64_t shape, uint64_t more)
 {
-    shape = (shape + more + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    shape = (shape + more + 1) * GOLDEN_RATIO;
     return shape ^ shape >> 32;
 }
 

@@ -10,7 +10,6 @@
 #define MIN_MEMO_BITS 8
 #define MAX_MEMO_BITS 16
 #define CODE_BYTES_PER_MEMO 32
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 struct memo {
     uint64_t head; /* Its bytes under a set bit, which gives its size. 0 if unused. */

@@ -2,6 +2,7 @@
 
 #include "arch/cache.h"
 #include "arch/ring.h"
+#include "arch/x86_64/opcodes.h"
 
 extern const uint8_t runtime_start[], runtime_pushed[], runtime_popping[], runtime_end[];
 
@@ -16,16 +17,14 @@ enum reg {
     RDI
 };
 
-enum opcode {
+/* Beside those of opcodes.h. */
+enum {
     OP_STORE = 0x89,
     OP_LOAD = 0x8b,
     OP_LEA = 0x8d,
     OP_POP = 0x8f,
     OP_STORE_CONSTANT = 0xc7,
     OP_JRCXZ = 0xe3,
-    OP_CALL = 0xe8,
-    OP_JMP_SHORT = 0xeb,
-    OP_GROUP_5 = 0xff,
 };
 
 enum width {
@@ -33,7 +32,6 @@ enum width {
     QWORD
 };
 
-#define GROUP_5_PUSH 6
 #define PREFIX_GS 0x65
 #define PREFIX_REX_W 0x48
 #define SMALL_FRAME (8 * LOG_SLOT_COUNT)
@@ -68,7 +66,7 @@ static void state_changed(struct sequence *out)
         out->answer = out->state;
 }
 
-static void put_opcode(struct sequence *out, enum width width, enum opcode opcode)
+static void put_opcode(struct sequence *out, enum width width, uint8_t opcode)
 {
     if (width == QWORD)
         PUT(out, PREFIX_REX_W);
@@ -76,7 +74,7 @@ static void put_opcode(struct sequence *out, enum width width, enum opcode opcod
 }
 
 /* opcode reg, [rsp + offset] */
-static void on_stack(struct sequence *out, enum width width, enum opcode opcode, unsigned reg,
+static void on_stack(struct sequence *out, enum width width, uint8_t opcode, unsigned reg,
                      int32_t offset)
 {
     put_opcode(out, width, opcode);
@@ -86,7 +84,7 @@ static void on_stack(struct sequence *out, enum width width, enum opcode opcode,
 }
 
 /* opcode reg, gs:[field] */
-static void on_header(struct sequence *out, enum width width, enum opcode opcode, unsigned reg,
+static void on_header(struct sequence *out, enum width width, uint8_t opcode, unsigned reg,
                       int32_t field)
 {
     PUT(out, PREFIX_GS);
@@ -96,7 +94,7 @@ static void on_header(struct sequence *out, enum width width, enum opcode opcode
 }
 
 /* opcode reg, gs:[rcx + offset] */
-static void on_event(struct sequence *out, enum width width, enum opcode opcode, unsigned reg,
+static void on_event(struct sequence *out, enum width width, uint8_t opcode, unsigned reg,
                      uint32_t offset)
 {
     PUT(out, PREFIX_GS);
@@ -132,7 +130,7 @@ static void mark_pushed(struct sequence *out, uint8_t bytes)
     state_changed(out);
 }
 
-static void move_slots(struct sequence *out, unsigned count, enum opcode direction)
+static void move_slots(struct sequence *out, unsigned count, uint8_t direction)
 {
     for (unsigned slot = 0; slot < count; slot++) {
         on_stack(out, QWORD, direction, SLOT_REGISTERS[slot], (int32_t)slot * 8);
@@ -148,7 +146,7 @@ static void pop_into_event(struct sequence *out, uint32_t offset)
 
 static void store_return_address(struct sequence *out, uint32_t offset)
 {
-    on_stack(out, DWORD, OP_GROUP_5, GROUP_5_PUSH, out->state.frame);
+    on_stack(out, DWORD, OPCODE_GROUP_5, GROUP_5_PUSH, out->state.frame);
     mark_pushed(out, 8);
     pop_into_event(out, offset);
 }
@@ -258,7 +256,7 @@ static void post_request(struct sequence *out, uint32_t id)
     on_header(out, DWORD, OP_STORE_CONSTANT, 0, RING_REQUEST);
     put(out, &request, sizeof request);
     mark_committed(out);
-    PUT(out, OP_JMP_SHORT, 0);
+    PUT(out, OPCODE_SHORT_JUMP, 0);
 }
 
 /* The stack pointer moves before anything is spilled, so that a signal which arrives after the
@@ -316,9 +314,9 @@ size_t log_emit_turn(byte_array *stubs, size_t turn)
     /* The way back is seven bytes longer than the way here, and must fit in a byte too. */
     uint8_t *code = array_extend(stubs, LOG_TURN_SIZE);
     int32_t to_runtime = -(int32_t)(start + LOG_TURN_CALL_SIZE);
-    code[0] = OP_CALL;
+    code[0] = OPCODE_CALL;
     memcpy(code + 1, &to_runtime, sizeof to_runtime);
-    code[LOG_TURN_CALL_SIZE] = OP_JMP_SHORT;
+    code[LOG_TURN_CALL_SIZE] = OPCODE_SHORT_JUMP;
     code[LOG_TURN_CALL_SIZE + 1] = (uint8_t)(turn - stubs->count);
     return start + 1;
 }

@@ -1,8 +1,8 @@
 #include "arch/stub.h"
 
 #include "arch/x86_64/log.h"
+#include "arch/x86_64/opcodes.h"
 
-#define OP_JMP 0xe9
 #define FLAGS_IN_AH 0xd5U
 #define FLAG_OVERFLOW 0x800U
 
@@ -43,7 +43,7 @@ target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc)
 {
     int32_t distance;
     memcpy(&distance, code + 1, sizeof distance);
-    return code[0] == OP_JMP ? pc + 1 + sizeof distance + (target_addr)(int64_t)distance : 0;
+    return code[0] == OPCODE_JUMP ? pc + 1 + sizeof distance + (target_addr)(int64_t)distance : 0;
 }
 
 bool stub_show_original(const struct placed_plan *placed, struct registers *registers)

@@ -14,7 +14,7 @@
 /* The golden ratio spreads steps of one evenly, but bunches up steps of sixteen. */
 static size_t home_of(const struct live_set *set, target_addr address)
 {
-    return ((address >> 4 | address << 60) * UINT64_C(0x9e3779b97f4a7c15)) >> set->shift;
+    return ((address >> 4 | address << 60) * GOLDEN_RATIO) >> set->shift;
 }
 
 /* The slot with this address, or the free one where it would go. */

@@ -21,7 +21,7 @@ struct table {
 static inline struct slot *table_home(struct slot *slots, unsigned shift, uint64_t key,
                                       uint64_t address)
 {
-    uint64_t hash = (key + address * 8) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (key + address * 8) * GOLDEN_RATIO;
     return (struct slot *)((uint8_t *)slots + (hash >> shift & -sizeof *slots));
 }
 

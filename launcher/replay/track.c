@@ -61,7 +61,8 @@ void track_settle_returns(struct track *track)
         *track->at.token++ = TOKEN_NOTHING << TOKEN_SHIFT | TOKEN_MAX_RETURNS;
 }
 
-void track_write_operation(struct track *track, enum token_operation operation)
+/* Writes a token that is not a call. */
+static void write_operation(struct track *track, enum token_operation operation)
 {
     track_reserve(track, 1);
     track_settle_returns(track);
@@ -70,7 +71,7 @@ void track_write_operation(struct track *track, enum token_operation operation)
 
 void track_mark_log(struct track *track, uint32_t log)
 {
-    track_write_operation(track, TOKEN_LOG);
+    write_operation(track, TOKEN_LOG);
     *track->at.token++ = log;
 }
 
@@ -78,7 +79,7 @@ void track_mark_log(struct track *track, uint32_t log)
 static void write_batch(struct track *track)
 {
     if (track->at.returns)
-        track_write_operation(track, TOKEN_NOTHING);
+        write_operation(track, TOKEN_NOTHING);
     update_counts(track);
     if (!track->tokens.count)
         return;
@@ -122,7 +123,7 @@ void track_resume(struct track *track, struct frame frame)
     track_reserve(track, 1);
     frame.token &= ~TOKEN_HAS_NODE;
     if (frame_is_function(&frame)) {
-        track_write_operation(track, TOKEN_RESUME);
+        write_operation(track, TOKEN_RESUME);
         position_write_token(&track->at, frame.token);
         if (track->timed) {
             frame.timing = track_timing(track, frame.token);
@@ -140,7 +141,7 @@ struct frame track_suspend(struct track *track)
 {
     struct frame frame = *track->at.top;
     if (frame_is_function(&frame)) {
-        track_write_operation(track, TOKEN_SUSPEND);
+        write_operation(track, TOKEN_SUSPEND);
         if (track->timed) {
             frame.started = track->at.clock - frame.started;
             --*depth_counter(track, &frame);

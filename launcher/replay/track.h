@@ -197,9 +197,6 @@ ALWAYS_INLINE void position_return(struct position *at, struct track *track, boo
 /* Makes room for `events` more calls, and for every frame to return. */
 void track_reserve(struct track *track, size_t events);
 
-/* Writes a token that is not a call. */
-void track_write_operation(struct track *track, enum token_operation operation);
-
 /* Writes pending returns until few enough are left to go with the next token. */
 void track_settle_returns(struct track *track);
 

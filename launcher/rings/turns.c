@@ -12,7 +12,6 @@ static void admit(struct turns *turns, struct ring *ring, uint64_t now_ns)
 
 static void dismiss(struct turns *turns, size_t index)
 {
-    turns->running.items[index]->turn_began_ns = 0;
     turns->running.items[index] = turns->running.items[--turns->running.count];
 }
 

@@ -137,7 +137,6 @@ void space_refresh(struct space *space, tid_t tid)
     if (!maps_read(&space->maps, tid))
         return;
     __typeof__(space->mappings) fresh = {0};
-    bool changed = false;
     array_each(map, &space->maps) {
         if (!map->executable)
             continue;
@@ -149,9 +148,7 @@ void space_refresh(struct space *space, tid_t tid)
         if (mapping.module && !mapping.loaded)
             mapping.loaded = is_loaded(space, &mapping);
         array_push(&fresh, mapping);
-        changed |= !known;
     }
-    space->generation += changed || fresh.count != space->mappings.count;
     array_free(&space->mappings);
     space->mappings = fresh;
 }

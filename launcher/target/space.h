@@ -48,7 +48,6 @@ struct space {
     int memory_fd;
     struct modules *modules;
     struct module *executable;
-    unsigned generation;            /* Goes up when `mappings` changes. */
     ARRAY(struct mapping) mappings; /* By address. */
     map_list maps;                  /* All of /proc/PID/maps, as last read. */
 

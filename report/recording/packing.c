@@ -6,7 +6,7 @@
 #define SPELLED_OUT UINT8_MAX
 
 #define SLOT_BITS 12
-#define GOLDEN_RATIO 0x9e3779b1U
+#define GOLDEN_RATIO_32 0x9e3779b1U
 
 void packing_pack(const uint32_t *tokens, size_t count, byte_array *packed)
 {
@@ -19,7 +19,7 @@ void packing_pack(const uint32_t *tokens, size_t count, byte_array *packed)
     array_reserve(packed, count * (1 + sizeof *tokens));
     uint8_t *out = packed->items;
     for (const uint32_t *token = tokens; token < tokens + count; token++) {
-        __auto_type slot = &slots[*token * GOLDEN_RATIO >> (32 - SLOT_BITS)];
+        __auto_type slot = &slots[*token * GOLDEN_RATIO_32 >> (32 - SLOT_BITS)];
         if (__builtin_expect(slot->token != *token, 0) && slot->code)
             slot = &slots[(slot - slots) ^ 1];
         if (__builtin_expect(slot->token == *token && slot->code, 1)) {

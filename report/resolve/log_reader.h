@@ -30,5 +30,5 @@ MUST_CHECK struct error *log_reader_close(struct log_reader *reader);
 /* For tables of recent addresses: an index of `bits` bits. */
 static inline size_t log_address_hash(uint64_t address, unsigned bits)
 {
-    return (size_t)(address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
+    return (size_t)(address * GOLDEN_RATIO >> (64 - bits));
 }
