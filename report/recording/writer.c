@@ -142,6 +142,11 @@ void recording_add_note(struct recording_writer *writer, const char *text)
     STORE(writer, notes, note, .text = (char *)text);
 }
 
+void recording_mark_incomplete(struct recording_writer *writer, const char *why)
+{
+    STORE(writer, notes, note, .text = (char *)why, .counts_incomplete = true);
+}
+
 static void write_held(struct recording_writer *writer, uint32_t thread)
 {
     struct held_events *held = &writer->threads.items[thread];

@@ -33,6 +33,11 @@ void recording_rename_thread(struct recording_writer *writer, uint32_t thread, c
  * however often it is added. */
 void recording_add_note(struct recording_writer *writer, const char *text);
 
+/* A note that also marks the run's counts as incomplete: some process made calls that would have
+ * been counted and were not. `why` is a whole sentence. The reports warn of it, and --fail-above
+ * refuses the recording. It has no such effect on a run that counts nothing, as under -S. */
+void recording_mark_incomplete(struct recording_writer *writer, const char *why);
+
 /* Writes all that is pending. A file that is cut later opens up to here. */
 void recording_checkpoint(struct recording_writer *writer, const struct run_record *run);
 
