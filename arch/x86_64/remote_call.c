@@ -1,16 +1,25 @@
 #include "arch/remote_call.h"
 
+#include <assert.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
 
 extern const uint8_t remote_code_start[], remote_code_called[], remote_code_batch[],
-    remote_code_end[];
+    remote_code_saved[];
 
-const uint8_t *remote_code(size_t *size)
+#define CODE_SIZE ((size_t)(remote_code_saved - remote_code_start))
+#define FLAG_TRAP 0x100U
+
+/* The words after the code are the signal mask and then these registers. */
+#define AT(name) offsetof(struct user_regs_struct, name)
+static const uint8_t SAVED[] = {AT(rax), AT(rbx), AT(rcx), AT(rdx), AT(rsi), AT(rdi),
+                                AT(r8),  AT(r9),  AT(r10), AT(r11), AT(rip)};
+
+static size_t place_of_saved(size_t index)
 {
-    *size = (size_t)(remote_code_end - remote_code_start);
-    return remote_code_start;
+    return CODE_SIZE + (1 + index) * sizeof(uint64_t);
 }
 
 /* What the kernel does on the way out of an interrupted system call when no handler runs. */
@@ -33,25 +42,50 @@ static void restart_interrupted_call(struct user_regs_struct *machine)
     machine->rip -= SYSCALL_SIZE;
 }
 
-target_addr remote_frame_build(const struct registers *saved, uint64_t signal_mask,
-                               struct remote_frame *frame)
+struct remote_code remote_code_build(const struct registers *saved, uint64_t signal_mask)
 {
     struct user_regs_struct back = saved->machine;
     restart_interrupted_call(&back);
-    *frame = (struct remote_frame){{signal_mask, back.rax, back.rbx, back.rcx, back.rdx, back.rsi,
-                                    back.rdi, back.r8, back.r9, back.r10, back.r11, back.eflags,
-                                    back.rip}};
-    return back.rsp - RED_ZONE - sizeof *frame;
+    struct remote_code code = {0};
+    assert(place_of_saved(COUNT_OF(SAVED)) <= sizeof code);
+    memcpy(code.bytes, remote_code_start, CODE_SIZE);
+    memcpy(code.bytes + CODE_SIZE, &signal_mask, sizeof signal_mask);
+    for (size_t i = 0; i < COUNT_OF(SAVED); i++)
+        memcpy(code.bytes + place_of_saved(i), (uint8_t *)&back + SAVED[i], sizeof(uint64_t));
+    return code;
+}
+
+bool remote_code_is_known(const struct remote_code *code)
+{
+    return memcmp(code->bytes, remote_code_start, CODE_SIZE) == 0;
+}
+
+uint64_t remote_code_leave(const struct remote_code *code, struct registers *registers)
+{
+    for (size_t i = 0; i < COUNT_OF(SAVED); i++)
+        memcpy((uint8_t *)&registers->machine + SAVED[i], code->bytes + place_of_saved(i),
+               sizeof(uint64_t));
+    registers_skip_syscall(registers);
+    uint64_t signal_mask;
+    memcpy(&signal_mask, code->bytes + CODE_SIZE, sizeof signal_mask);
+    return signal_mask;
+}
+
+static struct registers registers_to_run(const struct registers *saved, target_addr pc)
+{
+    struct registers registers = *saved;
+    registers.machine.rip = pc;
+    /* A program that single-steps itself must get no trap for this code. */
+    registers.machine.eflags &= ~(uint64_t)FLAG_TRAP;
+    registers_skip_syscall(&registers);
+    return registers;
 }
 
 struct registers remote_call_registers(const struct registers *saved, target_addr code,
-                                       target_addr frame, const struct remote_call *call)
+                                       const struct remote_call *call)
 {
-    struct registers registers = *saved;
-    registers.machine.rip = code;
-    registers.machine.rsp = frame;
+    struct registers registers = registers_to_run(saved, code);
     registers.machine.rbx = (uint64_t)call->number;
-    registers.machine.orig_rax = UINT64_MAX; /* Nothing to restart. */
     for (unsigned i = 0; i < COUNT_OF(call->arguments); i++)
         registers_set_syscall_argument(&registers, i, call->arguments[i]);
     return registers;
@@ -63,13 +97,12 @@ target_addr remote_call_pc(target_addr code)
 }
 
 struct registers remote_batch_registers(const struct registers *saved, target_addr code,
-                                        target_addr frame, target_addr steps)
+                                        target_addr steps)
 {
-    struct registers registers = *saved;
-    registers.machine.rip = code + (target_addr)(remote_code_batch - remote_code_start);
+    struct registers registers =
+        registers_to_run(saved, code + (target_addr)(remote_code_batch - remote_code_start));
+    registers.machine.rbx = saved->machine.rsp;
     registers.machine.rsp = steps;
-    registers.machine.rbx = frame;
-    registers.machine.orig_rax = UINT64_MAX;
     return registers;
 }
 

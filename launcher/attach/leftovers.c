@@ -53,6 +53,13 @@ static bool is_still_stub_area(const struct space *space, struct stub_area area)
            !map->writable && !map->inode && !*map->path;
 }
 
+static bool inject_holds(struct space *space, target_addr pc)
+{
+    struct remote_code code;
+    target_addr address = inject_find_stale_code(space, &code);
+    return address && pc - address < sizeof code;
+}
+
 static bool holds(const area_list *areas, target_addr address)
 {
     array_each(area, areas)

@@ -2,48 +2,62 @@
 
 #include <errno.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/kernel.h"
 #include "launcher/target/procfs.h"
+#include "launcher/target/rseq.h"
 #include "launcher/target/seccomp.h"
 #include "launcher/target/stop.h"
 
-/* The end of the vDSO is executable in every process, and holds at most its section headers. */
-static target_addr find_room_for_code(const struct space *space)
+/* What the launcher writes over the end of the vDSO. That is executable in every process, and holds
+ * only section headers, which take more room than this. */
+struct vdso_tail {
+    struct remote_code code;
+    uint8_t constant[INJECT_MAX_CONSTANT];
+};
+
+static target_addr find_vdso_tail(const struct space *space)
 {
     array_each(mapping, &space->mappings)
         if (mapping->module && strcmp(mapping->module->path, "[vdso]") == 0)
-            return mapping->end - REMOTE_CODE_MAX_SIZE;
+            return mapping->end - sizeof(struct vdso_tail);
     return 0;
 }
 
-bool inject_holds(const struct space *space, target_addr pc)
+target_addr inject_find_stale_code(struct space *space, struct remote_code *code)
 {
-    return pc - find_room_for_code(space) < REMOTE_CODE_MAX_SIZE;
+    target_addr address = find_vdso_tail(space);
+    return address && space_read(space, address, code, sizeof *code) && remote_code_is_known(code)
+               ? address
+               : 0;
 }
 
-/* From the launcher's own vDSO, since a killed launcher may have left code in the target's. */
-static void restore_vdso(const struct space *space, target_addr code)
+/* The bytes come from the launcher's own vDSO, since the target's may already have been changed. */
+void inject_restore_vdso(struct space *space)
 {
     const uint8_t *own =
         (const uint8_t *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
-    const struct mapping *vdso = space_mapping_at(space, code);
-    if (own && vdso)
-        space_write(space, code, own + (code - vdso->start), REMOTE_CODE_MAX_SIZE);
+    target_addr tail = find_vdso_tail(space);
+    if (own && tail)
+        space_write(space, tail, own + (tail - space_mapping_at(space, tail)->start),
+                    sizeof(struct vdso_tail));
 }
 
 static bool prepare(struct injection *injection)
 {
     struct thread *thread = injection->thread;
     struct space *space = thread->process->space;
-    injection->saved = *thread_registers(thread);
-    injection->code = find_room_for_code(space);
+    injection->code = find_vdso_tail(space);
     AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    if (!injection->code || !registers_are_native(&injection->saved) ||
+    if (!injection->code || !registers_are_native(thread_registers(thread)) ||
         !seccomp_allows_injection(status))
         return false;
+    if (!injection->at_exec)
+        rseq_abort_critical_section(thread);
+    injection->saved = *thread_registers(thread);
 
     /* A trap would reset an ignored SIGTRAP, and merge with a pending one. An exec leaves no
      * handler. */
@@ -54,12 +68,14 @@ static bool prepare(struct injection *injection)
         registers_set_result(&injection->saved, 0);
     injection->signal_mask = thread_signal_mask(thread);
 
-    struct remote_frame frame;
-    injection->frame = remote_frame_build(&injection->saved, injection->signal_mask, &frame);
-    size_t size;
-    const uint8_t *code = remote_code(&size);
-    return space_write(space, injection->frame, &frame, sizeof frame) &&
-           space_write(space, injection->code, code, size);
+    struct remote_code code = remote_code_build(&injection->saved, injection->signal_mask);
+    return space_write(space, injection->code, &code, sizeof code);
+}
+
+/* The first address below the thread's own data, if its stack pointer is one. */
+static target_addr free_stack(const struct injection *injection)
+{
+    return registers_sp(&injection->saved) - RED_ZONE;
 }
 
 static bool is_ready(struct injection *injection)
@@ -93,27 +109,56 @@ static bool wait_for_stop(struct injection *injection, struct stop *stop)
     return true;
 }
 
-/* Signals are blocked only once the thread has the code that would unblock them. */
+/* Signals are blocked only once the thread has the code that would unblock them. SIGSYS is left as
+ * it is: a thread that has its system calls dispatched to a handler, as under Wine, gets one in
+ * place of the call, and the kernel would reset the handler of a blocked one. */
 static void start(struct injection *injection, struct registers registers)
 {
     struct thread *thread = injection->thread;
     *thread_change_registers(thread) = registers;
     thread_write_registers(thread);
-    thread_set_signal_mask(thread, UINT64_MAX);
+    thread_set_signal_mask(thread, ~signal_bit(SIGSYS) | injection->signal_mask);
     thread->injecting = true;
+}
+
+/* At a signal stop: whether the signal was sent to the program, and is no result of the call. If
+ * so, `signal` is the one to resume with, so that the program gets it afterwards. */
+static bool defer_signal(struct injection *injection, struct stop stop, int *signal)
+{
+    siginfo_t info;
+    *signal = 0;
+    if (stop.signal == SIGSTOP)
+        return true;
+    if (stop.signal != SIGSYS || !thread_signal_info(injection->thread, &info) || info.si_code > 0)
+        return false;
+
+    /* A signal that is passed on while blocked goes back into its queue. */
+    thread_set_signal_mask(injection->thread, UINT64_MAX);
+    *signal = SIGSYS;
+    return true;
+}
+
+/* Runs the thread to its next stop, passing over the signals that are the program's. */
+static bool run_to_stop(struct injection *injection, int request, struct stop *stop)
+{
+    int signal = 0;
+    do {
+        thread_restart(injection->thread, request, signal);
+        if (!wait_for_stop(injection, stop))
+            return false;
+    } while (stop->kind == STOP_SIGNAL && defer_signal(injection, *stop, &signal));
+    return true;
 }
 
 static int64_t run_alone(struct injection *injection, const struct remote_call *call)
 {
     struct thread *thread = injection->thread;
-    start(injection,
-          remote_call_registers(&injection->saved, injection->code, injection->frame, call));
+    start(injection, remote_call_registers(&injection->saved, injection->code, call));
     for (struct stop stop;;) {
-        thread_restart(thread, PTRACE_SYSCALL, 0);
-        if (!wait_for_stop(injection, &stop))
+        if (!run_to_stop(injection, PTRACE_SYSCALL, &stop))
             return -ESRCH;
-        if (stop.kind == STOP_SIGNAL && stop.signal != SIGSTOP)
-            return -EFAULT;
+        if (stop.kind == STOP_SIGNAL)
+            return stop.signal == SIGSYS ? -ENOSYS : -EFAULT;
         if (stop.kind == STOP_SYSCALL && !thread_enters_syscall(thread) &&
             registers_pc(thread_registers(thread)) == remote_call_pc(injection->code))
             return registers_result(thread_registers(thread));
@@ -125,19 +170,17 @@ static int64_t run_batch(struct injection *injection, size_t *made)
 {
     struct thread *thread = injection->thread;
     size_t count = injection->queued_count, size = count * sizeof *injection->queued;
-    target_addr steps = injection->frame - INJECT_MAX_BYTES - size;
+    target_addr steps = free_stack(injection) - INJECT_MAX_BYTES - size;
     injection->queued[count - 1].expected = INT64_MIN;
     injection->queued_count = *made = 0;
     if (!space_write(thread->process->space, steps, injection->queued, size))
         return -EFAULT;
-    start(injection,
-          remote_batch_registers(&injection->saved, injection->code, injection->frame, steps));
+    start(injection, remote_batch_registers(&injection->saved, injection->code, steps));
     struct stop stop;
     do {
-        thread_restart(thread, PTRACE_CONT, 0);
-        if (!wait_for_stop(injection, &stop))
+        if (!run_to_stop(injection, PTRACE_CONT, &stop))
             return -ESRCH;
-    } while (stop.kind != STOP_SIGNAL || stop.signal == SIGSTOP);
+    } while (stop.kind != STOP_SIGNAL);
     if (stop.signal != SIGTRAP)
         return -EFAULT;
     *made = remote_batch_length(thread_registers(thread), steps);
@@ -186,17 +229,28 @@ int64_t inject_expecting(struct injection *injection, int64_t expected, struct r
     return expected;
 }
 
+target_addr inject_constant(struct injection *injection, const void *bytes, size_t size)
+{
+    if (!is_ready(injection))
+        return 0;
+    target_addr address = injection->code + offsetof(struct vdso_tail, constant);
+    space_write(injection->thread->process->space, address, bytes, MIN(size, INJECT_MAX_CONSTANT));
+    return address;
+}
+
 target_addr inject_bytes(struct injection *injection, const void *bytes, size_t size)
 {
     if (!is_ready(injection))
         return 0;
-    space_write(injection->thread->process->space, injection->frame - size, bytes, size);
-    return injection->frame - size;
+    target_addr address = free_stack(injection) - size;
+    space_write(injection->thread->process->space, address, bytes, size);
+    return address;
 }
 
 target_addr inject_string(struct injection *injection, const char *text)
 {
-    return inject_bytes(injection, text, strlen(text) + 1);
+    size_t size = strlen(text) + 1;
+    return (size <= INJECT_MAX_CONSTANT ? inject_constant : inject_bytes)(injection, text, size);
 }
 
 bool inject_and_detach(struct injection *injection, struct remote_call call)
@@ -205,7 +259,7 @@ bool inject_and_detach(struct injection *injection, struct remote_call call)
         return false;
     struct thread *thread = injection->thread;
     *thread_change_registers(thread) =
-        remote_call_registers(&injection->saved, injection->code, injection->frame, &call);
+        remote_call_registers(&injection->saved, injection->code, &call);
     thread_restart(thread, PTRACE_DETACH, 0);
     injection->state = INJECTION_LOST;
     return true;
@@ -231,7 +285,7 @@ void inject_end(struct injection *injection)
     }
     *thread_change_registers(thread) = injection->saved;
     thread_write_registers(thread);
-    restore_vdso(thread->process->space, injection->code);
+    inject_restore_vdso(thread->process->space);
     if (injection->owes_sigstop)
         tgkill(thread->process->pid, thread->tid, SIGSTOP);
     injection->state = INJECTION_UNTRIED;

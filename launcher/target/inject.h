@@ -9,7 +9,8 @@
 
 #define INJECT_MAX_QUEUED 8
 
-/* The most that inject_bytes takes. */
+/* The most that inject_constant and inject_bytes take. */
+#define INJECT_MAX_CONSTANT 64
 #define INJECT_MAX_BYTES (PATH_MAX + 64)
 
 struct injection {
@@ -25,7 +26,7 @@ struct injection {
     struct registers saved;
     uint64_t signal_mask;
     bool owes_sigstop;
-    target_addr code, frame;
+    target_addr code;
 
     /* Set it where the thread dies with the launcher. At an exec, calls then end in a trap, which
      * takes one stop for any number of them in place of two for each. */
@@ -56,12 +57,23 @@ int64_t inject_expecting(struct injection *injection, int64_t expected, struct r
 /* Makes the calls that were put off. Returns 0, or the negative errno of the first that failed. */
 int64_t inject_flush(struct injection *injection);
 
-/* These copy a little data to the thread's stack for the next call, and return its address. */
+/* Copies data that the next call only reads into the process, and returns its address. */
+target_addr inject_constant(struct injection *injection, const void *bytes, size_t size);
+
+/* The same for data that is larger, or that the call writes. It goes on the thread's stack, so the
+ * thread must be where its stack pointer is sure to be one: at an exec, or at a function's entry.
+ */
 target_addr inject_bytes(struct injection *injection, const void *bytes, size_t size);
+
+/* A constant if the text is short enough, and otherwise as inject_bytes. */
 target_addr inject_string(struct injection *injection, const char *text);
 
-/* Whether `pc` is in the code of an injected call, as after the death of an earlier launcher. */
-bool inject_holds(const struct space *space, target_addr pc);
+/* If a launcher was killed during an injection, copies the code that it left, and returns its
+ * address. Otherwise 0. No thread may be in that code when the next injection begins. */
+target_addr inject_find_stale_code(struct space *space, struct remote_code *code);
+
+/* Removes that code. */
+void inject_restore_vdso(struct space *space);
 
 /* Detaches the thread, which then makes the call. If the call returns, the thread goes on as it
  * was. False if the thread is still traced. */
