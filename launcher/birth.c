@@ -146,7 +146,7 @@ static bool let_unreadable_go(struct tracer *tracer, struct thread *thread)
         return false;
     AUTO_FREE char *note = memory_format(
         "%s was not profiled: it is not a readable 64-bit program.", thread->process->command);
-    recording_add_note(tracer->modules.writer, note);
+    recording_mark_incomplete(tracer->modules.writer, note);
     thread_restart(thread, PTRACE_DETACH, 0);
     return true;
 }
@@ -176,7 +176,7 @@ static bool repeat_exec_untraced(struct tracer *tracer, struct thread *thread)
         memory_format(detached ? "%s was not profiled, so that it could have its privileges."
                                : "%s ran without its privileges, because it was traced.",
                       space->executable->path);
-    recording_add_note(tracer->modules.writer, note);
+    (detached ? recording_mark_incomplete : recording_add_note)(tracer->modules.writer, note);
     return detached;
 }
 
@@ -199,6 +199,8 @@ struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
         tracer_remove_thread(tracer, old);
     }
     if (unwanted || fate == SPACE_DETACHED) {
+        if (!unwanted)
+            tracer_mark_detached(tracer);
         ptrace(PTRACE_DETACH, pid, NULL, NULL);
         return NULL;
     }

@@ -88,6 +88,8 @@ void session_start(struct session *session, struct options *options,
                                        .attached = tracer->attached};
     session->started_ns = clock_now_ns();
     tracer->replay.first_tick = ticks_now();
+    if (options->paused)
+        recording_mark_incomplete(writer, "--paused left out the start of the run.");
     recording_checkpoint(writer, &session->run);
 }
 
@@ -115,6 +117,13 @@ static bool all_threads_stopped(const struct tracer *tracer, const struct proces
     return true;
 }
 
+static void detach_all(struct tracer *tracer, const char *why)
+{
+    /* An attach always ends this way, and its recording says so already. */
+    tracer->detaching_because = tracer->attached ? NULL : why;
+    parking_set_fates(tracer, SPACE_DETACHED);
+}
+
 static void handle_stop(struct session *session, tid_t tid, int status)
 {
     struct tracer *tracer = &session->tracer;
@@ -136,7 +145,8 @@ static void handle_stop(struct session *session, tid_t tid, int status)
         session->program_ended = session->run.has_exit_status = true;
         session->run.exit_status = stop.exit_status;
         if (!session->options->wait_all)
-            parking_set_fates(tracer, SPACE_DETACHED);
+            detach_all(tracer, "A child that outlived the program was detached; --wait-all records "
+                               "it to its end.");
     }
 }
 
@@ -160,10 +170,10 @@ static void handle_stops(struct session *session, tid_t first)
         handle_stop(session, waited->tid, waited->status);
 }
 
-static void end_recording(struct session *session)
+static void end_recording(struct session *session, const char *why)
 {
     session->ending = true;
-    parking_set_fates(&session->tracer, SPACE_DETACHED);
+    detach_all(&session->tracer, why);
 }
 
 static void switch_recording(struct session *session)
@@ -171,8 +181,9 @@ static void switch_recording(struct session *session)
     struct tracer *tracer = &session->tracer;
     tracer->paused = !tracer->paused;
     if (tracer->paused)
-        recording_add_note(tracer->modules.writer,
-                           "SIGUSR1 switched recording off, so part of the run is not counted.");
+        recording_mark_incomplete(
+            tracer->modules.writer,
+            "SIGUSR1 switched recording off, so part of the run is not counted.");
     else
         sampler_resume(tracer->sampler);
     if (scope_plants(&session->options->scope))
@@ -188,7 +199,7 @@ static void handle_signal(struct session *session, const siginfo_t *info)
     else if (!session->tracer.attached && !session->program_ended)
         relay_received(&session->relay, info, clock_now_ns());
     else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2)
-        end_recording(session);
+        end_recording(session, "A signal ended the recording while a child still ran.");
 }
 
 static void wait_for_news(struct session *session, uint64_t timeout_ns)
@@ -240,9 +251,10 @@ static uint64_t keep_time(struct session *session, uint64_t now)
         session->end_ns = session->options->duration_ns
                               ? now + MIN(session->options->duration_ns, INT64_MAX)
                               : UINT64_MAX;
-    if (!session->ending && ((session->end_ns && now >= session->end_ns) ||
-                             recording_has_failed(tracer->modules.writer)))
-        end_recording(session);
+    if (!session->ending && session->end_ns && now >= session->end_ns)
+        end_recording(session, "--duration ended the recording before the run was over.");
+    if (!session->ending && recording_has_failed(tracer->modules.writer))
+        end_recording(session, NULL); /* The writer records the cause. */
     parking_step(tracer);
 
     uint64_t due = dispatch_deadlines(tracer, now);

@@ -87,9 +87,10 @@ static target_addr take_ring(struct tracer *tracer, struct thread *thread, struc
     if (thread->ring)
         return thread->ring->address;
     tracer->replay.lost_events++;
-    recording_add_note(tracer->modules.writer,
-                       "The calls of some threads were not recorded: more threads were alive at "
-                       "once than there is memory for rings.");
+    recording_mark_incomplete(
+        tracer->modules.writer,
+        "The calls of some threads were not recorded: more threads were alive at "
+        "once than there is memory for rings.");
     return arena_discarding_ring(arena);
 }
 
@@ -138,6 +139,12 @@ void tracer_remove_thread(struct tracer *tracer, struct thread *thread)
     space_release(process->space);
     free(process->command);
     free(process);
+}
+
+void tracer_mark_detached(struct tracer *tracer)
+{
+    if (tracer->detaching_because)
+        recording_mark_incomplete(tracer->modules.writer, TAKE(tracer->detaching_because));
 }
 
 void tracer_checkpoint(struct tracer *tracer)

@@ -25,6 +25,8 @@ struct tracer {
     bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */
     bool allocator_found;
+    /* Why all processes are being detached. It becomes a note only if one is still alive then. */
+    const char *detaching_because;
 
     ARRAY(struct unclaimed) unclaimed;
     /* Some space may be waiting for its fate. */
@@ -58,6 +60,9 @@ void tracer_end_thread(struct tracer *tracer, struct thread *thread);
 
 /* Ends it if need be, and frees it. */
 void tracer_remove_thread(struct tracer *tracer, struct thread *thread);
+
+/* To be called when a thread whose calls were wanted is detached, and so runs on uncounted. */
+void tracer_mark_detached(struct tracer *tracer);
 
 /* Loops over the threads that can still run in `in_space`. The present one may be removed. */
 #define tracer_each_in(each, tracer, in_space)                                                     \

@@ -72,6 +72,15 @@ static void warn_if_partial(const struct profile *profile)
             complain("the profile is partial: ", recording->partial);
 }
 
+/* A base that was stored long ago must keep working, so the gate only warns of it. */
+static void warn_if_uncertain(const struct profile *profile)
+{
+    array_each(recording, &profile->recordings)
+        if (recording->counts == COUNTS_UNCERTAIN)
+            complain("made by a release that did not record whether counts are complete: ",
+                     recording->path);
+}
+
 static struct error *check_sort_key(enum sort_key key, const struct profile *profile)
 {
     if (key == SORT_MAX && !profile->run.timed)
@@ -111,8 +120,11 @@ static struct error *write_diff(const struct request *request, const struct prof
     struct diff *diff = NULL;
     AUTO_FREE char *excess = NULL;
     struct error *error = diff_new(base, profile, request->filter.focus, &diff);
-    if (!error && request->has_limit)
+    if (!error && request->has_limit) {
+        warn_if_uncertain(base);
+        warn_if_uncertain(profile);
         error = diff_check_growth(diff, request->limit_percent, &excess);
+    }
     if (!error)
         error = write_report(request, profile, diff);
     if (!error && excess) {

@@ -9,6 +9,19 @@ struct index_entry {
     UT_hash_handle hh;
 };
 
+struct text_entry {
+    uint64_t number;
+    UT_hash_handle hh;
+    char text[];
+};
+
+static void *new_entry(struct index_map *map, size_t size)
+{
+    if (!map->arena)
+        map->arena = arena_new();
+    return arena_alloc(map->arena, size);
+}
+
 static const struct index_entry *find(const struct index_map *map, const struct index_key *key)
 {
     const struct index_entry *entry;
@@ -27,9 +40,7 @@ uint32_t index_map_intern(struct index_map *map, struct index_key key, size_t ne
     const struct index_entry *found = find(map, &key);
     if (found)
         return found->index;
-    if (!map->arena)
-        map->arena = arena_new();
-    struct index_entry *entry = arena_alloc(map->arena, sizeof *entry);
+    struct index_entry *entry = new_entry(map, sizeof *entry);
     *entry = (struct index_entry){.key = key, .index = (uint32_t)next};
     HASH_ADD(hh, map->entries, key, sizeof key, entry);
     return entry->index;
@@ -38,11 +49,23 @@ uint32_t index_map_intern(struct index_map *map, struct index_key key, size_t ne
 void index_map_free(struct index_map *map)
 {
     HASH_CLEAR(hh, map->entries);
+    HASH_CLEAR(hh, map->texts);
     arena_free(map->arena);
     map->arena = NULL;
 }
 
-uint64_t index_key_text(const char *text)
+uint64_t index_map_text(struct index_map *map, const char *text)
 {
-    return text ? XXH3_64bits(text, strlen(text)) : 0;
+    if (!text)
+        return 0;
+    size_t size = strlen(text);
+    struct text_entry *entry;
+    HASH_FIND(hh, map->texts, text, size, entry);
+    if (!entry) {
+        entry = new_entry(map, sizeof *entry + size);
+        entry->number = HASH_COUNT(map->texts) + UINT64_C(1);
+        memcpy(entry->text, text, size);
+        HASH_ADD_KEYPTR(hh, map->texts, entry->text, size, entry);
+    }
+    return entry->number;
 }

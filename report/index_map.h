@@ -9,6 +9,7 @@ struct index_key {
 
 struct index_map {
     struct index_entry *entries;
+    struct text_entry *texts;
     struct obstack *arena;
 };
 
@@ -20,8 +21,9 @@ uint32_t index_map_find(const struct index_map *map, struct index_key key);
 
 void index_map_free(struct index_map *map);
 
-/* A 64-bit hash that stands for a string in a key. NULL is 0. */
-uint64_t index_key_text(const char *text);
+/* The number that stands for a string in this map's keys: NULL is 0, and other strings count from 1
+ * in the order first met. Unlike a hash, it is never the same for two that differ. */
+uint64_t index_map_text(struct index_map *map, const char *text);
 
 static inline uint64_t index_key_pair(uint32_t high, uint32_t low)
 {

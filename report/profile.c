@@ -1,5 +1,7 @@
 #include "report/profile.h"
 
+#include <sys/param.h>
+
 #include "report/arena.h"
 #include "report/profile/load.h"
 #include "report/profile/totals.h"
@@ -45,7 +47,13 @@ static struct error *combine_runs(struct merge *merge)
         all->heap |= run->heap;
         all->allocator_found |= run->allocator_found;
         profile->partial |= recording->partial != NULL;
+        profile->counts = MAX(profile->counts, recording->counts);
     }
+    array_each(recording, &profile->recordings)
+        if (all->probed && recording->counts == COUNTS_NONE) {
+            profile->counts = COUNTS_INCOMPLETE;
+            merge_reason(merge, "Some of the recordings have only samples.");
+        }
     profile->sampled = all->sample_hz != 0;
     profile->time_source = all->timed ? TIME_TIMESTAMPS : timed ? TIME_SAMPLES : TIME_NONE;
     profile->has_heap = all->heap && all->allocator_found;
@@ -118,6 +126,7 @@ void profile_free(struct profile *profile)
     array_free(&profile->threads);
     array_free(&profile->heap_sites);
     array_free(&profile->notes);
+    array_free(&profile->incomplete_because);
     arena_free(profile->strings);
     free(profile);
 }

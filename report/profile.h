@@ -15,6 +15,7 @@ struct profile_module {
     bool anonymous;
     bool selected; /* False if only unselected processes have it. */
     link_addr code_start, code_end;
+    uint64_t code_offset; /* Of `code_start` in the file. */
     uint32_t coverage[COVERAGE_COUNT];
 };
 
@@ -131,11 +132,23 @@ struct profile_heap_site {
     struct heap_figures figures;
 };
 
+/* Whether the counts hold every call that the run was meant to count. */
+enum completeness {
+    COUNTS_NONE, /* It had no probes. */
+    COUNTS_COMPLETE,
+    COUNTS_UNCERTAIN, /* An old recording that cannot show it. */
+    COUNTS_INCOMPLETE,
+};
+
+typedef ARRAY(const char *) text_list;
+
 struct profile_recording {
     const char *path;
     struct run_record run;
-    const char *partial;  /* Why it is not whole, or NULL. */
-    ARRAY(uint32_t) arcs; /* The profile's arc for each of its own. */
+    const char *partial; /* Why it is not whole, or NULL. */
+    enum completeness counts;
+    const char *incomplete_because; /* A sentence, or NULL. */
+    ARRAY(uint32_t) arcs;           /* The profile's arc for each of its own. */
 };
 
 enum time_source {
@@ -157,7 +170,9 @@ struct profile {
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_heap_site) heap_sites;
-    ARRAY(const char *) notes;
+    text_list notes;
+    text_list incomplete_because; /* Sentences. One that is also a note has the note's address. */
+    enum completeness counts;     /* The worst of the recordings'. */
 
     /* The first recording's, with the sums of wall_ns and lost_events. A merge has no exit status,
      * and is `probed` or `heap` if any part is. */

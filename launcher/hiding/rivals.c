@@ -44,7 +44,7 @@ static void note_leaving(struct tracer *tracer, const struct process *process)
     AUTO_FREE char *note = memory_format(
         "A process of %s was recorded only until LeakSanitizer or a debugger needed to trace it.",
         process->space->executable ? process->space->executable->path : process->command);
-    recording_add_note(tracer->modules.writer, note);
+    recording_mark_incomplete(tracer->modules.writer, note);
 }
 
 bool rivals_at_syscall(struct tracer *tracer, struct thread *thread)

@@ -97,7 +97,7 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
         (!modules->scope->sample_only && image_imports(module->image, "dlopen"));
     module->with_switches = switches;
     if (module->in_scope && !give_ids(modules, module)) {
-        recording_add_note(
+        recording_mark_incomplete(
             modules->writer,
             "Some modules have only samples: the run has more than 268 million functions.");
         return;
@@ -143,7 +143,10 @@ uint32_t module_record(struct modules *modules, struct module *module)
     const struct image_segment *segments = image_segments(module->image, &count);
     for (const struct image_segment *segment = segments; count--; segment++)
         if (segment->executable) {
-            record.code_start = record.code_end ? record.code_start : segment->address;
+            if (!record.code_end) {
+                record.code_start = segment->address;
+                record.code_offset = segment->file_offset;
+            }
             record.code_end = segment->address + segment->memory_size;
         }
     if (module->plan.verdicts)

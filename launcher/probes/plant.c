@@ -9,16 +9,27 @@
 #include "launcher/probes/patch.h"
 #include "launcher/probes/target_memory.h"
 
-void plant_note_samples_only(struct tracer *tracer, const char *what, struct error *why)
+static void note_samples_only(struct tracer *tracer, const char *what, struct error *why,
+                              bool loses_calls)
 {
     AUTO_FREE char *note = memory_format("%s has only samples: %s.", what, why->message);
-    recording_add_note(tracer->modules.writer, note);
+    (loses_calls ? recording_mark_incomplete : recording_add_note)(tracer->modules.writer, note);
     error_free(why);
 }
 
+void plant_note_samples_only(struct tracer *tracer, const char *what, struct error *why)
+{
+    note_samples_only(tracer, what, why, true);
+}
+
+/* A module out of scope has no counts to lose, but the loader's probe announces the -l libraries.
+ */
 static void give_up(struct tracer *tracer, struct planting *planting, struct error *why)
 {
-    plant_note_samples_only(tracer, planting->module->path, why);
+    const struct module *module = planting->module;
+    note_samples_only(tracer, module->path, why,
+                      module->in_scope ||
+                          (module->is_loader && tracer->modules.scope->libraries.count));
     planting->placed.plan = NULL;
 }
 

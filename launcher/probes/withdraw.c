@@ -94,6 +94,8 @@ void withdraw_memory(struct thread *any)
 
 void withdraw_thread(struct tracer *tracer, struct thread *thread)
 {
+    if (!thread->process->unwanted)
+        tracer_mark_detached(tracer);
     restart_before_signal(thread);
     tracer_end_thread(tracer, thread);
     thread_restart(thread, PTRACE_DETACH, 0);

@@ -9,6 +9,8 @@
 #include "symbols/demangle.h"
 #include "symbols/naming.h"
 
+#define NEEDS_COUNTS "--fail-above needs whole call counts, but "
+
 static void add_function(struct diff_side *side, const struct profile_function *function)
 {
     side->recorded = true;
@@ -70,8 +72,8 @@ static void add_profile(struct diff *diff, struct index_map *names, size_t side,
         if (focus && !profile_function_matches(function, focus))
             continue;
         AUTO_FREE char *label = lasting_label(function);
-        uint32_t index = index_map_intern(names, (struct index_key){.a = index_key_text(label)},
-                                          diff->rows.count);
+        uint32_t index = index_map_intern(
+            names, (struct index_key){.a = index_map_text(names, label)}, diff->rows.count);
         if (index == diff->rows.count)
             array_push(&diff->rows,
                        (struct diff_row){
@@ -143,15 +145,23 @@ static bool grew(const struct diff *diff, const struct diff_row *row, double per
            (double)(now - base) * 100 > percent * (double)base;
 }
 
+static struct error *check_counts(const struct profile_recording *recording)
+{
+    if (recording->partial)
+        return error_new(NEEDS_COUNTS "%s is partial", recording->path);
+    if (recording->counts == COUNTS_NONE)
+        return error_new(NEEDS_COUNTS "%s was recorded with -S", recording->path);
+    if (recording->counts == COUNTS_INCOMPLETE)
+        return error_new(NEEDS_COUNTS "those of %s are incomplete. %s", recording->path,
+                         recording->incomplete_because);
+    return NULL;
+}
+
 struct error *diff_check_growth(const struct diff *diff, double percent, char **excess)
 {
-    for (size_t side = 0; side < SIDES; side++) {
-        const struct profile *profile = diff->profiles[side];
-        if (!profile->run.probed || profile->partial || profile->run.lost_events)
-            return error_new("--fail-above needs whole call counts, but %s %s",
-                             profile->recordings.items[0].path,
-                             profile->run.probed ? "is partial" : "was recorded with -S");
-    }
+    for (size_t side = 0; side < SIDES; side++)
+        array_each(recording, &diff->profiles[side]->recordings)
+            TRY(check_counts(recording));
     /* A new function has no percentage of its own. It shows in the sum. */
     const struct diff_row *worst = NULL;
     array_each(row, &diff->rows)

@@ -36,7 +36,8 @@ struct callgrind {
 static void put_name(FILE *out, const char *field, struct names *names, const char *name)
 {
     name = name[strspn(name, " ")] ? name : UNKNOWN; /* Readers take a blank for a reference. */
-    size_t number = index_map_intern(&names->numbers, (struct index_key){.a = index_key_text(name)},
+    size_t number = index_map_intern(&names->numbers,
+                                     (struct index_key){.a = index_map_text(&names->numbers, name)},
                                      names->count + 1);
     if (number <= names->count) {
         (void)fprintf(out, "%s=(%zu)\n", field, number);
@@ -54,8 +55,8 @@ static void find_namesakes(struct callgrind *callgrind)
     for (size_t i = 0; i < profile->functions.count; i++) {
         if (!profile->functions.items[i].seen)
             continue;
-        struct index_key key = {.a = index_key_text(profile->functions.items[i].label),
-                                .b = index_key_text(callgrind->costs->files[i])};
+        struct index_key key = {.a = index_map_text(&firsts, profile->functions.items[i].label),
+                                .b = index_map_text(&firsts, callgrind->costs->files[i])};
         uint32_t first = index_map_intern(&firsts, key, i);
         if (first != i)
             callgrind->has_namesake[first] = callgrind->has_namesake[i] = true;
@@ -101,6 +102,8 @@ static void put_header(const struct callgrind *callgrind)
     (void)fprintf(out, "pid: %d\ncmd: %s\n", profile->run.pid, command);
     if (profile->partial)
         (void)fputs("desc: Partial: a recording is not whole\n", out);
+    if (profile->counts == COUNTS_INCOMPLETE)
+        (void)fputs("desc: Incomplete: some calls were not counted\n", out);
     array_each(row, &callgrind->costs->rows)
         if (row->callee != NO_INDEX && !row->calls) {
             (void)fputs("desc: Calls: one that was seen on a stack but not counted shows as 1\n",

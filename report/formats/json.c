@@ -38,6 +38,14 @@ static json_object *new_text(const char *text)
     return valid ? json_object_new_string(valid) : NULL;
 }
 
+static json_object *new_texts(const text_list *texts)
+{
+    json_object *array = json_object_new_array();
+    array_each(text, texts)
+        json_object_array_add(array, new_text(*text));
+    return array;
+}
+
 static void print_value(FILE *out, json_object *value)
 {
     const char *text = json_object_to_json_string_ext(value, JSON_FLAGS);
@@ -91,6 +99,10 @@ static void print_totals(const struct profile *profile, FILE *out)
     set_number(all, "wall_ns", run->wall_ns);
     set(all, "time_source", new_text(sources[profile->time_source]));
     set_if(all, "calls", run->probed, profile->calls);
+    bool judged = profile->counts == COUNTS_COMPLETE || profile->counts == COUNTS_INCOMPLETE;
+    set(all, "counts_complete",
+        judged ? json_object_new_boolean(profile->counts == COUNTS_COMPLETE) : NULL);
+    set(all, "incomplete_because", new_texts(&profile->incomplete_because));
     set_number(all, "lost_events", run->lost_events);
     set_number(all, "samples", profile->sample_count);
     set_number(all, "sample_hz", run->sample_hz);
@@ -104,10 +116,7 @@ static void print_totals(const struct profile *profile, FILE *out)
     set_number(probes, "breakpoint", profile->coverage[COVERAGE_BREAKPOINT]);
     set_number(probes, "skipped", profile->coverage[COVERAGE_SKIPPED]);
     set(all, "probes", probes);
-    json_object *notes = json_object_new_array();
-    array_each(note, &profile->notes)
-        json_object_array_add(notes, new_text(*note));
-    set(all, "notes", notes);
+    set(all, "notes", new_texts(&profile->notes));
     print_members(out, all, "  ");
 }
 

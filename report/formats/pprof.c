@@ -253,6 +253,7 @@ static void put_mapping(struct pprof *pprof, uint32_t index)
     mapping.id = index + 1;
     mapping.memory_start = module->code_start;
     mapping.memory_limit = module->code_end;
+    mapping.file_offset = module->code_offset;
     mapping.filename = pprof_file_string(pprof->file, module->path);
     mapping.build_id = pprof_file_string(pprof->file, module->build_id);
     /* All that is known is here. Otherwise pprof would name the addresses again, from whatever
@@ -296,6 +297,8 @@ static void put_header(struct pprof *pprof)
     array_push(&comments, pprof_file_string(pprof->file, profile->run.command));
     if (profile->partial)
         array_push(&comments, pprof_file_string(pprof->file, "The recording is partial."));
+    if (profile->counts == COUNTS_INCOMPLETE)
+        array_push(&comments, pprof_file_string(pprof->file, "Counts are incomplete."));
     array_each(note, &profile->notes)
         array_push(&comments, pprof_file_string(pprof->file, *note));
 

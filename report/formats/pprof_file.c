@@ -55,9 +55,9 @@ void pprof_file_put(struct pprof_file *file, const Pprof__Profile *part)
 int64_t pprof_file_string(struct pprof_file *file, const char *text)
 {
     text = text ?: "";
-    uint32_t index =
-        index_map_intern(&file->strings, (struct index_key){index_key_text(text), strlen(text), 0},
-                         file->string_count);
+    uint32_t index = index_map_intern(&file->strings,
+                                      (struct index_key){.a = index_map_text(&file->strings, text)},
+                                      file->string_count);
     if (index == file->string_count) {
         AUTO_FREE char *printable = text_printable(text);
         Pprof__Profile part = PPROF__PROFILE__INIT;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "report/arena.h"
+#include "report/profile/completeness.h"
 #include "report/recording/tables.pb-c.h"
 
 typedef ARRAY(uint32_t) renumbering;
@@ -23,7 +24,8 @@ struct load {
     ARRAY(struct heap_site_record) heap_sites;
     struct index_map heap_site_index;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
-    bool invalid;                           /* A record refers to one that does not exist. */
+    struct completeness_evidence evidence;
+    bool invalid; /* A record refers to one that does not exist. */
 };
 
 /* The profile's number for one of the recording's. */
@@ -48,7 +50,8 @@ static const char *or_null(const char *text)
 static void add_module(struct load *load, const Stored__Module *stored)
 {
     struct module_record record = {stored->path,       or_null(stored->build_id), stored->anonymous,
-                                   stored->code_start, stored->code_end,          {0}};
+                                   stored->code_start, stored->code_end,          {0},
+                                   stored->code_offset};
     for (size_t i = 0; i < MIN(stored->n_coverage, COVERAGE_COUNT); i++)
         record.coverage[i] = stored->coverage[i];
     array_push(&load->modules, merge_module(load->merge, &record));
@@ -76,6 +79,8 @@ static bool passes(pid_t id, pid_t wanted)
 static void add_process(struct load *load, const Stored__Process *stored)
 {
     struct profile *profile = load->profile;
+    load->evidence.has_children |=
+        load->processes.count && array_last(&profile->processes)->pid != stored->pid;
     array_push(&load->processes, (uint32_t)profile->processes.count);
     array_push(&profile->processes,
                (struct profile_process){
@@ -137,11 +142,21 @@ static void add_arc(struct load *load, const Stored__Arc *stored)
     array_push(&load->tallies, (struct tally_record){.arc = arc, .min_ticks = UINT64_MAX});
 }
 
+static bool calls_main(const struct profile *profile, uint32_t arc)
+{
+    const char *callee = profile->functions.items[profile->arcs.items[arc].callee].symbol;
+    return callee && !strcmp(callee, "main");
+}
+
 static void add_tally(struct load *load, const Stored__Tally *stored)
 {
     uint32_t thread = required(load, &load->threads, stored->thread);
-    required(load, &load->arcs, stored->arc);
-    if (load->invalid || !load->profile->threads.items[thread].selected)
+    uint32_t arc = required(load, &load->arcs, stored->arc);
+    if (load->invalid)
+        return;
+    load->evidence.main_counted |=
+        !stored->thread && stored->calls && calls_main(load->profile, arc);
+    if (!load->profile->threads.items[thread].selected)
         return;
     load->profile->threads.items[thread].calls += stored->calls;
     struct tally_record *sum = &load->tallies.items[stored->arc];
@@ -209,6 +224,9 @@ static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
 static void add_note(struct load *load, const Stored__Note *stored)
 {
     merge_note(load->merge, stored->text);
+    if (stored->counts_incomplete ||
+        (!load->evidence.writer_marks && completeness_note_tells_of_loss(stored->text)))
+        array_push(&load->evidence.losses, merge_text(load->merge, stored->text));
 }
 
 static void add_run(struct load *load, const Stored__Run *stored)
@@ -233,6 +251,7 @@ static void add_run(struct load *load, const Stored__Run *stored)
         .probe_cost_ps = stored->probe_cost_ps,
     };
     load->recording->partial = merge_text(load->merge, or_null(stored->stopped_by));
+    load->evidence.writer_marks = stored->marks_incomplete;
 }
 
 #define ADD_EACH(table, add)                                                                       \
@@ -254,8 +273,8 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(lines, add_line);
     ADD_EACH(samples, add_sample);
     ADD_EACH(heap_sites, add_heap_site);
-    ADD_EACH(notes, add_note);
     ADD_EACH(runs, add_run);
+    ADD_EACH(notes, add_note);
 }
 
 static void *unpack_alloc(void *arena, size_t size)
@@ -391,6 +410,7 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
         merge_end_lines(merge);
         add_tally_sums(&load);
         add_heap_sites(&load);
+        completeness_judge(merge, load.recording, &load.evidence);
         array_each(arc, &load.arcs)
             array_push(&load.recording->arcs, *arc);
         array_each(chunk, &load.event_chunks)
@@ -403,6 +423,7 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
                              &load.threads, &load.arcs,      &load.frames};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         array_free(tables[i]);
+    array_free(&load.evidence.losses);
     array_free(&load.tallies);
     array_free(&load.heap_sites);
     index_map_free(&load.heap_site_index);

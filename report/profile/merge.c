@@ -10,8 +10,7 @@ const char *merge_text(struct merge *merge, const char *text)
 {
     if (!text)
         return NULL;
-    uint32_t index = index_map_intern(&merge->texts, (struct index_key){.a = index_key_text(text)},
-                                      merge->kept_texts.count);
+    size_t index = index_map_text(&merge->texts, text) - 1;
     if (index == merge->kept_texts.count)
         array_push(&merge->kept_texts, arena_string(merge->profile->strings, text));
     return merge->kept_texts.items[index];
@@ -21,8 +20,9 @@ uint32_t merge_module(struct merge *merge, const struct module_record *record)
 {
     struct profile *profile = merge->profile;
     /* A build id names a file wherever each host keeps it. */
-    struct index_key key = {index_key_text(record->build_id ? record->build_id : record->path),
-                            record->code_start, record->code_end};
+    struct index_key key = {
+        index_map_text(&merge->modules, record->build_id ? record->build_id : record->path),
+        record->code_start, record->code_end};
     uint32_t index = index_map_intern(&merge->modules, key, profile->modules.count);
     if (index == profile->modules.count) {
         const char *path = merge_text(merge, record->path);
@@ -34,6 +34,8 @@ uint32_t merge_module(struct merge *merge, const struct module_record *record)
                                            .code_start = record->code_start,
                                            .code_end = record->code_end});
     }
+    if (record->code_offset) /* Release 0.1.0 did not record it. */
+        profile->modules.items[index].code_offset = record->code_offset;
     uint32_t *coverage = profile->modules.items[index].coverage;
     if (coverage_probed(record->coverage) >= coverage_probed(coverage) &&
         coverage_in_scope(record->coverage))
@@ -54,7 +56,8 @@ static void name_function(struct profile *profile, struct profile_function *func
 uint32_t merge_function(struct merge *merge, const struct function_record *record)
 {
     struct profile *profile = merge->profile;
-    struct index_key key = {record->module, record->address, index_key_text(record->symbol)};
+    struct index_key key = {record->module, record->address,
+                            index_map_text(&merge->functions, record->symbol)};
     uint32_t index = index_map_intern(&merge->functions, key, profile->functions.count);
     if (index == profile->functions.count) {
         struct profile_function function = {
@@ -171,7 +174,7 @@ void merge_sample(struct merge *merge, const struct sample_record *record)
         return;
     }
     struct index_key key = {index_key_pair(record->thread, record->frame), record->truncated,
-                            index_key_text(record->waits_in)};
+                            index_map_text(&merge->samples, record->waits_in)};
     uint32_t index = index_map_intern(&merge->samples, key, profile->samples.count);
     if (index == profile->samples.count)
         array_push(&profile->samples,
@@ -194,12 +197,21 @@ void merge_heap_site(struct merge *merge, uint32_t frame, const struct heap_figu
     heap_figures_add(&profile->heap, figures);
 }
 
+static void add_once(struct merge *merge, struct index_map *known, text_list *list,
+                     const char *text)
+{
+    if (index_map_text(known, text) > list->count)
+        array_push(list, merge_text(merge, text));
+}
+
 void merge_note(struct merge *merge, const char *text)
 {
-    struct profile *profile = merge->profile;
-    if (index_map_intern(&merge->notes, (struct index_key){.a = index_key_text(text)},
-                         profile->notes.count) == profile->notes.count)
-        array_push(&profile->notes, merge_text(merge, text));
+    add_once(merge, &merge->notes, &merge->profile->notes, text);
+}
+
+void merge_reason(struct merge *merge, const char *text)
+{
+    add_once(merge, &merge->reasons, &merge->profile->incomplete_because, text);
 }
 
 void merge_finish(struct merge *merge)
@@ -212,9 +224,10 @@ void merge_finish(struct merge *merge)
             location->line_count = merge->line_runs.items[run].count;
         }
     }
-    struct index_map *maps[] = {
-        &merge->modules, &merge->functions,  &merge->arcs,  &merge->locations, &merge->frames,
-        &merge->samples, &merge->heap_sites, &merge->notes, &merge->positions, &merge->texts};
+    struct index_map *maps[] = {&merge->modules,    &merge->functions, &merge->arcs,
+                                &merge->locations,  &merge->frames,    &merge->samples,
+                                &merge->heap_sites, &merge->notes,     &merge->positions,
+                                &merge->texts,      &merge->reasons};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         index_map_free(maps[i]);
     array_free(&merge->line_runs);

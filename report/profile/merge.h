@@ -11,7 +11,8 @@ struct line_run {
 
 struct merge {
     struct profile *profile;
-    struct index_map modules, functions, arcs, locations, frames, samples, heap_sites, notes;
+    struct index_map modules, functions, arcs, locations, frames, samples, heap_sites;
+    struct index_map notes, reasons;
     struct index_map positions; /* Into `line_runs`. */
     ARRAY(struct line_run) line_runs;
     struct index_map texts; /* Into `kept_texts`. */
@@ -29,6 +30,9 @@ void merge_line(struct merge *merge, const struct line_record *record);
 void merge_sample(struct merge *merge, const struct sample_record *record);
 void merge_heap_site(struct merge *merge, uint32_t frame, const struct heap_figures *figures);
 void merge_note(struct merge *merge, const char *text);
+
+/* Adds a sentence on why the counts are incomplete. */
+void merge_reason(struct merge *merge, const char *text);
 
 /* Drops the levels of a position that a recording left unfinished. */
 void merge_end_lines(struct merge *merge);

@@ -28,6 +28,7 @@ struct module_record {
     bool anonymous;       /* Its link-time addresses are the run-time ones. */
     link_addr code_start, code_end;
     uint32_t coverage[COVERAGE_COUNT]; /* How many of its functions have each. */
+    uint64_t code_offset;              /* Of `code_start` in the file. */
 };
 
 /* Written if it was called, sampled, on a stack, or in scope and not fully probed. */

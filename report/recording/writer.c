@@ -67,7 +67,8 @@ static void append_tables(struct recording_writer *writer, const Stored__Tables 
 uint32_t recording_add_module(struct recording_writer *writer, const struct module_record *record)
 {
     STORE(writer, modules, module, TEXT(path), TEXT(build_id), SAME(anonymous), SAME(code_start),
-          SAME(code_end), .n_coverage = COVERAGE_COUNT, .coverage = (uint32_t *)record->coverage);
+          SAME(code_end), SAME(code_offset), .n_coverage = COVERAGE_COUNT,
+          .coverage = (uint32_t *)record->coverage);
     return writer->modules++;
 }
 
@@ -202,7 +203,7 @@ void recording_checkpoint(struct recording_writer *writer, const struct run_reco
     STORE(writer, runs, run, TEXT(command), TEXT(host), SAME(pid), SAME(started_unix_ns),
           SAME(wall_ns), SAME(sample_hz), SAME(probed), SAME(timed), SAME(wall), SAME(heap),
           SAME(attached), SAME(allocator_found), SAME(has_exit_status), SAME(exit_status),
-          SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps),
+          SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps), .marks_incomplete = true,
           .stopped_by = failure ? failure->message : NULL);
     write_tables(writer);
     chunk_writer_flush(&writer->file);

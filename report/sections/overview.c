@@ -51,22 +51,33 @@ void section_run(const struct profile *profile, const struct style *style, FILE 
     style_paragraph(style, out, "%s: %s, %s%s.", end, calls, samples, where);
 }
 
+static bool is_among(const text_list *texts, const char *wanted)
+{
+    array_each(text, texts)
+        if (*text == wanted)
+            return true;
+    return false;
+}
+
 void section_warnings(const struct profile *profile, const struct style *style, uint32_t top,
                       FILE *out)
 {
     array_each(recording, &profile->recordings)
         if (recording->partial)
             style_paragraph(style, out, "This profile is partial: %s.", recording->partial);
-    if (profile->run.lost_events)
-        style_paragraph(style, out, "%s events were lost, so counts may be too low.",
+    /* Without probes there are no counts, but the heap's figures come from events too. */
+    if (profile->run.lost_events && !profile->run.probed)
+        style_paragraph(style, out, "%s events were lost, so figures may be too low.",
                         units_count(profile->run.lost_events).text);
-    for (size_t i = 0; i < profile->notes.count; i++) {
-        if (top && i == top) {
-            style_paragraph(style, out, "The report has %zu more notes.", profile->notes.count - i);
-            break;
-        }
-        style_paragraph(style, out, "Note: %s", profile->notes.items[i]);
-    }
+    size_t told = 0;
+    array_each(reason, &profile->incomplete_because)
+        if (!top || told++ < top)
+            style_paragraph(style, out, "Counts are incomplete. %s", *reason);
+    array_each(note, &profile->notes)
+        if (!is_among(&profile->incomplete_because, *note) && (!top || told++ < top))
+            style_paragraph(style, out, "Note: %s", *note);
+    if (told > top)
+        style_paragraph(style, out, "The report has %zu more notes.", told - top);
 }
 
 void section_method(const struct profile *profile, const struct style *style, FILE *out)

@@ -19,8 +19,8 @@ typedef ARRAY(struct reason) reason_array;
 static void add_reason(reason_array *reasons, struct index_map *known, const char *text,
                        size_t functions)
 {
-    uint32_t index =
-        index_map_intern(known, (struct index_key){.a = index_key_text(text)}, reasons->count);
+    uint32_t index = index_map_intern(known, (struct index_key){.a = index_map_text(known, text)},
+                                      reasons->count);
     if (index == reasons->count)
         array_push(reasons, (struct reason){text, 0});
     reasons->items[index].functions += functions;

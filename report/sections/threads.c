@@ -105,7 +105,8 @@ void section_waits(const struct profile *profile, const struct style *style, uin
             continue;
         uint32_t function = waiting_function(profile, sample);
         uint32_t index = index_map_intern(
-            &known, (struct index_key){.a = index_key_text(sample->waits_in), .b = function},
+            &known,
+            (struct index_key){.a = index_map_text(&known, sample->waits_in), .b = function},
             waits.count);
         if (index == waits.count)
             array_push(&waits, (struct wait){sample->waits_in, function, 0});
