@@ -91,6 +91,7 @@ struct planner_input {
     bool whole;
     bool fixed_address; /* Not position-independent: pointers have no relocations. */
     bool count_only;    /* Frames cannot be followed, as in Go. */
+    bool shadow_stack;  /* The processor may check each return against the call that was made. */
 };
 
 struct function_verdict {

@@ -34,6 +34,7 @@ enum width {
 
 #define PREFIX_GS 0x65
 #define PREFIX_REX_W 0x48
+#define TURN_JUMP_AT (LOG_TURN_SIZE - JUMP_SIZE)
 #define SMALL_FRAME (8 * LOG_SLOT_COUNT)
 
 static const enum reg SLOT_REGISTERS[] = {RCX, RAX, RDX};
@@ -306,24 +307,26 @@ uint32_t log_id_of(struct log_shape shape, const uint8_t *code)
     return event_id_of(tag);
 }
 
-size_t log_emit_turn(byte_array *stubs, size_t turn)
+void log_emit_turn(byte_array *stubs, size_t turn)
 {
     size_t start = stubs->count;
     stubs->items[turn - 1] = (uint8_t)(start - turn);
 
-    /* The way back is seven bytes longer than the way here, and must fit in a byte too. */
-    uint8_t *code = array_extend(stubs, LOG_TURN_SIZE);
-    int32_t to_runtime = -(int32_t)(start + LOG_TURN_CALL_SIZE);
-    code[0] = OPCODE_CALL;
-    memcpy(code + 1, &to_runtime, sizeof to_runtime);
-    code[LOG_TURN_CALL_SIZE] = OPCODE_SHORT_JUMP;
-    code[LOG_TURN_CALL_SIZE + 1] = (uint8_t)(turn - stubs->count);
-    return start + 1;
+    int32_t back = (int32_t)(turn - (start + TURN_JUMP_AT));
+    int32_t to_runtime = -(int32_t)(start + LOG_TURN_SIZE);
+    struct sequence out = {0};
+    PUT(&out, PREFIX_REX_W, OP_LEA, RCX << 3 | MODRM_RIP_RELATIVE);
+    put(&out, &back, sizeof back);
+    PUT(&out, OPCODE_JUMP);
+    put(&out, &to_runtime, sizeof to_runtime);
+    array_append(stubs, out.code, out.size);
 }
 
 size_t log_turn_returns_to(const uint8_t *stubs, size_t turn)
 {
-    return turn + LOG_TURN_SIZE + (size_t)(int8_t)stubs[turn + LOG_TURN_SIZE - 1];
+    int32_t back;
+    memcpy(&back, stubs + turn + TURN_JUMP_AT - sizeof back, sizeof back);
+    return turn + TURN_JUMP_AT + (size_t)back;
 }
 
 size_t log_runtime_size(void)

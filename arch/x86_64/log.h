@@ -1,4 +1,4 @@
-/* The part of a stub that logs one event, and the runtime that it calls at the end of a ring
+/* The part of a stub that logs one event, and the runtime that it jumps to at the end of a ring
  * segment. A log sequence is position-independent and leaves registers, flags and the red zone as
  * it found them. */
 #pragma once
@@ -19,8 +19,8 @@ struct log_marks {
     size_t turn; /* The end of a short branch that log_emit_turn must complete. */
 };
 
-#define LOG_TURN_SIZE 7
-#define LOG_TURN_REACH 121
+#define LOG_TURN_SIZE 12
+#define LOG_TURN_REACH INT8_MAX
 #define LOG_MAX_SIZE 224
 
 /* The bytes that every stub area starts with. */
@@ -30,10 +30,9 @@ void log_emit_runtime(byte_array *stubs);
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,
                           const uint8_t *push);
 
-/* Emits the cold path of the log sequence that gave `turn`. It must start at most 121 bytes after
- * `turn`, where nothing falls into it. Returns the offset of its 32-bit displacement to the
- * runtime, which assumes that the runtime is at offset 0 of `stubs`. */
-size_t log_emit_turn(byte_array *stubs, size_t turn);
+/* Emits the cold path of the log sequence that gave `turn`. It must start within LOG_TURN_REACH of
+ * `turn`, where nothing falls into it. The runtime must be at offset 0 of `stubs`. */
+void log_emit_turn(byte_array *stubs, size_t turn);
 
 /* The registers that a log sequence may keep in its frame, in the order of their slots. */
 enum log_slot {
@@ -61,11 +60,9 @@ uint32_t log_id_of(struct log_shape shape, const uint8_t *code);
 /* Where the cold path at `turn` in `stubs` goes back to. */
 size_t log_turn_returns_to(const uint8_t *stubs, size_t turn);
 
-/* Where in a cold path the runtime returns to. */
-#define LOG_TURN_CALL_SIZE 5
-
-/* The runtime pushes these, in this order, above its return address. */
+/* The runtime pushes these, in this order. */
 enum runtime_slot {
+    RUNTIME_SLOT_RCX, /* The way back to the stub. */
     RUNTIME_SLOT_FLAGS,
     RUNTIME_SLOT_RAX,
     RUNTIME_SLOT_RDX,

@@ -1,5 +1,9 @@
-/* Copied to the start of every stub area. A stub calls it at the end of a segment, or with a
- * request posted. It may change rcx and nothing else, and makes no system call. */
+/* Copied to the start of every stub area. A stub jumps here at the end of a segment, or with a
+ * request posted, and has the way back in rcx. The runtime changes no other register, and makes no
+ * system call.
+ *
+ * There is no call and no ret. The launcher takes a thread out of here by setting its registers,
+ * which would leave a return address behind on a hardware shadow stack. */
 #include "arch/ring.h"
 
 #define FUTEX_TID_MASK 0x3fffffff
@@ -31,6 +35,7 @@
 
 /* Each push and pop is one byte, which is how log_runtime_depth counts them. */
 runtime_start:
+    push rcx
     pushfq
     push rax
     push rdx
@@ -84,7 +89,8 @@ runtime_popping:
     pop rdx
     pop rax
     popfq
-    ret
+    pop rcx
+    notrack jmp rcx
 runtime_end:
 
     .section .note.GNU-stack, "", @progbits

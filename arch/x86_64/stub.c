@@ -58,15 +58,16 @@ bool stub_show_original(const struct placed_plan *placed, struct registers *regi
 static bool return_from_runtime(struct user_regs_struct *machine, size_t offset,
                                 memory_reader *read, void *context)
 {
-    unsigned long long *const slots[] = {&machine->rip, &machine->eflags, &machine->rax,
+    unsigned long long *const slots[] = {&machine->rcx, &machine->eflags, &machine->rax,
                                          &machine->rdx};
-    unsigned count = log_runtime_depth(offset) + 1;
+    unsigned count = log_runtime_depth(offset);
     uint64_t stack[COUNT_OF(slots)];
     if (!read(context, machine->rsp, stack, count * sizeof *stack))
         return false;
     for (unsigned i = 0; i < count; i++)
         *slots[i] = stack[count - 1 - i];
     machine->rsp += count * sizeof *stack;
+    machine->rip = machine->rcx;
     return true;
 }
 

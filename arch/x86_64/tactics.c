@@ -91,6 +91,12 @@ static bool claim(struct layout *layout, const struct part *part, const struct w
     return false;
 }
 
+/* A call that moves to a stub becomes a push and a jump, of which a shadow stack knows nothing. */
+static bool may_move_calls(const struct layout *layout)
+{
+    return !layout->code->input->shadow_stack;
+}
+
 static bool try_tactic(struct layout *layout, const struct part *part, link_addr site,
                        struct tactic tactic, link_addr avoid)
 {
@@ -123,11 +129,13 @@ static bool place(struct layout *layout, const struct part *part, link_addr site
     for (size_t i = 0; i < COUNT_OF(TACTICS) && breakpoints != BREAKPOINTS_ALL; i++) {
         if (avoid && TACTICS[i].targets)
             return false;
-        if (try_tactic(layout, part, site, TACTICS[i], avoid))
+        if ((!TACTICS[i].call || may_move_calls(layout)) &&
+            try_tactic(layout, part, site, TACTICS[i], avoid))
             return true;
     }
     return breakpoints != BREAKPOINTS_NEVER &&
-           try_alone(layout, part, site, (struct tactic){.way = WAY_BREAKPOINT, .call = true});
+           try_alone(layout, part, site,
+                     (struct tactic){.way = WAY_BREAKPOINT, .call = may_move_calls(layout)});
 }
 
 /* Retargeting leaves the path that does not branch as fast as it was. */

@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "symbols/eh_frame.h"
 #include "symbols/landing_pads.h"
+#include "symbols/properties.h"
 #include "symbols/relocations.h"
 
 #define MAX_CRITICAL_SECTION 0x10000
@@ -184,6 +185,7 @@ void code_facts_add_layout(struct planner_input *input, struct image *image)
     }
     input->low = count ? segments[0].address : 0;
     input->fixed_address = !image_is_relocatable(image);
+    input->shadow_stack = properties_allow_shadow_stack(image);
     input->has_frame = has_frame;
     input->context = image;
 

@@ -13,7 +13,7 @@
 #include "tests/unit/run_tests.h"
 
 #define STUBS_SIZE 0x10000
-#define RING_SIZE (RING_DATA + RING_SEGMENT_SIZE)
+#define RING_SIZE (RING_DATA + 2 * RING_SEGMENT_SIZE)
 #define MAX_STATES 1500
 #define TRAP_FLAG 0x100
 #define DEFINED_FLAGS 0xc5 /* Carry, parity, zero and sign. */
@@ -23,6 +23,7 @@
 /* The program's state before an instruction. */
 struct state {
     uint64_t pc, sp, value, fuel, flags;
+    uint64_t shadow_depth;
 };
 
 /* Signal handlers have no argument to find it by. */
@@ -33,6 +34,16 @@ static struct {
     struct state states[MAX_STATES];
     size_t state_count;
     bool is_stepping, is_lost;
+    uint32_t first_position; /* In the ring. */
+    unsigned runtime_steps;
+
+    /* A model of the processor's shadow stack, for code that is planned to have one. */
+    struct {
+        bool is_on, has_faulted;
+        uint64_t returns[MAX_STATES];
+        size_t depth;
+        const uint8_t *last_instruction;
+    } shadow;
 } bench;
 
 static bool read_own(void *context, target_addr address, void *out, size_t size)
@@ -53,12 +64,25 @@ static void note_state(const greg_t *saved)
     struct stub_departure departure;
     if (bench.placed.plan && stub_holds(&bench.placed, machine->rip))
         bench.is_lost |= !stub_leave(&bench.placed, &registers, read_own, NULL, true, &departure);
-    struct state state = {machine->rip - (uintptr_t)bench.module, machine->rsp, machine->rax,
-                          machine->rcx, machine->eflags & DEFINED_FLAGS};
+    struct state state = {
+        machine->rip - (uintptr_t)bench.module, machine->rsp,      machine->rax, machine->rcx,
+        machine->eflags & DEFINED_FLAGS,        bench.shadow.depth};
     bool is_repeat = bench.state_count &&
                      memcmp(&state, &bench.states[bench.state_count - 1], sizeof state) == 0;
     if (state.pc < RANDOM_CODE_SIZE && !is_repeat && bench.state_count < MAX_STATES)
         bench.states[bench.state_count++] = state;
+}
+
+/* Only a call pushes on a shadow stack, and only a return pops. A run starts with a call. */
+static void step_shadow_stack(const greg_t *saved)
+{
+    const uint8_t *last = bench.shadow.last_instruction;
+    if (!last || last[0] == 0xe8 || (last[0] == 0xff && (last[1] >> 3 & 7) == 2))
+        bench.shadow.returns[bench.shadow.depth++ % MAX_STATES] = *(uint64_t *)saved[REG_RSP];
+    else if (last[0] == 0xc3)
+        bench.shadow.has_faulted |=
+            bench.shadow.returns[--bench.shadow.depth % MAX_STATES] != (uint64_t)saved[REG_RIP];
+    bench.shadow.last_instruction = (const uint8_t *)saved[REG_RIP];
 }
 
 static void on_trap(int number, siginfo_t *info, void *context)
@@ -72,8 +96,12 @@ static void on_trap(int number, siginfo_t *info, void *context)
             abort();
         saved[REG_RIP] = (greg_t)bench.placed.stubs_at + stub;
     }
-    if (bench.is_stepping)
-        note_state(saved);
+    if (!bench.is_stepping)
+        return;
+    if (bench.shadow.is_on)
+        step_shadow_stack(saved);
+    bench.runtime_steps += (target_addr)saved[REG_RIP] - bench.placed.stubs_at < log_runtime_size();
+    note_state(saved);
 }
 
 static uint8_t *map(size_t size, int protection)
@@ -87,6 +115,9 @@ static void set_up(void)
 {
     bench.module = map(RANDOM_CODE_SIZE + STUBS_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC);
     bench.ring = (struct ring_header *)map(RING_SIZE, PROT_READ | PROT_WRITE);
+    bench.ring->mask = 1;
+    bench.ring->bell = (uintptr_t)&bench.ring->asked;
+    bench.first_position = RING_SLACK;
     ck_assert_int_eq(syscall(SYS_arch_prctl, ARCH_SET_GS, bench.ring + 1), 0);
     struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
     ck_assert_int_eq(sigaction(SIGTRAP, &action, NULL), 0);
@@ -105,7 +136,9 @@ static void load(const struct random_code *code)
 static uint64_t run(link_addr function, uint64_t value, bool is_stepping)
 {
     static uint64_t stack[8192];
-    bench.ring->position = RING_SLACK;
+    bench.ring->position = bench.first_position;
+    bench.shadow.depth = 0;
+    bench.shadow.last_instruction = NULL;
     bench.state_count = 0;
     bench.is_stepping = is_stepping;
     uint64_t fuel = FUEL, flags = is_stepping ? TRAP_FLAG : 0;
@@ -219,6 +252,7 @@ static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool chec
     static struct state states[MAX_STATES];
     random_code_make(&code, seed);
     code.input.breakpoints = breakpoints;
+    code.input.shadow_stack = bench.shadow.is_on;
     CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
     uint64_t random = seed;
     for (size_t i = 0; plan.plan && i < code.input.functions.count; i += 1 + i) {
@@ -234,7 +268,10 @@ static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool chec
         patch_gradually(plan.plan, function, value, result, &random);
         check_events(&code, &plan, states, count);
         if (checks_states) {
+            /* The first event ends a segment, so that the runtime is stepped through too. */
+            bench.first_position = RING_SEGMENT_SIZE - 8;
             run(function, value, true);
+            bench.first_position = RING_SLACK;
             ck_assert_msg(!bench.is_lost && states_are_among(states, count),
                           "seed %lu: a stub stands for a state that the program never had", seed);
         }
@@ -261,7 +298,20 @@ START_TEST(patched_code_behaves_and_logs_as_the_original)
 }
 END_TEST
 
-/* The short branches to a log sequence's cold path and back must both reach. */
+/* Wherever a thread is taken out of a stub, its shadow stack must be the program's own. */
+START_TEST(patched_code_keeps_a_shadow_stack_in_step)
+{
+    set_up();
+    bench.shadow.is_on = true;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        check_seed(seed, seed % 3, true);
+        ck_assert_msg(!bench.shadow.has_faulted, "seed %lu: a return has no call", seed);
+    }
+    ck_assert_uint_gt(bench.runtime_steps, 0);
+}
+END_TEST
+
+/* The short branch to a log sequence's cold path must reach, and that must lead back. */
 static void check_turns(const struct plan *plan)
 {
     array_each(turn, &plan->points) {
@@ -316,5 +366,6 @@ END_TEST
 int main(void)
 {
     return RUN_TESTS("planner", patched_code_behaves_and_logs_as_the_original,
+                     patched_code_keeps_a_shadow_stack_in_step,
                      damaged_code_gives_a_plan_within_bounds);
 }
