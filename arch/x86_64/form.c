@@ -1,6 +1,7 @@
 #include "arch/x86_64/form.h"
 
 #include <capstone/capstone.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,8 +38,24 @@ static const uint16_t REGISTER_NAMES[REGISTER_COUNT][5] = {
     NUMBERED(15),
 };
 
+/* capstone 4 sorts a global table when it first decodes, with no lock. A thread that read the table
+ * meanwhile would miss an instruction's implicit register. */
+static void prepare_capstone(void)
+{
+    static const uint8_t add_to_al[] = {0x04, 0x01};
+    csh handle;
+    cs_insn *decoded;
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
+        return;
+    if (cs_disasm(handle, add_to_al, sizeof add_to_al, 0, 1, &decoded))
+        cs_free(decoded, 1);
+    cs_close(&handle);
+}
+
 struct form_reader *form_reader_new(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_capstone);
     struct form_reader *reader = NEW(struct form_reader);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         for (size_t width = 0; width < COUNT_OF(REGISTER_NAMES[0]); width++)

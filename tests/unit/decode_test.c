@@ -1,5 +1,6 @@
 /* Compares the length of every instruction that the planner proves with objdump's. */
 #include <fcntl.h>
+#include <pthread.h>
 
 #include "arch/x86_64/survey.h"
 #include "base/memory.h"
@@ -117,10 +118,49 @@ START_TEST(lengths_agree_with_objdump)
 }
 END_TEST
 
+static _Thread_local bool is_racing;
+static _Atomic unsigned racing_sorts;
+
+static int call_compare(const void *a, const void *b, void *compare)
+{
+    return (*(comparison_fn_t *)compare)(a, b);
+}
+
+/* Takes the place of the C library's, to see when capstone sorts its global table. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+void qsort(void *items, size_t count, size_t size, comparison_fn_t compare)
+{
+    racing_sorts += is_racing;
+    qsort_r(items, count, size, call_compare, &compare);
+}
+
+static void *decode_every_opcode(void *unused)
+{
+    struct decoder *decoder = decoder_new(0);
+    is_racing = true;
+    struct instruction instruction;
+    for (unsigned opcode = 0; opcode <= UINT8_MAX; opcode++)
+        decode(decoder, (uint8_t[16]){(uint8_t)opcode}, 16, 0, &instruction);
+    decoder_free(decoder);
+    return unused;
+}
+
+START_TEST(decoding_threads_change_no_table_of_capstone)
+{
+    pthread_t threads[2];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, decode_every_opcode, NULL), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_uint_eq(racing_sorts, 0);
+}
+END_TEST
+
 /* Compares the files that are named, if any. */
 int main(int argc, char **argv)
 {
     if (argc > 1)
         files = (const char *const *)argv + 1;
-    return RUN_TESTS("decode", lengths_are_right_where_capstone_is_not, lengths_agree_with_objdump);
+    return RUN_TESTS("decode", decoding_threads_change_no_table_of_capstone,
+                     lengths_are_right_where_capstone_is_not, lengths_agree_with_objdump);
 }
