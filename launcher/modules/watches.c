@@ -17,12 +17,22 @@ static bool may_call_limits(struct image *image)
     return imports;
 }
 
+/* Its file has many names: libc.so.6, libc-2.28.so, ld-musl-x86_64.so.1. */
+static bool is_c_library(struct image *image)
+{
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; image_next_export(image, &iterator, &name);)
+        if (name.defined && strcmp(name.name, "__libc_start_main") == 0)
+            return true;
+    return false;
+}
+
 /* Only the C library and static executables are searched, as a search reads every name. */
 static void watch_memory_limits(struct module *module)
 {
     module->may_call_limits = may_call_limits(module->image);
     bool is_static = module->is_executable && !image_interpreter(module->image);
-    if (!is_static && strncmp(basename(module->path), "libc.so", strlen("libc.so")) != 0)
+    if (!is_static && !is_c_library(module->image))
         return;
     for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++) {
         link_addr address = image_symbol(module->image, LIMIT_NAMES[id]);
@@ -38,7 +48,8 @@ void watches_find(const struct modules *modules, struct module *module)
     watches->count = 0;
     link_addr loader = image_symbol(module->image, "_dl_debug_state");
     module->is_loader = loader != 0;
-    module->loader_state = loader ? image_symbol(module->image, "_r_debug") : 0;
+    if (loader || module->is_executable)
+        module->loader_state = image_symbol(module->image, "_r_debug");
     if (loader)
         array_push(watches,
                    (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});

@@ -231,16 +231,21 @@ void plant_at_exec(struct tracer *tracer, struct thread *thread)
 }
 
 /* glibc's loader also calls before it changes anything. Its other namespaces leave this state
- * alone. */
+ * alone. An executable that refers to the state has a copy of it. Which of the two is kept current
+ * depends on glibc's version, and the other stays midway for ever. */
 static bool loader_is_midway(struct space *space)
 {
-    struct r_debug state;
+    bool is_midway = false;
     array_each(planting, &space->plantings) {
+        struct r_debug state;
         link_addr address = planting->module->loader_state;
-        if (address && space_read(space, address + planting->placed.bias, &state, sizeof state))
-            return state.r_state != RT_CONSISTENT;
+        if (!address || !space_read(space, address + planting->placed.bias, &state, sizeof state))
+            continue;
+        if (state.r_state == RT_CONSISTENT)
+            return false;
+        is_midway = true;
     }
-    return false;
+    return is_midway;
 }
 
 static bool has_new_plan(const struct space *space)
