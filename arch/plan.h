@@ -61,7 +61,7 @@ typedef ARRAY(uint32_t) offset_array;
 
 struct plan {
     byte_array stubs;            /* Before placement. Starts with the runtime. */
-    ARRAY(struct patch) patches; /* By address. Two overlap only in different phases. */
+    ARRAY(struct patch) patches; /* By address, with no overlaps. */
     ARRAY(struct point) points;  /* By offset. */
     ARRAY(struct label) labels;  /* By address. */
     /* The places in the stubs that hold a displacement to the module, as if the stubs were at

@@ -11,9 +11,19 @@
 #define MAX_RUN_SIZE (UINT64_C(256) << 10)
 
 enum action {
-    CHECK,
+    CLAIM,
     PATCH,
+    VERIFY,
     RESTORE
+};
+
+/* One pass over the patches of a planting. */
+struct pass {
+    struct space *space;
+    const struct planting *planting;
+    enum action action;
+    unsigned phase;
+    byte_array live;
 };
 
 bool patch_write_stubs(const struct space *space, const struct planting *planting)
@@ -24,71 +34,110 @@ bool patch_write_stubs(const struct space *space, const struct planting *plantin
     return space_write(space, placed->stubs_at, stubs, placed->plan->stubs.count);
 }
 
-static bool act_on_patch(const struct planting *planting, const struct patch *patch,
-                         enum action action, uint8_t *live)
+/* A byte that is neither the patch's nor the file's shows that the program has written there. */
+static bool is_ours(const uint8_t *live, const uint8_t *patched, const uint8_t *original,
+                    size_t size)
 {
-    const struct placed_plan *placed = &planting->placed;
-    if (action == PATCH) {
-        plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, live);
-        return true;
-    }
-    size_t size;
-    const uint8_t *original = image_bytes_at(planting->module->image, patch->address, &size);
-    if (!original || size < patch->size)
-        return false;
-    if (action == RESTORE)
-        memcpy(live, original, patch->size);
-    return memcmp(live, original, patch->size) == 0;
+    for (size_t i = 0; i < size; i++)
+        if (live[i] != patched[i] && live[i] != original[i])
+            return false;
+    return true;
 }
 
-static bool act_on_run(struct space *space, const struct planting *planting, enum action action,
-                       unsigned phase, const struct patch *first, const struct patch *end,
-                       byte_array *live)
+/* Sets `*changed` if `live` is to be written. */
+static bool act_on_patch(const struct pass *pass, const struct patch *patch, uint8_t *live,
+                         bool *changed)
 {
-    size_t size = 0;
-    for (const struct patch *patch = first; patch < end; patch++)
-        size = MAX(size, patch->address + patch->size - first->address);
-    target_addr address = first->address + planting->placed.bias;
-    array_reserve(live, size);
-    if (!space_read(space, address, live->items, size))
-        return false;
+    const struct placed_plan *placed = &pass->planting->placed;
+    uint8_t patched[PATCH_MAX_SIZE] = {0};
+    if (placed->stubs_at)
+        plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, patched);
+    if (pass->action == VERIFY)
+        return memcmp(live, patched, patch->size) == 0;
+    if (pass->action == PATCH) {
+        memcpy(live, patched, patch->size);
+        return *changed = true;
+    }
 
-    unsigned lowest = phase == ALL_PHASES ? 0 : phase;
-    unsigned highest = phase == ALL_PHASES ? planting->placed.plan->phase_count - 1 : phase;
-    for (phase = lowest; phase <= highest; phase++)
-        for (const struct patch *patch = first; patch < end; patch++)
-            if (patch->phase == phase &&
-                !act_on_patch(planting, patch, action,
-                              live->items + (patch->address - first->address)))
+    size_t size;
+    const uint8_t *original = image_bytes_at(pass->planting->module->image, patch->address, &size);
+    if (!original || size < patch->size)
+        return false;
+    bool is_original = memcmp(live, original, patch->size) == 0;
+    if (pass->action == CLAIM)
+        return *changed = is_original;
+    if (!is_original && (!placed->stubs_at || is_ours(live, patched, original, patch->size))) {
+        memcpy(live, original, patch->size);
+        *changed = true;
+    }
+    return true;
+}
+
+static bool is_in_pass(const struct pass *pass, const struct patch *patch)
+{
+    return pass->phase == ALL_PHASES || patch->phase == pass->phase;
+}
+
+static bool act_on_run(struct pass *pass, const struct patch *first, const struct patch *last)
+{
+    size_t size = last->address + last->size - first->address;
+    target_addr address = first->address + pass->planting->placed.bias;
+    array_reserve(&pass->live, size);
+    if (!space_read(pass->space, address, pass->live.items, size))
+        return false;
+    bool changed = false;
+    for (const struct patch *patch = first; patch <= last; patch++)
+        if (is_in_pass(pass, patch) &&
+            !act_on_patch(pass, patch, pass->live.items + (patch->address - first->address),
+                          &changed))
+            return false;
+    return !changed || space_write(pass->space, address, pass->live.items, size);
+}
+
+/* The end of the mapping that holds the bytes for `patch`, as a link address, or 0 if the program
+ * has unmapped them. Only a restore minds, so that the other pages still get their bytes back. */
+static link_addr mapped_until(const struct pass *pass, const struct patch *patch)
+{
+    if (pass->action != RESTORE)
+        return UINT64_MAX;
+    target_addr bias = pass->planting->placed.bias;
+    const struct map *map = maps_find(&pass->space->maps, patch->address + bias);
+    return map ? map->end - bias : 0;
+}
+
+static bool run_pass(struct pass *pass)
+{
+    const struct patch *first = NULL, *last = NULL;
+    link_addr limit = 0;
+    array_each(patch, &pass->planting->placed.plan->patches) {
+        if (!is_in_pass(pass, patch))
+            continue;
+        if (first && page_floor(patch->address) > page_floor(last->address) &&
+            (patch->address >= MIN(limit, page_floor(last->address) + 2 * PAGE_BYTES) ||
+             patch->address - first->address > MAX_RUN_SIZE)) {
+            if (!act_on_run(pass, first, last))
                 return false;
-    return space_write(space, address, live->items, size);
+            first = NULL;
+        }
+        if (!first && (limit = mapped_until(pass, patch)))
+            first = patch;
+        last = patch;
+    }
+    return !first || act_on_run(pass, first, last);
 }
 
 static bool act(struct space *space, const struct planting *planting, enum action action,
                 unsigned phase)
 {
-    const struct plan *plan = planting->placed.plan;
-    AUTO_ARRAY byte_array live = {0};
-    const struct patch *first = NULL, *last = NULL;
-    array_each(patch, &plan->patches) {
-        if (phase != ALL_PHASES && patch->phase != phase)
-            continue;
-        if (first && page_floor(patch->address) > page_floor(last->address) &&
-            (patch->address >= page_floor(last->address) + 2 * PAGE_BYTES ||
-             patch->address - first->address > MAX_RUN_SIZE)) {
-            if (!act_on_run(space, planting, action, phase, first, last + 1, &live))
-                return false;
-            first = NULL;
-        }
-        first = first ? first : patch;
-        last = patch;
-    }
-    return !first || act_on_run(space, planting, action, phase, first, last + 1, &live);
+    struct pass pass = {space, planting, action, .phase = phase};
+    bool done = run_pass(&pass);
+    array_free(&pass.live);
+    return done;
 }
 
 bool patch_claim_sites(struct space *space, const struct planting *planting)
 {
-    return act(space, planting, CHECK, ALL_PHASES);
+    return act(space, planting, CLAIM, ALL_PHASES);
 }
 
 bool patch_write_sites(struct space *space, const struct planting *planting, bool in_phases)
@@ -99,6 +148,11 @@ bool patch_write_sites(struct space *space, const struct planting *planting, boo
         if (!act(space, planting, PATCH, phase))
             return false;
     return true;
+}
+
+bool patch_sites_are_intact(struct space *space, const struct planting *planting)
+{
+    return act(space, planting, VERIFY, ALL_PHASES);
 }
 
 bool patch_restore_sites(struct space *space, const struct planting *planting)

@@ -13,5 +13,10 @@ bool patch_claim_sites(struct space *space, const struct planting *planting);
 /* With `in_phases`, the program is valid after every write, should the launcher be killed. */
 bool patch_write_sites(struct space *space, const struct planting *planting, bool in_phases);
 
-/* Puts the file's bytes back, in phases. */
+/* Whether the program has left every patch as it was written. */
+bool patch_sites_are_intact(struct space *space, const struct planting *planting);
+
+/* Puts the file's bytes back, in phases, whichever pages hold the code by now. What the program has
+ * itself written or unmapped is left alone; without a `stubs_at`, the patches' bytes are not known,
+ * and every site is restored. The space's maps must be up to date. False if a patch may remain. */
 bool patch_restore_sites(struct space *space, const struct planting *planting);

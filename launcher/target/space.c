@@ -8,6 +8,7 @@
 #include "launcher/hiding/rivals.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/rings/arena.h"
+#include "launcher/target/moved_text.h"
 #include "launcher/target/procfs.h"
 
 /* The descriptor is opened at once and kept: a process that makes itself undumpable can still be
@@ -27,7 +28,9 @@ static struct module *find_executable(const struct space *space, tid_t tid)
     char path[PATH_MAX] = "";
     if (readlink(link, path, sizeof path - 1) > 0)
         array_each(mapping, &space->mappings)
-            if (strcmp(maps_find(&space->maps, mapping->start)->path, path) == 0)
+            if (strcmp(mapping->moved ? mapping->module->path
+                                      : maps_find(&space->maps, mapping->start)->path,
+                       path) == 0)
                 return mapping->module;
     return NULL;
 }
@@ -102,18 +105,74 @@ static struct module *open_module(struct space *space, const struct map *map, ti
     return fd < 0 ? NULL : modules_open(space->modules, fd, map->path);
 }
 
+/* How many of the module's segments start with the right bytes of the file `inode`. */
+static size_t count_file_segments(const struct space *space, const struct module *module,
+                                  target_addr bias, uint64_t inode, size_t *missing)
+{
+    size_t count, found = 0;
+    const struct image_segment *segment = image_segments(module->image, &count);
+    for (*missing = 0; count--; segment++) {
+        target_addr address = segment->address + bias;
+        const struct map *map = maps_find(&space->maps, address);
+        if (!segment->file_size)
+            continue;
+        if (map && !map->shared && inode && map->inode == inode &&
+            map->offset + (address - map->start) == segment->file_offset)
+            found++;
+        else
+            ++*missing;
+    }
+    return found;
+}
+
 static bool is_loaded(const struct space *space, const struct mapping *mapping)
 {
-    size_t count;
-    const struct image_segment *segment = image_segments(mapping->module->image, &count);
-    for (; count--; segment++) {
-        target_addr address = segment->address + mapping->bias;
-        const struct map *map = maps_find(&space->maps, address);
-        if (segment->file_size && (!map || map->shared || map->inode != mapping->inode ||
-                                   map->offset + (address - map->start) != segment->file_offset))
-            return false;
+    size_t missing;
+    return count_file_segments(space, mapping->module, mapping->bias, mapping->inode, &missing) &&
+           !missing;
+}
+
+static target_addr bias_if_in(const struct map *map, const struct image_segment *segment)
+{
+    return map->start - map->offset - (segment->address - segment->file_offset);
+}
+
+static bool starts_in(const struct map *map, const struct image_segment *segment)
+{
+    return map->offset >= page_floor(segment->file_offset) &&
+           map->offset < segment->file_offset + segment->file_size;
+}
+
+static void try_as_moved(struct space *space, const struct map *map, struct module *module,
+                         target_addr bias, struct mapping *mapping)
+{
+    if (mapping->module || !moved_text_fits(map, module, bias))
+        return;
+    mapping->undecided = !moved_text_matches(space, map, module, bias);
+    if (mapping->undecided)
+        return;
+    mapping->module = module;
+    mapping->bias = bias;
+    mapping->moved = true;
+    mapping->loaded = !map->shared;
+}
+
+/* The module is the one that was there before, or the one whose other segments lie next to it. */
+static void look_for_moved_text(struct space *space, const struct map *map, tid_t tid,
+                                struct mapping *mapping)
+{
+    const struct mapping *before = space_mapping_at(space, map->start);
+    if (before && before->module)
+        try_as_moved(space, map, before->module, before->bias, mapping);
+    for (int step = -1; step <= 1 && !mapping->module; step += 2) {
+        const struct map *other = moved_text_neighbour(&space->maps, map, step);
+        struct module *module = other ? open_module(space, other, tid) : NULL;
+        size_t count = 0;
+        const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
+        for (; count--; segment++)
+            if (starts_in(other, segment))
+                try_as_moved(space, map, module, bias_if_in(other, segment), mapping);
     }
-    return mapping->inode != 0;
 }
 
 static struct mapping describe(struct space *space, const struct map *map, tid_t tid)
@@ -124,11 +183,12 @@ static struct mapping describe(struct space *space, const struct map *map, tid_t
     size_t count = 0;
     const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
     for (; count-- && !mapping.module; segment++)
-        if (segment->executable && map->offset >= page_floor(segment->file_offset) &&
-            map->offset < segment->file_offset + segment->file_size) {
+        if (segment->executable && starts_in(map, segment)) {
             mapping.module = module;
-            mapping.bias = map->start - map->offset - (segment->address - segment->file_offset);
+            mapping.bias = bias_if_in(map, segment);
         }
+    if (!module)
+        look_for_moved_text(space, map, tid, &mapping);
     return mapping;
 }
 
@@ -141,8 +201,8 @@ void space_refresh(struct space *space, tid_t tid)
         if (!map->executable)
             continue;
         const struct mapping *known = space_mapping_at(space, map->start);
-        if (known &&
-            (known->start != map->start || known->end != map->end || known->inode != map->inode))
+        if (known && (known->start != map->start || known->end != map->end ||
+                      known->inode != map->inode || known->undecided))
             known = NULL;
         struct mapping mapping = known ? *known : describe(space, map, tid);
         if (mapping.module && !mapping.loaded)
@@ -151,6 +211,16 @@ void space_refresh(struct space *space, tid_t tid)
     }
     array_free(&space->mappings);
     space->mappings = fresh;
+}
+
+/* While a program moves or rewrites a module's code, none of that may be executable. The patches
+ * can still come back, unless the whole module is gone. */
+static bool has_remains(const struct space *space, const struct planting *planting)
+{
+    size_t missing;
+    return planting->module == space->executable ||
+           count_file_segments(space, planting->module, planting->placed.bias,
+                               planting->module->key.inode, &missing);
 }
 
 bool space_forget_unmapped(struct space *space)
@@ -163,7 +233,7 @@ bool space_forget_unmapped(struct space *space)
             is_mapped[planting - space->plantings.items] = true;
     }
     for (size_t i = 0; i < count; i++)
-        if (is_mapped[i])
+        if (is_mapped[i] || has_remains(space, &space->plantings.items[i]))
             space->plantings.items[kept++] = space->plantings.items[i];
     space->plantings.count = kept;
     if (kept < count && space->heap)

@@ -12,7 +12,9 @@ struct mapping {
     struct module *module; /* NULL for anonymous code. */
     target_addr bias;
     uint64_t inode;
-    bool loaded; /* Part of a module that was mapped whole, as a loader does. */
+    bool loaded;    /* Part of a module that was mapped whole, as a loader does. */
+    bool moved;     /* The program has put the module's code on pages that are not its file's. */
+    bool undecided; /* It lies where a module's code belongs, but does not hold that yet. */
 };
 
 enum planting_state {
