@@ -69,6 +69,7 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     thread->tid = tid;
     thread->process = process;
     thread->state = state;
+    thread->activity = activity_of(process->pid, tid);
     process->thread_count++;
 
     const char *path = process->space->executable ? process->space->executable->path : "";
@@ -123,6 +124,7 @@ void tracer_end_thread(struct tracer *tracer, struct thread *thread)
     if (ring)
         arena_restore_ring(ring);
     restart_free(thread);
+    activity_close(&thread->activity);
     thread->state = THREAD_EXITING;
 }
 

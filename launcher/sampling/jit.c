@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/sort.h"
-#include "launcher/sampling/activity.h"
+#include "launcher/target/activity.h"
 #include "launcher/target/procfs.h"
 #include "symbols/perf_map.h"
 

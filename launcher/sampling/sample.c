@@ -77,12 +77,12 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
 {
     struct thread *thread = sampling->thread;
     struct blocked_call call;
-    if (!activity_blocked_call(&sampling->activity, &call))
+    if (!activity_blocked_call(&sampling->thread->activity, &call))
         return false;
     backtrace_copy_blocked(&sampler->backtrace, thread->process->space, thread->tid, call.pc,
                            call.sp, sampling->stack_top);
     bool whole = unwind_copy(sampler, sampling);
-    if (activity_cpu_use(&sampling->activity).arrivals != sampling->seen.arrivals)
+    if (activity_cpu_use(&sampling->thread->activity).arrivals != sampling->seen.arrivals)
         return true; /* It woke meanwhile. The next poll will see that. */
     set_place(sampler, sampling, whole, name_of_wait(thread, call.number));
     sampling->has_place = true;
@@ -108,7 +108,7 @@ void sampler_capture(struct sampler *sampler, struct thread *thread)
         .in_stub = placed && !stub_show_original(placed, &registers),
         .native = registers_are_native(&registers),
         .syscall = registers_syscall(&registers),
-        .use = activity_cpu_use(&sampling->activity),
+        .use = activity_cpu_use(&sampling->thread->activity),
         .at_ns = clock_now_ns(),
     };
     if (!sampler->capture.in_stub)
@@ -149,7 +149,7 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
         uint64_t before = sampling->preemptions;
         if (only_waits(capture->syscall))
             return false;
-        sampling->preemptions = activity_preemptions(&sampling->activity);
+        sampling->preemptions = activity_preemptions(&sampling->thread->activity);
         if (sampling->preemptions == before)
             return false; /* It was asleep. */
     }

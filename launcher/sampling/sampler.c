@@ -64,7 +64,7 @@ static void leave_queue(struct thread_sampling *sampling)
 static void start_afresh(const struct sampler *sampler, struct thread_sampling *sampling)
 {
     if (sampler->period_ns && sampling->thread->state != THREAD_NEWBORN)
-        sampling->seen = activity_cpu_use(&sampling->activity);
+        sampling->seen = activity_cpu_use(&sampling->thread->activity);
     sampling->polled_ns = clock_now_ns();
     sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
     sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
@@ -75,7 +75,6 @@ void sampler_add_thread(struct sampler *sampler, struct thread *thread)
 {
     struct thread_sampling *sampling = thread->sampling = NEW(struct thread_sampling);
     sampling->thread = thread;
-    sampling->activity = activity_of(thread->process->pid, thread->tid);
     start_afresh(sampler, sampling);
     sampling->active_ns = sampling->polled_ns;
     join_queue(sampler, sampling);
@@ -94,7 +93,7 @@ void sampler_resume(struct sampler *sampler)
 static bool is_runnable(const struct sampler *sampler, struct thread_sampling *sampling)
 {
     struct run_state state;
-    if (!activity_run_state(&sampling->activity, &state))
+    if (!activity_run_state(&sampling->thread->activity, &state))
         return false;
     if (strcmp(state.name, sampling->name) != 0) {
         memcpy(sampling->name, state.name, sizeof sampling->name);
@@ -115,11 +114,11 @@ void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
     bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
     if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)
         sample_stay(sampler, sampling, now_ns);
-    uint64_t used = ticking && !sampler->wall ? activity_cpu_use(&sampling->activity).ns : 0;
+    uint64_t used =
+        ticking && !sampler->wall ? activity_cpu_use(&sampling->thread->activity).ns : 0;
     if (used > sampling->charged_ns)
         sampler->missed_ns += used - sampling->charged_ns;
     leave_queue(sampling);
-    activity_close(&sampling->activity);
     free(sampling);
 }
 
@@ -200,9 +199,9 @@ static void stop_running_threads(struct sampler *sampler)
     for (size_t i = 0, count = sampler->due.count; i < count;) {
         struct thread_sampling *chosen = due[i++];
         bool shared = i < count && due[i]->core == chosen->core && !sampler->wall;
-        double latest = shared ? activity_last_run(&chosen->activity) : 0;
+        double latest = shared ? activity_last_run(&chosen->thread->activity) : 0;
         for (; latest > 0 && i < count && due[i]->core == chosen->core; i++) {
-            double last_run = activity_last_run(&due[i]->activity);
+            double last_run = activity_last_run(&due[i]->thread->activity);
             (last_run > latest ? chosen : due[i])->off_core = true;
             if (last_run > latest) {
                 latest = last_run;
@@ -228,10 +227,11 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
     if (thread->interrupted) {
         /* Only while it is on a core, in a long system call. */
         sampling->ticks_pending +=
-            sampling->requested && activity_cpu_use(&sampling->activity).ns > sampling->seen.ns;
+            sampling->requested &&
+            activity_cpu_use(&sampling->thread->activity).ns > sampling->seen.ns;
         return;
     }
-    struct cpu_use use = activity_cpu_use(&sampling->activity);
+    struct cpu_use use = activity_cpu_use(&sampling->thread->activity);
     bool same = use.arrivals && use.arrivals == sampling->seen.arrivals;
     sampling->seen = use;
     if (same && sampling->off_core)
@@ -292,10 +292,10 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     return next_call(sampler, now_ns);
 }
 
-bool sampler_finds_runnable(const struct thread *thread)
+bool sampler_finds_runnable(struct thread *thread)
 {
     struct run_state state;
-    return activity_run_state(&thread->sampling->activity, &state) && state.runnable;
+    return activity_run_state(&thread->activity, &state) && state.runnable;
 }
 
 uint64_t sampler_blocked_since(const struct thread *thread)
@@ -304,7 +304,8 @@ uint64_t sampler_blocked_since(const struct thread *thread)
     if (!sampling || !sampling->blocked_ns || !sampling->seen.arrivals)
         return 0;
     /* It is the same wait only if the thread has woken just once since, for this stop. */
-    bool same = activity_cpu_use(&sampling->activity).arrivals <= sampling->seen.arrivals + 1;
+    bool same =
+        activity_cpu_use(&sampling->thread->activity).arrivals <= sampling->seen.arrivals + 1;
     return same ? sampling->blocked_ns : 0;
 }
 

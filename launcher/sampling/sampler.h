@@ -25,7 +25,7 @@ void sampler_capture(struct sampler *sampler, struct thread *thread);
 void sampler_digest(struct sampler *sampler);
 
 /* Whether the thread is on a core or waiting for one. */
-bool sampler_finds_runnable(const struct thread *thread);
+bool sampler_finds_runnable(struct thread *thread);
 
 /* The latest time at which the thread's present wait in the kernel can have begun, or 0. */
 uint64_t sampler_blocked_since(const struct thread *thread);

@@ -2,14 +2,12 @@
  * a stop or a wait into time on a stack. */
 #pragma once
 
-#include "launcher/sampling/activity.h"
 #include "launcher/sampling/backtrace.h"
 #include "launcher/sampling/sampler.h"
 #include "launcher/sampling/stacks.h"
 
 struct thread_sampling {
     struct thread *thread;
-    struct activity activity;
     char name[THREAD_NAME_SIZE];
 
     struct poll_queue *queue;

@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/kernel.h"
+#include "launcher/target/activity.h"
 
 struct space;
 
@@ -74,6 +75,8 @@ struct thread {
     struct ring *ring;   /* NULL where there are no probes. */
     struct track *track; /* Likewise. */
     uint64_t stopped_at; /* In ticks. */
+
+    struct activity activity;
 
     struct restart *restart;          /* Owned by restart.c. */
     struct thread_sampling *sampling; /* Owned by the sampler. */

@@ -1,4 +1,4 @@
-#include "launcher/sampling/activity.h"
+#include "launcher/target/activity.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -84,6 +84,7 @@ bool activity_run_state(struct activity *activity, struct run_state *out)
         return false;
     (void)snprintf(out->name, sizeof out->name, "%.*s", (int)(field - name - 1), name + 1);
     out->runnable = field[2] == 'R';
+    out->stopped = field[2] == 't';
     out->core = stat_field(field + 1, STAT_CORE_FIELD);
     out->started_ns =
         stat_field(field + 1, STAT_START_FIELD) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
