@@ -6,13 +6,13 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 #include "arch/cache.h"
 #include "arch/calibrate.h"
 #include "arch/ticks.h"
 #include "base/clock.h"
 #include "launcher/bus_error.h"
+#include "launcher/collect.h"
 #include "launcher/dispatch.h"
 #include "launcher/heap/frame_tree.h"
 #include "launcher/probes/parking.h"
@@ -124,10 +124,9 @@ static void detach_all(struct tracer *tracer, const char *why)
     parking_set_fates(tracer, SPACE_DETACHED);
 }
 
-static void handle_stop(struct session *session, tid_t tid, int status)
+static void handle_stop(struct session *session, tid_t tid, struct stop stop)
 {
     struct tracer *tracer = &session->tracer;
-    struct stop stop = stop_classify(status);
     const struct thread *thread = tracer_find(tracer, tid);
     bool stands_in = !tracer->attached && thread && thread->process->pid == session->run.pid;
     siginfo_t info;
@@ -135,6 +134,8 @@ static void handle_stop(struct session *session, tid_t tid, int status)
         thread_signal_info(thread, &info))
         relay_seen(&session->relay, &info, clock_now_ns());
 
+    if (stop.kind == STOP_EXEC)
+        collect_before_slow_work(tracer);
     dispatch_stop(tracer, tid, stop);
     if (stop.kind == STOP_EXEC || stop.kind == STOP_CLONE)
         pace_expect_requests(&session->pace, stop.kind == STOP_EXEC);
@@ -150,24 +151,28 @@ static void handle_stop(struct session *session, tid_t tid, int status)
     }
 }
 
-/* Waiting for any thread looks at every one, so the one that sent the signal goes first. */
+/* Waiting for any thread looks at every one, so the one that sent the signal goes first. But the
+ * other stops of an attached process must not wait for their repair. */
 static void handle_stops(struct session *session, tid_t first)
 {
-    int status;
-    if (first > 0 && waitpid(first, &status, WNOHANG | __WALL) == first)
-        handle_stop(session, first, status);
+    struct tracer *tracer = &session->tracer;
+    struct collected next;
+    if (first > 0 && !tracer->attached && collect_stop(tracer, first, &next))
+        handle_stop(session, next.tid, next.stop);
 
     /* All are collected before any is resumed: the kernel always reports the newest thread first.
-     */
-    struct waited {
-        tid_t tid;
-        int status;
-    };
-    AUTO_ARRAY ARRAY(struct waited) stops = {0};
-    for (tid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
-        array_push(&stops, (struct waited){tid, status});
-    array_each(waited, &stops)
-        handle_stop(session, waited->tid, waited->status);
+     * Only one that would hide the others is handled at once. */
+    AUTO_ARRAY ARRAY(struct collected) stops = {0};
+    for (size_t left = HASH_COUNT(tracer->threads) + 1; left && collect_stop(tracer, -1, &next);) {
+        if (next.still_reported) {
+            handle_stop(session, next.tid, next.stop);
+            left--;
+        } else {
+            array_push(&stops, next);
+        }
+    }
+    array_each(collected, &stops)
+        handle_stop(session, collected->tid, collected->stop);
 }
 
 static void end_recording(struct session *session, const char *why)
@@ -232,6 +237,7 @@ static bool shows_status(const struct session *session)
 static void checkpoint(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
+    collect_before_slow_work(tracer);
     tracer_checkpoint(tracer);
     recording_checkpoint(tracer->modules.writer, update_run(session));
     if (shows_status(session))

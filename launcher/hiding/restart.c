@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -35,6 +36,37 @@ static struct restart *state_of(struct thread *thread)
     if (!thread->restart)
         thread->restart = NEW(struct restart);
     return thread->restart;
+}
+
+/* With ERESTARTNOHAND the kernel repeats the call, or fails it with EINTR after all if a handler
+ * runs. Only close has done its work when it fails this way. */
+static void undo_eintr(struct thread *thread)
+{
+    const struct registers *registers = thread_registers(thread);
+    long number = registers_syscall(registers);
+    if (registers_result(registers) != -EINTR || number < 0 || number == SYS_close ||
+        !registers_are_native(registers))
+        return;
+    registers_set_result(thread_change_registers(thread), -ERESTARTNOHAND);
+    thread_write_registers(thread);
+}
+
+/* Job control makes such calls fail in an untraced program too. */
+static bool is_job_control(const struct thread *thread, int signal)
+{
+    return thread->group_stopped || signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN ||
+           signal == SIGTTOU;
+}
+
+void restart_undo_eintr(struct thread *thread, struct stop stop)
+{
+    /* After a system call stop the kernel looks at the result only if an interrupt or a signal is
+     * pending. A signal has a stop of its own. */
+    bool woken = stop.kind == STOP_INTERRUPT || stop.kind == STOP_SIGNAL ||
+                 (stop.kind == STOP_SYSCALL && thread->interrupted);
+    thread->registers_read = false;
+    if (woken && !is_job_control(thread, stop.signal))
+        undo_eintr(thread);
 }
 
 static void give_back(struct thread *thread, int64_t result, enum phase phase)

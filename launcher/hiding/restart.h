@@ -1,7 +1,12 @@
 /* Hides stops from the program: finishes the system calls that a stop cut short. */
 #pragma once
 
+#include "launcher/target/stop.h"
 #include "launcher/target/thread.h"
+
+/* As soon as a stop is known of, and before it is handled. Has the kernel repeat a call that the
+ * stop made fail with EINTR, in case the launcher is killed. It takes two ptrace requests. */
+void restart_undo_eintr(struct thread *thread, struct stop stop);
 
 /* At a stop that the untraced program would not have had: one from thread_interrupt, or the one
  * that follows a signal for which no handler ran. Not at a group stop. */
