@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "launcher/attach/attach.h"
+#include "launcher/clock_source.h"
 #include "launcher/dispatch.h"
 #include "launcher/modules/list.h"
 #include "launcher/program.h"
@@ -105,6 +106,10 @@ static struct error *attach(struct options *options, int *exit_status)
 
 static struct error *run(struct options *options, int *exit_status)
 {
+    if (!options->list)
+        TRY(procfs_check_namespace());
+    if (options->scope.timed && !options->list)
+        TRY(clock_source_check_ticks());
     if (options->pid)
         return attach(options, exit_status);
     AUTO_FREE char *path = NULL;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/array.h"
 #include "base/memory.h"
@@ -16,6 +17,31 @@ int procfs_open(tid_t tid, const char *name, int flags)
     if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
         memory_report_exhaustion();
     return fd;
+}
+
+/* A new descriptor gets the lowest free number, so that tells how many are in use. */
+bool procfs_may_keep(int fd, enum descriptor_use use)
+{
+    struct rlimit limit;
+    return fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + use < limit.rlim_cur;
+}
+
+/* /proc/self leads nowhere if the launcher has no id in the namespace of this /proc. If that is an
+ * outer namespace, NSpid lists several ids, which may happen to be equal. */
+struct error *procfs_check_namespace(void)
+{
+    char self[16] = "";
+    bool is_own =
+        readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+    AUTO_FREE char *status = is_own ? procfs_read(getpid(), "status", NULL) : NULL;
+    const char *ids = status ? strstr(status, "\nNSpid:\t") : NULL;
+    if (ids) {
+        ids += strlen("\nNSpid:\t");
+        is_own = ids[strcspn(ids, "\t\n")] != '\t';
+    }
+    return is_own ? NULL
+                  : error_new("/proc is missing or belongs to another pid namespace; mount one for "
+                              "this namespace, as with unshare --mount-proc or nsenter --mount");
 }
 
 char *procfs_read(tid_t tid, const char *name, size_t *size)

@@ -2,10 +2,24 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/error.h"
 #include "base/types.h"
 
 /* As open, with O_CLOEXEC. Running out of descriptors is treated as running out of memory. */
 int procfs_open(tid_t tid, const char *name, int flags);
+
+/* Why a descriptor is to be kept. The value is how many must then be left for other uses. */
+enum descriptor_use {
+    DESCRIPTOR_NEEDED = 24,      /* It may not be possible to open it again. */
+    DESCRIPTOR_SAVES_TIME = 512, /* It is read often. */
+};
+
+/* Whether the limit on descriptors leaves room to keep one that was just opened. Whatever is kept
+ * for each process or thread must ask, since there may be any number of those. */
+bool procfs_may_keep(int fd, enum descriptor_use use);
+
+/* Fails unless the ids under /proc are those that the launcher's own system calls use. */
+MUST_CHECK struct error *procfs_check_namespace(void);
 
 /* The whole file and a NUL, allocated, or NULL. `size` may be NULL. */
 char *procfs_read(tid_t tid, const char *name, size_t *size);
