@@ -28,7 +28,8 @@ struct named_function {
 };
 
 struct jit {
-    int folder_fd; /* The process's own /tmp, which stays reachable after its exit. */
+    bool shares_folder; /* Its /tmp is the launcher's. */
+    int folder_fd;      /* Otherwise its own, which so stays reachable after its exit, or -1. */
     uint64_t pid_inside, owner, started_unix_ns;
     ARRAY(target_addr) addresses;
     ARRAY(struct code_range) ranges;
@@ -57,12 +58,24 @@ static uint64_t start_time(pid_t pid)
     return clock_ns_of(real) - clock_ns_of(boot) + state.started_ns;
 }
 
+static bool is_own_tmp(int folder_fd)
+{
+    struct stat folder, own;
+    return fstat(folder_fd, &folder) == 0 && stat("/tmp", &own) == 0 &&
+           folder.st_dev == own.st_dev && folder.st_ino == own.st_ino;
+}
+
 struct jit *jit_open(const struct thread *thread)
 {
     pid_t pid = thread->process->pid;
     AUTO_FREE char *status = procfs_read(pid, "status", NULL);
     struct jit *jit = NEW(struct jit);
     jit->folder_fd = procfs_open(thread->tid, "root/tmp", O_PATH | O_DIRECTORY);
+    jit->shares_folder = is_own_tmp(jit->folder_fd);
+    if (jit->shares_folder || !procfs_may_keep(jit->folder_fd, DESCRIPTOR_NEEDED)) {
+        cleanup_close(&jit->folder_fd);
+        jit->folder_fd = -1;
+    }
     jit->pid_inside = innermost_pid(status, pid);
     jit->owner = procfs_field(status, "Uid", 10, 0);
     jit->started_unix_ns = start_time(pid);
@@ -103,7 +116,8 @@ static void merge_ranges(struct jit *jit)
 /* Anyone can write to /tmp, and an earlier process may have had the same pid. */
 static FILE *open_map(const struct jit *jit)
 {
-    AUTO_FREE char *name = memory_format("perf-%" PRIu64 ".map", jit->pid_inside);
+    AUTO_FREE char *name =
+        memory_format("%sperf-%" PRIu64 ".map", jit->shares_folder ? "/tmp/" : "", jit->pid_inside);
     int fd = openat(jit->folder_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
     bool genuine = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
