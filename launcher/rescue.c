@@ -26,6 +26,13 @@ static bool let_go(tid_t tid)
     siginfo_t info;
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0)
         return false;
+    /* The child's first stop may have been collected already, and then no wait would tell of it. */
+    int event = info.si_code >> 8;
+    unsigned long child;
+    if ((event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK ||
+         event == PTRACE_EVENT_CLONE) &&
+        ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child) == 0)
+        ptrace(PTRACE_DETACH, (tid_t)child, NULL, NULL);
     bool is_ptrace_stop =
         info.si_code > 0 && (info.si_code >> 8 || info.si_code == (SIGTRAP | 0x80));
     return ptrace(PTRACE_DETACH, tid, NULL, is_ptrace_stop ? 0L : (long)info.si_signo) == 0;
