@@ -21,6 +21,12 @@ target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc)
  * what the unpatched program would have. */
 bool stub_show_original(const struct placed_plan *placed, struct registers *registers);
 
+/* Whether the instruction at `pc` reads the counter for a probe, and is not the program's own. */
+bool stub_reads_ticks(const struct placed_plan *placed, target_addr pc);
+
+/* Completes that instruction with the given value. */
+void stub_supply_ticks(struct registers *registers, uint64_t ticks);
+
 struct stub_departure {
     /* The stub address that runs on from here. */
     target_addr resume;

@@ -6,6 +6,8 @@
 #define FLAGS_IN_AH 0xd5U
 #define FLAG_OVERFLOW 0x800U
 
+static const uint8_t RDTSC[] = {0x0f, 0x31};
+
 /* A thread on an island is one jump short of its stub. */
 static uint32_t offset_of(const struct placed_plan *placed, target_addr pc)
 {
@@ -53,6 +55,23 @@ bool stub_show_original(const struct placed_plan *placed, struct registers *regi
         return false;
     move_to_original(placed, point, registers);
     return true;
+}
+
+bool stub_reads_ticks(const struct placed_plan *placed, target_addr pc)
+{
+    const byte_array *stubs = &placed->plan->stubs;
+    size_t offset = pc - placed->stubs_at;
+    if (offset > stubs->count - sizeof RDTSC)
+        return false;
+    const struct point *point = point_at(placed->plan, offset);
+    return (!point || point->logs) && memcmp(stubs->items + offset, RDTSC, sizeof RDTSC) == 0;
+}
+
+void stub_supply_ticks(struct registers *registers, uint64_t ticks)
+{
+    registers->machine.rax = (uint32_t)ticks;
+    registers->machine.rdx = ticks >> 32;
+    registers->machine.rip += sizeof RDTSC;
 }
 
 static bool return_from_runtime(struct user_regs_struct *machine, size_t offset,
