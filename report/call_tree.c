@@ -7,7 +7,7 @@
 /* Nodes in the order made, with only `function`, `parent`, `depth`, `self` and `recursive`. */
 struct builder {
     struct call_tree tree;
-    struct index_map children;
+    struct index_map children, overflows;
     uint32_t max_nodes, others;
 };
 
@@ -35,6 +35,21 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t func
                                                     .depth = tree->nodes.items[parent].depth + 1});
     }
     return child;
+}
+
+static void add_overflow(struct builder *builder, const struct profile *profile, uint32_t function,
+                         uint32_t caller, uint64_t weight)
+{
+    /* Paths start at a focused function, so its caller may be out of view. */
+    if (caller >= profile->functions.count || caller == function ||
+        (profile->has_focus && profile->functions.items[function].focused))
+        caller = NO_INDEX;
+    struct call_tree *tree = &builder->tree;
+    uint32_t index = index_map_intern(
+        &builder->overflows, (struct index_key){.a = function, .b = caller}, tree->overflow.count);
+    if (index == tree->overflow.count)
+        array_push(&tree->overflow, (struct tree_overflow){function, caller, 0});
+    tree->overflow.items[index].weight += weight;
 }
 
 static uint64_t heap_weight(const struct heap_figures *figures, enum weight weight)
@@ -88,6 +103,11 @@ static void add_stacks(struct builder *builder, const struct profile *profile, e
             node = child_of(builder, node, frames[i].function);
         states[i].node = node;
         builder->tree.nodes.items[node].self += states[i].self;
+        if (states[i].self && builder->tree.nodes.items[node].function == TREE_OTHER)
+            add_overflow(builder, profile, frames[i].function,
+                         frames[i].parent == NO_INDEX ? NO_INDEX
+                                                      : frames[frames[i].parent].function,
+                         states[i].self);
     }
 }
 
@@ -107,6 +127,7 @@ struct replay {
     const struct profile *profile;
     bool timed;
     ARRAY(struct open_call) path; /* The thread's stack, after the root. */
+    uint64_t *overflow;           /* By arc: its weight in the "other" nodes. */
     uint64_t last_ns;
     uint64_t stride;
     uint64_t weight, events; /* Since the last stride. */
@@ -160,7 +181,11 @@ static inline void charge(struct replay *replay, uint64_t weight)
     /* Waiting for as many events as there are frames keeps a deep stack from costing more. */
     if (replay->weight >= replay->stride && replay->events >= replay->path.count)
         let_path_in(replay);
-    replay->builder->tree.nodes.items[array_last(&replay->path)->node].self += weight;
+    const struct open_call *top = array_last(&replay->path);
+    struct tree_node *node = &replay->builder->tree.nodes.items[top->node];
+    node->self += weight;
+    if (node->function == TREE_OTHER)
+        replay->overflow[top->arc] += weight;
 }
 
 static void replay_event(struct replay *replay, const struct call_event *event)
@@ -184,6 +209,8 @@ static struct error *add_events(struct builder *builder, const struct profile *p
                                 struct progress *progress)
 {
     AUTO_FREE struct replay *replay = NEW(struct replay);
+    AUTO_FREE uint64_t *overflow = memory_alloc(profile->arcs.count, sizeof *overflow);
+    replay->overflow = overflow;
     replay->builder = builder;
     replay->profile = profile;
     replay->timed = timed;
@@ -201,6 +228,10 @@ static struct error *add_events(struct builder *builder, const struct profile *p
                 replay_event(replay, &events[i]);
     }
     builder->tree.nodes.items[0].self = 0; /* What happened outside every function in view. */
+    for (size_t i = 0; i < profile->arcs.count; i++)
+        if (overflow[i])
+            add_overflow(builder, profile, profile->arcs.items[i].callee,
+                         profile->arcs.items[i].caller, overflow[i]);
     array_free(&replay->path);
     return events_close(reader);
 }
@@ -232,12 +263,38 @@ static uint32_t *sorted_nodes(const struct call_tree *tree,
 /* Each path is walked apart, so without a limit the time would be the square of the depth. */
 #define MAX_REVERSED_DEPTH 1000
 
+/* The first two levels, each function and its callers, always have room. Their figures are then
+ * whole, and there are no more of them than the profile has edges. */
+static void add_first_levels(struct builder *builder, const struct call_tree *forward)
+{
+    uint32_t max_nodes = builder->max_nodes;
+    builder->max_nodes = UINT32_MAX;
+    array_each(node, &forward->nodes) {
+        if (!node->self || node->function == TREE_OTHER)
+            continue;
+        uint32_t first = child_of(builder, 0, node->function);
+        if (node->parent)
+            child_of(builder, first, forward->nodes.items[node->parent].function);
+    }
+    array_each(part, &forward->overflow) {
+        uint32_t node = child_of(builder, 0, part->function);
+        if (part->caller != NO_INDEX)
+            node = child_of(builder, node, part->caller);
+        node = child_of(builder, node, TREE_OTHER);
+        builder->tree.nodes.items[node].self += part->weight;
+    }
+    builder->max_nodes = max_nodes + (uint32_t)builder->tree.nodes.count - builder->others - 1;
+}
+
 /* Heaviest paths first, so that those that do not fit are the lightest. */
 static void add_reversed(struct builder *builder, const struct call_tree *forward)
 {
+    add_first_levels(builder, forward);
     const struct tree_node *nodes = forward->nodes.items;
     AUTO_FREE uint32_t *order = sorted_nodes(forward, compare_self);
     for (size_t i = 0; i < forward->nodes.count && nodes[order[i]].self; i++) {
+        if (nodes[order[i]].function == TREE_OTHER)
+            continue;
         uint32_t node = 0;
         for (uint32_t at = order[i]; at; at = nodes[at].parent) {
             bool too_deep = builder->tree.nodes.items[node].depth == MAX_REVERSED_DEPTH;
@@ -325,17 +382,20 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_r
 
     struct builder builder = builder_new(request->max_nodes);
     struct error *error = NULL;
-    if (weight == WEIGHT_CALLS || (weight == WEIGHT_TIME && profile->run.timed))
+    if (weight == WEIGHT_CALLS ||
+        (weight == WEIGHT_TIME && profile->time_source == TIME_TIMESTAMPS))
         error = add_events(&builder, profile, weight == WEIGHT_TIME, request->progress);
     else
         add_stacks(&builder, profile, weight);
     index_map_free(&builder.children);
+    index_map_free(&builder.overflows);
     if (request->reverse) {
         struct call_tree forward = builder.tree;
         builder = builder_new(request->max_nodes);
         add_reversed(&builder, &forward);
         index_map_free(&builder.children);
-        call_tree_free(&forward);
+        builder.tree.overflow = forward.overflow;
+        array_free(&forward.nodes);
     }
     finish_tree(&builder.tree);
     *tree = builder.tree;
@@ -346,6 +406,7 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_r
 void call_tree_free(struct call_tree *tree)
 {
     array_free(&tree->nodes);
+    array_free(&tree->overflow);
 }
 
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t at, bool into_children)

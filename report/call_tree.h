@@ -31,9 +31,19 @@ struct tree_node {
     uint64_t self, total;               /* Only the root's total can be 0. */
 };
 
+/* A part of the weight of the "other" nodes, of which only the last step of the path is known. */
+struct tree_overflow {
+    uint32_t function;
+    uint32_t caller; /* Another function, or NO_INDEX. */
+    uint64_t weight;
+};
+
 struct call_tree {
     enum weight weight; /* Never WEIGHT_DEFAULT. */
     ARRAY(struct tree_node) nodes;
+    /* Empty if all paths fitted. Otherwise the figure of a path is a lower bound, but a function's
+     * own weight is whole once these are added. A reversed tree has them in its nodes already. */
+    ARRAY(struct tree_overflow) overflow;
 };
 
 struct tree_request {

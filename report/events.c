@@ -1,6 +1,7 @@
 #include "report/events.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/cursor.h"
 #include "report/recording/reader.h"
@@ -21,6 +22,7 @@ struct event_reader {
     ARRAY(uint32_t) stack;     /* Of arcs. */
     uint32_t log, next_log;
     bool resuming, stopped;
+    bool ends_early; /* Some of the thread's events were not read. */
     struct error *failure;
     /* A batch ends after a whole token, which is at most its returns and one more event. */
     struct call_event batch[BATCH_EVENTS + TOKEN_MAX_RETURNS + 1];
@@ -52,7 +54,7 @@ void events_start(struct event_reader *reader, uint32_t thread)
     reader->tokens = cursor_over(NULL, 0);
     reader->next_chunk = reader->stack.count = reader->now_ticks = 0;
     reader->log = reader->next_log = 0;
-    reader->resuming = reader->stopped = false;
+    reader->resuming = reader->stopped = reader->ends_early = false;
 }
 
 uint32_t events_log(const struct event_reader *reader)
@@ -62,13 +64,13 @@ uint32_t events_log(const struct event_reader *reader)
 
 void events_stop(struct event_reader *reader)
 {
-    reader->stopped = true;
+    reader->stopped = reader->ends_early = true;
 }
 
 static void fail(struct event_reader *reader, struct error *error)
 {
     error_keep_first(&reader->failure, error);
-    reader->stopped = true;
+    events_stop(reader);
 }
 
 static void fail_as_damaged(struct event_reader *reader)
@@ -205,6 +207,8 @@ size_t events_read(struct event_reader *reader, const struct call_event **events
     if (count)
         return count;
     reader->log = reader->next_log;
+    if (reader->recording->cut && !reader->ends_early)
+        reader->now_ticks = MAX(reader->now_ticks, reader->thread->open_until_ticks);
     for (; count < BATCH_EVENTS && reader->stack.count; count++) {
         size_t depth = --reader->stack.count;
         set_event(&reader->batch[count], reader->stack.items[depth], depth, STEP_SUSPEND);

@@ -7,13 +7,24 @@
 #include "report/profile/totals.h"
 #include "symbols/naming.h"
 
-const char *run_time_kind(const struct run_record *run)
+static const char *time_kind(enum time_source source, bool wall)
 {
-    if (run->timed)
-        return "timestamps";
-    if (!run->sample_hz)
-        return NULL;
-    return run->wall ? "samples of wall time" : "samples of CPU time";
+    if (source == TIME_SAMPLES)
+        return wall ? "samples of wall time" : "samples of CPU time";
+    return source == TIME_TIMESTAMPS ? "timestamps" : NULL;
+}
+
+static const char *run_time_kind(const struct run_record *run)
+{
+    return time_kind(run->timed       ? TIME_TIMESTAMPS
+                     : run->sample_hz ? TIME_SAMPLES
+                                      : TIME_NONE,
+                     run->wall);
+}
+
+const char *profile_time_kind(const struct profile *profile)
+{
+    return time_kind(profile->time_source, profile->run.wall);
 }
 
 static struct error *combine_runs(struct merge *merge)

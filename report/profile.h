@@ -33,6 +33,8 @@ struct profile_function {
     bool placeholder;   /* "[module]" or "[unknown]": all code there that is in no function. */
     bool seen;          /* Called, sampled or on a heap stack. Reports list only these. */
     bool focused;       /* Matches --focus. True for all if there is none. */
+    bool count_only;    /* Its probe tells of calls but not of returns, as in Go, so it has no
+                           timestamps. */
     bool has_calls, has_time, has_extremes; /* Where false, the figures are unknown, not zero. */
     uint64_t calls;
     uint64_t self_samples, total_samples;
@@ -118,6 +120,8 @@ struct profile_thread {
     const char *name;
     bool selected;
     uint64_t calls, samples, ns;
+    bool has_calls;               /* False if its process had no probes. */
+    uint64_t open_until_ticks;    /* Calls that its events leave open lasted at least until then. */
     ARRAY(uint64_t) event_chunks; /* File offsets, for report/events.h. */
 };
 
@@ -146,6 +150,7 @@ struct profile_recording {
     const char *path;
     struct run_record run;
     const char *partial; /* Why it is not whole, or NULL. */
+    bool cut; /* It lacks its end: the file is cut off, damaged or still being written. */
     enum completeness counts;
     const char *incomplete_because; /* A sentence, or NULL. */
     ARRAY(uint32_t) arcs;           /* The profile's arc for each of its own. */
@@ -177,7 +182,8 @@ struct profile {
     /* The first recording's, with the sums of wall_ns and lost_events. A merge has no exit status,
      * and is `probed` or `heap` if any part is. */
     struct run_record run;
-    enum time_source time_source;
+    enum time_source
+        time_source; /* Samples also in a timed run whose timestamps miss most of it. */
     bool sampled, partial, has_focus;
     bool has_heap; /* Asked for, and an allocator was found. */
     uint64_t calls;
@@ -216,8 +222,15 @@ uint64_t profile_process_address(const struct profile_process *process, uint32_t
 /* By any of the names of symbols/naming.h. */
 bool profile_function_matches(const struct profile_function *function, const char *glob);
 
-/* What a run's times come from, in words, or NULL if it has none. Only equal kinds compare. */
-const char *run_time_kind(const struct run_record *run);
+/* What its times come from, in words, or NULL if it has none. Only equal kinds compare. */
+const char *profile_time_kind(const struct profile *profile);
+
+/* Whether the time between a caller and a callee is known. That of a call to itself is not: it is
+ * part of the call further up. */
+static inline bool edge_has_time(const struct profile_edge *edge)
+{
+    return edge->ns && edge->caller != edge->callee;
+}
 
 /* Nanoseconds per tick of a timed run, with 32 bits of fraction. */
 static inline uint64_t tick_scale(const struct run_record *run)

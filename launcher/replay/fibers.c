@@ -14,6 +14,10 @@
 
 struct fiber {
     target_addr lowest; /* Its stack pointer when it was left, as far as is known. */
+    /* With timestamps: the time that its calls have had so far. A call adds its time to the sums
+     * when it ends, so this is written only if the fiber is never resumed. */
+    ARRAY(struct tally_record) unwritten;
+    struct recording_writer *writer;
     size_t count;
     struct frame frames[]; /* Outermost first. */
 };
@@ -25,7 +29,11 @@ struct fibers {
 
 static void free_value(splay_tree_value value)
 {
-    free((void *)value); // NOLINT(performance-no-int-to-ptr)
+    struct fiber *fiber = (struct fiber *)value; // NOLINT(performance-no-int-to-ptr)
+    array_each(tally, &fiber->unwritten)
+        recording_add_tally(fiber->writer, tally);
+    array_free(&fiber->unwritten);
+    free(fiber);
 }
 
 static struct fiber *fiber_in(splay_tree_node node)
@@ -108,11 +116,29 @@ void track_on_switch_out(struct track *track, target_addr stack)
     if (!count)
         return;
     struct fiber *fiber = add_fiber(track->space->fibers, stack, count);
-    while (count)
-        fiber->frames[--count] = track_suspend(track);
+    fiber->writer = track->replay->modules->writer;
+    uint64_t in_open_callee = 0;
+    while (count--) {
+        struct frame frame = fiber->frames[count] = track_suspend(track);
+        if (!track->timed)
+            continue;
+        if (!frame_is_function(&frame)) {
+            in_open_callee += frame.in_callees;
+            continue;
+        }
+        bool is_outermost = !track->depths.items[track->timings.items[frame.timing].depth];
+        array_push(
+            &fiber->unwritten,
+            (struct tally_record){.thread = track->thread,
+                                  .arc = arc_of_token(frame.token),
+                                  .self_ticks = frame.started - frame.in_callees - in_open_callee,
+                                  .total_ticks = is_outermost ? frame.started : 0,
+                                  .min_ticks = UINT64_MAX});
+        in_open_callee = frame.started;
+    }
 }
 
-static void move_to(struct track *track, target_addr stack, const struct fiber *fiber)
+static void move_to(struct track *track, target_addr stack, struct fiber *fiber)
 {
     track->on_stack = stack;
     track->last_landed = 0;
@@ -120,6 +146,7 @@ static void move_to(struct track *track, target_addr stack, const struct fiber *
         return;
     for (size_t i = 0; i < fiber->count; i++)
         track_resume(track, fiber->frames[i]);
+    fiber->unwritten.count = 0;
     drop_fiber(track, fiber);
 }
 
@@ -127,7 +154,7 @@ static void move_to(struct track *track, target_addr stack, const struct fiber *
  * close to them. So only an exact match resumes a fiber that is shallow. */
 void track_on_switch_in(struct track *track, uint32_t id, target_addr stack)
 {
-    const struct fiber *fiber = fiber_below(track, stack);
+    struct fiber *fiber = fiber_below(track, stack);
     if (fiber && fiber->lowest != stack) {
         target_addr outermost = address_of(&fiber->frames[0], fiber->lowest);
         bool at_start = stack + FIBER_HEADROOM - outermost <= 2 * (uint64_t)FIBER_HEADROOM;
@@ -173,7 +200,7 @@ static void leave_alternate_stacks(struct track *track, target_addr stack)
 void track_on_land(struct track *track, target_addr stack)
 {
     leave_alternate_stacks(track, stack);
-    const struct fiber *fiber = fiber_below(track, stack);
+    struct fiber *fiber = fiber_below(track, stack);
     size_t depth = (size_t)(track->at.top - track->frames.items);
     if (fiber && room_below(fiber->frames, fiber->count, fiber->lowest, stack) <
                      room_below(track->frames.items + 1, depth, track->on_stack, stack)) {

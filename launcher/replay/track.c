@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "arch/ticks.h"
 #include "base/memory.h"
 #include "launcher/heap/requests.h"
 
@@ -188,10 +189,15 @@ void track_leave_handler(struct track *track, target_addr frame)
         }
 }
 
-void track_advance_to(struct track *track, uint64_t tick)
+static uint64_t clock_at(const struct track *track, uint64_t tick)
 {
     int64_t fine = (int64_t)((tick << COST_SHIFT) - track->at.offset);
-    track->at.clock = MAX(track->at.clock, (uint64_t)MAX(fine, 0) >> (COST_SHIFT + UNIT_SHIFT));
+    return MAX(track->at.clock, (uint64_t)MAX(fine, 0) >> (COST_SHIFT + UNIT_SHIFT));
+}
+
+void track_advance_to(struct track *track, uint64_t tick)
+{
+    track->at.clock = clock_at(track, tick);
 }
 
 void track_skip_to(struct track *track, uint64_t tick)
@@ -243,6 +249,9 @@ void track_checkpoint(struct track *track)
 {
     write_batch(track);
     write_sums(track);
+    if (track->timed && !track_is_empty(track))
+        recording_set_clock(track->replay->modules->writer, track->thread,
+                            clock_at(track, ticks_now()));
 }
 
 void track_cut_short(struct track *track)

@@ -16,6 +16,7 @@ static void add_function(struct diff_side *side, const struct profile_function *
     side->recorded = true;
     side->present |= function->seen;
     side->uncounted |= !function->has_calls;
+    side->count_only |= function->count_only;
     side->calls += function->calls;
     side->self_ns += function->self_ns;
     side->self_samples += function->self_samples;
@@ -86,7 +87,7 @@ static void add_profile(struct diff *diff, struct index_map *names, size_t side,
     }
     struct diff_side *all = &diff->all.sides[side];
     all->present = true;
-    all->uncounted = false;
+    all->uncounted = all->count_only = false;
     all->total_ns = all->self_ns;
     all->total_samples = all->self_samples;
 }
@@ -109,14 +110,14 @@ static void set_aside_uncounted(struct diff *diff)
 struct error *diff_new(const struct profile *base, const struct profile *now, const char *focus,
                        struct diff **out)
 {
-    const char *base_kind = run_time_kind(&base->run), *now_kind = run_time_kind(&now->run);
+    const char *base_kind = profile_time_kind(base), *now_kind = profile_time_kind(now);
     if (base_kind && now_kind && strcmp(base_kind, now_kind) != 0)
         return error_new("cannot compare %s, which has %s, with %s, which has %s",
                          base->recordings.items[0].path, base_kind, now->recordings.items[0].path,
                          now_kind);
     struct diff *diff = *out = NEW(struct diff);
     *diff = (struct diff){.profiles = {base, now},
-                          .has_time = base_kind && now_kind && (base->total_ns || now->total_ns),
+                          .has_time = base->total_ns && now->total_ns,
                           .has_calls = base->run.probed && now->run.probed};
     struct index_map names = {0};
     add_profile(diff, &names, BASE, focus);

@@ -13,6 +13,7 @@ enum {
 struct diff_side {
     bool recorded, present;
     bool uncounted; /* It is there, but has no probe. */
+    bool count_only;
     uint64_t calls, self_ns, total_ns, self_samples, total_samples;
 };
 

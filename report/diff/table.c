@@ -22,7 +22,10 @@ static uint64_t time_of(const struct comparison *comparison, const struct diff_s
 
 static bool is_timed(const struct diff *diff, const struct diff_row *row)
 {
-    return diff->has_time && (!diff->profiles[NOW]->run.timed || is_counted(diff, row));
+    if (diff->profiles[NOW]->time_source != TIME_TIMESTAMPS)
+        return diff->has_time;
+    return diff->has_time && is_counted(diff, row) && !row->sides[BASE].count_only &&
+           !row->sides[NOW].count_only;
 }
 
 static uint64_t time_change(const struct comparison *comparison, const struct diff_row *row)
@@ -125,10 +128,10 @@ static void print_introduction(const struct diff *diff, const struct style *styl
         section_warnings(profile, style, 0, out);
     }
     if (diff->has_time)
-        style_paragraph(
-            style, out, "Times are from %s.%s", run_time_kind(&diff->profiles[NOW]->run),
-            diff->profiles[NOW]->run.timed ? ""
-                                           : " \"~\" marks a change within the noise of sampling.");
+        style_paragraph(style, out, "Times are from %s.%s", profile_time_kind(diff->profiles[NOW]),
+                        diff->profiles[NOW]->time_source == TIME_TIMESTAMPS
+                            ? ""
+                            : " \"~\" marks a change within the noise of sampling.");
     if (diff->has_calls && diff->counted_once)
         style_paragraph(style, out,
                         "The calls of %s function%s are left out: only one side had a probe.",

@@ -11,6 +11,9 @@
 #define FIRST_SPARE_PID (1 << 22) /* The kernel's are all below. */
 #define MAX_TIME_TEXT (STREAM_MAX_DIGITS + sizeof ".000")
 #define OPENING ",\n{\"ph\":\"B\",\"name\":%s,\"ts\":"
+#define INSTANT_SCOPE ",\"s\":\"t\""
+#define RESUMED ",\"args\":{\"resumed\":true}"
+#define SUSPENDED ",\"args\":{\"suspended\":true}"
 #define PHASE_OFFSET strcspn(OPENING, "B")
 
 struct text {
@@ -41,17 +44,26 @@ static char *put_microseconds(char *at, uint64_t ns)
     return mempcpy(at, digits, sizeof digits);
 }
 
-static void put_step(struct timeline *timeline, uint32_t function, bool enters, uint64_t ns)
+static void put_step(struct timeline *timeline, uint32_t function, enum event_step step,
+                     uint64_t ns)
 {
+    static const char *const REMARKS[] = {
+        [STEP_CALL] = "", [STEP_RESUME] = RESUMED, [STEP_RETURN] = "", [STEP_SUSPEND] = SUSPENDED};
+    /* A call whose end is unknown is an instant, not a call that took no time. */
+    bool is_instant = timeline->profile->functions.items[function].count_only;
+    if (is_instant && step != STEP_CALL)
+        return;
     struct text *opening = &timeline->openings[function];
     if (!opening->bytes) {
         AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].name);
         *opening = text_of(memory_format(OPENING, name));
     }
-    char *start =
-        stream_reserve(&timeline->stream, opening->size + MAX_TIME_TEXT + timeline->closing.size);
+    char *start = stream_reserve(&timeline->stream, opening->size + MAX_TIME_TEXT +
+                                                        sizeof SUSPENDED + timeline->closing.size);
     char *at = put_microseconds(mempcpy(start, opening->bytes, opening->size), ns);
-    start[PHASE_OFFSET] = enters ? 'B' : 'E';
+    start[PHASE_OFFSET] = (char)(is_instant ? 'i' : step <= STEP_RESUME ? 'B' : 'E');
+    for (const char *rest = is_instant ? INSTANT_SCOPE : REMARKS[step]; *rest; rest++)
+        *at++ = *rest;
     stream_commit(&timeline->stream, mempcpy(at, timeline->closing.bytes, timeline->closing.size));
 }
 
@@ -64,7 +76,7 @@ static void put_event(struct timeline *timeline, const struct call_event *event,
         timeline->focus_depth = event->depth;
     }
     if (event->depth - timeline->focus_depth < timeline->max_levels)
-        put_step(timeline, function, event_enters(event), origin + event->ns);
+        put_step(timeline, function, event->step, origin + event->ns);
     if (!event_enters(event) && event->depth == timeline->focus_depth)
         timeline->focus_depth = NO_INDEX;
 }
@@ -123,7 +135,7 @@ static void put_threads(struct timeline *timeline, struct event_reader *reader)
 
 struct error *format_chrome(const struct profile *profile, const struct view *view, FILE *out)
 {
-    if (profile->time_source != TIME_TIMESTAMPS)
+    if (!profile->run.timed)
         return error_new("a timeline needs timestamps; record with --times");
     struct timeline timeline = {
         .profile = profile,

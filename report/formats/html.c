@@ -148,7 +148,7 @@ static void put_edges(const struct page *page)
         (void)fprintf(page->out, "%s%" PRIu32 ",%" PRIu32, separator, caller,
                       page->rows[edge->callee]);
         put_figure(page->out, edge->calls, edge->calls);
-        put_figure(page->out, profile->total_ns, edge->outer_ns);
+        put_figure(page->out, edge_has_time(edge), edge->ns);
         separator = ",";
     }
     (void)fputs("],\n", page->out);
@@ -168,16 +168,22 @@ static uint32_t row_of(const struct page *page, const struct tree_node *node)
     }
 }
 
-/* Each node before its children, as three numbers. */
+/* Each node before its children, as three numbers, and each part of the overflow as three more. */
 static void put_tree(const struct page *page, const struct call_tree *tree)
 {
-    (void)fprintf(page->out, "\n\"%s\":[", weight_name(tree->weight));
+    (void)fprintf(page->out, "\n\"%s\":{\"nodes\":[", weight_name(tree->weight));
     for (uint32_t at = 0; at != NO_INDEX; at = call_tree_next(tree, at, true)) {
         const struct tree_node *node = &tree->nodes.items[at];
         (void)fprintf(page->out, "%s%" PRIu32 ",%" PRIu32 ",%" PRIu64, at ? "," : "",
                       row_of(page, node), node->depth, node->total);
     }
-    (void)fputc(']', page->out);
+    (void)fputs("],\"overflow\":[", page->out);
+    array_each(part, &tree->overflow)
+        (void)fprintf(page->out, "%s%" PRIu32 ",%" PRIu32 ",%" PRIu64,
+                      part == tree->overflow.items ? "" : ",", page->rows[part->function],
+                      part->caller == NO_INDEX ? ROW_OTHER : page->rows[part->caller],
+                      part->weight);
+    (void)fputs("]}", page->out);
 }
 
 static struct error *put_trees(const struct page *page, const struct view *view)

@@ -177,7 +177,7 @@ static void print_threads(struct json *json)
         set(row, "name", new_text(thread->name));
         set(row, "command", new_text(process->command));
         set(row, "host", new_text(profile->recordings.items[process->recording].run.host));
-        set_if(row, "calls", profile->run.probed, thread->calls);
+        set_if(row, "calls", thread->has_calls, thread->calls);
         set_if(row, "samples", profile->sampled, thread->samples);
         print_row(json, row);
     }

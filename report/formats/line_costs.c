@@ -154,6 +154,12 @@ static struct error *add_inclusive_calls(struct builder *builder, struct progres
             add_row(builder, (struct line_cost){.function = tree.nodes.items[node->parent].function,
                                                 .callee = node->function,
                                                 .costs = {[COST_CALLS] = node->total}});
+    array_each(part, &tree.overflow)
+        if (part->caller != NO_INDEX)
+            add_row(builder, (struct line_cost){.function = part->caller,
+                                                .callee = part->function,
+                                                .costs = {[COST_CALLS] = part->weight}});
+    builder->costs->inclusive_is_bound = tree.overflow.count;
     return NULL;
 }
 

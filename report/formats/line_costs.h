@@ -31,7 +31,8 @@ struct line_cost {
 
 struct line_costs {
     bool measured[COST_COUNT];
-    const char **files;           /* By function, or NULL. */
+    bool inclusive_is_bound; /* The call tree overflowed, so the costs of calls are lower bounds. */
+    const char **files;      /* By function, or NULL. */
     ARRAY(struct line_cost) rows; /* By function, then callee. */
 };
 

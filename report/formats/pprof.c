@@ -204,18 +204,14 @@ static void put_figure(struct pprof *pprof, enum column column, uint64_t figure)
 }
 
 /* What the tree had no room for goes to its functions, under "[other]", so that the figure of each
- * is whole. `placed` is what each already has. */
-static void put_overflow(struct pprof *pprof, enum column column, const uint64_t *placed)
+ * is whole. */
+static void put_overflow(struct pprof *pprof, enum column column, const struct tree_overflow *part)
 {
-    for (uint32_t i = 0; i < pprof->profile->functions.count; i++) {
-        const struct profile_function *function = &pprof->profile->functions.items[i];
-        uint64_t whole = column == COLUMN_CALLS ? function->calls : function->self_ns;
-        if (whole <= placed[i])
-            continue;
-        push_node(pprof, &(struct tree_node){.function = i});
-        push_node(pprof, &(struct tree_node){.function = TREE_OTHER});
-        put_figure(pprof, column, whole - placed[i]);
-    }
+    push_node(pprof, &(struct tree_node){.function = part->function});
+    if (part->caller != NO_INDEX)
+        push_node(pprof, &(struct tree_node){.function = part->caller});
+    push_node(pprof, &(struct tree_node){.function = TREE_OTHER});
+    put_figure(pprof, column, part->weight);
 }
 
 static struct error *put_tree(struct pprof *pprof, enum column column, enum weight weight,
@@ -227,22 +223,16 @@ static struct error *put_tree(struct pprof *pprof, enum column column, enum weig
     CLEANUP(call_tree_free) struct call_tree tree;
     TRY(call_tree_build(profile, &(struct tree_request){.weight = weight, .progress = progress},
                         &tree));
-    AUTO_FREE uint64_t *placed = memory_alloc(profile->functions.count, sizeof *placed);
-    bool overflowed = false;
     array_each(node, &tree.nodes) {
-        if (node->function < profile->functions.count) {
-            placed[node->function] += node->self;
-        } else if (!profile->has_focus) {
-            overflowed |= node->function == TREE_OTHER;
+        if (node->function == TREE_OTHER)
             continue;
-        }
         for (const struct tree_node *at = node; node->self && at->depth;
              at = &tree.nodes.items[at->parent])
             push_node(pprof, at);
         put_figure(pprof, column, node->self);
     }
-    if (overflowed)
-        put_overflow(pprof, column, placed);
+    array_each(part, &tree.overflow)
+        put_overflow(pprof, column, part);
     return NULL;
 }
 
@@ -302,9 +292,11 @@ static void put_header(struct pprof *pprof)
     array_each(note, &profile->notes)
         array_push(&comments, pprof_file_string(pprof->file, *note));
 
-    enum column usual = pprof->measured[COLUMN_TIMED]                   ? COLUMN_TIMED
-                        : profile->sample_count || !profile->run.probed ? pprof->sampled_time
-                                                                        : COLUMN_CALLS;
+    enum column usual = pprof->measured[COLUMN_TIMED] ? COLUMN_TIMED
+                        : profile->sample_count       ? pprof->sampled_time
+                        : profile->run.probed         ? COLUMN_CALLS
+                        : profile->sampled            ? COLUMN_SAMPLES
+                                                      : COLUMN_BYTES;
     Pprof__ValueType period = value_type(pprof, pprof->sampled_time);
     Pprof__Profile header = PPROF__PROFILE__INIT;
     header.time_nanos = (int64_t)profile->run.started_unix_ns;
@@ -322,7 +314,8 @@ struct error *format_pprof(const struct profile *profile, const struct view *vie
     struct pprof pprof = {.profile = profile,
                           .sampled_time = profile->run.wall ? COLUMN_WALL : COLUMN_CPU};
     pprof.measured[COLUMN_CALLS] = profile->run.probed;
-    pprof.measured[COLUMN_SAMPLES] = pprof.measured[pprof.sampled_time] = profile->sampled;
+    pprof.measured[COLUMN_SAMPLES] = profile->sampled;
+    pprof.measured[pprof.sampled_time] = profile->sample_count;
     pprof.measured[COLUMN_TIMED] = profile->time_source == TIME_TIMESTAMPS;
     for (enum column column = COLUMN_ALLOCATIONS; column < COLUMN_COUNT; column++)
         pprof.measured[column] = profile->has_heap;

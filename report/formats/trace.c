@@ -38,7 +38,11 @@ static char *put_spaces(char *at, size_t count)
 static char *put_margin(const struct trace *trace, char *at, const struct trace_line *line)
 {
     if (trace->timed) {
-        struct figure time = line->kind == LINE_OPEN ? (struct figure){""} : units_time(line->ns);
+        bool known = line->ns || (line->kind != LINE_REPEAT &&
+                                  !trace->profile->functions.items[line->function].count_only);
+        struct figure time = line->kind == LINE_OPEN ? (struct figure){""}
+                             : known                 ? units_time(line->ns)
+                                                     : (struct figure){UNITS_UNKNOWN};
         size_t length = strlen(time.text);
         at = put_spaces(at, TIME_WIDTH - MIN(length, TIME_WIDTH));
         at = put_spaces(mempcpy(at, time.text, length), TIME_GAP);
@@ -148,7 +152,7 @@ struct error *format_trace(const struct profile *profile, const struct view *vie
         .profile = profile,
         .view = view,
         .stream = {.out = out},
-        .timed = profile->time_source == TIME_TIMESTAMPS,
+        .timed = profile->run.timed,
         .widest_indent = view->style.width ? view->style.width / 2 : WIDEST_INDENT,
         .lines_left = view->top ? view->top : UINT64_MAX,
         .base_depth = NO_INDEX,

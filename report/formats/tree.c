@@ -100,6 +100,19 @@ static void print_tree(const struct profile *profile, const struct call_tree *tr
     table_print(&table, out);
 }
 
+static void tell_of_overflow(const struct call_tree *tree, const struct view *view, FILE *out)
+{
+    uint64_t weight = 0;
+    array_each(part, &tree->overflow)
+        weight += part->weight;
+    if (weight)
+        style_paragraph(&view->style, out,
+                        "The run has more paths than a tree holds, and %s of it is in [other]. The "
+                        "figures%s are lower bounds.",
+                        units_share(weight, tree->nodes.items[0].total).text,
+                        view->reverse ? " of the callers" : "");
+}
+
 struct error *format_tree(const struct profile *profile, const struct view *view, FILE *out)
 {
     CLEANUP(call_tree_free) struct call_tree tree;
@@ -110,6 +123,7 @@ struct error *format_tree(const struct profile *profile, const struct view *view
     section_warnings(profile, &view->style, 0, out);
     if (tree.weight == WEIGHT_TIME)
         section_method(profile, &view->style, out);
+    tell_of_overflow(&tree, view, out);
     AUTO_FREE char *title = memory_format("%s tree by %s", view->reverse ? "Bottom-up" : "Call",
                                           weight_name(tree.weight));
     style_title(&view->style, title, out);

@@ -44,8 +44,10 @@ const WEIGHTS = {
 
 // Nodes are numbered so that each comes just before its descendants, which run up to its `end`.
 class Tree {
-  // `numbers` holds each node's function, depth and total.
-  constructor(numbers) {
+  // `numbers` holds each node's function, depth and total. `overflow` holds the function, its caller
+  // or OTHER, and the weight of each part of the OTHER nodes. If it has any, paths are lower bounds.
+  constructor(numbers, overflow) {
+    this.overflow = overflow;
     const size = this.size = numbers.length / 3;
     for (const field of ['fn', 'depth', 'parent', 'end']) this[field] = new Int32Array(size);
     for (const field of ['total', 'self', 'start']) this[field] = new Float64Array(size);
@@ -85,10 +87,19 @@ class Tree {
   // The bottom-up tree. In full it can be many times the size, so paths that are very thin or deep
   // are joined.
   reversed() {
+    // The overflow's short paths get nodes of their own, after the tree's.
+    const fns = Array.from(this.fn), parents = Array.from(this.parent);
+    const addNode = (fn, parent) => (fns.push(fn), parents.push(parent) - 1);
     const all = {fn: ROOT, depth: 0, total: this.total[0], nodes: [], weights: []};
     this.self.forEach((self, node) => {
-      if (self) all.nodes.push(node), all.weights.push(self);
+      if (self && fns[node] !== OTHER) all.nodes.push(node), all.weights.push(self);
     });
+    const unknownPath = addNode(OTHER, 0);
+    for (let at = 0; at < this.overflow.length; at += 3) {
+      const [fn, caller, weight] = this.overflow.slice(at, at + 3);
+      all.nodes.push(addNode(fn, caller === OTHER ? unknownPath : addNode(caller, unknownPath)));
+      all.weights.push(weight);
+    }
     const numbers = [];
     for (const pending = [all]; pending.length;) {
       const {fn, depth, total, nodes, weights} = pending.pop();
@@ -96,21 +107,22 @@ class Tree {
       const groups = new Map();
       nodes.forEach((node, i) => {
         if (!node) return;
-        if (!groups.has(this.fn[node]))
-          groups.set(this.fn[node], {fn: this.fn[node], depth: depth + 1, total: 0, nodes: [], weights: []});
-        const group = groups.get(this.fn[node]);
+        if (!groups.has(fns[node]))
+          groups.set(fns[node], {fn: fns[node], depth: depth + 1, total: 0, nodes: [], weights: []});
+        const group = groups.get(fns[node]);
         group.total += weights[i];
-        group.nodes.push(this.parent[node]);
+        group.nodes.push(parents[node]);
         group.weights.push(weights[i]);
       });
       const thinnest = depth < MAX_REVERSED_DEPTH ? this.total[0] / MAX_REVERSED_WIDTH : Infinity;
       const other = {fn: OTHER, depth: depth + 1, total: 0, nodes: []};
       const sorted = [...groups.values()].sort((a, b) => a.total - b.total);
-      for (const group of sorted) if (group.total < thinnest) other.total += group.total;
+      const isJoined = group => group.total < thinnest || group.fn === OTHER;
+      for (const group of sorted) if (isJoined(group)) other.total += group.total;
       if (other.total) pending.push(other);
-      for (const group of sorted) if (group.total >= thinnest) pending.push(group);
+      for (const group of sorted) if (!isJoined(group)) pending.push(group);
     }
-    return new Tree(numbers);
+    return new Tree(numbers, this.overflow);
   }
 }
 
@@ -118,8 +130,9 @@ const builtTrees = new Map();
 
 function treeOf(weight, reverse = false) {
   const key = `${weight} ${reverse}`;
+  const {nodes, overflow} = profile.trees[weight];
   if (!builtTrees.has(key))
-    builtTrees.set(key, reverse ? treeOf(weight).reversed() : new Tree(profile.trees[weight]));
+    builtTrees.set(key, reverse ? treeOf(weight).reversed() : new Tree(nodes, overflow));
   return builtTrees.get(key);
 }
 

@@ -24,9 +24,10 @@ function describeNode(node) {
   if (node === NONE) node = flame.zoom;
   const {format} = WEIGHTS[state.weight] ?? {};
   const own = node && !state.reverse ? `, self ${format(tree.self[node])}` : '';
+  const isBound = tree.overflow.length && tree.fn[node] !== OTHER && tree.depth[node] > (state.reverse ? 1 : 0);
   find('#status b').textContent = tree.total[0] ? functions[tree.fn[node]].name : '';
   find('#status span').textContent = tree.total[0]
-    ? `${format(tree.total[node])} (${asShare(tree.total[node] / tree.total[0])})${own}`
+    ? `${isBound ? 'at least ' : ''}${format(tree.total[node])} (${asShare(tree.total[node] / tree.total[0])})${own}`
     : 'Nothing was recorded under this weight.';
 }
 
@@ -77,7 +78,7 @@ function showMatched() {
     const tree = state.weight && treeOf(state.weight);
     if (tree?.total[0]) {
       const sum = tree.outermost(index => matches[index]).reduce((all, node) => all + tree.total[node], 0);
-      parts.push(`${asShare(sum / tree.total[0])} with their callees`);
+      parts.push(`${tree.overflow.length ? 'at least ' : ''}${asShare(sum / tree.total[0])} with their callees`);
     }
   }
   find('#matched').value = parts.join(', ');
@@ -154,7 +155,7 @@ document.onkeydown = pressKey;
 setUpTheme();
 setUpTable();
 view(weights.includes(profile.weight) ? profile.weight
-  : weights.find(weight => profile.trees[weight].length > 3) ?? weights[0]);
+  : weights.find(weight => profile.trees[weight].nodes.length > 3) ?? weights[0]);
 describeNode(0);
 choose(table.rows[0]?.index ?? NONE);
 document.body.dataset.ready = true;

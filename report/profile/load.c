@@ -5,6 +5,7 @@
 
 #include "report/arena.h"
 #include "report/profile/completeness.h"
+#include "report/profile/unfinished.h"
 #include "report/recording/tables.pb-c.h"
 
 typedef ARRAY(uint32_t) renumbering;
@@ -123,6 +124,13 @@ static void add_rename(struct load *load, const Stored__Rename *stored)
     uint32_t thread = required(load, &load->threads, stored->thread);
     if (!load->invalid)
         load->profile->threads.items[thread].name = merge_text(load->merge, stored->name);
+}
+
+static void add_clock(struct load *load, const Stored__Clock *stored)
+{
+    uint32_t thread = required(load, &load->threads, stored->thread);
+    if (!load->invalid)
+        load->profile->threads.items[thread].open_until_ticks = stored->ticks;
 }
 
 static void add_arc(struct load *load, const Stored__Arc *stored)
@@ -267,6 +275,7 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(mappings, add_mapping);
     ADD_EACH(threads, add_thread);
     ADD_EACH(renames, add_rename);
+    ADD_EACH(clocks, add_clock);
     ADD_EACH(arcs, add_arc);
     ADD_EACH(tallies, add_tally);
     ADD_EACH(frames, add_frame);
@@ -313,6 +322,7 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
                     ? memory_format("%s is cut off, or is still being written", reader->path)
                     : memory_format("%s is damaged after byte %" PRIu64, reader->path, offset);
             load->recording->partial = merge_text(load->merge, why);
+            load->recording->cut = true;
             return NULL;
         }
         if (header.kind == CHUNK_END)
@@ -336,6 +346,17 @@ static uint64_t advance(uint64_t *sum, uint64_t ticks, uint64_t scale)
     return ticks_to_ns(*sum, scale) - before;
 }
 
+/* The events of a timed recording that lacks its end say more than its tallies, which are then left
+ * with only the shortest and longest calls. */
+static void prefer_events(const struct load *load)
+{
+    if (!load->recording->cut || !load->recording->run.timed || !load->threads.count ||
+        !unfinished_sum_events(load->profile, load->threads.items[0]))
+        return;
+    array_each(sum, &load->tallies)
+        sum->calls = sum->self_ticks = sum->total_ticks = 0;
+}
+
 static void add_tally_sums(const struct load *load)
 {
     const struct run_record *run = &load->recording->run;
@@ -350,7 +371,7 @@ static void add_tally_sums(const struct load *load)
         uint64_t scale = tick_scale(run);
         arc->self_ns += advance(&ticks[arc->callee].self, sum->self_ticks, scale);
         arc->total_ns += advance(&ticks[arc->callee].total, sum->total_ticks, scale);
-        if (sum->min_ticks > sum->max_ticks)
+        if (sum->min_ticks > sum->max_ticks || arc->caller == CALLER_UNKNOWN)
             continue;
         struct profile_function *callee = &load->profile->functions.items[arc->callee];
         uint64_t min_ns = ticks_to_ns(sum->min_ticks, scale);
@@ -408,7 +429,6 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     struct error *error = read_chunks(&load, reader);
     if (!error) {
         merge_end_lines(merge);
-        add_tally_sums(&load);
         add_heap_sites(&load);
         completeness_judge(merge, load.recording, &load.evidence);
         array_each(arc, &load.arcs)
@@ -417,6 +437,8 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
             if (chunk->thread < load.threads.count)
                 array_push(&profile->threads.items[load.threads.items[chunk->thread]].event_chunks,
                            chunk->offset);
+        prefer_events(&load);
+        add_tally_sums(&load);
     }
 
     renumbering *tables[] = {&load.modules, &load.functions, &load.processes,

@@ -109,6 +109,7 @@ uint32_t merge_arc(struct merge *merge, const struct arc_record *record)
                                                         .callee = record->callee,
                                                         .site_module = record->site_module,
                                                         .site = record->site});
+    profile->functions.items[record->callee].count_only |= record->caller == CALLER_UNKNOWN;
     return index;
 }
 

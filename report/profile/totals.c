@@ -56,6 +56,36 @@ static void sum_samples(struct profile *profile)
     }
 }
 
+/* The sampled time under functions that have counts but no timestamps. */
+static uint64_t count_only_ns(const struct profile *profile)
+{
+    AUTO_FREE bool *inside = memory_alloc(profile->frames.count, sizeof *inside);
+    uint64_t ns = 0;
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        const struct profile_frame *frame = &profile->frames.items[i];
+        inside[i] = profile->functions.items[frame->function].count_only ||
+                    (frame->parent != NO_INDEX && inside[frame->parent]);
+        ns += inside[i] ? frame->self_ns : 0;
+    }
+    return ns;
+}
+
+/* Timestamps that miss most of a run, as in Go or in a process with no probes, give way to the
+ * samples. One profile has one source of time, so that its figures add up. */
+static void choose_time_source(struct profile *profile)
+{
+    if (profile->time_source != TIME_TIMESTAMPS || !profile->sampled)
+        return;
+    bool has_timestamps = false;
+    array_each(arc, &profile->arcs)
+        has_timestamps |= arc->total_ns || (arc->calls && arc->caller != CALLER_UNKNOWN);
+    if (has_timestamps && count_only_ns(profile) <= profile->sampled_ns / 2)
+        return;
+    profile->time_source = TIME_SAMPLES;
+    array_each(arc, &profile->arcs)
+        arc->self_ns = arc->total_ns = 0;
+}
+
 /* A walk of the sampled frames, which knows how often each thing is on the current stack. */
 struct walk {
     struct profile *profile;
@@ -144,10 +174,19 @@ static void mark_heap_stacks(struct profile *profile)
         }
 }
 
+static bool had_probes(const struct profile *profile, const struct profile_process *process)
+{
+    array_each(mapping, &process->mappings)
+        if (!mapping->unprobed && coverage_probed(profile->modules.items[mapping->module].coverage))
+            return profile->recordings.items[process->recording].run.probed;
+    return false;
+}
+
 static void sum_processes(struct profile *profile)
 {
     array_each(thread, &profile->threads) {
         struct profile_process *process = &profile->processes.items[thread->process];
+        thread->has_calls = thread->calls || had_probes(profile, process);
         process->calls += thread->calls;
         process->samples += thread->samples;
         process->ns += thread->ns;
@@ -196,8 +235,9 @@ static int compare_edges(const void *left, const void *right)
 void profile_compute_totals(struct profile *profile)
 {
     struct index_map edges = {0};
-    sum_arcs(profile, &edges);
     sum_samples(profile);
+    choose_time_source(profile);
+    sum_arcs(profile, &edges);
     sum_stacks(profile, &edges);
     index_map_free(&edges);
     array_sort(&profile->edges, compare_edges);
@@ -205,8 +245,9 @@ void profile_compute_totals(struct profile *profile)
     sum_processes(profile);
     sum_coverage(profile);
     array_each(function, &profile->functions) {
-        function->has_time = profile->time_source == TIME_SAMPLES ||
-                             (profile->time_source == TIME_TIMESTAMPS && function->has_calls);
+        function->has_time = profile->time_source == TIME_TIMESTAMPS
+                                 ? function->has_calls && !function->count_only
+                                 : profile->sample_count != 0;
         profile->total_ns += function->self_ns;
     }
 }

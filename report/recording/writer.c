@@ -138,6 +138,11 @@ void recording_rename_thread(struct recording_writer *writer, uint32_t thread, c
     STORE(writer, renames, rename, .thread = thread, .name = (char *)name);
 }
 
+void recording_set_clock(struct recording_writer *writer, uint32_t thread, uint64_t ticks)
+{
+    STORE(writer, clocks, clock, .thread = thread, .ticks = ticks);
+}
+
 void recording_add_note(struct recording_writer *writer, const char *text)
 {
     STORE(writer, notes, note, .text = (char *)text);

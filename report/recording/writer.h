@@ -29,6 +29,10 @@ void recording_add_heap_site(struct recording_writer *writer,
 void recording_add_events(struct recording_writer *writer, const struct events_record *record);
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name);
 
+/* With timestamps: the thread was still inside calls at `ticks`, by the clock of its events. If the
+ * recording is cut before they end, they are timed up to here. */
+void recording_set_clock(struct recording_writer *writer, uint32_t thread, uint64_t ticks);
+
 /* A sentence for the summary and the report, such as why a process has only samples. Shown once,
  * however often it is added. */
 void recording_add_note(struct recording_writer *writer, const char *text);

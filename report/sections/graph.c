@@ -63,7 +63,7 @@ static void add_edge(const struct listing *listing, struct table *table,
     bool itself = edge->caller == edge->callee;
     if (listing->shows_time) {
         table_figure(table, TONE_PLAIN, "");
-        listing_time(listing, table, edge->ns && !itself, edge->ns);
+        listing_time(listing, table, edge_has_time(edge), edge->ns);
         table_figure(table, TONE_PLAIN, "");
     }
     listing_calls(listing, table, edge->calls, edge->calls);

@@ -80,8 +80,31 @@ void section_warnings(const struct profile *profile, const struct style *style, 
         style_paragraph(style, out, "The report has %zu more notes.", told - top);
 }
 
+/* Where a run that was made with --times has less than it asked for. */
+static void tell_of_missing_timestamps(const struct profile *profile, const struct style *style,
+                                       FILE *out)
+{
+    bool count_only = false, cut = false;
+    array_each(function, &profile->functions)
+        count_only |= function->count_only && function->seen;
+    array_each(recording, &profile->recordings)
+        cut |= recording->cut;
+    if (profile->time_source == TIME_SAMPLES)
+        style_paragraph(style, out, "--times gave way to samples: %s.",
+                        count_only ? "Go's calls cannot be timed" : "no call was timed");
+    else if (count_only)
+        style_paragraph(style, out, "Go's calls cannot be timed, so their times are unknown.%s",
+                        profile->sampled ? " --weight samples shows them." : "");
+    if (cut && profile->time_source == TIME_TIMESTAMPS)
+        style_paragraph(style, out,
+                        "Calls that had not returned are timed only as far as the "
+                        "recording goes, and are in no min or max.");
+}
+
 void section_method(const struct profile *profile, const struct style *style, FILE *out)
 {
+    if (profile->run.timed)
+        tell_of_missing_timestamps(profile, style, out);
     const struct run_record *run = &profile->run;
     if (profile->time_source == TIME_TIMESTAMPS)
         style_paragraph(style, out,
@@ -95,7 +118,7 @@ void section_method(const struct profile *profile, const struct style *style, FI
             profile->sample_count < FEW_SAMPLES ? " So few samples give only a rough idea." : "");
     else if (profile->sampled)
         style_paragraph(style, out, "No sample fell in the program, so times are unknown.%s",
-                        run->probed ? " --times measures even short runs." : "");
+                        run->probed && !run->timed ? " --times measures even short runs." : "");
     if (profile->overhead_samples && profile->time_source == TIME_SAMPLES)
         style_paragraph(style, out, "Profiler overhead: %s in the probes, left out of all figures.",
                         units_time(profile->overhead_ns).text);

@@ -26,7 +26,8 @@ static void add_thread(const struct profile *profile, struct table *table,
         table_figure(table, TONE_PLAIN, units_time(thread->ns).text);
     }
     if (profile->run.probed)
-        table_figure(table, TONE_PLAIN, units_count(thread->calls).text);
+        table_figure(table, TONE_PLAIN,
+                     thread->has_calls ? units_count(thread->calls).text : UNITS_UNKNOWN);
     if (profile->recordings.count > 1) {
         AUTO_FREE char *host =
             text_printable(profile->recordings.items[process->recording].run.host);

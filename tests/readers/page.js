@@ -114,6 +114,30 @@ const scenarios = {
     assert.equal((await rows(page, '#functions')).find(row => row.Function === 'reserve').Live, '6.84 KiB');
   },
 
+  // Of programs/exports/many_paths.c: each of the last level has most of its calls in [other].
+  async overflow(page) {
+    const busiest = report.functions.reduce((a, b) => b.calls > a.calls ? b : a);
+    const leaf = report.functions.find(fn => fn.name === 'f1');
+    await page.click('#reverse');
+    await page.focus('#flame');
+    const shown = new Map();
+    await page.keyboard.press('ArrowDown');
+    for (let i = 0; i < 10; i++) {
+      shown.set(...await status(page));
+      await page.keyboard.press('ArrowRight');
+    }
+    for (const fn of [busiest, leaf]) assert.match(shown.get(fn.name), new RegExp(`^${count(fn.calls)} calls`));
+    await page.keyboard.press('ArrowDown');
+    assert.match((await status(page))[1], /^at least /);
+  },
+
+  // Of programs/report/mutual.c, whose `odd` is only ever called from inside `even`.
+  async recursion(page) {
+    await page.locator('#functions').getByText('even', {exact: true}).click();
+    const times = new Map((await rows(page, '#callers')).map(row => [row.Callers, row.Time]));
+    console.log(times.get('odd'));
+  },
+
   // Visits every row and view, and prints the names.
   async everything(page) {
     for (const row of await page.locator('#functions tbody tr').all()) await row.dispatchEvent('click');

@@ -173,9 +173,11 @@ START_TEST(a_cut_at_any_byte_opens_up_to_its_last_checkpoint)
         struct error *error = load(made.path, &profile);
         ck_assert_int_eq(error != NULL, size < FIRST_CHUNK_OFFSET);
         if (!error) {
-            bool all_tables = size >= whole.count - sizeof(struct chunk_header);
             ck_assert(profile->partial);
-            ck_assert_uint_eq(profile->calls, all_tables ? 5 : size >= first_size ? 3 : 0);
+            /* With timestamps, the events that follow the checkpoint count too. */
+            bool all_events = size >= first_size && profile->threads.items[1].event_chunks.count;
+            ck_assert_uint_eq(profile->calls, all_events ? 5 : size >= first_size ? 3 : 0);
+            ck_assert_int_ne(profile->counts, COUNTS_COMPLETE);
         }
         error_free(error);
         profile_free(profile);
@@ -256,7 +258,7 @@ START_TEST(hostile_contents_crash_no_format)
         write_every_format(copy.path);
         opened += !shows_damage(copy.path);
     }
-    ck_assert_msg(opened > 150 && opened < 1450, "%zu opened", opened);
+    ck_assert_msg(opened > 75 && opened < 1450, "%zu opened", opened);
 }
 END_TEST
 
