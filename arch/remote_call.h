@@ -3,7 +3,12 @@
  * thread can be stopped while its stack pointer holds any value. */
 #pragma once
 
+#include <linux/audit.h>
+
 #include "arch/registers.h"
+
+/* How a seccomp filter is told the calling convention. */
+#define REMOTE_CALL_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 struct remote_call {
     long number;

@@ -4,12 +4,12 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/kernel.h"
 #include "launcher/target/procfs.h"
 #include "launcher/target/rseq.h"
-#include "launcher/target/seccomp.h"
 #include "launcher/target/stop.h"
 
 /* What the launcher writes over the end of the vDSO. That is executable in every process, and holds
@@ -46,6 +46,21 @@ void inject_restore_vdso(struct space *space)
                     sizeof(struct vdso_tail));
 }
 
+static bool filters_allow(const struct injection *injection, struct remote_call call)
+{
+    return seccomp_allows(&injection->filters, &call, remote_call_pc(injection->code));
+}
+
+/* Should the launcher die, the injected code restores the signal mask with a call of its own. */
+static bool read_filters(struct injection *injection, const char *status)
+{
+    bool is_unstarted = injection->at_exec && injection->thread->process->record == 0;
+    return seccomp_read(injection->thread, status, is_unstarted, &injection->filters) &&
+           filters_allow(injection,
+                         (struct remote_call){SYS_rt_sigprocmask,
+                                              {SIG_SETMASK, injection->code, 0, sizeof(uint64_t)}});
+}
+
 static bool prepare(struct injection *injection)
 {
     struct thread *thread = injection->thread;
@@ -53,7 +68,7 @@ static bool prepare(struct injection *injection)
     injection->code = find_vdso_tail(space);
     AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
     if (!injection->code || !registers_are_native(thread_registers(thread)) ||
-        !seccomp_allows_injection(status))
+        !read_filters(injection, status))
         return false;
     if (!injection->at_exec)
         rseq_abort_critical_section(thread);
@@ -210,7 +225,7 @@ int64_t inject_flush(struct injection *injection)
 int64_t inject_call(struct injection *injection, struct remote_call call)
 {
     inject_flush(injection);
-    if (!is_ready(injection))
+    if (!is_ready(injection) || !filters_allow(injection, call))
         return injection->state == INJECTION_LOST ? -ESRCH : -EPERM;
     if (!injection->may_trap)
         return run_alone(injection, &call);
@@ -221,7 +236,7 @@ int64_t inject_call(struct injection *injection, struct remote_call call)
 
 int64_t inject_expecting(struct injection *injection, int64_t expected, struct remote_call call)
 {
-    if (!is_ready(injection) || !injection->may_trap)
+    if (!is_ready(injection) || !injection->may_trap || !filters_allow(injection, call))
         return inject_call(injection, call);
     if (injection->queued_count == INJECT_MAX_QUEUED)
         inject_flush(injection);
@@ -255,7 +270,7 @@ target_addr inject_string(struct injection *injection, const char *text)
 
 bool inject_and_detach(struct injection *injection, struct remote_call call)
 {
-    if (!is_ready(injection))
+    if (!is_ready(injection) || !filters_allow(injection, call))
         return false;
     struct thread *thread = injection->thread;
     *thread_change_registers(thread) =
@@ -268,6 +283,7 @@ bool inject_and_detach(struct injection *injection, struct remote_call call)
 void inject_end(struct injection *injection)
 {
     inject_flush(injection);
+    seccomp_free(&injection->filters);
     injection->thread->injecting = false;
     if (injection->state != INJECTION_READY)
         return;

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "arch/remote_call.h"
+#include "launcher/target/seccomp.h"
 #include "launcher/target/space.h"
 #include "launcher/target/thread.h"
 
@@ -26,6 +27,7 @@ struct injection {
     struct registers saved;
     uint64_t signal_mask;
     bool owes_sigstop;
+    seccomp_filters filters;
     target_addr code;
 
     /* Set it where the thread dies with the launcher. At an exec, calls then end in a trap, which

@@ -1,29 +1,67 @@
 #include "launcher/target/seccomp.h"
 
+#include <errno.h>
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/cleanup.h"
-#include "base/kernel.h"
+#include "base/memory.h"
 #include "launcher/rings/arena.h"
 #include "launcher/target/procfs.h"
 
-#define UNKNOWN_COUNT UINT64_MAX
-
-static uint64_t count_filters(const char *status)
+static bool read_filters(const struct thread *thread, seccomp_filters *filters)
 {
-    if (status && procfs_field(status, "Seccomp", 10, 0) == 0)
-        return 0;
-    uint64_t count = procfs_field(status, "Seccomp_filters", 10, 0);
-    return count ? count : UNKNOWN_COUNT;
+    for (;;) {
+        long length = ptrace(PTRACE_SECCOMP_GET_FILTER, thread->tid, filters->count, NULL);
+        if (length <= 0)
+            return errno == ENOENT;
+        seccomp_filter filter = {0};
+        long read = ptrace(PTRACE_SECCOMP_GET_FILTER, thread->tid, filters->count,
+                           array_extend(&filter, (size_t)length));
+        array_push(filters, filter);
+        if (read != length)
+            return false;
+    }
 }
 
-/* A refusal does no harm; only a kill or a trap does. */
-static bool own_filters_let_calls_pass(void)
+static ino_t user_namespace_of(tid_t tid)
 {
-    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    AUTO_FREE char *path = memory_format("/proc/%d/ns/user", tid);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* Adding a filter takes no_new_privs, which stays set, or else CAP_SYS_ADMIN. Where the launcher's
+ * bounding set lacks that, a process gets it only in a new user namespace. */
+static bool can_have_added_filter(tid_t tid, const char *status, const char *own_status)
+{
+    return procfs_field(status, "NoNewPrivs", 10, 1) ||
+           procfs_field(own_status, "CapBnd", 16, UINT64_MAX) >> CAP_SYS_ADMIN & 1 ||
+           user_namespace_of(tid) != user_namespace_of(getpid());
+}
+
+/* Filters are counted in /proc only since Linux 5.9. */
+static bool has_only_own_filters(tid_t tid, const char *status, bool is_unstarted)
+{
+    AUTO_FREE char *own_status = procfs_read(getpid(), "status", NULL);
+    if (procfs_field(own_status, "Seccomp", 10, 0) != SECCOMP_MODE_FILTER)
+        return false;
+    uint64_t count = procfs_field(status, "Seccomp_filters", 10, 0);
+    if (count)
+        return count == procfs_field(own_status, "Seccomp_filters", 10, 0);
+    return is_unstarted || !can_have_added_filter(tid, status, own_status);
+}
+
+/* A refusal does no harm; only a kill or a trap does. The child does not share the launcher's
+ * memory, since before Linux 5.16 a core dump ends every process that does. */
+static bool try_own_filters(void)
+{
+    pid_t child = fork();
     if (child == 0) {
-        // NOLINTBEGIN(clang-analyzer-unix.Vfork)
+        prctl(PR_SET_DUMPABLE, 0);
         int fd = memfd_create(ARENA_NAME, MFD_CLOEXEC);
         void *shared = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         void *code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
@@ -31,29 +69,46 @@ static bool own_filters_let_calls_pass(void)
         munmap(shared, PAGE_BYTES);
         munmap(code, PAGE_BYTES);
         close(fd);
-        // NOLINTEND(clang-analyzer-unix.Vfork)
         _exit(0);
     }
     int status;
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-bool seccomp_allows_injection(const char *status)
+static bool own_filters_let_calls_pass(void)
 {
     /* The launcher's own filters never change, so they are tried once. */
-    static enum {
-        UNTRIED,
-        PASS,
-        FAIL
-    } own_filters;
+    static bool is_tried, passes;
+    if (!is_tried)
+        passes = try_own_filters();
+    is_tried = true;
+    return passes;
+}
 
-    uint64_t count = count_filters(status);
-    if (count == 0)
-        return true;
-    AUTO_FREE char *own_status = procfs_read(getpid(), "status", NULL);
-    if (count == UNKNOWN_COUNT || count != count_filters(own_status))
-        return false;
-    if (own_filters == UNTRIED)
-        own_filters = own_filters_let_calls_pass() ? PASS : FAIL;
-    return own_filters == PASS;
+bool seccomp_read(const struct thread *thread, const char *status, bool is_unstarted,
+                  seccomp_filters *out)
+{
+    uint64_t mode = procfs_field(status, "Seccomp", 10, SECCOMP_MODE_DISABLED);
+    if (!status || mode != SECCOMP_MODE_FILTER)
+        return status && mode == SECCOMP_MODE_DISABLED;
+    return read_filters(thread, out) || (has_only_own_filters(thread->tid, status, is_unstarted) &&
+                                         own_filters_let_calls_pass());
+}
+
+bool seccomp_allows(const seccomp_filters *filters, const struct remote_call *call, target_addr pc)
+{
+    struct seccomp_data data = {
+        .nr = (int)call->number, .arch = REMOTE_CALL_AUDIT_ARCH, .instruction_pointer = pc};
+    memcpy(data.args, call->arguments, sizeof data.args);
+    array_each(filter, filters)
+        if (!seccomp_filter_allows(filter, &data))
+            return false;
+    return true;
+}
+
+void seccomp_free(seccomp_filters *filters)
+{
+    array_each(filter, filters)
+        array_free(filter);
+    array_free(filters);
 }
