@@ -8,6 +8,7 @@
 #include "report/destination.h"
 #include "report/diff/diff.h"
 #include "report/events.h"
+#include "report/profile/arguments.h"
 #include "report/request.h"
 
 /* As diff(1) and grep(1) have them. */
@@ -28,6 +29,13 @@ static void exit_out_of_memory(void)
     _exit(STATUS_TROUBLE);
 }
 
+/* In a shared folder, another user can leave a recording, or a link to one of ours. */
+static bool is_own_file(const char *path, struct stat *status)
+{
+    return lstat(path, status) == 0 && status->st_uid == geteuid() && stat(path, status) == 0 &&
+           status->st_uid == geteuid() && S_ISREG(status->st_mode);
+}
+
 /* NULL if there is none. Only names that cyglaunch gives count: cygdata.1.html is an export. */
 static char *newest_recording(void)
 {
@@ -39,7 +47,7 @@ static char *newest_recording(void)
     for (char **path = found.gl_pathv; *path; path++) {
         const char *id = *path + strlen(RECORDING_PREFIX);
         struct stat status;
-        if (id[strspn(id, "0123456789.")] || stat(*path, &status) != 0 || !S_ISREG(status.st_mode))
+        if (id[strspn(id, "0123456789.")] || !is_own_file(*path, &status))
             continue;
         if (clock_ns_of(status.st_mtim) >= newest_ns) {
             newest = *path;
@@ -61,7 +69,7 @@ static struct error *load_recordings(const struct request *request, struct profi
                             profile);
     AUTO_FREE char *newest = newest_recording();
     if (!newest)
-        return error_new("no cygdata.PID in this folder; name one, or run cyglaunch PROGRAM first");
+        return error_new("no cygdata.PID in this folder is yours; name one, or run cyglaunch PROGRAM first");
     return profile_load((const char *[]){newest}, 1, &request->filter, profile);
 }
 
@@ -93,7 +101,7 @@ static struct error *write_report(const struct request *request, const struct pr
 {
     TRY(check_sort_key(request->view.sort, profile));
     struct destination destination;
-    TRY(destination_open(request->output, request->format, !request->no_pager, &destination));
+    TRY(destination_open(request, &destination));
     struct progress progress = {.terminal = stderr};
     struct view view = request->view;
     view.style = destination.style;
@@ -148,6 +156,8 @@ static struct error *run(const struct request *request, int *status)
     struct profile *profile = NULL;
     TRY(load_recordings(request, &profile));
     warn_if_partial(profile);
+    if (!request_shows_arguments(request))
+        profile_remove_arguments(profile);
     struct error *error = request->diff_bases.count ? write_diff(request, profile, status)
                                                     : write_report(request, profile, NULL);
     profile_free(profile);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "report/recording/reader.h"
+#include "report/replacement.h"
 
 static bool is_recording(const char *path)
 {
@@ -19,7 +20,16 @@ static bool is_recording(const char *path)
     return opened;
 }
 
-static struct error *open_file(struct destination *destination, int *fd)
+/* Turns `*fd` from the old file to a draft of the new one. */
+static struct error *start_draft(struct destination *destination, int *fd)
+{
+    destination->old = *fd;
+    destination->draft = replacement_draft(destination->path);
+    *fd = destination->draft < 0 ? -1 : fcntl(destination->draft, F_DUPFD_CLOEXEC, 0);
+    return *fd < 0 ? error_errno("cannot write %s", destination->path) : NULL;
+}
+
+static struct error *open_file(const struct request *request, struct destination *destination, int *fd)
 {
     const char *path = destination->path;
     struct stat status;
@@ -33,9 +43,15 @@ static struct error *open_file(struct destination *destination, int *fd)
     if (exists && S_ISLNK(status.st_mode) && !own)
         return error_new("%s is a symbolic link; name the file itself", path);
     destination->regular = !exists || S_ISREG(status.st_mode);
-    destination->existed = exists;
-    *fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (own ? O_APPEND : O_NOFOLLOW), PRIVATE_FILE);
-    return *fd < 0 ? error_errno("cannot write %s", path) : NULL;
+    *fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (own ? O_APPEND : O_NOFOLLOW),
+               request_shows_arguments(request) ? PRIVATE_FILE : SHARED_FILE);
+    if (*fd < 0)
+        return error_errno("cannot write %s", path);
+    if (!exists || !destination->regular)
+        return NULL;
+    /* An earlier export without arguments may have left the file open to others. */
+    destination->mode = status.st_mode & (request->command_lines ? S_IRWXU : ACCESSPERMS);
+    return start_draft(destination, fd);
 }
 
 /* As git does: $PAGER through the shell, or less, told to pass colours and to quit if the text
@@ -67,13 +83,14 @@ static void start_pager(struct destination *destination, int *fd)
     (void)signal(SIGINT, SIG_IGN);
 }
 
-struct error *destination_open(const char *path, const struct format *format, bool paged,
-                               struct destination *destination)
+struct error *destination_open(const struct request *request, struct destination *destination)
 {
-    *destination = (struct destination){.path = path};
+    const char *path = request->output;
+    const struct format *format = request->format;
+    *destination = (struct destination){.path = path, .old = -1, .draft = -1};
     int fd = STDOUT_FILENO;
     if (path)
-        TRY(open_file(destination, &fd));
+        TRY(open_file(request, destination, &fd));
     bool on_terminal = isatty(fd);
     destination->allows_progress =
         !on_terminal && lseek(fd, 0, SEEK_CUR) >= 0 && isatty(STDERR_FILENO);
@@ -81,10 +98,9 @@ struct error *destination_open(const char *path, const struct format *format, bo
         return error_new("the %s format is binary; write it to a file with -o FILE", format->name);
     if (!destination->regular)
         destination->style = style_for(fd);
-    if (format->kind == FORMAT_READABLE && paged && !path && on_terminal)
+    if (format->kind == FORMAT_READABLE && !request->no_pager && !path && on_terminal)
         start_pager(destination, &fd);
     sink_open(&destination->sink, fd);
-    destination->sink.replaces = destination->regular && destination->existed;
     /* Both then show as failed writes. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -93,15 +109,17 @@ struct error *destination_open(const char *path, const struct format *format, bo
 
 struct error *destination_close(struct destination *destination, struct error *error)
 {
-    if (!error)
-        sink_empty(&destination->sink);
-    bool failed = !sink_close(&destination->sink);
+    bool replaces = destination->old >= 0, failed = !sink_close(&destination->sink);
+    if (replaces && !failed && !error)
+        failed = replacement_commit(destination->draft, destination->old, destination->path,
+                                    destination->mode) != 0;
     if (failed && errno != EPIPE && !error)
         error = error_errno("cannot write %s",
                             destination->path ? destination->path : "to standard output");
-    if (error && destination->regular && !destination->sink.replaces &&
-        (failed || !destination->sink.written))
+    if (error && destination->regular && !replaces && (failed || !destination->sink.written))
         (void)unlink(destination->path);
+    cleanup_close(&destination->draft);
+    cleanup_close(&destination->old);
     if (destination->pager)
         (void)waitpid(destination->pager, NULL, 0);
     return error;

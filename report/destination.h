@@ -1,7 +1,7 @@
 /* Where a report goes: a file, standard output, or a pager. */
 #pragma once
 
-#include "report/format.h"
+#include "report/request.h"
 #include "report/sink.h"
 
 struct destination {
@@ -10,15 +10,16 @@ struct destination {
     bool allows_progress; /* A bar on the terminal would not mix with the text, or with a pager. */
     const char *path;     /* NULL for standard output. */
     bool regular;         /* `path` is a regular file. */
-    bool existed;         /* It was there before. */
+    int old, draft;       /* Both are -1, unless that file was there before and is to be replaced. */
+    mode_t mode;          /* Of the file that replaces it. */
     pid_t pager;          /* Or 0. */
 };
 
-/* `path` may be NULL. Refuses a symlink, a recording, and binary data for a terminal. */
-MUST_CHECK struct error *destination_open(const char *path, const struct format *format, bool paged,
+/* Refuses a symlink, a recording, and binary data for a terminal. */
+MUST_CHECK struct error *destination_open(const struct request *request,
                                           struct destination *destination);
 
 /* Waits for the pager. Returns `error`, or else any failure to write; a closed pipe is none. A
  * new file that a failure left empty is removed, and so is one cut short. An old file is left as it
- * was if the error came before any output. */
+ * was after any failure. */
 MUST_CHECK struct error *destination_close(struct destination *destination, struct error *error);

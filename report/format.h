@@ -63,10 +63,18 @@ enum format_kind {
     FORMAT_BINARY,   /* Never written to a terminal. */
 };
 
+/* Whether a format shows programs' arguments, which may hold secrets. */
+enum format_arguments {
+    ARGUMENTS_ALWAYS,
+    ARGUMENTS_IF_ASKED, /* With --command-lines. */
+    ARGUMENTS_NEVER,
+};
+
 struct format {
     const char *name;
     format_writer *write;
     enum format_kind kind;
+    enum format_arguments arguments;
     const char *description;
 };
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -121,15 +120,6 @@ static bool is_at_its_path(const struct output_file *file)
            named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
-/* A file that has lost its last name cannot be linked again. */
-static bool copy_file(int from, int to)
-{
-    ssize_t size;
-    for (off_t offset = 0; (size = sendfile(to, from, &offset, INT32_MAX)) > 0;)
-        continue;
-    return size == 0;
-}
-
 static struct error *move_to_free_id(struct output_files *set, enum output last)
 {
     CLEANUP(release) struct output_file old = set->files[OUTPUT_RECORDING];
@@ -148,7 +138,8 @@ static struct error *move_to_free_id(struct output_files *set, enum output last)
                             old.path);
 
     struct output_file *new = &set->files[OUTPUT_RECORDING];
-    if (has_name ? rename(old.path, new->path) == 0 : copy_file(old.fd, new->fd))
+    /* A file that has lost its last name cannot be linked again. */
+    if (has_name ? rename(old.path, new->path) == 0 : sink_copy_file(old.fd, new->fd))
         return NULL;
     error = error_errno("cannot move the recording from %s to %s", old.path, new->path);
     if (has_name)

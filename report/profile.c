@@ -43,8 +43,7 @@ static struct error *combine_runs(struct merge *merge)
                              run_time_kind(&timed->run), recording->path, kind);
         if (run->probed != all->probed || run->heap != all->heap ||
             !kind != !run_time_kind(&profile->recordings.items[0].run))
-            merge_note(merge, "The recordings were made with different options, so each figure "
-                              "covers only those that measured it.");
+            merge_note(merge, NOTE_DIFFERENT_OPTIONS);
         if (kind && !timed) {
             timed = recording;
             all->timed = run->timed;

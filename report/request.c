@@ -27,6 +27,7 @@ enum {
     OPTION_DIFF,
     OPTION_FAIL_ABOVE,
     OPTION_ANNOTATE,
+    OPTION_COMMAND_LINES,
     OPTION_NO_PAGER,
 };
 
@@ -62,6 +63,8 @@ static const struct command_option options[] = {
      "more."},
     {OPTION_ANNOTATE, "annotate", "FUNCTION",
      "Show the samples of FUNCTION by source line and by instruction."},
+    {OPTION_COMMAND_LINES, "command-lines", NULL,
+     "Put programs' arguments into html, pprof, callgrind and chrome."},
     {OPTION_NO_PAGER, "no-pager", NULL, "Do not start a pager on a terminal."},
     {'h', "help", NULL, "Print this help."},
     {'V', "version", NULL, "Print the version."},
@@ -71,7 +74,7 @@ static const struct command_line command = {
     .program = "cygreport",
     .introduction = "Usage: cygreport [OPTION]... [RECORDING]...\n"
                     "Report on recordings that cyglaunch made. Several are merged. With none,\n"
-                    "take the newest cygdata.PID in the current folder.\n",
+                    "take your newest cygdata.PID in the current folder.\n",
     .options = options,
     .option_count = COUNT_OF(options),
 };
@@ -241,6 +244,9 @@ static struct error *handle_option(void *context, int key, const char *value)
     case OPTION_ANNOTATE:
         request->annotate = value;
         break;
+    case OPTION_COMMAND_LINES:
+        request->command_lines = true;
+        break;
     case OPTION_NO_PAGER:
         request->no_pager = true;
         break;
@@ -298,6 +304,12 @@ struct error *request_parse(int argc, char **argv, struct request *request)
         TRY(parse_format(diff || request->annotate ? "text" : implied_format(&request->view),
                          &request->format));
     return check_format_options(request);
+}
+
+bool request_shows_arguments(const struct request *request)
+{
+    return request->format->arguments == ARGUMENTS_ALWAYS ||
+           (request->format->arguments == ARGUMENTS_IF_ASKED && request->command_lines);
 }
 
 void request_free(struct request *request)

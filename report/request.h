@@ -9,7 +9,7 @@ struct request {
     struct view view;
     struct profile_filter filter;
     const char *output; /* NULL: standard output. */
-    bool no_pager;
+    bool no_pager, command_lines;
     const char *annotate;
     ARRAY(const char *) diff_bases;
     bool has_limit;
@@ -20,5 +20,8 @@ struct request {
 /* The request points into argv. It must be freed even on failure. */
 MUST_CHECK struct error *request_parse(int argc, char **argv, struct request *request);
 void request_free(struct request *request);
+
+/* Whether what it asks for holds programs' arguments. */
+bool request_shows_arguments(const struct request *request);
 
 void request_print_help(FILE *out);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -11,17 +12,9 @@
  * handed back to its host. Then they are seven times slower. */
 #define BUFFER_SIZE ((size_t)32 << 10)
 
-void sink_empty(struct sink *sink)
-{
-    if (sink->replaces && ftruncate(sink->fd, 0) != 0)
-        sink->errnum = errno;
-    sink->replaces = false;
-}
-
 static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 {
     struct sink *sink = cookie;
-    sink_empty(sink);
     for (size_t done = 0; done < size && !sink->errnum;) {
         ssize_t written = write(sink->fd, bytes + done, size - done);
         if (written >= 0) {
@@ -54,4 +47,12 @@ bool sink_close(struct sink *sink)
         sink->errnum = errno;
     errno = sink->errnum;
     return !sink->errnum;
+}
+
+bool sink_copy_file(int from, int to)
+{
+    ssize_t size;
+    for (off_t offset = 0; (size = sendfile(to, from, &offset, INT32_MAX)) > 0;)
+        continue;
+    return size == 0;
 }

@@ -6,8 +6,9 @@
 
 #include "base/types.h"
 
-/* The mode of every new file: recordings and reports hold paths and arguments. */
+/* The mode of a new file that holds programs' arguments, and of one that does not. */
 #define PRIVATE_FILE 0600
+#define SHARED_FILE 0666
 
 struct sink {
     FILE *stream;
@@ -15,14 +16,13 @@ struct sink {
     int fd;
     int errnum;
     uint64_t written;
-    bool replaces; /* Set after opening: the file is emptied just before the first write. */
 };
 
 /* Takes over `fd`. The sink must not move until it is closed. */
 void sink_open(struct sink *sink, int fd);
 
-/* Does now what `replaces` put off. */
-void sink_empty(struct sink *sink);
-
 /* Returns whether all was written. If not, errno says why. */
 bool sink_close(struct sink *sink);
+
+/* Writes all of the file `from` to `to`. If that fails, errno says why. */
+bool sink_copy_file(int from, int to);

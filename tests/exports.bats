@@ -319,7 +319,7 @@ gprof_calls() {
     compile_hostile
     profile --times --heap ./orders 10 $'\e[31m\n'
     for format in folded callgrind chrome order histogram heap html; do
-        export_as $format
+        export_as $format --command-lines
         iconv -f UTF-8 -t UTF-8 $format >/dev/null
         assert_equal "$(LC_ALL=C.UTF-8 grep -c '[[:cntrl:]]' $format)" 0 "control characters in $format"
     done

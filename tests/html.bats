@@ -9,7 +9,7 @@ setup_file() {
 }
 
 write_page() {
-    bounded cygreport --format html -o page.html out/cygdata.*
+    bounded cygreport --format html -o page.html "$@" out/cygdata.*
 }
 
 # use_page SCENARIO [OPTION]...
@@ -47,7 +47,7 @@ use_page() {
 @test "hostile names and arguments stay text in the page" {
     compile_hostile
     profile --times ./orders 1 "${HOSTILE_NAMES[0]}"
-    write_page
+    write_page --command-lines
     run -0 reader page.js everything page.html profile.json
     assert_contains "${lines[0]}" "${HOSTILE_NAMES[0]}"
     for label in "${HOSTILE_LABELS[@]}"; do

@@ -24,7 +24,8 @@ uint32_t merge_module(struct merge *merge, const struct module_record *record)
         index_map_text(&merge->modules, record->build_id ? record->build_id : record->path),
         record->code_start, record->code_end};
     uint32_t index = index_map_intern(&merge->modules, key, profile->modules.count);
-    if (index == profile->modules.count) {
+    bool is_known = index < profile->modules.count;
+    if (!is_known) {
         const char *path = merge_text(merge, record->path);
         array_push(&profile->modules,
                    (struct profile_module){.path = path,
@@ -37,6 +38,9 @@ uint32_t merge_module(struct merge *merge, const struct module_record *record)
     if (record->code_offset) /* Release 0.1.0 did not record it. */
         profile->modules.items[index].code_offset = record->code_offset;
     uint32_t *coverage = profile->modules.items[index].coverage;
+    if (is_known && profile->recordings.count > 1 &&
+        coverage_in_scope(record->coverage) != coverage_in_scope(coverage))
+        merge_note(merge, NOTE_DIFFERENT_OPTIONS);
     if (coverage_probed(record->coverage) >= coverage_probed(coverage) &&
         coverage_in_scope(record->coverage))
         memcpy(coverage, record->coverage, sizeof record->coverage);
