@@ -69,7 +69,8 @@ static struct error *load_recordings(const struct request *request, struct profi
                             profile);
     AUTO_FREE char *newest = newest_recording();
     if (!newest)
-        return error_new("no cygdata.PID in this folder is yours; name one, or run cyglaunch PROGRAM first");
+        return error_new(
+            "no cygdata.PID in this folder is yours; name one, or run cyglaunch PROGRAM first");
     return profile_load((const char *[]){newest}, 1, &request->filter, profile);
 }
 

@@ -29,7 +29,8 @@ static struct error *start_draft(struct destination *destination, int *fd)
     return *fd < 0 ? error_errno("cannot write %s", destination->path) : NULL;
 }
 
-static struct error *open_file(const struct request *request, struct destination *destination, int *fd)
+static struct error *open_file(const struct request *request, struct destination *destination,
+                               int *fd)
 {
     const char *path = destination->path;
     struct stat status;

@@ -10,9 +10,9 @@ struct destination {
     bool allows_progress; /* A bar on the terminal would not mix with the text, or with a pager. */
     const char *path;     /* NULL for standard output. */
     bool regular;         /* `path` is a regular file. */
-    int old, draft;       /* Both are -1, unless that file was there before and is to be replaced. */
-    mode_t mode;          /* Of the file that replaces it. */
-    pid_t pager;          /* Or 0. */
+    int old, draft; /* Both are -1, unless that file was there before and is to be replaced. */
+    mode_t mode;    /* Of the file that replaces it. */
+    pid_t pager;    /* Or 0. */
 };
 
 /* Refuses a symlink, a recording, and binary data for a terminal. */

@@ -1,5 +1,6 @@
-/* Replaces a file only once its new content is whole, so that a full disk, an error or Ctrl-C leaves
- * the old one as it was. The content goes to a draft, which has no name and so is never left behind. */
+/* Replaces a file only once its new content is whole, so that a full disk, an error or Ctrl-C
+ * leaves the old one as it was. The content goes to a draft, which has no name and so is never left
+ * behind. */
 #pragma once
 
 #include <sys/types.h>

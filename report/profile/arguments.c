@@ -4,7 +4,8 @@
 
 /* A command line is its words with spaces between, so the program is the first word, unless the
  * executable's path shows that a space is part of its name. */
-static size_t program_length(const struct profile *profile, const char *command, uint32_t executable)
+static size_t program_length(const struct profile *profile, const char *command,
+                             uint32_t executable)
 {
     size_t first_word = strcspn(command, " ");
     if (executable == NO_INDEX)
@@ -41,8 +42,10 @@ static const char *without_arguments(struct profile *profile, const char *text)
 {
     for (const struct profile_process *quoted; (quoted = quoted_process(profile, text));) {
         const char *start = strstr(text, quoted->command);
-        size_t kept = (size_t)(start - text) + program_length(profile, quoted->command, quoted->executable);
-        AUTO_FREE char *shorter = memory_format("%.*s%s", (int)kept, text, start + strlen(quoted->command));
+        size_t kept =
+            (size_t)(start - text) + program_length(profile, quoted->command, quoted->executable);
+        AUTO_FREE char *shorter =
+            memory_format("%.*s%s", (int)kept, text, start + strlen(quoted->command));
         text = arena_string(profile->strings, shorter);
     }
     return text;

@@ -5,7 +5,9 @@
 #include "report/index_map.h"
 #include "report/profile.h"
 
-#define NOTE_DIFFERENT_OPTIONS "The recordings were made with different options, so each figure covers only those that measured it."
+#define NOTE_DIFFERENT_OPTIONS                                                                     \
+    "The recordings were made with different options, so each figure covers only those that "      \
+    "measured it."
 
 struct line_run {
     uint32_t first, count;
