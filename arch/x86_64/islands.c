@@ -22,7 +22,7 @@ static bool is_free(const struct layout *layout, link_addr address)
 
 static bool claim_island(struct layout *layout, link_addr head, link_addr address)
 {
-    if (!layout_is_atomic(address, JUMP_SIZE))
+    if (!layout_is_atomic(address, JUMP_SIZE) || !layout_share_page(head, address))
         return false;
     struct layout_mark mark = layout_mark(layout);
     for (link_addr at = address; at < address + JUMP_SIZE; at++) {
@@ -73,7 +73,8 @@ static bool measure_host(const struct layout *layout, const struct part *part, l
     }
     island = MAX(island, reach.first);
     struct window_rules rules = {.way = WAY_JUMP, .avoid = head};
-    return island <= reach.last && layout_is_atomic(island, JUMP_SIZE) &&
+    return island <= reach.last && layout_share_page(head, start) &&
+           layout_share_page(head, island) && layout_is_atomic(island, JUMP_SIZE) &&
            window_measure(layout, part, start, island + JUMP_SIZE, rules, out);
 }
 

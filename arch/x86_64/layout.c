@@ -101,11 +101,25 @@ bool layout_rank_above(struct layout *layout, link_addr head, unsigned rank)
     return true;
 }
 
+/* A window that is only bypassed can rely on any page, as long as it holds no island. */
+static bool keep_unwritten(struct layout *layout, link_addr head)
+{
+    struct claim claim = layout_claim(layout, head);
+    if (claim.way != WAY_BYPASS || claim.relied_on)
+        return false;
+    for (link_addr at = head + 1; (claim = layout_claim(layout, at)).moved && !claim.way; at++) {
+        claim.written = true;
+        layout_set(layout, at, claim);
+    }
+    return true;
+}
+
 bool layout_order_after(struct layout *layout, link_addr head, link_addr address)
 {
     link_addr other = layout_head_of(layout, address);
     struct claim earlier = layout_claim(layout, other);
-    if (other == head || !layout_rank_above(layout, head, earlier.rank))
+    if (other == head || !(layout_share_page(head, other) || keep_unwritten(layout, head)) ||
+        !layout_rank_above(layout, head, earlier.rank))
         return false;
     earlier.relied_on = true;
     layout_set(layout, other, earlier);
@@ -143,6 +157,11 @@ const struct branch *layout_branches_to(struct layout *layout, const struct part
     size_t first = array_count_up_to(&layout->branches, target, target - 1);
     *count = array_count_up_to(&layout->branches, target, target) - first;
     return *count ? &layout->branches.items[first] : NULL;
+}
+
+bool layout_share_page(link_addr first, link_addr second)
+{
+    return first / PAGE_SIZE == second / PAGE_SIZE;
 }
 
 bool layout_is_atomic(link_addr address, unsigned size)

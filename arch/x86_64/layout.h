@@ -100,3 +100,7 @@ bool layout_is_atomic(link_addr address, unsigned size);
 
 /* How many bytes of the head are replaced. */
 unsigned way_size(enum way way);
+
+/* A patch may rely only on those of its own page. The program can drop any page of its code, as
+ * with madvise, and the file's bytes then come back without a word to the launcher. */
+bool layout_share_page(link_addr first, link_addr second);
