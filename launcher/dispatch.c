@@ -11,6 +11,7 @@
 #include "launcher/hiding/restart.h"
 #include "launcher/hiding/rivals.h"
 #include "launcher/log_switch.h"
+#include "launcher/probes/lost.h"
 #include "launcher/probes/parking.h"
 #include "launcher/probes/plant.h"
 
@@ -199,6 +200,7 @@ static void at_exit(struct tracer *tracer, struct thread *thread)
     tid_t child = birth_unannounced(tracer, thread);
     if (child)
         add_child(tracer, thread, child);
+    lost_probes_check_at_exit(tracer, thread);
     tracer_end_thread(tracer, thread);
     ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "launcher/attach/leftovers.h"
 #include "launcher/dispatch.h"
 #include "launcher/hiding/restart.h"
+#include "launcher/probes/copies.h"
 #include "launcher/probes/plant.h"
 #include "launcher/probes/withdraw.h"
 #include "launcher/target/procfs.h"
@@ -14,8 +15,11 @@
 #define LEFTOVER_TRIES 200
 #define LEFTOVER_RUN_US 500
 
-/* How long a detach waits for a large write that its stop has cut in two. */
+/* How long a detach waits for a large write that its stop has cut in two, or for a copy of code. */
 #define PATIENCE_NS (2 * NS_PER_S)
+
+/* How long a thread that copies code runs before it is looked at again. */
+#define COPY_RUN_US 500
 
 /* How long a space stands still for a thread that waits for a disk or a vfork child. */
 #define SLOW_STOP_NS (3 * NS_PER_MS)
@@ -142,6 +146,16 @@ static void detach(struct tracer *tracer, struct thread *any)
             withdraw_thread(tracer, thread);
 }
 
+static bool awaits_copy(struct tracer *tracer, struct space *space)
+{
+    bool is_copying = false;
+    tracer_each_in(thread, tracer, space)
+        is_copying = is_copying || copies_being_made_by(thread);
+    uint64_t now_ns = clock_now_ns(), ends_ns = space->copy_wait_ends_ns ?: now_ns + PATIENCE_NS;
+    space->copy_wait_ends_ns = is_copying && now_ns < ends_ns ? ends_ns : 0;
+    return space->copy_wait_ends_ns != 0;
+}
+
 static void carry_out_fate(struct tracer *tracer, struct thread *any)
 {
     struct space *space = any->process->space;
@@ -151,7 +165,9 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
     tracer->parking_looks_ns = 0;
     tracer_each_in(thread, tracer, space)
         thread->was_awaited = false;
-    if (fate == SPACE_TO_PLACE)
+    if (awaits_copy(tracer, space))
+        next = fate;
+    else if (fate == SPACE_TO_PLACE)
         next = place(tracer, any);
     else if (fate == SPACE_TO_PROBE)
         plant_activate(tracer, any);
@@ -160,6 +176,8 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
     else
         detach(tracer, any);
     release_all(tracer, space);
+    if (space->copy_wait_ends_ns)
+        usleep(COPY_RUN_US);
     space->fate = fate == SPACE_DETACHED ? fate : next;
     space_release(space);
 }

@@ -95,10 +95,11 @@ static bool act_on_run(struct pass *pass, const struct patch *first, const struc
 }
 
 /* The end of the mapping that holds the bytes for `patch`, as a link address, or 0 if the program
- * has unmapped them. Only a restore minds, so that the other pages still get their bytes back. */
+ * has unmapped them. Only a restore minds, so that the other pages still get their bytes back. The
+ * maps of an undumpable child cannot be read. */
 static link_addr mapped_until(const struct pass *pass, const struct patch *patch)
 {
-    if (pass->action != RESTORE)
+    if (pass->action != RESTORE || !pass->space->maps.count)
         return UINT64_MAX;
     target_addr bias = pass->planting->placed.bias;
     const struct map *map = maps_find(&pass->space->maps, patch->address + bias);

@@ -6,6 +6,7 @@
 #include "launcher/attach/journal.h"
 #include "launcher/heap/heap.h"
 #include "launcher/log_switch.h"
+#include "launcher/probes/copies.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/target_memory.h"
 
@@ -224,6 +225,7 @@ void plant_at_exec(struct tracer *tracer, struct thread *thread)
         thread->state != THREAD_STOPPED)
         return;
     write_new_stubs(tracer, space, true);
+    copies_note_memory(space);
     space->probed = true;
     tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
     thread_write_registers(thread);
@@ -301,6 +303,7 @@ void plant_activate(struct tracer *tracer, struct thread *any)
 
     if (space->heap)
         heap_forget_blocks(space->heap);
+    copies_note_memory(space);
     space->probed = true;
     log_switch_catch_up(tracer, any->process);
     CLEANUP(backtrace_free) struct backtrace backtrace = {0};

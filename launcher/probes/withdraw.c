@@ -5,6 +5,8 @@
 #include "arch/signal_frame.h"
 #include "launcher/hiding/delivery.h"
 #include "launcher/hiding/restart.h"
+#include "launcher/probes/copies.h"
+#include "launcher/probes/lost.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/target_memory.h"
 
@@ -72,11 +74,14 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     /* A library may have been unmapped since the loader last told of it. */
     space_refresh(space, any->tid);
     space_forget_unmapped(space);
+    lost_probes_check(tracer, any);
+    copies_restore(space, any->tid);
     bool stuck = false;
     array_each(planting, &space->plantings)
         if (planting->placed.plan && planting->state == PLANTING_PATCHED) {
             bool restored = patch_restore_sites(space, planting);
-            planting->state = restored ? PLANTING_READY : PLANTING_PATCHED;
+            /* The program may rewrite its code during a pause, so it is claimed anew. */
+            planting->state = restored ? PLANTING_PLACED : PLANTING_PATCHED;
             stuck |= !restored;
         }
     tracer_each_in(thread, tracer, space)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "base/clock.h"
 #include "base/kernel.h"
 #include "launcher/heap/heap.h"
 #include "launcher/hiding/rivals.h"
@@ -66,6 +67,8 @@ struct space *space_copy(const struct space *parent, tid_t tid)
     COPY_ARRAY(&space->mappings, &parent->mappings);
     COPY_ARRAY(&space->plantings, &parent->plantings);
     COPY_ARRAY(&space->stub_areas, &parent->stub_areas);
+    COPY_ARRAY(&space->old_memory, &parent->old_memory);
+    space->forked_ns = clock_now_ns();
 
     /* Stubs are written while the parent runs, so the fork may have come before them. */
     array_each(planting, &space->plantings)
@@ -89,6 +92,7 @@ void space_release(struct space *space)
     array_free(&space->mappings);
     array_free(&space->plantings);
     array_free(&space->stub_areas);
+    array_free(&space->old_memory);
     free(space);
 }
 

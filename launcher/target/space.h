@@ -62,13 +62,17 @@ struct space {
     ARRAY(struct planting) plantings; /* By bias. */
     ARRAY(struct stub_area) stub_areas;
     struct fibers *fibers;
-    struct heap *heap; /* Only with --heap. */
-    bool probed;       /* Its threads have rings. */
+    struct heap *heap;                  /* Only with --heap. */
+    ARRAY(struct stub_area) old_memory; /* The mappings that it had before its first patch. */
+    uint64_t forked_ns;                 /* 0 if it is no copy of another. */
+    bool has_ended;                     /* Its threads are exiting. */
+    bool probed;                        /* Its threads have rings. */
 
     enum space_fate fate;
     bool is_waiting;    /* For a thread to be parked. */
     bool awaits_thread; /* The others run until that one is ready. */
     uint64_t patience_ends_ns;
+    uint64_t copy_wait_ends_ns; /* While a thread is let finish a copy of code. Otherwise 0. */
 
     bool has_leftovers; /* Of a launcher that was killed. */
     int leftover_fd;

@@ -1,0 +1,20 @@
+/* Copies that the program makes of patched code.
+ *
+ * A program that moves its code to huge pages copies it to fresh memory, and then maps or copies
+ * that back over the original. Probes survive the move. But if they are taken out halfway, the copy
+ * would bring back jumps to stubs that are gone. So probes do not come or go while bytes are on
+ * their way, and copies lose their patches along with the original. */
+#pragma once
+
+#include "launcher/target/space.h"
+#include "launcher/target/thread.h"
+
+/* Whether the stopped thread seems to be copying from or to code that is, or will be, patched. */
+bool copies_being_made_by(struct thread *thread);
+
+/* Call before the first patch is written. Mappings that stay as they are now are not searched. */
+void copies_note_memory(struct space *space);
+
+/* Gives the file's bytes to each copy of a patched page that lies near the start of a newer
+ * mapping. All threads must be parked, and the space's maps be up to date. */
+void copies_restore(struct space *space, tid_t tid);
