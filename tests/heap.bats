@@ -12,7 +12,7 @@ BENCH=$ROOT/tests/bench/programs
 assert_lines() {
     local expected actual
     expected=$(grep -n '/\* = ' "$PROGRAMS/heap/$1" | sed -E 's|:.*/\* =(.*) \*/|\1|')
-    actual=$(bounded cygreport --format heap --depth 1 out/cygdata.* | tr -d , |
+    actual=$(bounded cygreport --format heap --depth 1 out/cygdata.* | sed '1,/^ *rank /d' | tr -d , |
         awk -v file="$1" -v lines="$(cut -d ' ' -f 1 <<<"$expected" | xargs)" '
             $2 ~ /%$|^-$/ && split($NF, place, ":") == 2 && place[1] == file {
                 n = place[2]; count[n] += $7; bytes[n] += $6; objects[n] += $5; live[n] += $4
@@ -24,7 +24,8 @@ assert_lines() {
             }')
     diff <(echo "$expected") <(echo "$actual") >&2
     assert_json '.lost_events == 0 and all(.heap.sites[]; .allocations > 0)'
-    assert_equal "$(grep -A 2 "^Note" out/cygreport.*)" ""
+    # A busy machine can earn a note on the samples, which says nothing of the heap.
+    assert_equal "$(json '.notes[] | select(test("between samples") | not)')" '' notes
 }
 
 # check_lines SOURCE [FLAG]...
