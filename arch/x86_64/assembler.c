@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "arch/x86_64/encoding.h"
+
 #define STUB_ALIGNMENT 16
 #define PUSH_SLOT_SIZE 6
 
@@ -191,8 +193,8 @@ struct push push_of_operand(const struct instruction *jump)
         return push_of_probed();
     struct push push = {.slot = form->base == REGISTER_RIP ? jump->target : 0};
     for (unsigned i = 0; i < form->length; i++) {
-        /* bnd and notrack mean something only on a branch. */
-        if (i < form->opcode_at &&
+        /* bnd and notrack mean something only on a branch. The second byte of REX2 is no prefix. */
+        if (i < form->opcode_at && (i == 0 || jump->bytes[i - 1] != ESCAPE_REX2) &&
             (jump->bytes[i] == PREFIX_BND || jump->bytes[i] == PREFIX_NOTRACK))
             continue;
         push.bytes[push.size++] =

@@ -1,11 +1,12 @@
 #include "arch/disassemble.h"
 
 #include <capstone/capstone.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <inttypes.h>
+#include <string.h>
 
+#include "arch/x86_64/apx_text.h"
 #include "arch/x86_64/decode.h"
-#include "base/memory.h"
+#include "base/cleanup.h"
 
 /* Lengths come from the decoder, which is right also where capstone does not know an instruction.
  */
@@ -30,6 +31,44 @@ void disassembler_free(struct disassembler *disassembler)
     free(disassembler);
 }
 
+static void put_text(struct disassembly *out, const char *mnemonic, const char *operands)
+{
+    (void)snprintf(out->text, sizeof out->text, *operands ? "%-7s %s" : "%s%s", mnemonic, operands);
+}
+
+/* False if capstone knows neither the instruction, which is `out->size` bytes, nor an equivalent.
+ */
+static bool name_instruction(csh handle, const uint8_t *bytes, link_addr address,
+                             struct disassembly *out)
+{
+    uint8_t padded[ENCODING_MAX_READ] = {0};
+    struct encoding encoding = encoding_split(memcpy(padded, bytes, out->size));
+    if (encoding.size > out->size)
+        return false;
+    if (apx_is_absolute_jump(&encoding)) {
+        uint64_t target;
+        memcpy(&target, padded + encoding.size, sizeof target);
+        AUTO_FREE char *operand = memory_format("$0x%" PRIx64, target);
+        put_text(out, "jmpabs", operand);
+        return true;
+    }
+
+    struct apx_equivalent equivalent;
+    bool is_apx = apx_find_equivalent(padded, out->size, &encoding, &equivalent);
+    if (!is_apx && encoding.escape == ESCAPE_EVEX && encoding.map == MAP_PROMOTED)
+        return false;
+    size_t size = is_apx ? out->size + equivalent.head_size - encoding.size : out->size;
+    cs_insn *named;
+    if (!cs_disasm(handle, is_apx ? equivalent.bytes : bytes, size, address, 1, &named))
+        return false;
+    bool is_whole = named->size == size;
+    AUTO_FREE char *mnemonic = is_apx ? apx_mnemonic(&encoding, named->mnemonic) : NULL;
+    AUTO_FREE char *operands = is_apx ? apx_operands(&encoding, &equivalent, named->op_str) : NULL;
+    put_text(out, mnemonic ?: named->mnemonic, operands ?: named->op_str);
+    cs_free(named, 1);
+    return is_whole;
+}
+
 struct disassembly disassemble(struct disassembler *disassembler, const uint8_t *bytes, size_t size,
                                link_addr address)
 {
@@ -42,17 +81,10 @@ struct disassembly disassemble(struct disassembler *disassembler, const uint8_t 
         out.target = instruction.target;
     }
 
-    cs_insn *named = NULL;
-    size_t count = cs_disasm(disassembler->handle, bytes, out.size, address, 1, &named);
-    if (count && named->size == out.size) {
-        (void)snprintf(out.text, sizeof out.text, *named->op_str ? "%-7s %s" : "%s%s",
-                       named->mnemonic, named->op_str);
-    } else {
+    if (!name_instruction(disassembler->handle, bytes, address, &out)) {
         char *at = out.text;
         for (size_t i = 0; i < out.size; i++)
             at += sprintf(at, i ? ",0x%02x" : ".byte   0x%02x", bytes[i]);
     }
-    if (count)
-        cs_free(named, count);
     return out;
 }

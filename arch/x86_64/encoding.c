@@ -31,26 +31,50 @@ static inline void add_prefix(struct encoding *encoding, uint8_t prefix)
     encoding->prefixes |= PREFIXES[prefix] & ~REX_MARK;
 }
 
+/* Its bits of register numbers are stored inverted, but for APX's fifth bit of the base. */
+static inline void read_evex(const uint8_t *bytes, struct encoding *encoding)
+{
+    encoding->map = bytes[1] & 0x07;
+    encoding->rex |= bytes[2] >> 4 & REX_W;
+    encoding->rex_high = (bytes[1] & 0x10 ? 0 : REX_R) | (bytes[2] & 0x04 ? 0 : REX_X) |
+                         (bytes[1] & 0x08 ? REX_B : 0);
+    encoding->implied_prefix = bytes[2] & 0x03;
+    encoding->extra_register = (~bytes[2] >> 3 & 0x0f) | (~bytes[3] << 1 & 0x10);
+    encoding->evex_flags = bytes[3];
+}
+
 /* Returns how many bytes come before the opcode. */
 __attribute__((always_inline)) static inline unsigned read_escape(const uint8_t *bytes,
                                                                   struct encoding *encoding)
 {
-    bool is_xop = bytes[0] == 0x8f && (bytes[1] & 0x1f) >= 8;
+    bool is_xop = bytes[0] == ESCAPE_XOP && (bytes[1] & 0x1f) >= 8;
     if (bytes[0] == 0x0f) {
         encoding->map = bytes[1] == 0x38 ? MAP_0F38 : bytes[1] == 0x3a ? MAP_0F3A : MAP_0F;
         return encoding->map == MAP_0F ? 1 : 2;
     }
-    if (bytes[0] == 0xc5) {
+    if (bytes[0] == ESCAPE_REX2) {
+        encoding->escape = bytes[0];
+        encoding->map = bytes[1] & 0x80 ? MAP_0F : MAP_PRIMARY;
+        encoding->rex = bytes[1] & 0x0f;
+        encoding->rex_high = bytes[1] >> 4 & (REX_R | REX_X | REX_B);
+        return 2;
+    }
+    if (bytes[0] == ESCAPE_VEX2) {
+        encoding->escape = bytes[0];
         encoding->vector = true;
         encoding->map = MAP_0F;
         encoding->rex = ~bytes[1] >> 5 & REX_R;
         return 2;
     }
-    if (bytes[0] == 0xc4 || bytes[0] == 0x62 || is_xop) {
+    if (bytes[0] == ESCAPE_VEX3 || bytes[0] == ESCAPE_EVEX || is_xop) {
+        encoding->escape = bytes[0];
         encoding->vector = true;
-        encoding->map = bytes[1] & (bytes[0] == 0x62 ? 0x07 : 0x1f);
+        encoding->map = bytes[1] & 0x1f;
         encoding->rex = ~bytes[1] >> 5 & (REX_R | REX_X | REX_B);
-        return bytes[0] == 0x62 ? 4 : 3;
+        if (bytes[0] != ESCAPE_EVEX)
+            return 3;
+        read_evex(bytes, encoding);
+        return 4;
     }
     return 0;
 }
@@ -64,6 +88,7 @@ __attribute__((always_inline)) static inline struct encoding split(const uint8_t
         add_prefix(&encoding, bytes[0]);
     for (; at < INSTRUCTION_MAX_SIZE && PREFIXES[bytes[at]]; at++)
         add_prefix(&encoding, bytes[at]);
+    encoding.escape_at = (uint8_t)at;
     at += read_escape(bytes + at, &encoding);
     encoding.opcode_at = (uint8_t)at;
     encoding.opcode = bytes[at++];
@@ -89,4 +114,9 @@ struct encoding encoding_split(const uint8_t *bytes)
 unsigned encoding_size(const uint8_t *bytes)
 {
     return split(bytes).size;
+}
+
+bool encoding_is_prefix_or_escape(uint8_t byte)
+{
+    return PREFIXES[byte] || read_escape((const uint8_t[4]){byte}, &(struct encoding){0});
 }

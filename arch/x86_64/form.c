@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/apx.h"
 #include "base/memory.h"
 
 struct form_reader {
@@ -19,7 +19,7 @@ struct form_reader {
         X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B                            \
     }
 
-static const uint16_t REGISTER_NAMES[REGISTER_COUNT][5] = {
+static const uint16_t REGISTER_NAMES[LEGACY_REGISTER_COUNT][5] = {
     {X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
     {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
     {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
@@ -57,7 +57,7 @@ struct form_reader *form_reader_new(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_capstone);
     struct form_reader *reader = NEW(struct form_reader);
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+    for (unsigned number = 0; number < LEGACY_REGISTER_COUNT; number++)
         for (size_t width = 0; width < COUNT_OF(REGISTER_NAMES[0]); width++)
             if (REGISTER_NAMES[number][width] != X86_REG_INVALID)
                 reader->bits[REGISTER_NAMES[number][width]] = (uint16_t)(1U << number);
@@ -76,21 +76,43 @@ void form_reader_free(struct form_reader *reader)
     free(reader);
 }
 
-static void read_registers(const struct form_reader *reader, struct form *form)
+/* `equivalent` is NULL unless the names are those of one. */
+static uint32_t register_set(const struct form_reader *reader, const uint16_t *names, size_t count,
+                             const struct apx_equivalent *equivalent)
 {
+    uint32_t set = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bit = names[i] < X86_REG_ENDING ? reader->bits[names[i]] : 0;
+        set |= bit && equivalent ? 1U << equivalent->real[__builtin_ctz(bit)] : bit;
+    }
+    return set;
+}
+
+/* Sets the length and the registers, if capstone knows the instruction or its equivalent. */
+static void ask_capstone(const struct form_reader *reader, const uint8_t *head,
+                         const struct encoding *encoding, struct form *form)
+{
+    struct apx_equivalent old = {.head_size = encoding->size};
+    bool is_apx = encoding->escape == ESCAPE_REX2 ||
+                  (encoding->escape == ESCAPE_EVEX && encoding->map == MAP_PROMOTED);
+    if (is_apx ? !apx_find_equivalent(head, encoding->size, encoding, &old) : encoding->vector)
+        return;
+    if (!is_apx)
+        memcpy(old.bytes, head, encoding->size);
+    const uint8_t *code = old.bytes;
+    size_t size = sizeof old.bytes;
+    uint64_t address = 0;
+    if (!reader->decoded ||
+        !cs_disasm_iter(reader->handle, &code, &size, &address, reader->decoded))
+        return;
+    form->length = (uint8_t)(reader->decoded->size + encoding->size - old.head_size);
+
     cs_regs read, written;
     uint8_t read_count, written_count;
     if (cs_regs_access(reader->handle, reader->decoded, read, &read_count, written, &written_count))
         return;
-    for (unsigned i = 0; i < read_count; i++)
-        form->reads |= read[i] < X86_REG_ENDING ? reader->bits[read[i]] : 0;
-    for (unsigned i = 0; i < written_count; i++)
-        form->writes |= written[i] < X86_REG_ENDING ? reader->bits[written[i]] : 0;
-}
-
-static uint8_t extended(unsigned number, const struct encoding *encoding, enum rex_bit bit)
-{
-    return (uint8_t)(number | (encoding->rex & bit ? 8 : 0));
+    form->reads = register_set(reader, read, read_count, is_apx ? &old : NULL);
+    form->writes = register_set(reader, written, written_count, is_apx ? &old : NULL);
 }
 
 static void read_operand(struct form *form, const struct encoding *encoding)
@@ -99,18 +121,18 @@ static void read_operand(struct form *form, const struct encoding *encoding)
     unsigned base = modrm_rm(encoding->has_sib ? encoding->sib : encoding->modrm);
     form->modrm_at = encoding->opcode_at + 1;
     if (mod == 3) {
-        form->source = extended(base, encoding, REX_B);
+        form->source = encoding_register(encoding, base, REX_B);
         return;
     }
     form->has_memory = true;
     form->uses_ring_register = encoding->prefixes & PREFIXED_GS;
-    form->base = extended(base, encoding, REX_B);
+    form->base = encoding_register(encoding, base, REX_B);
     form->displacement_size = mod == 2 ? 4 : (uint8_t)mod;
     if (mod == 0 && base == REGISTER_RBP) {
         form->base = encoding->has_sib ? REGISTER_NONE : REGISTER_RIP;
         form->displacement_size = 4;
     }
-    uint8_t index = extended(modrm_reg(encoding->sib), encoding, REX_X);
+    uint8_t index = encoding_register(encoding, modrm_reg(encoding->sib), REX_X);
     if (encoding->has_sib && index != REGISTER_RSP)
         form->index = index;
     form->segmented = encoding->prefixes & (PREFIXED_FS | PREFIXED_GS | PREFIXED_ADDRESS_SIZE);
@@ -121,7 +143,9 @@ static void read_operand(struct form *form, const struct encoding *encoding)
  * these maps and groups, and capstone misreads or does not know many of them. */
 static int immediate_size_by_map(const struct encoding *encoding)
 {
-    static const int8_t VECTOR_MAPS[32] = {-1, 0, 0, 1, -1, 0, 0, -1, 1, 0, 4, [11 ... 31] = -1};
+    static const int8_t VECTOR_MAPS[32] = {-1, 0, 0, 1, -1, 0, 0, 4, 1, 0, 4, [11 ... 31] = -1};
+    if (encoding->escape == ESCAPE_EVEX && encoding->map == MAP_PROMOTED)
+        return (int)apx_immediate_size(encoding);
     if (encoding->vector && encoding->map != MAP_0F)
         return VECTOR_MAPS[encoding->map];
     if (encoding->map != MAP_0F)
@@ -218,15 +242,15 @@ static void classify_primary_operation(struct form *form, const struct encoding 
         form->operation = OPERATION_COPY_STRING;
         break;
     case 0x90: /* With REX.B an exchange, with REP a pause. */
-        if (!(encoding->rex & REX_B) && !(encoding->prefixes & PREFIXED_REP))
+        if (!encoding_register(encoding, 0, REX_B) && !(encoding->prefixes & PREFIXED_REP))
             form->operation = OPERATION_FILLER;
         break;
     case 0xcc:
         form->operation = OPERATION_FILLER;
         break;
-    case 0x58 ... 0x5f:
-        form->operation = OPERATION_POP;
-        form->source = extended(encoding->opcode & 7, encoding, REX_B);
+    case 0x50 ... 0x5f:
+        form->operation = encoding->opcode < 0x58 ? OPERATION_PUSH : OPERATION_POP;
+        form->source = encoding_register(encoding, encoding->opcode & 7, REX_B);
         break;
     case 0x68:
     case 0xb8 ... 0xbf:
@@ -239,7 +263,7 @@ static void classify_primary_operation(struct form *form, const struct encoding 
         form->operation = OPERATION_ADDRESS;
         break;
     case 0x89:
-        form->source = extended(reg, encoding, REX_R);
+        form->source = encoding_register(encoding, reg, REX_R);
         operation = form->has_memory ? OPERATION_OTHER : OPERATION_MOVE;
         break;
     case 0x87: /* xchg with memory */
@@ -311,6 +335,32 @@ static void classify_escaped(struct form *form, const struct encoding *encoding)
     }
 }
 
+/* The sums and differences of this map have the opcodes of the primary one. */
+static void classify_promoted(struct form *form, const struct encoding *encoding)
+{
+    uint32_t extra = 1U << encoding->extra_register;
+    switch (apx_variant_of(encoding)) {
+    case APX_PUSH_PAIR:
+        form->operation = OPERATION_PUSH_PAIR;
+        form->reads |= extra;
+        return;
+    case APX_POP_PAIR:
+        form->operation = OPERATION_POP;
+        form->writes |= extra;
+        return;
+    case APX_CONDITIONAL_TEST:
+        form->writes = 0;
+        return;
+    case APX_NEW_DESTINATION:
+        form->writes = extra;
+        break;
+    default:
+        break;
+    }
+    if (encoding->opcode < 0x40 || encoding->opcode == 0x81 || encoding->opcode == 0x83)
+        classify_primary_operation(form, encoding);
+}
+
 struct form form_read(struct form_reader *reader, const uint8_t *head)
 {
     const struct encoding split = encoding_split(head), *encoding = &split;
@@ -322,21 +372,20 @@ struct form form_read(struct form_reader *reader, const uint8_t *head)
     if (encoding->has_modrm)
         read_operand(&form, encoding);
 
-    uint8_t bytes[ENCODING_MAX_READ + INSTRUCTION_MAX_SIZE] = {0};
-    memcpy(bytes, head, encoding->size);
-    const uint8_t *code = bytes;
-    size_t size = sizeof bytes;
-    uint64_t address = 0;
-    if (!encoding->vector && reader->decoded &&
-        cs_disasm_iter(reader->handle, &code, &size, &address, reader->decoded)) {
-        form.length = (uint8_t)reader->decoded->size;
-        read_registers(reader, &form);
-    }
+    ask_capstone(reader, head, encoding, &form);
     int immediate_size = immediate_size_by_map(encoding);
     if (immediate_size >= 0)
         form.length = (uint8_t)(encoding->size + form.displacement_size + immediate_size);
 
-    if (!encoding->vector && encoding->map == MAP_PRIMARY) {
+    if (apx_is_undefined(encoding)) {
+        form.length = 0;
+    } else if (apx_is_absolute_jump(encoding)) {
+        /* Only a loader writes one, into a PLT. As with a far jump, it is not followed. */
+        form.length = encoding->size + sizeof(target_addr);
+        form.flow = FLOW_STOP;
+    } else if (encoding->escape == ESCAPE_EVEX && encoding->map == MAP_PROMOTED) {
+        classify_promoted(&form, encoding);
+    } else if (!encoding->vector && encoding->map == MAP_PRIMARY) {
         classify_primary_flow(&form, encoding);
         classify_primary_operation(&form, encoding);
     } else if (!encoding->vector && encoding->map == MAP_0F) {

@@ -8,7 +8,6 @@
 #include "base/memory.h"
 
 #define MAX_PROLOGUE_SIZE 512
-#define OPCODE_PUSH 0x50 /* Plus the register. */
 #define MODRM_SUB_RSP 0xec
 #define GROUP_5_CALL 2
 #define NEEDS_SIB 4
@@ -69,8 +68,10 @@ static uint64_t growth_of(const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
     const uint8_t *opcode = instruction->bytes + form->opcode_at;
-    if ((*opcode & ~7) == OPCODE_PUSH && form->opcode_at + 1 == form->length)
+    if (form->operation == OPERATION_PUSH)
         return sizeof(target_addr);
+    if (form->operation == OPERATION_PUSH_PAIR)
+        return 2 * sizeof(target_addr);
     uint32_t amount = 0;
     if (form->operation == OPERATION_ADJUST && opcode[1] == MODRM_SUB_RSP &&
         form->length - form->opcode_at - 2U <= sizeof amount)
@@ -97,8 +98,8 @@ bool prologue_read(struct prologue_reader *reader, const uint8_t *code, size_t s
         if (!growth_of(&next))
             break; /* An epilogue. */
         *frame_size += growth_of(&next);
-        if (form->length == 1 && code[at] == OPCODE_PUSH + REGISTER_RBP)
-            *saved_pointer = *frame_size;
+        if (form->operation != OPERATION_ADJUST && form->reads >> REGISTER_RBP & 1)
+            *saved_pointer = *frame_size - (form->source == REGISTER_RBP ? 0 : sizeof(target_addr));
     }
     return true;
 }

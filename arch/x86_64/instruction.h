@@ -28,6 +28,8 @@ enum operation {
     OPERATION_ADJUST,     /* 64 bits: sub, or add or and with a constant. */
     OPERATION_COMPARE,    /* 64 bits: a register with memory. */
     OPERATION_POP,
+    OPERATION_PUSH,        /* Of the source register. */
+    OPERATION_PUSH_PAIR,   /* Of another register, and then of the source. */
     OPERATION_COPY_STRING, /* movs */
 };
 
@@ -36,7 +38,7 @@ enum machine_register {
     REGISTER_RBP = 5,
     REGISTER_RSI = 6,
     REGISTER_RDI = 7,
-    REGISTER_COUNT = 16,
+    REGISTER_COUNT = 32, /* With those of APX. */
     REGISTER_RIP = REGISTER_COUNT,
     REGISTER_NONE,
 };
@@ -50,13 +52,13 @@ struct form {
     uint8_t displacement_at, displacement_size; /* Of the memory operand, or of a direct branch. */
     uint8_t base, index;                        /* Of the memory operand. */
     uint8_t source;                             /* The register that is moved or jumped through. */
-    uint16_t reads, writes;                     /* A bit for each general register. */
     bool has_memory;
     bool is_relative; /* Its displacement counts from its end. */
     bool is_narrow;   /* It works on at most four bytes. */
     bool fixed;       /* It works only at its own address. */
     bool uses_ring_register;
-    bool segmented; /* Its memory operand has a segment or an address-size prefix. */
+    bool segmented;         /* Its memory operand has a segment or an address-size prefix. */
+    uint32_t reads, writes; /* A bit for each general register. */
 };
 
 struct instruction {
@@ -85,5 +87,5 @@ static inline bool flow_runs_on(enum flow flow)
 
 static inline bool form_writes(const struct form *form, unsigned machine_register)
 {
-    return form->writes >> machine_register & 1;
+    return machine_register < REGISTER_COUNT && form->writes >> machine_register & 1;
 }

@@ -1,27 +1,20 @@
 #include "arch/x86_64/stores.h"
 
+#include "arch/x86_64/apx.h"
 #include "arch/x86_64/tactics.h"
 
-#define REX_W 0x48
-#define REX_R 4
-#define REX_B 0x41
+#define PREFIX_REX 0x40
 #define OPCODE_STORE 0x89
 #define OPCODE_PUSH_REGISTER 0x50
-
-static unsigned stored_register(const struct instruction *store)
-{
-    return (store->bytes[0] & REX_R ? 8 : 0) | (store->bytes[store->form.modrm_at] >> 3 & 7);
-}
 
 /* mov [base], register */
 static bool is_pointer_store(const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
-    return form->opcode_at == 1 && (instruction->bytes[0] & ~7) == REX_W &&
-           instruction->bytes[1] == OPCODE_STORE && form->has_memory &&
-           form->base < REGISTER_COUNT && form->base != REGISTER_RSP &&
-           form->index == REGISTER_NONE && !instruction->target &&
-           stored_register(instruction) != REGISTER_RSP;
+    return instruction->bytes[form->opcode_at] == OPCODE_STORE && !form->is_narrow &&
+           form->has_memory && !form->segmented && form->base < REGISTER_COUNT &&
+           form->base != REGISTER_RSP && form->index == REGISTER_NONE && !instruction->target &&
+           form->source < REGISTER_COUNT && form->source != REGISTER_RSP;
 }
 
 void stores_probe(struct layout *layout, const struct part *owner)
@@ -40,8 +33,13 @@ static void log_register(struct assembler *assembler, link_addr address, uint32_
                          unsigned number)
 {
     struct push push = {0};
-    if (number >= 8)
-        push.bytes[push.size++] = REX_B;
+    uint8_t fourth_bit = number & 8 ? REX_B : 0;
+    if (number >= LEGACY_REGISTER_COUNT) {
+        push.bytes[push.size++] = ESCAPE_REX2;
+        push.bytes[push.size++] = REX_B << 4 | fourth_bit;
+    } else if (fourth_bit) {
+        push.bytes[push.size++] = PREFIX_REX | fourth_bit;
+    }
     push.bytes[push.size++] = (uint8_t)(OPCODE_PUSH_REGISTER + number % 8);
     assembler_log(assembler, address, EVENT_VALUE, id, &push);
 }
@@ -51,5 +49,5 @@ void stores_log(struct assembler *assembler, const struct instruction *instructi
     if (!is_pointer_store(instruction))
         return;
     log_register(assembler, instruction->address, VALUE_STORED_AT, instruction->form.base);
-    log_register(assembler, instruction->address, VALUE_STORED, stored_register(instruction));
+    log_register(assembler, instruction->address, VALUE_STORED, instruction->form.source);
 }

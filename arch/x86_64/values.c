@@ -5,7 +5,7 @@
 #define MAX_LOOK_AHEAD 12
 #define ARGUMENT_REGISTERS 0x3c6 /* rcx, rdx, rsi, rdi, r8 and r9 */
 
-static bool holds(uint16_t registers, unsigned machine_register)
+static bool holds(uint32_t registers, unsigned machine_register)
 {
     return machine_register < REGISTER_COUNT && registers >> machine_register & 1;
 }
@@ -78,6 +78,8 @@ bool values_switch_stacks(const struct code *code, const struct part *part,
             from = form->has_memory ? form->base : form->source;
         else if (form->operation != OPERATION_ADJUST && form->operation != OPERATION_ADD)
             return form->operation == OPERATION_POP && loads;
+        else if (!holds(form->reads, from) && !form->has_memory && form->source < REGISTER_COUNT)
+            from = form->source; /* APX's sums have a destination of their own. */
         loads += form->operation == OPERATION_MOVE && form->has_memory;
 
         if (from >= REGISTER_COUNT || form->segmented)
@@ -144,7 +146,7 @@ bool values_reads_past_mark(const struct code *code, struct decoder *decoder, li
 bool values_used_as_data(const struct code *code, struct decoder *decoder, const struct part *part,
                          const struct instruction *load)
 {
-    uint16_t holders = load->form.writes & ~(1U << REGISTER_RSP);
+    uint32_t holders = load->form.writes & ~(1U << REGISTER_RSP);
     struct instruction next = *load;
     const struct form *form = &next.form;
     for (unsigned i = 0; holders && i < MAX_LOOK_AHEAD; i++) {
