@@ -19,7 +19,7 @@ static void record_mapping(struct tracer *tracer, const struct process *process,
     recording_add_mapping(tracer->modules.writer,
                           &(struct mapping_record){process->record,
                                                    module_record(&tracer->modules, module), bias,
-                                                   unprobed});
+                                                   unprobed, module == process->space->executable});
 }
 
 void tracer_record_plantings(struct tracer *tracer, const struct process *process)

@@ -1,12 +1,16 @@
 #include "report/names.h"
 
+#include <sys/param.h>
+
 #include "base/array.h"
 #include "base/text.h"
 #include "base/types.h"
+#include "symbols/naming.h"
 
 #define OPERATOR "operator"
 #define ANONYMOUS "(anonymous namespace)"
 #define DEEPEST_KEPT 2
+#define FEWEST_COLUMNS_FOR_ALIASES 16
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* The length of the next piece of a name: one character, or one whose brackets are not brackets. */
@@ -79,7 +83,7 @@ static char *shorten_collapsed(char *name, size_t columns)
     return text_shorten(name, columns);
 }
 
-char *name_shorten(const char *label, size_t columns)
+static char *shorten_one(const char *label, size_t columns)
 {
     if (text_width(label) <= columns)
         return memory_string(label);
@@ -90,4 +94,18 @@ char *name_shorten(const char *label, size_t columns)
         if (!kept)
             return shorten_collapsed(shorter, columns);
     }
+}
+
+/* Aliases get the columns that the first name leaves, or half of them all. */
+char *name_shorten(const char *label, size_t columns)
+{
+    const char *aliases = strstr(label, NAME_SEPARATOR);
+    if (!aliases || text_width(label) <= columns || columns < FEWEST_COLUMNS_FOR_ALIASES)
+        return shorten_one(label, columns);
+    AUTO_FREE char *whole_first = memory_format("%.*s", (int)(aliases - label), label);
+    AUTO_FREE char *first =
+        shorten_one(whole_first, columns - MIN(text_width(aliases), columns / 2));
+    AUTO_FREE char *rest = shorten_one(aliases + strlen(NAME_SEPARATOR),
+                                       columns - text_width(first) - strlen(NAME_SEPARATOR));
+    return memory_format("%s" NAME_SEPARATOR "%s", first, rest);
 }

@@ -5,7 +5,6 @@
 #include "report/arena.h"
 #include "report/profile/load.h"
 #include "report/profile/totals.h"
-#include "symbols/naming.h"
 
 static const char *time_kind(enum time_source source, bool wall)
 {
@@ -66,7 +65,7 @@ static struct error *combine_runs(struct merge *merge)
         }
     profile->sampled = all->sample_hz != 0;
     profile->time_source = all->timed ? TIME_TIMESTAMPS : timed ? TIME_SAMPLES : TIME_NONE;
-    profile->has_heap = all->heap && all->allocator_found;
+    profile->has_heap = all->heap && all->allocator_found && !profile->allocator_missed;
     return NULL;
 }
 
@@ -164,6 +163,7 @@ uint64_t profile_process_address(const struct profile_process *process, uint32_t
 
 bool profile_function_matches(const struct profile_function *function, const char *glob)
 {
-    return function->symbol ? symbol_matches(glob, function->symbol)
+    struct function_names names = {function->symbol, function->aliases, function->alias_count};
+    return function->symbol ? function_names_match(&names, glob)
                             : glob_matches(glob, function->name);
 }

@@ -7,11 +7,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "report/recording/records.h"
+#include "symbols/naming.h"
 
 struct profile_module {
     const char *path;
-    const char *name;     /* The last part of the path. */
-    const char *build_id; /* Or NULL. */
+    const char *name;         /* The last part of the path. */
+    const char *build_id;     /* Or NULL. */
+    const char *line_problem; /* Why its debug information could not be read, or NULL. */
     bool anonymous;
     bool selected; /* False if only unselected processes have it. */
     link_addr code_start, code_end;
@@ -25,9 +27,12 @@ struct profile_function {
     uint32_t module; /* NO_INDEX only for a placeholder. */
     link_addr address;
     uint64_t size;
-    const char *symbol; /* Mangled, or NULL. */
-    const char *name;   /* Demangled, or module+0xADDRESS. */
-    const char *label;  /* `name`, printable. */
+    const char *symbol;         /* Mangled, or NULL. */
+    const char *name;           /* Demangled, or module+0xADDRESS. */
+    const char *title;          /* `name` with those of its aliases: "apples or pears". */
+    const char *label;          /* `title`, printable. */
+    const char *const *aliases; /* Its other symbols. */
+    size_t alias_count;
     enum coverage coverage;
     const char *reason; /* Why it is not fully probed, or NULL. */
     bool placeholder;   /* "[module]" or "[unknown]": all code there that is in no function. */
@@ -185,7 +190,8 @@ struct profile {
     enum time_source
         time_source; /* Samples also in a timed run whose timestamps miss most of it. */
     bool sampled, partial, has_focus;
-    bool has_heap; /* Asked for, and an allocator was found. */
+    bool has_heap; /* Asked for, an allocator was found, and none was missed. */
+    bool allocator_missed;
     uint64_t calls;
     uint64_t sample_count, sampled_ns; /* The sums over `samples`. */
     uint64_t truncated_samples;

@@ -11,13 +11,13 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_MINI_DEBUG_SIZE (UINT64_C(256) << 20)
 
-/* Frees `path`. The open must not block, since the file's name comes from the image. */
-static struct image *open_candidate(char *path)
+/* The open must not block, since the file's name comes from an image. */
+struct image *debug_file_open(char *path)
 {
     struct image *candidate = NULL;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     if (fd >= 0)
-        error_free(image_open(fd, path, &candidate));
+        error_free(image_open_any_type(fd, path, &candidate));
     free(path);
     return candidate;
 }
@@ -31,7 +31,7 @@ static bool belongs_to(const struct image *candidate, const struct image *image,
 
 static bool try_path(struct image *image, GElf_Word checksum, char *path)
 {
-    struct image *candidate = open_candidate(path);
+    struct image *candidate = debug_file_open(path);
     if (candidate && image_section(candidate, ".symtab") && belongs_to(candidate, image, checksum))
         image->debug_file = candidate;
     else
@@ -39,11 +39,15 @@ static bool try_path(struct image *image, GElf_Word checksum, char *path)
     return image->debug_file;
 }
 
+char *debug_file_path_of_id(struct byte_span id)
+{
+    AUTO_FREE char *hex = hex_of_bytes(id);
+    return id.size ? memory_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2) : NULL;
+}
+
 static bool find_by_build_id(struct image *image)
 {
-    const char *id = image->build_id;
-    return id &&
-           try_path(image, 0, memory_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2));
+    return try_path(image, 0, debug_file_path_of_id(image_build_id_bytes(image)));
 }
 
 static bool find_by_link(struct image *image)
@@ -88,25 +92,29 @@ struct image *image_debug_file(struct image *image)
     return image->debug_file;
 }
 
-bool image_may_fetch_debug_file(struct image *image)
+static bool has_servers(void)
 {
     const char *servers = getenv("DEBUGINFOD_URLS");
-    return servers && servers[0] && image->build_id && !image->asked_server &&
-           !image_section(image, ".debug_info") && !image_debug_file(image);
+    return servers && servers[0];
+}
+
+bool image_may_fetch_debug_file(struct image *image)
+{
+    return has_servers() && image->build_id && !image->asked_server &&
+           !image_was_overwritten(image) && !image_section(image, ".debug_info") &&
+           !image_debug_file(image);
 }
 
 /* libdw loads libdebuginfod, and with it a whole HTTP client, only when it is needed. */
-static char *download(struct image *image)
+char *debug_file_download(struct byte_span id)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
-    Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *module = session ? dwfl_report_module(session, image->path, 0, 1) : NULL;
+    Dwfl *session = has_servers() ? dwfl_begin(&callbacks) : NULL;
+    Dwfl_Module *module = session ? dwfl_report_module(session, "", 0, 1) : NULL;
     AUTO_FREE char *name = NULL;
     AUTO_CLOSE int fd = -1;
-    if (module && dwfl_module_report_build_id(module, id, (size_t)size, 0) == 0)
-        fd = dwfl_standard_find_debuginfo(module, NULL, image->path, 0, NULL, NULL, 0, &name);
+    if (module && dwfl_module_report_build_id(module, id.bytes, id.size, 0) == 0)
+        fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &name);
     dwfl_end(session);
     AUTO_FREE char *link = memory_format("/proc/self/fd/%d", fd);
     return realpath(link, NULL);
@@ -117,7 +125,7 @@ void image_fetch_debug_file(struct image *image)
     if (!image_may_fetch_debug_file(image))
         return;
     image->asked_server = true;
-    char *path = download(image);
+    char *path = debug_file_download(image_build_id_bytes(image));
     if (path && try_path(image, 0, path) && image->has_functions)
         image_name_functions(image);
 }

@@ -1,4 +1,4 @@
-/* C++ and Rust symbols as people write them. */
+/* C++, Rust and D symbols as people write them. */
 #pragma once
 
 #include "base/memory.h"

@@ -1,5 +1,5 @@
 /* Builds an image's function table, in one pass over its names and FDEs in address order. */
-#include "symbols/candidates.h"
+#include "symbols/aliases.h"
 #include "symbols/image_private.h"
 
 struct builder {
@@ -71,6 +71,25 @@ static void add_function(struct builder *builder, link_addr address, const struc
                });
 }
 
+/* Names are asked for until the run ends, by when their files may have been overwritten. False if
+ * that has happened already. */
+static bool keep_names(struct image *image)
+{
+    struct symbol_table table;
+    for (size_t i = 0; image_symbol_table(image, i, &table); i++) {
+        image_keep_bytes(image, table.strings);
+        if (image->debug_file)
+            image_keep_bytes(image->debug_file, table.strings);
+    }
+    image_keep_bytes(image, image->go_table.names);
+    array_each(section, &image->sections)
+        if (section_is_plt(section))
+            image_keep_bytes(image, (struct byte_span){(const uint8_t *)section->name,
+                                                       strlen(section->name) + 1});
+    return !image_was_overwritten(image) &&
+           !(image->debug_file && image_was_overwritten(image->debug_file));
+}
+
 static void read_functions(struct image *image)
 {
     AUTO_ARRAY candidate_array names = candidates_collect(image);
@@ -93,11 +112,16 @@ static void read_functions(struct image *image)
         add_function(&builder, address, best);
     }
     link_cold_parts(image, &names);
+    aliases_collect(image, &names);
+    if (!keep_names(image))
+        image->functions.count = 0;
 }
 
 void image_name_functions(struct image *image)
 {
     AUTO_ARRAY candidate_array names = candidates_collect(image);
+    if (!keep_names(image))
+        return;
     array_each(function, &image->functions) {
         const struct candidate *best = NULL;
         for (size_t n = array_count_up_to(&names, address, function->address);
@@ -107,6 +131,7 @@ void image_name_functions(struct image *image)
         if (best && best->name[0])
             function->symbol = best->name;
     }
+    aliases_collect(image, &names);
 }
 
 const struct image_function *image_functions(struct image *image, size_t *count)

@@ -1,10 +1,23 @@
-/* The layout is that of pcHeader and _func in Go's runtime. */
+/* The layout is that of pcHeader, _func and moduledata in Go's runtime. */
 #include "symbols/go_table.h"
 
+#include <sys/param.h>
+
 #include "symbols/image_private.h"
+#include "symbols/relocations.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
+#define MAGIC_SIZE 6 /* With the two zeros that follow it. */
+#define HEADER_INSTRUCTION_UNIT 6
+#define HEADER_COUNT 8
+#define HEADER_TEXT 24
+#define HEADER_NAMES 32
+#define HEADER_AFTER_NAMES 40
+#define HEADER_VALUES 56
+#define HEADER_FUNCTIONS 64
+#define MODULE_NAMES 8
+#define MODULE_TEXT 176
 #define FLAG_TOP_FRAME 1
 #define FLAG_WRITES_SP 2
 #define INDEX_ENTRY_SIZE 8
@@ -26,35 +39,86 @@ static uint64_t number_at(struct byte_span span, uint64_t offset, size_t size)
     return cursor_unsigned(&cursor, size);
 }
 
-static struct byte_span find_table(struct image *image)
+/* The table that starts at `address`, or nothing. */
+static struct byte_span table_at(const struct image *image, link_addr address)
 {
-    struct byte_span span = section_span(image_section(image, ".gopclntab")
-                                             ?: image_section(image, ".data.rel.ro.gopclntab"));
-    link_addr address = span.size ? 0 : image_symbol(image, "runtime.pclntab");
-    if (address)
-        span.bytes = image_bytes_at(image, address, &span.size);
-    return span;
+    struct byte_span all;
+    all.bytes = image_bytes_at(image, address, &all.size);
+    uint64_t magic = number_at(all, 0, MAGIC_SIZE);
+    return magic == MAGIC_1_18 || magic == MAGIC_1_20 ? all : (struct byte_span){0};
+}
+
+struct search {
+    struct image *image;
+    link_addr table, text; /* 0 until they are found. */
+};
+
+/* The runtime's moduledata starts with pointers to the table and to the names in it. */
+static void try_module_data(void *context, const struct relocation *pointer)
+{
+    struct search *search = context;
+    struct byte_span all = table_at(search->image, search->table ? 0 : pointer->target);
+    if (!all.size || relocations_pointer_at(search->image, pointer->place + MODULE_NAMES) !=
+                         pointer->target + number_at(all, HEADER_NAMES, 8))
+        return;
+    search->table = pointer->target;
+    search->text = relocations_pointer_at(search->image, pointer->place + MODULE_TEXT);
+}
+
+static void search_bytes(struct search *search, link_addr address, struct byte_span span)
+{
+    for (size_t at = -address % sizeof address; at < span.size && !search->table;
+         at += sizeof address)
+        try_module_data(search,
+                        &(struct relocation){.place = address + at,
+                                             .target = number_at(span, at, sizeof address)});
+}
+
+/* Since Go 1.26 only the moduledata says where the code starts. Before that, the table may lack a
+ * section of its own, and the moduledata always does. */
+static struct search find_table(struct image *image)
+{
+    struct search search = {.image = image};
+    const struct image_section *section = image_section(image, ".gopclntab");
+    if (section)
+        search.text = number_at(table_at(image, section->address), HEADER_TEXT, 8);
+    if (search.text)
+        return (struct search){image, section->address, search.text};
+    section = image_section(image, ".go.module");
+    if (section)
+        search_bytes(&search, section->address, section_span(section));
+    if (!search.table)
+        relocations_each(image, try_module_data, &search);
+    array_each(segment, &image->segments)
+        if (segment->writable)
+            search_bytes(&search, segment->address,
+                         (struct byte_span){segment->bytes, segment->file_size});
+    return search;
 }
 
 static void read_table(struct image *image)
 {
     if (!image_is_go(image))
         return;
-    struct byte_span all = find_table(image);
-    uint64_t magic = number_at(all, 0, 4);
-    if (magic != MAGIC_1_18 && magic != MAGIC_1_20)
+    struct search found = find_table(image);
+    if (!found.text)
         return;
+    struct byte_span all = table_at(image, found.table);
     struct go_table *table = &image->go_table;
     *table = (struct go_table){
-        .instruction_unit = (uint8_t)number_at(all, 6, 1),
-        .count = number_at(all, 8, 8),
-        .text = number_at(all, 24, 8) ?: image_symbol(image, "runtime.text"),
-        .names = span_from(all, number_at(all, 32, 8)),
-        .values = span_from(all, number_at(all, 56, 8)),
-        .functions = span_from(all, number_at(all, 64, 8)),
-        .flags_offset = magic == MAGIC_1_18 ? FUNCTION_FLAGS_1_18 : FUNCTION_FLAGS_1_20,
+        .instruction_unit = (uint8_t)number_at(all, HEADER_INSTRUCTION_UNIT, 1),
+        .count = number_at(all, HEADER_COUNT, 8),
+        .text = found.text,
+        .names = span_from(all, number_at(all, HEADER_NAMES, 8)),
+        .values = span_from(all, number_at(all, HEADER_VALUES, 8)),
+        .functions = span_from(all, number_at(all, HEADER_FUNCTIONS, 8)),
+        .flags_offset =
+            number_at(all, 0, MAGIC_SIZE) == MAGIC_1_18 ? FUNCTION_FLAGS_1_18 : FUNCTION_FLAGS_1_20,
     };
-    if (!table->text || table->count > table->functions.size / INDEX_ENTRY_SIZE)
+    /* The next part of the table follows the names. */
+    table->names.size = MIN(table->names.size, number_at(all, HEADER_AFTER_NAMES, 8) -
+                                                   number_at(all, HEADER_NAMES, 8));
+    if (table->count > table->functions.size / INDEX_ENTRY_SIZE)
         table->count = 0;
 }
 

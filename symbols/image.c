@@ -86,15 +86,19 @@ static void read_sections(struct image *image)
     }
 }
 
-static void read_build_id(struct image *image)
+struct byte_span image_build_id_bytes(const struct image *image)
 {
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
-    if (size <= 0)
-        return;
-    image->build_id = memory_alloc((size_t)size + 1, 2);
-    for (ssize_t i = 0; i < size; i++)
-        (void)snprintf(image->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+    return size > 0 ? (struct byte_span){id, (size_t)size} : (struct byte_span){0};
+}
+
+char *hex_of_bytes(struct byte_span span)
+{
+    char *text = memory_alloc(span.size + 1, 2);
+    for (size_t i = 0; i < span.size; i++)
+        (void)snprintf(text + 2 * i, 3, "%02x", span.bytes[i]);
+    return text;
 }
 
 static struct error *read_headers(struct image *image)
@@ -110,16 +114,15 @@ static struct error *read_headers(struct image *image)
         header.e_ident[EI_DATA] != own_header.e_ident[EI_DATA])
         return error_new("%s is built for another machine (%s)", image->path,
                          machine ? machine : "unknown");
-    if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
-        return error_new("%s is neither a program nor a shared library", image->path);
     image->file.bytes = (const uint8_t *)elf_rawfile(image->elf, &image->file.size);
     if (!image->file.bytes)
         return error_new("cannot read %s: %s", image->path, elf_errmsg(-1));
     image->entry = header.e_entry;
-    image->relocatable = header.e_type == ET_DYN;
+    image->type = header.e_type;
     read_segments(image);
     read_sections(image);
-    read_build_id(image);
+    struct byte_span id = image_build_id_bytes(image);
+    image->build_id = id.size ? hex_of_bytes(id) : NULL;
     return NULL;
 }
 
@@ -139,15 +142,26 @@ static struct error *adopt(Elf *elf, void *own_bytes, const char *path, struct i
     return error;
 }
 
-/* A mapping would follow a file that is overwritten in place, as cp does, while names are still
- * to be read from it. Package managers replace files by renaming, so theirs need no copy. */
-static bool needs_copy(const char *path, off_t size)
+/* Package managers replace files by renaming. */
+static bool may_be_overwritten(const char *path)
 {
-    return strncmp(path, "/usr/", 5) != 0 && strncmp(path, "/lib", 4) != 0 &&
-           size <= MAX_COPIED_SIZE;
+    return strncmp(path, "/usr/", 5) != 0 && strncmp(path, "/lib", 4) != 0;
 }
 
-struct error *image_open(int fd, const char *path, struct image **out)
+/* A copy keeps even its source lines if the file is overwritten in place. */
+static bool needs_copy(const char *path, off_t size)
+{
+    return may_be_overwritten(path) && size <= MAX_COPIED_SIZE;
+}
+
+void image_secure_functions(struct image *image)
+{
+    size_t count;
+    if (!image->has_functions && image->origin.is_mapped && may_be_overwritten(image->path))
+        image_functions(image, &count);
+}
+
+struct error *image_open_any_type(int fd, const char *path, struct image **out)
 {
     AUTO_CLOSE int file = fd;
     struct stat status;
@@ -157,18 +171,44 @@ struct error *image_open(int fd, const char *path, struct image **out)
         return error_new("%s is not a regular file", path);
     elf_version(EV_CURRENT);
     /* libdw writes to the section headers when it decompresses, so a mapping is private. */
-    Elf *elf = elf_begin(
-        file, needs_copy(path, status.st_size) ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL);
+    bool is_mapped = !needs_copy(path, status.st_size);
+    Elf *elf = elf_begin(file, is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
     TRY(adopt(elf, NULL, path, out));
+    image_note_origin(*out, &status, is_mapped);
     elf_cntl(elf, ELF_C_FDDONE);
     return NULL;
+}
+
+/* Closes an image that could not be loaded. */
+static struct error *require_loadable(struct image **image)
+{
+    if ((*image)->type == ET_EXEC || (*image)->type == ET_DYN)
+        return NULL;
+    struct error *error = error_new("%s is neither a program nor a shared library", (*image)->path);
+    image_close(TAKE(*image));
+    return error;
+}
+
+struct error *image_open(int fd, const char *path, struct image **out)
+{
+    return image_open_any_type(fd, path, out) ?: require_loadable(out);
+}
+
+struct image *image_reopen(const struct image *image, int *fd)
+{
+    struct image *second = NULL;
+    *fd = image_open_origin(image);
+    if (*fd >= 0)
+        error_free(
+            adopt(elf_begin(*fd, ELF_C_READ_MMAP_PRIVATE, NULL), NULL, image->path, &second));
+    return second;
 }
 
 struct error *image_open_bytes(const void *bytes, size_t size, const char *name, struct image **out)
 {
     elf_version(EV_CURRENT);
     char *copy = memcpy(memory_alloc(size + 1, 1), bytes, size);
-    return adopt(elf_memory(copy, size), copy, name, out);
+    return adopt(elf_memory(copy, size), copy, name, out) ?: require_loadable(out);
 }
 
 void image_close(struct image *image)
@@ -176,6 +216,8 @@ void image_close(struct image *image)
     while (image) {
         struct image *debug_file = image->debug_file;
         array_free(&image->functions);
+        array_free(&image->aliases);
+        array_free(&image->alias_runs);
         array_free(&image->eh_frame.fdes);
         array_free(&image->eh_frame.cies);
         array_free(&image->debug_frame.fdes);
@@ -183,6 +225,9 @@ void image_close(struct image *image)
         array_free(&image->sections);
         array_free(&image->segments);
         elf_end(image->elf);
+        array_each(bytes, &image->unpacked_sections)
+            free(*bytes);
+        array_free(&image->unpacked_sections);
         free(image->own_bytes);
         free(image->build_id);
         free(image->path);
@@ -213,7 +258,7 @@ const char *image_interpreter(const struct image *image)
 
 bool image_is_relocatable(const struct image *image)
 {
-    return image->relocatable;
+    return image->type == ET_DYN;
 }
 
 bool image_is_go(const struct image *image)

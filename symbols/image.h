@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/types.h"
+#include "symbols/naming.h"
 
 struct Elf;
 struct image;
@@ -85,6 +86,13 @@ const struct image_segment *image_segments(const struct image *image, size_t *co
 /* By address, with no overlaps: from the symbol tables, a debug file that is on this machine, and
  * .eh_frame. */
 const struct image_function *image_functions(struct image *image, size_t *count);
+
+/* Reads the functions now, if their file is one that the user may overwrite and too large to have
+ * been copied. A file that is overwritten before they are read has none. */
+void image_secure_functions(struct image *image);
+
+/* The symbol and the aliases of an entry, by its index. */
+struct function_names image_function_names(struct image *image, uint32_t function);
 
 /* The index of the entry that holds `address`, or NO_INDEX. Never a neighbour. */
 uint32_t image_function_at(struct image *image, link_addr address);

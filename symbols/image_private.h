@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "symbols/eh_frame.h"
@@ -32,13 +33,27 @@ struct go_table {
     uint8_t instruction_unit, flags_offset;
 };
 
+/* Where the aliases of one function are, among those of all. */
+struct alias_run {
+    uint32_t function, first, count;
+};
+
+/* An image's file, as it was when it was opened. Zeroed for an image that came from memory. */
+struct file_origin {
+    struct stat status;
+    uint64_t head_hash;
+    bool is_mapped; /* Not copied, so the image's bytes follow the file. */
+};
+
 struct image {
     char *path;
     struct Elf *elf;
-    void *own_bytes; /* What `elf` reads, where that is not a mapped file. */
+    void *own_bytes;                 /* What `elf` reads, where that is not a mapped file. */
+    ARRAY(void *) unpacked_sections; /* What `elf` has in place of compressed ones. */
+    struct file_origin origin;
     struct byte_span file, dynamic;
     link_addr entry, eh_frame_header;
-    bool relocatable;
+    uint16_t type; /* ET_DYN and so on. */
     const char *interpreter;
     char *build_id;
     ARRAY(struct image_segment) segments;
@@ -52,6 +67,8 @@ struct image {
     struct image *debug_file;
     struct frame_table eh_frame, debug_frame;
     ARRAY(struct image_function) functions;
+    ARRAY(const char *) aliases;
+    ARRAY(struct alias_run) alias_runs; /* By function. */
 };
 
 /* Runs `read` unless it has run before. It may ask for other parts. */
@@ -91,6 +108,40 @@ static inline struct byte_span section_span(const struct image_section *section)
 
 /* Gives the functions that have no name theirs from a debug file that came late. */
 void image_name_functions(struct image *image);
+
+void image_note_origin(struct image *image, const struct stat *status, bool is_mapped);
+
+/* Whether the image's bytes may no longer be those that it was opened with. */
+bool image_was_overwritten(const struct image *image);
+
+/* Makes these bytes of the image, which stay where they are, safe from a change to its file. */
+void image_keep_bytes(const struct image *image, struct byte_span span);
+
+/* A descriptor of the image's file, or -1 if its path no longer leads to the same bytes. */
+int image_open_origin(const struct image *image);
+
+/* A second image of the same file, or NULL. Its libelf handle still has `fd`, which the caller
+ * closes. */
+struct image *image_reopen(const struct image *image, int *fd);
+
+/* Empty if it has none. */
+struct byte_span image_build_id_bytes(const struct image *image);
+
+/* Opens a file of debug information, which may be of any ELF type. Frees `path`, and accepts NULL.
+ */
+struct image *debug_file_open(char *path);
+
+/* Where the file with this build id is installed, if it is. */
+char *debug_file_path_of_id(struct byte_span id);
+
+/* The path of its copy from a debuginfod server, or NULL. */
+char *debug_file_download(struct byte_span id);
+
+/* As image_open, but for any type of ELF file: dwz writes a relocatable one. */
+MUST_CHECK struct error *image_open_any_type(int fd, const char *path, struct image **out);
+
+/* Allocated. */
+char *hex_of_bytes(struct byte_span span);
 
 bool section_is_plt(const struct image_section *section);
 

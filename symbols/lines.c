@@ -1,10 +1,10 @@
 #include "symbols/lines.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "base/memory.h"
 #include "base/sort.h"
+#include "symbols/dwarf_file.h"
 
 #define MAX_NESTING 256
 
@@ -16,7 +16,7 @@ struct die_range {
 typedef ARRAY(struct die_range) die_ranges;
 
 struct lines {
-    Dwarf *dwarf;
+    struct dwarf_file file;
     die_ranges units; /* libdw's own search needs .debug_aranges, which clang leaves out. */
     const void *indexed_unit;
     die_ranges functions; /* Of that unit. dwarf_getscopes would walk all of it for each address. */
@@ -37,31 +37,61 @@ static Dwarf_Die *find_range(const die_ranges *ranges, link_addr address)
     return below && address < ranges->items[below - 1].end ? &ranges->items[below - 1].die : NULL;
 }
 
-static Dwarf *open_dwarf(const struct image *image)
-{
-    if (!image || !(image_section(image, ".debug_info") || image_section(image, ".zdebug_info")))
-        return NULL;
-    return dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL);
-}
-
 struct lines *lines_open(struct image *image)
 {
-    Dwarf *dwarf = open_dwarf(image) ?: open_dwarf(image_debug_file(image));
-    if (!dwarf)
-        return NULL;
     struct lines *lines = NEW(struct lines);
-    lines->dwarf = dwarf;
+    lines->file = dwarf_file_open(image);
+    Dwarf *dwarf = lines->file.dwarf;
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = NULL;
+         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         add_ranges(&lines->units, &die);
     array_sort_by_key(&lines->units);
     return lines;
 }
 
-static int add_function(Dwarf_Die *function, void *ranges)
+const char *lines_problem(const struct lines *lines)
 {
-    add_ranges(ranges, function);
-    return DWARF_CB_OK;
+    return lines->file.problem;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* With -gsplit-dwarf, a unit in the image is a skeleton that has only the lines. Its functions are
+ * in a .dwo file, or in a .dwp file that packs those. */
+static Dwarf_Die unit_with_functions(struct lines *lines, Dwarf_Die *unit)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton)
+        return *unit;
+    if (split.addr)
+        return split;
+    const char *name = string_of(unit, DW_AT_dwo_name) ?: string_of(unit, DW_AT_GNU_dwo_name);
+    if (!lines->file.problem)
+        lines->file.problem = memory_format(
+            "its inlined functions are in %s, which is missing, belongs to another build, or is "
+            "packed or compressed in a way that the installed libdw cannot read",
+            name ?: "a .dwo file");
+    return *unit;
+}
+
+/* dwarf_getfuncs would also walk the units that this one imports, which hold no code. */
+// NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it.
+static void add_functions(die_ranges *ranges, Dwarf_Die *scope, unsigned depth)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0 && depth < MAX_NESTING;
+         status = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_subprogram)
+            add_ranges(ranges, &child);
+        add_functions(ranges, &child, depth + 1);
+    }
 }
 
 static Dwarf_Die *find_function(struct lines *lines, Dwarf_Die *unit, link_addr address)
@@ -69,7 +99,8 @@ static Dwarf_Die *find_function(struct lines *lines, Dwarf_Die *unit, link_addr 
     if (lines->indexed_unit != unit->addr) {
         lines->indexed_unit = unit->addr;
         lines->functions.count = 0;
-        dwarf_getfuncs(unit, add_function, &lines->functions, 0);
+        Dwarf_Die whole = unit_with_functions(lines, unit);
+        add_functions(&lines->functions, &whole, 0);
         array_sort_by_key(&lines->functions);
     }
     return find_range(&lines->functions, address);
@@ -91,10 +122,22 @@ static bool descend(Dwarf_Die *scope, link_addr address)
     return false;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
+/* An inlined call leads to its function's definition, and that to its declaration. */
+static const char *symbol_of(const struct lines *lines, Dwarf_Die die)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    const char *name = NULL;
+    for (unsigned step = 0; step < MAX_NESTING; step++) {
+        const char *symbol =
+            string_of(&die, DW_AT_linkage_name) ?: string_of(&die, DW_AT_MIPS_linkage_name);
+        if (symbol)
+            return symbol;
+        name = name ?: string_of(&die, DW_AT_name);
+        if (!dwarf_file_follow(&lines->file, &die, DW_AT_abstract_origin) &&
+            !dwarf_file_follow(&lines->file, &die, DW_AT_specification))
+            break;
+    }
+    /* In a recording, a level with no name is the last. */
+    return name && name[0] ? name : "[unnamed]";
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
@@ -133,7 +176,7 @@ const source_levels *lines_find(struct lines *lines, link_addr address)
 
     Dwarf_Die calls[MAX_NESTING], *function = find_function(lines, unit, address);
     size_t depth = 0;
-    if (function)
+    if (function && !lines->file.lacks_supplement)
         for (Dwarf_Die scope = *function; depth < MAX_NESTING && descend(&scope, address);)
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
                 calls[depth++] = scope;
@@ -141,8 +184,7 @@ const source_levels *lines_find(struct lines *lines, link_addr address)
     const char *file = dwarf_linesrc(row, NULL, NULL);
     while (depth--) {
         Dwarf_Die *call = &calls[depth];
-        const char *name = string_of(call, DW_AT_linkage_name) ?: string_of(call, DW_AT_name);
-        add_level(lines, unit, name ?: "", file, (uint32_t)line);
+        add_level(lines, unit, symbol_of(lines, *call), file, (uint32_t)line);
         file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
         line = (int)number_of(call, DW_AT_call_line);
     }
@@ -158,6 +200,6 @@ void lines_close(struct lines *lines)
     array_free(&lines->levels);
     array_free(&lines->functions);
     array_free(&lines->units);
-    dwarf_end(lines->dwarf);
+    dwarf_file_close(&lines->file);
     free(lines);
 }

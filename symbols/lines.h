@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "symbols/image.h"
 
 struct lines;
@@ -14,8 +15,12 @@ struct source_level {
 
 typedef ARRAY(struct source_level) source_levels;
 
-/* NULL if neither the image nor its debug file has DWARF. It uses their libelf handles. */
-struct lines *lines_open(struct image *image);
+/* It finds no lines if neither the image nor its debug file has DWARF. It may use their libelf
+ * handles. */
+NEVER_NULL struct lines *lines_open(struct image *image);
+
+/* Why DWARF that exists could not be read so far, as a clause, or NULL. */
+const char *lines_problem(const struct lines *lines);
 
 /* The levels at `address`, innermost first; none if it has no line. They hold until the next call.
  * Asking in order of address is fastest. */

@@ -6,6 +6,8 @@
 #include "base/cleanup.h"
 #include "symbols/demangle.h"
 
+#define MAX_NAMES_IN_TITLE 3
+
 bool glob_matches(const char *glob, const char *text)
 {
     return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
@@ -81,4 +83,53 @@ char *symbol_original(const char *symbol)
     while (cut_clone_suffix(stem))
         continue;
     return stem;
+}
+
+bool function_names_match(const struct function_names *names, const char *glob)
+{
+    for (size_t i = 0; i < names->alias_count; i++)
+        if (symbol_matches(glob, names->aliases[i]))
+            return true;
+    return names->symbol && symbol_matches(glob, names->symbol);
+}
+
+/* The variants of a C++ constructor have one name. So have a function and its .localalias. A
+ * library's inner name for a function starts with an underscore and holds the public name. */
+static bool respells(const char *alias, const char *name)
+{
+    return strcmp(alias, name) == 0 || (alias[0] == '_' && strstr(alias, name + strspn(name, "_")));
+}
+
+char *symbol_original_name(const char *symbol)
+{
+    AUTO_FREE char *original = symbol_original(symbol);
+    return demangle(original);
+}
+
+char *function_names_title(const struct function_names *names)
+{
+    char *title = demangle(names->symbol);
+    if (!names->alias_count)
+        return title;
+    char *shown[MAX_NAMES_IN_TITLE] = {symbol_original_name(names->symbol)};
+    size_t count = 1, left_out = 0;
+    for (size_t i = 0; i < names->alias_count; i++) {
+        AUTO_FREE char *alias = symbol_original_name(names->aliases[i]);
+        bool is_new = true;
+        for (size_t j = 0; j < count; j++)
+            is_new &= !respells(alias, shown[j]);
+        if (is_new && count == MAX_NAMES_IN_TITLE) {
+            left_out++;
+        } else if (is_new) {
+            AUTO_FREE char *start = title;
+            title = memory_format("%s" NAME_SEPARATOR "%s", start, alias);
+            shown[count++] = TAKE(alias);
+        }
+    }
+    while (count)
+        free(shown[--count]);
+    if (!left_out)
+        return title;
+    AUTO_FREE char *start = title;
+    return memory_format("%s" NAME_SEPARATOR "%zu more", start, left_out);
 }

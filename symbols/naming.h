@@ -4,6 +4,16 @@
 #include "base/memory.h"
 #include "base/types.h"
 
+/* All the symbols of one piece of code. They are mangled. */
+struct function_names {
+    const char *symbol; /* The one that users would sooner expect, or NULL if there is none. */
+    const char *const *aliases;
+    size_t alias_count;
+};
+
+/* What joins the names in a title. */
+#define NAME_SEPARATOR " or "
+
 /* Whether the text matches the glob, or equals it, as operator[] and f(char*) need. */
 bool glob_matches(const char *glob, const char *text);
 
@@ -12,5 +22,16 @@ bool glob_matches(const char *glob, const char *text);
  */
 bool symbol_matches(const char *glob, const char *symbol);
 
+/* Whether any of the symbols matches. */
+bool function_names_match(const struct function_names *names, const char *glob);
+
+/* What to call a function that has a symbol: "apples or pears", demangled. An alias is left out if
+ * it only respells a name, as __libc_malloc does, and a long list ends in a count. The caller frees
+ * the result. */
+NEVER_NULL char *function_names_title(const struct function_names *names);
+
 /* The symbol that a clone such as f.isra.0 was made from, or else a copy. The caller frees it. */
 NEVER_NULL char *symbol_original(const char *symbol);
+
+/* The same, demangled. */
+NEVER_NULL char *symbol_original_name(const char *symbol);

@@ -72,3 +72,18 @@ void relocations_each(struct image *image,
     read_explicit(&visitor, table_at(image, DT_JMPREL, DT_PLTRELSZ));
     read_packed(&visitor, table_at(image, DT_RELR, DT_RELRSZ));
 }
+
+static void keep_if_same_place(void *context, const struct relocation *relocation)
+{
+    struct relocation *wanted = context;
+    if (relocation->place == wanted->place)
+        wanted->target = relocation->target;
+}
+
+link_addr relocations_pointer_at(struct image *image, link_addr place)
+{
+    struct relocation wanted = {.place = place};
+    visit_in_place(&(struct visitor){image, keep_if_same_place, &wanted}, place);
+    relocations_each(image, keep_if_same_place, &wanted);
+    return wanted.target;
+}

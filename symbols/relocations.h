@@ -9,6 +9,10 @@ struct relocation {
     const char *symbol; /* Or NULL. */
 };
 
+/* Where the pointer at `place` leads once the image is loaded, or 0. Linkers differ in whether they
+ * leave that in the file's bytes or only in a relocation. */
+link_addr relocations_pointer_at(struct image *image, link_addr place);
+
 void relocations_each(struct image *image,
                       void (*visit)(void *context, const struct relocation *relocation),
                       void *context);

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "launcher/modules/planning.h"
-#include "symbols/demangle.h"
 
 static const char *const COVERAGE_WORDS[COVERAGE_COUNT] = {
     [COVERAGE_JUMP] = "jump",
@@ -17,11 +16,11 @@ static const char *const COVERAGE_WORDS[COVERAGE_COUNT] = {
 };
 
 static void print_function(const struct image *image, const struct image_function *function,
-                           struct function_verdict verdict, FILE *out)
+                           struct function_names names, struct function_verdict verdict, FILE *out)
 {
     AUTO_FREE char *name =
         function->symbol
-            ? demangle(function->symbol)
+            ? function_names_title(&names)
             : memory_format("%s+0x%" PRIx64, basename(image_path(image)), function->address);
     AUTO_FREE char *printable = text_printable(name);
     fprintf(out, "  %8" PRIx64 "  %-10s  %s%s%s\n", function->address,
@@ -52,7 +51,8 @@ static void list_module(struct image *image, struct scope *scope, FILE *out)
     fputc('\n', out);
     for (size_t i = 0; i < count; i++)
         if (plan.verdicts[i].coverage != COVERAGE_OUT_OF_SCOPE)
-            print_function(image, &functions[i], plan.verdicts[i], out);
+            print_function(image, &functions[i], image_function_names(image, (uint32_t)i),
+                           plan.verdicts[i], out);
 }
 
 static struct error *open_image(const char *path, struct image **out)
@@ -79,6 +79,16 @@ static struct error *list_library(char *line, struct scope *scope, FILE *out)
     return NULL;
 }
 
+/* A path may hold newlines, so an entry ends only at one that a tab follows. NULL at the end. */
+static char *next_entry(char **rest)
+{
+    char *entry = *rest, *end = entry ? strstr(entry, "\n\t") : NULL;
+    *rest = end ? end + 1 : NULL;
+    if (end)
+        *end = '\0';
+    return entry;
+}
+
 /* Only the dynamic loader knows all the places where it looks. With --list it maps the libraries
  * and stops, before any constructor. */
 static struct error *list_libraries(const char *loader, const char *program, struct scope *scope,
@@ -102,8 +112,10 @@ static struct error *list_libraries(const char *loader, const char *program, str
 
     struct error *error = NULL;
     AUTO_FREE char *line = NULL;
-    for (size_t size = 0; lines && getline(&line, &size, lines) > 0;)
-        error = error ?: list_library(line, scope, out);
+    size_t size = 0;
+    if (lines && getdelim(&line, &size, '\0', lines) > 0)
+        for (char *rest = line, *entry; !error && (entry = next_entry(&rest));)
+            error = list_library(entry, scope, out);
     int status = 0;
     if (waitpid(child, &status, 0) == child && status != 0 && !error)
         return error_new("%s cannot find all the libraries of %s", loader, program);

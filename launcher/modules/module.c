@@ -167,18 +167,20 @@ uint32_t module_function_record(struct modules *modules, struct module *module, 
     /* Stored plus one, so that the table starts as untouched zero pages. */
     uint32_t *record = &module->function_records[function];
     uint32_t in_module = module_record(modules, module);
-    if (!*record)
-        *record =
-            1 + recording_add_function(
-                    modules->writer,
-                    &(struct function_record){.module = in_module,
-                                              .address = functions[function].address,
-                                              .size = functions[function].size,
-                                              .symbol = functions[function].symbol,
-                                              .coverage = module_coverage(module, function),
-                                              .reason = module->plan.verdicts
-                                                            ? module->plan.verdicts[function].reason
-                                                            : NULL});
+    if (*record)
+        return *record - 1;
+    struct function_names names = image_function_names(module->image, function);
+    struct function_record fresh = {
+        .module = in_module,
+        .address = functions[function].address,
+        .size = functions[function].size,
+        .symbol = names.symbol,
+        .aliases = names.aliases,
+        .alias_count = names.alias_count,
+        .coverage = module_coverage(module, function),
+        .reason = module->plan.verdicts ? module->plan.verdicts[function].reason : NULL,
+    };
+    *record = 1 + recording_add_function(modules->writer, &fresh);
     return *record - 1;
 }
 
@@ -198,7 +200,7 @@ uint32_t module_hooked_record(struct modules *modules, struct module *module, li
     uint32_t function = image_function_at(module->image, address);
     if (function != NO_INDEX && functions[function].address == address &&
         !functions[function].fragment)
-        return scope_has_function(modules->scope, functions[function].symbol)
+        return scope_has_function(modules->scope, image_function_names(module->image, function))
                    ? module_function_record(modules, module, function)
                    : NO_INDEX;
 
@@ -212,9 +214,10 @@ uint32_t module_hooked_record(struct modules *modules, struct module *module, li
                                      .coverage = COVERAGE_JUMP};
     stray = NEW(struct stray_function);
     stray->address = address;
-    stray->record = scope_has_function(modules->scope, record.symbol)
-                        ? recording_add_function(modules->writer, &record)
-                        : NO_INDEX;
+    stray->record =
+        scope_has_function(modules->scope, (struct function_names){.symbol = record.symbol})
+            ? recording_add_function(modules->writer, &record)
+            : NO_INDEX;
     HASH_ADD(hh, module->strays, address, sizeof address, stray);
     return stray->record;
 }

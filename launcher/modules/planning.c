@@ -64,22 +64,24 @@ static void add_all_functions(struct planner_input *input, const struct planning
     for (size_t i = 0; i < count; i++) {
         const struct image_function *function = &functions[i];
         const char *name = function->symbol ?: "";
-        array_push(&input->functions,
-                   (struct code_function){
-                       .address = function->address,
-                       .size = function->size,
-                       .parent = function->parent,
-                       .fragment = function->fragment,
-                       .may_be_data = function->fragment &&
-                                      !eh_frame_fde_at(request->image, function->address),
-                       .unnamed = !function->symbol,
-                       .is_clone = strchr(name, '.') != NULL,
-                       .pops_return = pops_return(name),
-                       .wanted = request->in_scope && !function->fragment &&
-                                 scope_has_function(request->scope, function->symbol),
-                       .switches = request->in_scope ? !abandons_frames(name)
-                                                     : request->switches && is_switcher(name),
-                   });
+        array_push(
+            &input->functions,
+            (struct code_function){
+                .address = function->address,
+                .size = function->size,
+                .parent = function->parent,
+                .fragment = function->fragment,
+                .may_be_data =
+                    function->fragment && !eh_frame_fde_at(request->image, function->address),
+                .unnamed = !function->symbol,
+                .is_clone = strchr(name, '.') != NULL,
+                .pops_return = pops_return(name),
+                .wanted = request->in_scope && !function->fragment &&
+                          scope_has_function(request->scope,
+                                             image_function_names(request->image, (uint32_t)i)),
+                .switches = request->in_scope ? !abandons_frames(name)
+                                              : request->switches && is_switcher(name),
+            });
     }
     if (image_is_go(request->image))
         mark_go_functions(input, request->image, functions);

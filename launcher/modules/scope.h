@@ -4,6 +4,7 @@
 #include "arch/planner.h"
 #include "base/array.h"
 #include "base/types.h"
+#include "symbols/naming.h"
 
 struct glob {
     const char *pattern;
@@ -24,6 +25,6 @@ static inline bool scope_plants(const struct scope *scope)
     return !scope->sample_only || scope->heap;
 }
 
-/* Both mark the globs that match. */
+/* Both mark the globs that match. A function matches by any of its names. */
 bool scope_has_library(struct scope *scope, const char *path);
-bool scope_has_function(struct scope *scope, const char *symbol);
+bool scope_has_function(struct scope *scope, struct function_names names);

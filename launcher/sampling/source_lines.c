@@ -43,21 +43,26 @@ static void write_levels(struct modules *modules, struct lines *dwarf, const str
                                             });
 }
 
+/* Writes the lines of `wanted` and of those after it in the same module. Returns the next one. */
+static struct wanted_line *write_module(struct modules *modules, struct wanted_line *wanted)
+{
+    struct module *module = wanted->key.module;
+    bool own = module->is_executable || scope_has_library(modules->scope, module->path);
+    struct lines *dwarf = own ? lines_open(module->image) : NULL;
+    for (; wanted && wanted->key.module == module; wanted = wanted->hh.next)
+        if (dwarf)
+            write_levels(modules, dwarf, &wanted->key);
+    if (dwarf && lines_problem(dwarf))
+        recording_add_line_problem(modules->writer, module_record(modules, module),
+                                   lines_problem(dwarf));
+    lines_close(dwarf);
+    return wanted;
+}
+
 void source_lines_write(struct source_lines *lines, struct modules *modules)
 {
     HASH_SORT(lines->wanted, compare_wanted);
-    const struct module *module = NULL;
-    struct lines *dwarf = NULL;
-    for (struct wanted_line *wanted = lines->wanted; wanted; wanted = wanted->hh.next) {
-        if (wanted->key.module != module) {
-            lines_close(dwarf);
-            module = wanted->key.module;
-            bool own = module->is_program || scope_has_library(modules->scope, module->path);
-            dwarf = own ? lines_open(module->image) : NULL;
-        }
-        if (dwarf)
-            write_levels(modules, dwarf, &wanted->key);
-    }
-    lines_close(dwarf);
+    for (struct wanted_line *wanted = lines->wanted; wanted;)
+        wanted = write_module(modules, wanted);
     HASH_RELEASE(lines->wanted, free);
 }

@@ -83,6 +83,8 @@ static struct stack_node *child_of(struct stacks *stacks, const struct thread *t
     node->record = NO_INDEX;
     node->waiting = key.jit || (parent && parent->waiting) ||
                     (key.module && image_may_fetch_debug_file(key.module->image));
+    if (key.module)
+        image_secure_functions(key.module->image);
     if (key.jit)
         jit_note_address(key.jit, mapping, address);
     HASH_ADD(hh, stacks->nodes, key, sizeof key, node);

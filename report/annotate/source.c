@@ -165,7 +165,11 @@ void annotate_source(const struct profile *profile, uint32_t function, const str
     struct hot_lines hot = {0};
     gather(profile, function, &hot);
     if (!hot.lines.count) {
-        style_paragraph(style, out, "It has no source lines; build it with -g to see them.");
+        uint32_t module = profile->functions.items[function].module;
+        const char *problem =
+            module == NO_INDEX ? NULL : profile->modules.items[module].line_problem;
+        style_paragraph(style, out, "It has no source lines: %s.",
+                        problem ?: "build it with -g, and name a system library with -l");
         return;
     }
     const char *own_file = NULL;

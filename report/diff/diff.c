@@ -2,12 +2,9 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "report/diff/name_groups.h"
 #include "report/diff/rows.h"
-#include "report/index_map.h"
 #include "report/units.h"
-#include "symbols/demangle.h"
-#include "symbols/naming.h"
 
 #define NEEDS_COUNTS "--fail-above needs whole call counts, but "
 
@@ -25,16 +22,6 @@ static void add_function(struct diff_side *side, const struct profile_function *
         side->total_ns = function->total_ns;
         side->total_samples = function->total_samples;
     }
-}
-
-/* Each build makes its own clones, so they count as their original. */
-static char *lasting_label(const struct profile_function *function)
-{
-    if (!function->symbol || !strchr(function->symbol, '.'))
-        return memory_string(function->label);
-    AUTO_FREE char *original = symbol_original(function->symbol);
-    AUTO_FREE char *name = demangle(original);
-    return text_printable(name);
 }
 
 /* How much more sampled times vary than if all samples weighed the same. On a busy machine they
@@ -61,7 +48,8 @@ static bool scopes_differ(const struct profile_module *module, const struct prof
     return false;
 }
 
-static void add_profile(struct diff *diff, struct index_map *names, size_t side, const char *focus)
+static void add_profile(struct diff *diff, struct name_groups *groups, struct index_map *rows,
+                        size_t side, const char *focus)
 {
     diff->dispersions[side] = dispersion(diff->profiles[side]);
     diff->listings[side] = listing_new(diff->profiles[side]);
@@ -74,13 +62,18 @@ static void add_profile(struct diff *diff, struct index_map *names, size_t side,
             continue;
         AUTO_FREE char *label = lasting_label(function);
         uint32_t index = index_map_intern(
-            names, (struct index_key){.a = index_map_text(names, label)}, diff->rows.count);
+            rows, (struct index_key){.a = name_groups_find(groups, function)}, diff->rows.count);
         if (index == diff->rows.count)
             array_push(&diff->rows,
                        (struct diff_row){
                            .label = TAKE(label),
                            .tag = listing_tag(&diff->listings[side],
                                               (uint32_t)(function - profile->functions.items))});
+        /* The longer label is the one that has the aliases. */
+        if (label && strlen(label) > strlen(diff->rows.items[index].label)) {
+            free(diff->rows.items[index].label);
+            diff->rows.items[index].label = TAKE(label);
+        }
         add_function(&diff->rows.items[index].sides[side], function);
         diff->rows.items[index].scopes_differ |= function->has_calls && differs[function->module];
         add_function(&diff->all.sides[side], function);
@@ -119,10 +112,12 @@ struct error *diff_new(const struct profile *base, const struct profile *now, co
     *diff = (struct diff){.profiles = {base, now},
                           .has_time = base->total_ns && now->total_ns,
                           .has_calls = base->run.probed && now->run.probed};
-    struct index_map names = {0};
-    add_profile(diff, &names, BASE, focus);
-    add_profile(diff, &names, NOW, focus);
-    index_map_free(&names);
+    CLEANUP(name_groups_free) struct name_groups groups = {0};
+    name_groups_add(&groups, base);
+    name_groups_add(&groups, now);
+    CLEANUP(index_map_free) struct index_map rows = {0};
+    add_profile(diff, &groups, &rows, BASE, focus);
+    add_profile(diff, &groups, &rows, NOW, focus);
     set_aside_uncounted(diff);
     return NULL;
 }

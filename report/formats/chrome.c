@@ -55,7 +55,7 @@ static void put_step(struct timeline *timeline, uint32_t function, enum event_st
         return;
     struct text *opening = &timeline->openings[function];
     if (!opening->bytes) {
-        AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].name);
+        AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].title);
         *opening = text_of(memory_format(OPENING, name));
     }
     char *start = stream_reserve(&timeline->stream, opening->size + MAX_TIME_TEXT +

@@ -105,7 +105,7 @@ static void add_stack(const struct profile *profile, struct table *table, uint32
     for (; depth && frame != NO_INDEX; depth--, frame = profile->frames.items[frame].parent) {
         const struct profile_location *location =
             &profile->locations.items[profile->frames.items[frame].location];
-        const char *name = profile->functions.items[location->function].name;
+        const char *name = profile->functions.items[location->function].title;
         if (!location->line_count)
             add_level(table, columns, name, NULL);
         for (uint32_t i = 0; i < location->line_count; i++) {
@@ -127,7 +127,7 @@ struct error *format_heap(const struct profile *profile, const struct view *view
 {
     if (!profile->has_heap)
         return error_new(profile->run.heap
-                             ? "no allocator was found in the program, so its "
+                             ? "no allocator was found that could be probed, so the "
                                "allocations are unknown"
                              : "the recording has no allocations; record with --heap");
     const struct ranking *ranking = choose_ranking(profile, view->sort);

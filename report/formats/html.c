@@ -116,7 +116,7 @@ static void put_functions(const struct page *page)
         page->rows[i] = function->seen ? next_row++ : ROW_UNKNOWN;
         if (!function->seen)
             continue;
-        put_text(out, ",\n[", function->name);
+        put_text(out, ",\n[", function->title);
         put_figure(out, true, function->focused);
         put_figure(out, function->module != NO_INDEX, function->module);
         put_figure(out, function->has_calls, function->calls);

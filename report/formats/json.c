@@ -3,7 +3,9 @@
 #include <json.h>
 
 #include "base/text.h"
+#include "report/index_map.h"
 #include "report/listing.h"
+#include "symbols/demangle.h"
 
 #define JSON_VERSION 1
 #define JSON_FLAGS (JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
@@ -120,6 +122,20 @@ static void print_totals(const struct profile *profile, FILE *out)
     print_members(out, all, "  ");
 }
 
+/* Several symbols may have one name, as the variants of a C++ constructor do. */
+static json_object *new_aliases(const struct profile_function *function)
+{
+    json_object *aliases = json_object_new_array();
+    CLEANUP(index_map_free) struct index_map names = {0};
+    index_map_text(&names, function->name);
+    for (size_t i = 0; i < function->alias_count; i++) {
+        AUTO_FREE char *name = demangle(function->aliases[i]);
+        if (index_map_text(&names, name) > 1 + json_object_array_length(aliases))
+            json_object_array_add(aliases, new_text(name));
+    }
+    return aliases;
+}
+
 static json_object *function_row(const struct profile *profile,
                                  const struct profile_function *function)
 {
@@ -128,6 +144,7 @@ static json_object *function_row(const struct profile *profile,
     json_object *row = json_object_new_object();
     set(row, "name", new_text(function->name));
     set(row, "symbol", new_text(function->symbol));
+    set(row, "aliases", new_aliases(function));
     set(row, "module",
         function->module == NO_INDEX ? NULL
                                      : new_text(profile->modules.items[function->module].path));

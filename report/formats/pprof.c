@@ -117,7 +117,7 @@ static void push_node(struct pprof *pprof, const struct tree_node *node)
     if (node->function < pprof->profile->functions.count)
         function = pprof->profile->functions.items[node->function];
     push_location(
-        pprof, (struct index_key){.a = node->function, .b = true}, function.name, function.symbol,
+        pprof, (struct index_key){.a = node->function, .b = true}, function.title, function.symbol,
         &(struct profile_location){.module = function.module, .address = function.address});
 }
 
@@ -134,7 +134,7 @@ static void push_frames(struct pprof *pprof, uint32_t innermost)
         return;
     for (uint32_t at = innermost; at != frames[outermost].parent; at = frames[at].parent) {
         const struct profile_function *function = &profile->functions.items[frames[at].function];
-        push_location(pprof, (struct index_key){.a = frames[at].location}, function->name,
+        push_location(pprof, (struct index_key){.a = frames[at].location}, function->title,
                       function->symbol, &profile->locations.items[frames[at].location]);
     }
 }

@@ -67,6 +67,8 @@ static void add_function(struct load *load, const Stored__Function *stored)
         .symbol = or_null(stored->symbol),
         .coverage = stored->coverage < COVERAGE_COUNT ? stored->coverage : COVERAGE_SKIPPED,
         .reason = or_null(stored->reason),
+        .aliases = (const char *const *)stored->aliases,
+        .alias_count = stored->n_aliases,
     };
     if (!load->invalid)
         array_push(&load->functions, merge_function(load->merge, &record));
@@ -97,9 +99,12 @@ static void add_mapping(struct load *load, const Stored__Mapping *stored)
 {
     uint32_t process = required(load, &load->processes, stored->process);
     uint32_t module = required(load, &load->modules, stored->module);
-    if (!load->invalid)
-        array_push(&load->profile->processes.items[process].mappings,
-                   (struct profile_mapping){module, stored->bias, stored->unprobed});
+    if (load->invalid)
+        return;
+    array_push(&load->profile->processes.items[process].mappings,
+               (struct profile_mapping){module, stored->bias, stored->unprobed});
+    if (stored->is_program)
+        load->profile->processes.items[process].executable = module;
 }
 
 static void add_thread(struct load *load, const Stored__Thread *stored)
@@ -196,6 +201,18 @@ static void add_line(struct load *load, const Stored__Line *stored)
                                                   stored->file, stored->line});
 }
 
+static void add_line_problem(struct load *load, const Stored__LineProblem *stored)
+{
+    uint32_t index = required(load, &load->modules, stored->module);
+    if (load->invalid)
+        return;
+    struct profile_module *module = &load->profile->modules.items[index];
+    module->line_problem = merge_text(load->merge, stored->reason);
+    AUTO_FREE char *note = memory_format("%s lacks source lines or inlined functions: %s.",
+                                         module->name, stored->reason);
+    merge_note(load->merge, note);
+}
+
 static void add_sample(struct load *load, const Stored__Sample *stored)
 {
     struct sample_record record = {
@@ -232,6 +249,7 @@ static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
 static void add_note(struct load *load, const Stored__Note *stored)
 {
     merge_note(load->merge, stored->text);
+    load->profile->allocator_missed |= stored->heap_unknown;
     if (stored->counts_incomplete ||
         (!load->evidence.writer_marks && completeness_note_tells_of_loss(stored->text)))
         array_push(&load->evidence.losses, merge_text(load->merge, stored->text));
@@ -280,6 +298,7 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(tallies, add_tally);
     ADD_EACH(frames, add_frame);
     ADD_EACH(lines, add_line);
+    ADD_EACH(line_problems, add_line_problem);
     ADD_EACH(samples, add_sample);
     ADD_EACH(heap_sites, add_heap_site);
     ADD_EACH(runs, add_run);

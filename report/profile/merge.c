@@ -50,11 +50,27 @@ uint32_t merge_module(struct merge *merge, const struct module_record *record)
 static void name_function(struct profile *profile, struct profile_function *function,
                           const char *name)
 {
-    AUTO_FREE char *label = text_printable(name);
+    AUTO_FREE char *title = function->alias_count
+                                ? function_names_title(&(struct function_names){
+                                      function->symbol, function->aliases, function->alias_count})
+                                : NULL;
+    AUTO_FREE char *label = text_printable(title ?: name);
     function->name = function->symbol && !strcmp(name, function->symbol)
                          ? function->symbol
                          : arena_string(profile->strings, name);
-    function->label = strcmp(label, name) ? arena_string(profile->strings, label) : function->name;
+    function->title = title ? arena_string(profile->strings, title) : function->name;
+    function->label =
+        strcmp(label, function->title) ? arena_string(profile->strings, label) : function->title;
+}
+
+static void keep_aliases(struct profile *profile, struct profile_function *function,
+                         const struct function_record *record)
+{
+    const char **aliases = arena_alloc(profile->strings, record->alias_count * sizeof *aliases);
+    for (size_t i = 0; i < record->alias_count; i++)
+        aliases[i] = arena_string(profile->strings, record->aliases[i]);
+    function->aliases = aliases;
+    function->alias_count = record->alias_count;
 }
 
 uint32_t merge_function(struct merge *merge, const struct function_record *record)
@@ -70,6 +86,8 @@ uint32_t merge_function(struct merge *merge, const struct function_record *recor
             .size = record->size,
             .symbol = record->symbol ? arena_string(profile->strings, record->symbol) : NULL,
         };
+        if (record->symbol && record->alias_count)
+            keep_aliases(profile, &function, record);
         AUTO_FREE char *name =
             record->symbol
                 ? demangle(record->symbol)

@@ -38,7 +38,9 @@ struct function_record {
     uint64_t size;
     const char *symbol; /* Mangled, or NULL if it has no name. */
     enum coverage coverage;
-    const char *reason; /* Why it is not fully probed, or NULL. */
+    const char *reason;         /* Why it is not fully probed, or NULL. */
+    const char *const *aliases; /* Its other symbols. */
+    size_t alias_count;
 };
 
 /* A process image. Both fork and exec start a new one. */
@@ -52,6 +54,8 @@ struct mapping_record {
     uint32_t process, module;
     target_addr bias;
     bool unprobed; /* The module was planned, but this process never got its probes. */
+    /* It is the process's `executable`, which its record has wrong if ld.so was the command. */
+    bool is_program;
 };
 
 struct thread_record {

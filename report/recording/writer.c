@@ -76,7 +76,8 @@ uint32_t recording_add_function(struct recording_writer *writer,
                                 const struct function_record *record)
 {
     STORE(writer, functions, function, SAME(module), SAME(address), SAME(size), TEXT(symbol),
-          SAME(coverage), TEXT(reason));
+          SAME(coverage), TEXT(reason), .n_aliases = record->alias_count,
+          .aliases = (char **)record->aliases);
     return writer->functions++;
 }
 
@@ -107,7 +108,8 @@ uint32_t recording_add_frame(struct recording_writer *writer, const struct frame
 
 void recording_add_mapping(struct recording_writer *writer, const struct mapping_record *record)
 {
-    STORE(writer, mappings, mapping, SAME(process), SAME(module), SAME(bias), SAME(unprobed));
+    STORE(writer, mappings, mapping, SAME(process), SAME(module), SAME(bias), SAME(unprobed),
+          SAME(is_program));
 }
 
 void recording_add_tally(struct recording_writer *writer, const struct tally_record *record)
@@ -151,6 +153,16 @@ void recording_add_note(struct recording_writer *writer, const char *text)
 void recording_mark_incomplete(struct recording_writer *writer, const char *why)
 {
     STORE(writer, notes, note, .text = (char *)why, .counts_incomplete = true);
+}
+
+void recording_mark_heap_unknown(struct recording_writer *writer, const char *why)
+{
+    STORE(writer, notes, note, .text = (char *)why, .heap_unknown = true);
+}
+
+void recording_add_line_problem(struct recording_writer *writer, uint32_t module, const char *why)
+{
+    STORE(writer, line_problems, line_problem, .module = module, .reason = (char *)why);
 }
 
 static void write_held(struct recording_writer *writer, uint32_t thread)

@@ -42,6 +42,12 @@ void recording_add_note(struct recording_writer *writer, const char *text);
  * refuses the recording. It has no such effect on a run that counts nothing, as under -S. */
 void recording_mark_incomplete(struct recording_writer *writer, const char *why);
 
+/* A note that also marks the heap's totals as unknown: the main allocator's calls were not seen. */
+void recording_mark_heap_unknown(struct recording_writer *writer, const char *why);
+
+/* The module has debug information that could not be read, or not all of it. `why` is a clause. */
+void recording_add_line_problem(struct recording_writer *writer, uint32_t module, const char *why);
+
 /* Writes all that is pending. A file that is cut later opens up to here. */
 void recording_checkpoint(struct recording_writer *writer, const struct run_record *run);
 

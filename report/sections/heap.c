@@ -58,7 +58,7 @@ void section_heap(const struct profile *profile, const struct style *style, uint
         return;
     style_title(style, "Heap", out);
     if (!profile->has_heap) {
-        style_paragraph(style, out, "Unknown: no allocator was found in the program.");
+        style_paragraph(style, out, "Unknown: no allocator was found that could be probed.");
         return;
     }
     section_heap_totals(profile, style, out);

@@ -1,0 +1,26 @@
+/* Opens an image's DWARF for libdw, wherever its parts are kept and however they are compressed. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/image.h"
+
+struct dwarf_file {
+    Dwarf *dwarf; /* NULL if there is none that can be read. */
+    /* Why DWARF that exists cannot be read, or not all of it, as a clause. Otherwise NULL. */
+    char *problem;
+
+    bool lacks_supplement; /* So it has its lines, but not all of its names. */
+
+    /* What `dwarf` reads from. */
+    struct image *reopened, *supplement_image;
+    Dwarf *supplement;
+};
+
+/* From the image itself, or else from its debug file. */
+struct dwarf_file dwarf_file_open(struct image *image);
+
+/* Moves `die` to the entry that its attribute refers to. False if there is none. */
+bool dwarf_file_follow(const struct dwarf_file *file, Dwarf_Die *die, unsigned attribute_name);
+
+void dwarf_file_close(struct dwarf_file *file);

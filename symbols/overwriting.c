@@ -1,0 +1,72 @@
+/* Protects an image from its file being overwritten in place, as cp does. A mapping follows the
+ * file, so names that are read late would be those of another build. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/kernel.h"
+#include "symbols/image_private.h"
+
+/* The start of a file holds the sizes of its parts and, as a rule, its build id. */
+#define HEAD_SIZE 1024
+
+static uint64_t hash_head(const struct image *image)
+{
+    return XXH3_64bits(image->file.bytes, MIN(image->file.size, HEAD_SIZE));
+}
+
+void image_note_origin(struct image *image, const struct stat *status, bool is_mapped)
+{
+    image->origin = (struct file_origin){*status, hash_head(image), is_mapped};
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_unchanged(const struct stat *a, const struct stat *b)
+{
+    return a->st_size == b->st_size && clock_ns_of(a->st_mtim) == clock_ns_of(b->st_mtim);
+}
+
+/* The hash covers a file that has no path here, or another one by now. */
+bool image_was_overwritten(const struct image *image)
+{
+    const struct file_origin *origin = &image->origin;
+    if (!origin->is_mapped)
+        return false;
+    struct stat now;
+    if (stat(image->path, &now) == 0 && is_same_file(&now, &origin->status) &&
+        !is_unchanged(&now, &origin->status))
+        return true;
+    return hash_head(image) != origin->head_hash;
+}
+
+int image_open_origin(const struct image *image)
+{
+    struct stat now;
+    if (stat(image->path, &now) != 0 || !is_same_file(&now, &image->origin.status) ||
+        !is_unchanged(&now, &image->origin.status))
+        return -1;
+    return open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+/* Writing to the private mapping would not do: truncating a file also drops the copied pages. */
+void image_keep_bytes(const struct image *image, struct byte_span span)
+{
+    uintptr_t offset = (uintptr_t)span.bytes - (uintptr_t)image->file.bytes;
+    if (!image->origin.is_mapped || !span.size || offset >= image->file.size)
+        return;
+    uint8_t *start = (uint8_t *)image->file.bytes + page_floor(offset);
+    size_t size = offset + span.size - page_floor(offset);
+    void *copy =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (copy == MAP_FAILED)
+        return;
+    memcpy(copy, start, size);
+    if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED)
+        munmap(copy, size);
+}
