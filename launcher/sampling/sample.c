@@ -180,8 +180,6 @@ static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sam
     if (capture->syscall >= 0 && since_tick < ns)
         ns -= since_tick;
     sampling->charged_ns += ns;
-    if (!capture->use.arrivals)
-        ns = period;
     /* The first sample of a thread also stands for those that ended between two ticks. */
     if (!sampling->sampled && ns < period) {
         uint64_t taken = sampler->missed_ns < period - ns ? sampler->missed_ns : period - ns;

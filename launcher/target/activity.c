@@ -2,16 +2,14 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "launcher/target/procfs.h"
 
-/* Descriptors that are left for the rest of the launcher. */
-#define SPARE_DESCRIPTORS 512
-
 #define STAT_STATE_FIELD 3
+#define STAT_USER_FIELD 14
+#define STAT_SYSTEM_FIELD 15
 #define STAT_START_FIELD 22
 #define STAT_CORE_FIELD 39
 
@@ -27,12 +25,6 @@ void activity_close(struct activity *activity)
     *activity = activity_of(activity->pid, activity->tid);
 }
 
-static bool may_keep(int fd)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur;
-}
-
 /* Under task/, since /proc/TID/stat sums over all of the process's threads. */
 static bool read_file(const struct activity *activity, const char *name, int *kept, char *text,
                       size_t size)
@@ -44,7 +36,7 @@ static bool read_file(const struct activity *activity, const char *name, int *ke
         fd = procfs_open(activity->pid, path, O_RDONLY);
         if (fd < 0)
             return false;
-        if (may_keep(fd))
+        if (procfs_may_keep(fd, DESCRIPTOR_SAVES_TIME))
             *kept = fd;
     }
     ssize_t length = pread(fd, text, size - 1, 0);
@@ -54,23 +46,52 @@ static bool read_file(const struct activity *activity, const char *name, int *ke
     return length > 0;
 }
 
-struct cpu_use activity_cpu_use(struct activity *activity)
-{
-    char text[80], *rest;
-    if (!read_file(activity, "schedstat", &activity->schedstat_fd, text, sizeof text))
-        return (struct cpu_use){0};
-    struct cpu_use use = {.ns = strtoull(text, &rest, 10)};
-    use.waited_ns = strtoull(rest, &rest, 10);
-    use.arrivals = strtoull(rest, NULL, 10);
-    return use;
-}
-
 /* `fields` is the space before the state. */
 static uint64_t stat_field(const char *fields, int wanted)
 {
     for (int number = STAT_STATE_FIELD; fields && number < wanted; number++)
         fields = strchr(fields + 1, ' ');
     return fields ? strtoull(fields, NULL, 10) : 0;
+}
+
+static uint64_t stat_time_ns(const char *fields, int wanted)
+{
+    return stat_field(fields, wanted) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* One of the times, in milliseconds, at the top of the file sched. 0 if the kernel has none. */
+static double sched_field(const struct activity *activity, const char *key)
+{
+    char text[512];
+    AUTO_CLOSE int fd = -1;
+    const char *line =
+        read_file(activity, "sched", &fd, text, sizeof text) ? strstr(text, key) : NULL;
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? strtod(colon + 1, NULL) : 0;
+}
+
+/* The file sched is as exact, but optional too. stat counts in steps of 10 ms. */
+static uint64_t cpu_ns_without_schedstat(struct activity *activity)
+{
+    double ms = sched_field(activity, "\nse.sum_exec_runtime   ");
+    char text[1024];
+    if (ms > 0 || !read_file(activity, "stat", &activity->stat_fd, text, sizeof text))
+        return (uint64_t)(ms * NS_PER_MS);
+    const char *name_end = strrchr(text, ')'), *fields = name_end ? name_end + 1 : NULL;
+    return stat_time_ns(fields, STAT_USER_FIELD) + stat_time_ns(fields, STAT_SYSTEM_FIELD);
+}
+
+/* A kernel that keeps no scheduler statistics has no such file, or one that holds zeros. */
+struct cpu_use activity_cpu_use(struct activity *activity)
+{
+    char text[80] = "", *rest;
+    read_file(activity, "schedstat", &activity->schedstat_fd, text, sizeof text);
+    struct cpu_use use = {.ns = strtoull(text, &rest, 10)};
+    use.waited_ns = strtoull(rest, &rest, 10);
+    use.arrivals = strtoull(rest, NULL, 10);
+    if (!use.arrivals)
+        use.ns = cpu_ns_without_schedstat(activity);
+    return use;
 }
 
 bool activity_run_state(struct activity *activity, struct run_state *out)
@@ -86,8 +107,7 @@ bool activity_run_state(struct activity *activity, struct run_state *out)
     out->runnable = field[2] == 'R';
     out->stopped = field[2] == 't';
     out->core = stat_field(field + 1, STAT_CORE_FIELD);
-    out->started_ns =
-        stat_field(field + 1, STAT_START_FIELD) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    out->started_ns = stat_time_ns(field + 1, STAT_START_FIELD);
     return true;
 }
 
@@ -108,13 +128,7 @@ bool activity_blocked_call(const struct activity *activity, struct blocked_call 
 
 double activity_last_run(const struct activity *activity)
 {
-    char text[512];
-    AUTO_CLOSE int fd = -1;
-    const char *line = read_file(activity, "sched", &fd, text, sizeof text)
-                           ? strstr(text, "\nse.exec_start   ")
-                           : NULL;
-    const char *colon = line ? strchr(line, ':') : NULL;
-    return colon ? strtod(colon + 1, NULL) : 0;
+    return sched_field(activity, "\nse.exec_start   ");
 }
 
 uint64_t activity_preemptions(const struct activity *activity)
