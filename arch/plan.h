@@ -21,9 +21,10 @@ struct patch {
     uint8_t size;
     /* With the stubs and all lower phases written, any subset of a phase gives a valid program. */
     uint8_t phase;
-    uint8_t kind;                 /* enum patch_kind */
-    uint8_t code[PATCH_MAX_SIZE]; /* Its bytes, but for a displacement to the stubs. */
-    uint32_t stub;                /* The stub offset that it leads to. */
+    uint8_t kind;                     /* enum patch_kind */
+    uint8_t code[PATCH_MAX_SIZE];     /* Its bytes, but for a displacement to the stubs. */
+    uint8_t original[PATCH_MAX_SIZE]; /* The bytes that it replaces. */
+    uint32_t stub;                    /* The stub offset that it leads to. */
 };
 
 enum point_role {
@@ -93,5 +94,12 @@ uint32_t plan_breakpoint_at(const struct plan *plan, link_addr address);
 
 /* If `address` is a planted jump in an island, the stub offset that it leads to, or NO_INDEX. */
 uint32_t plan_island_at(const struct plan *plan, link_addr address);
+
+/* Differs between builds of cyglaunch that could not take a thread out of each other's stubs. */
+uint64_t plan_format(void);
+
+/* For a plan of this format that was read from a target, with only its stubs, patches and points.
+ * Works out what follows from those. False if they do not fit together. */
+bool plan_accept(struct plan *plan);
 
 void plan_free(struct plan *plan);

@@ -215,12 +215,13 @@ end_attach() {
     finish_target
 }
 
-@test "an exec in the middle of an attach is followed or refused, and never hangs" {
+@test "an exec in the middle of an attach is followed" {
     compile restless attach/restless.c
     start ./restless
     for ((cycle = 0; cycle < 12; cycle++)); do
-        LIMIT_SECONDS=10 run bounded "${USER_PREFIX[@]}" ./cyglaunch -q -o out -p "$TARGET" -d 5ms
-        ((status == 0)) || assert_contains "$output" 'try again'
+        LIMIT_SECONDS=10 attach -q -d 5ms
+        load_profile
+        assert_json '.exit_status == null'
     done
     touch stop
     wait "$TARGET_JOB"
@@ -305,7 +306,7 @@ end_attach() {
     start_steps
     run bounded script -qec "${USER_PREFIX[*]} ./cyglaunch -o out -p $TARGET -d 1.2s" /dev/null
     assert_contains "$output" 'Recording: 1.'
-    assert_contains "$output" '0 calls'
+    assert_contains "$output" ' 0 calls'
 }
 
 @test "refusals name the cause" {

@@ -182,8 +182,12 @@ static void emit_hook_call(struct builder *builder, const struct instruction *ca
     assembler->in_call = false;
 }
 
-static void add_patch(struct plan *plan, struct patch patch)
+static void add_patch(struct builder *builder, struct patch patch)
 {
+    struct plan *plan = builder->plan;
+    size_t size;
+    const uint8_t *original = code_bytes_at(builder->code, patch.address, &size);
+    memcpy(patch.original, original, MIN(size, patch.size));
     array_push(&plan->patches, patch);
     plan->phase_count = MAX(plan->phase_count, patch.phase + 1U);
     plan->has_breakpoints |= patch.kind == PATCH_BREAKPOINT;
@@ -210,14 +214,13 @@ static void add_patches(struct builder *builder, const struct instruction *head,
         link_addr island =
             layout->islands.items[array_count_up_to(&layout->islands, head, head->address) - 1]
                 .address;
-        add_patch(
-            builder->plan,
-            (struct patch){island, JUMP_SIZE, patch.phase - 1, PATCH_ISLAND, {OPCODE_JUMP}, stub});
+        add_patch(builder, (struct patch){island, JUMP_SIZE, patch.phase - 1, PATCH_ISLAND,
+                                          .code = {OPCODE_JUMP}, .stub = stub});
         patch.kind = PATCH_SHORT_JUMP;
         patch.code[0] = claim.way == WAY_SHORT_BRANCH ? head->bytes[0] : OPCODE_SHORT_JUMP;
         patch.code[1] = (uint8_t)(island - (head->address + SHORT_JUMP_SIZE));
     }
-    add_patch(builder->plan, patch);
+    add_patch(builder, patch);
 }
 
 static void emit_stub(struct builder *builder, link_addr address)

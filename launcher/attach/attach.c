@@ -3,18 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <setjmp.h>
-#include <time.h>
 
-#include "launcher/attach/leftovers.h"
+#include "launcher/attach/seize.h"
+#include "launcher/attach/stale_probes.h"
 #include "launcher/probes/plant.h"
 #include "launcher/target/procfs.h"
 
 /* In an exec, a threaded process looks dead or out of reach for a moment. */
 #define TRIES 20
 #define RETRY_US 2000
+#define MAX_EXECS 1000
 
-#define SEIZE_SECONDS 1
 #define PF_KTHREAD 0x00200000
 #define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
 
@@ -132,70 +131,8 @@ struct error *attach_find(pid_t id, struct attach_target *target)
     return error;
 }
 
-static struct error *explain_exec(pid_t pid)
+static struct error *check_no_other_tracer(const struct tracer *tracer, pid_t pid)
 {
-    return error_new("process %d called exec just as it was being attached; try again", pid);
-}
-
-static void leave_seize(int signal, siginfo_t *info, void *context)
-{
-    (void)signal, (void)context;
-    if (info->si_code == SI_TIMER)
-        siglongjmp(*(sigjmp_buf *)info->si_value.sival_ptr, 1);
-}
-
-/* A seize waits for an exec to end, and the exec for the launcher to reap the threads that it has
- * seized. The kernel restarts the seize after any signal, so only a jump gets out of it. */
-static struct error *seize_another(pid_t pid, tid_t tid, bool *seized)
-{
-    sigjmp_buf escape;
-    timer_t timer;
-    sigaction(SIGURG,
-              &(struct sigaction){.sa_sigaction = leave_seize, .sa_flags = SA_SIGINFO | SA_RESTART},
-              NULL);
-    struct sigevent expiry = {
-        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &escape};
-    if (timer_create(CLOCK_MONOTONIC, &expiry, &timer) < 0)
-        return error_errno("cannot attach to process %d", pid);
-    if (sigsetjmp(escape, true)) {
-        timer_delete(timer);
-        return explain_exec(pid);
-    }
-    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = SEIZE_SECONDS}, NULL);
-    *seized = stop_seize(tid, false);
-    timer_delete(timer);
-    return NULL;
-}
-
-/* A thread that was made by a seized one is traced already, and comes with its parent's event. */
-static struct error *seize_new_threads(struct tracer *tracer, struct process *process, bool *found)
-{
-    *found = false;
-    AUTO_ARRAY number_list tids = procfs_list(process->pid, "task");
-    array_each(tid, &tids) {
-        bool seized = false;
-        if (!tracer_find(tracer, *tid))
-            TRY(seize_another(process->pid, *tid, &seized));
-        if (seized)
-            tracer_add_thread(tracer, process, *tid, THREAD_RUNNING);
-        *found |= seized;
-    }
-    return NULL;
-}
-
-bool attach_new_threads(struct tracer *tracer, struct process *process)
-{
-    bool found;
-    error_free(seize_new_threads(tracer, process, &found));
-    return found;
-}
-
-static struct error *check_all_seized(const struct tracer *tracer, pid_t pid)
-{
-    /* A thread that calls exec takes the leader's id. */
-    for (const struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (!stop_is_tracee(thread->tid))
-            return explain_exec(pid);
     AUTO_ARRAY number_list tids = procfs_list(pid, "task");
     array_each(tid, &tids) {
         if (tracer_find(tracer, *tid))
@@ -216,31 +153,72 @@ static struct space *open_and_plan(struct tracer *tracer, tid_t tid)
     return space;
 }
 
+/* After an exec has spoiled an earlier try, the one thread that is left may be traced already. */
+static tid_t seize_first_thread(pid_t pid)
+{
+    for (int tries = 0; tries < TRIES; tries++) {
+        tid_t tid = find_live_thread(pid);
+        if (tid && (stop_is_tracee(tid) || stop_seize(tid, false)))
+            return tid;
+        usleep(RETRY_US);
+    }
+    return 0;
+}
+
+/* The memory that was opened before an exec has nothing left to read. */
+static bool has_been_replaced(struct space *space)
+{
+    uint8_t byte;
+    array_each(mapping, &space->mappings)
+        if (space_read(space, mapping->start, &byte, sizeof byte))
+            return false;
+    return true;
+}
+
+/* A thread that is not seized yet can call exec unseen, and that ends all the others. Then `*out`
+ * is NULL, and the new program has to be seized. */
+static struct error *seize_program(struct tracer *tracer, const struct attach_target *target,
+                                   struct thread **out)
+{
+    tid_t first = seize_first_thread(target->pid);
+    if (!first)
+        return explain_refusal(target->pid, target->live_tid);
+    struct space *space = open_and_plan(tracer, first);
+    AUTO_FREE char *command = procfs_command(first);
+    struct process *process =
+        tracer_add_process(tracer, target->pid, target->parent_pid, space, command);
+    *out = tracer_add_thread(tracer, process, first, THREAD_RUNNING);
+    while (seize_new_threads(tracer, process))
+        continue;
+    if (!has_been_replaced(space))
+        return check_no_other_tracer(tracer, target->pid);
+    seize_reap_exited(tracer);
+    while (tracer->threads)
+        tracer_remove_thread(tracer, tracer->threads);
+    *out = NULL;
+    return NULL;
+}
+
 struct error *attach_seize(struct tracer *tracer, const struct attach_target *target)
 {
     /* The plans are kept, but the space is opened again: the process may exec before it is seized.
      */
     space_release(open_and_plan(tracer, target->live_tid));
-    tid_t first = 0;
-    for (int tries = 0; tries < TRIES && !first; tries++) {
-        tid_t tid = find_live_thread(target->pid);
-        if (tid && stop_seize(tid, false))
-            first = tid;
-        else
-            usleep(RETRY_US);
+    struct thread *first = NULL;
+    for (int tries = 0; !first; tries++) {
+        if (tries == MAX_EXECS)
+            return error_new("process %d calls exec faster than it can be attached to",
+                             target->pid);
+        TRY(seize_program(tracer, target, &first));
     }
-    if (!first)
-        return explain_refusal(target->pid, target->live_tid);
 
-    struct space *space = open_and_plan(tracer, first);
-    AUTO_FREE char *command = procfs_command(first);
-    struct process *process =
-        tracer_add_process(tracer, target->pid, target->parent_pid, space, command);
-    tracer_add_thread(tracer, process, first, THREAD_RUNNING);
-    for (bool found = true; found;)
-        TRY(seize_new_threads(tracer, process, &found));
-    TRY(check_all_seized(tracer, target->pid));
-    if (leftovers_find(space, first) || (scope_plants(tracer->modules.scope) && !tracer->paused))
+    /* From here on, every new signal frame is seen as it is made. */
+    struct space *space = first->process->space;
+
+    space_refresh(space, find_live_thread(target->pid));
+    contexts_begin_search(space);
+    space->has_stale_probes = stale_probes_exist(space);
+    if (space->has_stale_probes || (scope_plants(tracer->modules.scope) && !tracer->paused))
         space->fate = SPACE_TO_PLACE;
     tracer->parking = true;
     return NULL;

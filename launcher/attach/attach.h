@@ -14,6 +14,3 @@ MUST_CHECK struct error *attach_find(pid_t id, struct attach_target *target);
 
 /* Plans while the process runs untraced, and then seizes it. The probes come with parking_step. */
 MUST_CHECK struct error *attach_seize(struct tracer *tracer, const struct attach_target *target);
-
-/* Seizes the threads that are not traced yet. Returns whether there were any. */
-bool attach_new_threads(struct tracer *tracer, struct process *process);

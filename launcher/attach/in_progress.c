@@ -17,16 +17,6 @@ static target_addr signal_frame_of(struct thread *thread, const unwind_frames *f
     return sp - sizeof(target_addr);
 }
 
-address_array in_progress_signal_frames(struct thread *thread, struct backtrace *backtrace)
-{
-    const unwind_frames *frames = unwind_thread(thread, backtrace);
-    address_array found = {0};
-    for (size_t i = 0; i < frames->count; i++)
-        if (frames->items[i].signal_frame)
-            array_push(&found, signal_frame_of(thread, frames, i));
-    return found;
-}
-
 /* A function's first patch is its entry probe. */
 static bool will_log_entry(const struct space *space, const struct unwind_frame *frame)
 {
@@ -54,17 +44,16 @@ static void adopt_call(struct thread *thread, const struct unwind_frame *frame, 
 
 static void adopt_handler(struct thread *thread, target_addr frame)
 {
-    struct space *space = thread->process->space;
-    target_addr pc;
-    if (!space_read(space, frame + SIGNAL_FRAME_PC, &pc, sizeof pc))
-        return;
-    target_addr moved = space_displaced_to(space, pc);
+    struct delivery handler = {.frame = frame, .counted_twice = NO_INDEX};
+    if (space_read(thread->process->space, frame + SIGNAL_FRAME_PC, &handler.pc, sizeof handler.pc))
+        delivery_follow_handler(thread, handler);
+}
+
+static void move_into_stub(void *space, struct registers *registers)
+{
+    target_addr moved = space_displaced_to(space, registers_pc(registers));
     if (moved)
-        space_write(space, frame + SIGNAL_FRAME_PC, &moved, sizeof moved);
-    delivery_follow_handler(thread, (struct delivery){.frame = frame,
-                                                      .pc = moved ? moved : pc,
-                                                      .resume = moved,
-                                                      .counted_twice = NO_INDEX});
+        registers_set_pc(registers, moved);
 }
 
 void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
@@ -79,9 +68,11 @@ void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
         else if (thread->track && i + 1 < frames->count)
             adopt_call(thread, &frames->items[i], frames->items[i + 1].pc);
     }
-    target_addr moved =
-        space_displaced_to(thread->process->space, registers_pc(thread_registers(thread)));
-    if (moved)
-        registers_set_pc(thread_change_registers(thread), moved);
+    move_into_stub(thread->process->space, thread_change_registers(thread));
     thread_write_registers(thread);
+}
+
+void in_progress_move_contexts(struct space *space)
+{
+    contexts_move(space, move_into_stub, space);
 }

@@ -5,9 +5,9 @@
 #include "launcher/sampling/backtrace.h"
 #include "launcher/tracer.h"
 
-/* The frames of the signal handlers that a stopped thread is in. The caller frees them. */
-address_array in_progress_signal_frames(struct thread *thread, struct backtrace *backtrace);
-
 /* For a parked thread with a ring, after the stubs and before the sites are written: puts its calls
- * on its track, and moves it and its handlers' ways back out of the bytes to be patched. */
+ * on its track, and moves it out of the bytes to be patched. */
 void in_progress_adopt(struct thread *thread, struct backtrace *backtrace);
+
+/* After that has been done for all threads: moves the saved contexts out of those bytes too. */
+void in_progress_move_contexts(struct space *space);

@@ -1,14 +1,14 @@
 /* What the launcher has done to a process that outlives it. The journal lies at the start of the
  * arena and is written before each change, so the next attach can undo what a killed launcher left.
- */
+ * Fork children share it with their parent, so an entry may be about another process. */
 #pragma once
 
-#include "arch/plan.h"
+#include "arch/stub.h"
 
 #define JOURNAL_MAX_AREAS 128
 
 struct journal {
-    uint64_t magic;
+    uint64_t format;       /* plan_format of the launcher that wrote it, or 0 while it is empty. */
     uint64_t newest_entry; /* An offset in the arena, or 0. */
     uint64_t area_count;   /* The newest ones are kept. */
     struct {
@@ -16,20 +16,27 @@ struct journal {
     } areas[JOURNAL_MAX_AREAS];
 };
 
+/* What the writer remembers of an entry, so that it writes nothing twice. */
+struct journal_note {
+    struct placed_plan placed;
+    uint64_t tables; /* Where the plan's patches and points are, as an offset in the arena. */
+};
+
 struct arena;
-struct module;
 struct space;
 
 /* Memory for stubs is about to be mapped. */
 void journal_note_area(struct arena *arena, target_addr start, target_addr end);
 
-/* The module's plan is about to be patched in. False if there is no room to note it. */
-bool journal_note_patches(struct arena *arena, const struct module *module);
+/* The plan's stubs are about to be written. False if there is no room to note that. */
+bool journal_note_plan(struct arena *arena, const struct placed_plan *placed);
 
-/* Reads the journal of an earlier launcher's arena at `address`. False if it has none. */
+/* Reads the journal of an earlier launcher's arena at `address`. False if it was written by a
+ * version of cyglaunch whose stubs are different. */
 bool journal_read(struct space *space, target_addr address, struct journal *journal);
 
-/* Reads the entry at `*offset`, and moves on to the next older one. The plan gets only patches,
- * which the caller frees. False after the last. */
-bool journal_read_patches(struct space *space, target_addr address, uint64_t *offset,
-                          uint64_t *inode, struct plan *plan);
+/* Reads the entry at `*offset`, and moves on to the next older one. False after the last. The plan
+ * is NULL unless its stubs are in this space. It serves to restore sites and to leave stubs, and
+ * the caller frees it. */
+bool journal_read_plan(struct space *space, target_addr address, uint64_t *offset,
+                       struct placed_plan *out);

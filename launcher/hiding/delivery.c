@@ -80,8 +80,12 @@ static target_addr read_word(struct space *space, target_addr address)
     return word;
 }
 
-static void pop_handler(struct tracer *tracer, struct thread *thread, struct delivery *handler)
+/* `returns_to` is 0 for a handler that will not return. */
+static void pop_handler(struct tracer *tracer, struct thread *thread, struct delivery *handler,
+                        target_addr returns_to)
 {
+    if (handler->pc == handler->resume && returns_to != handler->pc)
+        contexts_note_escape(thread->process->space);
     drain_thread(&tracer->drain, thread);
     if (thread->track)
         track_leave_handler(thread->track, handler->frame);
@@ -103,7 +107,7 @@ static void drop_abandoned(struct tracer *tracer, struct thread *thread, target_
             handler->displaced && handler->frame != new_frame &&
             read_word(thread->process->space, handler->frame + SIGNAL_FRAME_PC) == handler->pc;
         if (!on_stack && !may_return)
-            pop_handler(tracer, thread, handler);
+            pop_handler(tracer, thread, handler, 0);
     }
 }
 
@@ -130,6 +134,8 @@ bool delivery_complete(struct tracer *tracer, struct thread *thread)
     bool handled = delivery.frame != delivery.sp;
     if (!handled && delivery.resume)
         registers_set_pc(thread_change_registers(thread), delivery.resume);
+    if (handled)
+        contexts_note_frame(thread->process->space, delivery.frame);
     if (handled && thread->process->space->probed) {
         drop_abandoned(tracer, thread, delivery.sp, delivery.frame);
         drain_thread(&tracer->drain, thread);
@@ -139,9 +145,9 @@ bool delivery_complete(struct tracer *tracer, struct thread *thread)
 }
 
 /* The handler may have moved the PC, to an instruction that now lives in a stub. */
-static void redirect_return(struct space *space, target_addr frame, const struct delivery *handler)
+static void redirect_return(struct space *space, target_addr frame, target_addr pc,
+                            const struct delivery *handler)
 {
-    target_addr pc = read_word(space, frame + SIGNAL_FRAME_PC);
     bool unmoved = handler && handler->displaced && handler->pc == pc;
     target_addr resume = unmoved ? handler->resume : space_displaced_to(space, pc);
     if (resume)
@@ -160,7 +166,8 @@ void delivery_at_syscall(struct tracer *tracer, struct thread *thread)
     array_each(candidate, &thread->handlers)
         if (candidate->frame == frame)
             handler = candidate;
-    redirect_return(thread->process->space, frame, handler);
+    target_addr pc = read_word(thread->process->space, frame + SIGNAL_FRAME_PC);
+    redirect_return(thread->process->space, frame, pc, handler);
     if (handler)
-        pop_handler(tracer, thread, handler);
+        pop_handler(tracer, thread, handler, pc);
 }

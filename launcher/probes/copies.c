@@ -5,6 +5,7 @@
 
 #include "base/kernel.h"
 #include "base/sort.h"
+#include "launcher/target/pagemap.h"
 #include "launcher/target/procfs.h"
 
 /* A page is known by the first bytes of its first jump to a stub, and confirmed by the others. */
@@ -14,13 +15,6 @@
 /* How far into a mapping a copy may start: the program may align it, and the kernel merges
  * neighbouring mappings. The whole of a large heap would take seconds to search. */
 #define MAX_LEAD (UINT64_C(8) << 20)
-
-#define PAGES_PER_QUERY 512
-
-/* In an entry of /proc/PID/pagemap. */
-#define PAGE_PRESENT (UINT64_C(1) << 63)
-#define PAGE_SWAPPED (UINT64_C(1) << 62)
-#define PAGE_OF_FILE (UINT64_C(1) << 61)
 
 struct mark {
     uint64_t bytes;
@@ -146,20 +140,13 @@ static bool search_page(const struct search *search, target_addr page)
     return found;
 }
 
-/* A page that the program has not written holds no copy, and reading it would bring it in. */
 static void search_map(const struct search *search, const struct map *map)
 {
     target_addr end = map->start + MAX_LEAD + search->longest;
-    for (target_addr page = map->start; page < MIN(end, map->end);) {
-        uint64_t entries[PAGES_PER_QUERY];
-        size_t count = MIN(COUNT_OF(entries), (map->end - page) / PAGE_BYTES);
-        if (pread(search->pagemap, entries, count * sizeof *entries,
-                  (off_t)(page / PAGE_BYTES * sizeof *entries)) !=
-            (ssize_t)(count * sizeof *entries))
-            return;
-        for (size_t i = 0; i < count; i++, page += PAGE_BYTES)
-            if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[i] & PAGE_OF_FILE) &&
-                search_page(search, page))
+    for (struct page_run run = {.end = map->start}; run.end < MIN(end, map->end);) {
+        run = pagemap_next_written(search->pagemap, run.end, map->end);
+        for (target_addr page = run.start; page < run.end; page += PAGE_BYTES)
+            if (search_page(search, page))
                 end = page + MAX_LEAD + search->longest;
     }
 }

@@ -14,7 +14,7 @@ static const struct module *find_damaged(struct space *space, uint64_t max_patch
     array_each(planting, &space->plantings) {
         const struct plan *plan = planting->placed.plan;
         if (plan && planting->state == PLANTING_PATCHED && planting->module->in_scope &&
-            plan->patches.count <= max_patches && !patch_sites_are_intact(space, planting))
+            plan->patches.count <= max_patches && !patch_sites_are_intact(space, &planting->placed))
             return planting->module;
     }
     return NULL;

@@ -2,18 +2,14 @@
 
 #include "base/clock.h"
 #include "base/kernel.h"
-#include "launcher/attach/attach.h"
-#include "launcher/attach/leftovers.h"
+#include "launcher/attach/seize.h"
+#include "launcher/attach/stale_probes.h"
 #include "launcher/dispatch.h"
 #include "launcher/hiding/restart.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/plant.h"
 #include "launcher/probes/withdraw.h"
 #include "launcher/target/procfs.h"
-
-/* How often, and for how long, threads are let run to get out of an earlier launcher's stubs. */
-#define LEFTOVER_TRIES 200
-#define LEFTOVER_RUN_US 500
 
 /* How long a detach waits for a large write that its stop has cut in two, or for a copy of code. */
 #define PATIENCE_NS (2 * NS_PER_S)
@@ -44,12 +40,19 @@ static bool is_writing(const struct thread *thread)
            (!space->patience_ends_ns || clock_now_ns() < space->patience_ends_ns);
 }
 
+/* The process runs while its memory is searched. */
+static bool awaits_contexts(const struct space *space)
+{
+    return space->fate == SPACE_TO_PLACE && !contexts_are_known(space);
+}
+
 /* The parent of a vfork child cannot stop until the child has gone on to exec or exit. While a
  * thread is awaited the others run, since it may be waiting for one of them. */
 bool parking_wants(const struct thread *thread)
 {
     const struct space *space = thread->process->space;
-    if (space->fate == SPACE_STAYS || (thread->vforked && space->users > 1) || thread->trap_pending)
+    if (space->fate == SPACE_STAYS || awaits_contexts(space) ||
+        (thread->vforked && space->users > 1) || thread->trap_pending)
         return false;
     return !is_writing(thread) && (!space->awaits_thread || thread->was_awaited);
 }
@@ -117,17 +120,12 @@ static enum space_fate place(struct tracer *tracer, struct thread *any)
     /* A pause may have ended before it took effect, and libraries were not followed meanwhile. */
     struct space *space = any->process->space;
     withdraw_probes(tracer, any);
-    if (space->has_leftovers && !leftovers_remove(tracer, any)) {
-        if (++space->leftover_tries < LEFTOVER_TRIES) {
-            release_all(tracer, space);
-            usleep(LEFTOVER_RUN_US);
-            return SPACE_TO_PLACE;
-        }
-        plant_note_samples_only(
-            tracer, any->process->command,
-            error_new("a thread stays in the probes of a cyglaunch that was killed"));
+    struct error *error = space->has_stale_probes ? stale_probes_remove(tracer, any) : NULL;
+    if (error) {
+        plant_note_samples_only(tracer, any->process->command, error);
         return SPACE_STAYS;
     }
+    space->has_stale_probes = false;
     if (!scope_plants(tracer->modules.scope) || tracer->paused || space->probed ||
         !plant_place(tracer, any))
         return SPACE_STAYS;
@@ -205,13 +203,21 @@ static struct thread *gather(struct tracer *tracer)
     return NULL;
 }
 
+static void search_for_contexts(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (thread->state != THREAD_EXITING && awaits_contexts(thread->process->space)) {
+            contexts_search_some(thread->process->space, thread->tid);
+            return;
+        }
+}
+
 void parking_step(struct tracer *tracer)
 {
+    if (tracer->parking)
+        search_for_contexts(tracer);
     for (struct thread *any; tracer->parking && (any = gather(tracer));) {
-        /* A thread that was inside clone when it was seized made one that is not traced. */
-        bool missed = any->process->space->fate == SPACE_TO_PLACE && tracer->attached &&
-                      attach_new_threads(tracer, any->process);
-        if (!missed)
+        if (!tracer->attached || !seize_missed(tracer, any))
             carry_out_fate(tracer, any);
     }
     if (!tracer->parking || clock_now_ns() < tracer->parking_looks_ns)

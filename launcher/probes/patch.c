@@ -17,18 +17,17 @@ enum action {
     RESTORE
 };
 
-/* One pass over the patches of a planting. */
+/* One pass over the patches of a plan. */
 struct pass {
     struct space *space;
-    const struct planting *planting;
+    const struct placed_plan *placed;
     enum action action;
     unsigned phase;
     byte_array live;
 };
 
-bool patch_write_stubs(const struct space *space, const struct planting *planting)
+bool patch_write_stubs(const struct space *space, const struct placed_plan *placed)
 {
-    const struct placed_plan *placed = &planting->placed;
     AUTO_FREE uint8_t *stubs = memory_resize(NULL, placed->plan->stubs.count, 1);
     plan_place_stubs(placed->plan, placed->bias, placed->stubs_at, stubs);
     return space_write(space, placed->stubs_at, stubs, placed->plan->stubs.count);
@@ -48,10 +47,9 @@ static bool is_ours(const uint8_t *live, const uint8_t *patched, const uint8_t *
 static bool act_on_patch(const struct pass *pass, const struct patch *patch, uint8_t *live,
                          bool *changed)
 {
-    const struct placed_plan *placed = &pass->planting->placed;
+    const struct placed_plan *placed = pass->placed;
     uint8_t patched[PATCH_MAX_SIZE] = {0};
-    if (placed->stubs_at)
-        plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, patched);
+    plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, patched);
     if (pass->action == VERIFY)
         return memcmp(live, patched, patch->size) == 0;
     if (pass->action == PATCH) {
@@ -59,14 +57,11 @@ static bool act_on_patch(const struct pass *pass, const struct patch *patch, uin
         return *changed = true;
     }
 
-    size_t size;
-    const uint8_t *original = image_bytes_at(pass->planting->module->image, patch->address, &size);
-    if (!original || size < patch->size)
-        return false;
+    const uint8_t *original = patch->original;
     bool is_original = memcmp(live, original, patch->size) == 0;
     if (pass->action == CLAIM)
         return *changed = is_original;
-    if (!is_original && (!placed->stubs_at || is_ours(live, patched, original, patch->size))) {
+    if (!is_original && is_ours(live, patched, original, patch->size)) {
         memcpy(live, original, patch->size);
         *changed = true;
     }
@@ -81,7 +76,7 @@ static bool is_in_pass(const struct pass *pass, const struct patch *patch)
 static bool act_on_run(struct pass *pass, const struct patch *first, const struct patch *last)
 {
     size_t size = last->address + last->size - first->address;
-    target_addr address = first->address + pass->planting->placed.bias;
+    target_addr address = first->address + pass->placed->bias;
     array_reserve(&pass->live, size);
     if (!space_read(pass->space, address, pass->live.items, size))
         return false;
@@ -101,7 +96,7 @@ static link_addr mapped_until(const struct pass *pass, const struct patch *patch
 {
     if (pass->action != RESTORE || !pass->space->maps.count)
         return UINT64_MAX;
-    target_addr bias = pass->planting->placed.bias;
+    target_addr bias = pass->placed->bias;
     const struct map *map = maps_find(&pass->space->maps, patch->address + bias);
     return map ? map->end - bias : 0;
 }
@@ -110,7 +105,7 @@ static bool run_pass(struct pass *pass)
 {
     const struct patch *first = NULL, *last = NULL;
     link_addr limit = 0;
-    array_each(patch, &pass->planting->placed.plan->patches) {
+    array_each(patch, &pass->placed->plan->patches) {
         if (!is_in_pass(pass, patch))
             continue;
         if (first && page_floor(patch->address) > page_floor(last->address) &&
@@ -127,39 +122,39 @@ static bool run_pass(struct pass *pass)
     return !first || act_on_run(pass, first, last);
 }
 
-static bool act(struct space *space, const struct planting *planting, enum action action,
+static bool act(struct space *space, const struct placed_plan *placed, enum action action,
                 unsigned phase)
 {
-    struct pass pass = {space, planting, action, .phase = phase};
+    struct pass pass = {space, placed, action, .phase = phase};
     bool done = run_pass(&pass);
     array_free(&pass.live);
     return done;
 }
 
-bool patch_claim_sites(struct space *space, const struct planting *planting)
+bool patch_claim_sites(struct space *space, const struct placed_plan *placed)
 {
-    return act(space, planting, CLAIM, ALL_PHASES);
+    return act(space, placed, CLAIM, ALL_PHASES);
 }
 
-bool patch_write_sites(struct space *space, const struct planting *planting, bool in_phases)
+bool patch_write_sites(struct space *space, const struct placed_plan *placed, bool in_phases)
 {
     if (!in_phases)
-        return act(space, planting, PATCH, ALL_PHASES);
-    for (unsigned phase = 0; phase < planting->placed.plan->phase_count; phase++)
-        if (!act(space, planting, PATCH, phase))
+        return act(space, placed, PATCH, ALL_PHASES);
+    for (unsigned phase = 0; phase < placed->plan->phase_count; phase++)
+        if (!act(space, placed, PATCH, phase))
             return false;
     return true;
 }
 
-bool patch_sites_are_intact(struct space *space, const struct planting *planting)
+bool patch_sites_are_intact(struct space *space, const struct placed_plan *placed)
 {
-    return act(space, planting, VERIFY, ALL_PHASES);
+    return act(space, placed, VERIFY, ALL_PHASES);
 }
 
-bool patch_restore_sites(struct space *space, const struct planting *planting)
+bool patch_restore_sites(struct space *space, const struct placed_plan *placed)
 {
-    for (unsigned phase = planting->placed.plan->phase_count; phase--;)
-        if (!act(space, planting, RESTORE, phase))
+    for (unsigned phase = placed->plan->phase_count; phase--;)
+        if (!act(space, placed, RESTORE, phase))
             return false;
     return true;
 }

@@ -155,11 +155,13 @@ bool plant_place(struct tracer *tracer, struct thread *any)
 static struct error *write_stubs(const struct tracer *tracer, struct space *space,
                                  const struct planting *planting, bool is_fresh)
 {
-    if (!is_fresh && !patch_claim_sites(space, planting))
+    if (!is_fresh && !patch_claim_sites(space, &planting->placed))
         return error_new("its code in memory differs from the file");
-    if (tracer->attached && !journal_note_patches(space->arena, planting->module))
+    if (tracer->attached && !journal_note_plan(space->arena, &planting->placed))
         return error_new("the limit on file size leaves no room to note its probes");
-    return patch_write_stubs(space, planting) ? NULL : error_errno("its probes cannot be written");
+    return patch_write_stubs(space, &planting->placed)
+               ? NULL
+               : error_errno("its probes cannot be written");
 }
 
 static void write_new_stubs(struct tracer *tracer, struct space *space, bool is_fresh)
@@ -204,10 +206,10 @@ static void patch_sites(struct tracer *tracer, const struct process *process)
         if (!planting->placed.plan || planting->state != PLANTING_READY)
             continue;
         planting->state = PLANTING_PATCHED;
-        if (patch_write_sites(space, planting, tracer->attached))
+        if (patch_write_sites(space, &planting->placed, tracer->attached))
             continue;
         struct error *error = error_errno("its code cannot be written");
-        patch_restore_sites(space, planting);
+        patch_restore_sites(space, &planting->placed);
         give_up(tracer, planting, error);
     }
     tracer_record_plantings(tracer, process);
@@ -312,5 +314,6 @@ void plant_activate(struct tracer *tracer, struct thread *any)
         thread_write_registers(thread);
         in_progress_adopt(thread, &backtrace);
     }
+    in_progress_move_contexts(space);
     patch_sites(tracer, any->process);
 }

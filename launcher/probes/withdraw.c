@@ -2,12 +2,12 @@
 
 #include <sys/ptrace.h>
 
-#include "arch/signal_frame.h"
 #include "launcher/hiding/delivery.h"
 #include "launcher/hiding/restart.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/lost.h"
 #include "launcher/probes/patch.h"
+#include "launcher/probes/stub_set.h"
 #include "launcher/probes/target_memory.h"
 
 /* A stub stays valid when its site is restored, but an island does not. */
@@ -20,23 +20,17 @@ static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
         track_cut_short(thread->track);
 }
 
-static void restore_handler_frames(struct space *space, struct thread *thread)
+/* The launcher takes a thread off an island before it passes a signal on, so no context is on one.
+ */
+static void restore_contexts(struct space *space, tid_t tid)
 {
-    array_each(handler, &thread->handlers) {
-        struct registers saved = {0};
-        target_addr pc;
-        if (!space_read(space, handler->frame + SIGNAL_FRAME_PC, &pc, sizeof pc) ||
-            pc != handler->resume)
-            continue;
-        registers_set_pc(&saved, pc);
-        const struct placed_plan *placed = space_stub_at(space, pc);
-        struct stub_departure departure;
-        if (placed && stub_leave(placed, &saved, space_read, space, false, &departure)) {
-            pc = registers_pc(&saved);
-            space_write(space, handler->frame + SIGNAL_FRAME_PC, &pc, sizeof pc);
-        }
-    }
-    thread->handlers.count = 0;
+    struct stub_set stubs = {.space = space};
+    array_each(planting, &space->plantings)
+        if (planting->placed.plan)
+            array_push(&stubs.plans, planting->placed);
+    contexts_find_escaped(space, tid);
+    contexts_move(space, stub_set_leave_stub, &stubs);
+    array_free(&stubs.plans);
 }
 
 static void restore_thread(struct tracer *tracer, struct thread *thread)
@@ -45,7 +39,7 @@ static void restore_thread(struct tracer *tracer, struct thread *thread)
     struct stub_departure departure;
     delivery_leave_stub(tracer, thread, false, &departure);
     thread->waits_in_loader = false;
-    restore_handler_frames(space, thread);
+    thread->handlers.count = 0;
     if (registers_ring(thread_registers(thread)) - space->arena->address < space->arena->size)
         registers_set_ring(thread_change_registers(thread), 0);
     thread_write_registers(thread);
@@ -60,6 +54,15 @@ static void discard_events(struct tracer *tracer, struct thread *thread)
     tracer_disconnect(tracer, thread);
     if (ring)
         arena_disown_ring(ring);
+}
+
+static void note_stuck(struct tracer *tracer, const struct process *process)
+{
+    AUTO_FREE char *note = memory_format(
+        "The probes could not be taken out of process %d, since its code can no longer be written. "
+        "It runs on with them, a little more slowly.",
+        process->pid);
+    recording_add_note(tracer->modules.writer, note);
 }
 
 /* After each step here the program is valid, should the launcher be killed. */
@@ -79,11 +82,15 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     bool stuck = false;
     array_each(planting, &space->plantings)
         if (planting->placed.plan && planting->state == PLANTING_PATCHED) {
-            bool restored = patch_restore_sites(space, planting);
+            bool restored = patch_restore_sites(space, &planting->placed);
             /* The program may rewrite its code during a pause, so it is claimed anew. */
             planting->state = restored ? PLANTING_PLACED : PLANTING_PATCHED;
             stuck |= !restored;
         }
+    if (stuck)
+        note_stuck(tracer, any->process);
+    else
+        restore_contexts(space, any->tid);
     tracer_each_in(thread, tracer, space)
         (stuck ? discard_events : restore_thread)(tracer, thread);
     space->probed = stuck;

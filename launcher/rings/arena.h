@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define ARENA_NAME "cyglaunch"
+#define ARENA_PATH "/memfd:" ARENA_NAME " (deleted)" /* As /proc shows it. */
 #define ARENA_MAX_RINGS 8192
 
 /* Of a limit on address space, the program keeps all but this share. */
@@ -43,7 +44,7 @@ struct arena {
     ARRAY(struct ring *) free_rings;
     ARRAY(struct ring *) lenders; /* Large rings of no thread, that are not lent out. */
     unsigned lender_count;
-    ARRAY(const struct plan *) journaled;
+    ARRAY(struct journal_note) journaled;
     struct arena **list, *prev, *next;
 };
 

@@ -62,8 +62,8 @@ struct space *space_copy(const struct space *parent, tid_t tid)
     space->probed = parent->probed;
     space->arena_mapped = parent->arena_mapped;
     space->fate = parent->fate;
-    space->has_leftovers = parent->has_leftovers;
-    space->leftover_fd = parent->leftover_fd;
+    space->has_stale_probes = parent->has_stale_probes;
+    space->contexts = contexts_copy(&parent->contexts);
     COPY_ARRAY(&space->mappings, &parent->mappings);
     COPY_ARRAY(&space->plantings, &parent->plantings);
     COPY_ARRAY(&space->stub_areas, &parent->stub_areas);
@@ -88,6 +88,7 @@ void space_release(struct space *space)
     if (space->heap)
         heap_finish(space->heap);
     fibers_free(space->fibers);
+    contexts_free(&space->contexts);
     maps_free(&space->maps);
     array_free(&space->mappings);
     array_free(&space->plantings);

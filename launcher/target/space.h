@@ -4,6 +4,7 @@
 
 #include "arch/stub.h"
 #include "launcher/modules/module.h"
+#include "launcher/target/contexts.h"
 #include "launcher/target/maps.h"
 
 /* A range of executable memory. */
@@ -74,9 +75,8 @@ struct space {
     uint64_t patience_ends_ns;
     uint64_t copy_wait_ends_ns; /* While a thread is let finish a copy of code. Otherwise 0. */
 
-    bool has_leftovers; /* Of a launcher that was killed. */
-    int leftover_fd;
-    unsigned leftover_tries;
+    struct saved_contexts contexts;
+    bool has_stale_probes; /* Of a launcher that was killed. */
 };
 
 /* `tid` is any live thread in it. */

@@ -1,0 +1,34 @@
+#include "launcher/target/pagemap.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/kernel.h"
+
+#define PAGES_PER_LOOK 512
+
+#define PAGE_PRESENT (UINT64_C(1) << 63)
+#define PAGE_SWAPPED (UINT64_C(1) << 62)
+#define PAGE_OF_FILE (UINT64_C(1) << 61)
+
+static bool was_written(uint64_t entry)
+{
+    return entry & (PAGE_PRESENT | PAGE_SWAPPED) && !(entry & PAGE_OF_FILE);
+}
+
+struct page_run pagemap_next_written(int pagemap, target_addr start, target_addr end)
+{
+    uint64_t entries[PAGES_PER_LOOK];
+    size_t count = MIN(PAGES_PER_LOOK, (end - start) / PAGE_BYTES), first = 0;
+    ssize_t size = pread(pagemap, entries, count * sizeof *entries,
+                         (off_t)(start / PAGE_BYTES * sizeof *entries));
+    if (size <= 0)
+        return (struct page_run){end, end};
+    count = (size_t)size / sizeof *entries;
+    while (first < count && !was_written(entries[first]))
+        first++;
+    size_t last = first;
+    while (last < count && was_written(entries[last]))
+        last++;
+    return (struct page_run){start + first * PAGE_BYTES, start + last * PAGE_BYTES};
+}

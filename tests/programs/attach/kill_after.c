@@ -1,0 +1,62 @@
+/* Usage: kill_after N COMMAND...
+ * Kills COMMAND as soon as it has changed another process N times: by a write to its memory, or by
+ * a ptrace request that does more than read. Exits with 0 if it did, and with 3 if COMMAND
+ * succeeded before that. If STOP_FIRST names a process, that one is stopped just before the kill,
+ * so that its threads stay wherever COMMAND had them. */
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define SYSCALL_EXIT 2 /* PTRACE_EVENTMSG_SYSCALL_EXIT */
+
+static bool only_reads(unsigned long long request)
+{
+    return request == PTRACE_GETREGS || request == PTRACE_GETREGSET ||
+           request == PTRACE_GETSIGINFO || request == PTRACE_GETSIGMASK ||
+           request == PTRACE_GETEVENTMSG;
+}
+
+static bool has_made_change(pid_t pid)
+{
+    struct user_regs_struct registers;
+    unsigned long side;
+    if (ptrace(PTRACE_GETEVENTMSG, pid, NULL, &side) < 0 || side != SYSCALL_EXIT ||
+        ptrace(PTRACE_GETREGS, pid, NULL, &registers) < 0)
+        return false;
+    return registers.orig_rax == SYS_pwrite64 || registers.orig_rax == SYS_process_vm_writev ||
+           (registers.orig_rax == SYS_ptrace && !only_reads(registers.rdi));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        return 2;
+    long left = strtol(argv[1], NULL, 10);
+    pid_t pid = fork();
+    if (pid == 0) {
+        ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+        execv(argv[2], argv + 2);
+        _exit(127);
+    }
+    int status;
+    waitpid(pid, &status, 0);
+    ptrace(PTRACE_SETOPTIONS, pid, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL));
+    for (long signal = 0; left;) {
+        ptrace(PTRACE_SYSCALL, pid, NULL, signal);
+        if (waitpid(pid, &status, 0) != pid || !WIFSTOPPED(status))
+            return status == 0 ? 3 : 1;
+        signal = WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+        left -= !signal && has_made_change(pid);
+    }
+    if (getenv("STOP_FIRST"))
+        kill((pid_t)strtol(getenv("STOP_FIRST"), NULL, 10), SIGSTOP);
+    kill(pid, SIGKILL);
+    waitpid(pid, &status, 0);
+    return 0;
+}
