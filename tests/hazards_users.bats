@@ -28,6 +28,15 @@ build_setuid() {
     run --separate-stderr -0 bounded "${as_user[@]}" ./cyglaunch -q -o out ./undumpable
     load_profile
     assert_as_stated
+    assert_json '.counts_complete == false and (.incomplete_because[0] | test("undumpable"))'
+}
+
+@test "a library that only root could read leaves the counts incomplete" {
+    compile plugin.so hazards/library.c -shared -fPIC
+    compile from_memory report/from_memory.c
+    run -0 bounded "${as_user[@]}" ./cyglaunch -q -o out ./from_memory plugin.so
+    load_profile
+    assert_json '.counts_complete == false and (.incomplete_because[0] | test("memfd:plugin"))'
 }
 
 @test "a setuid program is refused" {
@@ -40,5 +49,6 @@ build_setuid() {
     MARK=kept run --separate-stderr -0 bounded "${as_user[@]}" ./cyglaunch -o out ./privileged ./setuid
     assert_equal "$output" $'renamed: user 65533, kept\n./privileged: user 65534, kept'
     load_profile
+    assert_json '.counts_complete == false'
     assert_as_stated
 }

@@ -9,6 +9,7 @@
 #include "launcher/probes/copies.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/target_memory.h"
+#include "launcher/probes/unreadable.h"
 
 static void note_samples_only(struct tracer *tracer, const char *what, struct error *why,
                               bool loses_calls)
@@ -23,14 +24,11 @@ void plant_note_samples_only(struct tracer *tracer, const char *what, struct err
     note_samples_only(tracer, what, why, true);
 }
 
-/* A module out of scope has no counts to lose, but the loader's probe announces the -l libraries.
- */
+/* A module out of scope has no counts to lose, but the loader's probe announces those that have. */
 static void give_up(struct tracer *tracer, struct planting *planting, struct error *why)
 {
     const struct module *module = planting->module;
-    note_samples_only(tracer, module->path, why,
-                      module->in_scope ||
-                          (module->is_loader && tracer->modules.scope->libraries.count));
+    note_samples_only(tracer, module->path, why, module->in_scope || module->is_loader);
     planting->placed.plan = NULL;
 }
 
@@ -274,8 +272,10 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
         drain_thread(&tracer->drain, other);
     if (loader_is_midway(space))
         return true;
-    if (!maps_are_fresh)
+    if (!maps_are_fresh) {
         space_refresh(space, thread->tid);
+        unreadable_mark_libraries(space, thread->tid);
+    }
     if (space_forget_unmapped(space))
         tracer_each_in(other, tracer, space)
             if (other->track)

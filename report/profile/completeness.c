@@ -14,6 +14,21 @@ bool completeness_note_tells_of_loss(const char *text)
     return false;
 }
 
+/* As after --paused, in release 0.1.0, which wrote no note for that. */
+static bool program_got_no_probes(const struct profile *profile,
+                                  const struct profile_recording *recording)
+{
+    for (size_t i = profile->processes.count; i-- > 0;) {
+        const struct profile_process *process = &profile->processes.items[i];
+        if (&profile->recordings.items[process->recording] != recording)
+            break;
+        array_each(mapping, &process->mappings)
+            if (mapping->module == process->executable && mapping->unprobed)
+                return true;
+    }
+    return false;
+}
+
 /* Why the run's own record shows that calls are missing, or NULL. The caller frees it. */
 static char *loss_in_run(const struct profile_recording *recording, bool has_note)
 {
@@ -40,10 +55,14 @@ void completeness_judge(struct merge *merge, struct profile_recording *recording
     array_each(note, notes)
         merge_reason(merge, *note);
     AUTO_FREE char *loss = loss_in_run(recording, notes->count);
+    if (!loss && !notes->count && !evidence->writer_marks &&
+        program_got_no_probes(merge->profile, recording))
+        loss = memory_string("A program never got its probes.");
     if (loss)
         merge_reason(merge, loss);
     recording->incomplete_because = notes->count ? notes->items[0] : merge_text(merge, loss);
-    /* Release 0.1.0 left no trace of a start with --paused, or of a child that it detached. */
+    /* Release 0.1.0 left no trace of a late start after --paused, or of a child that it detached.
+     */
     bool vouched = evidence->writer_marks || (evidence->main_counted && !evidence->has_children);
     recording->counts = recording->incomplete_because ? COUNTS_INCOMPLETE
                         : vouched                     ? COUNTS_COMPLETE
