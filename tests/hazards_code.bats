@@ -93,11 +93,11 @@ recursion_counts_once() {
 }
 
 @test "a program that copies its own code" {
-    hazard own_code copy
+    hazard own_code copy write_copy
 }
 
-@test "a program that rewrites its own code" {
-    hazard own_code rewrite
+@test "a program that rewrites or checksums its own code" {
+    hazard own_code rewrite checksum
 }
 
 @test "dlopen, dlclose and another library at the same address" {

@@ -152,6 +152,7 @@ void code_init(struct code *code, const struct planner_input *input)
 void code_free(struct code *code)
 {
     array_free(&code->parts);
+    array_free(&code->stackless);
     free(code->facts);
     free(code->entries);
     free(code->called);

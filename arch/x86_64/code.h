@@ -44,14 +44,16 @@ struct part {
     bool falls_through;
     bool unproven; /* It has code that control flow was not followed to. */
     bool hidden_exit;
+    bool has_deep_data; /* It uses the stack below the red zone. */
     bool uses_ring_register;
 
     /* Only in an owner. */
     bool has_labels, has_table;
-    bool loops_indirectly; /* A jump table leads to its entry. */
-    bool opaque;           /* Control may arrive at any of its instructions. */
-    bool results;          /* Its exits log EVENT_RESULT. */
-    bool stores;           /* Its stores log EVENT_VALUE. */
+    bool loops_indirectly;   /* A jump table leads to its entry. */
+    bool opaque;             /* Control may arrive at any of its instructions. */
+    bool has_stackless_exit; /* One of its exits leaves no free stack for a probe. */
+    bool results;            /* Its exits log EVENT_RESULT. */
+    bool stores;             /* Its stores log EVENT_VALUE. */
     bool watched;
     bool entered;    /* Its entry is probed. */
     bool complete;   /* And so are all its exits. */
@@ -61,6 +63,8 @@ struct part {
     link_addr own_hook_call; /* Where it reports its own entry, or 0. */
     const char *reason;      /* Why it is not complete. */
 };
+
+typedef ARRAY(struct part *) part_list;
 
 enum reference_kind {
     REFERENCE_JUMP,
@@ -80,6 +84,11 @@ struct reference {
 
 typedef ARRAY(struct reference) reference_array;
 
+/* An instruction before which no stub may use the stack. */
+struct stackless {
+    link_addr address;
+};
+
 struct code {
     const struct planner_input *input;
     ARRAY(struct part) parts;        /* One for each function of the input. */
@@ -89,7 +98,8 @@ struct code {
     atomic_uchar *called; /* A bit for each byte: a function that starts here is called directly. */
     uint8_t *entries;     /* A bit for each byte: a function starts here. */
     uint64_t size;        /* Of what is to be decoded. */
-    struct decoder *decoder; /* For the planning thread. */
+    ARRAY(struct stackless) stackless; /* By address. */
+    struct decoder *decoder;           /* For the planning thread. */
 };
 
 void code_init(struct code *code, const struct planner_input *input);

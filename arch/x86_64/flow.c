@@ -1,6 +1,7 @@
 #include "arch/x86_64/flow.h"
 
-#include "arch/x86_64/values.h"
+#include "arch/x86_64/code_as_data.h"
+#include "arch/x86_64/stack_use.h"
 
 #define PADDING_ALIGNMENT 16
 
@@ -28,11 +29,11 @@ static void note_operand(struct walker *walker, struct part *part,
                        code_holds(code, target);
     if (!by_lea && !by_constant) {
         if (proven && form->is_relative && code_holds(code, target) &&
-            values_reads_past_mark(code, walker->decoder, target, form))
+            code_as_data_reads_past_mark(code, walker->decoder, target, form))
             refer(walker, part, REFERENCE_ACCESS, target);
     } else if (!code_is_entry(code, target)) {
         refer(walker, part, proven && by_lea ? REFERENCE_ADDRESS : REFERENCE_CONSTANT, target);
-    } else if (proven && values_used_as_data(code, walker->decoder, part, instruction)) {
+    } else if (proven && code_as_data_follows(code, walker->decoder, instruction)) {
         refer(walker, part, REFERENCE_ACCESS, target);
     }
 }
@@ -84,6 +85,7 @@ static void note(struct walker *walker, struct part *part, const struct instruct
         note_call(walker, part, instruction);
     if (notable)
         *code_facts(walker->code, instruction->address) |= FACT_NOTABLE;
+    part->has_deep_data |= stack_use_is_deep(instruction);
     part->uses_ring_register |= form->uses_ring_register;
 }
 

@@ -3,8 +3,6 @@
 #include "arch/x86_64/opcodes.h"
 #include "arch/x86_64/tactics.h"
 
-typedef ARRAY(struct part *) part_list;
-
 static bool goes_to(const struct code *code, const struct instruction *instruction,
                     const address_array *hook)
 {

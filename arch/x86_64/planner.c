@@ -116,8 +116,6 @@ static void probe_body(struct layout *layout, struct part *owner)
         }
 }
 
-typedef ARRAY(struct part *) part_list;
-
 /* The function and those that it reaches by direct tail calls, which return its result for it. */
 static part_list tail_callees(const struct code *code, struct part *start)
 {

@@ -4,6 +4,7 @@
 
 #include "arch/x86_64/go.h"
 #include "arch/x86_64/jump_tables.h"
+#include "arch/x86_64/stack_use.h"
 #include "arch/x86_64/values.h"
 
 static bool leaves(const struct code *code, const struct part *part,
@@ -25,14 +26,19 @@ static bool leaves(const struct code *code, const struct part *part,
 
 void sites_classify(struct code *code)
 {
+    AUTO_ARRAY part_list switchers = {0};
     array_each(part, &code->parts) {
         if (!part->decoded)
             continue;
         code_each(address, code, part, FACT_NOTABLE)
         {
             struct instruction instruction = code_instruction(code, part, address);
-            if (leaves(code, part, &instruction))
+            if (leaves(code, part, &instruction)) {
+                if (instruction.form.flow == FLOW_NEXT &&
+                    !(switchers.count && *array_last(&switchers) == part->owner))
+                    array_push(&switchers, part->owner);
                 continue;
+            }
             *code_facts(code, address) &= ~FACT_NOTABLE;
             /* The parts may have been joined after this jump was followed. */
             if (flow_is_direct_jump(instruction.form.flow))
@@ -41,6 +47,7 @@ void sites_classify(struct code *code)
         /* Code that nothing is seen to reach shows that a jump's targets were missed. */
         part->owner->opaque |= part->unproven && part->owner->jumps_indirect;
     }
+    stack_use_survey(code, &switchers);
     array_each(part, &code->parts)
         if (part->decoded && part->owner->opaque)
             for (link_addr at = part->start; at < part->end; at++)
@@ -58,6 +65,8 @@ const char *sites_doubt(const struct code *code, const struct part *owner)
 {
     if (owner->opaque)
         return "it has an indirect jump whose targets are not known";
+    if (owner->has_stackless_exit)
+        return "one of its exits leaves no free stack for a probe";
     for (const struct part *part = owner; part; part = part->next) {
         if (part->undecodable)
             return "it has an instruction that cannot be decoded";
@@ -129,14 +138,27 @@ static struct departure direct_departure(const struct code *code, const struct p
     return departure;
 }
 
+static struct departure stack_departure(const struct code *code, const struct part *part,
+                                        const struct instruction *load)
+{
+    struct departure departure = {.logs_out = stack_use_allows_log(code, load->address),
+                                  .logs_in = stack_use_allows_log(code, load->end)};
+    if (departure.logs_in && values_unwinds(code, part, load))
+        departure.kind = DEPARTURE_UNWIND;
+    else if (departure.logs_out || departure.logs_in)
+        departure.kind = DEPARTURE_SWITCH;
+    return departure;
+}
+
 struct departure sites_departure(const struct code *code, const struct part *part,
                                  const struct instruction *instruction)
 {
     if (!(*code_facts(code, instruction->address) & FACT_NOTABLE))
         return (struct departure){0};
     if (instruction->form.flow == FLOW_NEXT)
-        return (struct departure){
-            .kind = values_unwinds(code, part, instruction) ? DEPARTURE_UNWIND : DEPARTURE_SWITCH};
+        return stack_departure(code, part, instruction);
+    if (!stack_use_allows_log(code, instruction->address))
+        return (struct departure){0};
 
     const struct part *owner = part->owner;
     struct departure departure = {.logs_result = owner->results};

@@ -18,8 +18,9 @@ enum departure_kind {
 struct departure {
     enum departure_kind kind;
     link_addr slot;
-    bool logs_frame;  /* EVENT_EXIT or EVENT_TAIL */
-    bool logs_result; /* EVENT_RESULT */
+    bool logs_frame;        /* EVENT_EXIT or EVENT_TAIL */
+    bool logs_result;       /* EVENT_RESULT */
+    bool logs_out, logs_in; /* EVENT_SWITCH_OUT before it, and EVENT_SWITCH_IN after it. */
 };
 
 /* Keeps FACT_NOTABLE only on the instructions that do leave, and finds the opaque functions. */

@@ -111,10 +111,14 @@ static void emit_instruction(struct builder *builder, const struct instruction *
     struct assembler *assembler = &builder->assembler;
     struct departure departure = sites_departure(builder->code, builder->part, instruction);
     if (departure.kind == DEPARTURE_SWITCH) {
-        uint32_t id = builder->part->owner->function->pops_return ? SWITCH_POPS_RETURN : 0;
-        assembler_log(assembler, instruction->address, EVENT_SWITCH_OUT, id, NULL);
+        /* One that pops a context has the return address in that, as swapcontext does. */
+        bool pops_return = builder->part->owner->function->pops_return || !departure.logs_out;
+        uint32_t id = pops_return ? SWITCH_POPS_RETURN : 0;
+        if (departure.logs_out)
+            assembler_log(assembler, instruction->address, EVENT_SWITCH_OUT, id, NULL);
         assembler_relocate(assembler, instruction);
-        assembler_log(assembler, instruction->end, EVENT_SWITCH_IN, id, NULL);
+        if (departure.logs_in)
+            assembler_log(assembler, instruction->end, EVENT_SWITCH_IN, id, NULL);
     } else if (departure.kind == DEPARTURE_UNWIND) {
         assembler_relocate(assembler, instruction);
         assembler_log(assembler, instruction->end, EVENT_LAND, LAND_DEPTH_UNKNOWN, NULL);

@@ -3,7 +3,6 @@
 #define MAX_LOOK_BACK 4096
 #define MAX_DERIVATIONS 8
 #define MAX_LOOK_AHEAD 12
-#define ARGUMENT_REGISTERS 0x3c6 /* rcx, rdx, rsi, rdi, r8 and r9 */
 
 static bool holds(uint32_t registers, unsigned machine_register)
 {
@@ -135,38 +134,4 @@ bool values_unwinds(const struct code *code, const struct part *part,
     link_addr distance = load->target - label.target;
     return label.target - frame.target == sizeof(target_addr) &&
            (distance == sizeof(target_addr) || distance == 2 * sizeof(target_addr));
-}
-
-bool values_reads_past_mark(const struct code *code, struct decoder *decoder, link_addr address,
-                            const struct form *access)
-{
-    return !access->is_narrow || code_skip_end_branch(code, decoder, address) == address;
-}
-
-bool values_used_as_data(const struct code *code, struct decoder *decoder, const struct part *part,
-                         const struct instruction *load)
-{
-    uint32_t holders = load->form.writes & ~(1U << REGISTER_RSP);
-    struct instruction next = *load;
-    const struct form *form = &next.form;
-    for (unsigned i = 0; holders && i < MAX_LOOK_AHEAD; i++) {
-        if (next.end >= part->end || !part_decode(part, decoder, next.end, &next))
-            return false;
-        bool is_argument = holds(holders, REGISTER_RDI) || holds(holders, REGISTER_RSI);
-        if (form->flow != FLOW_NEXT)
-            return is_argument &&
-                   code_calls_one_of(code, decoder, &next, &code->input->handle_bytes);
-        if (form->operation == OPERATION_FILLER)
-            continue;
-        if (form->has_memory && holds(holders, form->base))
-            return next.target || values_reads_past_mark(code, decoder, load->target, form);
-        if (form->operation == OPERATION_COPY_STRING)
-            return is_argument;
-        if ((form->operation == OPERATION_ADJUST || form->operation == OPERATION_ADD) &&
-            form->reads & holders)
-            return true;
-        bool copies = form->operation == OPERATION_MOVE && holds(holders, form->source);
-        holders = copies ? holders | form->writes : holders & ~form->writes;
-    }
-    return false;
 }

@@ -3,6 +3,8 @@
 
 #include "arch/x86_64/code.h"
 
+#define ARGUMENT_REGISTERS 0x3c6 /* rcx, rdx, rsi, rdi, r8 and r9 */
+
 /* The last instruction before `address` that gives the register its value, looking through copies
  * from other registers. It does not look past a call or a jump. */
 bool values_origin(const struct code *code, const struct part *part, link_addr address,
@@ -17,13 +19,3 @@ bool values_switch_stacks(const struct code *code, const struct part *part,
  * of a nested function. */
 bool values_unwinds(const struct code *code, const struct part *part,
                     const struct instruction *load);
-
-/* Whether the function's address that `load` takes is then read through, computed with, or passed
- * to a function that copies or unprotects bytes. A program that does so handles that code as data.
- */
-bool values_used_as_data(const struct code *code, struct decoder *decoder, const struct part *part,
-                         const struct instruction *load);
-
-/* Whether an access at `address` sees more than an endbr64, which is never patched. */
-bool values_reads_past_mark(const struct code *code, struct decoder *decoder, link_addr address,
-                            const struct form *access);

@@ -70,7 +70,10 @@ static bool is_standard_thrower(const char *name)
 static void add_if_well_known(struct gatherer *gatherer, const char *name, link_addr address)
 {
     static const char *const RETURN_TWICE[] = {"setjmp", "sigsetjmp", "getcontext", NULL};
-    static const char *const HANDLE_BYTES[] = {"memcpy", "memmove", "memcpy_chk", "mprotect", NULL};
+    static const char *const HANDLE_BYTES[] = {"memcpy",        "memmove", "mempcpy", "memcpy_chk",
+                                               "memmove_chk",   "memcmp",  "bcmp",    "mprotect",
+                                               "pkey_mprotect", "write",   "pwrite",  "pwrite64",
+                                               "fwrite",        "send",    "crc32",   NULL};
     static const char *const NEVER_RETURN[] = {
         "abort",     "exit",          "assert_fail", "stack_chk_fail", "longjmp", "longjmp_chk",
         "cxa_throw", "Unwind_Resume", "cxa_rethrow", "ZSt9terminatev", NULL};
