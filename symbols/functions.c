@@ -40,7 +40,9 @@ static void add_function(struct builder *builder, link_addr address, const struc
     bool bare_label = name && name->kind == CANDIDATE_LABEL && !starts_fde;
     uint64_t size = name ? name->size : 0;
 
-    bool inside_another = address < builder->claimed_end && (!size || bare_label);
+    /* glibc before 2.26 names the middle of each cancellable call, such as __read_nocancel. */
+    bool inside_another = address < builder->claimed_end &&
+                          (!size || bare_label || size < builder->claimed_end - address);
     bool inner_label = bare_label && name->local && !size && builder->open_function;
     if (!builder->code_end || (!name && !fde) || inside_another || inner_label)
         return;
@@ -68,6 +70,7 @@ static void add_function(struct builder *builder, link_addr address, const struc
                    .parent = (uint32_t)image->functions.count,
                    .fragment = bare_label || is_start || (name && name->kind == CANDIDATE_PLT) ||
                                (fde && !entered_by_call(image, fde, address)),
+                   .may_end_sooner = !stated && !fde && !image_section(image, ".symtab"),
                });
 }
 

@@ -27,6 +27,9 @@ struct image_function {
      * a program's first instruction, a bare label, or code that begins with a frame already built.
      */
     bool fragment;
+    /* Nothing states its size, and the file lacks the names of its static functions. So the code up
+     * to the next name may be another's. */
+    bool may_end_sooner;
 };
 
 struct image_section {

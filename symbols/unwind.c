@@ -17,6 +17,9 @@
 /* The loader's and musl's first instructions have no FDE, and end within this many bytes. */
 #define ENTRY_CODE_SIZE 80
 
+/* How far up the stack a root is looked for, from a frame that never returns. */
+#define MAX_WORDS_TO_ROOT 24
+
 /* How often one stack may lead to a lower address: signal stacks and Go's system stack do. */
 #define MAX_STACK_SWITCHES 64
 
@@ -146,6 +149,41 @@ static bool step_by_prologue(struct walk *walk, struct image *image,
     return true;
 }
 
+static bool step_by_epilogue(struct walk *walk, target_addr pc)
+{
+    const struct unwind_target *target = walk->target;
+    const struct unwind_registers *registers = walk->registers;
+    unsigned number = target->frame_pointer;
+    target_addr pointer = registers->known >> number & 1 ? registers->values[number] : 0;
+    target_addr slot, pointer_slot;
+    if (!target->find_return(target->context, pc, registers->values[UNW_REG_SP], pointer, &slot,
+                             &pointer_slot))
+        return false;
+    if (pointer_slot && read_word(walk, pointer_slot, &pointer))
+        set_register(walk->registers, number, pointer);
+    return return_through(walk, slot, false);
+}
+
+static bool is_entry_code(const struct image *image, link_addr address)
+{
+    return image && image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE;
+}
+
+/* The functions that call main and a thread's routine never return, so their frames have no known
+ * size. They are small, though, and the first code of the program or the thread called them. */
+static bool is_next_to_root(const struct walk *walk)
+{
+    const struct unwind_target *target = walk->target;
+    target_addr sp = walk->registers->values[UNW_REG_SP], pc;
+    struct unwind_code code;
+    for (size_t i = 0; i < MAX_WORDS_TO_ROOT && read_word(walk, sp + i * WORD, &pc); i++)
+        if (target->follows_call(target->context, pc) &&
+            target->find_code(target->context, pc, &code) &&
+            (is_entry_code(code.image, pc - code.bias) || target->halts(target->context, pc)))
+            return true;
+    return false;
+}
+
 /* Each guess counts only if a call precedes the return address that it gives. */
 static enum step step_without_tables(struct walk *walk, const struct unwind_code *code,
                                      struct unwind_frame *frame)
@@ -153,8 +191,14 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     struct image *image = code->image;
     link_addr pc = frame->pc - code->bias, address = unwind_frame_address(frame) - code->bias;
     const struct image_function *function = function_at(image, address);
-    if ((image_entry(image) && address - image_entry(image) < ENTRY_CODE_SIZE) ||
-        is_named(function, "libc_start_main_stage2") ||
+    if (walk->target->leave_signal_frame(walk->target->context, frame->pc,
+                                         walk->registers->values[UNW_REG_SP],
+                                         walk->registers->values)) {
+        walk->registers->known = (UINT64_C(1) << walk->target->register_count) - 1;
+        frame->interrupted = frame->signal_frame = true;
+        return STEP_INTERRUPTED;
+    }
+    if (is_entry_code(image, address) || is_named(function, "libc_start_main_stage2") ||
         (is_named(function, "__clone") && !frame->interrupted))
         return STEP_ROOT;
     /* A fiber from makecontext returns to the first byte of a function. */
@@ -162,9 +206,9 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     if (next && next->address == pc &&
         !walk->target->follows_call(walk->target->context, frame->pc)) {
         frame->interrupted = true;
-        return is_named(next, "__restore_rt") ? STEP_FAILED : STEP_ROOT;
+        return STEP_ROOT;
     }
-    if (step_by_prologue(walk, image, function, pc))
+    if (step_by_epilogue(walk, frame->pc) || step_by_prologue(walk, image, function, pc))
         return STEP_CALLER;
 
     target_addr sp = walk->registers->values[UNW_REG_SP];
@@ -176,7 +220,9 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     if (is_named(function, "clone") || is_named(function, "clone3") ||
         is_named(function, "__clone"))
         return STEP_ROOT;
-    return follow_frame_pointer(walk, sp, true) ? STEP_CALLER : STEP_FAILED;
+    if (follow_frame_pointer(walk, sp, true))
+        return STEP_CALLER;
+    return is_next_to_root(walk) ? STEP_ROOT : STEP_FAILED;
 }
 
 static enum step step(struct walk *walk, const struct unwind_code *code, struct unwind_frame *frame)

@@ -29,6 +29,13 @@ struct unwind_target {
     /* As prologue_read in arch/frame.h. */
     bool (*read_prologue)(void *context, const uint8_t *code, size_t size, uint64_t *frame_size,
                           uint64_t *saved_pointer);
+    /* For code with no symbols either, as in arch/untabled.h. `find_return` gives the slots of the
+     * return address and of the saved frame pointer, or 0 for that. */
+    bool (*find_return)(void *context, target_addr pc, target_addr sp, target_addr frame_pointer,
+                        target_addr *slot, target_addr *pointer_slot);
+    bool (*halts)(void *context, target_addr pc);
+    /* If `pc` is a signal trampoline, replaces `values` with the interrupted registers. */
+    bool (*leave_signal_frame)(void *context, target_addr pc, target_addr sp, uint64_t *values);
     unsigned register_count, frame_pointer;
 };
 

@@ -1,6 +1,6 @@
 #include "launcher/sampling/backtrace.h"
 
-#include "arch/frame.h"
+#include "arch/untabled.h"
 #include "base/clock.h"
 
 #define DEFAULT_COPY_SIZE (UINT64_C(16) << 10)
@@ -18,6 +18,8 @@ void backtrace_free(struct backtrace *backtrace)
         unwinder_free(backtrace->unwinder);
     if (backtrace->prologues)
         prologue_reader_free(TAKE(backtrace->prologues));
+    if (backtrace->untabled)
+        untabled_reader_free(TAKE(backtrace->untabled));
     array_free(&backtrace->frames);
     array_free(&backtrace->copy);
     backtrace->unwinder = NULL;
@@ -127,6 +129,57 @@ static bool read_prologue(void *context, const uint8_t *code, size_t size, uint6
     return prologue_read(backtrace->prologues, code, size, frame_size, saved_pointer);
 }
 
+/* From the file, since a probe may have replaced the bytes. Empty for generated code. */
+static struct code_position code_at(const struct backtrace *backtrace, target_addr pc)
+{
+    const struct mapping *mapping = space_mapping_at(backtrace->space, pc);
+    size_t count = 0;
+    const struct image_segment *segment =
+        mapping && mapping->module ? image_segments(mapping->module->image, &count) : NULL;
+    for (; count--; segment++) {
+        size_t offset = pc - mapping->bias - segment->address;
+        if (offset < segment->file_size)
+            return (struct code_position){segment->bytes, segment->file_size, offset};
+    }
+    return (struct code_position){0};
+}
+
+static struct untabled_reader *untabled_reader_of(struct backtrace *backtrace)
+{
+    if (!backtrace->untabled)
+        backtrace->untabled = untabled_reader_new();
+    return backtrace->untabled;
+}
+
+static bool find_return(void *context, target_addr pc, target_addr sp, target_addr frame_pointer,
+                        target_addr *slot, target_addr *pointer_slot)
+{
+    struct untabled_reader *reader = untabled_reader_of(context);
+    untabled_start(reader, code_at(context, pc), sp, frame_pointer);
+    for (struct frame_slots slots; untabled_next_return(reader, &slots);) {
+        target_addr caller;
+        if (read_stack(context, slots.return_address, &caller, sizeof caller) &&
+            (follows_call(context, caller) ||
+             untabled_returns_from_signal(code_at(context, caller)))) {
+            *slot = slots.return_address;
+            *pointer_slot = slots.frame_pointer;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool halts(void *context, target_addr pc)
+{
+    return untabled_halts(untabled_reader_of(context), code_at(context, pc));
+}
+
+static bool leave_signal_frame(void *context, target_addr pc, target_addr sp, uint64_t *values)
+{
+    return untabled_returns_from_signal(code_at(context, pc)) &&
+           untabled_interrupted_registers(sp, read_stack, context, values);
+}
+
 bool backtrace_unwind(struct backtrace *backtrace)
 {
     if (!backtrace->unwinder)
@@ -138,6 +191,9 @@ bool backtrace_unwind(struct backtrace *backtrace)
         .find_code = find_code,
         .follows_call = follows_call,
         .read_prologue = read_prologue,
+        .find_return = find_return,
+        .halts = halts,
+        .leave_signal_frame = leave_signal_frame,
         .register_count = DWARF_REGISTER_COUNT,
         .frame_pointer = DWARF_FRAME_POINTER,
     };

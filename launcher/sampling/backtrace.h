@@ -10,6 +10,7 @@ struct backtrace {
 
     struct unwinder *unwinder;
     struct prologue_reader *prologues;
+    struct untabled_reader *untabled;
     struct space *space;
     tid_t tid;
     struct unwind_registers registers;

@@ -1,5 +1,6 @@
 #include "launcher/sampling/stacks.h"
 
+#include "arch/untabled.h"
 #include "launcher/sampling/jit.h"
 #include "launcher/sampling/recursion.h"
 
@@ -114,6 +115,23 @@ void stacks_charge(struct stacks *stacks, const struct place *place, uint64_t co
     sum->ns += ns;
 }
 
+/* Where a function's size is not known, only the code that it leads to is given its name. */
+static uint32_t function_running_at(struct image *image, link_addr address)
+{
+    uint32_t index = image_function_at(image, address);
+    size_t count, size;
+    const struct image_function *function =
+        index == NO_INDEX ? NULL : &image_functions(image, &count)[index];
+    if (!function || !function->may_end_sooner)
+        return index;
+    struct untabled_reader *reader = untabled_reader_new();
+    bool is_reached = untabled_reaches(
+        reader, (struct code_position){image_bytes_at(image, function->address, &size),
+                                       function->size, address - function->address});
+    untabled_reader_free(reader);
+    return is_reached ? index : NO_INDEX;
+}
+
 static void write_node(struct stacks *stacks, struct stack_node *node)
 {
     struct modules *modules = stacks->modules;
@@ -129,7 +147,7 @@ static void write_node(struct stacks *stacks, struct stack_node *node)
     if (module) {
         image_fetch_debug_file(module->image);
         frame.module = module_record(modules, module);
-        uint32_t function = image_function_at(module->image, frame.address);
+        uint32_t function = function_running_at(module->image, frame.address);
         if (function != NO_INDEX)
             frame.function = module_function_record(modules, module, function);
         source_lines_want(stacks->lines, module, frame.address);
