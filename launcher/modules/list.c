@@ -70,11 +70,12 @@ static struct error *list_library(char *line, struct scope *scope, FILE *out)
         return NULL;
     end[-1] = '\0';
     AUTO_FREE char *path = arrow || strchr(name, '/') ? realpath(name, NULL) : NULL;
-    if (!path || !scope_has_library(scope, path))
+    if (!path)
         return NULL;
     struct image *image = NULL;
     TRY(open_image(path, &image));
-    list_module(image, scope, out);
+    if (scope_has_library(scope, path, image))
+        list_module(image, scope, out);
     image_close(image);
     return NULL;
 }

@@ -86,7 +86,8 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
     bool is_file = module->path[0] == '/'; /* The vDSO never gets probes. */
     if (!module->planned)
         module->is_own =
-            (is_file && scope_has_library(modules->scope, module->path)) || module->is_executable;
+            (is_file && scope_has_library(modules->scope, module->path, module->image)) ||
+            module->is_executable;
     module->in_scope = module->is_own && !modules->scope->sample_only;
     module->planned = true;
     if (module->in_scope)

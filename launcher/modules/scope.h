@@ -4,6 +4,7 @@
 #include "arch/planner.h"
 #include "base/array.h"
 #include "base/types.h"
+#include "symbols/image.h"
 #include "symbols/naming.h"
 
 struct glob {
@@ -25,6 +26,8 @@ static inline bool scope_plants(const struct scope *scope)
     return !scope->sample_only || scope->heap;
 }
 
-/* Both mark the globs that match. A function matches by any of its names. */
-bool scope_has_library(struct scope *scope, const char *path);
+/* Both mark the globs that match. A function matches by any of its names. A library matches by its
+ * path, its file name, or the name that programs link it by; `image` is NULL if it is unreadable.
+ */
+bool scope_has_library(struct scope *scope, const char *path, const struct image *image);
 bool scope_has_function(struct scope *scope, struct function_names names);

@@ -32,7 +32,7 @@ void unreadable_mark_libraries(const struct space *space, tid_t tid)
     array_each(mapping, &space->mappings) {
         const struct map *map =
             mapping->module || !mapping->inode ? NULL : maps_find(&space->maps, mapping->start);
-        if (!map || !is_library(space, map) || !scope_has_library(modules->scope, map->path))
+        if (!map || !is_library(space, map) || !scope_has_library(modules->scope, map->path, NULL))
             continue;
         AUTO_FREE char *note =
             memory_format("%s has no probes and no names: its file cannot be read.", map->path);

@@ -47,7 +47,8 @@ static void write_levels(struct modules *modules, struct lines *dwarf, const str
 static struct wanted_line *write_module(struct modules *modules, struct wanted_line *wanted)
 {
     struct module *module = wanted->key.module;
-    bool own = module->is_executable || scope_has_library(modules->scope, module->path);
+    bool own =
+        module->is_executable || scope_has_library(modules->scope, module->path, module->image);
     struct lines *dwarf = own ? lines_open(module->image) : NULL;
     for (; wanted && wanted->key.module == module; wanted = wanted->hh.next)
         if (dwarf)
