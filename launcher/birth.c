@@ -142,7 +142,8 @@ void birth_first_stop(struct tracer *tracer, struct thread *child)
 /* Nothing could be named in such a program, and its stops could not be hidden from it. */
 static bool let_unreadable_go(struct tracer *tracer, struct thread *thread)
 {
-    if (thread->process->space->memory_fd >= 0 && registers_are_native(thread_registers(thread)))
+    if (space_memory_is_readable(thread->process->space->memory) &&
+        registers_are_native(thread_registers(thread)))
         return false;
     AUTO_FREE char *note = memory_format(
         "%s was not profiled: it is not a readable 64-bit program.", thread->process->command);

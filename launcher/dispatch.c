@@ -6,6 +6,7 @@
 #include "arch/ticks.h"
 #include "launcher/birth.h"
 #include "launcher/hiding/delivery.h"
+#include "launcher/hiding/forbidden_ticks.h"
 #include "launcher/hiding/memory_limits.h"
 #include "launcher/hiding/own_trap.h"
 #include "launcher/hiding/restart.h"
@@ -150,6 +151,8 @@ static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
     thread_signal_info(thread, &info);
     if (take_breakpoint(thread, &info)) {
         signal = own_trap_after_breakpoint(thread, &info);
+    } else if (forbidden_ticks_take_fault(tracer, thread, &info)) {
+        signal = 0;
     } else {
         if (signal == SIGTRAP)
             own_trap_delivered(thread);

@@ -71,6 +71,7 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     thread->state = state;
     thread->activity = activity_of(process->pid, tid);
     process->thread_count++;
+    space_memory_add_thread(process->space->memory, thread);
 
     const char *path = process->space->executable ? process->space->executable->path : "";
     thread->record = recording_add_thread(
@@ -125,6 +126,7 @@ void tracer_end_thread(struct tracer *tracer, struct thread *thread)
         arena_restore_ring(ring);
     restart_free(thread);
     activity_close(&thread->activity);
+    space_memory_remove_thread(thread->process->space->memory, thread);
     thread->state = THREAD_EXITING;
 }
 

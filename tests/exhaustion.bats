@@ -9,12 +9,12 @@ under_limit() {
     run --separate-stderr bounded bash -c "ulimit $1; exec cyglaunch -o out ./growing $2"
 }
 
-@test "out of descriptors: the program carries on, and the recording opens" {
-    under_limit '-n 40' children
-    assert_status 125
+@test "with hardly a descriptor to spare, the program is still counted" {
+    under_limit '-n 16' children
+    assert_status 0
     assert_equal "$output" '100 ended well'
-    assert_contains "$stderr" 'ran out of file descriptors'
     load_profile
+    assert_json .counts_complete
 }
 
 @test "out of memory: the program carries on, and the recording opens" {

@@ -5,6 +5,7 @@
 #include "launcher/attach/seize.h"
 #include "launcher/attach/stale_probes.h"
 #include "launcher/dispatch.h"
+#include "launcher/hiding/forbidden_ticks.h"
 #include "launcher/hiding/restart.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/plant.h"
@@ -86,14 +87,16 @@ static void survey(struct tracer *tracer)
     }
 }
 
-/* An interrupt is reported before a trap that was already on its way. */
+/* An interrupt is reported before a probe's trap or fault that was already on its way. */
 static bool has_trap_pending(struct thread *thread)
 {
-    if (!space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread))))
+    uint64_t possible = forbidden_ticks_may_fault(thread) ? signal_bit(SIGSEGV) : 0;
+    if (space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread))))
+        possible = signal_bit(SIGTRAP);
+    if (!possible)
         return false;
     AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    return procfs_field(status, "SigPnd", 16, 0) & ~thread_signal_mask(thread) &
-           signal_bit(SIGTRAP);
+    return procfs_field(status, "SigPnd", 16, 0) & ~thread_signal_mask(thread) & possible;
 }
 
 bool parking_take(struct tracer *tracer, struct thread *thread)
@@ -130,7 +133,8 @@ static enum space_fate place(struct tracer *tracer, struct thread *any)
         !plant_place(tracer, any))
         return SPACE_STAYS;
     release_all(tracer, space);
-    plant_write_stubs(tracer, space);
+    if (space_memory_is_kept_open(space->memory))
+        plant_write_stubs(tracer, space);
     return SPACE_TO_PROBE;
 }
 

@@ -12,14 +12,13 @@
 #include "launcher/target/moved_text.h"
 #include "launcher/target/procfs.h"
 
-/* The descriptor is opened at once and kept: a process that makes itself undumpable can still be
- * read through it. */
 static struct space *create(struct modules *modules, tid_t tid)
 {
     struct space *space = NEW(struct space);
     space->users = 1;
     space->modules = modules;
-    space->memory_fd = procfs_open(tid, "mem", O_RDWR);
+    space->memory = space_memory_open(tid);
+    space->memory_fd = space_memory_is_readable(space->memory) ? 0 : -1;
     return space;
 }
 
@@ -81,8 +80,7 @@ void space_release(struct space *space)
 {
     if (--space->users)
         return;
-    if (space->memory_fd >= 0)
-        close(space->memory_fd);
+    space_memory_close(space->memory);
     if (space->arena)
         arena_release(space->arena);
     if (space->heap)
@@ -300,8 +298,7 @@ target_addr space_breakpoint_to(const struct space *space, target_addr pc)
 
 size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size)
 {
-    ssize_t length = pread(space->memory_fd, out, size, (off_t)address);
-    return length < 0 ? 0 : (size_t)length;
+    return space_memory_read(space->memory, address, out, size);
 }
 
 bool space_read(void *space, target_addr address, void *out, size_t size)
@@ -311,5 +308,5 @@ bool space_read(void *space, target_addr address, void *out, size_t size)
 
 bool space_write(const struct space *space, target_addr address, const void *bytes, size_t size)
 {
-    return pwrite(space->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
+    return space_memory_write(space->memory, address, bytes, size);
 }

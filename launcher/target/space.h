@@ -6,6 +6,7 @@
 #include "launcher/modules/module.h"
 #include "launcher/target/contexts.h"
 #include "launcher/target/maps.h"
+#include "launcher/target/space_memory.h"
 
 /* A range of executable memory. */
 struct mapping {
@@ -48,7 +49,8 @@ enum space_fate {
 
 struct space {
     unsigned users;
-    int memory_fd;
+    struct space_memory *memory;
+    int memory_fd; /* Negative if the memory is not readable. */
     struct modules *modules;
     struct module *executable;
     ARRAY(struct mapping) mappings; /* By address. */
