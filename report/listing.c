@@ -89,6 +89,16 @@ const char *listing_tag(const struct listing *listing, uint32_t function)
     return named->symbol ? listing->module_tags[named->module] : NULL;
 }
 
+void listing_function(const struct listing *listing, struct table *table, enum tone tone,
+                      uint32_t index)
+{
+    const struct profile_function *function = &listing->profile->functions.items[index];
+    const char *tag = listing_tag(listing, index);
+    AUTO_FREE char *bounded =
+        function->time_is_bound ? memory_format("(at most)%s%s", tag ? " " : "", tag ?: "") : NULL;
+    table_name(table, tone, 0, function->label, bounded ?: tag);
+}
+
 void listing_share(const struct listing *listing, struct table *table, bool known, uint64_t ns)
 {
     uint64_t whole = listing->profile->total_ns;

@@ -22,6 +22,10 @@ void listing_rank(struct listing *listing, const struct view *view, enum sort_ke
 /* What follows a function's label to tell its module, or NULL. */
 const char *listing_tag(const struct listing *listing, uint32_t function);
 
+/* Ends the row of a function's own figures with its label. */
+void listing_function(const struct listing *listing, struct table *table, enum tone tone,
+                      uint32_t index);
+
 /* Add a column to the row if the listing shows that kind of figure. */
 void listing_share(const struct listing *listing, struct table *table, bool known, uint64_t ns);
 void listing_time(const struct listing *listing, struct table *table, bool known, uint64_t ns);

@@ -40,6 +40,7 @@ struct profile_function {
     bool focused;       /* Matches --focus. True for all if there is none. */
     bool count_only;    /* Its probe tells of calls but not of returns, as in Go, so it has no
                            timestamps. */
+    bool time_is_bound; /* Timed, but an exit has no probe, so a call ends at the next event. */
     bool has_calls, has_time, has_extremes; /* Where false, the figures are unknown, not zero. */
     uint64_t calls;
     uint64_t self_samples, total_samples;

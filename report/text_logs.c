@@ -7,10 +7,12 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "report/formats/cyglog.h"
+#include "report/replacement.h"
 #include "report/sink.h"
 
 struct destination {
     char *path; /* NULL if the log gets no file. */
+    int draft;  /* Where it is written if `path` holds an earlier log, or else -1. */
     UT_hash_handle hh;
 };
 
@@ -50,8 +52,9 @@ static bool holds_cyglog(int fd)
     return size == 0 || matches;
 }
 
-static struct error *empty_log(const char *path)
+static struct error *prepare_log(struct destination *destination)
 {
+    const char *path = destination->path;
     /* Merely opening a device or a pipe has effects. */
     struct stat status;
     bool is_file = lstat(path, &status) != 0 || S_ISREG(status.st_mode);
@@ -59,7 +62,22 @@ static struct error *empty_log(const char *path)
         is_file ? open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, PRIVATE_FILE) : -1;
     if (!is_file || (fd >= 0 && !holds_cyglog(fd)))
         return error_new("the program's log was not written: %s exists and is not a cyglog", path);
-    return fd < 0 || ftruncate(fd, 0) != 0 ? error_errno("cannot write %s", path) : NULL;
+    bool replaces = fd >= 0 && lseek(fd, 0, SEEK_END) > 0;
+    if (replaces)
+        destination->draft = replacement_draft(path);
+    return fd < 0 || (replaces && destination->draft < 0) ? error_errno("cannot write %s", path)
+                                                          : NULL;
+}
+
+static struct error *replace_earlier_log(const struct destination *destination)
+{
+    struct stat status;
+    AUTO_CLOSE int old = open(destination->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (old < 0 || fstat(old, &status) != 0 ||
+        replacement_commit(destination->draft, old, destination->path,
+                           status.st_mode & ACCESSPERMS) != 0)
+        return error_errno("cannot write %s", destination->path);
+    return NULL;
 }
 
 static void fail(struct writer *writer, uint32_t log, struct error *error)
@@ -87,8 +105,9 @@ static void choose_files(struct writer *writer, const struct text_logs *logs,
     }
     HASH_CLEAR(hh, by_path);
     for (uint32_t log = 1; log < writer->count; log++) {
-        const char *path = writer->destinations[log].path;
-        struct error *error = path ? empty_log(path) : NULL;
+        struct destination *destination = &writer->destinations[log];
+        destination->draft = -1;
+        struct error *error = destination->path ? prepare_log(destination) : NULL;
         if (error)
             fail(writer, log, error);
     }
@@ -109,7 +128,8 @@ static void end_section(struct writer *writer)
     if (!sink_close(&writer->sink)) {
         const char *path = writer->destinations[writer->log].path;
         struct error *error = error_errno("cannot write %s", path);
-        (void)unlink(path); /* It would pass for a whole one. */
+        if (writer->destinations[writer->log].draft < 0)
+            (void)unlink(path); /* It would pass for a whole one. */
         fail(writer, writer->log, error);
     }
 }
@@ -123,7 +143,9 @@ static void switch_to(struct writer *writer, uint32_t log)
     const char *path = log < writer->count ? writer->destinations[log].path : NULL;
     if (!path)
         return;
-    int fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    int draft = writer->destinations[log].draft;
+    int fd = draft < 0 ? open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
+                       : fcntl(draft, F_DUPFD_CLOEXEC, 0);
     if (fd < 0) {
         fail(writer, log, error_errno("cannot write %s", path));
         return;
@@ -168,6 +190,18 @@ static void put_threads(struct writer *writer, const struct profile *profile)
         fail(writer, 0, error);
 }
 
+static void commit_drafts(struct writer *writer)
+{
+    for (uint32_t log = 1; log < writer->count; log++) {
+        const struct destination *destination = &writer->destinations[log];
+        struct error *error =
+            destination->path && destination->draft >= 0 ? replace_earlier_log(destination) : NULL;
+        if (error)
+            fail(writer, log, error);
+        cleanup_close(&destination->draft);
+    }
+}
+
 struct error *text_logs_write(const struct text_logs *logs, const struct profile *profile,
                               const char *prefix, char **written)
 {
@@ -176,6 +210,7 @@ struct error *text_logs_write(const struct text_logs *logs, const struct profile
     choose_files(&writer, logs, profile, prefix);
     if (logs->count)
         put_threads(&writer, profile);
+    commit_drafts(&writer);
 
     AUTO_FREE char *first = NULL;
     size_t files = 0;

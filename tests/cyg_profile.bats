@@ -102,6 +102,15 @@ done"
     assert_equal "$(events two)" '+0first -1first -0main'
 }
 
+@test "an earlier log is kept if the new one does not fit on the disk" {
+    mkdir disk
+    unshare -rm mount -t tmpfs none disk 2>/dev/null || skip 'cannot mount in a user namespace'
+    # shellcheck disable=SC2016 # The inner shell expands it.
+    run -0 bounded unshare -rm bash -c 'mount -t tmpfs -o size=4k none disk && echo "+ 0 0x1 0x2" >disk/log &&
+        cyglaunch -q -o out ./api name "$PWD/disk/log" on first off; cat disk/log'
+    assert_contains "$output" $'No space left on device\n+ 0 0x1 0x2'
+}
+
 @test "nothing but a cyglog is overwritten" {
     echo 'my notes' >notes
     echo '+ 0 0x1 0x2' >log

@@ -58,7 +58,7 @@ content() {
 @test "-o keeps the old file when the new one does not fit the limit on file size" {
     echo old >page
     assert_refused 2 'File too large' bash -c 'ulimit -f 1; cygreport --format html -o page recording'
-    assert_equal "$(<page) $(ls -A | xargs)" 'old page recording'
+    assert_equal "$(<page) $(shopt -s dotglob && echo *)" 'old page recording'
 }
 
 @test "-o keeps the old file on a full disk" {
@@ -80,7 +80,7 @@ content() {
     done
     bounded cygreport --format flat recording | cmp - single
     cmp single twin
-    assert_equal "$(stat -c %a single twin | xargs) $(ls -A | xargs)" '640 640 linked recording single twin'
+    assert_equal "$(stat -c %a single twin | xargs) $(shopt -s dotglob && echo *)" '640 640 linked recording single twin'
 }
 
 @test "with no recording named, those of other users are passed over" {

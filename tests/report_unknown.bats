@@ -59,6 +59,13 @@ assert_flat_matches_tree() {
     assert_flat_matches_tree generate
 }
 
+@test "the time of a function with an unprobed exit is marked as a bound" {
+    compile app report/hidden_exit.c
+    profile --times ./app
+    assert_json 'named("opaque").time_is_bound and named("main").time_is_bound == null'
+    assert_contains "$stderr" 'opaque (at most)'
+}
+
 @test "Go under --times has the times of its samples, or none" {
     compile busy report/busy.go
     profile --times ./busy

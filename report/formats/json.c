@@ -156,6 +156,8 @@ static json_object *function_row(const struct profile *profile,
     set_if(row, "total_ns", function->has_time, function->total_ns);
     set_if(row, "min_ns", function->has_extremes, function->min_ns);
     set_if(row, "max_ns", function->has_extremes, function->max_ns);
+    if (function->time_is_bound)
+        set(row, "time_is_bound", json_object_new_boolean(true));
     if (function->reason)
         set(row, "reason", new_text(function->reason));
     return row;

@@ -248,6 +248,8 @@ void profile_compute_totals(struct profile *profile)
         function->has_time = profile->time_source == TIME_TIMESTAMPS
                                  ? function->has_calls && !function->count_only
                                  : profile->sample_count != 0;
+        function->time_is_bound = profile->time_source == TIME_TIMESTAMPS && function->has_time &&
+                                  function->coverage == COVERAGE_ENTRY_ONLY;
         profile->total_ns += function->self_ns;
     }
 }

@@ -50,7 +50,7 @@ void section_flat(const struct profile *profile, const struct view *view, FILE *
             listing_time(&listing, &table, function->has_extremes, function->min_ns);
             listing_time(&listing, &table, function->has_extremes, function->max_ns);
         }
-        table_name(&table, TONE_PLAIN, 0, function->label, listing_tag(&listing, *index));
+        listing_function(&listing, &table, TONE_PLAIN, *index);
     }
     listing_more(&table, listing.left_out, NULL);
     table_print(&table, out);

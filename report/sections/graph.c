@@ -101,7 +101,7 @@ void section_graph(const struct profile *profile, const struct view *view, FILE 
         listing_time(&listing, &table, function->has_time, function->total_ns);
         listing_time(&listing, &table, function->has_time, function->self_ns);
         listing_calls(&listing, &table, function->has_calls, function->calls);
-        table_name(&table, TONE_STRONG, 0, function->label, listing_tag(&listing, *index));
+        listing_function(&listing, &table, TONE_STRONG, *index);
         for (uint32_t i = callees.first[*index]; i < callees.first[*index + 1]; i++)
             add_edge(&listing, &table, callees.edges.items[i], callees.edges.items[i]->callee);
     }

@@ -84,9 +84,11 @@ void section_warnings(const struct profile *profile, const struct style *style, 
 static void tell_of_missing_timestamps(const struct profile *profile, const struct style *style,
                                        FILE *out)
 {
-    bool count_only = false, cut = false;
-    array_each(function, &profile->functions)
+    bool count_only = false, cut = false, bounded = false;
+    array_each(function, &profile->functions) {
         count_only |= function->count_only && function->seen;
+        bounded |= function->time_is_bound && function->seen;
+    }
     array_each(recording, &profile->recordings)
         cut |= recording->cut;
     if (profile->time_source == TIME_SAMPLES)
@@ -95,6 +97,10 @@ static void tell_of_missing_timestamps(const struct profile *profile, const stru
     else if (count_only)
         style_paragraph(style, out, "Go's calls cannot be timed, so their times are unknown.%s",
                         profile->sampled ? " --weight samples shows them." : "");
+    if (bounded)
+        style_paragraph(
+            style, out,
+            "Where an exit has no probe, a function's times may include some of its caller's.");
     if (cut && profile->time_source == TIME_TIMESTAMPS)
         style_paragraph(style, out,
                         "Calls that had not returned are timed only as far as the "
