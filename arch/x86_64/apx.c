@@ -9,8 +9,6 @@
 #define PREFIX_REP 0xf3
 #define PREFIX_REPNE 0xf2
 #define REX 0x40
-#define OPCODE_STORE 0x89
-#define OPCODE_LOAD 0x8b
 
 static bool is_move_or_set_on_condition(const struct encoding *encoding)
 {

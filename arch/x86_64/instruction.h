@@ -34,6 +34,7 @@ enum operation {
 };
 
 enum machine_register {
+    REGISTER_RAX = 0,
     REGISTER_RSP = 4,
     REGISTER_RBP = 5,
     REGISTER_RSI = 6,

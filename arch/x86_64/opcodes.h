@@ -12,6 +12,8 @@ enum {
     OPCODE_PUSH_BYTE = 0x6a,
     OPCODE_SHORT_BRANCH = 0x70,
     OPCODE_BRANCH = 0x80, /* After the escape. */
+    OPCODE_STORE = 0x89,
+    OPCODE_LOAD = 0x8b,
     OPCODE_BREAKPOINT = 0xcc,
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,

@@ -4,7 +4,6 @@
 #include "arch/x86_64/tactics.h"
 
 #define PREFIX_REX 0x40
-#define OPCODE_STORE 0x89
 #define OPCODE_PUSH_REGISTER 0x50
 
 /* mov [base], register */

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "launcher/heap/ifunc.h"
+
 struct known_name {
     const char *name;
     enum allocator_role role;
@@ -95,6 +97,17 @@ static void add_watch(link_addr address, enum allocator_role role, uint32_t firs
                                        .stores = role == ALLOCATOR_POSIX_MEMALIGN});
 }
 
+/* Each function that the resolver may choose is watched, and only the chosen one is called. */
+static void watch_choices(struct image *image, link_addr resolver, enum allocator_role role,
+                          uint32_t first_id, watch_array *watches)
+{
+    AUTO_ARRAY address_array choices = {0};
+    if (!ifunc_find_choices(image, resolver, &choices))
+        add_watch(ALLOCATOR_NOT_FOUND, role, first_id, watches);
+    array_each(choice, &choices)
+        add_watch(*choice, role, first_id, watches);
+}
+
 void allocators_watch(struct image *image, bool exported_only, uint32_t first_id,
                       watch_array *watches)
 {
@@ -108,8 +121,9 @@ void allocators_watch(struct image *image, bool exported_only, uint32_t first_id
             continue;
         const struct known_name *known =
             after(name.name, "_Z") ? find_cxx_name(name.name) : find_c_name(name.name);
-        /* What a resolver will choose is not known, so its watch is one that cannot be planted. */
-        if (known)
-            add_watch(name.type == STT_FUNC ? name.address : 0, known->role, first_id, watches);
+        if (known && name.type == STT_FUNC)
+            add_watch(name.address, known->role, first_id, watches);
+        else if (known)
+            watch_choices(image, name.address, known->role, first_id, watches);
     }
 }

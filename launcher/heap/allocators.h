@@ -18,6 +18,9 @@ enum allocator_role {
     ALLOCATOR_ROLE_COUNT
 };
 
+/* The address in the watch of an allocator whose code could not be found. It is never planted. */
+#define ALLOCATOR_NOT_FOUND 0
+
 typedef ARRAY(struct watch) watch_array;
 
 /* Adds a watch, with the id `first_id` plus its role, for each one that the image defines. With

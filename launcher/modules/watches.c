@@ -74,7 +74,10 @@ void watches_note_missing(struct modules *modules, struct module *module)
         AUTO_FREE char *note = memory_format(
             "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
             name ?: "an allocator", module->path);
-        recording_add_note(modules->writer, note);
+        /* Without malloc itself, what the other allocators add up to is not the heap. */
+        bool is_vital = watch->address == ALLOCATOR_NOT_FOUND ||
+                        watch->address == image_symbol(module->image, "malloc");
+        (is_vital ? recording_mark_heap_unknown : recording_add_note)(modules->writer, note);
     }
 }
 
