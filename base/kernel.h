@@ -1,6 +1,7 @@
 /* Facts of the kernel's interface that its headers leave out. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Results that only a tracer sees: the call will be restarted, or turned into EINTR. */
@@ -32,4 +33,10 @@ static inline uint64_t page_ceiling(uint64_t address)
 static inline uint64_t signal_bit(int signal)
 {
     return UINT64_C(1) << (signal - 1);
+}
+
+/* A standard signal merges with one that is pending. A real-time one queues behind it. */
+static inline bool signal_is_standard(int signal)
+{
+    return signal < 32;
 }

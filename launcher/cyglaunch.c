@@ -57,7 +57,7 @@ static struct error *launch(struct options *options, const char *path, int *exit
     CLEANUP(close_outputs) struct outputs *outputs = NULL;
     TRY(outputs_open(options->output, &outputs));
 
-    struct session session = {0};
+    CLEANUP(session_end) struct session session = {0};
     sigset_t inherited_mask;
     session_block_signals(&session, &inherited_mask);
     pid_t pid;
@@ -72,8 +72,8 @@ static struct error *launch(struct options *options, const char *path, int *exit
     session_start(&session, options, writer, pid, command);
     dispatch_stop(&session.tracer, pid, (struct stop){.kind = STOP_EXEC});
     struct error *error = record_and_report(&session, outputs);
-    int status = session.program_ended ? session.run.exit_status
-                                       : relay_until_exit(&session.relay, &session.signals);
+    int status = session.run.has_exit_status ? session.run.exit_status
+                                             : relay_until_exit(&session.relay, &session.signals);
     *exit_status = error ? EXIT_LAUNCHER_FAILED : status;
     return error;
 }
@@ -85,7 +85,7 @@ static struct error *attach(struct options *options, int *exit_status)
     CLEANUP(close_outputs) struct outputs *outputs = NULL;
     TRY(outputs_open(options->output, &outputs));
 
-    struct session session = {0};
+    CLEANUP(session_end) struct session session = {0};
     session_block_signals(&session, NULL);
     stop_ask_for_signals();
     rescue_arm(&session);

@@ -1,23 +1,30 @@
 #include "launcher/relay.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <sys/param.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "launcher/program.h"
+#include "launcher/target/procfs.h"
 #include "launcher/target/stop.h"
 
-/* A signal to the process group reaches the program by itself, and looks no different from one to
- * the launcher alone. So it is passed on only if the program does not get it about this soon. */
-#define GRACE_NS (20 * NS_PER_MS)
+/* The longest that a signal waits for its sender to finish. */
+#define MAX_WAIT_NS (20 * NS_PER_MS)
+#define RETRY_NS (200 * NS_PER_US)
 
-/* With the real-time ones, all that can be caught and are not about the launcher's own doings. */
-static const int RELAYED[] = {SIGHUP,   SIGINT,    SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2,
-                              SIGALRM,  SIGVTALRM, SIGPROF, SIGXCPU, SIGIO,   SIGPWR,  SIGSTKFLT,
-                              SIGWINCH, SIGCONT,   SIGTSTP, SIGTTIN, SIGTTOU};
+/* Marks a signal whose code had to be changed. It goes in si_stime, and the true code in si_utime:
+ * the kernel carries both along, and neither means anything in such a signal. */
+#define CHANGED_CODE_MARK INT64_C(0x6379676c61756e63)
+
+/* With the real-time ones, all that can be caught, but for those that the launcher handles itself:
+ * SIGCHLD, SIGBUS and SIGSYS. A fault of its own ends it whether or not the signal is blocked. */
+static const int RELAYED[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGILL,   SIGTRAP, SIGABRT, SIGFPE,
+                              SIGUSR1, SIGSEGV,   SIGUSR2, SIGPIPE,  SIGALRM, SIGTERM, SIGSTKFLT,
+                              SIGCONT, SIGTSTP,   SIGTTIN, SIGTTOU,  SIGURG,  SIGXCPU, SIGXFSZ,
+                              SIGPROF, SIGVTALRM, SIGIO,   SIGWINCH, SIGPWR};
 
 void relay_add_signals(sigset_t *set)
 {
@@ -27,54 +34,168 @@ void relay_add_signals(sigset_t *set)
         sigaddset(set, signal);
 }
 
+void relay_start(struct relay *relay, pid_t target, bool launched)
+{
+    relay->program = launched ? target : 0;
+    if (getpgid(target) == getpgrp() || launched)
+        witness_start(&relay->witness);
+}
+
+void relay_end(struct relay *relay)
+{
+    witness_end(&relay->witness);
+    array_free(&relay->queue);
+}
+
 static bool is_job_stop(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-void relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
+/* 0 if the kernel sent it, or a process outside this pid namespace. */
+static pid_t sender_of(const siginfo_t *info)
 {
-    int signal = info->si_signo;
-    relay->asked_to_stop |= is_job_stop(signal);
-
-    /* The terminal signals the whole group, but on a hangup only the leader of its session. */
-    if (info->si_code == SI_KERNEL &&
-        !(getsid(0) == getpid() && (signal == SIGHUP || signal == SIGCONT)) && signal != SIGALRM)
-        return;
-    __auto_type state = &relay->signals[signal];
-    if (state->seen_ns && now_ns - state->seen_ns < GRACE_NS && state->seen_sender == info->si_pid)
-        return;
-    state->sender = info->si_pid;
-    state->due_ns = state->due_ns ? state->due_ns : now_ns + GRACE_NS;
-    relay->next_due_ns = relay->next_due_ns ? relay->next_due_ns : state->due_ns;
+    int code = info->si_code;
+    return code == SI_USER || code == SI_QUEUE || code == SI_TKILL ? info->si_pid : 0;
 }
 
-void relay_seen(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
+/* Whether the launcher traces the process or one of its ancestors, or is such an ancestor. */
+static bool is_in_run(pid_t pid)
 {
-    if (info->si_code != SI_USER || info->si_pid == getpid())
+    uint64_t launcher = (uint64_t)getpid();
+    while (pid > 0 && (uint64_t)pid != launcher) {
+        AUTO_FREE char *status = procfs_read(pid, "status", NULL);
+        if (procfs_field(status, "TracerPid", 10, 0) == launcher)
+            return true;
+        pid = (pid_t)procfs_field(status, "PPid", 10, 0);
+    }
+    return pid > 0;
+}
+
+/* A process may name another as a signal's sender, but not under the code of kill or of the kernel.
+ * False if the receiver's queue is full. */
+static bool pass_on(pid_t receiver, siginfo_t info)
+{
+    if (info.si_code >= 0 || info.si_code == SI_TKILL) {
+        info.si_utime = info.si_code;
+        info.si_stime = CHANGED_CODE_MARK;
+        info.si_code = SI_QUEUE;
+    }
+    return syscall(SYS_rt_sigqueueinfo, receiver, info.si_signo, &info) == 0 || errno != EAGAIN;
+}
+
+void relay_restore_info(const struct thread *thread)
+{
+    siginfo_t info;
+    if (!thread_signal_info(thread, &info) || info.si_code != SI_QUEUE ||
+        info.si_stime != CHANGED_CODE_MARK)
         return;
-    __auto_type state = &relay->signals[info->si_signo];
-    state->seen_ns = now_ns;
-    state->seen_sender = info->si_pid;
-    if (state->sender == info->si_pid)
-        state->due_ns = 0;
+    info.si_code = (int)info.si_utime;
+    info.si_utime = info.si_stime = 0;
+    thread_set_signal_info(thread, &info);
+}
+
+/* The parent knows the program by the launcher's id, so that is the right sender. */
+static void pass_to_parent(const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        sigqueue(getppid(), info->si_signo, info->si_value);
+    else
+        kill(getppid(), info->si_signo);
+}
+
+/* The program has got the signal by itself, unless it has left the group. */
+static void at_group_signal(struct relay *relay, const siginfo_t *info, bool from_run)
+{
+    size_t kept = 0;
+    array_each(queued, &relay->queue)
+        if (queued->info.si_signo != info->si_signo || !signal_is_standard(info->si_signo) ||
+            sender_of(&queued->info) != sender_of(info))
+            relay->queue.items[kept++] = *queued;
+    bool merged = kept < relay->queue.count;
+    relay->queue.count = kept;
+
+    /* In the launcher's place it would have led this group, and could not have started another. */
+    pid_t group = getpgid(relay->program);
+    if (group == relay->program && getpgrp() == getpid() && !from_run)
+        kill(-group, info->si_signo);
+    else if (group != getpgrp() && merged)
+        pass_on(relay->program, *info);
+}
+
+/* What the kernel sends to the launcher alone is about the launcher, but for a hangup and for an
+ * alarm that it inherited. */
+static bool is_about_launcher(const siginfo_t *info)
+{
+    int signal = info->si_signo;
+    return info->si_code == SI_KERNEL && signal != SIGHUP && signal != SIGCONT && signal != SIGALRM;
+}
+
+bool relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
+{
+    /* A write of its own has failed. */
+    if (sender_of(info) == getpid())
+        return false;
+    bool to_group = witness_saw(&relay->witness, info), from_run = is_in_run(sender_of(info));
+
+    /* A process in the run has the launcher's id from getppid, unless it means init. */
+    if (from_run && !to_group && relay->program && getppid()) {
+        pass_to_parent(info);
+        return false;
+    }
+    if (!relay->program || relay->program_ended)
+        return !(to_group && from_run);
+    if (info->si_signo == SIGUSR1 && !to_group && !from_run)
+        return true;
+
+    relay->asked_to_stop |= is_job_stop(info->si_signo);
+    if (to_group)
+        at_group_signal(relay, info, from_run);
+    else if (!is_about_launcher(info))
+        array_push(&relay->queue, (struct relayed_signal){*info, now_ns});
+    return false;
+}
+
+static bool is_pending(int signal)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, signal);
+}
+
+/* timeout and the like signal their child and then its group. The two come so close together that
+ * they merge in a program, so the first must not be passed on while its sender is between them. */
+static bool may_be_repeated(const struct relayed_signal *queued, uint64_t now_ns)
+{
+    const siginfo_t *info = &queued->info;
+    if (!signal_is_standard(info->si_signo) || now_ns >= queued->received_ns + MAX_WAIT_NS)
+        return false;
+    AUTO_FREE char *status = sender_of(info) ? procfs_read(sender_of(info), "status", NULL) : NULL;
+    return procfs_state(status) == 'R' || is_pending(info->si_signo);
+}
+
+/* SIGCONT and the stop signals discard each other, here and in the witness. */
+static bool is_overtaken(int signal)
+{
+    if (signal == SIGCONT)
+        return is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU);
+    return is_job_stop(signal) && is_pending(SIGCONT);
 }
 
 uint64_t relay_tick(struct relay *relay, uint64_t now_ns)
 {
-    if (relay->next_due_ns && relay->next_due_ns <= now_ns) {
-        uint64_t next = UINT64_MAX;
-        for (int signal = 1; signal < NSIG; signal++) {
-            uint64_t *due = &relay->signals[signal].due_ns;
-            if (*due && *due <= now_ns) {
-                kill(relay->program, signal);
-                *due = 0;
-            }
-            next = *due ? MIN(next, *due) : next;
-        }
-        relay->next_due_ns = next == UINT64_MAX ? 0 : next;
+    size_t done = 0;
+    array_each(queued, &relay->queue) {
+        bool is_void = relay->program_ended || is_overtaken(queued->info.si_signo);
+        if (!is_void && (may_be_repeated(queued, now_ns) || !pass_on(relay->program, queued->info)))
+            break;
+        done++;
     }
-    return relay->next_due_ns ? relay->next_due_ns : UINT64_MAX;
+    relay->queue.count -= done;
+    if (!relay->queue.count)
+        return UINT64_MAX;
+    memmove(relay->queue.items, relay->queue.items + done,
+            relay->queue.count * sizeof *relay->queue.items);
+    return now_ns + RETRY_NS;
 }
 
 static bool is_in_foreground(void)
@@ -115,10 +236,11 @@ int relay_until_exit(struct relay *relay, const sigset_t *signals)
         if (waited)
             relay_program_stopped(relay, WSTOPSIG(status));
 
-        /* With no way to see what the program gets, a grace period would only delay. */
-        relay_tick(relay, UINT64_MAX);
+        uint64_t now_ns = clock_now_ns();
+        bool waits = relay_tick(relay, now_ns) != UINT64_MAX;
         siginfo_t info;
-        if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD && info.si_signo != SIGUSR1)
+        if (sigtimedwait(signals, &info, waits ? &(struct timespec){0, RETRY_NS} : NULL) > 0 &&
+            info.si_signo != SIGCHLD)
             relay_received(relay, &info, clock_now_ns());
     }
 }

@@ -1,31 +1,41 @@
-/* Signals that are sent to the launcher but meant for the program that it stands in for. */
+/* The launcher stands between a program and its parent, so it gets signals that are meant for
+ * either. The relay finds out whom each is for, and passes it on. */
 #pragma once
 
-#include <signal.h>
+#include "base/array.h"
+#include "launcher/target/thread.h"
+#include "launcher/witness.h"
 
-#include "base/types.h"
+/* A signal that is yet to be passed on to the program. */
+struct relayed_signal {
+    siginfo_t info;
+    uint64_t received_ns;
+};
 
 struct relay {
-    pid_t program;
-    struct {
-        uint64_t due_ns;  /* When to pass it on, or 0. */
-        uint64_t seen_ns; /* When the program last got it directly. */
-        pid_t sender, seen_sender;
-    } signals[NSIG];
-    uint64_t next_due_ns; /* Or 0. */
+    pid_t program; /* 0 if the launcher attached. */
+    bool program_ended;
+    struct witness witness;
+    ARRAY(struct relayed_signal) queue; /* Oldest first. */
     bool asked_to_stop;
 };
 
 /* Adds the signals that the launcher must block and hand to relay_received. */
 void relay_add_signals(sigset_t *set);
 
-void relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns);
+/* `target` has been launched, or is about to be attached to. */
+void relay_start(struct relay *relay, pid_t target, bool launched);
+void relay_end(struct relay *relay);
 
-/* The program is getting a signal. */
-void relay_seen(struct relay *relay, const siginfo_t *info, uint64_t now_ns);
+/* Returns whether the signal is meant for the launcher itself. A sender in the run is recognized
+ * only until it has been waited for. */
+bool relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns);
 
-/* Passes on those that are due. Returns when to call it again. */
+/* Passes on those that are ready. Returns when to call it again. */
 uint64_t relay_tick(struct relay *relay, uint64_t now_ns);
+
+/* At a signal stop: makes a signal that was passed on look as it did when it was sent. */
+void relay_restore_info(const struct thread *thread);
 
 /* For a program that is no longer traced: passes signals on until it ends. Returns its status. */
 int relay_until_exit(struct relay *relay, const sigset_t *signals);

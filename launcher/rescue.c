@@ -72,8 +72,10 @@ static _Noreturn void carry_out(int signal)
     for (size_t i = 0; i < COUNT_OF(said); i++)
         if (write(STDERR_FILENO, parts[said[i]], strlen(parts[said[i]])) < 0)
             break;
-    if (rescue.session)
+    if (rescue.session) {
+        witness_end(&rescue.session->relay.witness);
         let_all_go(&rescue.session->tracer, rescue.session->run.pid);
+    }
     _exit(EXIT_LAUNCHER_FAILED);
 }
 

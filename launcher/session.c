@@ -28,10 +28,7 @@ void session_block_signals(struct session *session, sigset_t *before)
     sigemptyset(&session->signals);
     sigaddset(&session->signals, SIGCHLD);
     relay_add_signals(&session->signals);
-    sigset_t blocked = session->signals;
-    sigaddset(&blocked, SIGXFSZ);
-    sigaddset(&blocked, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &blocked, before);
+    sigprocmask(SIG_BLOCK, &session->signals, before);
 }
 
 /* The program has been started, so it inherits none of this. */
@@ -52,9 +49,9 @@ static void tune_launcher(struct session *session)
 void session_start(struct session *session, struct options *options,
                    struct recording_writer *writer, pid_t pid, const char *command)
 {
+    relay_start(&session->relay, pid, !options->pid);
     tune_launcher(session);
     session->options = options;
-    session->relay.program = pid;
 
     struct tracer *tracer = &session->tracer;
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
@@ -124,15 +121,56 @@ static void detach_all(struct tracer *tracer, const char *why)
     parking_set_fates(tracer, SPACE_DETACHED);
 }
 
+static void end_recording(struct session *session, const char *why)
+{
+    session->ending = true;
+    detach_all(&session->tracer, why);
+}
+
+static void switch_recording(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    tracer->paused = !tracer->paused;
+    if (tracer->paused)
+        recording_mark_incomplete(
+            tracer->modules.writer,
+            "SIGUSR1 switched recording off, so part of the run is not counted.");
+    else
+        sampler_resume(tracer->sampler);
+    if (scope_plants(&session->options->scope))
+        parking_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
+    session->checkpoint_ns = 0;
+}
+
+static void handle_signal(struct session *session, const siginfo_t *info)
+{
+    int signal = info->si_signo;
+    if (!relay_received(&session->relay, info, clock_now_ns()))
+        return;
+    if (signal == SIGUSR1)
+        switch_recording(session);
+    else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2 && signal != SIGURG)
+        end_recording(session, "A signal ended the recording while a child still ran.");
+}
+
+/* Once a process is gone, nothing would show that a signal which it sent came from the run. */
+static void handle_pending_signals(struct session *session)
+{
+    sigset_t relayed = session->signals;
+    sigdelset(&relayed, SIGCHLD);
+    for (siginfo_t info; sigtimedwait(&relayed, &info, &(struct timespec){0}) > 0;)
+        handle_signal(session, &info);
+}
+
 static void handle_stop(struct session *session, tid_t tid, struct stop stop)
 {
     struct tracer *tracer = &session->tracer;
     const struct thread *thread = tracer_find(tracer, tid);
     bool stands_in = !tracer->attached && thread && thread->process->pid == session->run.pid;
-    siginfo_t info;
-    if (stands_in && stop.kind == STOP_SIGNAL && sigismember(&session->signals, stop.signal) &&
-        thread_signal_info(thread, &info))
-        relay_seen(&session->relay, &info, clock_now_ns());
+    if (stands_in && stop.kind == STOP_SIGNAL)
+        relay_restore_info(thread);
+    if (stop.kind == STOP_EXITING)
+        handle_pending_signals(session);
 
     if (stop.kind == STOP_EXEC)
         collect_before_slow_work(tracer);
@@ -142,8 +180,8 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
 
     if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, thread->process))
         relay_program_stopped(&session->relay, stop.signal);
-    if (stop.kind == STOP_DIED && tid == session->run.pid && !session->program_ended) {
-        session->program_ended = session->run.has_exit_status = true;
+    if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status) {
+        session->relay.program_ended = session->run.has_exit_status = true;
         session->run.exit_status = stop.exit_status;
         if (!session->options->wait_all)
             detach_all(tracer, "A child that outlived the program was detached; --wait-all records "
@@ -175,38 +213,6 @@ static void handle_stops(struct session *session, tid_t first)
         handle_stop(session, collected->tid, collected->stop);
 }
 
-static void end_recording(struct session *session, const char *why)
-{
-    session->ending = true;
-    detach_all(&session->tracer, why);
-}
-
-static void switch_recording(struct session *session)
-{
-    struct tracer *tracer = &session->tracer;
-    tracer->paused = !tracer->paused;
-    if (tracer->paused)
-        recording_mark_incomplete(
-            tracer->modules.writer,
-            "SIGUSR1 switched recording off, so part of the run is not counted.");
-    else
-        sampler_resume(tracer->sampler);
-    if (scope_plants(&session->options->scope))
-        parking_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
-    session->checkpoint_ns = 0;
-}
-
-static void handle_signal(struct session *session, const siginfo_t *info)
-{
-    int signal = info->si_signo;
-    if (signal == SIGUSR1)
-        switch_recording(session);
-    else if (!session->tracer.attached && !session->program_ended)
-        relay_received(&session->relay, info, clock_now_ns());
-    else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2)
-        end_recording(session, "A signal ended the recording while a child still ran.");
-}
-
 static void wait_for_news(struct session *session, uint64_t timeout_ns)
 {
     siginfo_t info;
@@ -221,7 +227,7 @@ static void wait_for_news(struct session *session, uint64_t timeout_ns)
 static bool is_over(const struct session *session)
 {
     /* A launched program's status is worth the wait, unless the program has been let go. */
-    bool awaited = !session->program_ended && !session->ending && !session->tracer.attached;
+    bool awaited = !session->run.has_exit_status && !session->ending && !session->tracer.attached;
     for (const struct thread *thread = session->tracer.threads; thread && !awaited;
          thread = thread->hh.next)
         awaited = thread->state != THREAD_EXITING ||
@@ -266,7 +272,7 @@ static uint64_t keep_time(struct session *session, uint64_t now)
     uint64_t due = dispatch_deadlines(tracer, now);
     if (!session->ending && !tracer->parking)
         due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
-    uint64_t relay = session->program_ended ? UINT64_MAX : relay_tick(&session->relay, now);
+    uint64_t relay = relay_tick(&session->relay, now);
     uint64_t sample = tracer->paused ? UINT64_MAX : sampler_tick(tracer->sampler, now);
     return MIN(due, MIN(relay, sample));
 }
@@ -330,4 +336,9 @@ struct error *session_finish(struct session *session)
     free((char *)session->run.command);
     free((char *)session->run.host);
     return error;
+}
+
+void session_end(struct session *session)
+{
+    relay_end(&session->relay);
 }

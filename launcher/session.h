@@ -17,7 +17,6 @@ struct session {
 
     uint64_t end_ns; /* 0 until the probes are in. */
     struct pace pace;
-    bool program_ended;
     bool ending; /* Everything is being detached. */
 };
 
@@ -31,5 +30,7 @@ void session_start(struct session *session, struct options *options,
 /* Returns when nothing is traced any more. */
 void session_run(struct session *session);
 
-/* Finishes the recording, and frees all that the session holds. */
+/* Finishes the recording, and frees all but the relay, which a detached program still needs. */
 MUST_CHECK struct error *session_finish(struct session *session);
+
+void session_end(struct session *session);
