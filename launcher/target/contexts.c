@@ -14,6 +14,10 @@
 #define PAGES_PER_READ 32
 #define FIRST_PRUNE_COUNT 1024
 
+/* A mapping this large is a sanitizer's shadow memory, which holds no stack. Even finding its
+ * written pages would take a second for each of its terabytes. */
+#define SHADOW_MEMORY_SIZE (UINT64_C(1) << 40)
+
 static void prune(struct space *space)
 {
     struct saved_contexts *contexts = &space->contexts;
@@ -65,6 +69,11 @@ static void search_pages(struct space *space, struct page_run run)
     }
 }
 
+static bool may_hold_stack(const struct map *map)
+{
+    return map->writable && !map->shared && map->end - map->start < SHADOW_MEMORY_SIZE;
+}
+
 void contexts_search_some(struct space *space, tid_t tid)
 {
     /* A fork child takes over its parent's search, but not its list of mappings. */
@@ -75,7 +84,7 @@ void contexts_search_some(struct space *space, tid_t tid)
     target_addr *from = &space->contexts.search_from;
     for (size_t i = array_count_up_to(&space->maps, end, *from); i < space->maps.count; i++) {
         const struct map *map = &space->maps.items[i];
-        while (map->writable && !map->shared && *from < map->end) {
+        while (may_hold_stack(map) && *from < map->end) {
             struct page_run run = pagemap_next_written(pagemap, MAX(*from, map->start), map->end);
             search_pages(space, run);
             *from = run.end;
