@@ -90,8 +90,11 @@ struct planner_input {
      * no verdicts. */
     bool whole;
     bool fixed_address; /* Not position-independent: pointers have no relocations. */
-    bool count_only;    /* Frames cannot be followed, as in Go. */
-    bool shadow_stack;  /* The processor may check each return against the call that was made. */
+    /* The program must be able to run on with its probes after the launcher has died. Then nothing
+     * shows its signal handlers the original addresses any more. */
+    bool outlives_launcher;
+    bool count_only;   /* Frames cannot be followed, as in Go. */
+    bool shadow_stack; /* The processor may check each return against the call that was made. */
 };
 
 struct function_verdict {

@@ -106,6 +106,7 @@ static struct error *set_option(void *context, int key, const char *value)
             return error_new("give one process only; run one cyglaunch for each");
         TRY(command_line_number(value, 1, INT_MAX, &number));
         options->pid = (pid_t)number;
+        options->scope.outlives_launcher = true;
         break;
     case 'd':
         return parse_duration(value, &options->duration_ns);

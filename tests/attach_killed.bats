@@ -34,6 +34,10 @@ leave_probes() {
     [[ $(traces) != "$BEFORE" ]] || fail "the killed run left nothing to clean up"
 }
 
+has_checkpointed_calls() {
+    load_profile 2>/dev/null && [[ $(json '.calls > 0') == true ]]
+}
+
 # [FREEZE=1] kill_at_every_step PROGRAM
 # With FREEZE, the target does not run between a kill and the next attach.
 kill_at_every_step() {
@@ -74,6 +78,22 @@ kill_at_every_step() {
 
 @test "a Go program" {
     kill_at_every_step preempted.go
+}
+
+@test "a Go program is preempted and recovers from faults with the probes left in" {
+    compile target attach/preempted.go
+    start ./target
+    BEFORE=$(traces)
+    attach -d 50ms
+    load_profile
+    assert_json 'named("main.add").calls > 0 and named("main.halve").calls > 0'
+    attach_in_background
+    wait_until has_checkpointed_calls
+    kill -KILL "$LAUNCHER"
+    wait "$LAUNCHER_JOB" || true
+    sleep 1
+    assert_recovers 'a second with no launcher'
+    finish_target
 }
 
 @test "a program with preemptive user-level threads" {

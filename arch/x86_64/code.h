@@ -60,6 +60,9 @@ struct part {
     bool logs_hooks; /* All its calls of the hooks are probed. */
     enum role role;
     link_addr entry_site;
+    /* In Go, the branch of the stack check that begins at the entry site, or 0. The call is counted
+     * when it is not taken, since the function starts again after the stack has grown. */
+    link_addr stack_check_branch;
     link_addr own_hook_call; /* Where it reports its own entry, or 0. */
     const char *reason;      /* Why it is not complete. */
 };

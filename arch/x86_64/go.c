@@ -14,56 +14,69 @@ static bool next_instruction(const struct code *code, const struct part *functio
     return true;
 }
 
-/* The address after the check, or 0 if there is none. */
-static link_addr skip_stack_check(const struct code *code, const struct part *function)
+/* Returns the address of the check's comparison, and notes its branch. 0 if there is no check. Go
+ * never preempts a goroutine between the two, so they can be displaced together. */
+static link_addr find_stack_check(const struct code *code, struct part *function)
 {
     if (!(*code_facts(code, function->start) & FACT_BRANCHED))
         return 0;
     struct instruction instruction = {.end = function->start};
     for (unsigned i = 0; i < MAX_CHECK_INSTRUCTIONS; i++) {
-        bool compared = instruction.form.operation == OPERATION_COMPARE &&
-                        instruction.target == STACK_GUARD_OFFSET;
+        struct instruction before = instruction;
         if (!next_instruction(code, function, instruction.end, &instruction))
             break;
-        if (compared && instruction.form.flow == FLOW_BRANCH &&
-            branch_condition(&instruction) == CONDITION_BELOW_OR_EQUAL)
-            return instruction.end;
+        if (before.form.operation == OPERATION_COMPARE && before.target == STACK_GUARD_OFFSET &&
+            instruction.form.flow == FLOW_BRANCH &&
+            branch_condition(&instruction) == CONDITION_BELOW_OR_EQUAL) {
+            function->stack_check_branch = instruction.address;
+            return before.address;
+        }
     }
     return 0;
 }
 
-link_addr go_entry_site(const struct code *code, struct part *function)
+/* Go turns a fault into a panic, which a program may recover from. */
+static bool may_fault(const struct form *form)
 {
-    link_addr start = skip_stack_check(code, function);
-    if (!start && function->function->go_system) {
-        function->reason = "Go runs it without checking for room on the stack";
-        return 0;
-    }
-    if (!start)
-        start = function->start;
+    return form->has_memory && form->base != REGISTER_RSP && !form->is_relative &&
+           form->operation != OPERATION_ADDRESS && form->operation != OPERATION_FILLER;
+}
 
-    /* Only one instruction is displaced, since a preempted goroutine can resume at any other. */
+/* Only one instruction is displaced, since a preempted goroutine can resume at any other. It is one
+ * that runs once in each call: the first with room for a jump, or else the first with room for a
+ * short jump, or else a return with padding after it.
+ *
+ * Go's runtime dies of a fault in a stub, and of a signal on an island, unless the launcher is
+ * there to show it the original address. */
+static link_addr find_single_instruction(const struct code *code, const struct part *function)
+{
+    bool needs_no_launcher = code->input->outlives_launcher;
     link_addr shorter = 0;
-    struct instruction instruction = {.end = start};
+    struct instruction instruction = {.end = function->start};
     while (next_instruction(code, function, instruction.end, &instruction)) {
+        const struct form *form = &instruction.form;
         uint8_t facts = *code_facts(code, instruction.address);
-        if (facts & FACT_BRANCHED || (facts & FACT_PINNED && instruction.address != start) ||
-            flow_is_call(instruction.form.flow) || instruction.form.fixed)
+        if (facts & FACT_BRANCHED ||
+            (facts & FACT_PINNED && instruction.address != function->start) ||
+            flow_is_call(form->flow) || form->fixed || (needs_no_launcher && may_fault(form)))
             break;
-        if (instruction.form.length >= JUMP_SIZE)
+        if (form->length >= JUMP_SIZE || (form->flow == FLOW_RETURN && !shorter))
             return instruction.address;
-        if (!shorter && instruction.form.length >= SHORT_JUMP_SIZE)
+        if (!shorter && form->length >= SHORT_JUMP_SIZE && !needs_no_launcher)
             shorter = instruction.address;
         /* A fault in an instruction before the site would lose the call. */
-        if (instruction.form.flow != FLOW_NEXT ||
-            (instruction.form.has_memory && instruction.form.base != REGISTER_RSP && shorter))
+        if (form->flow != FLOW_NEXT || may_fault(form))
             break;
     }
-    if (!shorter && code_is_instruction(code, start) &&
-        !(*code_facts(code, start) & FACT_BRANCHED) &&
-        code_instruction(code, function, start).form.flow == FLOW_RETURN)
-        return start;
-    if (!shorter)
-        function->reason = "no instruction that runs once a call has room for a jump";
     return shorter;
+}
+
+link_addr go_entry_site(const struct code *code, struct part *function)
+{
+    link_addr site = find_stack_check(code, function);
+    if (!site && function->function->go_system)
+        function->reason = "Go runs it without checking for room on the stack";
+    else if (!site && !(site = find_single_instruction(code, function)))
+        function->reason = "no instruction that runs once a call has room for a jump";
+    return site;
 }

@@ -3,5 +3,5 @@
 
 #include "arch/x86_64/code.h"
 
-/* An instruction after the stack check that runs once in each call, or 0 with the reason set. */
+/* Where its probe begins, so that it counts each call once. Otherwise 0, with the reason set. */
 link_addr go_entry_site(const struct code *code, struct part *function);

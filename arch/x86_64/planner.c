@@ -42,7 +42,7 @@ static void probe_entry(struct layout *layout, struct part *owner)
 {
     link_addr site = owner->entry_site;
     struct layout_mark mark = layout_mark(layout);
-    if (!tactics_place(layout, owner, site))
+    if (!tactics_place(layout, owner, owner->stack_check_branch ?: site))
         owner->reason = is_fixed(layout->code, owner, site)
                             ? "its first instruction cannot be moved"
                             : "there is no room for a jump at its entry";

@@ -38,7 +38,7 @@ static void log_arrival(struct builder *builder, link_addr address)
                       hook_depth_at(builder->code, builder->part, address), NULL);
     if (!owner->entered || address != owner->entry_site)
         return;
-    if (sites_counted(owner))
+    if (sites_counted(owner) && !owner->stack_check_branch)
         log_event(builder, address, input->count_only ? EVENT_COUNT : EVENT_ENTER);
     for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
         const struct watch *watch = &input->watches[i];
@@ -157,6 +157,8 @@ static void emit_window(struct builder *builder, link_addr head)
             array_push(&builder->plan->labels,
                        (struct label){at, assembler_here(&builder->assembler)});
         emit_instruction(builder, &instruction);
+        if (at == builder->part->stack_check_branch && sites_counted(builder->part))
+            log_event(builder, at, EVENT_COUNT);
         runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);
         at = instruction.end;
     } while (is_inside_window(builder, at));

@@ -79,6 +79,9 @@ static bool place_punned_island(struct layout *layout, link_addr head)
 static bool claim(struct layout *layout, const struct part *part, const struct window *window,
                   struct tactic tactic)
 {
+    if (part->function->is_go && layout->code->input->outlives_launcher && tactic.way != WAY_JUMP &&
+        tactic.way != WAY_BREAKPOINT)
+        return false; /* It would need an island; see go.c. */
     struct layout_mark mark = layout_mark(layout);
     enum way new_way = layout_claim(layout, window->start).way ? WAY_NONE : tactic.way;
     layout_claim_window(layout, window->start, window->end, tactic.way);

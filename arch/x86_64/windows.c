@@ -118,7 +118,7 @@ bool window_measure(const struct layout *layout, const struct part *part, link_a
         if (code_is_instruction(code, at)) {
             struct instruction instruction = code_instruction(code, part, at);
             /* A preempted goroutine can resume at any instruction, unseen. */
-            if ((part->function->is_go && at != start) ||
+            if ((part->function->is_go && at != start && at != part->stack_check_branch) ||
                 !add_instruction(layout, &instruction, rules, out))
                 return false;
             is_return_address = flow_is_call(instruction.form.flow);

@@ -174,6 +174,7 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
         .first_id = request->first_id,
         .breakpoints = request->scope->breakpoints,
         .timed = request->scope->timed,
+        .outlives_launcher = request->scope->outlives_launcher,
         .whole = depth == DEPTH_WHOLE,
     };
     if (depth != DEPTH_EXPORTS)

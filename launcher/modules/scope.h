@@ -18,6 +18,7 @@ struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */
     enum breakpoint_use breakpoints;
     bool sample_only, timed, heap;
+    bool outlives_launcher; /* The process is attached to, and goes on if the launcher dies. */
 };
 
 /* Whether anything is planted. */
