@@ -50,12 +50,14 @@ func collect() {
 	for {
 		runtime.GC()
 		recoverFromFault()
-		time.Sleep(5 * time.Millisecond)
+		time.Sleep(time.Millisecond)
 	}
 }
 
 func work() {
 	for x := int64(0); ; x++ {
+		for i := int64(0); i < 100; i = add(i, 1) {
+		}
 		if halve(add(x, x)) != x || halve(-2*x) != -x {
 			os.Stdout.WriteString("wrong: result\n")
 			os.Exit(1)
