@@ -22,7 +22,7 @@ manual_options() {
 
 @test "--help fits a terminal, and --version agrees with the change logs" {
     local version
-    version=$(sed -n '/^## /{s///p;q}' "$ROOT/CHANGELOG.md")
+    version=$(sed -n '/^## [0-9]/{s/^## //p;q}' "$ROOT/CHANGELOG.md")
     assert_contains "$(head -n 1 "$ROOT/debian/changelog")" "($version)"
     for command in "${COMMANDS[@]}"; do
         (($("$command" --help | wc -L) <= 80))
