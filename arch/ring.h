@@ -11,26 +11,32 @@
 #define RING_MAX_SEGMENTS 256
 #define RING_DATA 4096
 
-/* A thread's ring register points past the header, which makes the stores of an event shorter. */
-#define RING_POSITION (0 - RING_DATA)
-#define RING_MASK (64 - RING_DATA)
-#define RING_TIMED (68 - RING_DATA)
-#define RING_BELL (72 - RING_DATA)
-#define RING_OWNER (80 - RING_DATA)
-#define RING_SEQUENCE (88 - RING_DATA)
-#define RING_READING (128 - RING_DATA)
-#define RING_REQUEST (192 - RING_DATA)
-#define RING_FULL (196 - RING_DATA)
-#define RING_ASKED (200 - RING_DATA)
-#define RING_ENDS (1024 - RING_DATA)
-#define RING_OPENED (2048 - RING_DATA)
+/* A thread's ring register points this far below the ring's data, and a position includes the same
+ * amount. Should the program point the register at memory of its own, a stub's first access is so
+ * far from that memory that it faults, and the launcher can step in before anything is written.
+ * It is a multiple of the largest ring's size. */
+#define RING_ORIGIN 0x7f000000
+
+#define RING_HEADER (RING_ORIGIN - RING_DATA)
+#define RING_POSITION (RING_HEADER + 0)
+#define RING_MASK (RING_HEADER + 64)
+#define RING_TIMED (RING_HEADER + 68)
+#define RING_BELL (RING_HEADER + 72)
+#define RING_OWNER (RING_HEADER + 80)
+#define RING_SEQUENCE (RING_HEADER + 88)
+#define RING_READING (RING_HEADER + 128)
+#define RING_REQUEST (RING_HEADER + 192)
+#define RING_FULL (RING_HEADER + 196)
+#define RING_ASKED (RING_HEADER + 200)
+#define RING_ENDS (RING_HEADER + 1024)
+#define RING_OPENED (RING_HEADER + 2048)
 
 #ifndef __ASSEMBLER__
 #include "base/types.h"
 
 /* Fields that different cores write are a cache line apart. */
 struct ring_header {
-    /* Where the next event goes, from RING_DATA. Storing it commits an event. */
+    /* Where the next event goes, from RING_DATA, plus RING_ORIGIN. Storing it commits an event. */
     uint32_t position;
 
     _Alignas(64) uint32_t mask; /* The number of segments, less one. */
@@ -50,7 +56,7 @@ struct ring_header {
 };
 
 #define RING_FIELD_AT(field, offset)                                                               \
-    _Static_assert(offsetof(struct ring_header, field) == (offset) + RING_DATA, #field)
+    _Static_assert(offsetof(struct ring_header, field) == (offset)-RING_HEADER, #field)
 _Static_assert(sizeof(struct ring_header) == RING_DATA, "the header is one page");
 RING_FIELD_AT(mask, RING_MASK);
 RING_FIELD_AT(timed, RING_TIMED);

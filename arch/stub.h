@@ -43,3 +43,15 @@ struct stub_departure {
  * sense. */
 bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
                 void *context, bool answered, struct stub_departure *departure);
+
+/* For a thread that is logging an event: whether `address` is in the stack that it uses for that.
+ */
+bool stub_frame_holds(const struct registers *registers, target_addr address);
+
+/* If the thread at `pc` is logging an event and has not committed it, the stub address that follows
+ * the logging. Otherwise 0. */
+target_addr stub_after_log(const struct placed_plan *placed, target_addr pc);
+
+/* Looks in `code`, which lies at `address`, for what may be a patch that leads to `target`. Returns
+ * the offset of its end, or 0. */
+size_t stub_find_jump(const uint8_t *code, size_t size, target_addr address, target_addr target);

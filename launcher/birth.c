@@ -133,7 +133,9 @@ struct thread *birth_add_child(struct tracer *tracer, struct thread *parent, tid
 
 void birth_first_stop(struct tracer *tracer, struct thread *child)
 {
-    if (child->process->space->probed)
+    if (child->process->space->probed && tracer_finds_ring_register_taken(child))
+        tracer_yields_ring_register(tracer, child);
+    else if (child->process->space->probed)
         tracer_connect(tracer, child, registers_sp(thread_registers(child)));
     if (child->ring)
         child->ring->makes_way = tracer->drain.turns.waiting != NULL;

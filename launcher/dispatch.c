@@ -9,6 +9,7 @@
 #include "launcher/hiding/forbidden_ticks.h"
 #include "launcher/hiding/memory_limits.h"
 #include "launcher/hiding/own_trap.h"
+#include "launcher/hiding/probe_faults.h"
 #include "launcher/hiding/restart.h"
 #include "launcher/hiding/rivals.h"
 #include "launcher/log_switch.h"
@@ -67,7 +68,7 @@ static void answer_without_stop(const struct tracer *tracer, struct thread *thre
 static void trade_ring(struct tracer *tracer, struct thread *thread, void (*trade)(struct ring *))
 {
     target_addr pc = registers_pc(thread_registers(thread));
-    if (ring_request(thread->ring) || !pc)
+    if (ring_request(thread->ring) || !pc || tracer_finds_ring_register_taken(thread))
         return;
     if (!delivery_settle_in_stub(tracer, thread, false) &&
         space_stub_at(thread->process->space, pc))
@@ -151,6 +152,8 @@ static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
     thread_signal_info(thread, &info);
     if (take_breakpoint(thread, &info)) {
         signal = own_trap_after_breakpoint(thread, &info);
+    } else if (probe_faults_absorb(tracer, thread, &info)) {
+        signal = 0;
     } else if (forbidden_ticks_take_fault(tracer, thread, &info)) {
         signal = 0;
     } else {

@@ -96,6 +96,31 @@ static target_addr take_ring(struct tracer *tracer, struct thread *thread, struc
     return arena_discarding_ring(arena);
 }
 
+/* io_uring's workers run no code of the program, and keep the ring of the thread that made them. */
+bool tracer_finds_ring_register_taken(struct thread *thread)
+{
+    const struct arena *arena = thread->process->space->arena;
+    const struct registers *registers = thread_registers(thread);
+    target_addr ring = registers_ring(registers);
+    return registers_pc(registers) && ring && !(arena && ring - arena->address < arena->size);
+}
+
+bool tracer_yields_ring_register(struct tracer *tracer, struct thread *thread)
+{
+    struct space *space = thread->process->space;
+    /* A program that is done with the register may clear it. */
+    if (!tracer_finds_ring_register_taken(thread) && registers_ring(thread_registers(thread)))
+        return false;
+    if (space->fate != SPACE_DETACHED)
+        space->fate = SPACE_UNPROBED;
+    tracer->parking = true;
+    AUTO_FREE char *why = memory_format(
+        "Counting stopped when %s began to use the segment register that probes need.",
+        space->executable->path);
+    recording_mark_incomplete(tracer->modules.writer, why);
+    return true;
+}
+
 void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack)
 {
     struct space *space = thread->process->space;

@@ -49,6 +49,12 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
 /* Records the load addresses of the process's modules that have newly got probes. */
 void tracer_record_plantings(struct tracer *tracer, const struct process *process);
 
+/* Whether the program has put a value of its own in the stopped thread's ring register. */
+bool tracer_finds_ring_register_taken(struct thread *thread);
+
+/* The same, and if so, has the probes taken out of the thread's space. */
+bool tracer_yields_ring_register(struct tracer *tracer, struct thread *thread);
+
 /* Gives a stopped thread a ring, if its space has probes. */
 void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack);
 

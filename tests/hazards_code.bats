@@ -94,6 +94,7 @@ recursion_counts_once() {
 
 @test "a program that copies its own code" {
     hazard own_code copy write_copy
+    HAZARD_MODES=default hazard own_code copy_stored
 }
 
 @test "a program that rewrites or checksums its own code" {

@@ -30,7 +30,7 @@ static uint64_t fastest_round(void (*function)(void), struct ring_header *ring)
 {
     uint64_t fastest = UINT64_MAX;
     for (unsigned round = 0; round < ROUNDS; round++) {
-        ring->position = RING_SLACK;
+        ring->position = RING_ORIGIN + RING_SLACK;
         uint64_t start = ticks_now();
         for (unsigned call = 0; call < CALLS_PER_ROUND; call++)
             function();
@@ -52,7 +52,7 @@ uint64_t calibrate_probe_cost(unsigned shift)
     uint64_t cost = 0;
     struct ring_header *ring = (struct ring_header *)(page + PAGE_BYTES);
     if (mprotect(page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
-        syscall(SYS_arch_prctl, ARCH_SET_GS, ring + 1) == 0) {
+        syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)(ring + 1) - RING_ORIGIN) == 0) {
         uint64_t probed = fastest_round((void (*)(void))page, ring);
         uint64_t bare = fastest_round((void (*)(void))(page + code.count - 1), ring);
         cost = ((probed - MIN(bare, probed)) << shift) / (2 * (uint64_t)CALLS_PER_ROUND);

@@ -1,5 +1,7 @@
 #include "arch/registers.h"
 
+#include "arch/ring.h"
+
 #define USER_CS_64 0x33
 #define SLOT(name) (offsetof(struct user_regs_struct, name) / sizeof(unsigned long long))
 
@@ -25,12 +27,12 @@ target_addr registers_sp(const struct registers *registers)
 
 target_addr registers_ring(const struct registers *registers)
 {
-    return registers->machine.gs_base;
+    return registers->machine.gs_base ? registers->machine.gs_base + RING_ORIGIN : 0;
 }
 
 void registers_set_ring(struct registers *registers, target_addr ring)
 {
-    registers->machine.gs_base = ring;
+    registers->machine.gs_base = ring ? ring - RING_ORIGIN : 0;
 }
 
 bool registers_are_native(const struct registers *registers)

@@ -44,6 +44,7 @@ runtime_pushed:
     jne .Lrequest
 
     mov eax, gs:[RING_POSITION]
+    sub eax, RING_ORIGIN
     mov ecx, eax
     shr ecx, RING_SEGMENT_SHIFT
     lea edx, [rcx - 1]
@@ -64,7 +65,7 @@ runtime_pushed:
 .Lopen:
     store_tick_if_timed RING_OPENED + rcx * 8
     shl ecx, RING_SEGMENT_SHIFT
-    add ecx, RING_SLACK
+    add ecx, RING_ORIGIN + RING_SLACK
     mov gs:[RING_POSITION], ecx
     ring_the_bell
     jmp runtime_popping
@@ -83,7 +84,7 @@ runtime_pushed:
  * segment keeps them far from the ring's end. */
 .Lorphaned:
     mov dword ptr gs:[RING_REQUEST], 0
-    mov dword ptr gs:[RING_POSITION], RING_SLACK
+    mov dword ptr gs:[RING_POSITION], RING_ORIGIN + RING_SLACK
 
 runtime_popping:
     pop rdx

@@ -154,3 +154,29 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
     *registers = left;
     return true;
 }
+
+bool stub_frame_holds(const struct registers *registers, target_addr address)
+{
+    const size_t pushed = sizeof(uint64_t);
+    return address - (registers->machine.rsp - pushed) < pushed + LOG_SLOT_COUNT * sizeof(uint64_t);
+}
+
+target_addr stub_after_log(const struct placed_plan *placed, target_addr pc)
+{
+    size_t offset = pc - placed->stubs_at;
+    const struct point *point = point_at(placed->plan, offset);
+    if (!point || !point->logs || log_state_at(shape_of(point), offset - point->offset).committed)
+        return 0;
+    return placed->stubs_at + point[1].offset;
+}
+
+size_t stub_find_jump(const uint8_t *code, size_t size, target_addr address, target_addr target)
+{
+    for (size_t end = JUMP_SIZE; end <= size; end++) {
+        int32_t distance;
+        memcpy(&distance, code + end - sizeof distance, sizeof distance);
+        if (address + end + (target_addr)(int64_t)distance == target)
+            return end;
+    }
+    return 0;
+}

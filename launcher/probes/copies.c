@@ -8,23 +8,27 @@
 #include "launcher/target/pagemap.h"
 #include "launcher/target/procfs.h"
 
-/* A page is known by the first bytes of its first jump to a stub, and confirmed by the others. */
+/* A copy is found by the first bytes of a jump to a stub, and confirmed by the bytes around it. */
 #define MARK_SIZE 5
-#define MIN_COPY_SIZE 32
+#define MIN_COPY_SIZE 16
 
 /* How far into a mapping a copy may start: the program may align it, and the kernel merges
  * neighbouring mappings. The whole of a large heap would take seconds to search. */
 #define MAX_LEAD (UINT64_C(8) << 20)
 
+/* Some programs jump to where there is no code on purpose, and often. */
+#define MAX_VAIN_SEARCHES 16
+
 struct mark {
     uint64_t bytes;
     const struct planting *planting;
-    const struct patch *first, *patch; /* Of its page. */
+    const struct patch *patch;
 };
 
 struct search {
     struct space *space;
     int pagemap;
+    bool marks_every_jump; /* Otherwise one in each page, which finds only copies of whole pages. */
     ARRAY(struct mark) marks; /* By their bytes. */
     bool starts_mark[UINT8_MAX + 1];
     uint64_t longest; /* The size of the largest patched code. */
@@ -79,49 +83,65 @@ static uint64_t mark_at(const uint8_t *bytes)
 static void add_marks(struct search *search, const struct planting *planting)
 {
     const struct placed_plan *placed = &planting->placed;
-    const struct patch *first = NULL;
-    bool marked = false;
+    link_addr unmarked = 0;
     array_each(patch, &placed->plan->patches) {
-        if (!first || page_floor(patch->address) != page_floor(first->address)) {
-            first = patch;
-            marked = false;
-        }
-        if (marked || patch->size < MARK_SIZE)
+        if (patch->address < unmarked || patch->size < MARK_SIZE)
             continue;
         uint8_t bytes[PATCH_MAX_SIZE];
         plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, bytes);
-        array_push(&search->marks, (struct mark){mark_at(bytes), planting, first, patch});
-        search->starts_mark[bytes[0]] = marked = true;
+        array_push(&search->marks, (struct mark){mark_at(bytes), planting, patch});
+        search->starts_mark[bytes[0]] = true;
+        unmarked = search->marks_every_jump ? 0 : page_floor(patch->address) + PAGE_BYTES;
     }
     search->longest = MAX(search->longest, placed->plan->high - placed->plan->low);
 }
 
+static void prepare(struct search *search)
+{
+    if (search->marks.count)
+        return;
+    array_each(planting, &search->space->plantings)
+        if (planting->placed.plan && planting->state == PLANTING_PATCHED)
+            add_marks(search, planting);
+    array_sort_by_key(&search->marks);
+}
+
 /* The mark's bytes are at `found`. Only the stretch around them that is the same as the patched
- * page is changed, since a copy may begin and end anywhere. Returns whether there was one. */
-static bool restore_page(const struct search *search, const struct mark *mark, target_addr found)
+ * page is changed, since a copy may begin and end anywhere. Returns whether there was one of
+ * `min_size` bytes. */
+static bool restore_page(struct space *space, const struct mark *mark, target_addr found,
+                         size_t min_size)
 {
     const struct placed_plan *placed = &mark->planting->placed;
-    link_addr start = mark->first->address;
+    const struct patch *patch = mark->patch;
+    link_addr page = page_floor(patch->address);
+    while (patch > placed->plan->patches.items && patch[-1].address >= page)
+        patch--;
     size_t size;
+    link_addr start =
+        image_bytes_at(mark->planting->module->image, page, &size) ? page : patch->address;
     const uint8_t *original = image_bytes_at(mark->planting->module->image, start, &size);
-    size = MIN(size, page_floor(start) + PAGE_BYTES - start);
+    size = MIN(size, page + PAGE_BYTES - start);
     uint8_t patched[PAGE_BYTES], live[PAGE_BYTES];
     memcpy(patched, original, size);
-    for (const struct patch *patch = mark->first;
-         patch <= array_last(&placed->plan->patches) && patch->address < start + size; patch++)
+    for (; patch <= array_last(&placed->plan->patches) && patch->address < start + size; patch++)
         plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at,
                          patched + (patch->address - start));
 
-    size_t low = mark->patch->address - start, high = low;
+    /* What lies before the copy may not be mapped. */
+    size_t low = mark->patch->address - start, high = low, first = 0;
     target_addr copy = found - low;
-    size_t length = space_read_some(search->space, copy, live, size);
+    size_t length = space_read_some(space, copy, live, size);
+    if (!length && low > found % PAGE_BYTES) {
+        first = low - found % PAGE_BYTES;
+        length = first + space_read_some(space, copy + first, live + first, size - first);
+    }
     while (high < length && live[high] == patched[high])
         high++;
-    while (low > 0 && low < length && live[low - 1] == patched[low - 1])
+    while (low > first && low < length && live[low - 1] == patched[low - 1])
         low--;
-    bool is_aligned = (copy - start) % PAGE_BYTES == 0;
-    return high - low >= (is_aligned ? MARK_SIZE : MIN_COPY_SIZE) &&
-           space_write(search->space, copy + low, original + low, high - low);
+    return high - low >= MIN(min_size, size) &&
+           space_write(space, copy + low, original + low, high - low);
 }
 
 static bool search_page(const struct search *search, target_addr page)
@@ -135,7 +155,7 @@ static bool search_page(const struct search *search, target_addr page)
         uint64_t key = mark_at(bytes + at);
         for (size_t i = array_count_up_to(&search->marks, bytes, key);
              i-- && search->marks.items[i].bytes == key;)
-            found |= restore_page(search, &search->marks.items[i], page + at);
+            found |= restore_page(search->space, &search->marks.items[i], page + at, MIN_COPY_SIZE);
     }
     return found;
 }
@@ -164,19 +184,85 @@ static bool may_hold_copy(const struct space *space, const struct map *map)
 void copies_restore(struct space *space, tid_t tid)
 {
     AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
-    struct search search = {.space = space, .pagemap = pagemap};
-    bool has_marks = false;
-    array_each(map, &space->maps) {
-        if (pagemap < 0 || !may_hold_copy(space, map))
-            continue;
-        if (!has_marks) {
-            array_each(planting, &space->plantings)
-                if (planting->placed.plan && planting->state == PLANTING_PATCHED)
-                    add_marks(&search, planting);
-            array_sort_by_key(&search.marks);
-            has_marks = true;
+    struct search in_data = {space, pagemap, .marks_every_jump = false};
+    struct search in_code = {space, pagemap, .marks_every_jump = true};
+    array_each(map, &space->maps)
+        if (pagemap >= 0 && may_hold_copy(space, map)) {
+            struct search *search = map->executable ? &in_code : &in_data;
+            prepare(search);
+            search_map(search, map);
         }
-        search_map(&search, map);
+    array_free(&in_data.marks);
+    array_free(&in_code.marks);
+}
+
+/* Where a thread was before the patches that led it to the stub at `stub`, or 0. */
+static target_addr site_of_stub(const struct space *space, target_addr stub)
+{
+    const struct placed_plan *placed = space_stub_at(space, stub);
+    if (placed)
+        array_each(patch, &placed->plan->patches)
+            if (placed->stubs_at + patch->stub == stub && patch->kind != PATCH_ISLAND)
+                return patch->address + placed->bias;
+    return 0;
+}
+
+/* `code` ends with a jump that is at `address` in the target, or with its last bytes. */
+static void repair_jump(struct search *search, const uint8_t code[PATCH_MAX_SIZE],
+                        target_addr address)
+{
+    prepare(search);
+    for (size_t at = 0; at + MARK_SIZE <= PATCH_MAX_SIZE; at++) {
+        uint64_t key = mark_at(code + at);
+        for (size_t i = array_count_up_to(&search->marks, bytes, key);
+             i-- && search->marks.items[i].bytes == key;) {
+            /* Two patches can have the same bytes. Then it takes more to tell which it is. */
+            const struct mark *mark = &search->marks.items[i];
+            bool has_twin = i && mark[-1].bytes == key;
+            if (!restore_page(search->space, mark, address + at,
+                              has_twin ? MIN_COPY_SIZE : MARK_SIZE))
+                continue;
+            array_push(&search->space->copy_shifts,
+                       address + at - (mark->patch->address + mark->planting->placed.bias));
+            return;
+        }
     }
+}
+
+static void repair_jumps_in(struct search *search, struct page_run run, target_addr landed)
+{
+    for (target_addr page = run.start; page < run.end; page += PAGE_BYTES) {
+        /* A jump at the very start of the page has a byte before it, too. */
+        uint8_t bytes[1 + PAGE_BYTES + PATCH_MAX_SIZE] = {0};
+        size_t size = space_read_some(search->space, page, bytes + 1, sizeof bytes - 1);
+        size_t end = stub_find_jump(bytes + 1, size, page, landed);
+        if (end)
+            repair_jump(search, bytes + 1 + end - PATCH_MAX_SIZE, page + end - PATCH_MAX_SIZE);
+    }
+}
+
+target_addr copies_repair(struct space *space, tid_t tid, target_addr landed)
+{
+    if (space->vain_searches == MAX_VAIN_SEARCHES)
+        return 0;
+    space_refresh(space, tid);
+    AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
+    struct search search = {space, pagemap, .marks_every_jump = true};
+    array_each(mapping, &space->mappings)
+        for (struct page_run run = {.end = mapping->start};
+             pagemap >= 0 && !space_planting_of(space, mapping) && run.end < mapping->end;) {
+            run = pagemap_next_written(pagemap, run.end, mapping->end);
+            repair_jumps_in(&search, run, landed);
+        }
     array_free(&search.marks);
+
+    /* The copy may also have been repaired just now, for another thread. */
+    for (size_t i = space->copy_shifts.count; i--;) {
+        target_addr shift = space->copy_shifts.items[i];
+        target_addr site = site_of_stub(space, landed - shift);
+        if (site)
+            return site + shift;
+    }
+    space->vain_searches++;
+    return 0;
 }

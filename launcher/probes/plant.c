@@ -83,24 +83,16 @@ static struct error *check_ring_register(const struct space *space)
     return NULL;
 }
 
-/* io_uring's workers run no code of the program, and keep the ring of the thread that made them. */
-static bool uses_ring_register(const struct registers *registers)
-{
-    return registers_pc(registers) && registers_ring(registers);
-}
-
 static struct error *ensure_arena(struct tracer *tracer, struct injection *injection)
 {
     struct space *space = injection->thread->process->space;
     if (!space->executable)
         return error_new("it is not a readable 64-bit program");
     TRY(check_ring_register(space));
-    if (space->arena)
-        return NULL;
     tracer_each_in(thread, tracer, space)
-        if (!injection->at_exec && uses_ring_register(thread_registers(thread)))
+        if (!space->probed && !injection->at_exec && tracer_finds_ring_register_taken(thread))
             return error_new("it uses the segment register that probes need");
-    return target_map_arena(injection, &tracer->drain.arenas);
+    return space->arena ? NULL : target_map_arena(injection, &tracer->drain.arenas);
 }
 
 static struct error *place(struct tracer *tracer, struct injection *injection)

@@ -23,6 +23,10 @@
 
 #define STUB_ALIGNMENT 64
 
+/* The copy of a patch jumps to the same distance from itself. From this far, it misses the code of
+ * libraries, which lies close together, and so the fault comes that lets the copy be repaired. */
+#define STUB_DISTANCE (UINT64_C(64) << 20)
+
 static struct error *call_failed(int64_t result, const char *what)
 {
     if (result == -EPERM)
@@ -147,8 +151,15 @@ struct error *target_find_stub_room(struct injection *injection, struct placed_p
 
     size_t size = page_ceiling(placed->plan->stubs.count) + (is_library ? LIBRARY_RESERVE : 0);
 
-    int64_t result =
-        map_in_gap(injection, reach_of(placed), placed->plan->low + placed->bias, size, -1);
+    struct stub_area reach = reach_of(placed), far = reach;
+    target_addr low = placed->plan->low + placed->bias;
+    if (low > reach.start + STUB_DISTANCE + size)
+        far.end = page_floor(low - STUB_DISTANCE);
+    else
+        far.start = page_ceiling(placed->plan->high + placed->bias + STUB_DISTANCE);
+    int64_t result = is_library ? -ENOMEM : map_in_gap(injection, far, low, size, -1);
+    if (result == -ENOMEM)
+        result = map_in_gap(injection, reach, low, size, -1);
     if (result < 0)
         return call_failed(result, "map memory for probes within reach of its code");
     placed->stubs_at = (target_addr)result;

@@ -64,7 +64,7 @@ void *arena_reserve(struct arena *arena, size_t size)
 static void connect_ring(const struct arena *arena, struct ring_header *header, const void *bell,
                          const void *owner)
 {
-    header->position = RING_SLACK;
+    header->position = RING_ORIGIN + RING_SLACK;
     header->bell = address_in_target(arena, bell);
     header->owner = address_in_target(arena, owner);
     header->sequence = address_in_target(arena, &arena->header->sequence);
@@ -282,7 +282,8 @@ uint64_t arena_sequence(const struct arena *arena)
 
 void ring_reset(struct ring *ring)
 {
-    ring->header->position = ring->read = ring->written = RING_SLACK;
+    ring->header->position = RING_ORIGIN + RING_SLACK;
+    ring->read = ring->written = RING_SLACK;
     ring->header->reading = ring->header->request = ring->header->full = 0;
     ring->header->asked = 0;
 }

@@ -17,7 +17,7 @@ static uint32_t segment_of(uint32_t position)
 
 static void look(struct ring *ring)
 {
-    uint32_t position = __atomic_load_n(&ring->header->position, __ATOMIC_ACQUIRE);
+    uint32_t position = __atomic_load_n(&ring->header->position, __ATOMIC_ACQUIRE) - RING_ORIGIN;
     if (segment_of(position) < ring->segments && position % sizeof(uint64_t) == 0)
         ring->written = position;
 }

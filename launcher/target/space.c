@@ -92,6 +92,7 @@ void space_release(struct space *space)
     array_free(&space->plantings);
     array_free(&space->stub_areas);
     array_free(&space->old_memory);
+    array_free(&space->copy_shifts);
     free(space);
 }
 

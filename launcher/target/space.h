@@ -67,9 +67,11 @@ struct space {
     struct fibers *fibers;
     struct heap *heap;                  /* Only with --heap. */
     ARRAY(struct stub_area) old_memory; /* The mappings that it had before its first patch. */
-    uint64_t forked_ns;                 /* 0 if it is no copy of another. */
-    bool has_ended;                     /* Its threads are exiting. */
-    bool probed;                        /* Its threads have rings. */
+    ARRAY(target_addr) copy_shifts; /* How far from their originals repaired copies of code are. */
+    unsigned vain_searches;         /* For such a copy. */
+    uint64_t forked_ns;             /* 0 if it is no copy of another. */
+    bool has_ended;                 /* Its threads are exiting. */
+    bool probed;                    /* Its threads have rings. */
 
     enum space_fate fate;
     bool is_waiting;    /* For a thread to be parked. */

@@ -118,7 +118,8 @@ static void set_up(void)
     bench.ring->mask = 1;
     bench.ring->bell = (uintptr_t)&bench.ring->asked;
     bench.first_position = RING_SLACK;
-    ck_assert_int_eq(syscall(SYS_arch_prctl, ARCH_SET_GS, bench.ring + 1), 0);
+    ck_assert_int_eq(
+        syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)(bench.ring + 1) - RING_ORIGIN), 0);
     struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
     ck_assert_int_eq(sigaction(SIGTRAP, &action, NULL), 0);
 }
@@ -136,7 +137,7 @@ static void load(const struct random_code *code)
 static uint64_t run(link_addr function, uint64_t value, bool is_stepping)
 {
     static uint64_t stack[8192];
-    bench.ring->position = bench.first_position;
+    bench.ring->position = RING_ORIGIN + bench.first_position;
     bench.shadow.depth = 0;
     bench.shadow.last_instruction = NULL;
     bench.state_count = 0;
@@ -185,7 +186,8 @@ static uint32_t function_at(const struct random_code *code, link_addr pc)
 static void expect_event(const uint64_t **event, const struct module_plan *plan,
                          enum event_kind kind, uint32_t function, uint64_t sp)
 {
-    const uint64_t *end = (uint64_t *)((uint8_t *)bench.ring + RING_DATA + bench.ring->position);
+    const uint64_t *end =
+        (uint64_t *)((uint8_t *)bench.ring + RING_DATA + (bench.ring->position - RING_ORIGIN));
     for (;; *event += event_words(event_kind_of(**event))) {
         ck_assert_msg(*event < end, "no event %d of function %u", kind, function);
         if (event_kind_of(**event) == kind && event_id_of(**event) == function &&

@@ -37,10 +37,11 @@ int main(int argc, char **argv)
     if (argc < 2 || syscall(SYS_arch_prctl, ARCH_GET_GS, &ring) < 0 || !ring)
         return 2;
     srand48(strtol(argv[1], NULL, 10));
+    ring += RING_ORIGIN / sizeof *ring;
     volatile uint64_t *events = (uint64_t *)ring--;
     for (int round = 0; round < 2000; round++) {
         work();
-        size_t written = ring->position / sizeof *events;
+        size_t written = (ring->position - RING_ORIGIN) / sizeof *events;
         for (int i = 0; i < 20; i++)
             events[written - (size_t)lrand48() % (written < 4096 ? written : 4096)] = random_word();
         ring->ends[lrand48() % RING_MAX_SEGMENTS] = (uint32_t)random_word();

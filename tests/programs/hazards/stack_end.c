@@ -1,0 +1,24 @@
+/* A small function runs in the last bytes of a stack, above a guard page. */
+#include "hazard.h"
+
+static volatile long result;
+
+PROBED void step(void)
+{
+    result++;
+}
+
+int main(void)
+{
+    long page = getpagesize();
+    char *guard = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(guard, page, PROT_NONE) == 0);
+    long calls = 0;
+    for (long room = 16; room <= 256; room += 8)
+        for (int i = 0; i < 10; i++, calls++)
+            __asm__ volatile("mov %%rsp, %%rbx; mov %0, %%rsp; call step; mov %%rbx, %%rsp"
+                             :
+                             : "r"(guard + page + room)
+                             : "rax", "rbx", "memory", "cc");
+    printf("%d\n", result == calls);
+}
