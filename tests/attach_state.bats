@@ -14,7 +14,7 @@ start_in_state() {
 # Each attach borrows a thread twice or more, at whatever instruction it is.
 attach_often() {
     for _ in 1 2 3 4 5 6 7 8; do
-        attach -q -d 10ms "$@"
+        attach -q -d 10ms
     done
     load_profile
 }

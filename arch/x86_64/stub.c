@@ -81,7 +81,7 @@ static bool return_from_runtime(struct user_regs_struct *machine, size_t offset,
                                          &machine->rdx};
     unsigned count = log_runtime_depth(offset);
     uint64_t stack[COUNT_OF(slots)];
-    if (!read(context, machine->rsp, stack, count * sizeof *stack))
+    if (count > COUNT_OF(stack) || !read(context, machine->rsp, stack, count * sizeof *stack))
         return false;
     for (unsigned i = 0; i < count; i++)
         *slots[i] = stack[count - 1 - i];
