@@ -62,6 +62,14 @@ struct code_slot {
     link_addr place, target;
 };
 
+/* System calls before which an EVENT_REQUEST is posted, where the code names them by number. */
+struct syscall_watch {
+    const long *numbers;
+    size_t count;
+    address_array functions; /* The C library's syscall, and its slots. */
+    uint32_t instruction_id, function_id;
+};
+
 struct planner_input {
     link_addr low, high;                   /* What the module takes up in memory. */
     ARRAY(struct code_segment) segments;   /* By address. */
@@ -83,6 +91,7 @@ struct planner_input {
 
     struct watch *watches;
     size_t watch_count;
+    struct syscall_watch syscall_watch;
     uint32_t first_id;
     enum breakpoint_use breakpoints;
     bool timed;

@@ -29,7 +29,8 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
     bool sees_syscalls = thread->handlers.count || restart_is_following(thread) ||
-                         own_trap_is_at_risk(thread) || thread->process->space->has_rival;
+                         own_trap_is_at_risk(thread) || thread->locks_memory ||
+                         thread->process->space->has_rival;
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
@@ -39,6 +40,8 @@ static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
 {
     if (thread->state == THREAD_STOPPED)
         own_trap_at_rest(thread);
+    if (thread->state == THREAD_STOPPED)
+        memory_limits_at_rest(thread);
     if (thread->state != THREAD_STOPPED || parking_take(tracer, thread))
         return;
     if (thread->group_stopped && !thread->trap_pending)
@@ -113,8 +116,8 @@ static void answer_request(struct tracer *tracer, struct thread *thread)
         plant_at_loader(tracer, thread);
     else if (id == WATCH_LOG_SWITCH)
         log_switch_answer(tracer, thread);
-    else if (id <= WATCH_MLOCKALL)
-        memory_limits_at_call(thread, id);
+    else if (id <= WATCH_SYSCALL_FUNCTION)
+        memory_limits_at_call(tracer, thread, id);
 }
 
 static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, bool group_stop)
@@ -174,6 +177,8 @@ static void at_syscall(struct tracer *tracer, struct thread *thread)
             return;
     } else {
         own_trap_after_syscall(thread);
+        if (thread->locks_memory)
+            thread_interrupt(thread);
     }
     resume(tracer, thread, 0);
 }

@@ -25,3 +25,35 @@ load hazards
         assert_json '.counts_complete == false'
     done
 }
+
+@test "a limit on address space that is set by the call's number" {
+    build_hazard O2 tight_limits
+    for way in space-bare space-syscall; do
+        profile_unchanged -q -- ./tight_limits "$way"
+        assert_status 0
+        assert_calls leaf 100000
+    done
+}
+
+needs_lock_limit() {
+    (ulimit -l 8192) 2>/dev/null || skip 'the limit on locked memory is below 8 MiB'
+}
+
+@test "mlockall under a limit that leaves probes no room" {
+    needs_lock_limit
+    build_hazard O2 tight_limits
+    for way in lock lock-bare; do
+        profile_unchanged -q -- ./tight_limits "$way" 4
+        assert_status 0
+        assert_json '.counts_complete == false'
+    done
+}
+
+# The limit on file size keeps the arena small. The allocation fits only if it is not locked.
+@test "mlockall under a limit that leaves probes room" {
+    needs_lock_limit
+    build_hazard static tight_limits
+    LIMIT_MB=2 profile_unchanged -q -- ./tight_limits lock 6
+    assert_status 0
+    assert_calls leaf 100000
+}

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/code_as_data.h"
 #include "arch/x86_64/stack_use.h"
+#include "arch/x86_64/syscall_sites.h"
 
 #define PADDING_ALIGNMENT 16
 
@@ -85,6 +86,7 @@ static void note(struct walker *walker, struct part *part, const struct instruct
         note_call(walker, part, instruction);
     if (notable)
         *code_facts(walker->code, instruction->address) |= FACT_NOTABLE;
+    part->loads_syscall_number |= syscall_sites_loads_number(walker->code, instruction);
     part->has_deep_data |= stack_use_is_deep(instruction);
     part->uses_ring_register |= form->uses_ring_register;
 }

@@ -5,6 +5,7 @@
 #include "arch/x86_64/stores.h"
 #include "arch/x86_64/stubs.h"
 #include "arch/x86_64/survey.h"
+#include "arch/x86_64/syscall_sites.h"
 #include "arch/x86_64/tactics.h"
 #include "base/memory.h"
 
@@ -102,6 +103,7 @@ static void probe_body(struct layout *layout, struct part *owner)
         owner->complete = false;
         probe_departures(layout, owner); /* Its tail calls now need probes too. */
     }
+    syscall_sites_probe(layout, owner);
     if (owner->stores)
         stores_probe(layout, owner);
     if (owner->entered)
@@ -235,6 +237,7 @@ void planner_input_free(struct planner_input *input)
     array_free(&input->grow_stack);
     array_free(&input->never_return);
     array_free(&input->handle_bytes);
+    array_free(&input->syscall_watch.functions);
     array_free(&input->enter_hook);
     array_free(&input->exit_hook);
     array_free(&input->code_slots);

@@ -7,6 +7,7 @@
 #include "arch/x86_64/hooks.h"
 #include "arch/x86_64/sites.h"
 #include "arch/x86_64/stores.h"
+#include "arch/x86_64/syscall_sites.h"
 #include "base/memory.h"
 
 struct builder {
@@ -129,6 +130,7 @@ static void emit_instruction(struct builder *builder, const struct instruction *
         if (builder->part->owner->stores)
             stores_log(assembler, instruction);
         assembler_relocate(assembler, instruction);
+        syscall_sites_log(assembler, builder->code, builder->part, instruction);
     } else if (!departure.logs_frame && !departure.logs_result &&
                !builder->part->owner->logs_hooks) {
         branch_to(builder, instruction->address, branch_condition(instruction),

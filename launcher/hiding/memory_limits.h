@@ -1,10 +1,13 @@
 /* The arena is mostly untouched address space, which costs nothing until the program limits its
  * address space or locks all its memory. Just before it does, the part not yet in use is unmapped.
+ * What is left is unlocked again after a lock. If even that would make the lock fail, it all goes.
  */
 #pragma once
 
-#include "launcher/modules/watches.h"
-#include "launcher/target/thread.h"
+#include "launcher/tracer.h"
 
-/* The thread is at the entry of the function that `watch` stands for. */
-void memory_limits_at_call(struct thread *thread, enum watch_id watch);
+/* The thread is at rest, just before the call that `watch` stands for. */
+void memory_limits_at_call(struct tracer *tracer, struct thread *thread, enum watch_id watch);
+
+/* While a thread's `locks_memory` is set, it must come to rest after each of its system calls. */
+void memory_limits_at_rest(struct thread *thread);

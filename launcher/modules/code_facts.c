@@ -90,6 +90,8 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         array_push(&gatherer->input->never_return, address);
     if (is_one_of(name, GROW_STACK))
         array_push(&gatherer->input->grow_stack, address);
+    if (strcmp(name, "syscall") == 0)
+        array_push(&gatherer->input->syscall_watch.functions, address);
     if (is_one_of(name, HANDLE_BYTES))
         array_push(&gatherer->input->handle_bytes, address);
 }

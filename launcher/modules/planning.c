@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "launcher/modules/code_facts.h"
+#include "launcher/modules/watches.h"
 #include "symbols/eh_frame.h"
 #include "symbols/log_note.h"
 
@@ -181,6 +182,8 @@ static bool plan_at_depth(const struct planning_request *request, enum depth dep
         add_all_functions(&input, request);
     else if (!add_exported_functions(&input, request))
         return false;
+    if (request->in_scope && !input.count_only)
+        input.syscall_watch = watches_on_syscalls();
     code_facts_add_layout(&input, request->image);
     if (depth != DEPTH_EXPORTS)
         code_facts_add_tables(&input, request->image, request->in_scope);

@@ -1,5 +1,7 @@
 #include "launcher/modules/watches.h"
 
+#include <sys/syscall.h>
+
 #include "launcher/modules/module.h"
 #include "symbols/log_note.h"
 
@@ -60,6 +62,14 @@ void watches_find(const struct modules *modules, struct module *module)
     watch_memory_limits(module);
     if (modules->scope->heap)
         allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
+}
+
+struct syscall_watch watches_on_syscalls(void)
+{
+    static const long NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall};
+    return (struct syscall_watch){NUMBERS, COUNT_OF(NUMBERS),
+                                  .instruction_id = WATCH_SYSCALL_INSTRUCTION,
+                                  .function_id = WATCH_SYSCALL_FUNCTION};
 }
 
 void watches_note_missing(struct modules *modules, struct module *module)

@@ -13,12 +13,17 @@ enum watch_id {
     WATCH_SETRLIMIT,
     WATCH_PRLIMIT,
     WATCH_MLOCKALL,
+    WATCH_SYSCALL_INSTRUCTION, /* These two: one of those three, by its number. */
+    WATCH_SYSCALL_FUNCTION,
 
     WATCH_ALLOCATOR, /* Plus an enum allocator_role. It stays last. */
 };
 
 /* Replaces the module's watches. Planning then marks those that are planted. */
 void watches_find(const struct modules *modules, struct module *module);
+
+/* The system calls to listen for in code that is decoded anyway. */
+struct syscall_watch watches_on_syscalls(void);
 
 /* Tells the user of the planned module's allocators that have no probe. */
 void watches_note_missing(struct modules *modules, struct module *module);

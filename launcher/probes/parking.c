@@ -138,6 +138,16 @@ static enum space_fate place(struct tracer *tracer, struct thread *any)
     return SPACE_TO_PROBE;
 }
 
+static void empty(struct tracer *tracer, struct thread *any)
+{
+    struct space *space = any->process->space;
+    withdraw_probes(tracer, any);
+    withdraw_memory(any);
+    array_each(planting, &space->plantings)
+        if (!space->probed)
+            planting->placed.plan = NULL;
+}
+
 static void detach(struct tracer *tracer, struct thread *any)
 {
     struct space *space = any->process->space;
@@ -175,6 +185,8 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
         plant_activate(tracer, any);
     else if (fate == SPACE_UNPROBED)
         withdraw_probes(tracer, any);
+    else if (fate == SPACE_EMPTIED)
+        empty(tracer, any);
     else
         detach(tracer, any);
     release_all(tracer, space);

@@ -149,7 +149,8 @@ struct error *target_find_stub_room(struct injection *injection, struct placed_p
         if ((placed->stubs_at = room_in(space, area, placed)))
             return NULL;
 
-    size_t size = page_ceiling(placed->plan->stubs.count) + (is_library ? LIBRARY_RESERVE : 0);
+    size_t size = page_ceiling(placed->plan->stubs.count) +
+                  (is_library && !space->locks_new_memory ? LIBRARY_RESERVE : 0);
 
     struct stub_area reach = reach_of(placed), far = reach;
     target_addr low = placed->plan->low + placed->bias;
@@ -163,6 +164,8 @@ struct error *target_find_stub_room(struct injection *injection, struct placed_p
     if (result < 0)
         return call_failed(result, "map memory for probes within reach of its code");
     placed->stubs_at = (target_addr)result;
+    if (space->locks_new_memory)
+        INJECT(injection, SYS_munlock, placed->stubs_at, size);
     array_push(&space->stub_areas, (struct stub_area){placed->stubs_at, placed->stubs_at + size});
     return NULL;
 }

@@ -44,6 +44,7 @@ enum space_fate {
     SPACE_TO_PLACE, /* Gets memory for probes, and then the next fate. */
     SPACE_TO_PROBE,
     SPACE_UNPROBED, /* Loses its probes, and is still sampled. */
+    SPACE_EMPTIED,  /* The same for good, and their memory goes too. */
     SPACE_DETACHED,
 };
 
@@ -71,6 +72,7 @@ struct space {
     unsigned vain_searches;         /* For such a copy. */
     uint64_t forked_ns;             /* 0 if it is no copy of another. */
     bool has_ended;                 /* Its threads are exiting. */
+    bool locks_new_memory;          /* The program has asked for that, with mlockall. */
     bool probed;                    /* Its threads have rings. */
 
     enum space_fate fate;

@@ -61,6 +61,7 @@ struct thread {
         was_awaited; /* The others run while it is waited for. It is parked as soon as it can be. */
     bool injecting;  /* It runs the launcher's calls, so a trap that it stops at is not its own. */
     bool waits_in_loader; /* The maps were read for its request, which needs a stop too. */
+    bool locks_memory;    /* It is about to call mlockall, or has just done so. */
     bool vforked;         /* Its parent waits for it. */
 
     struct registers registers; /* Use thread_registers. */
