@@ -101,6 +101,15 @@ char *hex_of_bytes(struct byte_span span)
     return text;
 }
 
+static bool has_go_build_info(const struct image *image)
+{
+    static const char MAGIC[] = "\xff Go buildinf:";
+    array_each(segment, &image->segments)
+        if (segment->writable && memmem(segment->bytes, segment->file_size, MAGIC, strlen(MAGIC)))
+            return true;
+    return false;
+}
+
 static struct error *read_headers(struct image *image)
 {
     GElf_Ehdr header;
@@ -121,6 +130,7 @@ static struct error *read_headers(struct image *image)
     image->type = header.e_type;
     read_segments(image);
     read_sections(image);
+    image->is_go_without_sections = !image->sections.count && has_go_build_info(image);
     struct byte_span id = image_build_id_bytes(image);
     image->build_id = id.size ? hex_of_bytes(id) : NULL;
     return NULL;
@@ -261,10 +271,30 @@ bool image_is_relocatable(const struct image *image)
     return image->type == ET_DYN;
 }
 
+bool image_is_program(const struct image *image)
+{
+    /* Older linkers do not set the flag, but give only programs an entry for debuggers. */
+    uint64_t flags = 0, unused;
+    image_dynamic(image, DT_FLAGS_1, 0, &flags);
+    return image->type == ET_EXEC || flags & DF_1_PIE || image_dynamic(image, DT_DEBUG, 0, &unused);
+}
+
+bool image_has_same_code(const struct image *image, const struct image *other)
+{
+    array_each(segment, &image->segments) {
+        size_t size;
+        const uint8_t *bytes = image_bytes_at(other, segment->address, &size);
+        if (segment->executable &&
+            (!bytes || size != segment->file_size || memcmp(bytes, segment->bytes, size) != 0))
+            return false;
+    }
+    return true;
+}
+
 bool image_is_go(const struct image *image)
 {
-    return image_section(image, ".go.buildinfo") || image_section(image, ".gopclntab") ||
-           image_section(image, ".note.go.buildid");
+    return image->is_go_without_sections || image_section(image, ".go.buildinfo") ||
+           image_section(image, ".gopclntab") || image_section(image, ".note.go.buildid");
 }
 
 struct Elf *image_elf(const struct image *image)

@@ -7,6 +7,10 @@
 #include "base/types.h"
 #include "symbols/naming.h"
 
+/* The start of a file holds the sizes of its parts and, as a rule, its build id. So it tells one
+ * build from another. */
+#define IMAGE_HEAD_SIZE 1024
+
 struct Elf;
 struct image;
 
@@ -138,6 +142,12 @@ const char *image_dynamic_string(const struct image *image, int64_t tag, size_t 
 
 /* Whether it can be loaded at any address. */
 bool image_is_relocatable(const struct image *image);
+
+/* Whether it was linked as a program, and not as a library that can also be run. */
+bool image_is_program(const struct image *image);
+
+/* Whether their executable segments are equal. */
+bool image_has_same_code(const struct image *image, const struct image *other);
 
 /* Whether it holds the Go runtime. */
 bool image_is_go(const struct image *image);

@@ -54,6 +54,7 @@ struct image {
     struct byte_span file, dynamic;
     link_addr entry, eh_frame_header;
     uint16_t type; /* ET_DYN and so on. */
+    bool is_go_without_sections;
     const char *interpreter;
     char *build_id;
     ARRAY(struct image_segment) segments;

@@ -9,12 +9,9 @@
 #include "base/kernel.h"
 #include "symbols/image_private.h"
 
-/* The start of a file holds the sizes of its parts and, as a rule, its build id. */
-#define HEAD_SIZE 1024
-
 static uint64_t hash_head(const struct image *image)
 {
-    return XXH3_64bits(image->file.bytes, MIN(image->file.size, HEAD_SIZE));
+    return XXH3_64bits(image->file.bytes, MIN(image->file.size, IMAGE_HEAD_SIZE));
 }
 
 void image_note_origin(struct image *image, const struct stat *status, bool is_mapped)

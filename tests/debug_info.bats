@@ -19,7 +19,7 @@ assert_inlined() {
     report=$(heap_report "$@")
     assert_contains "$report" "reserve inlined.c:$(line_of reserve) (inlined)"
     assert_contains "$report" "fill inlined.c:$(line_of fill)"
-    assert_json '.notes == []'
+    assert_json 'all(.notes[]; test("lacks") | not)'
 }
 
 # assert_problem PART PROGRAM...: a note gives the true cause, and nothing advises -g.

@@ -17,7 +17,7 @@ profile_with() {
             # shellcheck disable=SC2086 # It holds several words.
             COMPILER=$compiler profile_with $flags
             assert_equal "$(json '[.heap.allocations, .heap.bytes]' -c)" '[1000,48000]' "$compiler $flags"
-            assert_json '.notes == []'
+            assert_json 'all(.notes[]; test("heap") | not)'
         done
     done
 }

@@ -12,6 +12,7 @@
 #include "symbols/relocations.h"
 
 #define MAX_CRITICAL_SECTION 0x10000
+#define RSEQ_SIGNATURE 0x53053053 /* The one that glibc, librseq and tcmalloc register. */
 
 /* Code that a program is known to copy or to checksum. `end` names its end, or a 32-bit size. */
 static const struct {
@@ -120,6 +121,19 @@ static void add_critical_section(struct gatherer *gatherer, link_addr descriptor
               "it starts in a restartable sequence");
 }
 
+/* Where no section lists the descriptors, one shows by its last field, which points just past the
+ * signature that the kernel asks for. */
+static void add_if_abort_handler(struct gatherer *gatherer, const struct relocation *relocation)
+{
+    link_addr descriptor = relocation->place - offsetof(struct rseq_cs, abort_ip);
+    link_addr start_field = descriptor + offsetof(struct rseq_cs, start_ip);
+    if (descriptor % _Alignof(struct rseq_cs) == 0 &&
+        number_at(gatherer->image, relocation->target - sizeof(uint32_t), sizeof(uint32_t)) ==
+            RSEQ_SIGNATURE)
+        add_critical_section(gatherer, descriptor,
+                             relocations_pointer_at(gatherer->image, start_field));
+}
+
 static void add_text_relocation(void *input, const struct relocation *relocation)
 {
     add_fixed(input, relocation->place, sizeof(link_addr), NULL);
@@ -138,6 +152,8 @@ static void add_relocation(void *context, const struct relocation *relocation)
     if (sequences && descriptor - sequences->address < sequences->size &&
         descriptor % _Alignof(struct rseq_cs) == 0)
         add_critical_section(gatherer, descriptor, relocation->target);
+    if (!sequences && is_code(input, relocation->target))
+        add_if_abort_handler(gatherer, relocation);
 }
 
 static void add_code_slot(void *context, const struct relocation *relocation)

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-static struct module *find(const struct modules *modules, const struct module_key *key)
+struct module *modules_find(const struct modules *modules, const struct module_key *key)
 {
     struct module *module;
     HASH_FIND(hh, modules->table, key, sizeof *key, module);
@@ -23,13 +23,23 @@ static struct module *add(struct modules *modules, const struct module_key *key,
     return module;
 }
 
+struct module *modules_add(struct modules *modules, const struct module_key *key,
+                           struct image *image)
+{
+    struct module *module = add(modules, key, image_path(image));
+    module->image = image;
+    return module;
+}
+
 struct module *modules_open(struct modules *modules, int fd, const char *path)
 {
     struct stat status = {0};
     fstat(fd, &status);
-    struct module_key key = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                             clock_ns_of(status.st_mtim)};
-    struct module *module = find(modules, &key);
+    struct module_key key = {.device = status.st_dev,
+                             .inode = status.st_ino,
+                             .size = (uint64_t)status.st_size,
+                             .changed_ns = clock_ns_of(status.st_mtim)};
+    struct module *module = modules_find(modules, &key);
     if (module) {
         close(fd);
     } else {
@@ -43,7 +53,7 @@ struct module *modules_open_bytes(struct modules *modules, const void *bytes, si
                                   const char *name)
 {
     struct module_key key = {.inode = XXH3_64bits(bytes, size), .size = size};
-    struct module *module = find(modules, &key);
+    struct module *module = modules_find(modules, &key);
     if (!module) {
         module = add(modules, &key, name);
         error_free(image_open_bytes(bytes, size, name, &module->image));

@@ -8,6 +8,9 @@
 
 struct module_key {
     uint64_t device, inode, size, changed_ns;
+    /* For a module that was read from a process's memory, these and the inode are all there is. */
+    uint64_t head_hash;
+    uint64_t is_provisional; /* Its code may hold another launcher's probes. */
 };
 
 /* A function that only its hook calls show: the image has none at its address. */
@@ -21,7 +24,6 @@ struct module {
     struct module_key key;
     struct image *image;
     char *path;
-    bool is_program; /* Some process has it as its executable. */
 
     link_addr loader_state; /* Its struct r_debug, or 0. */
     bool may_call_limits;   /* By its imports: setrlimit and the like. */
@@ -62,6 +64,13 @@ struct module *modules_open(struct modules *modules, int fd, const char *path);
 /* The module of a file that exists only in memory. NULL if that is not ELF for this machine. */
 struct module *modules_open_bytes(struct modules *modules, const void *bytes, size_t size,
                                   const char *name);
+
+/* NULL if there is none yet. */
+struct module *modules_find(const struct modules *modules, const struct module_key *key);
+
+/* Takes over the image. */
+struct module *modules_add(struct modules *modules, const struct module_key *key,
+                           struct image *image);
 
 /* Plans the module, unless that is done. With `switches`, its stack switches are probed even if it
  * is out of scope. */

@@ -1,10 +1,5 @@
 #include "launcher/target/maps.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
-
-#include "base/memory.h"
 #include "launcher/target/procfs.h"
 
 static bool parse_line(char *line, struct map *map)
@@ -52,34 +47,6 @@ void maps_add(map_list *maps, target_addr start, target_addr end)
 {
     struct map map = {.start = start, .end = end, .path = ""};
     array_insert_by(maps, start, map);
-}
-
-/* Devices are not compared: under overlayfs and btrfs, maps and stat give different ones. */
-static int open_if_same(const struct map *map, tid_t tid, const char *name)
-{
-    int fd = procfs_open(tid, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    struct stat status;
-    if (fd < 0 ||
-        (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == map->inode))
-        return fd;
-    close(fd);
-    return -1;
-}
-
-/* map_files needs a capability, and exe serves only the executable, but both outlive a deletion. */
-int maps_open_file(const struct map *map, tid_t tid)
-{
-    if (strncmp(map->path, "/dev/", 5) == 0 && strncmp(map->path, "/dev/shm/", 9) != 0)
-        return -1;
-    AUTO_FREE char *by_path = memory_format("root%s", map->path);
-    int fd = open_if_same(map, tid, by_path);
-    if (fd < 0)
-        fd = open_if_same(map, tid, "exe");
-    if (fd >= 0)
-        return fd;
-    AUTO_FREE char *by_range =
-        memory_format("map_files/%" PRIx64 "-%" PRIx64, map->start, map->end);
-    return procfs_open(tid, by_range, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 }
 
 void maps_free(map_list *maps)

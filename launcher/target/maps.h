@@ -8,7 +8,7 @@ struct map {
     target_addr start, end;
     uint64_t offset, inode;
     bool writable, executable, shared;
-    const char *path; /* Empty for anonymous memory. */
+    const char *path; /* Empty for anonymous memory. mapped_file.h gives the true one. */
 };
 
 typedef struct {
@@ -24,8 +24,5 @@ const struct map *maps_find(const map_list *maps, target_addr address);
 
 /* Notes memory that the launcher has just had mapped. */
 void maps_add(map_list *maps, target_addr start, target_addr end);
-
-/* Opens the very file that is mapped, whatever is at its path by now. -1 if it cannot be had. */
-int maps_open_file(const struct map *map, tid_t tid);
 
 void maps_free(map_list *maps);

@@ -1,7 +1,6 @@
 #include "launcher/target/space.h"
 
 #include <fcntl.h>
-#include <limits.h>
 
 #include "base/clock.h"
 #include "base/kernel.h"
@@ -9,6 +8,7 @@
 #include "launcher/hiding/rivals.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/rings/arena.h"
+#include "launcher/target/mapped_module.h"
 #include "launcher/target/moved_text.h"
 #include "launcher/target/procfs.h"
 
@@ -22,29 +22,11 @@ static struct space *create(struct modules *modules, tid_t tid)
     return space;
 }
 
-static struct module *find_executable(const struct space *space, tid_t tid)
-{
-    AUTO_FREE char *link = memory_format("/proc/%d/exe", tid);
-    char path[PATH_MAX] = "";
-    if (readlink(link, path, sizeof path - 1) > 0)
-        array_each(mapping, &space->mappings)
-            if (strcmp(mapping->moved ? mapping->module->path
-                                      : maps_find(&space->maps, mapping->start)->path,
-                       path) == 0)
-                return mapping->module;
-    return NULL;
-}
-
 struct space *space_open(struct modules *modules, tid_t tid)
 {
     struct space *space = create(modules, tid);
     space->fibers = fibers_create();
     space_refresh(space, tid);
-    space->executable = find_executable(space, tid);
-    if (!space->executable)
-        return space;
-    space->executable->is_executable = space->executable->is_program = true;
-    space->has_rival |= rivals_include_executable(space->executable->image);
     return space;
 }
 
@@ -94,19 +76,6 @@ void space_release(struct space *space)
     array_free(&space->old_memory);
     array_free(&space->copy_shifts);
     free(space);
-}
-
-static struct module *open_module(struct space *space, const struct map *map, tid_t tid)
-{
-    if (strcmp(map->path, "[vdso]") == 0) {
-        size_t size = map->end - map->start;
-        AUTO_FREE void *bytes = memory_alloc(size, 1);
-        return space_read(space, map->start, bytes, size)
-                   ? modules_open_bytes(space->modules, bytes, size, map->path)
-                   : NULL;
-    }
-    int fd = map->inode && map->path[0] == '/' ? maps_open_file(map, tid) : -1;
-    return fd < 0 ? NULL : modules_open(space->modules, fd, map->path);
 }
 
 /* How many of the module's segments start with the right bytes of the file `inode`. */
@@ -170,7 +139,7 @@ static void look_for_moved_text(struct space *space, const struct map *map, tid_
         try_as_moved(space, map, before->module, before->bias, mapping);
     for (int step = -1; step <= 1 && !mapping->module; step += 2) {
         const struct map *other = moved_text_neighbour(&space->maps, map, step);
-        struct module *module = other ? open_module(space, other, tid) : NULL;
+        struct module *module = other ? mapped_module_open(space, other, tid) : NULL;
         size_t count = 0;
         const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
         for (; count--; segment++)
@@ -182,7 +151,7 @@ static void look_for_moved_text(struct space *space, const struct map *map, tid_
 static struct mapping describe(struct space *space, const struct map *map, tid_t tid)
 {
     struct mapping mapping = {.start = map->start, .end = map->end, .inode = map->inode};
-    struct module *module = open_module(space, map, tid);
+    struct module *module = mapped_module_open(space, map, tid);
     space->has_rival |= module && rivals_include_library(basename(module->path));
     size_t count = 0;
     const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
@@ -191,6 +160,7 @@ static struct mapping describe(struct space *space, const struct map *map, tid_t
             mapping.module = module;
             mapping.bias = bias_if_in(map, segment);
         }
+    mapping.undecided = module && module->key.is_provisional;
     if (!module)
         look_for_moved_text(space, map, tid, &mapping);
     return mapping;
@@ -215,6 +185,7 @@ void space_refresh(struct space *space, tid_t tid)
     }
     array_free(&space->mappings);
     space->mappings = fresh;
+    mapped_module_find_program(space, tid);
 }
 
 /* While a program moves or rewrites a module's code, none of that may be executable. The patches

@@ -16,7 +16,7 @@ struct mapping {
     uint64_t inode;
     bool loaded;    /* Part of a module that was mapped whole, as a loader does. */
     bool moved;     /* The program has put the module's code on pages that are not its file's. */
-    bool undecided; /* It lies where a module's code belongs, but does not hold that yet. */
+    bool undecided; /* It lies where a module's code belongs, but may not hold just that yet. */
 };
 
 enum planting_state {

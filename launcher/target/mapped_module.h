@@ -1,0 +1,11 @@
+/* Says which module a mapping belongs to, and which module is the program. */
+#pragma once
+
+#include "launcher/target/space.h"
+
+/* From its file, or from the target's memory if the file cannot be had. NULL if it is no module. */
+struct module *mapped_module_open(struct space *space, const struct map *map, tid_t tid);
+
+/* Sets the space's executable, unless that is settled. At first it is the file that the kernel ran.
+ * If that is a dynamic loader, as in `ld.so ./app`, the program that it maps takes its place. */
+void mapped_module_find_program(struct space *space, tid_t tid);
