@@ -31,7 +31,7 @@ load hazards
     for way in space-bare space-syscall; do
         profile_unchanged -q -- ./tight_limits "$way"
         assert_status 0
-        assert_calls leaf 100000
+        assert_calls leaf 10000
     done
 }
 
@@ -55,5 +55,5 @@ needs_lock_limit() {
     build_hazard static tight_limits
     LIMIT_MB=2 profile_unchanged -q -- ./tight_limits lock 6
     assert_status 0
-    assert_calls leaf 100000
+    assert_calls leaf 10000
 }

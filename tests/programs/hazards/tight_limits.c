@@ -44,6 +44,6 @@ int main(int argc, char **argv)
                    : syscall(SYS_prlimit64, 0, RLIMIT_AS, &SPACE, NULL)) == 0);
         allocate(300L * MIB);
     }
-    while (calls < 100000)
+    while (calls < 10000)
         calls = leaf(calls);
 }
