@@ -12,10 +12,17 @@
 #include "launcher/hiding/probe_faults.h"
 #include "launcher/hiding/restart.h"
 #include "launcher/hiding/rivals.h"
+#include "launcher/hiding/storm.h"
 #include "launcher/log_switch.h"
 #include "launcher/probes/lost.h"
 #include "launcher/probes/parking.h"
 #include "launcher/probes/plant.h"
+
+/* When a running thread must be interrupted, or UINT64_MAX. */
+static uint64_t deadline_of(const struct thread *thread)
+{
+    return MIN(restart_deadline(thread), storm_deadline(thread));
+}
 
 static void resume(struct tracer *tracer, struct thread *thread, int signal)
 {
@@ -25,12 +32,13 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         drain_thread(&tracer->drain, thread);
         track_deduct(thread->track, ticks_now() - thread->stopped_at);
     }
+    storm_before_resume(tracer, thread);
     if (ring_request(thread->ring) || parking_wants(thread) || own_trap_needs_rest(thread))
         thread_interrupt(thread);
-    tracer->next_deadline = MIN(tracer->next_deadline, restart_deadline(thread));
+    tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(thread));
     bool sees_syscalls = thread->handlers.count || restart_is_following(thread) ||
-                         own_trap_is_at_risk(thread) || thread->locks_memory ||
-                         thread->process->space->has_rival;
+                         storm_is_following(thread) || own_trap_is_at_risk(thread) ||
+                         thread->locks_memory || thread->process->space->has_rival;
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
@@ -162,6 +170,7 @@ static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
     } else {
         if (signal == SIGTRAP)
             own_trap_delivered(thread);
+        storm_at_signal(thread, &info);
         delivery_begin(tracer, thread, &info);
     }
     resume(tracer, thread, signal);
@@ -187,7 +196,9 @@ static void add_child(struct tracer *tracer, struct thread *parent, tid_t tid)
 {
     struct stop first;
     struct thread *child = birth_add_child(tracer, parent, tid, &first);
+    storm_inherit(tracer_find(tracer, tid), parent);
     if (child) {
+        storm_restore_mask(child);
         child->state = THREAD_STOPPED;
         child->stopped_at = ticks_now();
         at_rest(tracer, child, true, first.kind == STOP_GROUP);
@@ -222,6 +233,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
     if (thread->state != THREAD_EXITING)
         thread->state = THREAD_STOPPED;
     thread->registers_read = thread->registers_changed = false;
+    storm_at_stop(thread, stop);
     /* A system call runs on after the interrupt, for however long it takes. */
     if (!asked || thread->delivering ||
         (tracer->replay.timed && registers_syscall(thread_registers(thread)) >= 0))
@@ -289,7 +301,7 @@ uint64_t dispatch_deadlines(struct tracer *tracer, uint64_t now_ns)
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
         if (thread->state != THREAD_RUNNING)
             continue;
-        uint64_t deadline = restart_deadline(thread);
+        uint64_t deadline = deadline_of(thread);
         if (deadline <= now_ns)
             thread_interrupt(thread);
         else

@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "launcher/hiding/storm.h"
 #include "launcher/program.h"
 
 /* One that the launcher does not block. */
@@ -26,6 +27,9 @@ static bool let_go(tid_t tid)
     siginfo_t info;
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0)
         return false;
+    struct thread *thread = tracer_find(&rescue.session->tracer, tid);
+    if (thread)
+        storm_restore_mask(thread);
     /* The child's first stop may have been collected already, and then no wait would tell of it. */
     int event = info.si_code >> 8;
     unsigned long child;

@@ -161,6 +161,7 @@ void tracer_remove_thread(struct tracer *tracer, struct thread *thread)
     HASH_DEL(tracer->threads, thread);
     struct process *process = thread->process;
     array_free(&thread->handlers);
+    free(thread->storm);
     free(thread);
     if (--process->thread_count)
         return;

@@ -80,6 +80,7 @@ struct thread {
     struct activity activity;
 
     struct restart *restart;          /* Owned by restart.c. */
+    struct storm *storm;              /* Owned by storm.c. A single allocation, or NULL. */
     struct thread_sampling *sampling; /* Owned by the sampler. */
 
     UT_hash_handle hh; /* By tid. */
