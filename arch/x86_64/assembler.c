@@ -5,6 +5,7 @@
 #include "arch/x86_64/encoding.h"
 
 #define STUB_ALIGNMENT 16
+#define LOOP_ALIGNMENT 64
 #define PUSH_SLOT_SIZE 6
 
 static uint8_t *extend(struct assembler *assembler, size_t size)
@@ -126,6 +127,30 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
     code[0] = condition == ALWAYS ? OPCODE_JUMP : OPCODE_ESCAPE;
     code[1] = (uint8_t)(OPCODE_BRANCH | condition);
     return assembler_here(assembler) - (uint32_t)sizeof(int32_t);
+}
+
+bool assembler_branch_back(struct assembler *assembler, link_addr original, int condition,
+                           uint32_t offset)
+{
+    make_room(assembler, original, SHORT_JUMP_SIZE);
+    uint32_t distance = assembler_here(assembler) + SHORT_JUMP_SIZE - offset;
+    if (distance > -INT8_MIN)
+        return false;
+    add_point(assembler, original, POINT_DISPLACED);
+    uint8_t *code = extend(assembler, SHORT_JUMP_SIZE);
+    code[0] = (uint8_t)(condition == ALWAYS ? OPCODE_SHORT_JUMP : OPCODE_SHORT_BRANCH | condition);
+    code[1] = (uint8_t)-distance;
+    return true;
+}
+
+/* The cold paths go into the gap, so that none has to be put in the middle of the loop. */
+void assembler_align_like(struct assembler *assembler, link_addr original)
+{
+    uint32_t jump = assembler_branch(assembler, original, POINT_DISPLACED, ALWAYS);
+    emit_turns(assembler);
+    size_t padding = (original - assembler_here(assembler)) % LOOP_ALIGNMENT;
+    memset(extend(assembler, padding), OPCODE_BREAKPOINT, padding);
+    assembler_aim_at_stub(assembler, jump, assembler_here(assembler));
 }
 
 void assembler_aim_at_stub(struct assembler *assembler, uint32_t displacement, uint32_t offset)

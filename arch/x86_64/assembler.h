@@ -59,6 +59,13 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
 void assembler_aim_at_stub(struct assembler *assembler, uint32_t displacement, uint32_t offset);
 void assembler_aim_at_module(struct assembler *assembler, uint32_t displacement, link_addr target);
 
+/* A two-byte jump or branch back to `offset`. False, with nothing emitted, if that is too far. */
+bool assembler_branch_back(struct assembler *assembler, link_addr original, int condition,
+                           uint32_t offset);
+
+/* Goes on at the place in a cache line that `original` has. The speed of a loop depends on it. */
+void assembler_align_like(struct assembler *assembler, link_addr original);
+
 /* Any instruction but a direct jump or branch. A call keeps its original return address. */
 void assembler_relocate(struct assembler *assembler, const struct instruction *instruction);
 

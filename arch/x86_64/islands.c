@@ -90,7 +90,7 @@ static bool evict_neighbours(struct layout *layout, link_addr head, struct reach
         if (!part || !part_holds(part, start))
             part = code_part_at(code, start);
         if (can_host(part) && measure_host(layout, part, head, start, reach, &window) &&
-            window.cost < best.cost)
+            window.cost < best.cost && window_is_allowed(layout, part, &window))
             best = window;
     }
     if (!best.end)

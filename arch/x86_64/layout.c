@@ -7,13 +7,16 @@
 
 void layout_init(struct layout *layout, struct code *code)
 {
-    *layout = (struct layout){
-        .code = code, .claims = memory_alloc(code->high - code->low + 1, sizeof(struct claim))};
+    size_t size = code->high - code->low + 1;
+    *layout = (struct layout){.code = code,
+                              .claims = memory_alloc(size, sizeof(struct claim)),
+                              .loops = memory_alloc(size, 1)};
 }
 
 void layout_free(struct layout *layout)
 {
     free(layout->claims);
+    free(layout->loops);
     array_free(&layout->islands);
     array_free(&layout->changes);
     array_free(&layout->branches);

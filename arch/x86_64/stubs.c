@@ -5,6 +5,7 @@
 #include "arch/x86_64/assembler.h"
 #include "arch/x86_64/hook_depth.h"
 #include "arch/x86_64/hooks.h"
+#include "arch/x86_64/loops.h"
 #include "arch/x86_64/sites.h"
 #include "arch/x86_64/stores.h"
 #include "arch/x86_64/syscall_sites.h"
@@ -17,7 +18,8 @@ struct builder {
     struct assembler assembler;
     const struct part *part;
     ARRAY(struct label) loop_labels; /* Just after the logs of each entry. */
-    ARRAY(struct label) uses;        /* Displacements that must lead to a label. */
+    struct label moved_loop;  /* The start of the latest loop that is wholly in this window. */
+    ARRAY(struct label) uses; /* Displacements that must lead to a label. */
 };
 
 static uint32_t id_of(const struct builder *builder)
@@ -80,6 +82,15 @@ static bool is_inside_window(const struct builder *builder, link_addr address)
     return claim.moved && !claim.way;
 }
 
+static void branch_to_moved_loop(struct builder *builder, link_addr from, int condition)
+{
+    struct assembler *assembler = &builder->assembler;
+    uint32_t start = builder->moved_loop.offset;
+    if (!assembler_branch_back(assembler, from, condition, start))
+        assembler_aim_at_stub(assembler,
+                              assembler_branch(assembler, from, POINT_DISPLACED, condition), start);
+}
+
 /* An unconditional jump stands for the state at its target, a branch for that before itself. */
 static void branch_to(struct builder *builder, link_addr from, int condition, link_addr target)
 {
@@ -87,6 +98,10 @@ static void branch_to(struct builder *builder, link_addr from, int condition, li
     bool is_loop = from && sites_is_loop(owner, target);
     if (is_loop)
         target = owner->entry_site;
+    if (from && builder->moved_loop.offset && target == builder->moved_loop.address) {
+        branch_to_moved_loop(builder, from, condition);
+        return;
+    }
     bool stays = is_loop || is_inside_window(builder, target) ||
                  (code_holds(builder->code, target) &&
                   layout_claim(builder->layout, target).way == WAY_BYPASS);
@@ -158,12 +173,17 @@ static void emit_window(struct builder *builder, link_addr head)
         else
             array_push(&builder->plan->labels,
                        (struct label){at, assembler_here(&builder->assembler)});
+        if (loops_moved_from(builder->layout, at)) {
+            assembler_align_like(&builder->assembler, at);
+            builder->moved_loop = (struct label){at, assembler_here(&builder->assembler)};
+        }
         emit_instruction(builder, &instruction);
         if (at == builder->part->stack_check_branch && sites_counted(builder->part))
             log_event(builder, at, EVENT_COUNT);
         runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);
         at = instruction.end;
     } while (is_inside_window(builder, at));
+    builder->moved_loop = (struct label){0};
     if (runs_on)
         branch_to(builder, 0, ALWAYS, at);
 }

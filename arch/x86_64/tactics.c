@@ -1,10 +1,14 @@
 #include "arch/x86_64/tactics.h"
 
 #include "arch/x86_64/islands.h"
+#include "arch/x86_64/loops.h"
 #include "arch/x86_64/opcodes.h"
 #include "arch/x86_64/windows.h"
 
 #define MAX_REDIRECTED_BRANCHES 256
+
+/* The largest window that is made to keep a loop in one piece. */
+#define MAX_MOVED_LOOP_SIZE 256
 
 struct tactic {
     enum way way;
@@ -94,10 +98,11 @@ static bool claim(struct layout *layout, const struct part *part, const struct w
     return false;
 }
 
-/* A call that moves to a stub becomes a push and a jump, of which a shadow stack knows nothing. */
+/* A call that moves to a stub becomes a push and a jump, of which a shadow stack knows nothing. It
+ * also spoils the prediction of returns, so it comes after all that spares loops. */
 static bool may_move_calls(const struct layout *layout)
 {
-    return !layout->code->input->shadow_stack;
+    return !layout->code->input->shadow_stack && !layout->spares_loops;
 }
 
 static bool try_tactic(struct layout *layout, const struct part *part, link_addr site,
@@ -107,6 +112,8 @@ static bool try_tactic(struct layout *layout, const struct part *part, link_addr
     struct window choices[WINDOW_MAX_CHOICES];
     size_t count = window_choices(layout, part, site, rules, choices);
     for (size_t i = 0; i < count; i++) {
+        if (!window_is_allowed(layout, part, &choices[i]))
+            continue;
         if (claim(layout, part, &choices[i], tactic))
             return true;
         if (!tactic.targets && tactic.way != WAY_PUN)
@@ -136,7 +143,7 @@ static bool place(struct layout *layout, const struct part *part, link_addr site
             try_tactic(layout, part, site, TACTICS[i], avoid))
             return true;
     }
-    return breakpoints != BREAKPOINTS_NEVER &&
+    return breakpoints != BREAKPOINTS_NEVER && !layout->spares_loops &&
            try_alone(layout, part, site,
                      (struct tactic){.way = WAY_BREAKPOINT, .call = may_move_calls(layout)});
 }
@@ -163,9 +170,44 @@ static bool divert(struct layout *layout, const struct part *part, link_addr bra
            place(layout, part, branch, avoid);
 }
 
+/* A loop that moves in one piece runs in its stub as fast as it did in place. */
+static bool move_whole_loop(struct layout *layout, const struct part *part, link_addr site)
+{
+    struct tactic tactic = {.way = WAY_JUMP, .targets = true};
+    struct window_rules rules = {.way = tactic.way, .targets = tactic.targets};
+    struct window choices[WINDOW_MAX_CHOICES], whole;
+    size_t count = layout->code->input->breakpoints == BREAKPOINTS_ALL
+                       ? 0
+                       : window_choices(layout, part, site, rules, choices);
+    for (size_t i = 0; i < count; i++) {
+        link_addr start = choices[i].start, end = choices[i].end;
+        if (!loops_enclose(layout, part, &start, &end) || end - start > MAX_MOVED_LOOP_SIZE)
+            continue;
+        if (layout_claim(layout, start).moved)
+            start = layout_head_of(layout, start);
+        if (window_measure(layout, part, start, end, rules, &whole) &&
+            claim(layout, part, &whole, tactic))
+            return true;
+    }
+    return false;
+}
+
+typedef bool placer(struct layout *layout, const struct part *part, link_addr site,
+                    link_addr avoid);
+
+/* A loop is cut only if nothing else gives the site its probe. */
+static bool place_around_loops(struct layout *layout, const struct part *part, link_addr site,
+                               placer *place_site)
+{
+    layout->spares_loops = true;
+    bool placed = place_site(layout, part, site, 0) || move_whole_loop(layout, part, site);
+    layout->spares_loops = false;
+    return placed || place_site(layout, part, site, 0);
+}
+
 bool tactics_place(struct layout *layout, const struct part *part, link_addr site)
 {
-    return place(layout, part, site, 0);
+    return place_around_loops(layout, part, site, place);
 }
 
 bool tactics_place_call(struct layout *layout, const struct part *part, link_addr call)
@@ -177,5 +219,5 @@ bool tactics_place_call(struct layout *layout, const struct part *part, link_add
 
 bool tactics_divert(struct layout *layout, const struct part *part, link_addr branch)
 {
-    return divert(layout, part, branch, 0);
+    return place_around_loops(layout, part, branch, divert);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "arch/x86_64/loops.h"
 #include "arch/x86_64/sites.h"
 
 #define MAX_LOOK_BACK 48
@@ -131,6 +132,12 @@ bool window_measure(const struct layout *layout, const struct part *part, link_a
     }
     out->end = at;
     return true;
+}
+
+bool window_is_allowed(const struct layout *layout, const struct part *part,
+                       const struct window *window)
+{
+    return !layout->spares_loops || !loops_would_move(layout, part, window->start, window->end);
 }
 
 static bool step_back(const struct layout *layout, const struct part *part, link_addr *start)

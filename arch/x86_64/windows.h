@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/layout.h"
 
-#define WINDOW_MAX_TARGETS 4
+#define WINDOW_MAX_TARGETS 8
 #define WINDOW_MAX_CHOICES 12
 
 struct window_rules {
@@ -24,6 +24,10 @@ struct window {
  * `start`, and absorbs any that it runs into. */
 bool window_measure(const struct layout *layout, const struct part *part, link_addr start,
                     link_addr end, struct window_rules rules, struct window *out);
+
+/* False if loops are being spared, and the window would take an instruction out of one. */
+bool window_is_allowed(const struct layout *layout, const struct part *part,
+                       const struct window *window);
 
 /* The windows that would move the instruction at `site`, cheapest first. Returns how many. */
 size_t window_choices(const struct layout *layout, const struct part *part, link_addr site,

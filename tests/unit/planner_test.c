@@ -35,7 +35,7 @@ static struct {
     size_t state_count;
     bool is_stepping, is_lost;
     uint32_t first_position; /* In the ring. */
-    unsigned runtime_steps;
+    unsigned steps, runtime_steps;
 
     /* A model of the processor's shadow stack, for code that is planned to have one. */
     struct {
@@ -98,6 +98,7 @@ static void on_trap(int number, siginfo_t *info, void *context)
     }
     if (!bench.is_stepping)
         return;
+    bench.steps++;
     if (bench.shadow.is_on)
         step_shadow_stack(saved);
     bench.runtime_steps += (target_addr)saved[REG_RIP] - bench.placed.stubs_at < log_runtime_size();
@@ -313,6 +314,85 @@ START_TEST(patched_code_keeps_a_shadow_stack_in_step)
 }
 END_TEST
 
+/* A function that loops eax times, and maybe a tiny one after it. Neither has padding. */
+struct loop_case {
+    const char *bytes;
+    size_t size, tiny_size;
+};
+
+#define LOOP_CASE(function, tiny)                                                                  \
+    {                                                                                              \
+        function tiny, sizeof function - 1, sizeof tiny - 1                                        \
+    }
+#define XOR_EDX "\x31\xd2"
+#define ADD_EDX "\x83\xc2\x03"
+#define MOVABS_RSI "\x48\xbe\x01\x02\x03\x04\x05\x06\x07\x08"
+#define DEC_EAX_JNZ(distance) "\xff\xc8\x75" distance
+#define RET "\xc3"
+/* pushf never moves, so the windows on its two sides cannot become one. */
+#define FENCE "\x9c\x9d"
+#define FAR_EXIT FENCE ADD_EDX ADD_EDX RET
+#define FIVE(code) code code code code code
+
+static const struct loop_case LOOP_CASES[] = {
+    /* The exit has no room but in the loop. */
+    LOOP_CASE(ADD_EDX ADD_EDX ADD_EDX DEC_EAX_JNZ("\xf9") RET, ""),
+    /* The loop leads back to the entry, or to just after it. */
+    LOOP_CASE(FIVE(ADD_EDX) DEC_EAX_JNZ("\xed") FAR_EXIT, ""),
+    LOOP_CASE(XOR_EDX FIVE(ADD_EDX) DEC_EAX_JNZ("\xed") FAR_EXIT, ""),
+    /* The cheapest island for the tiny function is the long instruction in the loop. */
+    LOOP_CASE(ADD_EDX ADD_EDX FENCE FIVE(XOR_EDX) MOVABS_RSI DEC_EAX_JNZ("\xf2") FAR_EXIT,
+              XOR_EDX RET),
+};
+
+static unsigned steps_of_ten_rounds(void)
+{
+    bench.steps = 0;
+    run(RANDOM_CODE_TEXT, 10, true);
+    unsigned with_ten = bench.steps;
+    bench.steps = 0;
+    run(RANDOM_CODE_TEXT, 20, true);
+    return bench.steps - with_ten;
+}
+
+static void check_loop(const struct loop_case *loop)
+{
+    static struct random_code code;
+    code = (struct random_code){.input = {.high = RANDOM_CODE_SIZE, .whole = true}};
+    uint8_t *text =
+        memcpy(code.bytes + RANDOM_CODE_TEXT, loop->bytes, loop->size + loop->tiny_size);
+    array_push(
+        &code.input.segments,
+        (struct code_segment){RANDOM_CODE_TEXT, loop->size + loop->tiny_size, text, true, false});
+    array_push(
+        &code.input.functions,
+        (struct code_function){.address = RANDOM_CODE_TEXT, .size = loop->size, .wanted = true});
+    if (loop->tiny_size)
+        array_push(&code.input.functions,
+                   (struct code_function){.address = RANDOM_CODE_TEXT + loop->size,
+                                          .size = loop->tiny_size,
+                                          .parent = 1,
+                                          .wanted = true});
+    CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
+    for (size_t i = 0; i < code.input.functions.count; i++)
+        ck_assert_int_eq(plan.verdicts[i].coverage, COVERAGE_JUMP);
+
+    load(&code);
+    unsigned unpatched = steps_of_ten_rounds();
+    uint64_t random = 1;
+    patch_gradually(plan.plan, RANDOM_CODE_TEXT, 3, 0, &random);
+    ck_assert_msg(steps_of_ten_rounds() == unpatched, "case %td", loop - LOOP_CASES);
+    planner_input_free(&code.input);
+}
+
+START_TEST(probes_add_no_instruction_to_the_rounds_of_a_loop)
+{
+    set_up();
+    for (size_t i = 0; i < COUNT_OF(LOOP_CASES); i++)
+        check_loop(&LOOP_CASES[i]);
+}
+END_TEST
+
 /* The short branch to a log sequence's cold path must reach, and that must lead back. */
 static void check_turns(const struct plan *plan)
 {
@@ -369,5 +449,6 @@ int main(void)
 {
     return RUN_TESTS("planner", patched_code_behaves_and_logs_as_the_original,
                      patched_code_keeps_a_shadow_stack_in_step,
+                     probes_add_no_instruction_to_the_rounds_of_a_loop,
                      damaged_code_gives_a_plan_within_bounds);
 }
