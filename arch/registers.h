@@ -22,6 +22,7 @@ struct registers {
 target_addr registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, target_addr pc);
 target_addr registers_sp(const struct registers *registers);
+void registers_set_sp(struct registers *registers, target_addr sp);
 
 /* The address through which stubs find the thread's ring. */
 target_addr registers_ring(const struct registers *registers);

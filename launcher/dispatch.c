@@ -36,7 +36,7 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
     if (ring_request(thread->ring) || parking_wants(thread) || own_trap_needs_rest(thread))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(thread));
-    bool sees_syscalls = thread->handlers.count || restart_is_following(thread) ||
+    bool sees_syscalls = thread->handlers.count || restart_needs_syscall_stops(thread) ||
                          storm_is_following(thread) || own_trap_is_at_risk(thread) ||
                          thread->locks_memory || thread->process->space->has_rival;
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
@@ -176,10 +176,10 @@ static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
     resume(tracer, thread, signal);
 }
 
-static void at_syscall(struct tracer *tracer, struct thread *thread)
+static void at_syscall(struct tracer *tracer, struct thread *thread, bool interrupted)
 {
     bool entering = thread_enters_syscall(thread);
-    restart_at_syscall(thread, entering);
+    restart_at_syscall(thread, entering, interrupted);
     if (entering) {
         delivery_at_syscall(tracer, thread);
         if (!rivals_at_syscall(tracer, thread))
@@ -253,7 +253,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
         at_signal(tracer, thread, stop.signal);
         break;
     case STOP_SYSCALL:
-        at_syscall(tracer, thread);
+        at_syscall(tracer, thread, asked);
         break;
     case STOP_CLONE:
         at_clone(tracer, thread);

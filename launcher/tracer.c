@@ -50,6 +50,7 @@ struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t paren
     struct process *process = NEW(struct process);
     process->pid = pid;
     process->parent_pid = parent_pid;
+    process->attached = tracer->attached;
     process->space = space;
     process->command = memory_string(command);
     uint32_t executable =

@@ -25,6 +25,11 @@ target_addr registers_sp(const struct registers *registers)
     return registers->machine.rsp;
 }
 
+void registers_set_sp(struct registers *registers, target_addr sp)
+{
+    registers->machine.rsp = sp;
+}
+
 target_addr registers_ring(const struct registers *registers)
 {
     return registers->machine.gs_base ? registers->machine.gs_base + RING_ORIGIN : 0;

@@ -3,274 +3,242 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/io_uring.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
 #include "launcher/hiding/descriptor.h"
+#include "launcher/hiding/remainder.h"
+#include "launcher/target/procfs.h"
+#include "launcher/target/seccomp.h"
 #include "launcher/target/space.h"
 
-/* The kernel's MAX_RW_COUNT: no call moves more. */
-#define MOST_BYTES UINT64_C(0x7ffff000)
-
-/* With one of these flags io_uring's timeout is absolute, or is not where we can find it. */
+/* The flags of io_uring_enter with which its descriptor is only an index, its timeout is absolute,
+ * and its timeout is not where we can find it. */
+#define URING_REGISTERED_RING (1U << 4)
 #define URING_OTHER_TIMEOUTS (1U << 5 | 1U << 6)
 
 /* With any other flag, a call on a socket may be short by design, or cannot be split. */
-#define PLAIN_FLAGS (MSG_WAITALL | MSG_NOSIGNAL | MSG_MORE | MSG_DONTROUTE | MSG_CMSG_CLOEXEC)
+#define PLAIN_FLAGS                                                                                \
+    (MSG_WAITALL | MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM | MSG_TRUNC |   \
+     MSG_CMSG_CLOEXEC | MSG_FASTOPEN)
 
-enum waiting {
-    WAIT_NEVER,
-    WAIT_FOREVER,
-    WAIT_MILLISECONDS, /* These three have their timeout in an argument. */
-    WAIT_TIMESPEC,
-    WAIT_URING,
-    WAIT_RECEIVING, /* These three take it from a socket. */
-    WAIT_SENDING,
-    WAIT_CONNECTING,
-};
-
-enum data {
-    DATA_NONE,
-    DATA_BUFFER,  /* An address, and then its size. */
-    DATA_VECTOR,  /* An array of iovec, and then its length. */
-    DATA_MESSAGE, /* A msghdr. */
-    DATA_COUNT,   /* Only a size: the kernel moves the offsets on. */
-};
-
-/* Numbers are those of arguments. */
-struct call_rule {
-    long number;
-    enum waiting waiting;
-    uint8_t timeout;
-    int timeout_error;
-    enum data data;
-    uint8_t data_at, fd, flags; /* No call has its flags first, so 0 is none. */
-    unsigned whole_on; /* The descriptor kinds on which it moves every byte. 0 if it takes none. */
-};
-
-#define WAITS(call, how, argument, error)                                                          \
-    {                                                                                              \
-        .number = SYS_##call, .waiting = (how), .timeout = (argument), .timeout_error = (error)    \
-    }
-#define MOVES(call, how, what, kinds, ...)                                                         \
-    {                                                                                              \
-        .number = SYS_##call, .waiting = (how), .timeout_error = EAGAIN, .data = (what),           \
-        .whole_on = (kinds), __VA_ARGS__                                                           \
-    }
-#define SINKS (DESCRIPTOR_PIPE | DESCRIPTOR_TERMINAL | DESCRIPTOR_STREAM)
-
-static const struct call_rule RULES[] = {
-    WAITS(epoll_wait, WAIT_MILLISECONDS, 3, 0),
-    WAITS(epoll_pwait, WAIT_MILLISECONDS, 3, 0),
-    WAITS(epoll_pwait2, WAIT_TIMESPEC, 3, 0),
-    WAITS(rt_sigtimedwait, WAIT_TIMESPEC, 2, EAGAIN),
-    WAITS(semop, WAIT_FOREVER, 0, 0),
-    WAITS(semtimedop, WAIT_TIMESPEC, 3, EAGAIN),
-    WAITS(io_getevents, WAIT_TIMESPEC, 4, 0),
-    /* The kernel does restart this one, but with its whole timeout. */
-    WAITS(io_pgetevents, WAIT_TIMESPEC, 4, 0),
-    WAITS(io_uring_enter, WAIT_URING, 4, ETIME),
-    WAITS(accept, WAIT_RECEIVING, 0, EAGAIN),
-    WAITS(accept4, WAIT_RECEIVING, 0, EAGAIN),
-    WAITS(recvmmsg, WAIT_RECEIVING, 0, EAGAIN),
-    WAITS(sendmmsg, WAIT_SENDING, 0, EAGAIN),
-    WAITS(connect, WAIT_CONNECTING, 0, EINPROGRESS),
-    MOVES(read, WAIT_RECEIVING, DATA_BUFFER, DESCRIPTOR_GENERATOR, .data_at = 1),
-    MOVES(pread64, WAIT_NEVER, DATA_BUFFER, DESCRIPTOR_GENERATOR, .data_at = 1),
-    MOVES(readv, WAIT_RECEIVING, DATA_VECTOR, DESCRIPTOR_GENERATOR, .data_at = 1),
-    MOVES(recvfrom, WAIT_RECEIVING, DATA_BUFFER, DESCRIPTOR_STREAM, .data_at = 1, .flags = 3),
-    MOVES(recvmsg, WAIT_RECEIVING, DATA_MESSAGE, DESCRIPTOR_STREAM, .data_at = 1, .flags = 2),
-    MOVES(write, WAIT_SENDING, DATA_BUFFER, SINKS, .data_at = 1),
-    MOVES(writev, WAIT_SENDING, DATA_VECTOR, SINKS, .data_at = 1),
-    MOVES(sendto, WAIT_SENDING, DATA_BUFFER, DESCRIPTOR_STREAM, .data_at = 1, .flags = 3),
-    MOVES(sendmsg, WAIT_SENDING, DATA_MESSAGE, DESCRIPTOR_STREAM, .data_at = 1, .flags = 2),
-    MOVES(sendfile, WAIT_SENDING, DATA_COUNT, DESCRIPTOR_STREAM | DESCRIPTOR_FILE, .data_at = 3),
-    MOVES(copy_file_range, WAIT_NEVER, DATA_COUNT, DESCRIPTOR_FILE, .data_at = 4, .fd = 2),
-    MOVES(getrandom, WAIT_NEVER, DATA_BUFFER, 0, .data_at = 0),
-};
-
-/* A call's buffers, in order. */
-struct pieces {
-    size_t count;
-    struct iovec items[IOV_MAX];
-};
-
-static const struct call_rule *rule_for(long number)
+/* 0 for the argument number 0, which in a rule stands for none. */
+static uint32_t flags_at(const struct cut_call *call, unsigned index)
 {
-    for (size_t i = 0; i < COUNT_OF(RULES); i++)
-        if (RULES[i].number == number)
-            return &RULES[i];
-    return NULL;
+    return index ? (uint32_t)call->original.arguments[index] : 0;
 }
 
-static bool read_pieces(const struct cut_call *call, struct space *space, struct pieces *pieces)
-{
-    const uint64_t *data = &call->original.arguments[call->rule->data_at];
-    target_addr vector = data[0];
-    pieces->count = data[1];
-    if (call->rule->data == DATA_BUFFER || call->rule->data == DATA_COUNT) {
-        pieces->count = 1;
-        pieces->items[0] = call->rule->data == DATA_BUFFER
-                               ? (struct iovec){(void *)data[0], data[1]}
-                               : (struct iovec){NULL, data[0]};
-        return true;
-    }
-    if (call->rule->data == DATA_MESSAGE) {
-        struct msghdr message;
-        /* Control messages that are received mark boundaries at which even MSG_WAITALL stops. */
-        if (!space_read(space, data[0], &message, sizeof(message)) ||
-            (call->rule->waiting == WAIT_RECEIVING && message.msg_controllen > 0))
-            return false;
-        vector = (target_addr)message.msg_iov;
-        pieces->count = message.msg_iovlen;
-    }
-    return pieces->count <= IOV_MAX &&
-           space_read(space, vector, pieces->items, pieces->count * sizeof(struct iovec));
-}
-
-static uint64_t size_asked(const struct cut_call *call, struct space *space)
-{
-    struct pieces pieces;
-    if (call->rule->data == DATA_NONE || !read_pieces(call, space, &pieces))
-        return 0;
-    uint64_t size = 0;
-    for (size_t i = 0; i < pieces.count; i++) {
-        if (pieces.items[i].iov_len >= MOST_BYTES - size)
-            return MOST_BYTES;
-        size += pieces.items[i].iov_len;
-    }
-    return size;
-}
-
-static uint64_t flags_of(const struct cut_call *call)
-{
-    return call->rule->flags ? (uint32_t)call->original.arguments[call->rule->flags] : 0;
-}
-
-static bool flags_ask_for_all(const struct cut_call *call)
-{
-    uint64_t flags = flags_of(call);
-    if (flags & ~(uint64_t)PLAIN_FLAGS)
-        return false;
-    return !call->rule->flags || call->rule->waiting == WAIT_SENDING || flags & MSG_WAITALL;
-}
-
-static uint64_t timespec_at(struct space *space, target_addr address)
+static uint64_t time_at(struct space *space, target_addr address, uint64_t fraction_ns)
 {
     struct timespec time;
     if (!address || !space_read(space, address, &time, sizeof(time)) || time.tv_sec > INT_MAX)
         return NO_TIMEOUT;
-    return clock_ns_of(time);
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec * fraction_ns;
+}
+
+/* All zero if the call has none. */
+static struct io_uring_getevents_arg uring_options(const struct cut_call *call, struct space *space)
+{
+    const uint64_t *argument = &call->original.arguments[call->rule->timeout_at];
+    struct io_uring_getevents_arg options = {0};
+    if ((argument[-1] & (IORING_ENTER_EXT_ARG | URING_OTHER_TIMEOUTS)) == IORING_ENTER_EXT_ARG)
+        space_read(space, *argument, &options, sizeof(options));
+    return options;
 }
 
 static uint64_t timeout_argument(const struct cut_call *call, struct space *space)
 {
-    const uint64_t *argument = &call->original.arguments[call->rule->timeout];
-    struct io_uring_getevents_arg extended;
-    switch (call->rule->waiting) {
-    case WAIT_MILLISECONDS:
-        return (int)*argument < 0 ? NO_TIMEOUT : (uint32_t)*argument * NS_PER_MS;
-    case WAIT_TIMESPEC:
-        return timespec_at(space, *argument);
-    case WAIT_URING:
-        if ((argument[-1] & (IORING_ENTER_EXT_ARG | URING_OTHER_TIMEOUTS)) ==
-                IORING_ENTER_EXT_ARG &&
-            space_read(space, *argument, &extended, sizeof(extended)))
-            return timespec_at(space, extended.ts);
-        return NO_TIMEOUT;
+    uint64_t argument = call->original.arguments[call->rule->timeout_at];
+    switch (call->rule->timeout) {
+    case TIMEOUT_MILLISECONDS:
+        return (int)argument < 0 ? NO_TIMEOUT : (uint32_t)argument * NS_PER_MS;
+    case TIMEOUT_TIMEVAL:
+        return time_at(space, argument, NS_PER_US);
+    case TIMEOUT_TIMESPEC:
+        return time_at(space, argument, 1);
+    case TIMEOUT_URING:
+        return time_at(space, uring_options(call, space).ts, 1);
     default:
         return NO_TIMEOUT;
     }
 }
 
-static void examine_descriptor(const struct thread *thread, struct cut_call *call)
+bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call)
 {
-    const struct call_rule *rule = call->rule;
-    int fd = (int)call->original.arguments[rule->fd];
-    struct descriptor target = descriptor_examine(thread, fd, rule->waiting != WAIT_RECEIVING);
-    call->on_socket = target.kind & (DESCRIPTOR_STREAM | DESCRIPTOR_SOCKET);
-    if (target.timeout_ns)
-        call->timeout_ns = target.timeout_ns;
-    call->timeout_renews = target.local && rule->waiting == WAIT_SENDING;
-    if (target.local)
-        call->timeout_result = -EAGAIN;
-    bool never_waits = target.kind & (DESCRIPTOR_FILE | DESCRIPTOR_GENERATOR);
-    if (!(target.kind & rule->whole_on) || target.broken ||
-        !(never_waits || descriptor_blocks(thread, fd)))
-        call->size = 0;
+    if (call->rule->data != DATA_SUBMISSIONS)
+        return false;
+    const uint64_t *arguments = call->original.arguments;
+    uint32_t wanted = (uint32_t)arguments[2], flags = (uint32_t)arguments[3];
+
+    /* The second word of the options is a time after which any one completion will do. */
+    union {
+        struct io_uring_getevents_arg whole;
+        uint32_t words[4];
+    } options = {uring_options(call, thread->process->space)};
+    return wanted > 1 && !(flags & URING_REGISTERED_RING) && !options.words[3] &&
+           descriptor_lacks_completions(thread, (int)arguments[0], wanted);
 }
 
-bool cut_call_examine(struct thread *thread, struct cut_call *call)
+/* Once it has submitted anything, the call returns that count however its wait ends. A wait for one
+ * completion can simply be made again. */
+static bool uring_may_be_cut(const struct thread *thread, const struct cut_call *call,
+                             int64_t result)
+{
+    const uint64_t *arguments = call->original.arguments;
+    return result == (uint32_t)arguments[1] && arguments[3] & IORING_ENTER_GETEVENTS &&
+           ((result > 0 && (uint32_t)arguments[2] == 1) ||
+            cut_call_lacks_completions(thread, call));
+}
+
+/* A message on a Unix socket can bring descriptors, which are lost if there is no room for them.
+ * The kernel has overwritten the size of that room, so the rest cannot be asked for. */
+static bool expects_control_messages(const struct cut_call *call, struct space *space, bool local)
+{
+    struct msghdr message;
+    return call->rule->data == DATA_MESSAGE && local &&
+           (!space_read(space, call->original.arguments[1], &message, sizeof message) ||
+            message.msg_control);
+}
+
+/* Lowers `wanted` to what a read would have waited for. */
+static void limit_read(struct cut_call *call, struct space *space, const struct descriptor *source)
+{
+    const struct call_rule *rule = call->rule;
+    uint32_t flags = flags_at(call, rule->message_flags_at);
+    if (expects_control_messages(call, space, source->local)) {
+        call->wanted = 0;
+    } else if (rule->data == DATA_MESSAGES) {
+        call->on_stream &= (flags & MSG_WAITALL) != 0;
+    } else if (!(source->kind & rule->whole_on) ||
+               (rule->message_flags_at && !(flags & MSG_WAITALL))) {
+        call->wanted = source->least > 1 ? MIN(call->wanted, source->least) : 0;
+
+        /* TCP wakes a reader only when it holds SO_RCVLOWAT bytes, whatever was read before, and a
+         * terminal starts VTIME only when a byte comes. */
+        call->needs_waking =
+            source->kind == DESCRIPTOR_TERMINAL ? source->timeout_ns : !source->local;
+    }
+}
+
+/* Returns false if the kernel's own restart will do. */
+static bool examine_descriptor(struct thread *thread, struct cut_call *call, int64_t result)
+{
+    const struct call_rule *rule = call->rule;
+    const uint64_t *arguments = call->original.arguments;
+    bool sending = rule->timeout == TIMEOUT_SENDING;
+    struct descriptor target = descriptor_examine(thread, (int)arguments[rule->fd_at], sending);
+    if (rule->number == SYS_splice && target.kind == DESCRIPTOR_PIPE && result < 0) {
+        target = descriptor_examine(thread, (int)arguments[0], false);
+        call->wanted = 0;
+    }
+    call->on_socket = target.kind & (DESCRIPTOR_STREAM | DESCRIPTOR_SOCKET);
+    call->on_stream = target.kind == DESCRIPTOR_STREAM;
+
+    /* With VMIN, a terminal's time runs only between bytes. */
+    bool terminal = target.kind == DESCRIPTOR_TERMINAL;
+    if (target.timeout_ns && (!terminal || !target.least || result > 0))
+        call->timeout_ns = target.timeout_ns;
+    call->timeout_renews = terminal || rule->data == DATA_MESSAGES || (target.local && sending);
+    if (target.local || terminal)
+        call->timeout_result = terminal ? 0 : -EAGAIN;
+
+    /* An interrupted recvmmsg leaves that as the socket's error, for the next call to take. */
+    bool broken = target.broken && rule->number != SYS_recvmmsg;
+    if (broken || !(target.blocks || target.kind & (DESCRIPTOR_FILE | DESCRIPTOR_MEMORY)) ||
+        (sending && !(target.kind & rule->whole_on)))
+        call->wanted = 0;
+    else if (!sending)
+        limit_read(call, thread->process->space, &target);
+
+    /* Of a device or a file that fails with EINTR, nothing more is known. */
+    if (result == -ERESTARTNOHAND && !call->on_socket && !terminal)
+        call->rule = NULL;
+    return result != -ERESTARTSYS || call->timeout_ns != NO_TIMEOUT;
+}
+
+static bool filters_allow_stand_in(struct thread *thread, const struct cut_call *call)
+{
+    if (!call->rule->whole_on || call->rule->data == DATA_SIZE)
+        return true;
+    struct remote_call stand_in = remainder_move_buffer(call, (struct iovec){0});
+    if (stand_in.number == call->original.number)
+        return true;
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    CLEANUP(seccomp_free) seccomp_filters filters = {0};
+    return seccomp_read(thread, status, false, &filters) &&
+           seccomp_allows(&filters, &stand_in, registers_pc(thread_registers(thread)));
+}
+
+static bool has_more(const struct cut_call *call, struct space *space, int64_t result)
+{
+    struct next_call next;
+    return result > 0 && remainder_find(call, space, (uint64_t)result, &next);
+}
+
+bool cut_call_is_possible(const struct registers *registers)
+{
+    return call_rule_for(registers_syscall(registers)) != NULL;
+}
+
+bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
 {
     const struct registers *registers = thread_registers(thread);
-    const struct call_rule *rule = rule_for(registers_syscall(registers));
+    long number = registers_syscall(registers);
     int64_t result = registers_result(registers);
-    bool failed = result == -EINTR || result == -ERESTARTNOHAND;
-    if (!rule || !(failed || (result > 0 && rule->data != DATA_NONE)))
+    const struct call_rule *rule = call_rule_for(number);
+    *call = (struct cut_call){.original.number = number, .timeout_ns = NO_TIMEOUT};
+    call->restart_result = result == -ERESTARTSYS ? result : -ERESTARTNOHAND;
+    for (unsigned i = 0; i < COUNT_OF(call->original.arguments); i++)
+        call->original.arguments[i] = registers_syscall_argument(registers, i);
+    if (!rule)
+        return failed;
+
+    /* Of the calls that the kernel repeats, a terminal's read starts its time again. */
+    bool unfinished = failed || (result == -ERESTARTNOHAND && !rule->updates_timeout) ||
+                      (result == -ERESTARTSYS && rule->timeout == TIMEOUT_RECEIVING &&
+                       rule->whole_on & DESCRIPTOR_MEMORY);
+    if (!unfinished && (result < 0 || rule->data == DATA_NONE))
         return false;
 
     struct space *space = thread->process->space;
-    *call = (struct cut_call){
-        .rule = rule, .original.number = rule->number, .timeout_result = -rule->timeout_error};
-    for (unsigned i = 0; i < COUNT_OF(call->original.arguments); i++)
-        call->original.arguments[i] = registers_syscall_argument(registers, i);
-    call->size = flags_ask_for_all(call) ? size_asked(call, space) : 0;
-    if (!failed && (uint64_t)result >= call->size)
+    call->rule = rule;
+    call->timeout_result = -rule->timeout_error;
+    call->on_stream = true;
+    uint32_t file_flags = flags_at(call, rule->file_flags_at);
+    if (!(flags_at(call, rule->message_flags_at) & ~(uint32_t)PLAIN_FLAGS) &&
+        !(file_flags & RWF_NOWAIT))
+        call->wanted = remainder_size_asked(call, space);
+    bool uring = rule->data == DATA_SUBMISSIONS;
+    if (!unfinished &&
+        !(uring ? uring_may_be_cut(thread, call, result) : has_more(call, space, result)))
         return false;
+
     /* The child of an undumpable process cannot be read, but a failure speaks for itself. */
-    if (space->memory_fd < 0 ? !failed : !registers_follow_syscall(registers, space_read, space))
+    if (space->memory_fd < 0 ? !unfinished
+                             : !registers_follow_syscall(registers, space_read, space))
         return false;
-
     call->timeout_ns = timeout_argument(call, space);
-    bool waits_on_socket = rule->waiting >= WAIT_RECEIVING;
-    if (waits_on_socket || rule->whole_on)
-        examine_descriptor(thread, call);
-    if (failed)
-        return waits_on_socket ? call->on_socket : rule->waiting != WAIT_NEVER;
-    return call->size > 0;
-}
-
-/* One buffer at a time, because a shorter vector would have to be put in the target's memory. */
-static struct remote_call move_piece(const struct cut_call *call, target_addr buffer, uint64_t size)
-{
-    const struct call_rule *rule = call->rule;
-    struct remote_call piece = call->original;
-    bool sending = rule->waiting == WAIT_SENDING;
-    if (rule->data == DATA_COUNT) {
-        piece.arguments[rule->data_at] = size;
-        return piece;
-    }
-    /* A send that has moved some bytes raises no SIGPIPE. */
-    if (call->on_socket)
-        return (struct remote_call){
-            sending ? SYS_sendto : SYS_recvfrom,
-            {piece.arguments[0], buffer, size, flags_of(call) | (sending ? MSG_NOSIGNAL : 0)}};
-    if (rule->data == DATA_VECTOR)
-        piece.number = sending ? SYS_write : SYS_read;
-    piece.arguments[rule->data_at] = buffer;
-    piece.arguments[rule->data_at + 1] = size;
-    return piece;
-}
-
-bool cut_call_rest(const struct cut_call *call, struct space *space, uint64_t done,
-                   struct remote_call *rest)
-{
-    *rest = call->original;
-    if (done == 0)
-        return true;
-    struct pieces pieces;
-    if (done >= call->size || !read_pieces(call, space, &pieces))
+    if (rule->timeout >= TIMEOUT_RECEIVING && !examine_descriptor(thread, call, result))
         return false;
-    uint64_t skipped = done, left = call->size - done;
-    for (size_t i = 0; i < pieces.count; skipped -= pieces.items[i++].iov_len) {
-        if (skipped < pieces.items[i].iov_len) {
-            uint64_t size = pieces.items[i].iov_len - skipped;
-            *rest = move_piece(call, (target_addr)pieces.items[i].iov_base + skipped,
-                               size < left ? size : left);
-            return true;
-        }
-    }
-    return false;
+    call->keeps_number =
+        call->rule && call->wanted && (file_flags || !filters_allow_stand_in(thread, call));
+    return unfinished || uring || has_more(call, space, result);
+}
+
+void cut_call_time_out(const struct thread *thread, const struct cut_call *call)
+{
+    if (!call->rule->has_fd_sets)
+        return;
+
+    /* The kernel uses whole words, and no more of them than the table of descriptors has. */
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    const uint64_t *arguments = call->original.arguments;
+    uint64_t count = MIN((uint32_t)arguments[0], procfs_field(status, "FDSize", 10, 0));
+    for (unsigned set = 1; set <= 3; set++)
+        for (uint64_t bit = 0; arguments[set] && bit < count; bit += LONG_BIT)
+            space_write(thread->process->space, arguments[set] + bit / CHAR_BIT, &(long){0},
+                        sizeof(long));
 }

@@ -1,26 +1,46 @@
-/* The system calls that a stop cuts short and the kernel does not restart, and what is left to do
- * of one. A fork is not among them: since Linux 4.19 only a stop at its very start repeats it. */
+/* A system call that a stop has cut short: how much it would have done, and how long it would have
+ * waited. */
 #pragma once
 
 #include "arch/remote_call.h"
+#include "launcher/hiding/call_rules.h"
 #include "launcher/target/thread.h"
 
 #define NO_TIMEOUT UINT64_MAX
 
 struct cut_call {
-    const struct call_rule *rule;
+    const struct call_rule *rule; /* NULL for a call that only has to be repeated. */
     struct remote_call original;
+
+    /* The result with which the kernel repeats it, and treats a handler as it would have. */
+    int64_t restart_result;
+
+    /* The result that it would have reached, unless it failed. 0 if any result is its last. */
+    uint64_t wanted;
+
     uint64_t timeout_ns;
     int64_t timeout_result;
-    bool timeout_renews; /* It starts afresh whenever bytes have moved. */
+    bool timeout_renews; /* It starts afresh whenever something has moved. */
+
     bool on_socket;
-    uint64_t size; /* The bytes that it moves unless it fails. 0 if it may move fewer. */
+    bool on_stream;    /* One that blocks, so that each of several messages is moved whole. */
+    bool keeps_number; /* No other system call may stand in for it. */
+
+    /* What is left of it may not wake when the whole call would have, so the launcher must
+     * interrupt it, and cannot leave it to itself. */
+    bool needs_waking;
 };
 
-/* Whether the stopped thread is leaving a call that may have ended early because of the stop. If it
- * ended as it would have anyway, what is left of it fails or moves nothing. */
-bool cut_call_examine(struct thread *thread, struct cut_call *call);
+/* A cheap first look: whether the thread is leaving a call that has a rule. */
+bool cut_call_is_possible(const struct registers *registers);
 
-/* A call that goes on after the first `done` bytes, though maybe not to the end. */
-bool cut_call_rest(const struct cut_call *call, struct space *space, uint64_t done,
-                   struct remote_call *rest);
+/* Whether the stopped thread is leaving a call that may have ended early because of the stop. If it
+ * ended as it would have anyway, what is left of it fails or moves nothing. `failed` says that its
+ * result was EINTR. The thread must be where it can run injected calls. */
+bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call);
+
+/* Whether an io_uring_enter that reports no error may still have been woken early. */
+bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call);
+
+/* Does to the program's memory what the call does when it times out. */
+void cut_call_time_out(const struct thread *thread, const struct cut_call *call);

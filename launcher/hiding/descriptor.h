@@ -4,23 +4,34 @@
 #include "launcher/target/thread.h"
 
 enum descriptor_kind {
-    DESCRIPTOR_OTHER = 1 << 0, /* Also one that cannot be examined. */
-    DESCRIPTOR_FILE = 1 << 1,
-    DESCRIPTOR_PIPE = 1 << 2,
-    DESCRIPTOR_TERMINAL = 1 << 3,
-    DESCRIPTOR_GENERATOR = 1 << 4, /* /dev/zero, /dev/urandom and their like. */
-    DESCRIPTOR_STREAM = 1 << 5,
-    DESCRIPTOR_SOCKET = 1 << 6, /* Any other socket, or one whose type is unknown. */
+    DESCRIPTOR_UNKNOWN = 1 << 0,
+    DESCRIPTOR_OTHER = 1 << 1,
+    DESCRIPTOR_FILE = 1 << 2,
+    DESCRIPTOR_PIPE = 1 << 3,
+    DESCRIPTOR_TERMINAL = 1 << 4,
+    DESCRIPTOR_MEMORY = 1 << 5, /* /dev/null, /dev/zero, /dev/urandom and their like. */
+    DESCRIPTOR_STREAM = 1 << 6,
+    DESCRIPTOR_SOCKET = 1 << 7, /* Any other socket, or one whose type is unknown. */
 };
 
+/* Only the kind is known of one that does not block. */
 struct descriptor {
     enum descriptor_kind kind;
-    bool local;          /* A Unix domain socket. */
-    bool broken;         /* A socket that has an error, or no peer left to send to. */
-    uint64_t timeout_ns; /* Of a socket, in the direction asked for. 0 for none. */
+    bool blocks;
+    bool local;  /* A Unix domain socket. */
+    bool broken; /* A socket that has an error, or no peer left to send to. */
+
+    /* In the direction asked for: a socket's timeout, or a terminal's VTIME. 0 for none. */
+    uint64_t timeout_ns;
+
+    /* The bytes that a read waits for: SO_RCVLOWAT, or a terminal's VMIN. */
+    uint32_t least;
 };
 
-struct descriptor descriptor_examine(const struct thread *thread, int fd, bool sending);
+/* The thread must be where it can run injected calls: where the launcher may not look at the
+ * descriptor, the thread does so itself. */
+struct descriptor descriptor_examine(struct thread *thread, int fd, bool sending);
 
-/* False if that is not known. */
-bool descriptor_blocks(const struct thread *thread, int fd);
+/* Whether an io_uring is known to hold fewer than `wanted` completions, and none that could be that
+ * of a timeout, which ends a wait for any number. */
+bool descriptor_lacks_completions(const struct thread *thread, int fd, uint32_t wanted);

@@ -3,19 +3,28 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "launcher/hiding/cut_call.h"
+#include "launcher/hiding/owed_error.h"
+#include "launcher/hiding/remainder.h"
 #include "launcher/sampling/sampler.h"
-#include "launcher/target/space.h"
+#include "launcher/target/continuation.h"
+
+/* How often a call that needs waking is interrupted. */
+#define WAKE_EVERY_NS (2 * NS_PER_MS)
 
 /* A wait is repeated with its whole timeout and interrupted at the deadline. That needs no write to
- * the target's memory, and serves sockets, whose timeout is no argument. */
+ * the target's memory, and serves sockets, whose timeout is no argument.
+ *
+ * A transfer goes on with one call after another, each with other arguments than the program gave.
+ * At the end the launcher gives the program its registers back, with the sum of the results. Where
+ * the launcher may be gone by then, the calls are made from code that does the same. */
 enum phase {
     IDLE,
-    ARMED,     /* The thread's next instruction makes the call that goes on. */
+    ARMED,     /* The thread makes the call that goes on before it does anything else. */
     IN_CALL,   /* Between that call's entry stop and its exit stop. */
     SUSPENDED, /* The program has its registers back for a signal, which may turn out ignored. */
     SETTLED,   /* The call is over. More stops on its way out must not begin it again. */
@@ -24,11 +33,15 @@ enum phase {
 struct restart {
     enum phase phase;
     struct cut_call call;
-    struct registers program; /* As the program is to get them back, but for the result. */
-    uint64_t done;            /* Bytes moved so far. */
+    struct registers program;   /* As the program is to get them back, but for the result. */
+    uint64_t done;              /* The result so far. */
+    struct remainder remainder; /* What the thread is doing now. */
+    target_addr continuation;   /* The code, if the thread counts as one of its users. */
     uint64_t deadline;
     uint64_t entered_at; /* When the present call was seen to begin, or 0. */
-    uint64_t blocked_at; /* The sampler's answer at a signal's stop, for the stop that follows. */
+    uint64_t blocked_at; /* What an earlier stop knew of that, for the stop that follows. */
+    bool undid_eintr;    /* The result in the registers is not the call's own. */
+    struct owed_error owed;
 };
 
 static struct restart *state_of(struct thread *thread)
@@ -49,6 +62,7 @@ static void undo_eintr(struct thread *thread)
         return;
     registers_set_result(thread_change_registers(thread), -ERESTARTNOHAND);
     thread_write_registers(thread);
+    state_of(thread)->undid_eintr = true;
 }
 
 /* Job control makes such calls fail in an untraced program too. */
@@ -69,34 +83,97 @@ void restart_undo_eintr(struct thread *thread, struct stop stop)
         undo_eintr(thread);
 }
 
-static void give_back(struct thread *thread, int64_t result, enum phase phase)
+static void set_program_registers(struct thread *thread, int64_t result_if_none_moved)
 {
     struct restart *restart = thread->restart;
     registers_set_ring(&restart->program, registers_ring(thread_registers(thread)));
-    registers_set_result(&restart->program, result);
+    registers_set_result(&restart->program,
+                         restart->done ? (int64_t)restart->done : result_if_none_moved);
     *thread_change_registers(thread) = restart->program;
-    restart->phase = phase;
 }
 
-static void settle(struct thread *thread, int64_t result_if_none_moved)
-{
-    uint64_t done = thread->restart->done;
-    give_back(thread, done ? (int64_t)done : result_if_none_moved, SETTLED);
-}
-
-static void go_on(struct thread *thread)
+static void give_back(struct thread *thread, int64_t result_if_none_moved, enum phase phase)
 {
     struct restart *restart = thread->restart;
-    struct remote_call rest;
-    if (!cut_call_rest(&restart->call, thread->process->space, restart->done, &rest)) {
-        settle(thread, 0);
+    set_program_registers(thread, result_if_none_moved);
+    restart->phase = phase;
+    if (restart->continuation) {
+        thread_write_registers(thread);
+        continuation_release(thread->process);
+        restart->continuation = 0;
+    }
+}
+
+static void set_call(struct thread *thread, const struct remote_call *call)
+{
+    struct registers *registers = thread_change_registers(thread);
+    for (unsigned i = 0; i < COUNT_OF(call->arguments); i++)
+        registers_set_syscall_argument(registers, i, call->arguments[i]);
+    registers_repeat_syscall(registers, call->number);
+}
+
+/* The first address below the program's own data and a struct lone_message. */
+static target_addr free_stack(const struct restart *restart)
+{
+    return registers_sp(&restart->program) - RED_ZONE - sizeof(struct lone_message);
+}
+
+/* The thread gets the program's registers first, since the ones that it has may lead to the frame
+ * that is about to be overwritten. */
+static bool set_continuation(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    if (restart->continuation)
+        thread_write_registers(thread);
+    else
+        restart->continuation = continuation_acquire(thread->process);
+    target_addr address = free_stack(restart) - sizeof(struct continuation_frame);
+    struct continuation_frame frame =
+        continuation_frame_build(&restart->program, &restart->remainder, address);
+    if (!restart->continuation ||
+        !space_write(thread->process->space, address, &frame, sizeof frame))
+        return false;
+    set_call(thread, &restart->remainder.call);
+    continuation_enter(thread_change_registers(thread), restart->continuation, address);
+    return true;
+}
+
+/* `unattended` says that the launcher may not be there when the call ends. */
+static bool set_remainder(struct thread *thread, bool unattended)
+{
+    struct restart *restart = thread->restart;
+    struct space *space = thread->process->space;
+    struct next_call next;
+    if (!remainder_find(&restart->call, space, restart->done, &next) ||
+        !remainder_describe(&restart->call, space, free_stack(restart), &next))
+        return false;
+    restart->remainder = next.remainder;
+    set_program_registers(thread, 0);
+    if (unattended && restart->done)
+        return !restart->call.needs_waking && set_continuation(thread);
+    set_call(thread, &next.remainder.call);
+    return true;
+}
+
+static void go_on(struct thread *thread, bool unattended)
+{
+    if (set_remainder(thread, unattended))
+        thread->restart->phase = ARMED;
+    else
+        give_back(thread, 0, SETTLED);
+    thread_write_registers(thread);
+}
+
+/* Here the kernel can repeat a call that has done nothing. It still fails with EINTR then if a
+ * handler runs first, even one that the launcher does not live to see. */
+static void go_on_from_rest(struct thread *thread)
+{
+    if (thread->restart->done) {
+        go_on(thread, thread->process->attached);
         return;
     }
-    struct registers *registers = thread_change_registers(thread);
-    for (unsigned i = 0; i < COUNT_OF(rest.arguments); i++)
-        registers_set_syscall_argument(registers, i, rest.arguments[i]);
-    registers_repeat_syscall(registers, rest.number);
-    restart->phase = ARMED;
+    thread->restart->remainder = (struct remainder){0};
+    give_back(thread, thread->restart->call.restart_result, ARMED);
 }
 
 static void start_timeout(struct restart *restart, uint64_t start)
@@ -107,100 +184,149 @@ static void start_timeout(struct restart *restart, uint64_t start)
 
 static void begin(struct thread *thread, uint64_t entered_at)
 {
-    struct cut_call call;
-    if (!cut_call_examine(thread, &call))
-        return;
-    struct restart *restart = state_of(thread);
+    struct restart *restart = thread->restart;
+    undo_eintr(thread);
     int64_t result = registers_result(thread_registers(thread));
-    *restart = (struct restart){
-        .call = call, .program = *thread_registers(thread), .done = result > 0 ? result : 0};
+    bool failed = restart->undid_eintr && result == -ERESTARTNOHAND;
+
+    /* An examination may run injected calls, after which the sampler knows of no wait. */
+    if (!entered_at && cut_call_is_possible(thread_registers(thread)))
+        entered_at = sampler_blocked_since(thread);
+    if (!cut_call_examine(thread, failed, &restart->call) || thread->state != THREAD_STOPPED)
+        return;
+    restart->program = *thread_registers(thread);
+    restart->done = result > 0 ? (uint64_t)result : 0;
+
     /* Where the start is not known, the latest possible one keeps the timeout from coming early. */
-    uint64_t start = entered_at ? entered_at : sampler_blocked_since(thread);
-    start_timeout(restart,
-                  start && !(restart->done && call.timeout_renews) ? start : clock_now_ns());
-    go_on(thread);
+    bool renewed = restart->done && restart->call.timeout_renews;
+    start_timeout(restart, entered_at && !renewed ? entered_at : clock_now_ns());
+    go_on_from_rest(thread);
 }
 
-static void finish_piece(struct thread *thread)
+static void add_progress(struct thread *thread, uint32_t moved)
 {
     struct restart *restart = thread->restart;
+    uint32_t count = restart->remainder.counted + moved;
+    if (restart->remainder.counter)
+        space_write(thread->process->space, restart->remainder.counter, &count, sizeof count);
+    else
+        restart->done += moved;
+    if (restart->call.timeout_renews)
+        start_timeout(restart, clock_now_ns());
+}
+
+static void finish_call(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    const struct cut_call *call = &restart->call;
     int64_t result = registers_result(thread_registers(thread));
     bool interrupted = result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
+    bool moved = result > 0 && call->wanted > 0;
+    if (moved)
+        add_progress(thread, (uint32_t)result);
+
     /* Only a call that began after the deadline has seen all that arrived before it. The kernel
      * says EALREADY where a repeated connect times out. */
-    bool timed_out = (interrupted && restart->entered_at >= restart->deadline) ||
-                     (result == -EALREADY && restart->call.timeout_result == -EINPROGRESS);
-    if (timed_out) {
-        settle(thread, restart->call.timeout_result);
-    } else if (interrupted) {
-        go_on(thread);
-    } else if (result > 0 && restart->call.size > 0) {
-        restart->done += (uint64_t)result;
-        if (restart->call.timeout_renews)
-            start_timeout(restart, clock_now_ns());
-        go_on(thread);
+    bool late = restart->entered_at >= restart->deadline;
+    if ((interrupted && late) || (result == -EALREADY && call->timeout_result == -EINPROGRESS)) {
+        cut_call_time_out(thread, call);
+        give_back(thread, call->timeout_result, SETTLED);
+    } else if (!late && (interrupted || moved ||
+                         (result == 0 && cut_call_lacks_completions(thread, call)))) {
+        go_on(thread, thread->process->attached);
     } else {
-        settle(thread, result);
+        if (restart->done && call->on_socket)
+            restart->owed =
+                owed_error_after((int)call->original.arguments[call->rule->fd_at], result);
+        give_back(thread, result, SETTLED);
     }
 }
 
 /* Whether the thread has not moved since it got its registers back. */
 static bool is_where_left(struct thread *thread)
 {
-    return memcmp(thread_registers(thread), &thread->restart->program, sizeof(struct registers)) ==
-           0;
+    struct registers *left = &thread->restart->program;
+    registers_set_ring(left, registers_ring(thread_registers(thread)));
+    return memcmp(thread_registers(thread), left, sizeof *left) == 0;
 }
 
 void restart_after_stop(struct thread *thread)
 {
     struct restart *restart = state_of(thread);
-    enum phase phase = restart->phase;
-    uint64_t blocked_at = restart->blocked_at;
-    restart->blocked_at = 0;
-    if (phase == ARMED || phase == IN_CALL)
-        return;
-    if (phase != IDLE && is_where_left(thread)) {
-        if (phase == SUSPENDED)
-            go_on(thread);
-        return;
+    if (restart->phase == ARMED) {
+        if (!restart->done)
+            go_on_from_rest(thread);
+    } else if (restart->phase == IDLE || !is_where_left(thread)) {
+        restart->phase = IDLE;
+        begin(thread, restart->blocked_at);
+    } else if (restart->phase == SUSPENDED) {
+        go_on_from_rest(thread);
     }
-    restart->phase = IDLE;
-    begin(thread, blocked_at);
+    restart->blocked_at = 0;
+    restart->undid_eintr = false;
 }
 
-void restart_at_syscall(struct thread *thread, bool entering)
+/* A call that may have been cut short is examined at the stop after this one, where injected calls
+ * can run. One that has been repeated, or has no rule, may fail with EINTR every time, so it is
+ * left to the program unless something is known to have woken it. */
+static void examine_later(struct thread *thread, bool interrupted)
+{
+    const struct registers *registers = thread_registers(thread);
+    bool repeated = thread->restart->phase == IN_CALL;
+    thread->restart->phase = IDLE;
+    bool failed = thread->restart->undid_eintr || registers_result(registers) == -EINTR;
+    bool has_rule = cut_call_is_possible(registers);
+    if (interrupted ? failed || has_rule : failed && has_rule && !repeated) {
+        thread->restart->blocked_at = thread->restart->entered_at;
+        thread_interrupt(thread);
+    }
+}
+
+void restart_at_syscall(struct thread *thread, bool entering, bool interrupted)
 {
     struct restart *restart = state_of(thread);
     if (entering) {
         restart->phase = restart->phase == ARMED ? IN_CALL : IDLE;
         restart->entered_at = clock_now_ns();
+        restart->undid_eintr = false;
+        if (restart->phase == IDLE && restart->owed.calls_left)
+            owed_error_at_entry(&restart->owed, thread);
+
+        /* The interrupt that this stop has used up will still wake the call. */
+        if (interrupted && (restart->phase == IDLE || !restart->call.rule))
+            thread_interrupt(thread);
         return;
     }
-    if (restart->phase == IN_CALL)
-        finish_piece(thread);
+    if (restart->phase == IN_CALL && restart->call.rule)
+        finish_call(thread);
     else
-        begin(thread, restart->entered_at);
+        examine_later(thread, interrupted);
     restart->entered_at = 0;
 }
 
 void restart_before_signal(struct thread *thread)
 {
     struct restart *restart = state_of(thread);
-    /* Only a detach comes at an entry stop. There the registers that go back would run the whole
-     * call again. */
-    if (restart->phase == IN_CALL && restart->done) {
-        settle(thread, 0);
-        registers_skip_syscall(thread_change_registers(thread));
-    } else if (restart->phase == ARMED) {
-        give_back(thread, restart->done ? (int64_t)restart->done : -ERESTARTNOHAND, SUSPENDED);
-    } else if (!thread->group_stopped && registers_syscall(thread_registers(thread)) >= 0) {
+    if (restart->phase == ARMED)
+        give_back(thread, restart->call.restart_result, SUSPENDED);
+    else if (!thread->group_stopped && registers_syscall(thread_registers(thread)) >= 0)
         restart->blocked_at = sampler_blocked_since(thread);
-    }
+}
+
+void restart_before_detach(struct thread *thread)
+{
+    struct restart *restart = state_of(thread);
+    if (restart->phase == ARMED && restart->done && !restart->continuation)
+        go_on(thread, true);
+
+    /* The thread goes on using the code, so that stays. */
+    restart->continuation = 0;
 }
 
 void restart_at_handler(struct thread *thread)
 {
-    *state_of(thread) = (struct restart){.phase = IDLE};
+    struct restart *restart = state_of(thread);
+    *restart = (struct restart){.phase = IDLE, .owed = restart->owed};
 }
 
 bool restart_is_following(const struct thread *thread)
@@ -208,19 +334,25 @@ bool restart_is_following(const struct thread *thread)
     return thread->restart && thread->restart->phase != IDLE && thread->restart->phase != SETTLED;
 }
 
-bool restart_is_midway(const struct thread *thread)
+/* A call stays SETTLED only until the next one begins, which may have the very same registers. */
+bool restart_needs_syscall_stops(const struct thread *thread)
 {
-    return restart_is_following(thread) && thread->restart->done;
+    return thread->restart && (thread->restart->phase != IDLE || thread->restart->owed.calls_left);
 }
 
 uint64_t restart_deadline(const struct thread *thread)
 {
     const struct restart *restart = thread->restart;
-    return restart && restart->phase == IN_CALL ? restart->deadline : NO_TIMEOUT;
+    if (!restart || restart->phase != IN_CALL)
+        return NO_TIMEOUT;
+    bool wakes = restart->call.needs_waking && restart->call.on_socket && restart->done;
+    return MIN(restart->deadline, wakes ? restart->entered_at + WAKE_EVERY_NS : NO_TIMEOUT);
 }
 
 void restart_free(struct thread *thread)
 {
+    if (thread->restart && thread->restart->continuation)
+        continuation_release(thread->process);
     free(thread->restart);
     thread->restart = NULL;
 }

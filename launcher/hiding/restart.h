@@ -12,25 +12,27 @@ void restart_undo_eintr(struct thread *thread, struct stop stop);
  * that follows a signal for which no handler ran. Not at a group stop. */
 void restart_after_stop(struct thread *thread);
 
-/* At every system call stop of the thread, whoever asked for it. A stop from thread_interrupt can
- * come as one of these instead. */
-void restart_at_syscall(struct thread *thread, bool entering);
+/* At every system call stop of the thread, whoever asked for it. `interrupted` says that it came in
+ * place of a stop from thread_interrupt. */
+void restart_at_syscall(struct thread *thread, bool entering, bool interrupted);
 
 /* The thread is about to get a signal. The registers that its handler sees must be the program's;
- * restart_after_stop follows if there is none. Also called at a group stop and before a detach. */
+ * restart_after_stop follows if there is none. Also called at a group stop. */
 void restart_before_signal(struct thread *thread);
 
 /* The signal turned out to have a handler. */
 void restart_at_handler(struct thread *thread);
 
-/* Whether the thread must be resumed with PTRACE_SYSCALL. The sampler leaves such a thread alone.
- */
+/* The thread is about to be detached. It will finish a partly done call by itself. */
+void restart_before_detach(struct thread *thread);
+
+/* Whether the thread is finishing a call that was cut short. The sampler leaves it alone. */
 bool restart_is_following(const struct thread *thread);
 
-/* Whether part of a write or a read is done, so that a detach now would make it come up short. */
-bool restart_is_midway(const struct thread *thread);
+/* Whether the thread must be resumed with PTRACE_SYSCALL. */
+bool restart_needs_syscall_stops(const struct thread *thread);
 
-/* When the thread must be interrupted so that its call times out, or UINT64_MAX. */
+/* When the thread must be interrupted so that its call times out or looks again, or UINT64_MAX. */
 uint64_t restart_deadline(const struct thread *thread);
 
 void restart_free(struct thread *thread);

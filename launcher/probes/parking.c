@@ -4,15 +4,15 @@
 #include "base/kernel.h"
 #include "launcher/attach/seize.h"
 #include "launcher/attach/stale_probes.h"
+#include "launcher/collect.h"
 #include "launcher/dispatch.h"
 #include "launcher/hiding/forbidden_ticks.h"
-#include "launcher/hiding/restart.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/plant.h"
 #include "launcher/probes/withdraw.h"
 #include "launcher/target/procfs.h"
 
-/* How long a detach waits for a large write that its stop has cut in two, or for a copy of code. */
+/* How long a detach waits for a copy of code. */
 #define PATIENCE_NS (2 * NS_PER_S)
 
 /* How long a thread that copies code runs before it is looked at again. */
@@ -34,13 +34,6 @@ void parking_set_fates(struct tracer *tracer, enum space_fate fate)
     tracer->parking = true;
 }
 
-static bool is_writing(const struct thread *thread)
-{
-    const struct space *space = thread->process->space;
-    return space->fate == SPACE_DETACHED && restart_is_midway(thread) &&
-           (!space->patience_ends_ns || clock_now_ns() < space->patience_ends_ns);
-}
-
 /* The process runs while its memory is searched. */
 static bool awaits_contexts(const struct space *space)
 {
@@ -55,7 +48,7 @@ bool parking_wants(const struct thread *thread)
     if (space->fate == SPACE_STAYS || awaits_contexts(space) ||
         (thread->vforked && space->users > 1) || thread->trap_pending)
         return false;
-    return !is_writing(thread) && (!space->awaits_thread || thread->was_awaited);
+    return !space->awaits_thread || thread->was_awaited;
 }
 
 /* A leader that was seized after its exit stop reports nothing while other threads live. */
@@ -79,11 +72,9 @@ static void survey(struct tracer *tracer)
         thread->process->space->is_waiting = thread->process->space->awaits_thread = false;
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
         struct space *space = thread->process->space;
-        if (thread->state == THREAD_EXITING || !(thread->slow_to_stop || is_writing(thread)))
+        if (thread->state == THREAD_EXITING || !thread->slow_to_stop)
             continue;
         space->awaits_thread = thread->was_awaited = true;
-        if (!thread->slow_to_stop && !space->patience_ends_ns)
-            space->patience_ends_ns = clock_now_ns() + PATIENCE_NS;
     }
 }
 

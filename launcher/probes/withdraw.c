@@ -108,7 +108,7 @@ void withdraw_thread(struct tracer *tracer, struct thread *thread)
 {
     if (!thread->process->unwanted)
         tracer_mark_detached(tracer);
-    restart_before_signal(thread);
+    restart_before_detach(thread);
     tracer_end_thread(tracer, thread);
     thread_restart(thread, PTRACE_DETACH, 0);
     thread->state = THREAD_EXITING;

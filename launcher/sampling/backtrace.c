@@ -2,6 +2,7 @@
 
 #include "arch/untabled.h"
 #include "base/clock.h"
+#include "launcher/target/continuation.h"
 
 #define DEFAULT_COPY_SIZE (UINT64_C(16) << 10)
 #define MAX_COPY_SIZE (UINT64_C(256) << 10)
@@ -44,14 +45,20 @@ static void copy_stack(struct backtrace *backtrace, struct space *space, tid_t t
 void backtrace_copy(struct backtrace *backtrace, struct space *space, tid_t tid,
                     const struct registers *registers, target_addr stack_top)
 {
-    frame_dwarf_registers(registers, backtrace->registers.values);
+    struct registers shown = *registers;
+    target_addr pc = registers_pc(registers), sp = registers_sp(registers);
+    continuation_show_origin(space, &pc, &sp);
+    registers_set_pc(&shown, pc);
+    registers_set_sp(&shown, sp);
+    frame_dwarf_registers(&shown, backtrace->registers.values);
     backtrace->registers.known = (UINT64_C(1) << DWARF_REGISTER_COUNT) - 1;
-    copy_stack(backtrace, space, tid, registers_sp(registers), stack_top);
+    copy_stack(backtrace, space, tid, sp, stack_top);
 }
 
 void backtrace_copy_blocked(struct backtrace *backtrace, struct space *space, tid_t tid,
                             target_addr pc, target_addr sp, target_addr stack_top)
 {
+    continuation_show_origin(space, &pc, &sp);
     backtrace->registers = unwind_registers_of(pc, sp);
     copy_stack(backtrace, space, tid, sp, stack_top);
 }

@@ -1,7 +1,6 @@
 #include "launcher/target/inject.h"
 
 #include <errno.h>
-#include <sys/auxv.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -11,39 +10,27 @@
 #include "launcher/target/procfs.h"
 #include "launcher/target/rseq.h"
 #include "launcher/target/stop.h"
+#include "launcher/target/vdso.h"
 
-/* What the launcher writes over the end of the vDSO. That is executable in every process, and holds
- * only section headers, which take more room than this. */
+/* What an injection writes to its room in the vDSO. */
 struct vdso_tail {
     struct remote_code code;
     uint8_t constant[INJECT_MAX_CONSTANT];
 };
 
-static target_addr find_vdso_tail(const struct space *space)
-{
-    array_each(mapping, &space->mappings)
-        if (mapping->module && strcmp(mapping->module->path, "[vdso]") == 0)
-            return mapping->end - sizeof(struct vdso_tail);
-    return 0;
-}
+_Static_assert(sizeof(struct vdso_tail) <= VDSO_INJECTION, "the room in the vDSO");
 
 target_addr inject_find_stale_code(struct space *space, struct remote_code *code)
 {
-    target_addr address = find_vdso_tail(space);
+    target_addr address = vdso_find_room(space, VDSO_INJECTION);
     return address && space_read(space, address, code, sizeof *code) && remote_code_is_known(code)
                ? address
                : 0;
 }
 
-/* The bytes come from the launcher's own vDSO, since the target's may already have been changed. */
 void inject_restore_vdso(struct space *space)
 {
-    const uint8_t *own =
-        (const uint8_t *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
-    target_addr tail = find_vdso_tail(space);
-    if (own && tail)
-        space_write(space, tail, own + (tail - space_mapping_at(space, tail)->start),
-                    sizeof(struct vdso_tail));
+    vdso_restore(space, VDSO_INJECTION, sizeof(struct vdso_tail));
 }
 
 static bool filters_allow(const struct injection *injection, struct remote_call call)
@@ -65,7 +52,7 @@ static bool prepare(struct injection *injection)
 {
     struct thread *thread = injection->thread;
     struct space *space = thread->process->space;
-    injection->code = find_vdso_tail(space);
+    injection->code = vdso_find_room(space, VDSO_INJECTION);
     AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
     if (!injection->code || !registers_are_native(thread_registers(thread)) ||
         !read_filters(injection, status))

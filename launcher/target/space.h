@@ -76,9 +76,8 @@ struct space {
     bool probed;                    /* Its threads have rings. */
 
     enum space_fate fate;
-    bool is_waiting;    /* For a thread to be parked. */
-    bool awaits_thread; /* The others run until that one is ready. */
-    uint64_t patience_ends_ns;
+    bool is_waiting;            /* For a thread to be parked. */
+    bool awaits_thread;         /* The others run until that one is ready. */
     uint64_t copy_wait_ends_ns; /* While a thread is let finish a copy of code. Otherwise 0. */
 
     struct saved_contexts contexts;

@@ -16,10 +16,12 @@ struct space;
 struct process {
     pid_t pid, parent_pid;
     bool unwanted; /* Under --no-children: traced only until it can be let go. */
+    bool attached; /* It outlives the launcher, should that be killed. */
     uint32_t record;
     struct space *space;
     char *command;
     unsigned thread_count;
+    unsigned continuation_users; /* Owned by continuation.c. */
 
     bool trap_action_known; /* These two are owned by own_trap.c. */
     struct kernel_sigaction trap_action;

@@ -1,0 +1,120 @@
+/* A target to attach to, which says "ready PID". For each line of input it does one round, and
+ * answers "done ROUND". On SIGTERM it says "ok".
+ *
+ * unattended write|writev|sendmmsg: between rounds a thread is blocked partway through sending. A
+ * round reads it all. The answer ends in "whole" if one call was enough, and otherwise in "short".
+ * That thread ignores SIGALRM, and with a second argument gets one every two milliseconds.
+ *
+ * unattended signals: a thread keeps sending itself signals, and checks that each is handled. */
+#include "channels.h"
+
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+static const char *mode;
+static _Atomic long calls, signals_handled;
+
+/* Also checks that the call keeps the registers of its arguments. */
+static long checked_call(long number, long first, void *second, long third)
+{
+    register long fourth __asm__("r10") = 0, fifth __asm__("r8") = 5, sixth __asm__("r9") = 6;
+    long result = number, first_after = first, third_after = third;
+    void *second_after = second;
+    __asm__ volatile("syscall"
+                     : "+a"(result), "+D"(first_after), "+S"(second_after), "+d"(third_after),
+                       "+r"(fourth), "+r"(fifth), "+r"(sixth)
+                     :
+                     : "rcx", "r11", "memory");
+    CHECK(fourth == 0 && fifth == 5 && sixth == 6);
+    CHECK(first_after == first && second_after == second && third_after == third);
+    return result;
+}
+
+PROBED long send_most(void)
+{
+    struct mmsghdr message = {MESSAGE(sent)};
+    if (strcmp(mode, "write") == 0)
+        return checked_call(SYS_write, near, sent, SIZE);
+    if (strcmp(mode, "writev") == 0)
+        return checked_call(SYS_writev, near, PARTS(sent), PART_COUNT);
+    CHECK(checked_call(SYS_sendmmsg, near, &message, 1) == 1);
+    return message.msg_len;
+}
+
+/* Sends whatever the first call says is left, and waits for the next round. */
+static void *keep_sending(void *rounds)
+{
+    for (;;) {
+        calls = 1;
+        for (long done = send_most(), more; done != SIZE; done += more) {
+            calls++;
+            CHECK(done > 0 && done < SIZE && (more = write(near, sent + done, SIZE - done)) > 0);
+        }
+        pthread_barrier_wait(rounds);
+        pthread_barrier_wait(rounds);
+    }
+}
+
+static int bytes_waiting(void)
+{
+    int count;
+    CHECK(ioctl(far, FIONREAD, &count) == 0);
+    return count;
+}
+
+static void count_signal(int number, siginfo_t *info, void *context)
+{
+    signals_handled++;
+}
+
+static void *keep_signalling(void *unused)
+{
+    handle(SIGUSR1, count_signal, 0);
+    for (long count = 1;; count++) {
+        raise(SIGUSR1);
+        CHECK(signals_handled == count);
+        usleep(100);
+    }
+}
+
+static void finish(int number, siginfo_t *info, void *context)
+{
+    _exit(write(STDOUT_FILENO, "ok\n", 3) != 3);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc > 1);
+    mode = argv[1];
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    handle(SIGTERM, finish, 0);
+    fill_sent();
+    bool sends = strcmp(mode, "signals") != 0;
+    pthread_barrier_t rounds;
+    pthread_barrier_init(&rounds, NULL, 2);
+    (strcmp(mode, "sendmmsg") == 0 ? stream : pipe_out)();
+    start_thread_at(sends ? keep_sending : keep_signalling, &rounds);
+    signal(SIGALRM, SIG_IGN);
+    mask_signal(SIG_BLOCK, SIGALRM);
+    if (argc > 2)
+        ualarm(2000, 2000);
+
+    const char *outcome = "";
+    for (long round = 0;; round++) {
+        for (long seen = signals_handled; sends ? !bytes_waiting() : signals_handled == seen;)
+            usleep(1000);
+        if (round == 0)
+            dprintf(STDOUT_FILENO, "ready %d\n", getpid());
+        else
+            dprintf(STDOUT_FILENO, "done %ld %s\n", round, outcome);
+        CHECK(getchar() == '\n');
+        if (sends) {
+            drain();
+            pthread_barrier_wait(&rounds);
+            CHECK(bytes_waiting() == 0);
+            outcome = calls == 1 ? "whole" : "short";
+            pthread_barrier_wait(&rounds);
+        }
+    }
+}
