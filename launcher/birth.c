@@ -5,10 +5,9 @@
 #include <sys/syscall.h>
 
 #include "launcher/heap/heap.h"
+#include "launcher/hiding/privileges.h"
 #include "launcher/log_switch.h"
 #include "launcher/probes/plant.h"
-#include "launcher/program.h"
-#include "launcher/target/inject.h"
 #include "launcher/target/procfs.h"
 
 /* The start of struct clone_args. */
@@ -141,48 +140,6 @@ void birth_first_stop(struct tracer *tracer, struct thread *child)
         child->ring->makes_way = tracer->drain.turns.waiting != NULL;
 }
 
-/* Nothing could be named in such a program, and its stops could not be hidden from it. */
-static bool let_unreadable_go(struct tracer *tracer, struct thread *thread)
-{
-    if (space_memory_is_readable(thread->process->space->memory) &&
-        registers_are_native(thread_registers(thread)))
-        return false;
-    AUTO_FREE char *note = memory_format(
-        "%s was not profiled: it is not a readable 64-bit program.", thread->process->command);
-    recording_mark_incomplete(tracer->modules.writer, note);
-    thread_restart(thread, PTRACE_DETACH, 0);
-    return true;
-}
-
-/* An exec under ptrace grants no privileges. The new image has not run yet, so its stack still
- * holds the arguments and the environment as the exec was given them. */
-static bool repeat_exec_untraced(struct tracer *tracer, struct thread *thread)
-{
-    struct space *space = thread->process->space;
-    AUTO_FREE char *link = memory_format("/proc/%d/exe", thread->tid);
-    if (!space->executable || !program_gains_privileges(link))
-        return false;
-    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    target_addr stack = registers_sp(thread_registers(thread));
-    uint64_t count;
-    if (procfs_field(status, "NoNewPrivs", 10, 0) ||
-        !space_read(space, stack, &count, sizeof count))
-        return false;
-    target_addr arguments = stack + sizeof count;
-    target_addr environment = arguments + (count + 1) * sizeof(target_addr);
-
-    INJECTION(injection, thread, true);
-    target_addr path = inject_string(&injection, space->executable->path);
-    bool detached = inject_and_detach(
-        &injection, (struct remote_call){SYS_execve, {path, arguments, environment}});
-    AUTO_FREE char *note =
-        memory_format(detached ? "%s was not profiled, so that it could have its privileges."
-                               : "%s ran without its privileges, because it was traced.",
-                      space->executable->path);
-    (detached ? recording_mark_incomplete : recording_add_note)(tracer->modules.writer, note);
-    return detached;
-}
-
 struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
 {
     /* Whichever thread called exec now has the leader's id, and its old one reports no death. */
@@ -204,7 +161,7 @@ struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
     if (unwanted || fate == SPACE_DETACHED) {
         if (!unwanted)
             tracer_mark_detached(tracer);
-        ptrace(PTRACE_DETACH, pid, NULL, NULL);
+        privileges_detach_unwanted(tracer, pid);
         return NULL;
     }
 
@@ -212,7 +169,7 @@ struct thread *birth_at_exec(struct tracer *tracer, pid_t pid)
     struct process *process =
         tracer_add_process(tracer, pid, parent_pid, space_open(&tracer->modules, pid), command);
     struct thread *thread = tracer_add_thread(tracer, process, pid, THREAD_STOPPED);
-    if (let_unreadable_go(tracer, thread) || repeat_exec_untraced(tracer, thread)) {
+    if (privileges_detach_at_exec(tracer, thread)) {
         tracer_remove_thread(tracer, thread);
         return NULL;
     }

@@ -52,3 +52,26 @@ build_setuid() {
     assert_json '.counts_complete == false'
     assert_as_stated
 }
+
+@test "a setuid child that is 32-bit or not readable keeps its privileges too" {
+    build_setuid
+    local flags mode
+    for flags in -m64 '-m64 -static' -m32 '-m32 -static'; do
+        # shellcheck disable=SC2086
+        compile child hazards/privileged.c $flags
+        for mode in 4755 4111 0111; do
+            install -o 65533 -m $mode child setuid
+            MARK=kept run --separate-stderr -0 bounded "${as_user[@]}" ./privileged ./setuid
+            local untraced=$output
+            MARK=kept run --separate-stderr -0 bounded "${as_user[@]}" ./cyglaunch -q -o out ./privileged ./setuid
+            assert_equal "$output" "$untraced" "$flags, mode $mode"
+        done
+    done
+}
+
+@test "a setuid child keeps its privileges under --no-children" {
+    build_setuid
+    MARK=kept run --separate-stderr -0 bounded "${as_user[@]}" ./cyglaunch -q -o out --no-children \
+        sh -c './setuid; true'
+    assert_equal "$output" './setuid: user 65533, kept'
+}

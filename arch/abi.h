@@ -1,0 +1,26 @@
+/* The calling conventions of system calls, for code that must also work in a 32-bit process. */
+#pragma once
+
+#include "arch/registers.h"
+
+#define ABI_MAX_ARGUMENTS 3
+
+struct abi {
+    size_t word_size;
+    long access, execve, get_robust_list, readlink, set_robust_list; /* The calls' numbers. */
+};
+
+struct abi_call {
+    long number;
+    uint64_t arguments[ABI_MAX_ARGUMENTS];
+};
+
+/* That of the code which the thread is running. */
+const struct abi *abi_of(const struct registers *registers);
+
+/* At a system call's entry stop: the thread makes `call` instead. */
+void abi_replace_call(struct registers *registers, struct abi_call call);
+
+/* Whether native code seems to hold an instruction that makes the system call `number`. It goes by
+ * the bytes alone, so it is fast and can be wrong either way. */
+bool abi_code_makes_call(const uint8_t *code, size_t size, long number);
