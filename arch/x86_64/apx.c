@@ -134,13 +134,31 @@ static bool was_vex(const struct encoding *encoding)
            (encoding->map == MAP_0F3A && opcode == 0xf0);
 }
 
+/* In these the reg field is a part of the opcode, or names a special register. */
+static bool is_group(const struct encoding *encoding)
+{
+    static const bool PRIMARY[256] = {
+        [0x80 ... 0x83] = true, [0x8c] = true,          [0x8e ... 0x8f] = true,
+        [0xc0 ... 0xc1] = true, [0xc6 ... 0xc7] = true, [0xd0 ... 0xdf] = true,
+        [0xf6 ... 0xf7] = true, [0xfe ... 0xff] = true,
+    };
+    static const bool ESCAPED[256] = {
+        [0x00 ... 0x01] = true, [0x0d] = true, [0x18 ... 0x23] = true, [0x71 ... 0x73] = true,
+        [0xae] = true,          [0xba] = true, [0xc7] = true,
+    };
+    if (encoding->map == MAP_PRIMARY || encoding->map == MAP_PROMOTED)
+        return PRIMARY[encoding->opcode];
+    return encoding->vector ? encoding->map == MAP_0F38 && encoding->opcode == 0xf3
+                            : ESCAPED[encoding->opcode];
+}
+
 /* Of the other vector instructions, conversions to an integer and vpextrw have a general register
  * in the reg field. */
 static bool has_general_reg_field(const struct encoding *encoding)
 {
     unsigned pair = encoding->opcode & ~1U;
     if (encoding->escape == ESCAPE_REX2 || encoding->map == MAP_PROMOTED || was_vex(encoding))
-        return true;
+        return !is_group(encoding);
     return encoding->map != MAP_0F38 && encoding->map != MAP_0F3A &&
            (encoding->opcode == 0xc5 ||
             ((pair == 0x2c || pair == 0x78) && encoding->implied_prefix >= IMPLIED_F3));

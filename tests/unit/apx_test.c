@@ -33,6 +33,7 @@ static const struct sample {
     {BYTES("\xd5\x18\x89\xfc"), "%rdi, %r20", R(20), FLOW_NEXT},
     {BYTES("\xd5\x19\x89\xc0"), "%rax, %r24", R(24), FLOW_NEXT},
     {BYTES("\xd5\x1c\x89\xc0"), "%r8, %r16", R(16), FLOW_NEXT},
+    {BYTES("\xd5\x58\xf7\xd8"), "%r16", R(16), FLOW_NEXT}, /* neg, with a bit that it ignores */
     {BYTES("\xd5\x98\xcc"), "%r20", R(20), FLOW_NEXT},
     {BYTES("\xd5\x10\xff\xd4"), "*%r20", RSP, FLOW_INDIRECT_CALL},
     {BYTES("\xd5\x32\xff\x64\xe5\x08"), "*8(%r21, %r28, 8)", 0, FLOW_INDIRECT_JUMP},
