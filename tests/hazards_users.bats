@@ -31,12 +31,12 @@ build_setuid() {
     assert_json '.counts_complete == false and (.incomplete_because[0] | test("undumpable"))'
 }
 
-@test "a library that only root could read leaves the counts incomplete" {
+@test "a library that has no file to read is counted all the same" {
     compile plugin.so hazards/library.c -shared -fPIC
     compile from_memory report/from_memory.c
     run -0 bounded "${as_user[@]}" ./cyglaunch -q -o out ./from_memory plugin.so
     load_profile
-    assert_json '.counts_complete == false and (.incomplete_because[0] | test("memfd:plugin"))'
+    assert_json '.counts_complete and any(.functions[]; .module == "/memfd:plugin" and .calls > 0)'
 }
 
 @test "a setuid program is refused" {
