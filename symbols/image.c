@@ -184,7 +184,7 @@ struct error *image_open_any_type(int fd, const char *path, struct image **out)
     bool is_mapped = !needs_copy(path, status.st_size);
     Elf *elf = elf_begin(file, is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
     TRY(adopt(elf, NULL, path, out));
-    image_note_origin(*out, &status, is_mapped);
+    image_note_origin(*out, file, &status, is_mapped);
     elf_cntl(elf, ELF_C_FDDONE);
     return NULL;
 }
@@ -234,6 +234,7 @@ void image_close(struct image *image)
         array_free(&image->debug_frame.cies);
         array_free(&image->sections);
         array_free(&image->segments);
+        image_forget_origin(image);
         elf_end(image->elf);
         array_each(bytes, &image->unpacked_sections)
             free(*bytes);

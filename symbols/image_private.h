@@ -41,6 +41,7 @@ struct alias_run {
 /* An image's file, as it was when it was opened. Zeroed for an image that came from memory. */
 struct file_origin {
     struct stat status;
+    void *live_head; /* A mapping of its own, which image_keep_bytes leaves alone. Or NULL. */
     uint64_t head_hash;
     bool is_mapped; /* Not copied, so the image's bytes follow the file. */
 };
@@ -110,7 +111,8 @@ static inline struct byte_span section_span(const struct image_section *section)
 /* Gives the functions that have no name theirs from a debug file that came late. */
 void image_name_functions(struct image *image);
 
-void image_note_origin(struct image *image, const struct stat *status, bool is_mapped);
+void image_note_origin(struct image *image, int fd, const struct stat *status, bool is_mapped);
+void image_forget_origin(struct image *image);
 
 /* Whether the image's bytes may no longer be those that it was opened with. */
 bool image_was_overwritten(const struct image *image);

@@ -2,21 +2,28 @@
  * file, so names that are read late would be those of another build. */
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/kernel.h"
 #include "symbols/image_private.h"
 
-static uint64_t hash_head(const struct image *image)
+void image_note_origin(struct image *image, int fd, const struct stat *status, bool is_mapped)
 {
-    return XXH3_64bits(image->file.bytes, MIN(image->file.size, IMAGE_HEAD_SIZE));
+    struct file_origin *origin = &image->origin;
+    *origin = (struct file_origin){.status = *status, .is_mapped = is_mapped};
+    void *head =
+        is_mapped ? mmap(NULL, IMAGE_HEAD_SIZE, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    if (head == MAP_FAILED)
+        return;
+    origin->live_head = head;
+    origin->head_hash = XXH3_64bits(head, IMAGE_HEAD_SIZE);
 }
 
-void image_note_origin(struct image *image, const struct stat *status, bool is_mapped)
+void image_forget_origin(struct image *image)
 {
-    image->origin = (struct file_origin){*status, hash_head(image), is_mapped};
+    if (image->origin.live_head)
+        munmap(image->origin.live_head, IMAGE_HEAD_SIZE);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -39,7 +46,8 @@ bool image_was_overwritten(const struct image *image)
     if (stat(image->path, &now) == 0 && is_same_file(&now, &origin->status) &&
         !is_unchanged(&now, &origin->status))
         return true;
-    return hash_head(image) != origin->head_hash;
+    return origin->live_head &&
+           XXH3_64bits(origin->live_head, IMAGE_HEAD_SIZE) != origin->head_hash;
 }
 
 int image_open_origin(const struct image *image)
@@ -58,7 +66,7 @@ void image_keep_bytes(const struct image *image, struct byte_span span)
     if (!image->origin.is_mapped || !span.size || offset >= image->file.size)
         return;
     uint8_t *start = (uint8_t *)image->file.bytes + page_floor(offset);
-    size_t size = offset + span.size - page_floor(offset);
+    size_t size = page_ceiling(offset + span.size) - page_floor(offset);
     void *copy =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (copy == MAP_FAILED)

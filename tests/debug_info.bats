@@ -103,3 +103,11 @@ share_by_dwz() {
         [[ $(bounded cygreport --annotate fill out/cygdata.*) != *reverse* ]]
     done
 }
+
+@test "a large library is probed as a small one is" {
+    compile libserve.so names/host.c -DLIBRARY -shared -fPIC
+    expected=$(bounded cyglaunch --list ./libserve.so)
+    assert_contains "$expected" unexported
+    truncate -s 20M libserve.so
+    assert_equal "$(bounded cyglaunch --list ./libserve.so)" "$expected"
+}
