@@ -1,4 +1,4 @@
-/* What a timed probe costs on this machine. */
+/* What a timed probe and a wait in the runtime cost on this machine. */
 #pragma once
 
 #include "base/types.h"
@@ -6,3 +6,6 @@
 /* Runs timed probes in the calling thread, and returns the ticks that one event adds, shifted left
  * by `shift`. 0 if this process may not run generated code. */
 uint64_t calibrate_probe_cost(unsigned shift);
+
+/* The picoseconds that the runtime takes for one round of a wait. */
+uint64_t calibrate_spin_ps(void);

@@ -28,6 +28,7 @@
 #define RING_REQUEST (RING_HEADER + 192)
 #define RING_FULL (RING_HEADER + 196)
 #define RING_ASKED (RING_HEADER + 200)
+#define RING_SPINS (RING_HEADER + 256)
 #define RING_ENDS (RING_HEADER + 1024)
 #define RING_OPENED (RING_HEADER + 2048)
 
@@ -51,6 +52,8 @@ struct ring_header {
     uint32_t full;                 /* Set while it waits for a segment. */
     uint64_t asked;                /* If timed, the tick of its last request. */
 
+    _Alignas(64) uint64_t spins; /* The rounds of its waits, since the launcher last took them. */
+
     _Alignas(1024) uint32_t ends[RING_MAX_SEGMENTS]; /* The position at which each was closed. */
     uint64_t opened[RING_MAX_SEGMENTS];              /* If timed, the tick when each was opened. */
 };
@@ -67,6 +70,7 @@ RING_FIELD_AT(reading, RING_READING);
 RING_FIELD_AT(request, RING_REQUEST);
 RING_FIELD_AT(full, RING_FULL);
 RING_FIELD_AT(asked, RING_ASKED);
+RING_FIELD_AT(spins, RING_SPINS);
 RING_FIELD_AT(ends, RING_ENDS);
 RING_FIELD_AT(opened, RING_OPENED);
 #endif

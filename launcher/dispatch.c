@@ -17,6 +17,15 @@
 #include "launcher/probes/lost.h"
 #include "launcher/probes/parking.h"
 #include "launcher/probes/plant.h"
+#include "launcher/rings/waits.h"
+
+static void note_stop_tick(const struct tracer *tracer, struct thread *thread)
+{
+    const struct delays *delays = &thread->delays;
+    if (tracer->replay.timed)
+        thread->stopped_at =
+            replay_tick_at(&tracer->replay, delays->stopped_ns - delays->stop_cost_ns);
+}
 
 /* When a running thread must be interrupted, or UINT64_MAX. */
 static uint64_t deadline_of(const struct thread *thread)
@@ -30,7 +39,8 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
         return;
     if (tracer->replay.timed && thread->track) {
         drain_thread(&tracer->drain, thread);
-        track_deduct(thread->track, ticks_now() - thread->stopped_at);
+        track_deduct_stop(thread->track,
+                          delays_stop_is_free(thread) ? ticks_now() : thread->stopped_at);
     }
     storm_before_resume(tracer, thread);
     if (ring_request(thread->ring) || parking_wants(thread) || own_trap_needs_rest(thread))
@@ -39,6 +49,7 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
     bool sees_syscalls = thread->handlers.count || restart_needs_syscall_stops(thread) ||
                          storm_is_following(thread) || own_trap_is_at_risk(thread) ||
                          thread->locks_memory || thread->process->space->has_rival;
+    delays_at_resume(thread);
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
@@ -200,7 +211,7 @@ static void add_child(struct tracer *tracer, struct thread *parent, tid_t tid)
     if (child) {
         storm_restore_mask(child);
         child->state = THREAD_STOPPED;
-        child->stopped_at = ticks_now();
+        note_stop_tick(tracer, child);
         at_rest(tracer, child, true, first.kind == STOP_GROUP);
     }
 }
@@ -230,19 +241,18 @@ static void at_exit(struct tracer *tracer, struct thread *thread)
 static void dispatch_to(struct tracer *tracer, struct thread *thread, struct stop stop)
 {
     bool newborn = thread->state == THREAD_NEWBORN, asked = thread->interrupted;
-    if (thread->state != THREAD_EXITING)
-        thread->state = THREAD_STOPPED;
     thread->registers_read = thread->registers_changed = false;
+    if (thread->state != THREAD_EXITING) {
+        delays_at_stop(&tracer->delay_costs, thread, stop.kind, ring_take_spins(thread->ring));
+        note_stop_tick(tracer, thread);
+        thread->state = THREAD_STOPPED;
+    }
     storm_at_stop(thread, stop);
-    /* A system call runs on after the interrupt, for however long it takes. */
-    if (!asked || thread->delivering ||
-        (tracer->replay.timed && registers_syscall(thread_registers(thread)) >= 0))
-        thread->stopped_at = ticks_now();
 
     /* Any stop uses up a pending interrupt. */
     thread->interrupted = thread->trap_pending = thread->slow_to_stop = false;
     if (asked && !newborn && !thread->delivering && stop.kind != STOP_EXITING)
-        sampler_capture(tracer->sampler, thread);
+        sampler_capture(tracer->sampler, thread, stop.kind);
 
     switch (stop.kind) {
     case STOP_INTERRUPT:
@@ -279,9 +289,11 @@ void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop)
 {
     struct thread *thread = tracer_find(tracer, tid);
     if (stop.kind == STOP_EXEC) {
+        uint64_t stopped_ns = clock_now_ns();
         thread = birth_at_exec(tracer, tid);
         if (thread) {
-            thread->stopped_at = ticks_now();
+            thread->delays.stopped_ns = stopped_ns;
+            note_stop_tick(tracer, thread);
             resume(tracer, thread, 0);
         }
     } else if (!thread) {

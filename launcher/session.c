@@ -1,5 +1,6 @@
 #include "launcher/session.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sched.h>
 #include <sys/param.h>
@@ -22,6 +23,9 @@
 
 /* While rings are being read, stops are looked for this often. */
 #define POLL_NS (15 * NS_PER_US)
+
+/* After longer work than this, stops are looked for once more before a nap. */
+#define RECENT_LOOK_NS (100 * NS_PER_US)
 
 void session_block_signals(struct session *session, sigset_t *before)
 {
@@ -84,7 +88,8 @@ void session_start(struct session *session, struct options *options,
                                        .heap = options->scope.heap,
                                        .attached = tracer->attached};
     session->started_ns = clock_now_ns();
-    tracer->replay.first_tick = ticks_now();
+    if (options->scope.timed)
+        replay_start_clock(&tracer->replay);
     if (options->paused)
         recording_mark_incomplete(writer, "--paused left out the start of the run.");
     recording_checkpoint(writer, &session->run);
@@ -213,11 +218,29 @@ static void handle_stops(struct session *session, tid_t first)
         handle_stop(session, collected->tid, collected->stop);
 }
 
+/* As sigtimedwait. It also notes how early a stop that it reports can have begun. A stop ends a nap
+ * at once. Without a nap, it may have come at any time since the last look. */
+static int take_signal(struct session *session, siginfo_t *info, uint64_t timeout_ns)
+{
+    uint64_t began_ns = clock_now_ns();
+    bool naps = timeout_ns && began_ns - session->looked_ns < RECENT_LOOK_NS;
+    timeout_ns = naps ? timeout_ns : 0;
+    int signal =
+        sigtimedwait(&session->signals, info, &(struct timespec){.tv_nsec = (long)timeout_ns});
+    bool timed_out = signal < 0 && errno == EAGAIN;
+    uint64_t now_ns = clock_now_ns();
+    if (naps || timed_out)
+        session->looked_ns = MIN(now_ns, began_ns + timeout_ns);
+    session->tracer.delay_costs.unwatched_ns = session->looked_ns;
+    if (signal == SIGCHLD)
+        session->looked_ns = now_ns;
+    return signal;
+}
+
 static void wait_for_news(struct session *session, uint64_t timeout_ns)
 {
     siginfo_t info;
-    int signal =
-        sigtimedwait(&session->signals, &info, &(struct timespec){.tv_nsec = (long)timeout_ns});
+    int signal = take_signal(session, &info, timeout_ns);
     if (signal == SIGCHLD)
         handle_stops(session, info.si_pid);
     else if (signal > 0)

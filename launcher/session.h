@@ -17,7 +17,8 @@ struct session {
 
     uint64_t end_ns; /* 0 until the probes are in. */
     struct pace pace;
-    bool ending; /* Everything is being detached. */
+    bool ending;        /* Everything is being detached. */
+    uint64_t looked_ns; /* When stops were last looked for. */
 };
 
 /* Blocks the signals that the session waits for. `before` gets the mask that the launcher had. */

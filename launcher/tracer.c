@@ -71,6 +71,7 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     thread->process = process;
     thread->state = state;
     thread->activity = activity_of(process->pid, tid);
+    delays_start(thread);
     process->thread_count++;
     space_memory_add_thread(process->space->memory, thread);
 
@@ -130,6 +131,8 @@ void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr st
     registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
     if (thread->ring && !thread->track)
         thread->track = track_create(&tracer->replay, space, thread->record, stack);
+    if (thread->track && tracer->replay.timed)
+        track_follow_thread(thread->track, thread);
     if (thread->track && thread->process->log)
         track_mark_log(thread->track, thread->process->log);
 }

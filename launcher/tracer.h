@@ -18,6 +18,7 @@ struct tracer {
     struct replay replay;
     struct drain drain;
     struct sampler *sampler;
+    struct delay_costs delay_costs;
     struct text_logs *text_logs;
 
     tid_t newest; /* The latest from a clone or an exec, which may not be in `threads` yet. */

@@ -8,6 +8,8 @@
 #include "arch/ring.h"
 #include "arch/ticks.h"
 #include "arch/x86_64/log.h"
+#include "arch/x86_64/opcodes.h"
+#include "base/clock.h"
 #include "base/kernel.h"
 #include "base/memory.h"
 
@@ -15,26 +17,50 @@
 #define CALLS_PER_ROUND 256
 #define ROUNDS 24
 
+#define SPINS_PER_ROUND 256
+#define SPIN_ROUNDS 4
+
 #define OP_RET 0xc3
 
-/* An empty function with both its probes. */
-static void emit_probed_function(byte_array *code)
+/* From a function to its stub, in a cache line of its own. */
+#define STUB_DISTANCE 128
+
+/* Takes the number of calls to make. */
+typedef void caller(unsigned count);
+
+static void emit_transfer(byte_array *code, uint8_t opcode, int32_t distance)
 {
-    log_emit(code, (struct log_shape){.kind = EVENT_ENTER, .timed = true}, 1, NULL);
-    log_emit(code, (struct log_shape){.kind = EVENT_EXIT, .timed = true}, 1, NULL);
+    array_push(code, opcode);
+    array_append(code, (const uint8_t *)&distance, sizeof distance);
+}
+
+/* A caller and its function, which is empty. The call is direct, as most are: the time of an
+ * indirect one would hide behind the probes, and they would seem cheaper by that much. */
+static void emit_caller(byte_array *code, bool probed)
+{
+    /* dec edi; jnz to the call; ret */
+    static const uint8_t loop_end[] = {0xff, 0xcf, 0x75, (uint8_t) - (JUMP_SIZE + 4), OP_RET};
+    emit_transfer(code, OPCODE_CALL, sizeof loop_end);
+    array_append(code, loop_end, sizeof loop_end);
+    if (probed) {
+        emit_transfer(code, OPCODE_JUMP, STUB_DISTANCE);
+        memset(array_extend(code, STUB_DISTANCE), OPCODE_BREAKPOINT, STUB_DISTANCE);
+        log_emit(code, (struct log_shape){.kind = EVENT_ENTER, .timed = true}, 1, NULL);
+        log_emit(code, (struct log_shape){.kind = EVENT_EXIT, .timed = true}, 1, NULL);
+    }
     array_push(code, OP_RET);
 }
 
 /* The fastest round is the one that nothing disturbed. */
-static uint64_t fastest_round(void (*function)(void), struct ring_header *ring)
+static uint64_t fastest_round(caller *make_calls, struct ring_header *ring)
 {
     uint64_t fastest = UINT64_MAX;
     for (unsigned round = 0; round < ROUNDS; round++) {
         ring->position = RING_ORIGIN + RING_SLACK;
         uint64_t start = ticks_now();
-        for (unsigned call = 0; call < CALLS_PER_ROUND; call++)
-            function();
-        fastest = MIN(fastest, ticks_now() - start);
+        make_calls(CALLS_PER_ROUND);
+        uint64_t elapsed = ticks_now() - start;
+        fastest = MIN(fastest, elapsed);
     }
     return fastest;
 }
@@ -42,7 +68,9 @@ static uint64_t fastest_round(void (*function)(void), struct ring_header *ring)
 uint64_t calibrate_probe_cost(unsigned shift)
 {
     AUTO_ARRAY byte_array code = {0};
-    emit_probed_function(&code);
+    emit_caller(&code, false);
+    size_t probed_at = code.count;
+    emit_caller(&code, true);
     const size_t size = PAGE_BYTES + RING_DATA + RING_SEGMENT_SIZE;
     uint8_t *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
@@ -53,11 +81,25 @@ uint64_t calibrate_probe_cost(unsigned shift)
     struct ring_header *ring = (struct ring_header *)(page + PAGE_BYTES);
     if (mprotect(page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
         syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)(ring + 1) - RING_ORIGIN) == 0) {
-        uint64_t probed = fastest_round((void (*)(void))page, ring);
-        uint64_t bare = fastest_round((void (*)(void))(page + code.count - 1), ring);
+        uint64_t probed = fastest_round((caller *)(page + probed_at), ring);
+        uint64_t bare = fastest_round((caller *)page, ring);
         cost = ((probed - MIN(bare, probed)) << shift) / (2 * (uint64_t)CALLS_PER_ROUND);
         syscall(SYS_arch_prctl, ARCH_SET_GS, 0);
     }
     munmap(page, size);
     return cost;
+}
+
+/* The pause is nearly all of a round. */
+uint64_t calibrate_spin_ps(void)
+{
+    uint64_t fastest_ns = UINT64_MAX;
+    for (unsigned round = 0; round < SPIN_ROUNDS; round++) {
+        uint64_t start_ns = clock_now_ns();
+        for (unsigned spin = 0; spin < SPINS_PER_ROUND; spin++)
+            __builtin_ia32_pause();
+        uint64_t elapsed_ns = clock_now_ns() - start_ns;
+        fastest_ns = MIN(fastest_ns, elapsed_ns);
+    }
+    return MAX(fastest_ns * 1000 / SPINS_PER_ROUND, 1);
 }

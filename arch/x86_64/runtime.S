@@ -6,6 +6,7 @@
  * which would leave a return address behind on a hardware shadow stack. */
 #include "arch/ring.h"
 
+#define PAGE_BYTES 4096
 #define FUTEX_TID_MASK 0x3fffffff
 
     .intel_syntax noprefix
@@ -26,8 +27,24 @@
 1:
 .endm
 
+/* A page fault in the middle of a segment would count as time of the program. */
+.macro touch_segment_if_timed
+    cmp dword ptr gs:[RING_TIMED], 0
+    je 2f
+    mov eax, ecx
+    shl eax, RING_SEGMENT_SHIFT
+    add eax, RING_ORIGIN
+1:
+    add eax, PAGE_BYTES
+    mov dl, gs:[rax]
+    test eax, RING_SEGMENT_SIZE - 1
+    jnz 1b
+2:
+.endm
+
 .macro pause_unless_orphaned
     pause
+    inc qword ptr gs:[RING_SPINS]
     mov rax, gs:[RING_OWNER]
     test dword ptr [rax], FUTEX_TID_MASK
     jz .Lorphaned
@@ -63,6 +80,7 @@ runtime_pushed:
     mov dword ptr gs:[RING_FULL], 0
 
 .Lopen:
+    touch_segment_if_timed
     store_tick_if_timed RING_OPENED + rcx * 8
     shl ecx, RING_SEGMENT_SHIFT
     add ecx, RING_ORIGIN + RING_SLACK

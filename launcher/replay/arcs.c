@@ -148,6 +148,8 @@ enum jump_verdict track_judge_jump(struct track *track, uint32_t tag, target_add
 
 void replay_free(struct replay *replay)
 {
+    if (replay->launcher.pid)
+        activity_close(&replay->launcher);
     HASH_RELEASE(replay->arcs, free);
     array_free(&replay->arc_callees);
     if (replay->heap_frames)

@@ -11,11 +11,17 @@
  * the next ones, up to this many ticks. */
 #define MAX_DEBT_TICKS 64
 
-ALWAYS_INLINE void advance_clock(struct position *at, uint64_t tick, uint64_t cost)
+ALWAYS_INLINE void advance_clock(struct position *at, struct track *track, uint64_t tick,
+                                 uint64_t cost)
 {
     at->offset += cost;
     int64_t ahead =
         (int64_t)((tick << COST_SHIFT) - at->offset - (at->clock << (COST_SHIFT + UNIT_SHIFT)));
+    if (UNLIKELY(ahead > track->long_gap || tick >= track->resumed_at)) {
+        uint64_t delays = track_delays_before(track, at->clock, at->offset, tick);
+        at->offset += delays;
+        ahead -= (int64_t)delays;
+    }
     const int64_t max_debt = MAX_DEBT_TICKS << COST_SHIFT;
     at->offset += (uint64_t)((ahead < -max_debt ? ahead : -max_debt) + max_debt);
     at->clock += (uint64_t)(ahead > 0 ? ahead : 0) >> (COST_SHIFT + UNIT_SHIFT);
@@ -58,7 +64,7 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *trac
         return 4;
     }
     if (timed)
-        advance_clock(at, event[3], track->replay->probe_cost);
+        advance_clock(at, track, event[3], track->replay->probe_cost);
     uint32_t tag = timed
                        ? tag_of_record(track->replay->arc_callees.items[arc_of_token(slot->value)])
                        : slot->timing;
@@ -93,7 +99,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
             if (UNLIKELY(!frame_is_hooked(at.top, event_stack_of(head))))
                 break;
             if (timed)
-                advance_clock(&at, event[1], cost);
+                advance_clock(&at, track, event[1], cost);
             position_return_hooked(&at, track, timed);
             event += 1 + timed;
             continue;
@@ -119,7 +125,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
                 continue;
             }
             if (timed)
-                advance_clock(&at, event[2], cost);
+                advance_clock(&at, track, event[2], cost);
             position_call(&at, track, slot, tag, stack, site, timed);
             event += 2 + timed;
             continue;
@@ -140,7 +146,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
             break;
         }
         if (timed)
-            advance_clock(&at, event[-1], cost);
+            advance_clock(&at, track, event[-1], cost);
         if (leaves)
             do
                 position_return(&at, track, timed);
@@ -235,7 +241,7 @@ const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint
         }
         unsigned words = event_words(kind);
         if (track->timed)
-            advance_clock(&track->at, at[words++], track->replay->probe_cost);
+            advance_clock(&track->at, track, at[words++], track->replay->probe_cost);
         /* An allocator's events use up none of the room. */
         has_room = track->space->heap && requests_replay(track, head, at + 1);
         if (!has_room)

@@ -2,7 +2,10 @@
  * tokens of the recording. The events may be garbage. */
 #pragma once
 
+#include "launcher/target/activity.h"
 #include "launcher/target/space.h"
+
+struct thread;
 
 /* What all threads of a run share. */
 struct replay {
@@ -13,7 +16,8 @@ struct replay {
     struct frame_tree *heap_frames; /* Only with --heap. */
 
     bool timed;
-    uint64_t first_tick;
+    uint64_t first_tick, first_ns; /* The start of the run, by both clocks. */
+    struct activity launcher;
     uint64_t probe_cost; /* Of one event, in ticks << COST_SHIFT. */
 };
 
@@ -23,12 +27,21 @@ struct replay {
 /* Recorded times are in units of 2^UNIT_SHIFT ticks. Finer ones would only store noise. */
 #define UNIT_SHIFT 3
 
+/* With `timed`: the run starts now. */
+void replay_start_clock(struct replay *replay);
+
+/* With `timed`: the tick of a past moment on the monotonic clock. */
+uint64_t replay_tick_at(const struct replay *replay, uint64_t ns);
+
 /* One thread's shadow stack and sums. */
 struct track;
 
 /* `stack` is any address on the thread's stack. */
 struct track *track_create(struct replay *replay, struct space *space, uint32_t thread_record,
                            target_addr stack);
+
+/* With `timed`: has the clock leave out the profiler's part of the thread's waits for a core. */
+void track_follow_thread(struct track *track, struct thread *thread);
 
 /* The thread has run until `tick` with no event. */
 void track_advance_to(struct track *track, uint64_t tick);
@@ -64,8 +77,11 @@ void track_discount(struct track *track, uint32_t id);
 /* The thread did the profiler's work, or none, from its last event until `tick`. */
 void track_skip_to(struct track *track, uint64_t tick);
 
-/* The thread was stopped for this long since its last event. */
+/* The thread has waited this long for the launcher since its last event. */
 void track_deduct(struct track *track, uint64_t ticks);
+
+/* The thread has stood from the tick `stopped_at` until now. */
+void track_deduct_stop(struct track *track, uint64_t stopped_at);
 
 /* The calls from here on belong to this text log, or with 0, to none. */
 void track_mark_log(struct track *track, uint32_t log);

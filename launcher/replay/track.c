@@ -49,7 +49,9 @@ struct track *track_create(struct replay *replay, struct space *space, uint32_t 
     track->thread = thread_record;
     track->timed = replay->timed;
     track->on_stack = stack - EVENT_STACK_BIAS;
-    track->at.offset = replay->first_tick << COST_SHIFT;
+    track->offset_at_wait = track->at.offset = replay->first_tick << COST_SHIFT;
+    track->long_gap = INT64_MAX;
+    track->resumed_at = UINT64_MAX;
     table_init(&track->table);
     array_push(&track->frames, (struct frame){.tag = FRAME_BARRIER, .stack = 1});
     reserve_from_counts(track, 0);
@@ -155,7 +157,7 @@ struct frame track_suspend(struct track *track)
 
 void track_inherit(struct track *track, const struct track *parent, uint64_t tick)
 {
-    track->at.offset = parent->at.offset;
+    track->offset_at_wait = track->at.offset = parent->at.offset + parent->stood;
     track->at.clock = parent->at.clock;
     track_advance_to(track, tick);
     track->on_stack = parent->on_stack;
@@ -187,27 +189,6 @@ void track_leave_handler(struct track *track, target_addr frame)
                 track_pop(track);
             return;
         }
-}
-
-static uint64_t clock_at(const struct track *track, uint64_t tick)
-{
-    int64_t fine = (int64_t)((tick << COST_SHIFT) - track->at.offset);
-    return MAX(track->at.clock, (uint64_t)MAX(fine, 0) >> (COST_SHIFT + UNIT_SHIFT));
-}
-
-void track_advance_to(struct track *track, uint64_t tick)
-{
-    track->at.clock = clock_at(track, tick);
-}
-
-void track_skip_to(struct track *track, uint64_t tick)
-{
-    track->at.offset = (tick << COST_SHIFT) - (track->at.clock << (COST_SHIFT + UNIT_SHIFT));
-}
-
-void track_deduct(struct track *track, uint64_t ticks)
-{
-    track->at.offset += ticks << COST_SHIFT;
 }
 
 static void write_sums(struct track *track)
@@ -251,7 +232,7 @@ void track_checkpoint(struct track *track)
     write_sums(track);
     if (track->timed && !track_is_empty(track))
         recording_set_clock(track->replay->modules->writer, track->thread,
-                            clock_at(track, ticks_now()));
+                            track_clock_at(track, ticks_now()));
 }
 
 void track_cut_short(struct track *track)

@@ -77,6 +77,14 @@ struct track {
     ARRAY(struct timing) timings;
     ARRAY(uint32_t) depths;
 
+    /* With `timed`. A gap between events that is longer may hold a wait of `owner` for a core. */
+    int64_t long_gap; /* In ticks << COST_SHIFT. */
+    struct thread *owner;
+    uint64_t clock_at_wait, offset_at_wait; /* Those of `at` after the last such wait. */
+    /* The length of the stops since its last event, and the tick when the first of them ended, or
+     * UINT64_MAX. */
+    uint64_t stood, resumed_at;
+
     struct requests *requests; /* Its calls to allocators, or NULL. */
 
     target_addr on_stack;    /* Any address on the present stack, less EVENT_STACK_BIAS. */
@@ -219,6 +227,15 @@ static inline bool track_is_empty(const struct track *track)
 {
     return track->at.top == track->frames.items;
 }
+
+/* clock.c */
+
+/* What the clock shows at `tick`, if no event comes before. */
+uint64_t track_clock_at(const struct track *track, uint64_t tick);
+
+/* The time that the thread lost to the profiler between this clock and an event at `tick`, in
+ * ticks << COST_SHIFT. It is 0 unless `tick` is from `resumed_at` on, or ends a long gap. */
+uint64_t track_delays_before(struct track *track, uint64_t clock, uint64_t offset, uint64_t tick);
 
 /* arcs.c */
 

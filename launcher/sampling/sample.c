@@ -1,9 +1,11 @@
 #include "launcher/sampling/sampling.h"
 
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "launcher/hiding/restart.h"
+#include "launcher/rings/waits.h"
 #include "launcher/sampling/syscall_names.h"
 
 /* A thread rests this long for each frame that was unwound, ten times what that costs, so a very
@@ -12,6 +14,9 @@
 
 /* From the moment that a tick takes a core to the moment that it reads the clock. */
 #define TICK_LATENCY_NS (30 * NS_PER_US)
+
+/* A thread that runs on for this long after an interrupt is in a system call. */
+#define LONG_CALL_NS (50 * NS_PER_US)
 
 /* A few of the scheduler's time slices. */
 #define STARVED_NS (8 * NS_PER_MS)
@@ -28,8 +33,30 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
     sampling->sampled = true;
 }
 
+void sample_delays(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct delays *delays = &sampling->thread->delays;
+    if (delays->wall_ns)
+        stacks_charge(sampler->stacks, &(struct place){.thread = sampling->thread->record}, 0,
+                      delays->wall_ns);
+    sampling->charged_ns += sampler->wall ? delays->wall_ns : delays->cpu_ns;
+    delays->cpu_ns = delays->wall_ns = 0;
+}
+
+/* One sample cannot tell what a thread did during a long time with no ticks. */
+static void pass_over_unwatched(struct sampler *sampler, struct thread_sampling *sampling,
+                                uint64_t until)
+{
+    if (sampling->unwatched && until > sampling->charged_ns + sampler->period_ns) {
+        sampler->missed_ns += until - sampler->period_ns - sampling->charged_ns;
+        sampling->charged_ns = until - sampler->period_ns;
+    }
+    sampling->unwatched = false;
+}
+
 static void stay_until(struct sampler *sampler, struct thread_sampling *sampling, uint64_t until)
 {
+    pass_over_unwatched(sampler, sampling, until);
     if (until <= sampling->charged_ns)
         return;
     uint64_t ns = until - sampling->charged_ns;
@@ -42,6 +69,29 @@ static void stay_until(struct sampler *sampler, struct thread_sampling *sampling
 void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
 {
     stay_until(sampler, sampling, sampler->wall ? now_ns : sampling->seen.ns);
+}
+
+/* The CPU clock lags while a thread runs, so it is worked out from the time of its last resumption.
+ * That is too much if the thread has lost its core since, so its next stop has to confirm it. */
+void sample_stay_in_call(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const struct delays *delays = &sampling->thread->delays;
+    sample_stay(sampler, sampling, sampling->polled_ns);
+    uint64_t began_ns = delays->resumed_ns + (sampling->seen.waited_ns - delays->use.waited_ns);
+    if (!sampler->wall && sampling->seen.arrivals == delays->use.arrivals + 1 &&
+        sampling->polled_ns > began_ns) {
+        sampling->stayed_ns = sampling->polled_ns;
+        sampling->stayed_cpu_ns = delays->use.ns + (sampling->polled_ns - began_ns);
+    }
+}
+
+void sample_confirm_stay(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const struct delays *delays = &sampling->thread->delays;
+    if (!sampling->stayed_ns || delays->resumed_ns < sampling->stayed_ns)
+        return;
+    stay_until(sampler, sampling, MIN(sampling->stayed_cpu_ns, delays->use.ns));
+    sampling->stayed_ns = 0;
 }
 
 /* Returns whether the stack is whole. */
@@ -90,7 +140,31 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
     return whole;
 }
 
-void sampler_capture(struct sampler *sampler, struct thread *thread)
+/* The CPU time that a stopped thread has used since the last tick. */
+static uint64_t time_since_tick(const struct thread_sampling *sampling)
+{
+    const struct delays *delays = &sampling->thread->delays;
+    uint64_t from_ns = MAX(sampling->polled_ns, delays->asked_ns) +
+                       (delays->use.waited_ns - sampling->seen.waited_ns);
+    return delays->stopped_ns - MIN(from_ns, delays->stopped_ns);
+}
+
+/* Any stop answers an interrupt. A thread that was on its way to another one shows where the
+ * launcher stops it, unless a system call has kept it. */
+static bool shows_delay(struct thread *thread, enum stop_kind kind)
+{
+    const struct delays *delays = &thread->delays;
+    bool barely_ran = delays->ran_ns < delays->stop_cost_ns * 3 / 2;
+    if (ring_keeps_waiting(thread->ring))
+        return true;
+    if (kind == STOP_INTERRUPT || kind == STOP_GROUP)
+        return barely_ran && !thread->sampling->blocked_ns;
+    if (kind == STOP_SIGNAL)
+        return time_since_tick(thread->sampling) < LONG_CALL_NS;
+    return barely_ran || (kind == STOP_SYSCALL && thread_enters_syscall(thread));
+}
+
+void sampler_capture(struct sampler *sampler, struct thread *thread, enum stop_kind kind)
 {
     struct thread_sampling *sampling = thread->sampling;
     if (!sampling || !sampling->requested)
@@ -98,6 +172,9 @@ void sampler_capture(struct sampler *sampler, struct thread *thread)
     sampler_digest(sampler);
     sampling->requested = false;
     sampler->awake_until_ns = 0;
+    bool delayed = shows_delay(thread, kind);
+    thread->delays.after_sample = kind == STOP_INTERRUPT && !delayed;
+    sample_delays(sampler, sampling);
     struct registers registers = *thread_registers(thread);
     if (!registers_pc(&registers))
         return;
@@ -108,8 +185,11 @@ void sampler_capture(struct sampler *sampler, struct thread *thread)
         .in_stub = placed && !stub_show_original(placed, &registers),
         .native = registers_are_native(&registers),
         .syscall = registers_syscall(&registers),
-        .use = activity_cpu_use(&sampling->thread->activity),
+        .delayed = delayed,
+        .use = thread->delays.use,
+        .ran_on_ns = time_since_tick(sampling),
         .at_ns = clock_now_ns(),
+        .stopped_ns = thread->delays.stopped_ns,
     };
     if (!sampler->capture.in_stub)
         backtrace_copy(&sampler->backtrace, space, thread->tid, &registers, sampling->stack_top);
@@ -157,28 +237,18 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
     return true;
 }
 
-/* The CPU clock lags while a thread runs, so the call that it was finishing is settled only now. */
-static void settle_last_call(struct sampler *sampler, struct thread_sampling *sampling,
-                             const struct capture *capture)
-{
-    uint64_t since = sampling->requested_ns - sampling->stayed_ns;
-    if (sampling->stayed_ns && !sampler->wall && capture->use.ns > since)
-        stay_until(sampler, sampling, capture->use.ns - since);
-    sampling->stayed_ns = 0;
-}
-
 /* A sample weighs the CPU time since the one before. */
 static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sampling,
                             const struct capture *capture)
 {
     uint64_t period = sampler->period_ns;
+    pass_over_unwatched(sampler, sampling, capture->use.ns);
     uint64_t ns =
         capture->use.ns > sampling->charged_ns ? capture->use.ns - sampling->charged_ns : 0;
     /* A stop waits for the end of a system call. The time since the last tick belongs to the next
      * tick, or else calls would gain at the cost of the code that follows them. */
-    uint64_t since_tick = capture->at_ns - sampling->polled_ns;
-    if (capture->syscall >= 0 && since_tick < ns)
-        ns -= since_tick;
+    if (capture->syscall >= 0 && capture->ran_on_ns < ns)
+        ns -= capture->ran_on_ns;
     sampling->charged_ns += ns;
     /* The first sample of a thread also stands for those that ended between two ticks. */
     if (!sampling->sampled && ns < period) {
@@ -195,12 +265,11 @@ void sampler_digest(struct sampler *sampler)
     struct thread_sampling *sampling = TAKE(sampler->capture.from);
     if (!sampling)
         return;
-    settle_last_call(sampler, sampling, capture);
-    bool unfair = !sampler->wall && !is_fair(sampler, sampling, capture);
+    bool unfair = capture->delayed || (!sampler->wall && !is_fair(sampler, sampling, capture));
     bool waits = capture->syscall >= 0 && sampling->blocked_ns;
     sampling->seen = capture->use;
     sampling->off_core = true;
-    sampling->blocked_ns = 0;
+    sampling->blocked_ns = sampling->stayed_ns = 0;
     sampling->has_place = restart_is_following(sampling->thread) || waits;
     sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
     if (unfair && !sampling->has_place)
@@ -217,8 +286,10 @@ void sampler_digest(struct sampler *sampler)
                   : same_wait ? sampling->place.waits_in
                               : syscall_name(capture->syscall));
     }
+    if (unfair)
+        return;
     if (sampler->wall)
-        sample_stay(sampler, sampling, capture->at_ns);
-    else if (!unfair)
+        sample_stay(sampler, sampling, capture->stopped_ns);
+    else
         charge_cpu_time(sampler, sampling, capture);
 }

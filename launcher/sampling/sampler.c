@@ -24,7 +24,10 @@ static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32,
 /* How soon a thread on another core stops, as a rule. */
 #define STOP_ARRIVES_NS (50 * NS_PER_US)
 
-/* CPU time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
+/* A tick that is later than this was kept by other work of the launcher, such as planning. */
+#define UNWATCHED_NS (100 * NS_PER_MS)
+
+/* Time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
 #define NOTABLE_MISS_NS (50 * NS_PER_MS)
 
 struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
@@ -36,7 +39,7 @@ struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
     if (hz)
         scheduling_wake_promptly();
     sampler->stacks = stacks_create(modules, &sampler->lines);
-    uint64_t seed = clock_now_ns();
+    uint64_t seed = sampler->next_tick_ns = clock_now_ns();
     memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
     return sampler;
 }
@@ -68,7 +71,8 @@ static void start_afresh(const struct sampler *sampler, struct thread_sampling *
     sampling->polled_ns = clock_now_ns();
     sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
     sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
-    sampling->has_place = sampling->off_core = false;
+    sampling->has_place = sampling->off_core = sampling->unwatched = false;
+    sampling->thread->delays.cpu_ns = sampling->thread->delays.wall_ns = 0;
 }
 
 void sampler_add_thread(struct sampler *sampler, struct thread *thread)
@@ -83,6 +87,7 @@ void sampler_add_thread(struct sampler *sampler, struct thread *thread)
 void sampler_resume(struct sampler *sampler)
 {
     sampler_digest(sampler);
+    sampler->next_tick_ns = clock_now_ns();
     struct thread_sampling *sampling;
     for (size_t i = 0; i < QUEUE_COUNT; i++)
         DL_FOREACH(sampler->queues[i].first, sampling)
@@ -90,17 +95,17 @@ void sampler_resume(struct sampler *sampler)
 }
 
 /* Also keeps the thread's name up to date. */
-static bool is_runnable(const struct sampler *sampler, struct thread_sampling *sampling)
+static struct run_state read_state(const struct sampler *sampler, struct thread_sampling *sampling)
 {
-    struct run_state state;
+    struct run_state state = {0};
     if (!activity_run_state(&sampling->thread->activity, &state))
-        return false;
+        return state;
     if (strcmp(state.name, sampling->name) != 0) {
         memcpy(sampling->name, state.name, sizeof sampling->name);
         recording_rename_thread(sampler->modules->writer, sampling->thread->record, state.name);
     }
     sampling->core = state.core;
-    return state.runnable;
+    return state;
 }
 
 void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
@@ -109,9 +114,13 @@ void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
     struct thread_sampling *sampling = TAKE(thread->sampling);
     if (!sampling)
         return;
-    is_runnable(sampler, sampling);
+    read_state(sampler, sampling);
     uint64_t now_ns = clock_now_ns();
     bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
+    if (thread->state != THREAD_LISTENING)
+        delays_end_stop(thread);
+    if (sampler->period_ns)
+        sample_delays(sampler, sampling);
     if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)
         sample_stay(sampler, sampling, now_ns);
     uint64_t used =
@@ -156,11 +165,8 @@ static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampl
     sampling->busy_ns = sampling->busy_ns ?: sampling->polled_ns;
     sampling->active_ns = sampling->polled_ns;
     if (restart_is_following(sampling->thread)) {
-        /* It is finishing the system call that its last stop cut short. */
-        if (sampling->has_place) {
-            sample_stay(sampler, sampling, sampling->polled_ns);
-            sampling->stayed_ns = sampling->polled_ns;
-        }
+        if (sampling->has_place)
+            sample_stay_in_call(sampler, sampling);
         return;
     }
     sampling->has_place = false;
@@ -219,11 +225,16 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
 {
     const struct thread *thread = sampling->thread;
     sampling->polled_ns = now_ns;
+    sample_delays(sampler, sampling);
+    sample_confirm_stay(sampler, sampling);
     if (thread->state != THREAD_RUNNING) {
-        if (sampler->wall)
+        if (sampler->wall && thread->state == THREAD_LISTENING)
             sampling->charged_ns = now_ns;
         return;
     }
+    /* The tick came due during a stop. It would find the thread where it was resumed. */
+    if (thread->delays.resumed_ns > sampler->next_tick_ns)
+        return;
     if (thread->interrupted) {
         /* Only while it is on a core, in a long system call. */
         sampling->ticks_pending +=
@@ -238,15 +249,17 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
         return; /* It is still waiting for a core. */
     sampling->off_core = false;
     if (same && sampling->blocked_ns) {
+        sampling->unwatched &= !sampler->wall;
         if (sampler->wall && sampling->has_place)
             sample_stay(sampler, sampling, now_ns);
         return;
     }
     if (use.arrivals)
         sampling->active_ns = now_ns;
-    if (is_runnable(sampler, sampling))
+    struct run_state state = read_state(sampler, sampling);
+    if (state.runnable)
         poll_runnable(sampler, sampling);
-    else
+    else if (!state.stopped)
         poll_blocked(sampler, sampling);
 }
 
@@ -268,6 +281,15 @@ static uint64_t next_call(const struct sampler *sampler, uint64_t now_ns)
     return now_ns < sampler->awake_until_ns ? now_ns : sampler->next_tick_ns;
 }
 
+/* A thread with a very deep stack is meant to go long without a sample. */
+static void mark_unwatched(struct sampler *sampler)
+{
+    struct thread_sampling *sampling;
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        DL_FOREACH(sampler->queues[i].first, sampling)
+            sampling->unwatched |= sampling->not_before_ns < sampler->next_tick_ns + UNWATCHED_NS;
+}
+
 uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
 {
     if (!sampler->period_ns)
@@ -275,6 +297,8 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     if (now_ns < sampler->next_tick_ns)
         return next_call(sampler, now_ns);
     sampler_digest(sampler);
+    if (now_ns - sampler->next_tick_ns > UNWATCHED_NS)
+        mark_unwatched(sampler);
     bool late = now_ns - sampler->next_tick_ns > LATE_NS;
     bool skipped = late && sampler->late_ticks < MAX_LATE_TICKS;
     sampler->late_ticks = skipped ? sampler->late_ticks + 1 : 0;
@@ -343,9 +367,9 @@ void sampler_finish(struct sampler *sampler)
             sampler_remove_thread(sampler, sampler->queues[i].first->thread);
     if (sampler->missed_ns > NOTABLE_MISS_NS && sampler->missed_ns > sampler->total_ns / 10) {
         AUTO_FREE char *note =
-            memory_format("%" PRIu64 " ms of CPU time fell between samples, and is in no function. "
-                          "A higher -F would catch more of it.",
-                          sampler->missed_ns / NS_PER_MS);
+            memory_format("%" PRIu64 " ms of %s time fell between samples, and is in no function. "
+                          "Threads ended between two ticks, or ran while cyglaunch was busy.",
+                          sampler->missed_ns / NS_PER_MS, sampler->wall ? "wall" : "CPU");
         recording_add_note(sampler->modules->writer, note);
     }
     stacks_finish(sampler->stacks);

@@ -19,7 +19,7 @@ void sampler_remove_thread(struct sampler *sampler, struct thread *thread);
 uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns);
 
 /* At each stop that thread_interrupt caused, for whatever reason: copies what a sample needs. */
-void sampler_capture(struct sampler *sampler, struct thread *thread);
+void sampler_capture(struct sampler *sampler, struct thread *thread, enum stop_kind kind);
 
 /* After the thread was resumed: does the rest of the work on what was captured. */
 void sampler_digest(struct sampler *sampler);

@@ -22,8 +22,9 @@ struct thread_sampling {
     bool saw_stale; /* Its last sample came from a thread that had left its core before the tick. */
     uint64_t core;
     uint64_t requested_ns;
-    uint64_t
-        stayed_ns; /* The last tick that found it finishing the call of its last sample, or 0. */
+    /* The last tick that found it finishing the call of its last sample, or 0, and its CPU clock
+     * then. */
+    uint64_t stayed_ns, stayed_cpu_ns;
     uint64_t ticks_pending; /* The ticks that have passed while that stop was on its way. */
     uint64_t not_before_ns;
 
@@ -31,6 +32,7 @@ struct thread_sampling {
     uint64_t charged_ns;
     uint64_t uncounted_ns; /* With --wall: charged, but less than a sample. */
     bool sampled;
+    bool unwatched;         /* Since then, there was a long time with no ticks. */
     struct place place;     /* Of its last sample. */
     bool has_place;         /* And it is still there. */
     uint64_t place_arrival; /* The arrival on a core after which it goes back to waiting there. */
@@ -56,9 +58,11 @@ struct poll_queue {
 struct capture {
     struct thread_sampling *from; /* NULL if there is none. */
     bool in_stub, native;
+    bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall;
     struct cpu_use use;
-    uint64_t at_ns;
+    uint64_t ran_on_ns;         /* The CPU time from the last tick to the stop. */
+    uint64_t at_ns, stopped_ns; /* When it was taken, and when the stop began. */
 };
 
 struct sampler {
@@ -78,11 +82,20 @@ struct sampler {
     struct stacks *stacks;
     struct source_lines lines;
     uint64_t total_ns;  /* All that was charged. */
-    uint64_t missed_ns; /* CPU time of ended threads after their last sample. */
+    uint64_t missed_ns; /* The time that no sample stands for. */
 };
+
+/* Charges the thread's delays so far to the profiler, so that no sample gets their time. */
+void sample_delays(struct sampler *sampler, struct thread_sampling *sampling);
 
 /* Charges the thread's time up to now to the place where it still is. */
 void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns);
+
+/* The same for a thread that is on a core, finishing the system call that its last sample cut
+ * short. The rest of the charge comes with sample_confirm_stay, once the thread has stopped again.
+ */
+void sample_stay_in_call(struct sampler *sampler, struct thread_sampling *sampling);
+void sample_confirm_stay(struct sampler *sampler, struct thread_sampling *sampling);
 
 /* Finds the place of a blocked thread without waking it. False if that takes a stop. */
 bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling);

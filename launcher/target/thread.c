@@ -3,8 +3,6 @@
 #include <linux/ptrace.h>
 #include <sys/syscall.h>
 
-#include "arch/ticks.h"
-
 static long request_on(const struct thread *thread, long request, uint64_t address,
                        const void *data)
 {
@@ -46,8 +44,7 @@ void thread_interrupt(struct thread *thread)
     if (thread->interrupted)
         return;
     thread->interrupted = true;
-    if (thread->state == THREAD_RUNNING)
-        thread->stopped_at = ticks_now();
+    thread->delays.asked_ns = clock_now_ns();
     request_on(thread, PTRACE_INTERRUPT, 0, NULL);
 }
 

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/kernel.h"
-#include "launcher/target/activity.h"
+#include "launcher/target/delays.h"
 
 struct space;
 
@@ -77,9 +77,10 @@ struct thread {
 
     struct ring *ring;   /* NULL where there are no probes. */
     struct track *track; /* Likewise. */
-    uint64_t stopped_at; /* In ticks. */
+    uint64_t stopped_at; /* With --times: the tick from which its stop is no time of the program. */
 
     struct activity activity;
+    struct delays delays;
 
     struct restart *restart;          /* Owned by restart.c. */
     struct storm *storm;              /* Owned by storm.c. A single allocation, or NULL. */

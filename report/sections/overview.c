@@ -125,9 +125,10 @@ void section_method(const struct profile *profile, const struct style *style, FI
     else if (profile->sampled)
         style_paragraph(style, out, "No sample fell in the program, so times are unknown.%s",
                         run->probed && !run->timed ? " --times measures even short runs." : "");
-    if (profile->overhead_samples && profile->time_source == TIME_SAMPLES)
-        style_paragraph(style, out, "Profiler overhead: %s in the probes, left out of all figures.",
-                        units_time(profile->overhead_ns).text);
+    if (profile->overhead_ns)
+        style_paragraph(style, out,
+                        "Profiler overhead: %s %swaiting for cyglaunch, left out of all figures.",
+                        units_time(profile->overhead_ns).text, run->probed ? "in probes and " : "");
     if (profile->truncated_samples)
         style_paragraph(style, out, "%s of the stacks (%s) end before their thread's root.",
                         units_share(profile->truncated_samples, profile->sample_count).text,

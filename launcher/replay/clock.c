@@ -1,0 +1,130 @@
+/* A track's clock under --times. It shows the thread's ticks, less those that the profiler took. */
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "arch/ticks.h"
+#include "launcher/replay/track.h"
+#include "launcher/target/thread.h"
+
+#define FINE_SHIFT (COST_SHIFT + UNIT_SHIFT)
+
+void replay_start_clock(struct replay *replay)
+{
+    replay->launcher = activity_of(getpid(), getpid());
+    replay->first_ns = clock_now_ns();
+    replay->first_tick = ticks_now();
+}
+
+static double ticks_per_ns(const struct replay *replay)
+{
+    return (double)(ticks_now() - replay->first_tick) / (double)(clock_now_ns() - replay->first_ns);
+}
+
+uint64_t replay_tick_at(const struct replay *replay, uint64_t ns)
+{
+    double rate = ticks_per_ns(replay);
+    return ticks_now() - (uint64_t)((double)(clock_now_ns() - ns) * rate);
+}
+
+void track_follow_thread(struct track *track, struct thread *thread)
+{
+    track->owner = thread;
+    track->long_gap = (int64_t)(DELAYS_SHORTEST_CORE_WAIT_NS * ticks_per_ns(track->replay))
+                      << COST_SHIFT;
+}
+
+/* How far `tick` is ahead of a clock with this offset, in ticks << COST_SHIFT. */
+static uint64_t gap_to(uint64_t clock, uint64_t offset, uint64_t tick)
+{
+    return (uint64_t)MAX((int64_t)((tick << COST_SHIFT) - offset - (clock << FINE_SHIFT)), 0);
+}
+
+static struct core_wait take_core_wait(struct track *track, uint64_t gap, double fine_per_ns)
+{
+    return delays_take_core_wait(track->owner, &track->replay->launcher,
+                                 (uint64_t)((double)gap / fine_per_ns));
+}
+
+/* A wait for the launcher is no time of the program. Other threads make a thread wait in proportion
+ * to the CPU time that it uses, so the probes have their share of that wait. */
+static uint64_t profilers_core_wait(struct track *track, uint64_t clock, uint64_t offset,
+                                    uint64_t gap)
+{
+    double per_ns = ticks_per_ns(track->replay) * (1 << COST_SHIFT);
+    struct core_wait wait = take_core_wait(track, gap, per_ns);
+    if (!wait.ns)
+        return 0;
+    double program = (double)(int64_t)(((clock - track->clock_at_wait) << FINE_SHIFT) + gap) -
+                     (double)wait.ns * per_ns;
+    double probes = (double)MAX((int64_t)(offset - track->offset_at_wait), 0);
+    double share = probes / MAX(probes + MAX(program, 0), 1);
+    double ns = (double)wait.for_launcher_ns + share * (double)(wait.ns - wait.for_launcher_ns);
+    uint64_t taken = MIN((uint64_t)(ns * per_ns), gap);
+    track->clock_at_wait = clock + ((gap - taken) >> FINE_SHIFT);
+    track->offset_at_wait = offset + taken;
+    return taken;
+}
+
+/* A thread that is stopped in a probe may have read the counter already. Its event comes after the
+ * stop, with a tick from before it. So stops are taken off only when a later tick is seen. */
+static uint64_t take_stops(struct track *track, uint64_t tick)
+{
+    if (tick < track->resumed_at)
+        return 0;
+    uint64_t stood = track->stood;
+    track->stood = 0;
+    track->resumed_at = UINT64_MAX;
+    return stood;
+}
+
+uint64_t track_delays_before(struct track *track, uint64_t clock, uint64_t offset, uint64_t tick)
+{
+    uint64_t stood = take_stops(track, tick), gap = gap_to(clock, offset + stood, tick);
+    if ((int64_t)gap <= track->long_gap)
+        return stood;
+    return stood + profilers_core_wait(track, clock, offset + stood, gap);
+}
+
+uint64_t track_clock_at(const struct track *track, uint64_t tick)
+{
+    uint64_t offset = track->at.offset + (tick < track->resumed_at ? 0 : track->stood);
+    return track->at.clock + (gap_to(track->at.clock, offset, tick) >> FINE_SHIFT);
+}
+
+void track_advance_to(struct track *track, uint64_t tick)
+{
+    track->at.clock = track_clock_at(track, tick);
+}
+
+/* A wait for a core goes with the gap that holds it, and must not be found in a later one. */
+static void drop_core_waits(struct track *track, uint64_t gap)
+{
+    if ((int64_t)gap > track->long_gap)
+        take_core_wait(track, gap, ticks_per_ns(track->replay) * (1 << COST_SHIFT));
+}
+
+void track_skip_to(struct track *track, uint64_t tick)
+{
+    drop_core_waits(track,
+                    gap_to(track->at.clock, track->at.offset + take_stops(track, tick), tick));
+    track->at.offset = (tick << COST_SHIFT) - (track->at.clock << FINE_SHIFT);
+}
+
+void track_deduct(struct track *track, uint64_t ticks)
+{
+    drop_core_waits(track, ticks << COST_SHIFT);
+    track->at.offset += ticks << COST_SHIFT;
+}
+
+void track_deduct_stop(struct track *track, uint64_t stopped_at)
+{
+    uint64_t offset = track->at.offset + track->stood;
+    uint64_t wait = profilers_core_wait(track, track->at.clock, offset,
+                                        gap_to(track->at.clock, offset, stopped_at));
+    delays_forget_core_waits(track->owner);
+
+    uint64_t now = ticks_now(), stood = (now - stopped_at) << COST_SHIFT;
+    track->stood += wait + stood;
+    track->offset_at_wait += stood; /* It is no work of the probes. */
+    track->resumed_at = MIN(track->resumed_at, now);
+}

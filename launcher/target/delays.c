@@ -1,0 +1,205 @@
+#include "launcher/target/delays.h"
+
+#include <sys/param.h>
+
+#include "arch/calibrate.h"
+#include "launcher/target/thread.h"
+
+/* A thread that used more CPU time than this did more than leave one stop and enter the next. */
+#define MAX_STOP_COST_NS (100 * NS_PER_US)
+
+/* A longer stop may well have outlasted the wait that it interrupted. */
+#define MAX_FREE_STOP_NS (20 * NS_PER_MS)
+
+/* The mean cost of a stop is over about this many. */
+#define STOPS_IN_MEAN 8
+
+/* The length of a spin is an estimate. In a long one, a rest of up to this share is its error. */
+#define LONG_SPIN_NS (100 * NS_PER_MS)
+#define SPIN_ERROR_SHARE 4
+
+static uint64_t excess(uint64_t value, uint64_t over)
+{
+    return value > over ? value - over : 0;
+}
+
+static uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    return value ? (uint64_t)((double)numerator / (double)denominator * (double)value) : 0;
+}
+
+void delays_start(struct thread *thread)
+{
+    struct delays *delays = &thread->delays;
+    if (thread->state != THREAD_NEWBORN)
+        delays->core_waits.seen = delays->use = activity_cpu_use(&thread->activity);
+    if (thread->state != THREAD_RUNNING)
+        delays->stopped_ns = clock_now_ns();
+}
+
+/* A thread that was resumed into a system call is at the same place after a wait in it. */
+static bool is_where_resumed(struct thread *thread, uint64_t arrivals)
+{
+    const struct registers *registers = thread_registers(thread);
+    return thread->delays.resumed_to_stop ||
+           (registers_pc(registers) == thread->delays.resumed_at &&
+            (arrivals == 1 || registers_syscall(registers) < 0));
+}
+
+/* A run in which no instruction of the program ran shows what a stop costs. */
+static void learn_stop_cost(struct delay_costs *costs, uint64_t ran_ns)
+{
+    uint64_t mean = costs->stop_ns ?: ran_ns;
+    costs->stop_ns = (mean * (STOPS_IN_MEAN - 1) + MIN(ran_ns, 2 * mean)) / STOPS_IN_MEAN;
+}
+
+static uint64_t spin_time(struct delay_costs *costs, uint64_t spins, uint64_t ran_ns)
+{
+    if (spins && !costs->spin_ps)
+        costs->spin_ps = calibrate_spin_ps();
+    /* The count comes from the target, and may be anything. */
+    uint64_t ns = (uint64_t)MIN((double)spins * (double)costs->spin_ps / 1000, (double)ran_ns);
+    return ns > LONG_SPIN_NS && ran_ns - ns < ns / SPIN_ERROR_SHARE ? ran_ns : ns;
+}
+
+/* The kernel does not tell when a stop began. Since it was resumed, the thread has been runnable
+ * for `runnable_ns`, and was blocked or stopped for the rest. If it has had a core just once, it
+ * never blocked. */
+static uint64_t stop_began(const struct delay_costs *costs, const struct thread *thread,
+                           uint64_t runnable_ns, uint64_t arrivals, uint64_t now_ns)
+{
+    const struct delays *delays = &thread->delays;
+    if (!delays->resumed_ns)
+        return now_ns;
+    uint64_t began_ns = delays->resumed_ns + runnable_ns;
+    if (arrivals != 1)
+        began_ns = MAX(began_ns, costs->unwatched_ns);
+    if (thread->interrupted)
+        began_ns = MAX(began_ns, delays->asked_ns);
+    return MIN(began_ns, now_ns);
+}
+
+/* A thread that stops promptly does nothing after the interrupt but get to its stop, for which it
+ * may need the launcher's core. */
+static void count_from_interrupt(struct delays *delays, uint64_t waited_ns)
+{
+    uint64_t on_the_way_ns = delays->stopped_ns - delays->asked_ns;
+    if (on_the_way_ns >= DELAYS_SHORTEST_CORE_WAIT_NS)
+        return;
+    delays->stopped_ns = delays->asked_ns;
+    delays->core_waits.seen.waited_ns += MIN(on_the_way_ns, waited_ns);
+}
+
+static bool will_wait_again(const struct registers *registers)
+{
+    int64_t result = registers_result(registers);
+    return registers_syscall(registers) >= 0 && result <= -ERESTARTSYS &&
+           result >= -ERESTART_RESTARTBLOCK;
+}
+
+void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_kind kind,
+                    uint64_t spins)
+{
+    struct delays *delays = &thread->delays;
+    struct cpu_use before = delays->use, use = activity_cpu_use(&thread->activity);
+    uint64_t ran_ns = excess(use.ns, before.ns);
+    uint64_t runnable_ns = ran_ns + excess(use.waited_ns, before.waited_ns);
+    uint64_t arrivals = use.arrivals - before.arrivals;
+
+    /* A sample's stop is left alone: each piece of the program has its share of those. */
+    bool follows_other_stop = delays->resumed_ns && !delays->after_sample;
+    bool ran_no_code = follows_other_stop && kind == STOP_INTERRUPT && ran_ns < MAX_STOP_COST_NS &&
+                       is_where_resumed(thread, arrivals);
+    if (ran_no_code)
+        learn_stop_cost(costs, ran_ns);
+    delays->stop_cost_ns = ran_no_code          ? ran_ns
+                           : follows_other_stop ? MIN(ran_ns, costs->stop_ns)
+                                                : 0;
+
+    uint64_t cpu_ns = MIN(ran_ns, delays->stop_cost_ns + spin_time(costs, spins, ran_ns));
+    delays->cpu_ns += cpu_ns;
+    /* With it goes its share of the wait for a core. */
+    delays->wall_ns += scale(cpu_ns, runnable_ns, ran_ns);
+
+    if (thread->state != THREAD_NEWBORN)
+        delays->stopped_ns = stop_began(costs, thread, runnable_ns, arrivals, clock_now_ns());
+    if (kind == STOP_INTERRUPT && thread->interrupted && !ran_no_code)
+        count_from_interrupt(delays, runnable_ns - ran_ns);
+    delays->was_waiting = kind == STOP_INTERRUPT && will_wait_again(thread_registers(thread));
+    delays->use = use;
+    delays->ran_ns = ran_ns;
+    delays->resumed_ns = 0;
+    delays->after_sample = false;
+}
+
+bool delays_stop_is_free(const struct thread *thread)
+{
+    return thread->delays.was_waiting &&
+           clock_now_ns() - thread->delays.stopped_ns < MAX_FREE_STOP_NS;
+}
+
+void delays_end_stop(struct thread *thread)
+{
+    struct delays *delays = &thread->delays;
+    uint64_t stood_ns = delays->stopped_ns ? clock_now_ns() - delays->stopped_ns : 0;
+    delays->wall_ns += delays_stop_is_free(thread) ? 0 : stood_ns;
+    delays->stopped_ns = 0;
+
+    /* In a long stop it may have run system calls for the launcher. */
+    if (stood_ns > MAX_STOP_COST_NS) {
+        struct cpu_use use = activity_cpu_use(&thread->activity);
+        delays->cpu_ns += excess(use.ns, delays->use.ns);
+        delays->use = use;
+    }
+}
+
+void delays_at_resume(struct thread *thread)
+{
+    delays_end_stop(thread);
+    struct delays *delays = &thread->delays;
+    delays->resumed_ns = clock_now_ns();
+    delays->resumed_at = registers_pc(&thread->registers);
+    delays->resumed_to_stop = thread->interrupted;
+}
+
+/* The kernel does not tell who had the core. As far as the launcher has used CPU time since the
+ * last look, it is taken to have been the launcher. Its CPU time comes from /proc, since reading
+ * its CPU clock lets the scheduler take its core away. */
+static void look_at_core_waits(struct core_waits *waits, struct cpu_use use,
+                               struct activity *launcher)
+{
+    uint64_t waited_ns = excess(use.waited_ns, waits->seen.waited_ns);
+    if (!waited_ns)
+        return;
+    uint64_t launcher_cpu_ns = activity_cpu_use(launcher).ns;
+    waits->left.ns += waited_ns;
+    waits->count += use.arrivals - waits->seen.arrivals;
+    waits->left.for_launcher_ns += MIN(waited_ns, excess(launcher_cpu_ns, waits->launcher_cpu_ns));
+    waits->seen = use;
+    waits->launcher_cpu_ns = launcher_cpu_ns;
+}
+
+struct core_wait delays_take_core_wait(struct thread *thread, struct activity *launcher,
+                                       uint64_t gap_ns)
+{
+    struct core_waits *waits = &thread->delays.core_waits;
+    look_at_core_waits(waits, activity_cpu_use(&thread->activity), launcher);
+    /* A gap that is short beside the waits is the program's, and they come later. */
+    if (waits->left.ns < DELAYS_SHORTEST_CORE_WAIT_NS ||
+        gap_ns < waits->left.ns / MAX(waits->count, 1) / 2)
+        return (struct core_wait){0};
+    uint64_t ns = MIN(gap_ns, waits->left.ns);
+    struct core_wait taken = {ns, scale(waits->left.for_launcher_ns, ns, waits->left.ns)};
+    waits->count -= scale(waits->count, ns, waits->left.ns);
+    waits->left.ns -= ns;
+    waits->left.for_launcher_ns -= taken.for_launcher_ns;
+    return taken;
+}
+
+void delays_forget_core_waits(struct thread *thread)
+{
+    struct core_waits *waits = &thread->delays.core_waits;
+    waits->seen = thread->delays.use;
+    waits->left = (struct core_wait){0};
+    waits->count = 0;
+}

@@ -1,0 +1,86 @@
+/* The time that the profiler takes from a thread, other than in its probes, so that no figure
+ * gives it to the program. There are four kinds:
+ *
+ * - The thread stands in a ptrace stop, also before the launcher has noticed the stop.
+ * - It uses CPU time in the kernel to get into a stop and out again.
+ * - It spins in the runtime, for room in its ring or for an answer.
+ * - It waits for a core that the profiler's work is using.
+ *
+ * A sample cannot find them. The launcher has one thread, so it takes no sample while it is busy
+ * with something else, and that is just when threads wait for it. */
+#pragma once
+
+#include "base/clock.h"
+#include "launcher/target/activity.h"
+#include "launcher/target/stop.h"
+
+struct thread;
+
+/* Shorter waits for a core cannot be told from the program's own work between two events. */
+#define DELAYS_SHORTEST_CORE_WAIT_NS (50 * NS_PER_US)
+
+/* What is known of the launcher and the machine, for all threads. */
+struct delay_costs {
+    uint64_t unwatched_ns; /* A stop that came before this has been handled. */
+    uint64_t stop_ns;      /* The mean CPU time of a stop, or 0 until one was measured. */
+    uint64_t spin_ps;      /* Of one round of spinning, or 0 until it is needed. */
+};
+
+struct core_wait {
+    uint64_t ns;
+    uint64_t for_launcher_ns; /* The part in which the launcher had the core. */
+};
+
+struct core_waits {
+    struct cpu_use seen;      /* At the last look. */
+    uint64_t launcher_cpu_ns; /* Likewise. */
+    struct core_wait left;    /* The sum of those that are yet to be found between two events. */
+    uint64_t count;
+};
+
+struct delays {
+    /* The sums that the sampler has not taken yet, by the thread's CPU clock and by the wall's. */
+    uint64_t cpu_ns, wall_ns;
+
+    uint64_t asked_ns;   /* When a stop was last asked for. */
+    uint64_t stopped_ns; /* When its present stop began, or 0 if it is in none. */
+    bool was_waiting;    /* That stop woke it from a wait, to which it goes back. */
+    struct cpu_use use;  /* At its last stop. */
+
+    /* Of the run that ended in that stop. */
+    uint64_t ran_ns;       /* Its CPU time. */
+    uint64_t stop_cost_ns; /* The part of that which the stops at its ends have cost. */
+
+    /* Of the last time that it was resumed. */
+    uint64_t resumed_ns;
+    target_addr resumed_at;
+    bool resumed_to_stop; /* With an interrupt pending. */
+    bool after_sample;    /* From a sample's stop. */
+
+    struct core_waits core_waits; /* Only with --times. */
+};
+
+/* For a thread that is new to the launcher. */
+void delays_start(struct thread *thread);
+
+/* The thread has stopped, and has spun `spins` rounds since its last stop. Call it while
+ * `thread->interrupted` still tells whether a stop was asked for. */
+void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_kind kind,
+                    uint64_t spins);
+
+/* Whether its present stop costs the thread nothing, since it would have been waiting anyway. */
+bool delays_stop_is_free(const struct thread *thread);
+
+/* Adds its present stop, if any, to the sums. */
+void delays_end_stop(struct thread *thread);
+
+/* The same, for a thread that goes back to the program. */
+void delays_at_resume(struct thread *thread);
+
+/* Takes the thread's waits for a core that fit between two of its events, `gap_ns` apart.
+ * `launcher` is the launcher's own thread. */
+struct core_wait delays_take_core_wait(struct thread *thread, struct activity *launcher,
+                                       uint64_t gap_ns);
+
+/* All of the thread's events have been replayed, so what is left of its waits fits nowhere. */
+void delays_forget_core_waits(struct thread *thread);
