@@ -146,6 +146,9 @@ bool image_is_relocatable(const struct image *image);
 /* Whether it was linked as a program, and not as a library that can also be run. */
 bool image_is_program(const struct image *image);
 
+/* Whether its file started with these bytes when it was opened. */
+bool image_has_head(const struct image *image, const uint8_t head[IMAGE_HEAD_SIZE]);
+
 /* Whether their executable segments are equal. */
 bool image_has_same_code(const struct image *image, const struct image *other);
 

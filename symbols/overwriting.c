@@ -2,6 +2,7 @@
  * file, so names that are read late would be those of another build. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -14,10 +15,13 @@ void image_note_origin(struct image *image, int fd, const struct stat *status, b
     *origin = (struct file_origin){.status = *status, .is_mapped = is_mapped};
     void *head =
         is_mapped ? mmap(NULL, IMAGE_HEAD_SIZE, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
-    if (head == MAP_FAILED)
-        return;
-    origin->live_head = head;
-    origin->head_hash = XXH3_64bits(head, IMAGE_HEAD_SIZE);
+    origin->live_head = head == MAP_FAILED ? NULL : head;
+    origin->head_hash = XXH3_64bits(image->file.bytes, MIN(image->file.size, IMAGE_HEAD_SIZE));
+}
+
+bool image_has_head(const struct image *image, const uint8_t head[IMAGE_HEAD_SIZE])
+{
+    return XXH3_64bits(head, MIN(image->file.size, IMAGE_HEAD_SIZE)) == image->origin.head_hash;
 }
 
 void image_forget_origin(struct image *image)
@@ -46,8 +50,7 @@ bool image_was_overwritten(const struct image *image)
     if (stat(image->path, &now) == 0 && is_same_file(&now, &origin->status) &&
         !is_unchanged(&now, &origin->status))
         return true;
-    return origin->live_head &&
-           XXH3_64bits(origin->live_head, IMAGE_HEAD_SIZE) != origin->head_hash;
+    return origin->live_head && !image_has_head(image, origin->live_head);
 }
 
 int image_open_origin(const struct image *image)

@@ -68,6 +68,11 @@ struct unwind_registers unwind_registers_of(target_addr pc, target_addr sp)
     return registers;
 }
 
+target_addr unwind_registers_pc(const struct unwind_registers *registers)
+{
+    return registers->values[UNW_REG_IP];
+}
+
 static bool read_word(const struct walk *walk, target_addr address, uint64_t *word)
 {
     return walk->target->read(walk->target->context, address, word, WORD);

@@ -61,6 +61,8 @@ void unwinder_free(struct unwinder *unwinder);
 /* Registers of which only these two are known. */
 struct unwind_registers unwind_registers_of(target_addr pc, target_addr sp);
 
+target_addr unwind_registers_pc(const struct unwind_registers *registers);
+
 /* Replaces `frames`, innermost first; there is at least one. False if the stack ends before the
  * thread's root. */
 bool unwind(struct unwinder *unwinder, const struct unwind_target *target,

@@ -111,3 +111,14 @@ share_by_dwz() {
     truncate -s 20M libserve.so
     assert_equal "$(bounded cyglaunch --list ./libserve.so)" "$expected"
 }
+
+@test "a library that is overwritten and loaded again has the names of each build" {
+    compile host names/reloader.c
+    for name in first second; do
+        compile $name.so $SOURCE -shared -fPIC -Dfill=$name
+    done
+    for option in -S --heap; do
+        profile $option ./host first.so second.so
+        assert_json 'named("first").self_samples > 0 and named("second").self_samples > 0'
+    done
+}

@@ -42,6 +42,12 @@ assert_jump_share() {
     done
 }
 
+@test "a restartable sequence is also found with no section to list it" {
+    compile fixed planner/fixed_bytes.c -Wl,-z,notext
+    objcopy --rename-section __rseq_cs=other fixed
+    assert_contains "$(verdict ./fixed restartable)" 'skipped restartable: it starts in a restartable'
+}
+
 @test "no label of a table of differences is patched over" {
     for flags in -O0 -O2 -Os '-fno-pie -no-pie'; do
         # shellcheck disable=SC2086

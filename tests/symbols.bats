@@ -62,6 +62,12 @@ clear_text_address() {
     dd if=/dev/zero of="$1" bs=1 seek=$((offset + 24)) count=8 conv=notrunc status=none
 }
 
+# As in a module that is read from memory. These are e_shoff, and e_shnum with e_shstrndx.
+remove_section_headers() {
+    dd if=/dev/zero of="$1" bs=1 seek=40 count=8 conv=notrunc status=none
+    dd if=/dev/zero of="$1" bs=1 seek=60 count=4 conv=notrunc status=none
+}
+
 @test "a stripped Go program has its names, also if its table lacks the address of its code" {
     for mode in exe pie; do
         compile app names/counted.go -buildmode=$mode -ldflags='-s -w'
@@ -69,6 +75,8 @@ clear_text_address() {
         assert_calls main.step 1000
         expected=$(bounded cyglaunch --list -f main.step ./app)
         clear_text_address app
+        assert_equal "$(bounded cyglaunch --list -f main.step ./app)" "$expected"
+        remove_section_headers app
         assert_equal "$(bounded cyglaunch --list -f main.step ./app)" "$expected"
     done
 }

@@ -3,13 +3,14 @@
 #include "arch/untabled.h"
 #include "base/clock.h"
 #include "launcher/target/continuation.h"
+#include "launcher/target/mapped_module.h"
 
 #define DEFAULT_COPY_SIZE (UINT64_C(16) << 10)
 #define MAX_COPY_SIZE (UINT64_C(256) << 10)
 #define MAX_STACK_SIZE (UINT64_C(8) << 20)
 
 /* Reading the list of mappings takes at most one part in this many of the time: when an address is
- * in none of them, and otherwise, to notice a library that took another's place. */
+ * in none of them or in a library that has been replaced, and otherwise. */
 #define REFRESH_SHARE_ON_MISS 20
 #define REFRESH_SHARE 1000
 
@@ -191,7 +192,10 @@ bool backtrace_unwind(struct backtrace *backtrace)
 {
     if (!backtrace->unwinder)
         backtrace->unwinder = unwinder_create();
-    refresh_mappings(backtrace, REFRESH_SHARE);
+    const struct mapping *running =
+        space_mapping_at(backtrace->space, unwind_registers_pc(&backtrace->registers));
+    bool is_stale = running && mapped_module_was_replaced(backtrace->space, running);
+    refresh_mappings(backtrace, is_stale ? REFRESH_SHARE_ON_MISS : REFRESH_SHARE);
     struct unwind_target target = {
         .context = backtrace,
         .read = read_stack,

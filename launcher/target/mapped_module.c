@@ -100,6 +100,20 @@ struct module *mapped_module_open(struct space *space, const struct map *map, ti
                         : open_from_memory(space, map, tid, path);
 }
 
+bool mapped_module_was_replaced(struct space *space, const struct mapping *mapping)
+{
+    /* Where there are probes, the loader tells of each library that goes. */
+    const struct module *module = mapping->module;
+    if (space->probed || !mapping->loaded || !module->key.device || module == space->executable)
+        return false;
+    size_t count;
+    const struct image_segment *first = image_segments(module->image, &count);
+    uint8_t head[IMAGE_HEAD_SIZE];
+    return !first->file_offset && !first->writable &&
+           space_read(space, first->address + mapping->bias, head, sizeof head) &&
+           !image_has_head(module->image, head);
+}
+
 static struct module *find_kernel_executable(const struct space *space, tid_t tid)
 {
     AUTO_FREE char *link = memory_format("/proc/%d/exe", tid);

@@ -175,8 +175,9 @@ void space_refresh(struct space *space, tid_t tid)
         if (!map->executable)
             continue;
         const struct mapping *known = space_mapping_at(space, map->start);
-        if (known && (known->start != map->start || known->end != map->end ||
-                      known->inode != map->inode || known->undecided))
+        if (known &&
+            (known->start != map->start || known->end != map->end || known->inode != map->inode ||
+             known->undecided || mapped_module_was_replaced(space, known)))
             known = NULL;
         struct mapping mapping = known ? *known : describe(space, map, tid);
         if (mapping.module && !mapping.loaded)
