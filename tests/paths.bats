@@ -105,6 +105,16 @@ assert_batch() {
     assert_json '[named("batch").calls] == [2]'
 }
 
+@test "a stripped program under another name is no change in a diff" {
+    build
+    strip host -o before
+    cp before after
+    bounded ./cyglaunch -q -F 0 -o base ./before
+    bounded ./cyglaunch -q -F 0 -o now ./after
+    run -0 bounded cygreport --diff base/cygdata.* now/cygdata.*
+    [[ $output != *+0x* ]] || fail "$output"
+}
+
 @test "a program is the interpreter of a script" {
     build
     printf '#!%s\n' "$PWD/host" >script

@@ -1,5 +1,7 @@
 #include "report/diff/name_groups.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 char *lasting_label(const struct profile_function *function)
@@ -36,14 +38,26 @@ uint32_t name_groups_find(struct name_groups *groups, const struct profile_funct
                : group_of_name(groups, function->name);
 }
 
+static void join(struct name_groups *groups, const struct profile_function *function,
+                 uint32_t group)
+{
+    uint32_t own = name_groups_find(groups, function);
+    groups->leaders.items[group] = own;
+}
+
 void name_groups_add(struct name_groups *groups, const struct profile *profile)
 {
-    array_each(function, &profile->functions)
-        for (size_t i = 0; i < function->alias_count; i++) {
-            uint32_t own = name_groups_find(groups, function);
-            uint32_t other = group_of_symbol(groups, function->aliases[i]);
-            groups->leaders.items[other] = own;
-        }
+    array_each(function, &profile->functions) {
+        for (size_t i = 0; i < function->alias_count; i++)
+            join(groups, function, group_of_symbol(groups, function->aliases[i]));
+        /* With no symbol it is named after its file, which may have another name in each run. */
+        if (function->symbol || function->module == NO_INDEX ||
+            !profile->modules.items[function->module].build_id)
+            continue;
+        AUTO_FREE char *place = memory_format(
+            "%s+0x%" PRIx64, profile->modules.items[function->module].build_id, function->address);
+        join(groups, function, group_of_name(groups, place));
+    }
 }
 
 void name_groups_free(struct name_groups *groups)
