@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "arch/ticks.h"
 #include "launcher/birth.h"
@@ -123,6 +124,15 @@ void dispatch_turn_ended(struct tracer *tracer, struct thread *thread)
         thread_interrupt(thread);
 }
 
+static void before_watched_call(struct tracer *tracer, struct thread *thread,
+                                struct remote_call call)
+{
+    if (call.number == SYS_ptrace)
+        rivals_before_ptrace(thread);
+    else
+        memory_limits_at_call(tracer, thread, call);
+}
+
 static void answer_request(struct tracer *tracer, struct thread *thread)
 {
     uint32_t id = ring_request(thread->ring) - 1;
@@ -136,7 +146,7 @@ static void answer_request(struct tracer *tracer, struct thread *thread)
     else if (id == WATCH_LOG_SWITCH)
         log_switch_answer(tracer, thread);
     else if (id <= WATCH_SYSCALL_FUNCTION)
-        memory_limits_at_call(tracer, thread, id);
+        before_watched_call(tracer, thread, watches_read_call(thread_registers(thread), id));
 }
 
 static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, bool group_stop)
@@ -197,6 +207,7 @@ static void at_syscall(struct tracer *tracer, struct thread *thread, bool interr
             return;
     } else {
         own_trap_after_syscall(thread);
+        rivals_after_syscall(thread);
         if (thread->locks_memory)
             thread_interrupt(thread);
     }

@@ -13,22 +13,6 @@
 /* The call brings in the pages that it locks. This has room for the rings of some 700 threads. */
 #define LOCKED_ARENA_SIZE (UINT64_C(128) << 20)
 
-static struct remote_call read_call(const struct registers *registers, enum watch_id watch)
-{
-    static const long NUMBERS[] = {[WATCH_SETRLIMIT] = SYS_setrlimit,
-                                   [WATCH_PRLIMIT] = SYS_prlimit64,
-                                   [WATCH_MLOCKALL] = SYS_mlockall};
-    unsigned first = watch == WATCH_SYSCALL_FUNCTION;
-    struct remote_call call = {watch == WATCH_SYSCALL_INSTRUCTION ? registers_result(registers)
-                               : first ? (long)registers_argument(registers, 0)
-                                       : NUMBERS[watch],
-                               {0}};
-    /* A system call takes its first three arguments where a function does. */
-    for (unsigned i = 0; i < 3; i++)
-        call.arguments[i] = registers_argument(registers, first + i);
-    return call;
-}
-
 static void shrink_arena(struct thread *thread, size_t allowed)
 {
     struct space *space = thread->process->space;
@@ -98,9 +82,8 @@ static void before_limit(struct thread *thread, uint64_t resource, target_addr n
         shrink_arena(thread, limit.rlim_cur / ARENA_ADDRESS_SPACE_SHARE);
 }
 
-void memory_limits_at_call(struct tracer *tracer, struct thread *thread, enum watch_id watch)
+void memory_limits_at_call(struct tracer *tracer, struct thread *thread, struct remote_call call)
 {
-    struct remote_call call = read_call(thread_registers(thread), watch);
     if (call.number == SYS_mlockall)
         before_lock(tracer, thread, call.arguments[0]);
     else if (call.number == SYS_setrlimit)

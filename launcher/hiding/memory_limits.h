@@ -6,8 +6,8 @@
 
 #include "launcher/tracer.h"
 
-/* The thread is at rest, just before the call that `watch` stands for. */
-void memory_limits_at_call(struct tracer *tracer, struct thread *thread, enum watch_id watch);
+/* The thread is at rest, just before it makes `call`. */
+void memory_limits_at_call(struct tracer *tracer, struct thread *thread, struct remote_call call);
 
 /* While a thread's `locks_memory` is set, it must come to rest after each of its system calls. */
 void memory_limits_at_rest(struct thread *thread);

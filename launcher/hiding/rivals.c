@@ -5,13 +5,45 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "arch/abi.h"
 #include "launcher/probes/withdraw.h"
+
+static bool has_prefix(const char *name, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
 
 bool rivals_include_library(const char *name)
 {
     static const char *const PREFIXES[] = {"libasan.", "liblsan.", "libclang_rt.asan"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+    return has_prefix(name, PREFIXES, COUNT_OF(PREFIXES));
+}
+
+/* The table of functions is read, since it has Go's names even in a stripped program. */
+static bool has_go_wrapper(struct image *executable)
+{
+    static const char *const PREFIXES[] = {"syscall.ptrace", "golang.org/x/sys/unix.ptrace"};
+    size_t count;
+    const struct image_function *functions = image_functions(executable, &count);
+    for (size_t i = 0; i < count; i++)
+        if (functions[i].symbol && has_prefix(functions[i].symbol, PREFIXES, COUNT_OF(PREFIXES)))
+            return true;
+    return false;
+}
+
+/* A static program has a wrapper for ptrace only if it uses it. */
+static bool has_ptrace_wrapper(struct image *executable)
+{
+    if (image_is_go(executable))
+        return has_go_wrapper(executable);
+    size_t count;
+    const struct image_segment *segments = image_segments(executable, &count);
+    for (size_t i = 0; i < count && !image_interpreter(executable); i++)
+        if (segments[i].executable &&
+            abi_code_makes_call(segments[i].bytes, segments[i].file_size, SYS_ptrace))
             return true;
     return false;
 }
@@ -22,7 +54,8 @@ bool rivals_include_executable(struct image *executable)
     for (size_t i = 0; (needed = image_dynamic_string(executable, DT_NEEDED, i)); i++)
         if (rivals_include_library(needed))
             return true;
-    return image_imports(executable, "ptrace") || image_symbol(executable, "__lsan_do_leak_check");
+    return image_imports(executable, "ptrace") || has_ptrace_wrapper(executable) ||
+           image_symbol(executable, "__lsan_do_leak_check");
 }
 
 /* The thread that the call is about to need untraced, or NULL. */
@@ -68,9 +101,24 @@ bool rivals_at_syscall(struct tracer *tracer, struct thread *thread)
 
     /* The caller keeps coming back here until the launcher has let go. */
     struct registers *registers = thread_change_registers(thread);
-    registers_repeat_syscall(registers, registers_syscall(registers));
+    thread->postponed_call = registers_syscall(registers);
+    registers_repeat_syscall(registers, thread->postponed_call);
     registers_skip_syscall(registers);
     space->fate = SPACE_DETACHED;
     tracer->parking = true;
     return true;
+}
+
+/* A seccomp filter sees a skipped call too. One that refuses unknown calls, as a container's does,
+ * has put its error where the call's number was. */
+void rivals_after_syscall(struct thread *thread)
+{
+    if (thread->postponed_call)
+        registers_set_result(thread_change_registers(thread), thread->postponed_call);
+    thread->postponed_call = 0;
+}
+
+void rivals_before_ptrace(struct thread *thread)
+{
+    thread->process->space->has_rival = true;
 }

@@ -11,3 +11,9 @@ bool rivals_include_executable(struct image *executable);
 
 /* At the entry stop of a system call. False if the thread has been detached and freed. */
 bool rivals_at_syscall(struct tracer *tracer, struct thread *thread);
+
+/* At the exit stop of every system call. */
+void rivals_after_syscall(struct thread *thread);
+
+/* A probe has found the thread about to call ptrace, as from a library or by the call's number. */
+void rivals_before_ptrace(struct thread *thread);

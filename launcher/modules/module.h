@@ -26,7 +26,7 @@ struct module {
     char *path;
 
     link_addr loader_state; /* Its struct r_debug, or 0. */
-    bool may_call_limits;   /* By its imports: setrlimit and the like. */
+    bool may_call_watched;  /* By its imports: setrlimit, ptrace and the like. */
     bool is_executable;     /* Of some process. */
     bool is_loader;
 

@@ -5,15 +5,17 @@
 #include "launcher/modules/module.h"
 #include "symbols/log_note.h"
 
-static const char *const LIMIT_NAMES[] = {
-    [WATCH_SETRLIMIT] = "setrlimit", [WATCH_PRLIMIT] = "prlimit", [WATCH_MLOCKALL] = "mlockall"};
+static const char *const LIBC_CALLS[] = {[WATCH_SETRLIMIT] = "setrlimit",
+                                         [WATCH_PRLIMIT] = "prlimit",
+                                         [WATCH_MLOCKALL] = "mlockall",
+                                         [WATCH_PTRACE] = "ptrace"};
 
-static bool may_call_limits(struct image *image)
+static bool may_call_watched(struct image *image)
 {
     static const char *const other_ways[] = {"setrlimit64", "prlimit64", "dlopen", "dlsym"};
     bool imports = false;
-    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++)
-        imports = imports || image_imports(image, LIMIT_NAMES[id]);
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIBC_CALLS); id++)
+        imports = imports || image_imports(image, LIBC_CALLS[id]);
     for (size_t i = 0; i < COUNT_OF(other_ways); i++)
         imports = imports || image_imports(image, other_ways[i]);
     return imports;
@@ -30,14 +32,14 @@ static bool is_c_library(struct image *image)
 }
 
 /* Only the C library and static executables are searched, as a search reads every name. */
-static void watch_memory_limits(struct module *module)
+static void watch_libc_calls(struct module *module)
 {
-    module->may_call_limits = may_call_limits(module->image);
+    module->may_call_watched = may_call_watched(module->image);
     bool is_static = module->is_executable && !image_interpreter(module->image);
     if (!is_static && !is_c_library(module->image))
         return;
-    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIMIT_NAMES); id++) {
-        link_addr address = image_symbol(module->image, LIMIT_NAMES[id]);
+    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIBC_CALLS); id++) {
+        link_addr address = image_symbol(module->image, LIBC_CALLS[id]);
         if (address)
             array_push(&module->watches,
                        (struct watch){.address = address, .kind = EVENT_REQUEST, .id = id});
@@ -59,17 +61,34 @@ void watches_find(const struct modules *modules, struct module *module)
     if (notify)
         array_push(watches, (struct watch){
                                 .address = notify, .kind = EVENT_REQUEST, .id = WATCH_LOG_SWITCH});
-    watch_memory_limits(module);
+    watch_libc_calls(module);
     if (modules->scope->heap)
         allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
 }
 
 struct syscall_watch watches_on_syscalls(void)
 {
-    static const long NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall};
+    static const long NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall, SYS_ptrace};
     return (struct syscall_watch){NUMBERS, COUNT_OF(NUMBERS),
                                   .instruction_id = WATCH_SYSCALL_INSTRUCTION,
                                   .function_id = WATCH_SYSCALL_FUNCTION};
+}
+
+struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch)
+{
+    static const long NUMBERS[] = {[WATCH_SETRLIMIT] = SYS_setrlimit,
+                                   [WATCH_PRLIMIT] = SYS_prlimit64,
+                                   [WATCH_MLOCKALL] = SYS_mlockall,
+                                   [WATCH_PTRACE] = SYS_ptrace};
+    unsigned first = watch == WATCH_SYSCALL_FUNCTION;
+    struct remote_call call = {watch == WATCH_SYSCALL_INSTRUCTION ? registers_result(registers)
+                               : first ? (long)registers_argument(registers, 0)
+                                       : NUMBERS[watch],
+                               {0}};
+    /* A system call takes its first three arguments where a function does. */
+    for (unsigned i = 0; i < 3; i++)
+        call.arguments[i] = registers_argument(registers, first + i);
+    return call;
 }
 
 void watches_note_missing(struct modules *modules, struct module *module)
@@ -91,10 +110,10 @@ void watches_note_missing(struct modules *modules, struct module *module)
     }
 }
 
-bool watches_are_only_limits(const struct module *module)
+bool watches_are_only_libc_calls(const struct module *module)
 {
     array_each(watch, &module->watches)
-        if (watch->id < WATCH_SETRLIMIT || watch->id >= COUNT_OF(LIMIT_NAMES))
+        if (watch->id < WATCH_SETRLIMIT || watch->id >= COUNT_OF(LIBC_CALLS))
             return false;
     return true;
 }

@@ -1,6 +1,7 @@
 /* The functions that the launcher itself needs to hear of, in scope or not. */
 #pragma once
 
+#include "arch/remote_call.h"
 #include "launcher/heap/allocators.h"
 
 struct module;
@@ -13,7 +14,8 @@ enum watch_id {
     WATCH_SETRLIMIT,
     WATCH_PRLIMIT,
     WATCH_MLOCKALL,
-    WATCH_SYSCALL_INSTRUCTION, /* These two: one of those three, by its number. */
+    WATCH_PTRACE,
+    WATCH_SYSCALL_INSTRUCTION, /* These two: one of those four, by its number. */
     WATCH_SYSCALL_FUNCTION,
 
     WATCH_ALLOCATOR, /* Plus an enum allocator_role. It stays last. */
@@ -25,6 +27,10 @@ void watches_find(const struct modules *modules, struct module *module);
 /* The system calls to listen for in code that is decoded anyway. */
 struct syscall_watch watches_on_syscalls(void);
 
+/* For a watch from WATCH_SETRLIMIT to WATCH_SYSCALL_FUNCTION: the system call that is about to be
+ * made, with its first three arguments. */
+struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch);
+
 /* Tells the user of the planned module's allocators that have no probe. */
 void watches_note_missing(struct modules *modules, struct module *module);
 
@@ -34,5 +40,5 @@ bool watches_have_heap(const struct module *module);
 /* Whether `address` is inside one of the module's allocators that have probes. */
 bool watches_in_allocator(const struct module *module, link_addr address);
 
-/* Whether all its watches are on calls that limit or lock memory. */
-bool watches_are_only_limits(const struct module *module);
+/* Whether all its watches are on calls of the C library that few programs make. */
+bool watches_are_only_libc_calls(const struct module *module);

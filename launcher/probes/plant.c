@@ -48,10 +48,10 @@ static bool needs_switches(const struct space *space)
 /* NULL also for a C library whose only probes are on calls that nothing in the space can make. */
 static const struct plan *plan_for(const struct space *space, const struct module *module)
 {
-    if (module->in_scope || module->with_switches || !watches_are_only_limits(module))
+    if (module->in_scope || module->with_switches || !watches_are_only_libc_calls(module))
         return module->plan.plan;
     array_each(mapping, &space->mappings)
-        if (mapping->module && mapping->module->may_call_limits)
+        if (mapping->module && mapping->module->may_call_watched)
             return module->plan.plan;
     return NULL;
 }

@@ -71,6 +71,8 @@ struct thread {
 
     bool blocks_trap, reset_trap_action; /* Owned by own_trap.c. */
 
+    long postponed_call; /* Owned by rivals.c: the number of a call that is being skipped, or 0. */
+
     bool delivering;
     struct delivery delivery;
     ARRAY(struct delivery) handlers;

@@ -43,4 +43,5 @@ int main(int argc, char **argv)
     CHECK(write(go[1], "", 1) == 1);
     continue_to_exit(child, 6);
     expect("main", "leaf", leaf(0));
+    return 0;
 }
