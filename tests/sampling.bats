@@ -1,13 +1,9 @@
 #!/usr/bin/env bats
 # Samples: their shares, their stacks and their names.
-# Runs alone: it needs samples from short runs, which a busy machine does not give.
+# Runs alone: on a busy machine, it has to record for several times as long.
 # shellcheck disable=SC2016,SC2154 # jq has its own $, and bats sets stderr.
 
 load helpers
-
-# Shares are statistics, and a loaded machine gives few samples. A bias fails every try.
-# shellcheck disable=SC2034
-BATS_TEST_RETRIES=2
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" && compile split sampling/split.c
@@ -18,13 +14,48 @@ setup() {
     SPLIT=$BATS_FILE_TMPDIR/split
 }
 
-# assert_split [POINTS] [PREFIX]: the three functions have 60, 30 and 10 per cent of their sum.
+# [PREFIX=TEXT] shares: the percentages of the three functions in their sum.
+shares() {
+    json '[("sixty", "thirty", "ten") as $name | [named($prefix + $name).total_ns] | add // 0]
+        | add as $sum | map(. * 100 / $sum) | tojson' --arg prefix "${PREFIX:-}"
+}
+
+# is_precise POINTS: over the runs so far, each share has a standard error of at most a fifth of that.
+is_precise() {
+    jq -es --argjson points "$1" 'length as $n | transpose | all((add / $n) as $mean
+        | map(pow(. - $mean; 2)) | add / ($n - 1) / $n | sqrt <= $points / 5)' shares >/dev/null
+}
+
+# [POINTS=3] [MIN_RUNS=2] assert_split [OPTION]... PROGRAM [ARG]...
+# The three functions have 60, 30 and 10 per cent of their sum. Sets RUNS, and loads their sum.
+#
+# A busy machine gives fewer and heavier samples, so runs are added until their mean is precise. No
+# run is dropped, and how many there are does not depend on whether the mean is right.
 assert_split() {
-    local shares
-    shares=$(json '[("sixty", "thirty", "ten") as $name | [named($prefix + $name).total_ns] | add]
-        | add as $sum | map(. * 100 / $sum) | tojson' --arg prefix "${2:-}")
-    jq -e --argjson points "${1:-3}" '[., [60, 30, 10]] | transpose
-        | all(.[0] - .[1] | fabs <= $points)' <<<"$shares" >/dev/null || fail "shares: $shares"
+    local points=${POINTS:-3}
+    rm -rf runs shares
+    mkdir runs
+    for ((RUNS = 1; ; RUNS++)); do
+        profile "$@"
+        assert_status 0
+        shares >>shares
+        mv out/cygdata.* "runs/$RUNS"
+        ((RUNS < ${MIN_RUNS:-2})) || ! is_precise "$points" || break
+        ((RUNS < 200)) || fail 'the shares do not settle:' "$(<shares)"
+    done
+    load_profile runs/*
+    shares | jq -e --argjson points "$points" '[., [60, 30, 10]] | transpose
+        | all(.[0] - .[1] | fabs <= $points)' >/dev/null || fail "shares: $(shares), from" "$(<shares)"
+}
+
+# assert_total NAME MS: the function has that much time in each run, less what falls after its last sample.
+assert_total() {
+    assert_json "named(\"$1\").total_ns / 1e6 / $RUNS / $2 | . > 0.94 and . < 1.03"
+}
+
+# Where the three functions take turns, every sample adds to the error, and two runs say little of it.
+assert_mixed_split() {
+    POINTS=4 MIN_RUNS=8 assert_split -S "$@" 200
 }
 
 # assert_under ROOT PERCENT: that much of all sampled time has ROOT on its stack.
@@ -33,20 +64,18 @@ assert_under() {
 }
 
 assert_whole_stacks() {
-    assert_json '.samples > 0 and .truncated_samples <= 1 + .samples * 0.005'
+    assert_json '.samples > 0 and .truncated_samples <= $runs + .samples * 0.005' --argjson runs "$RUNS"
 }
 
 # split PROGRAM SCENE [OPTION]...
 split() {
-    profile "${@:3}" "$1" "$2"
-    assert_status 0
-    assert_split
+    assert_split "${@:3}" "$1" "$2"
     assert_whole_stacks
 }
 
 @test "a split is measured, with and without probes, in CPU time" {
     split "$SPLIT" plain -S
-    assert_json 'named("main").total_ns | . > 380e6 and . < 420e6'
+    assert_total main 300
     split "$SPLIT" plain
 }
 
@@ -89,8 +118,7 @@ split() {
 @test "stacks are whole in Go, also when it is stripped" {
     for flags in -ldflags= -ldflags=-s; do
         compile split sampling/split.go $flags
-        profile -S ./split
-        assert_split 3 main.
+        PREFIX=main. assert_split -S ./split
         assert_json 'named("main.burn").total_samples >= named("main.spin").self_samples'
         assert_under runtime.main 90
     done
@@ -105,8 +133,8 @@ split() {
 
 @test "eight busy threads are measured by their CPU time, and keep their names" {
     split "$SPLIT" threads -S
-    assert_json 'named("busy_thread").total_ns | . > 1500e6 and . < 1650e6'
-    run bounded cygreport out/cygdata.*
+    assert_total busy_thread 1600
+    run bounded cygreport runs/1
     assert_contains "$output" 'odd) R (name'
 }
 
@@ -116,19 +144,16 @@ split() {
 }
 
 @test "work with the sampler's own period is measured" {
-    profile -S -F 3989 "$SPLIT" periodic 1200
-    assert_split 4
+    assert_mixed_split -F 3989 "$SPLIT" periodic
 }
 
 @test "time in the kernel goes to its caller" {
-    profile -S -F 2000 "$SPLIT" kernel 1000
-    assert_split 4
+    assert_mixed_split -F 2000 "$SPLIT" kernel
     assert_json 'named("read").self_ns >= 0.9 * named("thirty").total_ns'
 }
 
 @test "a sleep costs no CPU time" {
-    profile -S -F 4000 "$SPLIT" sleeps 800
-    assert_split 4
+    assert_mixed_split -F 4000 "$SPLIT" sleeps
     assert_json '([named("usleep").total_ns] | add // 0) < 0.05 * named("main").total_ns'
 }
 
@@ -137,10 +162,14 @@ split() {
         compile waits sampling/waits.c $flag
         profile -S --wall ./waits
         assert_status 0
-        assert_json '[named("sleeper", "poller", "worker", "reader").total_ns / 1e6]
-            | [., [300, 150, 100, 550]] | transpose | all(.[0] > 0.75 * .[1] and .[0] < 1.5 * .[1])'
+        local name ns wakings
+        for line in "${lines[@]}"; do
+            read -r name ns wakings <<<"$line"
+            assert_json "named(\"$name\").total_ns / $ns | . > 0.75 and . < 1.25"
+        done
+        assert_equal "${#lines[@]} $name" '4 reader'
         # Only a stop can tell the frame pointer, on which unoptimized code depends.
-        ((output <= 5)) || fail "the reader was woken $output times"
+        ((wakings <= 5)) || fail "the reader was woken $wakings times"
         grep -E "clock_nanosleep +sleeper" <<<"$stderr"
         grep -E "poll +poller" <<<"$stderr"
         grep -E "read +reader" <<<"$stderr"

@@ -12,7 +12,7 @@
 #define IDLE_THREADS 1000
 #define PERIOD (1000 * MS / 3989)
 
-static int64_t total = 400 * MS;
+static int64_t total = 300 * MS;
 static void (*work)(int64_t ns);
 
 NOINLINE static void compute(int64_t ns)
@@ -136,7 +136,7 @@ static void *busy_thread(void *name)
 static void busy_threads(void)
 {
     pthread_t threads[BUSY_THREADS];
-    total /= 2;
+    total = total * 2 / 3;
     for (int i = 0; i < BUSY_THREADS; i++)
         pthread_create(&threads[i], NULL, busy_thread, i ? "worker" : "odd) R (name");
     for (int i = 0; i < BUSY_THREADS; i++)
