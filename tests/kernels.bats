@@ -10,14 +10,16 @@ setup_file() {
 
 # An ordinary user can enter this folder.
 setup() {
-    cd "$(mktemp -d)" && chmod 777 . || return
+    open_folder=$(mktemp -d)
+    chmod 777 "$open_folder"
+    cd "$open_folder" || return
     cp "$BUILD/cyglaunch" "$BATS_FILE_TMPDIR"/*.so .
     as_user=()
     ((EUID != 0)) || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 }
 
 teardown() {
-    rm -rf "$PWD"
+    rm -rf "$open_folder"
 }
 
 # [WRAPPER=COMMAND] on_other_kernel SETTING ARGUMENT...: as profile. See other_kernel.c.

@@ -1,4 +1,4 @@
-/* 511 processes. All are alive at once, and each leaf loads a library and handles a signal. */
+/* 511 processes, all alive at once. Each leaf in turn loads a library and handles a signal. */
 #include "hazards/hazard.h"
 
 #include <dlfcn.h>
@@ -11,16 +11,17 @@ PROBED void on_signal(int number, siginfo_t *info, void *context)
 
 PROBED void grow(int depth) // NOLINT(misc-no-recursion)
 {
+    alarm(60); /* If one fails, the others would wait for ever. */
     for (int i = 0; depth && i < 2; i++)
         if (fork() == 0) {
             grow(depth - 1);
             _exit(0);
         }
-    close(go[1]);
     if (!depth) {
-        CHECK(write(ready[1], "", 1) == 1 && read(go[0], &(char){0}, 1) == 0);
+        CHECK(write(ready[1], "", 1) == 1 && read(go[0], &(char){0}, 1) == 1);
         CHECK(dlopen("./libfirst.so", RTLD_NOW));
         raise(SIGUSR2);
+        CHECK(write(go[1], "", 1) == 1);
     }
     for (int status; wait(&status) > 0;)
         CHECK(status == 0);
@@ -37,6 +38,6 @@ int main(void)
     }
     for (int i = 0; i < 256; i++)
         CHECK(read(ready[0], &(char){0}, 1) == 1);
-    close(go[1]);
+    CHECK(write(go[1], "", 1) == 1);
     printf("status %d\n", status_of(root));
 }
