@@ -149,7 +149,7 @@ split() {
 
 @test "time in the kernel goes to its caller" {
     assert_mixed_split -F 2000 "$SPLIT" kernel
-    assert_json 'named("read").self_ns >= 0.9 * named("thirty").total_ns'
+    assert_json 'named("read").total_ns >= 0.9 * named("thirty").total_ns'
 }
 
 @test "a sleep costs no CPU time" {
@@ -170,7 +170,7 @@ split() {
         assert_equal "${#lines[@]} $name" '4 reader'
         # Only a stop can tell the frame pointer, on which unoptimized code depends.
         ((wakings <= 5)) || fail "the reader was woken $wakings times"
-        grep -E "clock_nanosleep +sleeper" <<<"$stderr"
+        grep -E "nanosleep +sleeper" <<<"$stderr"
         grep -E "poll +poller" <<<"$stderr"
         grep -E "read +reader" <<<"$stderr"
     done

@@ -68,10 +68,11 @@ int main(int argc, char **argv)
         pthread_t thread;
         pthread_create(&thread, NULL, wait_in, calls[i]);
     }
+    setbuf(stdout, NULL); /* An old glibc would map a buffer. */
     if (argc > 1 && forbid_mapping() != 0)
         return 2;
-    dprintf(STDOUT_FILENO, "ready %d\n", getpid());
+    printf("ready %d\n", getpid());
     int signal = sigtimedwait(&term, NULL, &hour);
-    dprintf(STDOUT_FILENO, signal == SIGTERM ? "ok\n" : "wrong: sigtimedwait\n");
+    printf(signal == SIGTERM ? "ok\n" : "wrong: sigtimedwait\n");
     return 0;
 }

@@ -88,7 +88,8 @@ int main(int argc, char **argv)
     close(script);
     by_spawn("./script", NULL, 7);
     pid_t none;
-    CHECK(posix_spawn(&none, "./missing", NULL, NULL, argv, environ) == ENOENT);
+    int failure = posix_spawn(&none, "./missing", NULL, NULL, argv, environ);
+    CHECK(failure ? failure == ENOENT : status_of(none) == 127); /* That is glibc before 2.24. */
 
     expect(VIA_LIBC(NOBODY), "main", 5);
     expect("main", "by_fork", 1);

@@ -32,7 +32,7 @@ int main(void)
     handle(SIGUSR1, on_signal, 0);
     CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
     join(start_thread_at(count, (void *)calls));
-    void *library = dlopen("$ORIGIN/lib/libfirst.so", RTLD_NOW);
+    void *library = dlopen("./lib/libfirst.so", RTLD_NOW);
     CHECK(library && ((long (*)(long))dlsym(library, "first_work"))(0) == 102);
     pid_t child = fork();
     count((void *)calls);
