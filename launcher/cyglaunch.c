@@ -72,6 +72,8 @@ static struct error *launch(struct options *options, const char *path, int *exit
     session_start(&session, options, writer, pid, command);
     dispatch_stop(&session.tracer, pid, (struct stop){.kind = STOP_EXEC});
     struct error *error = record_and_report(&session, outputs);
+    if (!error && !session.run.has_exit_status)
+        standard_error_close(&session.standard_error);
     int status = session.run.has_exit_status ? session.run.exit_status
                                              : relay_until_exit(&session.relay, &session.signals);
     *exit_status = error ? EXIT_LAUNCHER_FAILED : status;

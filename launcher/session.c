@@ -54,6 +54,8 @@ void session_start(struct session *session, struct options *options,
                    struct recording_writer *writer, pid_t pid, const char *command)
 {
     relay_start(&session->relay, pid, !options->pid);
+    if (!options->pid)
+        standard_error_watch(&session->standard_error);
     tune_launcher(session);
     session->options = options;
 
@@ -295,9 +297,10 @@ static uint64_t keep_time(struct session *session, uint64_t now)
     uint64_t due = dispatch_deadlines(tracer, now);
     if (!session->ending && !tracer->parking)
         due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
+    uint64_t look = standard_error_tick(&session->standard_error, tracer, now);
     uint64_t relay = relay_tick(&session->relay, now);
     uint64_t sample = tracer->paused ? UINT64_MAX : sampler_tick(tracer->sampler, now);
-    return MIN(due, MIN(relay, sample));
+    return MIN(MIN(due, look), MIN(relay, sample));
 }
 
 static void drain_for_a_moment(struct session *session)
@@ -343,6 +346,7 @@ void session_run(struct session *session)
     }
     if (shows_status(session))
         status_line_clear();
+    standard_error_reopen(&session->standard_error);
 }
 
 struct error *session_finish(struct session *session)

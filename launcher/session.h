@@ -5,12 +5,14 @@
 #include "launcher/options.h"
 #include "launcher/relay.h"
 #include "launcher/rings/pace.h"
+#include "launcher/standard_error.h"
 #include "launcher/tracer.h"
 
 struct session {
     const struct options *options;
     struct tracer tracer;
     struct relay relay;
+    struct standard_error standard_error;
     struct run_record run;
     sigset_t signals; /* Blocked, and waited for. */
     uint64_t started_ns, checkpoint_ns;
