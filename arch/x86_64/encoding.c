@@ -39,7 +39,7 @@ static inline void read_evex(const uint8_t *bytes, struct encoding *encoding)
     encoding->rex_high = (bytes[1] & 0x10 ? 0 : REX_R) | (bytes[2] & 0x04 ? 0 : REX_X) |
                          (bytes[1] & 0x08 ? REX_B : 0);
     encoding->implied_prefix = bytes[2] & 0x03;
-    encoding->extra_register = (~bytes[2] >> 3 & 0x0f) | (~bytes[3] << 1 & 0x10);
+    encoding->extra_register = (~bytes[2] >> 3 & 0x0f) | (bytes[3] & 0x08 ? 0 : 0x10);
     encoding->evex_flags = bytes[3];
 }
 
