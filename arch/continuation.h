@@ -1,11 +1,11 @@
-/* Code with which a thread finishes a partly done system call by itself. It makes the calls that
- * are left, adds up their results, restores the argument registers and jumps back to the program.
+/* Code with which a thread finishes a system call by itself. It makes the calls that are left,
+ * adds up their results, restores the argument registers and jumps back to the program.
  * So the program sees one whole call even if the launcher has detached or died meanwhile. */
 #pragma once
 
 #include "arch/remote_call.h"
 
-#define CONTINUATION_CODE_SIZE 112
+#define CONTINUATION_CODE_SIZE 128
 
 /* What is left of a call. */
 struct remainder {
@@ -29,9 +29,9 @@ struct continuation_frame {
 
 extern const uint8_t continuation_code[CONTINUATION_CODE_SIZE];
 
-/* The frame, to go at `address`, for a thread that returns to `program`. The result in those
- * registers is the count so far. */
-struct continuation_frame continuation_frame_build(const struct registers *program,
+/* The frame, to go at `address`, for a thread that returns to `program`. `done` is the count so
+ * far. */
+struct continuation_frame continuation_frame_build(const struct registers *program, uint64_t done,
                                                    const struct remainder *remainder,
                                                    target_addr address);
 

@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "launcher/hiding/restart.h"
 #include "launcher/hiding/storm.h"
 #include "launcher/program.h"
 
@@ -28,8 +29,10 @@ static bool let_go(tid_t tid)
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0)
         return false;
     struct thread *thread = tracer_find(&rescue.session->tracer, tid);
-    if (thread)
+    if (thread) {
         storm_restore_mask(thread);
+        restart_abandon(thread);
+    }
     /* The child's first stop may have been collected already, and then no wait would tell of it. */
     int event = info.si_code >> 8;
     unsigned long child;

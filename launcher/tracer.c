@@ -80,6 +80,8 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
         tracer->modules.writer, &(struct thread_record){process->record, tid, basename(path)});
     HASH_ADD(hh, tracer->threads, tid, sizeof tid, thread);
     sampler_add_thread(tracer->sampler, thread);
+    if (state == THREAD_RUNNING)
+        restart_at_seize(thread);
     return thread;
 }
 

@@ -80,3 +80,16 @@ code_has_changed() {
 @test "whenever cyglaunch is killed, no signal is lost" {
     kill_at_every_step signals
 }
+
+@test "attaching and detaching do not start a timeout again" {
+    [[ -e /proc/self/sched ]] || skip 'this kernel does not tell when a thread last ran'
+    compile timed_wait calls/timed_wait.c
+
+    # The clocks of different cores can be far apart, and cyglaunch must then assume a late start.
+    start taskset -c "$(awk '{ print $39 }' /proc/self/stat)" ./timed_wait
+    sleep 1.5
+    attach -q -d 10ms
+    attach -q -d 10ms
+    wait "$TARGET_JOB" || fail "$(cat target.err)"
+    assert_equal "$(awk '$1 == "late" && $2 < 1500' target.out | wc -l)" 2 "$(cat target.out)"
+}

@@ -11,7 +11,8 @@ cycle_under_load() {
             bounded "$@" >>load.out 2>&1 || exit
         done
     ) 3>&- &
-    local load=$! code
+    # A thread that is in a long wait at a detach finishes it from the vDSO.
+    local load=$! code EXCEPT='[vdso]'
     code=$(code_sum)
     for ((cycle = 0; cycle < ${CYCLES:-8}; cycle++)); do
         attach -q -d 30ms

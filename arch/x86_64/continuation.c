@@ -11,17 +11,17 @@ union frame {
 
 _Static_assert(sizeof(struct fields) == sizeof(struct continuation_frame), "the frame's size");
 
-struct continuation_frame continuation_frame_build(const struct registers *program,
+struct continuation_frame continuation_frame_build(const struct registers *program, uint64_t done,
                                                    const struct remainder *remainder,
                                                    target_addr address)
 {
     struct fields fields = {
         .number = (uint64_t)remainder->call.number,
         .counter = remainder->counter ?: address + offsetof(struct fields, result),
-        .counted = remainder->counter ? remainder->counted : program->machine.rax,
+        .counted = remainder->counter ? remainder->counted : done,
         .buffers = remainder->buffers,
         .buffer_count = remainder->buffer_count,
-        .result = program->machine.rax,
+        .result = done,
         .flags = program->machine.eflags,
         .pc = program->machine.rip,
         .sp = program->machine.rsp,

@@ -9,7 +9,7 @@
 #define RESULT 40
 
 #define IOVEC_SIZE 16
-#define CONTINUATION_CODE_SIZE 112
+#define CONTINUATION_CODE_SIZE 128
 
     .intel_syntax noprefix
     .section .rodata
@@ -19,7 +19,7 @@ continuation_code:
 .Lcall:
     syscall
     test rax, rax
-    jle .Lreturn
+    jle .Lmoved_nothing
     mov r11d, [rsp + COUNTED]
     add r11d, eax
     mov [rsp + COUNTED], r11d
@@ -39,6 +39,12 @@ continuation_code:
     jz .Lnext_buffer
     mov rax, [rsp + NUMBER]
     jmp .Lcall
+
+/* A failure is the result only if there is no count. */
+.Lmoved_nothing:
+    cmp qword ptr [rsp + RESULT], 0
+    jne .Lreturn
+    mov [rsp + RESULT], rax
 
 .Lreturn:
     add rsp, RESULT

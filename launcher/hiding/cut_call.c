@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/io_uring.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -23,7 +22,7 @@
 /* With any other flag, a call on a socket may be short by design, or cannot be split. */
 #define PLAIN_FLAGS                                                                                \
     (MSG_WAITALL | MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM | MSG_TRUNC |   \
-     MSG_CMSG_CLOEXEC | MSG_FASTOPEN)
+     MSG_CMSG_CLOEXEC | MSG_FASTOPEN | MSG_ZEROCOPY | MSG_PEEK)
 
 /* 0 for the argument number 0, which in a rule stands for none. */
 static uint32_t flags_at(const struct cut_call *call, unsigned index)
@@ -64,6 +63,34 @@ static uint64_t timeout_argument(const struct cut_call *call, struct space *spac
     default:
         return NO_TIMEOUT;
     }
+}
+
+bool cut_call_set_timeout(const struct cut_call *call, struct space *space, target_addr address,
+                          uint64_t timeout_ns, struct remote_call *changed)
+{
+    uint64_t *argument = &changed->arguments[call->rule->timeout_at];
+    struct timeout_copy copy = {
+        .time = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)}};
+    switch (call->rule->timeout) {
+    case TIMEOUT_MILLISECONDS:
+        *argument = howmany(timeout_ns, NS_PER_MS);
+        return true;
+    case TIMEOUT_TIMEVAL:
+        copy.time.tv_nsec = howmany(copy.time.tv_nsec, (long)NS_PER_US);
+        *argument = address;
+        break;
+    case TIMEOUT_TIMESPEC:
+        *argument = address;
+        break;
+    case TIMEOUT_URING:
+        copy.options = uring_options(call, space);
+        copy.options.ts = address;
+        *argument = address + offsetof(struct timeout_copy, options);
+        break;
+    default:
+        return false;
+    }
+    return space_write(space, address, &copy, sizeof copy);
 }
 
 bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call)
@@ -225,7 +252,15 @@ bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
         return false;
     call->keeps_number =
         call->rule && call->wanted && (file_flags || !filters_allow_stand_in(thread, call));
-    return unfinished || uring || has_more(call, space, result);
+    bool cut = unfinished || uring || has_more(call, space, result);
+
+    /* A call that only peeks has taken nothing, and is made again from its start. */
+    if (flags_at(call, rule->message_flags_at) & MSG_PEEK) {
+        call->wanted = 0;
+        call->rule = unfinished ? rule : NULL;
+        return unfinished || (cut && call->timeout_ns == NO_TIMEOUT);
+    }
+    return cut;
 }
 
 void cut_call_time_out(const struct thread *thread, const struct cut_call *call)

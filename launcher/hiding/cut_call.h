@@ -2,6 +2,9 @@
  * waited. */
 #pragma once
 
+#include <linux/io_uring.h>
+#include <time.h>
+
 #include "arch/remote_call.h"
 #include "launcher/hiding/call_rules.h"
 #include "launcher/target/thread.h"
@@ -41,6 +44,17 @@ bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
 
 /* Whether an io_uring_enter that reports no error may still have been woken early. */
 bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call);
+
+/* The memory that cut_call_set_timeout fills. */
+struct timeout_copy {
+    struct timespec time;
+    struct io_uring_getevents_arg options;
+};
+
+/* Gives `changed`, which is the call or what is left of it, another timeout. That may take a struct
+ * timeout_copy, which goes to `address`. False if its timeout is not in an argument. */
+bool cut_call_set_timeout(const struct cut_call *call, struct space *space, target_addr address,
+                          uint64_t timeout_ns, struct remote_call *changed);
 
 /* Does to the program's memory what the call does when it times out. */
 void cut_call_time_out(const struct thread *thread, const struct cut_call *call);

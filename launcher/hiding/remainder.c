@@ -80,9 +80,10 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
     struct remote_call move = call->original;
     bool sending = rule->timeout == TIMEOUT_SENDING;
 
-    /* A send that has moved some bytes raises no SIGPIPE, and is connected by now. */
+    /* A send that has moved some bytes raises no SIGPIPE, is connected by now, and has had its one
+     * notice of MSG_ZEROCOPY. */
     uint64_t flags = rule->message_flags_at ? move.arguments[rule->message_flags_at] : 0;
-    flags = (flags & ~(uint64_t)MSG_FASTOPEN) | (sending ? MSG_NOSIGNAL : 0);
+    flags = (flags & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY)) | (sending ? MSG_NOSIGNAL : 0);
     if (call->on_socket && !call->keeps_number)
         return (struct remote_call){
             sending ? SYS_sendto : SYS_recvfrom,

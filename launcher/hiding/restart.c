@@ -10,11 +10,20 @@
 #include "base/memory.h"
 #include "launcher/hiding/owed_error.h"
 #include "launcher/hiding/remainder.h"
-#include "launcher/sampling/sampler.h"
+#include "launcher/hiding/wait_start.h"
 #include "launcher/target/continuation.h"
 
 /* How often a call that needs waking is interrupted. */
 #define WAKE_EVERY_NS (2 * NS_PER_MS)
+
+/* A wait that would end later than this after a detach is given the rest of its timeout. That is
+ * not done for less, since it leaves code in the process. */
+#define TOLERATED_DELAY_NS (100 * NS_PER_MS)
+
+/* The kernel wakes one thread for a signal to the process, but another can take the signal first.
+ * The one that was woken then has no stop at which to repair its call, unless it stops at every
+ * system call. So it does for this many, after an ignored signal has shown that more may come. */
+#define CALLS_WATCHED_AFTER_SIGNAL 32
 
 /* A wait is repeated with its whole timeout and interrupted at the deadline. That needs no write to
  * the target's memory, and serves sockets, whose timeout is no argument.
@@ -40,7 +49,10 @@ struct restart {
     uint64_t deadline;
     uint64_t entered_at; /* When the present call was seen to begin, or 0. */
     uint64_t blocked_at; /* What an earlier stop knew of that, for the stop that follows. */
-    bool undid_eintr;    /* The result in the registers is not the call's own. */
+    struct wait_start before_attach; /* Until the first stop in a call. */
+    bool undid_eintr;                /* The result in the registers is not the call's own. */
+    bool signalled;                  /* The next stop follows a signal. */
+    unsigned calls_watched;
     struct owed_error owed;
 };
 
@@ -49,6 +61,18 @@ static struct restart *state_of(struct thread *thread)
     if (!thread->restart)
         thread->restart = NEW(struct restart);
     return thread->restart;
+}
+
+void restart_at_seize(struct thread *thread)
+{
+    state_of(thread)->before_attach = wait_start_before_attach(thread);
+}
+
+static uint64_t find_wait_start(struct thread *thread)
+{
+    uint64_t start = wait_start_at_stop(thread, thread->restart->before_attach);
+    thread->restart->before_attach.ns = 0;
+    return start;
 }
 
 /* With ERESTARTNOHAND the kernel repeats the call, or fails it with EINTR after all if a handler
@@ -112,10 +136,11 @@ static void set_call(struct thread *thread, const struct remote_call *call)
     registers_repeat_syscall(registers, call->number);
 }
 
-/* The first address below the program's own data and a struct lone_message. */
+/* Room below the program's own data for what a changed argument points to. */
 static target_addr free_stack(const struct restart *restart)
 {
-    return registers_sp(&restart->program) - RED_ZONE - sizeof(struct lone_message);
+    return registers_sp(&restart->program) - RED_ZONE -
+           MAX(sizeof(struct lone_message), sizeof(struct timeout_copy));
 }
 
 /* The thread gets the program's registers first, since the ones that it has may lead to the frame
@@ -129,7 +154,7 @@ static bool set_continuation(struct thread *thread)
         restart->continuation = continuation_acquire(thread->process);
     target_addr address = free_stack(restart) - sizeof(struct continuation_frame);
     struct continuation_frame frame =
-        continuation_frame_build(&restart->program, &restart->remainder, address);
+        continuation_frame_build(&restart->program, restart->done, &restart->remainder, address);
     if (!restart->continuation ||
         !space_write(thread->process->space, address, &frame, sizeof frame))
         return false;
@@ -191,11 +216,11 @@ static void begin(struct thread *thread, uint64_t entered_at)
 
     /* An examination may run injected calls, after which the sampler knows of no wait. */
     if (!entered_at && cut_call_is_possible(thread_registers(thread)))
-        entered_at = sampler_blocked_since(thread);
+        entered_at = find_wait_start(thread);
     if (!cut_call_examine(thread, failed, &restart->call) || thread->state != THREAD_STOPPED)
         return;
     restart->program = *thread_registers(thread);
-    restart->done = result > 0 ? (uint64_t)result : 0;
+    restart->done = result > 0 && restart->call.rule ? (uint64_t)result : 0;
 
     /* Where the start is not known, the latest possible one keeps the timeout from coming early. */
     bool renewed = restart->done && restart->call.timeout_renews;
@@ -262,8 +287,10 @@ void restart_after_stop(struct thread *thread)
     } else if (restart->phase == SUSPENDED) {
         go_on_from_rest(thread);
     }
+    if (restart->signalled && restart->phase == ARMED && thread->process->thread_count > 1)
+        restart->calls_watched = CALLS_WATCHED_AFTER_SIGNAL;
     restart->blocked_at = 0;
-    restart->undid_eintr = false;
+    restart->undid_eintr = restart->signalled = false;
 }
 
 /* A call that may have been cut short is examined at the stop after this one, where injected calls
@@ -282,24 +309,42 @@ static void examine_later(struct thread *thread, bool interrupted)
     }
 }
 
+static void at_entry(struct thread *thread, bool interrupted)
+{
+    struct restart *restart = thread->restart;
+    restart->undid_eintr = false;
+
+    /* An interrupt that this stop has used up would still wake the call at once, and leave EINTR in
+     * the registers should the launcher be killed. So the call is put off until after it. */
+    if (interrupted && restart->phase == ARMED && !restart->done) {
+        struct registers *registers = thread_change_registers(thread);
+        registers_repeat_syscall(registers, registers_syscall(registers));
+        registers_skip_syscall(registers);
+        return;
+    }
+    restart->phase = restart->phase == ARMED ? IN_CALL : IDLE;
+    restart->entered_at = clock_now_ns();
+    if (restart->phase == IN_CALL)
+        return;
+    restart->calls_watched -= restart->calls_watched > 0;
+    if (restart->owed.calls_left)
+        owed_error_at_entry(&restart->owed, thread);
+
+    /* The exit stop must know that the call was woken. */
+    if (interrupted)
+        thread_interrupt(thread);
+}
+
 void restart_at_syscall(struct thread *thread, bool entering, bool interrupted)
 {
     struct restart *restart = state_of(thread);
     if (entering) {
-        restart->phase = restart->phase == ARMED ? IN_CALL : IDLE;
-        restart->entered_at = clock_now_ns();
-        restart->undid_eintr = false;
-        if (restart->phase == IDLE && restart->owed.calls_left)
-            owed_error_at_entry(&restart->owed, thread);
-
-        /* The interrupt that this stop has used up will still wake the call. */
-        if (interrupted && (restart->phase == IDLE || !restart->call.rule))
-            thread_interrupt(thread);
+        at_entry(thread, interrupted);
         return;
     }
     if (restart->phase == IN_CALL && restart->call.rule)
         finish_call(thread);
-    else
+    else if (restart->phase != ARMED)
         examine_later(thread, interrupted);
     restart->entered_at = 0;
 }
@@ -307,10 +352,39 @@ void restart_at_syscall(struct thread *thread, bool entering, bool interrupted)
 void restart_before_signal(struct thread *thread)
 {
     struct restart *restart = state_of(thread);
+    restart->signalled = true;
     if (restart->phase == ARMED)
         give_back(thread, restart->call.restart_result, SUSPENDED);
     else if (!thread->group_stopped && registers_syscall(thread_registers(thread)) >= 0)
-        restart->blocked_at = sampler_blocked_since(thread);
+        restart->blocked_at = find_wait_start(thread);
+}
+
+/* Nothing will interrupt the wait at its deadline, so it needs an argument that says when. */
+static void shorten_wait(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    uint64_t now = clock_now_ns(), left = restart->deadline - MIN(now, restart->deadline);
+    struct remote_call call = restart->done ? restart->remainder.call : restart->call.original;
+    if (restart->deadline == NO_TIMEOUT || restart->call.timeout_ns - left < TOLERATED_DELAY_NS ||
+        !cut_call_set_timeout(&restart->call, thread->process->space, free_stack(restart), left,
+                              &call))
+        return;
+    restart->remainder.call = call;
+    struct registers before = *thread_registers(thread);
+    set_program_registers(thread, restart->call.restart_result);
+
+    /* Where an earlier detach has done this, the program's arguments are saved already. */
+    if (!restart->done && continuation_is_at_call(thread->process->space, registers_pc(&before)))
+        set_call(thread, &call);
+    else if (!set_continuation(thread))
+        *thread_change_registers(thread) = before;
+
+    /* The kernel is left to repeat the call, so that a handled signal still ends it. */
+    struct registers *registers = thread_change_registers(thread);
+    if (!restart->done && registers_pc(registers) != registers_pc(&before)) {
+        registers_set_pc(registers, registers_pc(registers) + SYSCALL_SIZE);
+        registers_set_result(registers, restart->call.restart_result);
+    }
 }
 
 void restart_before_detach(struct thread *thread)
@@ -318,9 +392,25 @@ void restart_before_detach(struct thread *thread)
     struct restart *restart = state_of(thread);
     if (restart->phase == ARMED && restart->done && !restart->continuation)
         go_on(thread, true);
+    if (restart->phase == ARMED)
+        shorten_wait(thread);
 
     /* The thread goes on using the code, so that stays. */
     restart->continuation = 0;
+}
+
+void restart_abandon(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    if (!restart_is_following(thread) || !restart->done || restart->continuation)
+        return;
+    thread->registers_read = false;
+    int64_t result = registers_result(thread_registers(thread));
+    if (restart->phase == IN_CALL && result > 0)
+        add_progress(thread, (uint32_t)result);
+    give_back(thread, 0, SETTLED);
+    registers_skip_syscall(thread_change_registers(thread));
+    thread_write_registers(thread);
 }
 
 void restart_at_handler(struct thread *thread)
@@ -334,10 +424,14 @@ bool restart_is_following(const struct thread *thread)
     return thread->restart && thread->restart->phase != IDLE && thread->restart->phase != SETTLED;
 }
 
-/* A call stays SETTLED only until the next one begins, which may have the very same registers. */
+/* A call that returns a count must stay SETTLED only until the next one begins, which may have the
+ * very same registers. */
 bool restart_needs_syscall_stops(const struct thread *thread)
 {
-    return thread->restart && (thread->restart->phase != IDLE || thread->restart->owed.calls_left);
+    const struct restart *restart = thread->restart;
+    return restart &&
+           (restart_is_following(thread) || restart->owed.calls_left || restart->calls_watched ||
+            (restart->phase == SETTLED && restart->call.rule->data != DATA_NONE));
 }
 
 uint64_t restart_deadline(const struct thread *thread)

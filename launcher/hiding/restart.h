@@ -4,6 +4,9 @@
 #include "launcher/target/stop.h"
 #include "launcher/target/thread.h"
 
+/* The thread has just been seized, and has not been interrupted yet. */
+void restart_at_seize(struct thread *thread);
+
 /* As soon as a stop is known of, and before it is handled. Has the kernel repeat a call that the
  * stop made fail with EINTR, in case the launcher is killed. It takes two ptrace requests. */
 void restart_undo_eintr(struct thread *thread, struct stop stop);
@@ -23,8 +26,12 @@ void restart_before_signal(struct thread *thread);
 /* The signal turned out to have a handler. */
 void restart_at_handler(struct thread *thread);
 
-/* The thread is about to be detached. It will finish a partly done call by itself. */
+/* The thread is about to be detached. It will finish a cut call by itself. */
 void restart_before_detach(struct thread *thread);
+
+/* The same at any stop, which need not have been handled, for a launcher that cannot allocate. A
+ * transfer returns its count so far. */
+void restart_abandon(struct thread *thread);
 
 /* Whether the thread is finishing a call that was cut short. The sampler leaves it alone. */
 bool restart_is_following(const struct thread *thread);

@@ -35,12 +35,21 @@ void continuation_release(struct process *process)
         vdso_restore(process->space, VDSO_CONTINUATION, CONTINUATION_CODE_SIZE);
 }
 
-void continuation_show_origin(struct space *space, target_addr *pc, target_addr *sp)
+bool continuation_is_at_call(const struct space *space, target_addr pc)
 {
     /* This runs for every sample, so the offset in the page is tried first. */
-    target_addr offset = (*pc + VDSO_CONTINUATION) % PAGE_BYTES;
+    target_addr offset = (pc + VDSO_CONTINUATION) % PAGE_BYTES;
+    return offset <= SYSCALL_SIZE && pc - offset == vdso_find_room(space, VDSO_CONTINUATION);
+}
+
+void continuation_show_origin(struct space *space, target_addr *pc, target_addr *sp)
+{
+    /* A call that an earlier launcher left in the code can have been cut again. Its frame is then
+     * higher on the stack. */
     struct continuation_frame frame;
-    if (offset <= SYSCALL_SIZE && *pc - offset == vdso_find_room(space, VDSO_CONTINUATION) &&
-        space_read(space, *sp, &frame, sizeof frame))
+    for (target_addr lower = 0; *sp > lower && continuation_is_at_call(space, *pc) &&
+                                space_read(space, *sp, &frame, sizeof frame);) {
+        lower = *sp;
         continuation_frame_origin(&frame, pc, sp);
+    }
 }

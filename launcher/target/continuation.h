@@ -11,6 +11,9 @@ target_addr continuation_acquire(struct process *process);
 /* The thread's registers no longer lead into the code. */
 void continuation_release(struct process *process);
 
-/* If a thread with this PC and stack pointer is making a call from that code, whichever launcher
- * sent it there, changes them to the program's. */
+/* Whether a thread with this PC is making a call from that code, whichever launcher sent it there.
+ */
+bool continuation_is_at_call(const struct space *space, target_addr pc);
+
+/* For such a thread, changes the PC and the stack pointer to the program's. */
 void continuation_show_origin(struct space *space, target_addr *pc, target_addr *sp);

@@ -121,6 +121,11 @@ static void low_water(void)
     set_option(near, SO_RCVLOWAT, 2 * FEW);
 }
 
+static void zerocopy(void)
+{
+    set_option(near, SO_ZEROCOPY, 1);
+}
+
 static void vmin(void)
 {
     terminal_with(2 * FEW, 0);
@@ -507,6 +512,13 @@ static long receive_twice(void)
     return recv(near, received, SIZE, MSG_WAITALL) == FEW ? recv(near, received, SIZE, 0) : 1;
 }
 
+static long splice_from_socket(void)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    return splice(near, NULL, ends[1], NULL, FEW, 0);
+}
+
 static long get_events(long number, const struct timespec *timeout)
 {
     long result = syscall(number, aio, 2, COUNT_OF(completions), completions, timeout, NULL);
@@ -591,6 +603,7 @@ static long list_folder(void)
       recv(near, received, SIZE, MSG_WAITALL))                                                     \
     X(recv_all_reset, (tcp, send_few), reset, receive_twice())                                     \
     X(recv_all_handled, (stream, send_few), send_handled, recv(near, received, SIZE, MSG_WAITALL)) \
+    X(recv_peek, (tcp), send_few_twice, recv(near, received, 2L * FEW, MSG_PEEK | MSG_WAITALL))    \
     X(recvmsg_all, (stream), feed, whole(recvmsg(near, &MESSAGE(received), MSG_WAITALL)))          \
     X(recvmsg_control, (tcp), feed, receive_with_control())                                        \
     X(recvmmsg, (datagrams), send_few_twice, move_messages(SYS_recvmmsg, received, 2, 64, 0))      \
@@ -608,6 +621,7 @@ static long list_folder(void)
     X(pwritev2, (pipe_out), drain, pwritev2(near, PARTS(sent), PART_COUNT, -1, 0))                 \
     X(pwritev2_flags, (stream), drain, pwritev2(near, PARTS(sent), PART_COUNT, -1, RWF_DSYNC))     \
     X(send, (tcp), drain, send(near, sent, SIZE, 0))                                               \
+    X(send_zerocopy, (tcp, zerocopy), drain, send(near, sent, SIZE, MSG_ZEROCOPY))                 \
     X(sendmsg, (stream), drain, sendmsg(near, &MESSAGE(sent), 0))                                  \
     X(sendmmsg, (datagrams), take_datagrams,                                                       \
       move_messages(SYS_sendmmsg, sent, SIZE / 4096, 4096, 0))                                     \
@@ -617,7 +631,7 @@ static long list_folder(void)
       splice(source, NULL, near, NULL, 2L * SIZE, 0))                                              \
     X(splice_to_pipe, (pipe_out, make_full, source_pipe), take_some,                               \
       splice(source, NULL, near, NULL, FEW, 0))                                                    \
-    X(splice_timeout, (tcp, with_timeouts, source_pipe), NULL, splice_from_socket())               \
+    X(splice_timeout, (tcp, with_timeouts), NULL, splice_from_socket())                            \
     X(tee, (pipe_out, make_full, source_pipe), take_some, tee(source, near, FEW, 0))               \
     X(vmsplice, (pipe_out, make_full), take_some, vmsplice(near, PARTS(sent), 1, 0))               \
     X(accept, (listener), call_listener, accept(near, NULL, NULL) >= 0)                            \
@@ -692,13 +706,6 @@ static long list_folder(void)
       sendfile(near, source, NULL, BULK))                                                          \
     X(copy_file_range, (empty_file, large_source, frequent_signals), nothing,                      \
       copy_file_range(source, NULL, near, NULL, BULK, 0))
-
-static long splice_from_socket(void)
-{
-    int ends[2];
-    CHECK(pipe(ends) == 0);
-    return splice(near, NULL, ends[1], NULL, FEW, 0);
-}
 
 #define DEFINE_CALL(name, preparations, peer, call)                                                \
     static long call_##name(void)                                                                  \
