@@ -25,6 +25,13 @@ struct mark {
     const struct patch *patch;
 };
 
+/* Bytes in the target that are the same as a stretch of patched code. */
+struct match {
+    target_addr address, shift;
+    const uint8_t *original;
+    size_t size;
+};
+
 struct search {
     struct space *space;
     int pagemap;
@@ -106,11 +113,10 @@ static void prepare(struct search *search)
     array_sort_by_key(&search->marks);
 }
 
-/* The mark's bytes are at `found`. Only the stretch around them that is the same as the patched
- * page is changed, since a copy may begin and end anywhere. Returns whether there was one of
- * `min_size` bytes. */
-static bool restore_page(struct space *space, const struct mark *mark, target_addr found,
-                         size_t min_size)
+/* The mark's bytes are at `found`. A copy may begin and end anywhere, so this measures how far
+ * around them, within the mark's page, the bytes are those of the patched code. */
+static struct match match_page(const struct space *space, const struct mark *mark,
+                               target_addr found)
 {
     const struct placed_plan *placed = &mark->planting->placed;
     const struct patch *patch = mark->patch;
@@ -140,8 +146,24 @@ static bool restore_page(struct space *space, const struct mark *mark, target_ad
         high++;
     while (low > first && low < length && live[low - 1] == patched[low - 1])
         low--;
-    return high - low >= MIN(min_size, size) &&
-           space_write(space, copy + low, original + low, high - low);
+    return (struct match){copy + low, copy - (start + placed->bias), original + low, high - low};
+}
+
+/* `bytes` were read at `found`. Many patches can have the same bytes, so the longest match wins.
+ * Returns it, or an empty one if nothing was restored. */
+static struct match restore_at(const struct search *search, const uint8_t *bytes, target_addr found,
+                               size_t min_size)
+{
+    uint64_t key = mark_at(bytes);
+    struct match best = {0};
+    for (size_t i = array_count_up_to(&search->marks, bytes, key);
+         i-- && search->marks.items[i].bytes == key;) {
+        struct match match = match_page(search->space, &search->marks.items[i], found);
+        best = match.size > best.size ? match : best;
+    }
+    bool restored =
+        best.size >= min_size && space_write(search->space, best.address, best.original, best.size);
+    return restored ? best : (struct match){0};
 }
 
 static bool search_page(const struct search *search, target_addr page)
@@ -152,23 +174,26 @@ static bool search_page(const struct search *search, target_addr page)
     for (size_t at = 0; at + MARK_SIZE <= size; at++) {
         if (!search->starts_mark[bytes[at]])
             continue;
-        uint64_t key = mark_at(bytes + at);
-        for (size_t i = array_count_up_to(&search->marks, bytes, key);
-             i-- && search->marks.items[i].bytes == key;)
-            found |= restore_page(search->space, &search->marks.items[i], page + at, MIN_COPY_SIZE);
+        struct match match = restore_at(search, bytes + at, page + at, MIN_COPY_SIZE);
+        found |= match.size > 0;
+        at = match.size ? match.address + match.size - 1 - page : at;
     }
     return found;
 }
 
-static void search_map(const struct search *search, const struct map *map)
+static bool search_map(const struct search *search, const struct map *map)
 {
+    bool found = false;
     target_addr end = map->start + MAX_LEAD + search->longest;
     for (struct page_run run = {.end = map->start}; run.end < MIN(end, map->end);) {
         run = pagemap_next_written(search->pagemap, run.end, map->end);
         for (target_addr page = run.start; page < run.end; page += PAGE_BYTES)
-            if (search_page(search, page))
+            if (search_page(search, page)) {
                 end = page + MAX_LEAD + search->longest;
+                found = true;
+            }
     }
+    return found;
 }
 
 static bool may_hold_copy(const struct space *space, const struct map *map)
@@ -181,19 +206,21 @@ static bool may_hold_copy(const struct space *space, const struct map *map)
     return !mapping || !space_planting_of(space, mapping);
 }
 
-void copies_restore(struct space *space, tid_t tid)
+bool copies_restore(struct space *space, tid_t tid)
 {
     AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
     struct search in_data = {space, pagemap, .marks_every_jump = false};
     struct search in_code = {space, pagemap, .marks_every_jump = true};
+    bool found = false;
     array_each(map, &space->maps)
         if (pagemap >= 0 && may_hold_copy(space, map)) {
             struct search *search = map->executable ? &in_code : &in_data;
             prepare(search);
-            search_map(search, map);
+            found |= search_map(search, map);
         }
     array_free(&in_data.marks);
     array_free(&in_code.marks);
+    return found;
 }
 
 /* Where a thread was before the patches that led it to the stub at `stub`, or 0. */
@@ -213,19 +240,9 @@ static void repair_jump(struct search *search, const uint8_t code[PATCH_MAX_SIZE
 {
     prepare(search);
     for (size_t at = 0; at + MARK_SIZE <= PATCH_MAX_SIZE; at++) {
-        uint64_t key = mark_at(code + at);
-        for (size_t i = array_count_up_to(&search->marks, bytes, key);
-             i-- && search->marks.items[i].bytes == key;) {
-            /* Two patches can have the same bytes. Then it takes more to tell which it is. */
-            const struct mark *mark = &search->marks.items[i];
-            bool has_twin = i && mark[-1].bytes == key;
-            if (!restore_page(search->space, mark, address + at,
-                              has_twin ? MIN_COPY_SIZE : MARK_SIZE))
-                continue;
-            array_push(&search->space->copy_shifts,
-                       address + at - (mark->patch->address + mark->planting->placed.bias));
-            return;
-        }
+        struct match match = restore_at(search, code + at, address + at, MARK_SIZE);
+        if (match.size)
+            array_push(&search->space->copy_shifts, match.shift);
     }
 }
 

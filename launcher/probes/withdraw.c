@@ -77,8 +77,9 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     /* A library may have been unmapped since the loader last told of it. */
     space_refresh(space, any->tid);
     space_forget_unmapped(space);
-    lost_probes_check(tracer, any);
-    copies_restore(space, any->tid);
+    /* Patches that are missing in the middle of a move were about to come back. */
+    if (!copies_restore(space, any->tid))
+        lost_probes_check(tracer, any);
     bool stuck = false;
     array_each(planting, &space->plantings)
         if (planting->placed.plan && planting->state == PLANTING_PATCHED) {
