@@ -66,8 +66,9 @@ struct code_slot {
 struct syscall_watch {
     const long *numbers;
     size_t count;
-    address_array functions; /* The C library's syscall, and its slots. */
-    uint32_t instruction_id, function_id;
+    address_array functions;  /* The C library's syscall, and its slots. */
+    address_array protectors; /* mprotect, which is heard of if it allows writing and running. */
+    uint32_t instruction_id, function_id, unprotect_id;
 };
 
 struct planner_input {
@@ -109,6 +110,7 @@ struct planner_input {
 struct function_verdict {
     enum coverage coverage;
     const char *reason; /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
+    bool is_data;       /* The program reads or writes its code. */
     bool hooked;        /* Its calls are counted where it reports them to its hooks. */
 };
 

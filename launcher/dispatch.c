@@ -8,6 +8,7 @@
 #include "launcher/birth.h"
 #include "launcher/hiding/delivery.h"
 #include "launcher/hiding/forbidden_ticks.h"
+#include "launcher/hiding/hot_patching.h"
 #include "launcher/hiding/memory_limits.h"
 #include "launcher/hiding/own_trap.h"
 #include "launcher/hiding/probe_faults.h"
@@ -145,6 +146,8 @@ static void answer_request(struct tracer *tracer, struct thread *thread)
         plant_at_loader(tracer, thread);
     else if (id == WATCH_LOG_SWITCH)
         log_switch_answer(tracer, thread);
+    else if (id == WATCH_UNPROTECT)
+        hot_patching_at_unprotect(tracer, thread);
     else if (id <= WATCH_SYSCALL_FUNCTION)
         before_watched_call(tracer, thread, watches_read_call(thread_registers(thread), id));
 }

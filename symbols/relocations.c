@@ -87,3 +87,10 @@ link_addr relocations_pointer_at(struct image *image, link_addr place)
     relocations_each(image, keep_if_same_place, &wanted);
     return wanted.target;
 }
+
+bool relocations_change_code(struct image *image)
+{
+    uint64_t flags = 0, unused;
+    image_dynamic(image, DT_FLAGS, 0, &flags);
+    return flags & DF_TEXTREL || image_dynamic(image, DT_TEXTREL, 0, &unused);
+}

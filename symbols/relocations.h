@@ -16,3 +16,6 @@ link_addr relocations_pointer_at(struct image *image, link_addr place);
 void relocations_each(struct image *image,
                       void (*visit)(void *context, const struct relocation *relocation),
                       void *context);
+
+/* Whether the loader writes to the code. */
+bool relocations_change_code(struct image *image);

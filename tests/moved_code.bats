@@ -65,6 +65,26 @@ assert_has_stack() {
     done
 }
 
+@test "probes make way for a program that rewrites its code" {
+    build_mover
+    profile ./mover rewrite
+    assert_status 0
+    assert_json '.counts_complete == false'
+}
+
+@test "code that was rewritten before an attach keeps its new meaning" {
+    build_mover
+    start ./mover serve-rewritten
+    STEPS=0
+    attach_in_background
+    wait_until grep -q memfd:cyglaunch "/proc/$TARGET/maps"
+    step
+    step
+    kill -TERM "$LAUNCHER"
+    wait "$LAUNCHER_JOB"
+    assert_contains "$(<attach.err)" differs
+}
+
 @test "moved code can be attached to, and is left as it was" {
     build_mover
     start ./mover serve

@@ -44,8 +44,9 @@ struct part {
     bool falls_through;
     bool unproven; /* It has code that control flow was not followed to. */
     bool hidden_exit;
-    bool loads_syscall_number; /* That of a call in the syscall_watch. */
-    bool has_deep_data;        /* It uses the stack below the red zone. */
+    bool loads_call_constant; /* One that marks a call of the syscall_watch. */
+    bool is_data;             /* The program reads or writes its code. */
+    bool has_deep_data;       /* It uses the stack below the red zone. */
     bool uses_ring_register;
 
     /* Only in an owner. */

@@ -86,7 +86,7 @@ static void note(struct walker *walker, struct part *part, const struct instruct
         note_call(walker, part, instruction);
     if (notable)
         *code_facts(walker->code, instruction->address) |= FACT_NOTABLE;
-    part->loads_syscall_number |= syscall_sites_loads_number(walker->code, instruction);
+    part->loads_call_constant |= syscall_sites_loads_constant(walker->code, instruction);
     part->has_deep_data |= stack_use_is_deep(instruction);
     part->uses_ring_register |= form->uses_ring_register;
 }

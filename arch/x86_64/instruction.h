@@ -35,6 +35,7 @@ enum operation {
 
 enum machine_register {
     REGISTER_RAX = 0,
+    REGISTER_RDX = 2,
     REGISTER_RSP = 4,
     REGISTER_RBP = 5,
     REGISTER_RSI = 6,

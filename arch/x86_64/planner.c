@@ -178,13 +178,13 @@ static struct function_verdict verdict_on(const struct layout *layout, const str
 {
     bool hooked = part->role == ROLE_HOOKED && part->function->wanted;
     if (!is_function(part) || !(hooked || sites_wanted(part)))
-        return (struct function_verdict){COVERAGE_OUT_OF_SCOPE, NULL, false};
+        return (struct function_verdict){COVERAGE_OUT_OF_SCOPE, .is_data = part->is_data};
     if (part->reason && !hooked)
         return (struct function_verdict){part->entered ? COVERAGE_ENTRY_ONLY : COVERAGE_SKIPPED,
-                                         part->reason, false};
+                                         part->reason, .is_data = part->is_data};
     bool traps =
         layout->code->input->breakpoints != BREAKPOINTS_NEVER && has_breakpoint(layout, part);
-    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, NULL, hooked};
+    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, .hooked = hooked};
 }
 
 struct module_plan planner_run(const struct planner_input *input)
@@ -238,6 +238,7 @@ void planner_input_free(struct planner_input *input)
     array_free(&input->never_return);
     array_free(&input->handle_bytes);
     array_free(&input->syscall_watch.functions);
+    array_free(&input->syscall_watch.protectors);
     array_free(&input->enter_hook);
     array_free(&input->exit_hook);
     array_free(&input->code_slots);

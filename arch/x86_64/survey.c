@@ -250,6 +250,7 @@ static void fix_data_in_code(struct code *code, const struct reference *referenc
         return;
     uint8_t facts = *code_facts(code, target);
     if (facts & FACT_CODE && (reference->kind == REFERENCE_ACCESS || !(facts & FACT_START))) {
+        part->is_data = true;
         if (!(facts & FACT_FIXED) || !part->reason)
             fix_range(code, part->start, part->limit, "the program reads or writes its code");
     } else if (!(facts & FACT_FIXED) && target > part->start && !part->owner->jumps_indirect) {

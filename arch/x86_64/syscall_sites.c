@@ -1,11 +1,13 @@
 #include "arch/x86_64/syscall_sites.h"
 
+#include <sys/mman.h>
+
 #include "arch/x86_64/tactics.h"
 #include "arch/x86_64/values.h"
 
 static const uint8_t SYSCALL[] = {0x0f, 0x05};
 
-bool syscall_sites_loads_number(const struct code *code, const struct instruction *instruction)
+static bool loads_number(const struct code *code, const struct instruction *instruction)
 {
     const struct syscall_watch *watch = &code->input->syscall_watch;
     for (size_t i = 0; instruction->form.operation == OPERATION_CONSTANT && i < watch->count; i++)
@@ -14,22 +16,41 @@ bool syscall_sites_loads_number(const struct code *code, const struct instructio
     return false;
 }
 
+static bool loads_all_access(const struct instruction *instruction)
+{
+    return instruction->form.operation == OPERATION_CONSTANT &&
+           instruction->target == (PROT_READ | PROT_WRITE | PROT_EXEC);
+}
+
+bool syscall_sites_loads_constant(const struct code *code, const struct instruction *instruction)
+{
+    return loads_number(code, instruction) ||
+           (code->input->syscall_watch.protectors.count && loads_all_access(instruction) &&
+            form_writes(&instruction->form, REGISTER_RDX));
+}
+
 /* The request's id, or NO_INDEX if no such call comes next. */
 static uint32_t request_after(const struct code *code, const struct part *part,
                               const struct instruction *before)
 {
-    if (!part->loads_syscall_number || before->form.flow != FLOW_NEXT ||
+    if (!part->loads_call_constant || before->form.flow != FLOW_NEXT ||
         !part_holds(part, before->end) || !code_is_instruction(code, before->end))
         return NO_INDEX;
     const struct syscall_watch *watch = &code->input->syscall_watch;
     struct instruction call = code_instruction(code, part, before->end), load;
+    if (call.form.flow != FLOW_NEXT &&
+        code_calls_one_of(code, code->decoder, &call, &watch->protectors))
+        return values_origin(code, part, call.address, REGISTER_RDX, &load) &&
+                       loads_all_access(&load)
+                   ? watch->unprotect_id
+                   : NO_INDEX;
     bool is_bare =
         call.form.length == sizeof SYSCALL && memcmp(call.bytes, SYSCALL, sizeof SYSCALL) == 0;
     if (!is_bare && (call.form.flow == FLOW_NEXT ||
                      !code_calls_one_of(code, code->decoder, &call, &watch->functions)))
         return NO_INDEX;
     if (!values_origin(code, part, call.address, is_bare ? REGISTER_RAX : REGISTER_RDI, &load) ||
-        !syscall_sites_loads_number(code, &load))
+        !loads_number(code, &load))
         return NO_INDEX;
     return is_bare ? watch->instruction_id : watch->function_id;
 }
@@ -37,7 +58,7 @@ static uint32_t request_after(const struct code *code, const struct part *part,
 void syscall_sites_probe(struct layout *layout, const struct part *owner)
 {
     for (const struct part *part = owner; part; part = part->next)
-        if (part->loads_syscall_number)
+        if (part->loads_call_constant)
             code_each(address, layout->code, part, FACT_START)
             {
                 if (!code_is_instruction(layout->code, address))

@@ -1,12 +1,12 @@
-/* Probes on system calls that the program makes by their number, with the instruction itself or
- * through the C library's syscall function, and that the launcher needs to hear of beforehand. */
+/* Probes on system calls that the launcher needs to hear of beforehand, and that a constant shows:
+ * a number, before the instruction or the C library's syscall function, or mprotect's access. */
 #pragma once
 
 #include "arch/x86_64/assembler.h"
 #include "arch/x86_64/layout.h"
 
-/* Whether the instruction loads the number of one of those calls. */
-bool syscall_sites_loads_number(const struct code *code, const struct instruction *instruction);
+/* Whether the instruction loads such a constant. */
+bool syscall_sites_loads_constant(const struct code *code, const struct instruction *instruction);
 
 /* Probes the instruction before each of the function's calls, where there is room. */
 void syscall_sites_probe(struct layout *layout, const struct part *owner);

@@ -1,6 +1,5 @@
 #include "launcher/modules/code_facts.h"
 
-#include <elf.h>
 #include <fnmatch.h>
 #include <linux/rseq.h>
 #include <sys/param.h>
@@ -93,6 +92,8 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         array_push(&gatherer->input->grow_stack, address);
     if (strcmp(name, "syscall") == 0)
         array_push(&gatherer->input->syscall_watch.functions, address);
+    if (strcmp(name, "mprotect") == 0 && gatherer->input->syscall_watch.count)
+        array_push(&gatherer->input->syscall_watch.protectors, address);
     if (is_one_of(name, HANDLE_BYTES))
         array_push(&gatherer->input->handle_bytes, address);
 }
@@ -210,9 +211,7 @@ void code_facts_add_layout(struct planner_input *input, struct image *image)
     input->has_frame = has_frame;
     input->context = image;
 
-    uint64_t flags = 0, unused;
-    image_dynamic(image, DT_FLAGS, 0, &flags);
-    if (flags & DF_TEXTREL || image_dynamic(image, DT_TEXTREL, 0, &unused))
+    if (relocations_change_code(image))
         relocations_each(image, add_text_relocation, input);
 }
 

@@ -39,7 +39,7 @@ static void list_module(struct image *image, struct scope *scope, FILE *out)
         struct function_verdict *verdict = &plan.verdicts[i];
         if (plan.uses_ring_register && verdict->coverage != COVERAGE_OUT_OF_SCOPE)
             *verdict = (struct function_verdict){
-                COVERAGE_SKIPPED, "its module uses the register that probes need", false};
+                COVERAGE_SKIPPED, "its module uses the register that probes need", .hooked = false};
         totals[verdict->coverage]++;
     }
 

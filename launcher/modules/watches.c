@@ -69,9 +69,9 @@ void watches_find(const struct modules *modules, struct module *module)
 struct syscall_watch watches_on_syscalls(void)
 {
     static const long NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall, SYS_ptrace};
-    return (struct syscall_watch){NUMBERS, COUNT_OF(NUMBERS),
-                                  .instruction_id = WATCH_SYSCALL_INSTRUCTION,
-                                  .function_id = WATCH_SYSCALL_FUNCTION};
+    return (struct syscall_watch){
+        NUMBERS, COUNT_OF(NUMBERS), .instruction_id = WATCH_SYSCALL_INSTRUCTION,
+        .function_id = WATCH_SYSCALL_FUNCTION, .unprotect_id = WATCH_UNPROTECT};
 }
 
 struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch)

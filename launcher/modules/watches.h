@@ -17,6 +17,7 @@ enum watch_id {
     WATCH_PTRACE,
     WATCH_SYSCALL_INSTRUCTION, /* These two: one of those four, by its number. */
     WATCH_SYSCALL_FUNCTION,
+    WATCH_UNPROTECT, /* Memory is to become writable and executable. */
 
     WATCH_ALLOCATOR, /* Plus an enum allocator_role. It stays last. */
 };

@@ -168,7 +168,8 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
     tracer->parking_looks_ns = 0;
     tracer_each_in(thread, tracer, space)
         thread->was_awaited = false;
-    if (awaits_copy(tracer, space))
+    /* A thread that has asked for the space to be emptied must not run on before that. */
+    if (fate != SPACE_EMPTIED && awaits_copy(tracer, space))
         next = fate;
     else if (fate == SPACE_TO_PLACE)
         next = place(tracer, any);
@@ -181,7 +182,7 @@ static void carry_out_fate(struct tracer *tracer, struct thread *any)
     else
         detach(tracer, any);
     release_all(tracer, space);
-    if (space->copy_wait_ends_ns)
+    if (next == fate && space->copy_wait_ends_ns)
         usleep(COPY_RUN_US);
     space->fate = fate == SPACE_DETACHED ? fate : next;
     space_release(space);

@@ -5,6 +5,7 @@
 #include "launcher/attach/in_progress.h"
 #include "launcher/attach/journal.h"
 #include "launcher/heap/heap.h"
+#include "launcher/hiding/hot_patching.h"
 #include "launcher/log_switch.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/patch.h"
@@ -145,7 +146,8 @@ bool plant_place(struct tracer *tracer, struct thread *any)
 static struct error *write_stubs(const struct tracer *tracer, struct space *space,
                                  const struct planting *planting, bool is_fresh)
 {
-    if (!is_fresh && !patch_claim_sites(space, &planting->placed))
+    if (!is_fresh && (!patch_claim_sites(space, &planting->placed) ||
+                      (!space->probed && hot_patching_has_begun(space, planting))))
         return error_new("its code in memory differs from the file");
     if (tracer->attached && !journal_note_plan(space->arena, &planting->placed))
         return error_new("the limit on file size leaves no room to note its probes");

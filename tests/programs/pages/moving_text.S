@@ -14,6 +14,12 @@ BEGIN(triple)
     ret
 END(triple)
 
+BEGIN(answer)
+    nopl 1(%rax)
+    mov $1, %eax
+    ret
+END(answer)
+
 /* Its two bytes need an island, and the only room nearby is on the next page. */
 .fill 3900, 1, 0x90
 .balign 4096
@@ -41,6 +47,25 @@ END(spin)
 BEGIN(end_of_padding)
     ret
 END(end_of_padding)
+
+/* Where these are as far apart as their stubs, all their jumps have the same bytes. */
+.macro alike size
+BEGIN(alike_\@)
+    .rept 6
+    nopl 1(%rax)
+    .endr
+    mov $\@, %eax
+    ret
+END(alike_\@)
+    .fill \size - 30, 1, 0xcc
+.endm
+
+.balign 4096
+.irp size, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256
+    .rept 16384 / \size
+    alike \size
+    .endr
+.endr
 
 .balign 4096
 .globl moving_end

@@ -7,12 +7,14 @@
 
 long triple(long value);
 long last_on_page(void);
+long answer(void);
 void spin(long rounds);
 extern char moving_start[], moving_end[], last_page[];
 extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
 enum {
     ROUNDS = 1000,
+    ANSWER_CONSTANT = 5,
     DATA = PROT_READ | PROT_WRITE,
     CODE = PROT_READ | PROT_EXEC,
     FRESH = MAP_PRIVATE | MAP_ANONYMOUS,
@@ -107,11 +109,15 @@ static void drop_last_page(void)
     worst_moment();
 }
 
-static void map_file_again(void)
+static void *map_from_file(void *address, int flags)
 {
     off_t offset = start - (const char *)&__ehdr_start;
-    int fd = open("/proc/self/exe", O_RDONLY);
-    CHECK(mmap(start, size, CODE, MAP_PRIVATE | MAP_FIXED, fd, offset) == start);
+    return mmap(address, size, CODE, MAP_PRIVATE | flags, open("/proc/self/exe", O_RDONLY), offset);
+}
+
+static void map_file_again(void)
+{
+    CHECK(map_from_file(start, MAP_FIXED) == start);
     worst_moment();
 }
 
@@ -119,11 +125,22 @@ static void hot_patch(void)
 {
     static const uint8_t ANSWER[] = {0xb8, 42, 0, 0, 0, 0xc3}; /* mov $42, %eax; ret */
     char *entry = hidden((uintptr_t)triple);
-    CHECK(mprotect(start, size, DATA | CODE) == 0);
+    CHECK(mprotect(start, size, DATA) == 0);
     memcpy(entry, ANSWER, sizeof(ANSWER));
+    CHECK(mprotect(start, size, CODE) == 0);
     worst_moment();
     CHECK(triple(1) == 42);
     exit(0);
+}
+
+/* The constant is in an instruction that a stub would run, past the bytes of the jump. */
+static void rewrite(void)
+{
+    CHECK(answer() == 1);
+    CHECK(mprotect(start, size, DATA | CODE) == 0);
+    hidden((uintptr_t)answer)[ANSWER_CONSTANT] = 42;
+    CHECK(mprotect(start, size, CODE) == 0);
+    CHECK(answer() == 42);
 }
 
 PROBED void work(void)
@@ -139,16 +156,29 @@ PROBED void burn(void)
     STAY();
 }
 
-/* Stays moved, for others to attach to, and works once for each line of its input. */
+/* Works once for each line of its input, so that others can attach to it. */
 static void serve(void)
 {
-    remap();
+    long first_answer = answer();
     printf("ready %d\n", getpid());
     for (int steps = 1; fflush(stdout) == 0 && getchar() != EOF; steps++) {
         work();
         burn();
+        CHECK(answer() == first_answer);
         printf("done %d\n", steps);
     }
+}
+
+static void remap_and_serve(void)
+{
+    remap();
+    serve();
+}
+
+static void rewrite_and_serve(void)
+{
+    rewrite();
+    serve();
 }
 
 static void remap_and_burn(void)
@@ -171,7 +201,9 @@ int main(int argc, char **argv)
                 {"drop-last-page", drop_last_page},
                 {"map-file-again", map_file_again},
                 {"hot-patch", hot_patch},
-                {"serve", serve},
+                {"serve", remap_and_serve},
+                {"rewrite", rewrite},
+                {"serve-rewritten", rewrite_and_serve},
                 {"burn", remap_and_burn}};
     start = hidden((uintptr_t)moving_start);
     size = hidden((uintptr_t)moving_end) - start;
@@ -181,4 +213,5 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], WAYS[i].name) == 0)
             WAYS[i].run();
     work();
+    CHECK(!awaits_detach || memcmp(start, map_from_file(NULL, 0), size) == 0);
 }
