@@ -36,10 +36,11 @@ bool stop_seize(tid_t tid, bool dies_with_launcher)
                   options | (dies_with_launcher ? PTRACE_O_EXITKILL : 0)) == 0;
 }
 
+/* __WCLONE leaves out the launcher's ordinary children, but no tracee. */
 bool stop_is_tracee(tid_t tid)
 {
     siginfo_t info;
-    return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+    return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0;
 }
 
 void stop_ask_for_signals(void)
