@@ -69,10 +69,17 @@ static enum seize_result seize_or_give_up(tid_t tid)
         timer_delete(timer);
         return stop_is_tracee(tid) ? SEIZE_DONE : SEIZE_HELD_UP;
     }
+
+    /* The session blocks the signal. The jump restores the mask too. */
+    sigset_t expiry_signal, mask;
+    sigemptyset(&expiry_signal);
+    sigaddset(&expiry_signal, SIGURG);
+    sigprocmask(SIG_UNBLOCK, &expiry_signal, &mask);
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = SEIZE_PATIENCE_NS}, NULL);
     bool seized = stop_seize(tid, false);
     timer_settime(timer, 0, &(struct itimerspec){0}, NULL);
     timer_delete(timer);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
     return seized ? SEIZE_DONE : SEIZE_FAILED;
 }
 
