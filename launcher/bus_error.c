@@ -9,6 +9,9 @@
 static void map_zeros(int number, siginfo_t *info, void *context)
 {
     (void)context;
+    /* Somebody has sent it, as a rule to the whole process group. */
+    if (info->si_code <= 0)
+        return;
     int saved = errno;
     uintptr_t address = (uintptr_t)info->si_addr;
     char *page = (char *)info->si_addr - (address - page_floor(address));
@@ -23,5 +26,7 @@ static void map_zeros(int number, siginfo_t *info, void *context)
 
 void bus_error_read_zeros(void)
 {
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
 }

@@ -20,11 +20,11 @@
 #define CHANGED_CODE_MARK INT64_C(0x6379676c61756e63)
 
 /* With the real-time ones, all that can be caught, but for those that the launcher handles itself:
- * SIGCHLD, SIGBUS and SIGSYS. A fault of its own ends it whether or not the signal is blocked. */
+ * SIGCHLD and SIGBUS. A fault of its own ends it whether or not the signal is blocked. */
 static const int RELAYED[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGILL,   SIGTRAP, SIGABRT, SIGFPE,
                               SIGUSR1, SIGSEGV,   SIGUSR2, SIGPIPE,  SIGALRM, SIGTERM, SIGSTKFLT,
                               SIGCONT, SIGTSTP,   SIGTTIN, SIGTTOU,  SIGURG,  SIGXCPU, SIGXFSZ,
-                              SIGPROF, SIGVTALRM, SIGIO,   SIGWINCH, SIGPWR};
+                              SIGPROF, SIGVTALRM, SIGIO,   SIGWINCH, SIGPWR,  SIGSYS};
 
 void relay_add_signals(sigset_t *set)
 {

@@ -10,7 +10,7 @@
 #include "launcher/program.h"
 
 /* One that the launcher does not block. */
-#define UNRELAYED_SIGNAL SIGSYS
+#define UNRELAYED_SIGNAL SIGBUS
 
 /* <libiberty.h> clashes with <string.h>. libiberty calls this when it runs out of memory itself. */
 int xatexit(void (*function)(void));

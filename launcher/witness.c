@@ -83,9 +83,8 @@ static bool ask(const struct witness *witness, int signal, siginfo_t *copy)
 {
     if (!witness->pid || send(witness->socket, &signal, sizeof signal, MSG_NOSIGNAL) < 0)
         return false;
-    /* A SIGCONT for the thread that has ended continues the process, and is never taken. */
     while (poll(&(struct pollfd){.fd = witness->socket, .events = POLLIN}, 1, SILENCE_MS) == 0)
-        syscall(SYS_tgkill, witness->pid, witness->pid, SIGCONT);
+        kill(witness->pid, SIGCONT);
     return recv(witness->socket, copy, sizeof *copy, 0) == sizeof *copy;
 }
 

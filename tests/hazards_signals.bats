@@ -29,7 +29,7 @@ load hazards
 @test "any signal to the process group arrives once, and does not end cyglaunch" {
     build_hazard O2 group_signals
     run --separate-stderr -0 bounded setsid -w cyglaunch -q -o out ./group_signals
-    assert_equal "$output" 'received 10'
+    assert_equal "$output" 'received 15'
 }
 
 @test "stopping and continuing a child" {

@@ -65,6 +65,34 @@ assert_as_untraced() {
     assert_contains "$(cat log)" 'received 1'
 }
 
+@test "signals are passed on after the group was stopped and cyglaunch alone continued" {
+    compile signals launch_signals.c
+    exec_bounded setsid -w cyglaunch -q -o out ./signals >log &
+    local runner=$! launcher
+    wait_until grep -qs pid log
+    launcher=$(pgrep -P $runner)
+    kill -STOP -- "-$launcher"
+    kill -CONT "$launcher"
+    kill -TERM "$launcher"
+    wait $runner || (($? == 7))
+    assert_contains "$(cat log)" 'received 1'
+}
+
+@test "an attached process that signals the group which it shares does not end the recording" {
+    cat >script <<'END'
+trap '' USR1 TERM
+(
+    until grep -q '^TracerPid:.[1-9]' "/proc/$BASHPID/status"; do sleep 0.02; done
+    kill -USR1 0 && kill -TERM 0 && sleep 0.3
+    exit 5
+) &
+exec cyglaunch -q -o out -p $!
+END
+    bounded setsid -w bash script
+    load_profile
+    assert_json '.exit_status == 5 and all(.notes[], .incomplete_because[]; contains("SIGUSR1") | not)'
+}
+
 @test "only one process passes for cyglaunch, and none is left behind" {
     cp "$BUILD/cyglaunch" "launcher$$"
     compile signals launch_signals.c

@@ -11,7 +11,8 @@ PROBED void on_signal(int number, siginfo_t *info, void *context)
 int main(void)
 {
     const int numbers[] = {SIGABRT, SIGSTKFLT, SIGXCPU,  SIGVTALRM,    SIGPROF,
-                           SIGIO,   SIGPWR,    SIGRTMIN, SIGRTMIN + 1, SIGRTMAX};
+                           SIGIO,   SIGPWR,    SIGRTMIN, SIGRTMIN + 1, SIGRTMAX,
+                           SIGBUS,  SIGSYS,    SIGSEGV,  SIGILL,       SIGUSR1};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         handle(numbers[i], on_signal, 0);
         CHECK(kill(0, numbers[i]) == 0);
