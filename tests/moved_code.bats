@@ -1,5 +1,5 @@
 # Programs that move, copy, replace or drop the pages of their own code.
-# shellcheck disable=SC2154 # bats sets status and stderr.
+# shellcheck disable=SC2154,SC2034 # bats sets status and stderr, and attach.bash reads STEPS.
 load helpers
 load attach
 
