@@ -142,8 +142,10 @@ void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr st
 void tracer_disconnect(struct tracer *tracer, struct thread *thread)
 {
     drain_retire(&tracer->drain, thread);
+    bool stands = thread->state == THREAD_STOPPED || thread->state == THREAD_HELD ||
+                  thread->state == THREAD_PARKED;
     if (thread->track)
-        track_finish(TAKE(thread->track), ticks_now());
+        track_finish(TAKE(thread->track), stands ? thread->stopped_at : ticks_now());
 }
 
 void tracer_end_thread(struct tracer *tracer, struct thread *thread)

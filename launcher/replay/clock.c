@@ -39,26 +39,28 @@ static uint64_t gap_to(uint64_t clock, uint64_t offset, uint64_t tick)
     return (uint64_t)MAX((int64_t)((tick << COST_SHIFT) - offset - (clock << FINE_SHIFT)), 0);
 }
 
-static struct core_wait take_core_wait(struct track *track, uint64_t gap, double fine_per_ns)
+static struct core_wait take_core_wait(struct track *track, uint64_t gap, double fine_per_ns,
+                                       bool gaps_are_rare)
 {
     return delays_take_core_wait(track->owner, &track->replay->launcher,
-                                 (uint64_t)((double)gap / fine_per_ns));
+                                 (uint64_t)((double)gap / fine_per_ns), gaps_are_rare);
 }
 
-/* A wait for the launcher is no time of the program. Other threads make a thread wait in proportion
- * to the CPU time that it uses, so the probes have their share of that wait. */
+/* A wait for the launcher is no time of the program. Of a wait for other threads, the program has a
+ * share for two reasons: the wait grows with the CPU time that this thread uses, and with what the
+ * others use. Their probes are taken to have as large a part in that as this thread's. */
 static uint64_t profilers_core_wait(struct track *track, uint64_t clock, uint64_t offset,
                                     uint64_t gap)
 {
     double per_ns = ticks_per_ns(track->replay) * (1 << COST_SHIFT);
-    struct core_wait wait = take_core_wait(track, gap, per_ns);
+    double program = (double)(int64_t)((clock - track->clock_at_wait) << FINE_SHIFT);
+    double probes = (double)MAX((int64_t)(offset - track->offset_at_wait), 0);
+    struct core_wait wait = take_core_wait(track, gap, per_ns, program >= 0 && probes > program);
     if (!wait.ns)
         return 0;
-    double program = (double)(int64_t)(((clock - track->clock_at_wait) << FINE_SHIFT) + gap) -
-                     (double)wait.ns * per_ns;
-    double probes = (double)MAX((int64_t)(offset - track->offset_at_wait), 0);
-    double share = probes / MAX(probes + MAX(program, 0), 1);
-    double ns = (double)wait.for_launcher_ns + share * (double)(wait.ns - wait.for_launcher_ns);
+    program = MAX(program + (double)gap - (double)wait.ns * per_ns, 0);
+    double share = program / MAX(program + probes, 1);
+    double ns = (double)wait.ns - share * share * (double)(wait.ns - wait.for_launcher_ns);
     uint64_t taken = MIN((uint64_t)(ns * per_ns), gap);
     track->clock_at_wait = clock + ((gap - taken) >> FINE_SHIFT);
     track->offset_at_wait = offset + taken;
@@ -100,7 +102,7 @@ void track_advance_to(struct track *track, uint64_t tick)
 static void drop_core_waits(struct track *track, uint64_t gap)
 {
     if ((int64_t)gap > track->long_gap)
-        take_core_wait(track, gap, ticks_per_ns(track->replay) * (1 << COST_SHIFT));
+        take_core_wait(track, gap, ticks_per_ns(track->replay) * (1 << COST_SHIFT), false);
 }
 
 void track_skip_to(struct track *track, uint64_t tick)

@@ -35,12 +35,12 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
 
 void sample_delays(struct sampler *sampler, struct thread_sampling *sampling)
 {
-    struct delays *delays = &sampling->thread->delays;
-    if (delays->wall_ns)
+    struct delay_sums *sums = &sampling->thread->delays.sums;
+    if (sums->wall_ns)
         stacks_charge(sampler->stacks, &(struct place){.thread = sampling->thread->record}, 0,
-                      delays->wall_ns);
-    sampling->charged_ns += sampler->wall ? delays->wall_ns : delays->cpu_ns;
-    delays->cpu_ns = delays->wall_ns = 0;
+                      sums->wall_ns);
+    sampling->charged_ns += sampler->wall ? sums->wall_ns + sums->doubtful_ns : sums->cpu_ns;
+    *sums = (struct delay_sums){0};
 }
 
 /* One sample cannot tell what a thread did during a long time with no ticks. */

@@ -72,7 +72,7 @@ static void start_afresh(const struct sampler *sampler, struct thread_sampling *
     sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
     sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
     sampling->has_place = sampling->off_core = sampling->unwatched = false;
-    sampling->thread->delays.cpu_ns = sampling->thread->delays.wall_ns = 0;
+    sampling->thread->delays.sums = (struct delay_sums){0};
 }
 
 void sampler_add_thread(struct sampler *sampler, struct thread *thread)
@@ -117,12 +117,13 @@ void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
     read_state(sampler, sampling);
     uint64_t now_ns = clock_now_ns();
     bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
-    if (thread->state != THREAD_LISTENING)
+    if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)
+        sample_stay(sampler, sampling, thread->delays.stopped_ns ?: now_ns);
+    /* Threads that end together wait side by side. The first of the process stands for all. */
+    if (thread->state != THREAD_LISTENING && thread->tid == thread->process->pid)
         delays_end_stop(thread);
     if (sampler->period_ns)
         sample_delays(sampler, sampling);
-    if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)
-        sample_stay(sampler, sampling, now_ns);
     uint64_t used =
         ticking && !sampler->wall ? activity_cpu_use(&sampling->thread->activity).ns : 0;
     if (used > sampling->charged_ns)

@@ -117,9 +117,9 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
                                                 : 0;
 
     uint64_t cpu_ns = MIN(ran_ns, delays->stop_cost_ns + spin_time(costs, spins, ran_ns));
-    delays->cpu_ns += cpu_ns;
+    delays->sums.cpu_ns += cpu_ns;
     /* With it goes its share of the wait for a core. */
-    delays->wall_ns += scale(cpu_ns, runnable_ns, ran_ns);
+    delays->sums.wall_ns += scale(cpu_ns, runnable_ns, ran_ns);
 
     if (thread->state != THREAD_NEWBORN)
         delays->stopped_ns = stop_began(costs, thread, runnable_ns, arrivals, clock_now_ns());
@@ -142,13 +142,16 @@ void delays_end_stop(struct thread *thread)
 {
     struct delays *delays = &thread->delays;
     uint64_t stood_ns = delays->stopped_ns ? clock_now_ns() - delays->stopped_ns : 0;
-    delays->wall_ns += delays_stop_is_free(thread) ? 0 : stood_ns;
+    if (!delays->was_waiting)
+        delays->sums.wall_ns += stood_ns;
+    else if (!delays_stop_is_free(thread))
+        delays->sums.doubtful_ns += stood_ns;
     delays->stopped_ns = 0;
 
     /* In a long stop it may have run system calls for the launcher. */
     if (stood_ns > MAX_STOP_COST_NS) {
         struct cpu_use use = activity_cpu_use(&thread->activity);
-        delays->cpu_ns += excess(use.ns, delays->use.ns);
+        delays->sums.cpu_ns += excess(use.ns, delays->use.ns);
         delays->use = use;
     }
 }
@@ -180,13 +183,13 @@ static void look_at_core_waits(struct core_waits *waits, struct cpu_use use,
 }
 
 struct core_wait delays_take_core_wait(struct thread *thread, struct activity *launcher,
-                                       uint64_t gap_ns)
+                                       uint64_t gap_ns, bool gaps_are_rare)
 {
     struct core_waits *waits = &thread->delays.core_waits;
     look_at_core_waits(waits, activity_cpu_use(&thread->activity), launcher);
-    /* A gap that is short beside the waits is the program's, and they come later. */
+    /* Where long gaps are common, one that is short beside the waits is the program's own. */
     if (waits->left.ns < DELAYS_SHORTEST_CORE_WAIT_NS ||
-        gap_ns < waits->left.ns / MAX(waits->count, 1) / 2)
+        (!gaps_are_rare && gap_ns < waits->left.ns / MAX(waits->count, 1) / 2))
         return (struct core_wait){0};
     uint64_t ns = MIN(gap_ns, waits->left.ns);
     struct core_wait taken = {ns, scale(waits->left.for_launcher_ns, ns, waits->left.ns)};

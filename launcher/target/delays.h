@@ -38,9 +38,13 @@ struct core_waits {
     uint64_t count;
 };
 
+struct delay_sums {
+    uint64_t cpu_ns, wall_ns; /* The same delays, by the thread's CPU clock and by the wall's. */
+    uint64_t doubtful_ns;     /* Long stops of a thread that may have been waiting anyway. */
+};
+
 struct delays {
-    /* The sums that the sampler has not taken yet, by the thread's CPU clock and by the wall's. */
-    uint64_t cpu_ns, wall_ns;
+    struct delay_sums sums; /* What the sampler has not taken yet. */
 
     uint64_t asked_ns;   /* When a stop was last asked for. */
     uint64_t stopped_ns; /* When its present stop began, or 0 if it is in none. */
@@ -78,9 +82,10 @@ void delays_end_stop(struct thread *thread);
 void delays_at_resume(struct thread *thread);
 
 /* Takes the thread's waits for a core that fit between two of its events, `gap_ns` apart.
- * `launcher` is the launcher's own thread. */
+ * `launcher` is the launcher's own thread. `gaps_are_rare` says that its events have
+ * been following each other closely. */
 struct core_wait delays_take_core_wait(struct thread *thread, struct activity *launcher,
-                                       uint64_t gap_ns);
+                                       uint64_t gap_ns, bool gaps_are_rare);
 
 /* All of the thread's events have been replayed, so what is left of its waits fits nowhere. */
 void delays_forget_core_waits(struct thread *thread);
