@@ -53,6 +53,8 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
                          thread->locks_memory || thread->process->space->has_rival;
     delays_at_resume(thread);
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
+    if (delays_resumed_late(thread) && tracer->replay.timed && thread->track)
+        track_prolong_stop(thread->track);
 }
 
 /* Only here is the thread between two instructions with no signal in hand, so that it can be kept,

@@ -8,6 +8,9 @@
 
 #define FINE_SHIFT (COST_SHIFT + UNIT_SHIFT)
 
+/* How much of a thread's earlier work counts when a wait is shared out. */
+#define RECENT_NS (200 * NS_PER_US)
+
 void replay_start_clock(struct replay *replay)
 {
     replay->launcher = activity_of(getpid(), getpid());
@@ -46,24 +49,36 @@ static struct core_wait take_core_wait(struct track *track, uint64_t gap, double
                                  (uint64_t)((double)gap / fine_per_ns), gaps_are_rare);
 }
 
+/* Adds what the thread has done since the last call, and fades what lies further back. */
+static void note_work(struct recent_work *work, uint64_t clock, uint64_t offset, double span)
+{
+    double program = (double)MAX((int64_t)((clock - work->clock) << FINE_SHIFT), 0);
+    double probes = (double)MAX((int64_t)(offset - work->offset), 0);
+    double fade = MIN(span / MAX(work->program + work->probes, 1), 1);
+    *work = (struct recent_work){MAX(clock, work->clock), offset, work->program * fade + program,
+                                 work->probes * fade + probes};
+}
+
 /* A wait for the launcher is no time of the program. Of a wait for other threads, the program has a
  * share for two reasons: the wait grows with the CPU time that this thread uses, and with what the
  * others use. Their probes are taken to have as large a part in that as this thread's. */
 static uint64_t profilers_core_wait(struct track *track, uint64_t clock, uint64_t offset,
                                     uint64_t gap)
 {
+    struct recent_work *work = &track->recent_work;
     double per_ns = ticks_per_ns(track->replay) * (1 << COST_SHIFT);
-    double program = (double)(int64_t)((clock - track->clock_at_wait) << FINE_SHIFT);
-    double probes = (double)MAX((int64_t)(offset - track->offset_at_wait), 0);
-    struct core_wait wait = take_core_wait(track, gap, per_ns, program >= 0 && probes > program);
+    note_work(work, clock, offset, RECENT_NS * per_ns);
+    struct core_wait wait = take_core_wait(track, gap, per_ns, work->probes > work->program);
     if (!wait.ns)
         return 0;
-    program = MAX(program + (double)gap - (double)wait.ns * per_ns, 0);
-    double share = program / MAX(program + probes, 1);
-    double ns = (double)wait.ns - share * share * (double)(wait.ns - wait.for_launcher_ns);
-    uint64_t taken = MIN((uint64_t)(ns * per_ns), gap);
-    track->clock_at_wait = clock + ((gap - taken) >> FINE_SHIFT);
-    track->offset_at_wait = offset + taken;
+    double waited = MIN((double)wait.ns * per_ns, (double)gap);
+    double program = work->program + (double)gap - waited;
+    double share = program / MAX(program + work->probes, 1);
+    double kept = share * share * (double)(wait.ns - wait.for_launcher_ns) * per_ns;
+    uint64_t taken = (uint64_t)MAX(waited - kept, 0);
+    /* The wait is work of neither kind. */
+    work->clock += (uint64_t)kept >> FINE_SHIFT;
+    work->offset += taken;
     return taken;
 }
 
@@ -107,8 +122,9 @@ static void drop_core_waits(struct track *track, uint64_t gap)
 
 void track_skip_to(struct track *track, uint64_t tick)
 {
-    drop_core_waits(track,
-                    gap_to(track->at.clock, track->at.offset + take_stops(track, tick), tick));
+    uint64_t gap = gap_to(track->at.clock, track->at.offset + take_stops(track, tick), tick);
+    /* Waits before the last stop are settled. */
+    drop_core_waits(track, MIN(gap, gap_to(0, track->last_resumed_at << COST_SHIFT, tick)));
     track->at.offset = (tick << COST_SHIFT) - (track->at.clock << FINE_SHIFT);
 }
 
@@ -118,6 +134,15 @@ void track_deduct(struct track *track, uint64_t ticks)
     track->at.offset += ticks << COST_SHIFT;
 }
 
+static void add_stop(struct track *track, uint64_t from)
+{
+    track->last_resumed_at = ticks_now();
+    track->resumed_at = MIN(track->resumed_at, track->last_resumed_at);
+    uint64_t stood = (track->last_resumed_at - from) << COST_SHIFT;
+    track->stood += stood;
+    track->recent_work.offset += stood; /* It is no work of the probes. */
+}
+
 void track_deduct_stop(struct track *track, uint64_t stopped_at)
 {
     uint64_t offset = track->at.offset + track->stood;
@@ -125,8 +150,11 @@ void track_deduct_stop(struct track *track, uint64_t stopped_at)
                                         gap_to(track->at.clock, offset, stopped_at));
     delays_forget_core_waits(track->owner);
 
-    uint64_t now = ticks_now(), stood = (now - stopped_at) << COST_SHIFT;
-    track->stood += wait + stood;
-    track->offset_at_wait += stood; /* It is no work of the probes. */
-    track->resumed_at = MIN(track->resumed_at, now);
+    track->stood += wait;
+    add_stop(track, stopped_at);
+}
+
+void track_prolong_stop(struct track *track)
+{
+    add_stop(track, track->last_resumed_at);
 }

@@ -83,6 +83,9 @@ void track_deduct(struct track *track, uint64_t ticks);
 /* The thread has stood from the tick `stopped_at` until now. */
 void track_deduct_stop(struct track *track, uint64_t stopped_at);
 
+/* That stop turns out to have lasted until now. */
+void track_prolong_stop(struct track *track);
+
 /* The calls from here on belong to this text log, or with 0, to none. */
 void track_mark_log(struct track *track, uint32_t log);
 

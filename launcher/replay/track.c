@@ -49,7 +49,7 @@ struct track *track_create(struct replay *replay, struct space *space, uint32_t 
     track->thread = thread_record;
     track->timed = replay->timed;
     track->on_stack = stack - EVENT_STACK_BIAS;
-    track->offset_at_wait = track->at.offset = replay->first_tick << COST_SHIFT;
+    track->recent_work.offset = track->at.offset = replay->first_tick << COST_SHIFT;
     track->long_gap = INT64_MAX;
     track->resumed_at = UINT64_MAX;
     table_init(&track->table);
@@ -157,7 +157,7 @@ struct frame track_suspend(struct track *track)
 
 void track_inherit(struct track *track, const struct track *parent, uint64_t tick)
 {
-    track->offset_at_wait = track->at.offset = parent->at.offset + parent->stood;
+    track->recent_work.offset = track->at.offset = parent->at.offset + parent->stood;
     track->at.clock = parent->at.clock;
     track_advance_to(track, tick);
     track->on_stack = parent->on_stack;

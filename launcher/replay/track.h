@@ -60,6 +60,12 @@ struct position {
     uint64_t clock_written;
 };
 
+/* How a thread has lately split its time, in ticks << COST_SHIFT. */
+struct recent_work {
+    uint64_t clock, offset; /* Up to where this is known. */
+    double program, probes;
+};
+
 struct track {
     struct position at;
     struct table table;
@@ -80,10 +86,11 @@ struct track {
     /* With `timed`. A gap between events that is longer may hold a wait of `owner` for a core. */
     int64_t long_gap; /* In ticks << COST_SHIFT. */
     struct thread *owner;
-    uint64_t clock_at_wait, offset_at_wait; /* Those of `at` after the last such wait. */
+    struct recent_work recent_work;
     /* The length of the stops since its last event, and the tick when the first of them ended, or
      * UINT64_MAX. */
     uint64_t stood, resumed_at;
+    uint64_t last_resumed_at;
 
     struct requests *requests; /* Its calls to allocators, or NULL. */
 

@@ -165,6 +165,19 @@ void delays_at_resume(struct thread *thread)
     delays->resumed_to_stop = thread->interrupted;
 }
 
+bool delays_resumed_late(struct thread *thread)
+{
+    struct delays *delays = &thread->delays;
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns - delays->resumed_ns < DELAYS_SHORTEST_CORE_WAIT_NS || delays->was_waiting ||
+        !delays->use.arrivals ||
+        activity_cpu_use(&thread->activity).arrivals != delays->use.arrivals)
+        return false;
+    delays->sums.wall_ns += now_ns - delays->resumed_ns;
+    delays->resumed_ns = now_ns;
+    return true;
+}
+
 /* The kernel does not tell who had the core. As far as the launcher has used CPU time since the
  * last look, it is taken to have been the launcher. Its CPU time comes from /proc, since reading
  * its CPU clock lets the scheduler take its core away. */

@@ -81,6 +81,10 @@ void delays_end_stop(struct thread *thread);
 /* The same, for a thread that goes back to the program. */
 void delays_at_resume(struct thread *thread);
 
+/* After the ptrace request that resumes it. The launcher can lose its core just before that
+ * request. True if it has, and the stop lasted until now. */
+bool delays_resumed_late(struct thread *thread);
+
 /* Takes the thread's waits for a core that fit between two of its events, `gap_ns` apart.
  * `launcher` is the launcher's own thread. `gaps_are_rare` says that its events have
  * been following each other closely. */
