@@ -253,6 +253,14 @@ static bool has_new_plan(const struct space *space)
     return false;
 }
 
+static bool has_unplanned_module(const struct space *space)
+{
+    array_each(mapping, &space->mappings)
+        if (is_new(space, mapping) && !mapping->module->planned)
+            return true;
+    return false;
+}
+
 bool plant_at_loader(struct tracer *tracer, struct thread *thread)
 {
     struct space *space = thread->process->space;
@@ -275,6 +283,10 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
             if (other->track)
                 track_forget_addresses(other->track);
 
+    /* Planning can take seconds, in which a running thread would spin on a core that it needs. */
+    thread->waits_in_loader = thread->state != THREAD_STOPPED && has_unplanned_module(space);
+    if (thread->waits_in_loader)
+        return false;
     plan_new_modules(space);
     thread->waits_in_loader =
         thread->state != THREAD_STOPPED && (has_new_plan(space) || space->has_rival);
