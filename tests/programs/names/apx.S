@@ -27,7 +27,7 @@ mixed:
     .byte 0x62, 0xfc, 0xcc, 0x0f, 0x83, 0xf8, 0x05                    /* ccmpg $5, %r16 */
     .byte 0xd5, 0x10, 0xff, 0xd4                                      /* call *%r20 */
     .byte 0x62, 0xf4, 0x7c, 0x10, 0x8f, 0xc5                          /* pop2 %rbp, %r16 */
-1:  mov $50000, %ecx
+1:  mov $500000, %ecx
 2:  dec %ecx
     jnz 2b
     ret

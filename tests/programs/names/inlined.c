@@ -19,6 +19,6 @@ __attribute__((noinline)) void fill(long rounds)
 int main(int argc, char **argv)
 {
     (void)argv;
-    fill(argc > 1 ? 100000000 : 1);
+    fill(argc > 1 ? 300000000 : 1);
     return 0;
 }
