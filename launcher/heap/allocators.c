@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "launcher/heap/ifunc.h"
+#include "symbols/relocations.h"
 
 struct known_name {
     const char *name;
@@ -27,6 +28,10 @@ static const struct known_name C_NAMES[] = {
     {"dallocx", ALLOCATOR_FREE},
     {"sdallocx", ALLOCATOR_FREE},
 };
+
+/* Up to glibc 2.33, an allocator's first call jumps to the function that one of these variables
+ * starts with. That has no exported name, and may give the result itself. */
+static const char *const HOOK_NAMES[] = {"__malloc_hook", "__realloc_hook", "__memalign_hook"};
 
 /* What jemalloc, Rust's build of it, and tcmalloc may put before those. */
 static const char *const C_PREFIXES[] = {"je_", "_rjem_", "tc_"};
@@ -108,6 +113,18 @@ static void watch_choices(struct image *image, link_addr resolver, enum allocato
         add_watch(*choice, role, first_id, watches);
 }
 
+static void watch_hook(struct image *image, const struct image_name *name, uint32_t first_id,
+                       watch_array *watches)
+{
+    for (size_t i = 0; i < COUNT_OF(HOOK_NAMES); i++) {
+        link_addr function = strcmp(name->name, HOOK_NAMES[i]) == 0
+                                 ? relocations_pointer_at(image, name->address)
+                                 : 0;
+        if (function)
+            add_watch(function, ALLOCATOR_SLOW_PATH, first_id, watches);
+    }
+}
+
 void allocators_watch(struct image *image, bool exported_only, uint32_t first_id,
                       watch_array *watches)
 {
@@ -117,6 +134,8 @@ void allocators_watch(struct image *image, bool exported_only, uint32_t first_id
     struct image_name_iterator iterator = {0};
     struct image_name name;
     while ((exported_only ? image_next_export : image_next_name)(image, &iterator, &name)) {
+        if (name.address && name.type == STT_OBJECT)
+            watch_hook(image, &name, first_id, watches);
         if (!name.address || (name.type != STT_FUNC && name.type != STT_GNU_IFUNC))
             continue;
         const struct known_name *known =
