@@ -31,6 +31,9 @@ static struct error *call_failed(int64_t result, const char *what)
 {
     if (result == -EPERM)
         return error_new("a seccomp filter might kill it for the calls that %s", what);
+    if (result == -EROFS)
+        return error_new(
+            "the kernel lets no tracer write its code, as with proc_mem.force_override=never");
     errno = (int)-result;
     return error_errno("it cannot %s", what);
 }

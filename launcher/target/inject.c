@@ -71,7 +71,8 @@ static bool prepare(struct injection *injection)
     injection->signal_mask = thread_signal_mask(thread);
 
     struct remote_code code = remote_code_build(&injection->saved, injection->signal_mask);
-    return space_write(space, injection->code, &code, sizeof code);
+    injection->is_unwritable = !space_write(space, injection->code, &code, sizeof code);
+    return !injection->is_unwritable;
 }
 
 /* The first address below the thread's own data, if its stack pointer is one. */
@@ -213,7 +214,9 @@ int64_t inject_call(struct injection *injection, struct remote_call call)
 {
     inject_flush(injection);
     if (!is_ready(injection) || !filters_allow(injection, call))
-        return injection->state == INJECTION_LOST ? -ESRCH : -EPERM;
+        return injection->state == INJECTION_LOST ? -ESRCH
+               : injection->is_unwritable         ? -EROFS
+                                                  : -EPERM;
     if (!injection->may_trap)
         return run_alone(injection, &call);
     size_t made;

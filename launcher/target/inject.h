@@ -26,7 +26,7 @@ struct injection {
     } state;
     struct registers saved;
     uint64_t signal_mask;
-    bool owes_sigstop;
+    bool owes_sigstop, is_unwritable;
     seccomp_filters filters;
     target_addr code;
 
@@ -43,7 +43,7 @@ struct injection {
     CLEANUP(inject_end) struct injection name = {.thread = (on), .at_exec = (is_at_exec)}
 
 /* Returns the call's result: a negative errno on failure, which is -EPERM where a seccomp filter
- * might have killed the thread, and -ESRCH if it has died. */
+ * might have killed the thread, -EROFS if its code cannot be written, and -ESRCH if it has died. */
 int64_t inject_call(struct injection *injection, struct remote_call call);
 
 #define INJECT(injection, number, ...)                                                             \

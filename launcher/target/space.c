@@ -18,7 +18,6 @@ static struct space *create(struct modules *modules, tid_t tid)
     space->users = 1;
     space->modules = modules;
     space->memory = space_memory_open(tid);
-    space->memory_fd = space_memory_is_readable(space->memory) ? 0 : -1;
     return space;
 }
 

@@ -51,7 +51,6 @@ enum space_fate {
 struct space {
     unsigned users;
     struct space_memory *memory;
-    int memory_fd; /* Negative if the memory is not readable. */
     struct modules *modules;
     struct module *executable;
     ARRAY(struct mapping) mappings; /* By address. */
