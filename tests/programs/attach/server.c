@@ -89,8 +89,13 @@ KEPT static void *visitor(void *unused)
 
 static void run_visitor_and_child(void)
 {
+    /* musl would map and unmap a stack each time, and the tests compare the mappings. */
+    static _Alignas(4096) char stack[256 << 10];
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, sizeof stack);
     pthread_t thread;
-    check(pthread_create(&thread, NULL, visitor, NULL) == 0, "pthread_create");
+    check(pthread_create(&thread, &attributes, visitor, NULL) == 0, "pthread_create");
     pthread_join(thread, NULL);
     pid_t child = fork();
     if (child == 0) {
@@ -113,7 +118,7 @@ int main(void)
         pthread_create(&workers[i], NULL, worker, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
 
-    /* Its mappings are final once a thread's stack has been cached. */
+    /* Its mappings are final once it has done everything once. */
     run_visitor_and_child();
     dprintf(STDOUT_FILENO, "ready %d\n", getpid());
     while (!stopping) {

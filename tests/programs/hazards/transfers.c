@@ -68,6 +68,7 @@ static void open_channel(enum channel channel)
         ends[0] = posix_openpt(O_RDWR | O_NOCTTY);
         CHECK(unlockpt(ends[0]) == 0);
         ends[1] = open(ptsname(ends[0]), O_RDWR | O_NOCTTY);
+        CHECK(tcgetattr(ends[1], &raw) == 0);
         cfmakeraw(&raw);
         CHECK(tcsetattr(ends[1], TCSANOW, &raw) == 0);
     }
