@@ -11,7 +11,7 @@
 #include "launcher/session.h"
 #include "launcher/spawn.h"
 #include "launcher/target/procfs.h"
-#include "report/outputs.h"
+#include "report/output/run_files.h"
 
 static void close_outputs(struct outputs **outputs)
 {

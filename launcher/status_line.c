@@ -1,6 +1,6 @@
 #include "launcher/status_line.h"
 
-#include "report/units.h"
+#include "report/text/units.h"
 
 #define START_OVER "\r\033[K"
 

@@ -4,7 +4,7 @@
 #include "launcher/rings/drain.h"
 #include "launcher/sampling/sampler.h"
 #include "launcher/target/stop.h"
-#include "report/text_logs.h"
+#include "report/output/text_logs.h"
 
 /* A new thread whose first stop came before its parent's event. */
 struct unclaimed {

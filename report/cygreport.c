@@ -5,11 +5,11 @@
 
 #include "base/text.h"
 #include "report/annotate/annotate.h"
-#include "report/destination.h"
 #include "report/diff/diff.h"
-#include "report/events.h"
+#include "report/options.h"
+#include "report/output/destination.h"
 #include "report/profile/arguments.h"
-#include "report/request.h"
+#include "report/profile/events.h"
 
 /* As diff(1) and grep(1) have them. */
 #define STATUS_OVER_LIMIT 1
@@ -59,19 +59,19 @@ static char *newest_recording(void)
     return copy;
 }
 
-static struct error *load_recordings(const struct request *request, struct profile **profile)
+static struct error *load_recordings(const struct report_options *options, struct profile **profile)
 {
     size_t count = 0;
-    while (request->recordings[count])
+    while (options->recordings[count])
         count++;
     if (count)
-        return profile_load((const char *const *)request->recordings, count, &request->filter,
+        return profile_load((const char *const *)options->recordings, count, &options->filter,
                             profile);
     AUTO_FREE char *newest = newest_recording();
     if (!newest)
         return error_new(
             "no cygdata.PID in this folder is yours; name one, or run cyglaunch PROGRAM first");
-    return profile_load((const char *[]){newest}, 1, &request->filter, profile);
+    return profile_load((const char *[]){newest}, 1, &options->filter, profile);
 }
 
 static void warn_if_partial(const struct profile *profile)
@@ -97,45 +97,45 @@ static struct error *check_sort_key(enum sort_key key, const struct profile *pro
     return error_prefix(key == SORT_CALLS ? events_require(profile) : NULL, "--sort calls");
 }
 
-static struct error *write_report(const struct request *request, const struct profile *profile,
-                                  const struct diff *diff)
+static struct error *write_report(const struct report_options *options,
+                                  const struct profile *profile, const struct diff *diff)
 {
-    TRY(check_sort_key(request->view.sort, profile));
+    TRY(check_sort_key(options->view.sort, profile));
     struct destination destination;
-    TRY(destination_open(request, &destination));
+    TRY(destination_open(options, &destination));
     struct progress progress = {.terminal = stderr};
-    struct view view = request->view;
+    struct view view = options->view;
     view.style = destination.style;
     view.progress = destination.allows_progress ? &progress : NULL;
 
     struct error *error = NULL;
     if (diff)
         diff_print(diff, &view, destination.sink.stream);
-    else if (request->annotate)
-        error = annotate(profile, request->annotate, &view, destination.sink.stream);
+    else if (options->annotate)
+        error = annotate(profile, options->annotate, &view, destination.sink.stream);
     else
-        error = request->format->write(profile, &view, destination.sink.stream);
+        error = options->format->write(profile, &view, destination.sink.stream);
     return destination_close(&destination, error);
 }
 
-static struct error *write_diff(const struct request *request, const struct profile *profile,
+static struct error *write_diff(const struct report_options *options, const struct profile *profile,
                                 int *status)
 {
     /* Ids differ from run to run, and a function may be new, so the filter is not for the base. */
     struct profile *base;
-    TRY(profile_load(request->diff_bases.items, request->diff_bases.count,
+    TRY(profile_load(options->diff_bases.items, options->diff_bases.count,
                      &(struct profile_filter){0}, &base));
     warn_if_partial(base);
     struct diff *diff = NULL;
     AUTO_FREE char *excess = NULL;
-    struct error *error = diff_new(base, profile, request->filter.focus, &diff);
-    if (!error && request->has_limit) {
+    struct error *error = diff_new(base, profile, options->filter.focus, &diff);
+    if (!error && options->has_limit) {
         warn_if_uncertain(base);
         warn_if_uncertain(profile);
-        error = diff_check_growth(diff, request->limit_percent, &excess);
+        error = diff_check_growth(diff, options->limit_percent, &excess);
     }
     if (!error)
-        error = write_report(request, profile, diff);
+        error = write_report(options, profile, diff);
     if (!error && excess) {
         complain("", excess);
         *status = STATUS_OVER_LIMIT;
@@ -145,22 +145,22 @@ static struct error *write_diff(const struct request *request, const struct prof
     return error;
 }
 
-static struct error *run(const struct request *request, int *status)
+static struct error *run(const struct report_options *options, int *status)
 {
-    if (request->help || request->version) {
-        if (request->help)
-            request_print_help(stdout);
+    if (options->help || options->version) {
+        if (options->help)
+            report_options_print_help(stdout);
         else
             (void)puts("cygreport " VERSION);
         return fflush(stdout) ? error_errno("cannot write to standard output") : NULL;
     }
     struct profile *profile = NULL;
-    TRY(load_recordings(request, &profile));
+    TRY(load_recordings(options, &profile));
     warn_if_partial(profile);
-    if (!request_shows_arguments(request))
+    if (!report_options_shows_arguments(options))
         profile_remove_arguments(profile);
-    struct error *error = request->diff_bases.count ? write_diff(request, profile, status)
-                                                    : write_report(request, profile, NULL);
+    struct error *error = options->diff_bases.count ? write_diff(options, profile, status)
+                                                    : write_report(options, profile, NULL);
     profile_free(profile);
     return error;
 }
@@ -169,11 +169,11 @@ int main(int argc, char **argv)
 {
     memory_on_exhaustion(exit_out_of_memory);
     int status = EXIT_SUCCESS;
-    struct request request;
-    struct error *error = request_parse(argc, argv, &request);
+    struct report_options options;
+    struct error *error = report_options_parse(argc, argv, &options);
     if (!error)
-        error = run(&request, &status);
-    request_free(&request);
+        error = run(&options, &status);
+    report_options_free(&options);
     if (error) {
         complain("", error->message);
         status = STATUS_TROUBLE;

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "report/annotate/views.h"
-#include "report/listing.h"
-#include "report/names.h"
 #include "report/sections/sections.h"
-#include "report/units.h"
+#include "report/text/listing.h"
+#include "report/text/short_names.h"
+#include "report/text/units.h"
 #include "symbols/naming.h"
 
 void annotate_figures(struct table *table, const struct profile_function *function, uint64_t self,

@@ -1,7 +1,7 @@
 /* The samples of a function, by source line and by instruction. */
 #pragma once
 
-#include "report/format.h"
+#include "report/formats/format.h"
 
 /* Annotates each function that `glob` matches. Source and code are read from this machine, where
  * they are still there; the samples and their lines come from the recording. */

@@ -1,7 +1,7 @@
 /* A function's samples by source line, from the positions in the recording. */
+#include "base/index_map.h"
 #include "base/text.h"
 #include "report/annotate/views.h"
-#include "report/index_map.h"
 
 #define CONTEXT_LINES 3
 #define TAB_WIDTH 8

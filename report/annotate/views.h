@@ -1,7 +1,7 @@
 /* The two views of an annotated function, and the columns that they share. */
 #pragma once
 
-#include "report/format.h"
+#include "report/formats/format.h"
 
 #define ANNOTATE_HEADINGS "self%|self|total|"
 

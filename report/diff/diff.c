@@ -4,7 +4,7 @@
 
 #include "report/diff/name_groups.h"
 #include "report/diff/rows.h"
-#include "report/units.h"
+#include "report/text/units.h"
 
 #define NEEDS_COUNTS "--fail-above needs whole call counts, but "
 

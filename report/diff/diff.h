@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "report/format.h"
+#include "report/formats/format.h"
 
 struct diff;
 

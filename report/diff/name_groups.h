@@ -2,8 +2,8 @@
  * those that either build has folded into one, since that build cannot tell their calls apart. */
 #pragma once
 
-#include "report/index_map.h"
-#include "report/profile.h"
+#include "base/index_map.h"
+#include "report/profile/profile.h"
 
 struct name_groups {
     struct index_map names;

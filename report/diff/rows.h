@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/diff/diff.h"
-#include "report/listing.h"
+#include "report/text/listing.h"
 
 enum {
     BASE,

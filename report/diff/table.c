@@ -3,7 +3,7 @@
 
 #include "report/diff/rows.h"
 #include "report/sections/sections.h"
-#include "report/units.h"
+#include "report/text/units.h"
 
 /* Sample counts are about Poisson, so two differ by chance by the root of their sum. At three such
  * deviations, one function in 370 that did not change is taken for one that did. */

@@ -1,10 +1,10 @@
 /* The callgrind format, for KCachegrind and callgrind_annotate. */
 #include <inttypes.h>
 
+#include "base/index_map.h"
 #include "base/text.h"
-#include "report/format.h"
+#include "report/formats/format.h"
 #include "report/formats/line_costs.h"
-#include "report/index_map.h"
 
 #define UNKNOWN "???"
 

@@ -2,11 +2,11 @@
  * "X" event would be shorter, but readers add its duration in floating point, and then drop a call
  * that ends on the same nanosecond as its caller. */
 #include "base/clock.h"
-#include "report/events.h"
-#include "report/format.h"
+#include "base/index_map.h"
+#include "report/formats/format.h"
 #include "report/formats/json_text.h"
-#include "report/index_map.h"
-#include "report/stream.h"
+#include "report/output/stream.h"
+#include "report/profile/events.h"
 
 #define FIRST_SPARE_PID (1 << 22) /* The kernel's are all below. */
 #define MAX_TIME_TEXT (STREAM_MAX_DIGITS + sizeof ".000")

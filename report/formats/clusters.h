@@ -2,7 +2,7 @@
  * likeliest caller, and the densest clusters first. */
 #pragma once
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 /* Reorders `functions`, which are distinct indices into the profile's. */
 void clusters_order(const struct profile *profile, uint32_t *functions, size_t count);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "report/stream.h"
+#include "report/output/stream.h"
 
 #define READY_LEVELS 256
 

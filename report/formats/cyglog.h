@@ -1,8 +1,8 @@
 /* CygProfiler's text log: a line for each entry and exit of one process. */
 #pragma once
 
-#include "report/events.h"
-#include "report/format.h"
+#include "report/formats/format.h"
+#include "report/profile/events.h"
 
 /* Writes the busiest process. Once past `max_lines`, closes the open calls, and sets `cut`. */
 MUST_CHECK struct error *cyglog_write(const struct profile *profile, uint64_t max_lines,

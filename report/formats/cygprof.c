@@ -1,9 +1,9 @@
 /* The raw stream of Mozilla's reorder tools: a word for each event, which is the function's address
  * on entry and the call site on exit. */
 #include "base/memory.h"
-#include "report/events.h"
-#include "report/format.h"
-#include "report/stream.h"
+#include "report/formats/format.h"
+#include "report/output/stream.h"
+#include "report/profile/events.h"
 
 struct arc_words {
     uint64_t entry, exit;

@@ -1,7 +1,7 @@
 /* Folded stacks, for flamegraph.pl and speedscope: "main;parse;next 12", one line for each path. */
 #include "base/clock.h"
-#include "report/format.h"
-#include "report/stream.h"
+#include "report/formats/format.h"
+#include "report/output/stream.h"
 
 struct folding {
     const struct profile *profile;
@@ -66,14 +66,14 @@ static void put_tree(const struct profile *profile, const struct call_tree *tree
 
 struct error *format_folded(const struct profile *profile, const struct view *view, FILE *out)
 {
-    struct tree_request request = {
+    struct tree_options options = {
         .weight = view->weight,
         .reverse = view->reverse,
         .max_nodes = TREE_DEFAULT_NODES + (uint32_t)profile->frames.count,
         .progress = view->progress,
     };
     CLEANUP(call_tree_free) struct call_tree tree;
-    TRY(call_tree_build(profile, &request, &tree));
+    TRY(call_tree_build(profile, &options, &tree));
     put_tree(profile, &tree, view->depth, out);
     return NULL;
 }

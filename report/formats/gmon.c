@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/sort.h"
-#include "report/format.h"
+#include "report/formats/format.h"
 #include "report/formats/modules.h"
 
 #define BIN_BYTES 2 /* The finest that gprof reads. */

@@ -1,12 +1,12 @@
 /* Allocation sites, ranked, with the columns of HPROF's heap=sites. */
 #include <inttypes.h>
 
+#include "base/index_map.h"
 #include "base/text.h"
-#include "report/format.h"
-#include "report/index_map.h"
-#include "report/listing.h"
+#include "report/formats/format.h"
 #include "report/sections/sections.h"
-#include "report/units.h"
+#include "report/text/listing.h"
+#include "report/text/units.h"
 
 #define USUAL_DEPTH 4
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "report/format.h"
+#include "report/formats/format.h"
 #include "report/formats/modules.h"
-#include "report/listing.h"
 #include "report/sections/sections.h"
-#include "report/units.h"
+#include "report/text/listing.h"
+#include "report/text/units.h"
 
 /* Unless the user sets a size, bins are the smallest that leave no more rows than this. */
 #define USUAL_ROWS 32

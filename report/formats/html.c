@@ -1,7 +1,7 @@
 /* One page that works offline: report/page/, with the profile in it as JSON. */
 #include <inttypes.h>
 
-#include "report/format.h"
+#include "report/formats/format.h"
 #include "report/formats/json_text.h"
 #include "report/sections/sections.h"
 
@@ -195,12 +195,12 @@ static struct error *put_trees(const struct page *page, const struct view *view)
         bool wanted = weight != WEIGHT_SAMPLES || page->profile->time_source == TIME_TIMESTAMPS;
         if (weight != view->weight && !(wanted && weight_is_measured(page->profile, weight)))
             continue;
-        struct tree_request request = {.weight = weight,
+        struct tree_options options = {.weight = weight,
                                        .max_nodes =
                                            REPLAYED_NODES + (uint32_t)page->profile->frames.count,
                                        .progress = view->progress};
         CLEANUP(call_tree_free) struct call_tree tree;
-        TRY(call_tree_build(page->profile, &request, &tree));
+        TRY(call_tree_build(page->profile, &options, &tree));
         (void)fputs(separator, page->out);
         put_tree(page, &tree);
         separator = ",";

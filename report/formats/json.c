@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <json.h>
 
+#include "base/index_map.h"
 #include "base/text.h"
-#include "report/index_map.h"
-#include "report/listing.h"
+#include "report/text/listing.h"
 #include "symbols/demangle.h"
 
 #define JSON_VERSION 1

@@ -1,8 +1,8 @@
 #include "report/formats/line_costs.h"
 
+#include "base/index_map.h"
 #include "base/memory.h"
-#include "report/call_tree.h"
-#include "report/index_map.h"
+#include "report/profile/call_tree.h"
 
 struct builder {
     const struct profile *profile;
@@ -147,7 +147,7 @@ static struct error *add_inclusive_calls(struct builder *builder, struct progres
     size_t function_count = builder->profile->functions.count;
     CLEANUP(call_tree_free) struct call_tree tree;
     TRY(call_tree_build(builder->profile,
-                        &(struct tree_request){.weight = WEIGHT_CALLS, .progress = progress},
+                        &(struct tree_options){.weight = WEIGHT_CALLS, .progress = progress},
                         &tree));
     array_each(node, &tree.nodes)
         if (node->depth > 1 && node->function < function_count)

@@ -2,8 +2,8 @@
  * what the calls from that line cost in all. */
 #pragma once
 
-#include "report/profile.h"
-#include "report/progress.h"
+#include "report/output/progress.h"
+#include "report/profile/profile.h"
 
 enum cost {
     COST_NS,

@@ -1,7 +1,7 @@
 /* What --module chooses, for the formats that describe the code of one file. */
 #pragma once
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 /* Whether the glob matches the module's path, or the last part of it. */
 bool module_matches(const struct profile_module *module, const char *glob);

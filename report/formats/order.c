@@ -1,9 +1,9 @@
 /* The functions of one module that ran, in the order in which a linker should lay them out. */
 #include "base/text.h"
-#include "report/events.h"
-#include "report/format.h"
 #include "report/formats/clusters.h"
+#include "report/formats/format.h"
 #include "report/formats/modules.h"
+#include "report/profile/events.h"
 
 struct ordering {
     bool *waiting; /* By function: it is to be listed, and is not yet. */

@@ -1,9 +1,9 @@
 /* pprof's format, with one sample type for each thing that was measured. */
 #include "base/clock.h"
+#include "base/index_map.h"
 #include "base/memory.h"
-#include "report/format.h"
+#include "report/formats/format.h"
 #include "report/formats/pprof_file.h"
-#include "report/index_map.h"
 
 enum column {
     COLUMN_CALLS,
@@ -221,7 +221,7 @@ static struct error *put_tree(struct pprof *pprof, enum column column, enum weig
     if (!pprof->measured[column])
         return NULL;
     CLEANUP(call_tree_free) struct call_tree tree;
-    TRY(call_tree_build(profile, &(struct tree_request){.weight = weight, .progress = progress},
+    TRY(call_tree_build(profile, &(struct tree_options){.weight = weight, .progress = progress},
                         &tree));
     array_each(node, &tree.nodes) {
         if (node->function == TREE_OTHER)

@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "base/array.h"
+#include "base/index_map.h"
 #include "base/text.h"
-#include "report/index_map.h"
 
 #define BLOCK_SIZE ((size_t)64 * 1024)
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)

@@ -2,11 +2,11 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "report/folding.h"
-#include "report/format.h"
-#include "report/names.h"
-#include "report/stream.h"
-#include "report/units.h"
+#include "report/formats/format.h"
+#include "report/formats/trace_folding.h"
+#include "report/output/stream.h"
+#include "report/text/short_names.h"
+#include "report/text/units.h"
 
 #define INDENT_STEP 2
 #define TIME_WIDTH 8

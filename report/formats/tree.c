@@ -1,7 +1,7 @@
 /* Call paths as an indented tree. */
-#include "report/listing.h"
 #include "report/sections/sections.h"
-#include "report/units.h"
+#include "report/text/listing.h"
+#include "report/text/units.h"
 
 /* Unless --top says how many rows to show, lighter paths than this are left out. */
 #define LEAST_SHARE 1000
@@ -116,9 +116,9 @@ static void tell_of_overflow(const struct call_tree *tree, const struct view *vi
 struct error *format_tree(const struct profile *profile, const struct view *view, FILE *out)
 {
     CLEANUP(call_tree_free) struct call_tree tree;
-    struct tree_request request = {
+    struct tree_options options = {
         .weight = view->weight, .reverse = view->reverse, .progress = view->progress};
-    TRY(call_tree_build(profile, &request, &tree));
+    TRY(call_tree_build(profile, &options, &tree));
     section_run(profile, &view->style, out);
     section_warnings(profile, &view->style, 0, out);
     if (tree.weight == WEIGHT_TIME)

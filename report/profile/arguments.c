@@ -1,6 +1,6 @@
 #include "report/profile/arguments.h"
 
-#include "report/arena.h"
+#include "base/pool.h"
 
 /* A command line is its words with spaces between, so the program is the first word, unless the
  * executable's path shows that a space is part of its name. */
@@ -23,7 +23,7 @@ static const char *program_of(struct profile *profile, const char *command, uint
 {
     AUTO_FREE char *program = memory_string(command);
     program[program_length(profile, command, executable)] = '\0';
-    return arena_string(profile->strings, program);
+    return pool_string(profile->strings, program);
 }
 
 /* One command line can be the start of another, so the longest that fits is the one quoted. */
@@ -46,7 +46,7 @@ static const char *without_arguments(struct profile *profile, const char *text)
             (size_t)(start - text) + program_length(profile, quoted->command, quoted->executable);
         AUTO_FREE char *shorter =
             memory_format("%.*s%s", (int)kept, text, start + strlen(quoted->command));
-        text = arena_string(profile->strings, shorter);
+        text = pool_string(profile->strings, shorter);
     }
     return text;
 }

@@ -1,7 +1,7 @@
 #include "report/profile/completeness.h"
 
 #include "base/memory.h"
-#include "report/units.h"
+#include "report/text/units.h"
 
 bool completeness_note_tells_of_loss(const char *text)
 {

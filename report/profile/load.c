@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "report/arena.h"
+#include "base/pool.h"
 #include "report/profile/completeness.h"
 #include "report/profile/unfinished.h"
 #include "report/recording/tables.pb-c.h"
@@ -305,27 +305,27 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(notes, add_note);
 }
 
-static void *unpack_alloc(void *arena, size_t size)
+static void *unpack_alloc(void *pool, size_t size)
 {
-    return arena_alloc(arena, size);
+    return pool_alloc(pool, size);
 }
 
-static void unpack_free(void *arena, void *block)
+static void unpack_free(void *pool, void *block)
 {
-    (void)arena;
+    (void)pool;
     (void)block;
 }
 
 static void unpack_tables(struct load *load, const byte_array *message)
 {
-    struct obstack *arena = arena_new();
+    struct obstack *pool = pool_new();
     const Stored__Tables *tables = stored__tables__unpack(
-        &(ProtobufCAllocator){unpack_alloc, unpack_free, arena}, message->count, message->items);
+        &(ProtobufCAllocator){unpack_alloc, unpack_free, pool}, message->count, message->items);
     if (tables)
         add_tables(load, tables);
     else
         load->invalid = true;
-    arena_free(arena);
+    pool_free(pool);
 }
 
 static struct error *read_chunks(struct load *load, struct recording_reader *reader)

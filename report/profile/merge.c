@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/pool.h"
 #include "base/text.h"
-#include "report/arena.h"
 #include "symbols/demangle.h"
 
 const char *merge_text(struct merge *merge, const char *text)
@@ -12,7 +12,7 @@ const char *merge_text(struct merge *merge, const char *text)
         return NULL;
     size_t index = index_map_text(&merge->texts, text) - 1;
     if (index == merge->kept_texts.count)
-        array_push(&merge->kept_texts, arena_string(merge->profile->strings, text));
+        array_push(&merge->kept_texts, pool_string(merge->profile->strings, text));
     return merge->kept_texts.items[index];
 }
 
@@ -57,18 +57,18 @@ static void name_function(struct profile *profile, struct profile_function *func
     AUTO_FREE char *label = text_printable(title ?: name);
     function->name = function->symbol && !strcmp(name, function->symbol)
                          ? function->symbol
-                         : arena_string(profile->strings, name);
-    function->title = title ? arena_string(profile->strings, title) : function->name;
+                         : pool_string(profile->strings, name);
+    function->title = title ? pool_string(profile->strings, title) : function->name;
     function->label =
-        strcmp(label, function->title) ? arena_string(profile->strings, label) : function->title;
+        strcmp(label, function->title) ? pool_string(profile->strings, label) : function->title;
 }
 
 static void keep_aliases(struct profile *profile, struct profile_function *function,
                          const struct function_record *record)
 {
-    const char **aliases = arena_alloc(profile->strings, record->alias_count * sizeof *aliases);
+    const char **aliases = pool_alloc(profile->strings, record->alias_count * sizeof *aliases);
     for (size_t i = 0; i < record->alias_count; i++)
-        aliases[i] = arena_string(profile->strings, record->aliases[i]);
+        aliases[i] = pool_string(profile->strings, record->aliases[i]);
     function->aliases = aliases;
     function->alias_count = record->alias_count;
 }
@@ -84,7 +84,7 @@ uint32_t merge_function(struct merge *merge, const struct function_record *recor
             .module = record->module,
             .address = record->address,
             .size = record->size,
-            .symbol = record->symbol ? arena_string(profile->strings, record->symbol) : NULL,
+            .symbol = record->symbol ? pool_string(profile->strings, record->symbol) : NULL,
         };
         if (record->symbol && record->alias_count)
             keep_aliases(profile, &function, record);

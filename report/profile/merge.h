@@ -2,8 +2,8 @@
  * becomes one entry. Every index here is the profile's. */
 #pragma once
 
-#include "report/index_map.h"
-#include "report/profile.h"
+#include "base/index_map.h"
+#include "report/profile/profile.h"
 
 #define NOTE_DIFFERENT_OPTIONS                                                                     \
     "The recordings were made with different options, so each figure covers only those that "      \

@@ -1,7 +1,7 @@
 #include "report/profile/totals.h"
 
+#include "base/index_map.h"
 #include "base/memory.h"
-#include "report/index_map.h"
 
 static uint32_t edge_between(struct profile *profile, struct index_map *edges, uint32_t caller,
                              uint32_t callee)

@@ -2,7 +2,7 @@
  * edge, location, frame, thread and process. */
 #pragma once
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 /* `time_source` must be set. */
 void profile_compute_totals(struct profile *profile);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "report/events.h"
+#include "report/profile/events.h"
 
 struct arc_sum {
     uint64_t calls, self_ns, total_ns;

@@ -3,7 +3,7 @@
  * calls of all. Its events have them. */
 #pragma once
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 /* Replays the profile's last recording, whose threads start at `first_thread`, and adds its calls
  * and times to the arcs. Returns false, and changes nothing, if the events are damaged. */

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/output/stream.h"
 #include "report/resolve/log_reader.h"
 #include "report/resolve/survey.h"
-#include "report/stream.h"
 #include "symbols/demangle.h"
 
 #define CALL_BITS 13

@@ -1,6 +1,6 @@
 #include "report/sections/sections.h"
 
-#include "report/listing.h"
+#include "report/text/listing.h"
 
 /* On a narrower page, the names need the room more than these columns do. */
 #define WIDE_PAGE 100

@@ -1,6 +1,6 @@
 #include "report/sections/sections.h"
 
-#include "report/listing.h"
+#include "report/text/listing.h"
 
 #define EDGE_INDENT 4
 #define RULE "------------------------------------------------------------------------"

@@ -1,9 +1,9 @@
 #include "report/sections/sections.h"
 
+#include "base/index_map.h"
 #include "base/text.h"
-#include "report/index_map.h"
-#include "report/listing.h"
-#include "report/units.h"
+#include "report/text/listing.h"
+#include "report/text/units.h"
 
 /* The sites that share their innermost call. */
 struct place {

@@ -1,7 +1,7 @@
 #include "report/sections/sections.h"
 
 #include "base/text.h"
-#include "report/units.h"
+#include "report/text/units.h"
 
 #define COMMAND_WIDTH 200
 #define FEW_SAMPLES 100

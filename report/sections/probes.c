@@ -2,10 +2,10 @@
 
 #include <sys/param.h>
 
+#include "base/index_map.h"
 #include "base/text.h"
-#include "report/index_map.h"
-#include "report/listing.h"
-#include "report/units.h"
+#include "report/text/listing.h"
+#include "report/text/units.h"
 
 #define REASONS_SHOWN 2
 

@@ -2,7 +2,7 @@
  * has nothing for it. `top` is the most rows to show, or 0 for all. */
 #pragma once
 
-#include "report/format.h"
+#include "report/formats/format.h"
 
 /* What ran, how it ended, and the totals. */
 void section_run(const struct profile *profile, const struct style *style, FILE *out);

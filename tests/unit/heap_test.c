@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "launcher/heap/heap.h"
-#include "report/profile.h"
+#include "report/profile/profile.h"
 #include "tests/unit/run_tests.h"
 
 #define ADDRESSES 50000

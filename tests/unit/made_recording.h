@@ -1,7 +1,7 @@
 /* Recordings made through the writer, with no program behind them. */
 #pragma once
 
-#include "report/format.h"
+#include "report/formats/format.h"
 #include "report/recording/writer.h"
 
 #define MADE_FUNCTIONS 6

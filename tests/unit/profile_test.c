@@ -109,11 +109,11 @@ START_TEST(a_folded_trace_loses_no_call)
 }
 END_TEST
 
-static void assert_tree(const struct profile *profile, struct tree_request request,
+static void assert_tree(const struct profile *profile, struct tree_options options,
                         const char *expected)
 {
     struct call_tree tree;
-    ck_assert_ptr_null(call_tree_build(profile, &request, &tree));
+    ck_assert_ptr_null(call_tree_build(profile, &options, &tree));
     char brief[256] = "", *at = brief;
     array_each(node, &tree.nodes)
         at += sprintf(at, "%u%s%s=%d ", node->depth, tree_node_label(profile, node),
@@ -129,13 +129,13 @@ START_TEST(a_tree_folds_recursion_and_keeps_its_total_when_capped)
     made.run.timed = true;
     made_events(&made, 0, "abab)c)))d))");
     struct profile *profile = made_finish(&made);
-    assert_tree(profile, (struct tree_request){.weight = WEIGHT_CALLS},
+    assert_tree(profile, (struct tree_options){.weight = WEIGHT_CALLS},
                 "0[all]=6 1a*=6 2b=2 2c=1 2d=1 ");
-    assert_tree(profile, (struct tree_request){.weight = WEIGHT_TIME},
+    assert_tree(profile, (struct tree_options){.weight = WEIGHT_TIME},
                 "0[all]=11 1a*=11 2b=3 2c=1 2d=1 ");
-    assert_tree(profile, (struct tree_request){.weight = WEIGHT_CALLS, .max_nodes = 3},
+    assert_tree(profile, (struct tree_options){.weight = WEIGHT_CALLS, .max_nodes = 3},
                 "0[all]=6 1a*=6 2b=2 2[other]=2 ");
-    assert_tree(profile, (struct tree_request){.weight = WEIGHT_CALLS, .reverse = true},
+    assert_tree(profile, (struct tree_options){.weight = WEIGHT_CALLS, .reverse = true},
                 "0[all]=6 1a*=2 1b=2 2a*=2 1c=1 2a*=1 1d=1 2a*=1 ");
     profile_free(profile);
 }

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "report/events.h"
+#include "report/profile/events.h"
 #include "report/recording/chunk_writer.h"
 #include "report/recording/packing.h"
 #include "report/recording/reader.h"

@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "report/names.h"
-#include "report/units.h"
+#include "report/text/short_names.h"
+#include "report/text/units.h"
 #include "symbols/demangle.h"
 #include "tests/unit/random_code.h"
 #include "tests/unit/run_tests.h"

@@ -1,0 +1,28 @@
+/* cygreport's command line. */
+#pragma once
+
+#include "report/formats/format.h"
+
+struct report_options {
+    bool help, version;
+    const struct format *format;
+    struct view view;
+    struct profile_filter filter;
+    const char *output; /* NULL: standard output. */
+    bool no_pager, command_lines;
+    const char *annotate;
+    ARRAY(const char *) diff_bases;
+    bool has_limit;
+    double limit_percent; /* Of --fail-above. */
+    char **recordings;    /* Ends with NULL. */
+};
+
+/* The options points into argv. It must be freed even on failure. */
+MUST_CHECK struct error *report_options_parse(int argc, char **argv,
+                                              struct report_options *options);
+void report_options_free(struct report_options *options);
+
+/* Whether what it asks for holds programs' arguments. */
+bool report_options_shows_arguments(const struct report_options *options);
+
+void report_options_print_help(FILE *out);

@@ -1,0 +1,27 @@
+/* The three files of a run, and the summary. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "report/output/text_logs.h"
+#include "report/recording/writer.h"
+
+struct outputs;
+
+/* Creates `folder` if it is missing, and checks that files can be made in it. */
+MUST_CHECK struct error *outputs_open(const char *folder, struct outputs **out);
+
+/* Starts the recording of `pid`, overwriting nothing. */
+MUST_CHECK struct error *outputs_start(struct outputs *outputs, pid_t pid,
+                                       struct recording_writer **writer);
+
+/* For the launcher to fill in. */
+struct text_logs *outputs_text_logs(struct outputs *outputs);
+
+/* Reads the finished recording and writes the report, and the cyglog or the text logs. Prints the
+ * summary on `summary`, unless that is NULL. */
+MUST_CHECK struct error *outputs_finish(struct outputs *outputs, FILE *summary);
+
+/* Removes the recording if outputs_finish was not called. */
+void outputs_close(struct outputs *outputs);

@@ -1,0 +1,272 @@
+/* The profile: one or more recordings, merged and summed. Every format is written from this.
+ * Tables refer to each other by index, and every index has been checked. Strings are untrusted
+ * bytes, and never NULL unless it says so; only `label` is safe to print as it is. */
+#pragma once
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "report/recording/records.h"
+#include "symbols/naming.h"
+
+struct profile_module {
+    const char *path;
+    const char *name;         /* The last part of the path. */
+    const char *build_id;     /* Or NULL. */
+    const char *line_problem; /* Why its debug information could not be read, or NULL. */
+    bool anonymous;
+    bool selected; /* False if only unselected processes have it. */
+    link_addr code_start, code_end;
+    uint64_t code_offset; /* Of `code_start` in the file. */
+    uint32_t coverage[COVERAGE_COUNT];
+};
+
+#define REASON_NEVER_PLANTED "its process never got probes"
+
+struct profile_function {
+    uint32_t module; /* NO_INDEX only for a placeholder. */
+    link_addr address;
+    uint64_t size;
+    const char *symbol;         /* Mangled, or NULL. */
+    const char *name;           /* Demangled, or module+0xADDRESS. */
+    const char *title;          /* `name` with those of its aliases: "apples or pears". */
+    const char *label;          /* `title`, printable. */
+    const char *const *aliases; /* Its other symbols. */
+    size_t alias_count;
+    enum coverage coverage;
+    const char *reason; /* Why it is not fully probed, or NULL. */
+    bool placeholder;   /* "[module]" or "[unknown]": all code there that is in no function. */
+    bool seen;          /* Called, sampled or on a heap stack. Reports list only these. */
+    bool focused;       /* Matches --focus. True for all if there is none. */
+    bool count_only;    /* Its probe tells of calls but not of returns, as in Go, so it has no
+                           timestamps. */
+    bool time_is_bound; /* Timed, but an exit has no probe, so a call ends at the next event. */
+    bool has_calls, has_time, has_extremes; /* Where false, the figures are unknown, not zero. */
+    uint64_t calls;
+    uint64_t self_samples, total_samples;
+    uint64_t self_ns, total_ns; /* From the profile's time source. Recursion counts once. */
+    uint64_t min_ns, max_ns;
+};
+
+/* Calls from one call site to one function. */
+struct profile_arc {
+    uint32_t caller; /* A function, NO_INDEX for none, or CALLER_UNKNOWN. */
+    uint32_t callee;
+    uint32_t site_module; /* NO_INDEX: `site` is a run-time address, or 0 if unknown. */
+    link_addr site;       /* The return address. */
+    uint64_t calls;       /* May be 0: filtered out, or only resumed. */
+    /* With timestamps. The callee's self_ns and total_ns are the sums of these. */
+    uint64_t self_ns, total_ns;
+};
+
+/* All that is known of one function calling another: its arcs, and its place in sampled stacks. */
+struct profile_edge {
+    uint32_t caller, callee; /* As in an arc. */
+    uint64_t calls;          /* 0 if only samples saw it. */
+    uint64_t samples, ns;    /* While it was on the stack, however many times. */
+    /* The part where the callee was not also further up. Over the edges into a function, these add
+     * up to its totals. With timestamps, `ns` is no more than this either. */
+    uint64_t outer_samples, outer_ns;
+};
+
+/* One level of a source position. */
+struct profile_line {
+    const char *inlined; /* The inlined function's name, demangled; NULL at the last level. */
+    const char *inlined_symbol;
+    const char *file; /* Empty if unknown. */
+    uint32_t line;
+};
+
+/* One instruction that is on some stack. */
+struct profile_location {
+    uint32_t module;                 /* NO_INDEX: `address` is a run-time address. */
+    uint32_t function;               /* Always one, if need be a placeholder. */
+    link_addr address;               /* For a caller, the return address less one. */
+    uint32_t first_line, line_count; /* In `lines`, innermost first. None if unknown. */
+    uint64_t self_samples, self_ns;
+    uint64_t total_samples; /* With those of its callees. */
+};
+
+/* A node in the tree of sampled stacks and heap stacks. */
+struct profile_frame {
+    uint32_t parent; /* A lower index, or NO_INDEX. */
+    uint32_t location;
+    uint32_t function;              /* Its location's. */
+    uint64_t self_samples, self_ns; /* Of the stacks that end here. */
+    uint64_t total_samples, total_ns;
+};
+
+/* The samples of one thread with one stack. The profiler's own are not among them. */
+struct profile_sample {
+    uint32_t thread, frame;
+    uint64_t count, ns;
+    bool truncated;
+    const char *waits_in; /* A system call, or NULL. */
+};
+
+struct profile_mapping {
+    uint32_t module;
+    target_addr bias;
+    bool unprobed;
+};
+
+struct profile_process {
+    uint32_t recording;
+    pid_t pid, parent_pid;
+    uint32_t executable; /* A module, or NO_INDEX. */
+    const char *command;
+    ARRAY(struct profile_mapping) mappings;
+    bool selected; /* It passes --pid and --thread. If not, it adds to no figure. */
+    uint64_t calls, samples, ns;
+};
+
+struct profile_thread {
+    uint32_t process;
+    tid_t tid;
+    const char *name;
+    bool selected;
+    uint64_t calls, samples, ns;
+    bool has_calls;               /* False if its process had no probes. */
+    uint64_t open_until_ticks;    /* Calls that its events leave open lasted at least until then. */
+    ARRAY(uint64_t) event_chunks; /* File offsets, for report/profile/events.h. */
+};
+
+struct heap_figures {
+    uint64_t allocations, bytes, live_objects, live_bytes;
+    uint64_t peak_bytes; /* At the peak of the one process that had most. */
+};
+
+/* One allocating stack, over all processes. */
+struct profile_heap_site {
+    uint32_t frame; /* The innermost, or NO_INDEX if the stack is unknown. */
+    struct heap_figures figures;
+};
+
+/* Whether the counts hold every call that the run was meant to count. */
+enum completeness {
+    COUNTS_NONE, /* It had no probes. */
+    COUNTS_COMPLETE,
+    COUNTS_UNCERTAIN, /* An old recording that cannot show it. */
+    COUNTS_INCOMPLETE,
+};
+
+typedef ARRAY(const char *) text_list;
+
+struct profile_recording {
+    const char *path;
+    struct run_record run;
+    const char *partial; /* Why it is not whole, or NULL. */
+    bool cut; /* It lacks its end: the file is cut off, damaged or still being written. */
+    enum completeness counts;
+    const char *incomplete_because; /* A sentence, or NULL. */
+    ARRAY(uint32_t) arcs;           /* The profile's arc for each of its own. */
+};
+
+enum time_source {
+    TIME_NONE,
+    TIME_SAMPLES,
+    TIME_TIMESTAMPS
+};
+
+struct profile {
+    ARRAY(struct profile_recording) recordings;
+    ARRAY(struct profile_module) modules;
+    ARRAY(struct profile_function) functions;
+    ARRAY(struct profile_arc) arcs;
+    ARRAY(struct profile_edge) edges; /* By caller, then callee. */
+    ARRAY(struct profile_location) locations;
+    ARRAY(struct profile_line) lines;
+    ARRAY(struct profile_frame) frames;
+    ARRAY(struct profile_sample) samples;
+    ARRAY(struct profile_process) processes;
+    ARRAY(struct profile_thread) threads;
+    ARRAY(struct profile_heap_site) heap_sites;
+    text_list notes;
+    text_list incomplete_because; /* Sentences. One that is also a note has the note's address. */
+    enum completeness counts;     /* The worst of the recordings'. */
+
+    /* The first recording's, with the sums of wall_ns and lost_events. A merge has no exit status,
+     * and is `probed` or `heap` if any part is. */
+    struct run_record run;
+    enum time_source
+        time_source; /* Samples also in a timed run whose timestamps miss most of it. */
+    bool sampled, partial, has_focus;
+    bool has_heap; /* Asked for, an allocator was found, and none was missed. */
+    bool allocator_missed;
+    uint64_t calls;
+    uint64_t sample_count, sampled_ns; /* The sums over `samples`. */
+    uint64_t truncated_samples;
+    uint64_t overhead_samples, overhead_ns; /* In the probes. No other figure includes them. */
+    uint64_t total_ns;                      /* The sum of all functions' self_ns. */
+    uint32_t coverage[COVERAGE_COUNT];      /* Over the modules of the selected processes. */
+    struct heap_figures heap;
+
+    struct obstack *strings;
+};
+
+/* Which part of the recordings counts. Zeros and NULL choose everything. */
+struct profile_filter {
+    pid_t pid;
+    tid_t tid;
+    const char *focus; /* A glob over names and symbols. It only sets `focused`. */
+};
+
+/* Reads no events. Fails if a filter matches nothing, or the kinds of time differ. */
+MUST_CHECK struct error *profile_load(const char *const *paths, size_t path_count,
+                                      const struct profile_filter *filter, struct profile **out);
+
+/* Accepts NULL. */
+void profile_free(struct profile *profile);
+
+/* The selected process with most calls, then most samples, or NO_INDEX if there is none. */
+uint32_t profile_busiest_process(const struct profile *profile);
+
+/* An address as single-process formats show it: link-time in the executable, run-time elsewhere.
+ * `module` may be NO_INDEX. */
+uint64_t profile_process_address(const struct profile_process *process, uint32_t module,
+                                 link_addr address);
+
+/* By any of the names of symbols/naming.h. */
+bool profile_function_matches(const struct profile_function *function, const char *glob);
+
+/* What its times come from, in words, or NULL if it has none. Only equal kinds compare. */
+const char *profile_time_kind(const struct profile *profile);
+
+/* Whether the time between a caller and a callee is known. That of a call to itself is not: it is
+ * part of the call further up. */
+static inline bool edge_has_time(const struct profile_edge *edge)
+{
+    return edge->ns && edge->caller != edge->callee;
+}
+
+/* Nanoseconds per tick of a timed run, with 32 bits of fraction. */
+static inline uint64_t tick_scale(const struct run_record *run)
+{
+    return (NS_PER_S << 32) / run->tick_hz;
+}
+
+static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
+{
+    return (uint64_t)((unsigned __int128)ticks * scale >> 32);
+}
+
+/* Of counts by enum coverage, how many functions have a probe, and how many were asked for. */
+static inline uint64_t coverage_probed(const uint32_t *counts)
+{
+    return (uint64_t)counts[COVERAGE_JUMP] + counts[COVERAGE_ENTRY_ONLY] +
+           counts[COVERAGE_BREAKPOINT];
+}
+
+static inline uint64_t coverage_in_scope(const uint32_t *counts)
+{
+    return coverage_probed(counts) + counts[COVERAGE_SKIPPED];
+}
+
+static inline void heap_figures_add(struct heap_figures *sum, const struct heap_figures *more)
+{
+    sum->allocations += more->allocations;
+    sum->bytes += more->bytes;
+    sum->live_objects += more->live_objects;
+    sum->live_bytes += more->live_bytes;
+    sum->peak_bytes += more->peak_bytes;
+}

@@ -1,0 +1,128 @@
+#include "report/text/listing.h"
+
+#include "base/text.h"
+#include "report/text/units.h"
+
+struct ordering {
+    const struct profile_function *functions;
+    enum sort_key key;
+};
+
+static uint64_t sort_value(const struct profile_function *function, enum sort_key key)
+{
+    switch (key) {
+    case SORT_SELF:
+        return function->self_ns;
+    case SORT_TOTAL:
+        return function->total_ns;
+    case SORT_MAX:
+        return function->max_ns;
+    default:
+        return function->calls;
+    }
+}
+
+static int compare_functions(const void *left, const void *right, void *context)
+{
+    const struct ordering *ordering = context;
+    const struct profile_function *a = &ordering->functions[*(const uint32_t *)left];
+    const struct profile_function *b = &ordering->functions[*(const uint32_t *)right];
+    const enum sort_key keys[] = {ordering->key, SORT_CALLS, SORT_TOTAL};
+    for (size_t i = 0; i < COUNT_OF(keys) && ordering->key != SORT_NAME; i++)
+        if (sort_value(a, keys[i]) != sort_value(b, keys[i]))
+            return COMPARE(sort_value(b, keys[i]), sort_value(a, keys[i]));
+    int order = strcmp(a->label, b->label);
+    return order ? order : COMPARE(a, b);
+}
+
+static char **tag_modules(const struct profile *profile)
+{
+    char **tags = memory_alloc(profile->modules.count, sizeof *tags);
+    uint32_t busiest = profile_busiest_process(profile);
+    for (uint32_t i = 0; i < profile->modules.count; i++) {
+        if (busiest != NO_INDEX && profile->processes.items[busiest].executable == i)
+            continue;
+        AUTO_FREE char *name = text_printable(profile->modules.items[i].name);
+        tags[i] = memory_format(*name == '[' ? "%s" : "[%s]", name);
+    }
+    return tags;
+}
+
+struct listing listing_new(const struct profile *profile)
+{
+    return (struct listing){.profile = profile,
+                            .shows_time = profile->total_ns != 0,
+                            .shows_calls = profile->run.probed,
+                            .module_tags = tag_modules(profile)};
+}
+
+void listing_rank(struct listing *listing, const struct view *view, enum sort_key usual_key)
+{
+    const struct profile *profile = listing->profile;
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        if (profile->functions.items[i].seen && profile->functions.items[i].focused)
+            array_push(&listing->functions, i);
+    struct ordering ordering = {profile->functions.items,
+                                view->sort && view->sort <= SORT_MAX ? view->sort : usual_key};
+    if (listing->functions.count)
+        qsort_r(listing->functions.items, listing->functions.count, sizeof(uint32_t),
+                compare_functions, &ordering);
+    size_t shown = rows_shown(listing->functions.count, view->top);
+    listing->left_out = listing->functions.count - shown;
+    listing->functions.count = shown;
+}
+
+void listing_free(struct listing *listing)
+{
+    for (size_t i = 0; i < listing->profile->modules.count; i++)
+        free(listing->module_tags[i]);
+    free(listing->module_tags);
+    array_free(&listing->functions);
+}
+
+const char *listing_tag(const struct listing *listing, uint32_t function)
+{
+    if (function >= listing->profile->functions.count)
+        return NULL;
+    /* A function with no symbol has its module in its name. */
+    const struct profile_function *named = &listing->profile->functions.items[function];
+    return named->symbol ? listing->module_tags[named->module] : NULL;
+}
+
+void listing_function(const struct listing *listing, struct table *table, enum tone tone,
+                      uint32_t index)
+{
+    const struct profile_function *function = &listing->profile->functions.items[index];
+    const char *tag = listing_tag(listing, index);
+    AUTO_FREE char *bounded =
+        function->time_is_bound ? memory_format("(at most)%s%s", tag ? " " : "", tag ?: "") : NULL;
+    table_name(table, tone, 0, function->label, bounded ?: tag);
+}
+
+void listing_share(const struct listing *listing, struct table *table, bool known, uint64_t ns)
+{
+    uint64_t whole = listing->profile->total_ns;
+    if (listing->shows_time)
+        table_figure(table, tone_of_share(ns, whole),
+                     known ? units_share(ns, whole).text : UNITS_UNKNOWN);
+}
+
+void listing_time(const struct listing *listing, struct table *table, bool known, uint64_t ns)
+{
+    if (listing->shows_time)
+        table_figure(table, TONE_PLAIN, known ? units_time(ns).text : UNITS_UNKNOWN);
+}
+
+void listing_calls(const struct listing *listing, struct table *table, bool known, uint64_t calls)
+{
+    if (listing->shows_calls)
+        table_figure(table, TONE_PLAIN, known ? units_count(calls).text : UNITS_UNKNOWN);
+}
+
+void listing_more(struct table *table, size_t left_out, const char *advice)
+{
+    if (!left_out)
+        return;
+    AUTO_FREE char *line = memory_format("and %s more", units_count(left_out).text);
+    table_name(table, TONE_FAINT, 0, line, advice);
+}

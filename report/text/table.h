@@ -1,0 +1,45 @@
+/* Aligned columns for people to read, no wider than the page. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/array.h"
+#include "report/text/style.h"
+
+#define TABLE_MAX_COLUMNS 12
+
+struct table_cell {
+    size_t text; /* An offset in the table's `text`. */
+    unsigned width;
+    enum tone tone;
+};
+
+struct table_row {
+    unsigned columns, indent;
+};
+
+/* Rows of figures, aligned right, that each end in a name. */
+struct table {
+    struct style style;
+    bool
+        cuts_ends; /* The names are lines of code, which lose their end rather than their middle. */
+    unsigned columns; /* Of figures in the current row. */
+    unsigned widths[TABLE_MAX_COLUMNS];
+    ARRAY(struct table_cell) cells;
+    ARRAY(struct table_row) rows;
+    ARRAY(char) text;
+};
+
+/* All text must be printable already. Start with `struct table table = {.style = style};`. */
+void table_figure(struct table *table, enum tone tone, const char *text);
+
+/* Ends the row. A name that does not fit is shortened. `suffix` may be NULL, and follows if there
+ * is room. A row with no figures is a line of its own. */
+void table_name(struct table *table, enum tone tone, unsigned indent, const char *name,
+                const char *suffix);
+
+/* A row of headings, separated by '|'. The last is over the names. */
+void table_headings(struct table *table, const char *headings);
+
+/* Prints the rows and frees them. */
+void table_print(struct table *table, FILE *out);
