@@ -11,6 +11,24 @@ load hazards
         profile_unchanged -f main -- ./memory_limits $call
         assert_status 0
     done
+    profile -l 'libc.so*' -f main ./memory_limits setrlimit
+    [[ $stderr != *'matched nothing'* ]]
+}
+
+@test "stacks go through a stripped musl, and its unnamed code gets no neighbour's name" {
+    COMPILER=musl-gcc compile split sampling/split.c
+    for scene in signal kernel threads; do
+        profile -S ./split $scene 100
+        assert_json '.samples > 0 and .truncated_samples <= 1 + .samples * 0.02'
+        [[ $scene != kernel ]] || assert_json '[named("memset")] == []'
+    done
+}
+
+@test "a name in the middle of a function does not cut it short" {
+    compile program systems/inner_name.c
+    profile_unchanged -- ./program
+    assert_arc outer leaf 1
+    bounded cyglaunch --list ./program | grep 'jump *outer'
 }
 
 @test "a program with its own copy of the loader's state has its libraries probed" {
