@@ -45,6 +45,20 @@ code_has_changed() {
     [[ $(code_sum) != "$PLAIN_CODE" ]]
 }
 
+@test "each call that can block ends as it does untraced" {
+    compile blocking calls/blocking.c
+
+    # These two cannot be finished in a way that would survive a killed cyglaunch.
+    local except='^(ready|recv_low_water|read_vmin_vtime)'
+    bounded "${USER_PREFIX[@]}" ./blocking plain >untraced
+    start sh -c 'echo ready $$; read -r _; exec ./blocking plain'
+    attach_in_background -q
+    echo >&7
+    wait "$TARGET_JOB"
+    wait "$LAUNCHER_JOB"
+    diff <(grep -Ev "$except" untraced) <(grep -Ev "$except" target.out)
+}
+
 @test "a write that is blocked partway at a detach comes out whole" {
     detach_midway write
 }

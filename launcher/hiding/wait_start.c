@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "launcher/hiding/call_rules.h"
 #include "launcher/sampling/sampler.h"
+#include "launcher/target/procfs.h"
 
 /* NTP may slew the monotonic clock by a part in 2000, and does not slew the scheduler's. */
 #define DRIFT_PARTS 1000
@@ -13,6 +14,13 @@
 static int64_t last_run_ns(const struct activity *activity)
 {
     return (int64_t)(activity_last_run(activity) * NS_PER_MS);
+}
+
+/* How often the thread has blocked or stopped. Being preempted does not count. */
+static uint64_t count_sleeps(const struct thread *thread)
+{
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    return procfs_field(status, "voluntary_ctxt_switches", 10, 0);
 }
 
 /* Each core's clock stands still during interrupts, and while a hypervisor runs something else. The
@@ -48,10 +56,9 @@ struct wait_start wait_start_before_attach(struct thread *thread)
     static bool measured, known;
     static int64_t lag;
 
-    uint64_t arrivals = activity_cpu_use(&thread->activity).arrivals;
+    uint64_t sleeps = count_sleeps(thread);
     struct blocked_call call;
-    if (!arrivals || !activity_blocked_call(&thread->activity, &call) ||
-        !call_rule_for(call.number))
+    if (!sleeps || !activity_blocked_call(&thread->activity, &call) || !call_rule_for(call.number))
         return (struct wait_start){0};
     int64_t last_run = last_run_ns(&thread->activity);
     if (last_run && !measured)
@@ -60,14 +67,13 @@ struct wait_start wait_start_before_attach(struct thread *thread)
     int64_t start = last_run + lag, now = (int64_t)clock_now_ns();
     if (!last_run || !known || start <= 0 || start >= now)
         return (struct wait_start){0};
-    return (struct wait_start){(uint64_t)(start + (now - start) / DRIFT_PARTS), arrivals};
+    return (struct wait_start){(uint64_t)(start + (now - start) / DRIFT_PARTS), sleeps};
 }
 
 uint64_t wait_start_at_stop(struct thread *thread, struct wait_start before_attach)
 {
-    /* It is the same wait only if the thread has woken just once since, for this stop. */
-    if (before_attach.ns &&
-        activity_cpu_use(&thread->activity).arrivals <= before_attach.arrivals + 1)
+    /* It is the same wait only if the thread has not slept since, but for this stop. */
+    if (before_attach.ns && count_sleeps(thread) <= before_attach.sleeps + 1)
         return before_attach.ns;
     return sampler_blocked_since(thread);
 }

@@ -6,8 +6,8 @@
 
 /* What was seen of a thread before anything woke it. */
 struct wait_start {
-    uint64_t ns;       /* On the monotonic clock. 0 if it is not known. */
-    uint64_t arrivals; /* As in struct cpu_use. */
+    uint64_t ns;     /* On the monotonic clock. 0 if it is not known. */
+    uint64_t sleeps; /* How often it had blocked by then. */
 };
 
 /* For a thread that has just been seized, and may have been blocked for any length of time. */

@@ -47,7 +47,7 @@ static const struct timespec limit = {.tv_nsec = WAIT_MS * 1000000L};
 static const struct timeval limit_us = {.tv_usec = WAIT_MS * 1000L};
 
 static pthread_t caller;
-static _Atomic bool finished;
+static _Atomic bool started, finished;
 static int object = -1, source = -1; /* What else a case needs. */
 static int word;
 static sigset_t awaited;
@@ -727,9 +727,21 @@ static const struct call_case {
     long (*call)(void);
 } cases[] = {CASES(ROW)};
 
+/* The caller is the leader, whose state this file shows. */
+static bool caller_is_asleep(void)
+{
+    char text[512] = "";
+    int file = open("/proc/self/stat", O_RDONLY);
+    CHECK(read(file, text, sizeof text - 1) > 0);
+    close(file);
+    return strstr(text, ") S ") || strstr(text, ") D ");
+}
+
 static void *be_peer(void *argument)
 {
     const struct call_case *test = argument;
+    while (!finished && !(started && caller_is_asleep()))
+        usleep(1000);
     do
         disturb();
     while (!test->peer && !finished);
@@ -767,6 +779,7 @@ static void run(const struct call_case *test, const char *mode, char *line, size
         forbid(SYS_write, SECCOMP_RET_KILL_PROCESS);
     }
     double start = seconds();
+    started = true;
     long result = test->call();
     int error = result < 0 ? errno : 0;
 
