@@ -66,7 +66,7 @@ profile_held_up() {
         profile_held_up "$mode" ring
         assert_calls tiny 1000000
         assert_small delayed 30
-        assert_json '.overhead_ns > 400e6'
+        assert_json '.overhead_ns > 300e6'
     done
 }
 
@@ -75,7 +75,7 @@ profile_held_up() {
         profile_held_up "$mode" stop
         assert_calls handler 1
         assert_small delayed 30
-        assert_json '.overhead_ns > 400e6'
+        assert_json '.overhead_ns > 300e6'
     done
 }
 

@@ -23,7 +23,7 @@ shares() {
 # is_precise POINTS: over the runs so far, each share has a standard error of at most a fifth of that.
 is_precise() {
     jq -es --argjson points "$1" 'length as $n | transpose | all((add / $n) as $mean
-        | map(pow(. - $mean; 2)) | add / ($n - 1) / $n | sqrt <= $points / 5)' shares >/dev/null
+        | map(pow(. - $mean; 2)) | add / ($n - 1) / $n | sqrt <= $points / 5)' shares.jsonl >/dev/null
 }
 
 # [POINTS=3] [MIN_RUNS=2] assert_split [OPTION]... PROGRAM [ARG]...
@@ -33,19 +33,19 @@ is_precise() {
 # run is dropped, and how many there are does not depend on whether the mean is right.
 assert_split() {
     local points=${POINTS:-3}
-    rm -rf runs shares
+    rm -rf runs shares.jsonl
     mkdir runs
     for ((RUNS = 1; ; RUNS++)); do
         profile "$@"
         assert_status 0
-        shares >>shares
+        shares >>shares.jsonl
         mv out/cygdata.* "runs/$RUNS"
         ((RUNS < ${MIN_RUNS:-2})) || ! is_precise "$points" || break
-        ((RUNS < 200)) || fail 'the shares do not settle:' "$(<shares)"
+        ((RUNS < 200)) || fail 'the shares do not settle:' "$(<shares.jsonl)"
     done
     load_profile runs/*
     shares | jq -e --argjson points "$points" '[., [60, 30, 10]] | transpose
-        | all(.[0] - .[1] | fabs <= $points)' >/dev/null || fail "shares: $(shares), from" "$(<shares)"
+        | all(.[0] - .[1] | fabs <= $points)' >/dev/null || fail "shares: $(shares), from" "$(<shares.jsonl)"
 }
 
 # assert_total NAME MS: the function has that much time in each run, less what falls after its last sample.
