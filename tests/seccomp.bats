@@ -6,8 +6,9 @@ load attach
 without_filter_count=(env LD_PRELOAD=./other_kernel.so MISSING_FIELD=Seccomp_filters)
 
 need_to_read_filters() {
-    ((EUID == 0)) && grep -q '^Seccomp:.0' /proc/self/status && unshare -m true ||
+    if ((EUID)) || ! grep -q '^Seccomp:.0' /proc/self/status || ! unshare -m true; then
         skip 'only root with no filter of its own can read a filter'
+    fi
     USER_PREFIX=()
 }
 
