@@ -2,15 +2,15 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "launcher/attach/attach.h"
-#include "launcher/clock_source.h"
-#include "launcher/dispatch.h"
+#include "launcher/control/attach.h"
+#include "launcher/control/dispatch.h"
+#include "launcher/control/rescue.h"
+#include "launcher/control/session.h"
+#include "launcher/host/clock_source.h"
 #include "launcher/modules/list.h"
-#include "launcher/program.h"
-#include "launcher/rescue.h"
-#include "launcher/session.h"
-#include "launcher/spawn.h"
 #include "launcher/target/procfs.h"
+#include "launcher/target/program.h"
+#include "launcher/target/spawn.h"
 #include "report/output/run_files.h"
 
 static void close_outputs(struct outputs **outputs)
@@ -74,8 +74,9 @@ static struct error *launch(struct options *options, const char *path, int *exit
     struct error *error = record_and_report(&session, outputs);
     if (!error && !session.run.has_exit_status)
         standard_error_close(&session.standard_error);
-    int status = session.run.has_exit_status ? session.run.exit_status
-                                             : relay_until_exit(&session.relay, &session.signals);
+    int status = session.run.has_exit_status
+                     ? session.run.exit_status
+                     : forwarding_until_exit(&session.forwarding, &session.signals);
     *exit_status = error ? EXIT_LAUNCHER_FAILED : status;
     return error;
 }

@@ -1,5 +1,5 @@
 # The system calls that the kernel's headers know, as SYSCALL(name) lines.
-$(BUILD)/launcher/sampling/syscall_names.o $(BUILD)/tidy/launcher/sampling/syscall_names.c.ok: $(BUILD)/launcher/syscalls.inc
+$(BUILD)/launcher/features/sampling/syscall_names.o $(BUILD)/tidy/launcher/features/sampling/syscall_names.c.ok: $(BUILD)/launcher/syscalls.inc
 
 $(BUILD)/launcher/syscalls.inc: | $(BUILD)/packages-found
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/remote_call.h"
-#include "launcher/heap/allocators.h"
+#include "launcher/features/heap/allocators.h"
 
 struct module;
 struct modules;

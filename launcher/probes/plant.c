@@ -2,14 +2,14 @@
 
 #include <link.h>
 
-#include "launcher/attach/in_progress.h"
-#include "launcher/attach/journal.h"
-#include "launcher/heap/heap.h"
-#include "launcher/hiding/hot_patching.h"
-#include "launcher/log_switch.h"
+#include "launcher/features/heap/heap.h"
+#include "launcher/features/text_logs/log_switch.h"
+#include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
+#include "launcher/probes/hot_patching.h"
+#include "launcher/probes/in_progress.h"
+#include "launcher/probes/journal.h"
 #include "launcher/probes/patch.h"
-#include "launcher/probes/target_memory.h"
 #include "launcher/probes/unreadable.h"
 
 static void note_samples_only(struct tracer *tracer, const char *what, struct error *why,
@@ -93,7 +93,7 @@ static struct error *ensure_arena(struct tracer *tracer, struct injection *injec
     tracer_each_in(thread, tracer, space)
         if (!space->probed && !injection->at_exec && tracer_finds_ring_register_taken(thread))
             return error_new("it uses the segment register that probes need");
-    return space->arena ? NULL : target_map_arena(injection, &tracer->drain.arenas);
+    return space->arena ? NULL : added_memory_map_arena(injection, &tracer->drain.arenas);
 }
 
 static struct error *place(struct tracer *tracer, struct injection *injection)
@@ -106,19 +106,20 @@ static struct error *place(struct tracer *tracer, struct injection *injection)
         struct planting planting = {mapping->module,
                                     .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
         bool is_library = planting.module != space->executable;
-        struct error *error = planting.placed.plan
-                                  ? target_find_stub_room(injection, &planting.placed, is_library)
-                                  : NULL;
+        struct error *error =
+            planting.placed.plan
+                ? added_memory_find_stub_room(injection, &planting.placed, is_library)
+                : NULL;
         if (error && injection->state == INJECTION_LOST)
             return error;
         if (error)
             give_up(tracer, &planting, error);
         array_insert_by(&space->plantings, placed.bias, planting);
     }
-    struct error *error = target_confirm(injection);
+    struct error *error = added_memory_confirm(injection);
     if (error && injection->at_exec) {
         space->plantings.count = 0;
-        target_unmap_all(injection);
+        added_memory_unmap_all(injection);
     }
     return error;
 }

@@ -1,7 +1,7 @@
 /* Keeps a process's probes in step with the modules that it maps. */
 #pragma once
 
-#include "launcher/tracer.h"
+#include "launcher/control/tracer.h"
 
 /* At a thread's exec stop: maps the arena, and probes the executable and its loader. */
 void plant_at_exec(struct tracer *tracer, struct thread *thread);

@@ -2,13 +2,13 @@
 
 #include <sys/ptrace.h>
 
-#include "launcher/hiding/delivery.h"
-#include "launcher/hiding/restart.h"
+#include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
-#include "launcher/probes/lost.h"
+#include "launcher/probes/lost_probes.h"
 #include "launcher/probes/patch.h"
+#include "launcher/probes/signal_delivery.h"
 #include "launcher/probes/stub_set.h"
-#include "launcher/probes/target_memory.h"
+#include "launcher/restart/restart.h"
 
 /* A stub stays valid when its site is restored, but an island does not. */
 static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
@@ -102,7 +102,7 @@ void withdraw_memory(struct thread *any)
     INJECTION(injection, any, false);
 
     if (!any->process->space->probed)
-        target_unmap_all(&injection);
+        added_memory_unmap_all(&injection);
 }
 
 void withdraw_thread(struct tracer *tracer, struct thread *thread)

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "launcher/tracer.h"
+#include "launcher/control/tracer.h"
 
 /* Restores the code and the threads. The stubs stay, ready to be used again. */
 void withdraw_probes(struct tracer *tracer, struct thread *any);

@@ -1,5 +1,5 @@
 /* What the ids and addresses in events stand for. Each answer is kept in the track's table. */
-#include "launcher/heap/frame_tree.h"
+#include "launcher/features/heap/frame_tree.h"
 #include "launcher/replay/track.h"
 
 struct arc {

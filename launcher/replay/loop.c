@@ -1,7 +1,7 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the calls, returns and tail calls that it has seen before, and hands on the rest. */
 #include "arch/cache.h"
-#include "launcher/heap/requests.h"
+#include "launcher/features/heap/requests.h"
 #include "launcher/replay/hooks.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

@@ -5,7 +5,7 @@
 
 #include "arch/ticks.h"
 #include "base/memory.h"
-#include "launcher/heap/requests.h"
+#include "launcher/features/heap/requests.h"
 
 #define TOKENS_PER_BATCH 65536
 #define MAX_TIME_SIZE 10

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "base/kernel.h"
-#include "launcher/attach/journal.h"
+#include "launcher/probes/journal.h"
 
 /* Only pages that are written to take memory. */
 #define PREFERRED_SIZE (UINT64_C(1) << 30)

@@ -27,7 +27,7 @@ struct ring {
     uint32_t turn_left; /* Segments until another ring has its turn. */
     struct ring *prev, *next;
 
-    /* For turns.c. */
+    /* For throttle.c. */
     struct ring *lender; /* Holds this ring's own memory while it has a larger one. */
     uint64_t heard_ns, turn_began_ns;
     bool makes_way; /* Its thread is to be held at its next stop. */

@@ -4,13 +4,13 @@
 
 #include "base/clock.h"
 #include "base/kernel.h"
-#include "launcher/heap/heap.h"
-#include "launcher/hiding/rivals.h"
+#include "launcher/features/heap/heap.h"
+#include "launcher/modules/mapped_module.h"
+#include "launcher/modules/moved_text.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/rings/arena.h"
-#include "launcher/target/mapped_module.h"
-#include "launcher/target/moved_text.h"
 #include "launcher/target/procfs.h"
+#include "launcher/transparency/other_tracers.h"
 
 static struct space *create(struct modules *modules, tid_t tid)
 {
@@ -151,7 +151,7 @@ static struct mapping describe(struct space *space, const struct map *map, tid_t
 {
     struct mapping mapping = {.start = map->start, .end = map->end, .inode = map->inode};
     struct module *module = mapped_module_open(space, map, tid);
-    space->has_rival |= module && rivals_include_library(basename(module->path));
+    space->has_rival |= module && other_tracers_include_library(basename(module->path));
     size_t count = 0;
     const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
     for (; count-- && !mapping.module; segment++)

@@ -70,7 +70,7 @@ static tid_t find_stopped_thread(const struct space_memory *memory)
 {
     array_each(thread, &memory->threads) {
         enum thread_state state = (*thread)->state;
-        if (state == THREAD_STOPPED || state == THREAD_HELD || state == THREAD_PARKED)
+        if (state == THREAD_STOPPED || state == THREAD_HELD || state == THREAD_IN_ALL_STOP)
             return (*thread)->tid;
     }
     return 0;

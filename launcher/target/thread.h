@@ -30,13 +30,13 @@ struct process {
 };
 
 enum thread_state {
-    THREAD_STOPPED,   /* In a ptrace stop that is being handled. */
-    THREAD_RUNNING,   /* Resumed. It may be blocked in the kernel. */
-    THREAD_HELD,      /* Kept stopped until its ring has room. */
-    THREAD_PARKED,    /* Kept stopped while its address space is changed. */
-    THREAD_LISTENING, /* In a group stop. */
-    THREAD_NEWBORN,   /* Known from its parent's event; its own first stop is yet to come. */
-    THREAD_EXITING,   /* Past its exit stop. It will not stop again. */
+    THREAD_STOPPED,     /* In a ptrace stop that is being handled. */
+    THREAD_RUNNING,     /* Resumed. It may be blocked in the kernel. */
+    THREAD_HELD,        /* Kept stopped until its ring has room. */
+    THREAD_IN_ALL_STOP, /* Kept stopped while its address space is changed. */
+    THREAD_LISTENING,   /* In a group stop. */
+    THREAD_NEWBORN,     /* Known from its parent's event; its own first stop is yet to come. */
+    THREAD_EXITING,     /* Past its exit stop. It will not stop again. */
 };
 
 /* A signal on its way to the program, or a handler that has not returned. */

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 
 #include "base/cursor.h"
-#include "launcher/heap/frame_tree.h"
-#include "launcher/heap/heap.h"
+#include "launcher/features/heap/frame_tree.h"
+#include "launcher/features/heap/heap.h"
+#include "launcher/features/sampling/sampler.h"
 #include "launcher/replay/replay.h"
-#include "launcher/sampling/sampler.h"
 
 #define STACK UINT64_C(0x7ffc00001000)
 

@@ -2,8 +2,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "launcher/sampling/backtrace.h"
-#include "launcher/sampling/recursion.h"
+#include "launcher/features/sampling/recursion.h"
+#include "launcher/stacks/backtrace.h"
 #include "tests/unit/run_tests.h"
 
 #define MAX_STEPS 30000

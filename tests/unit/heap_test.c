@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "launcher/heap/heap.h"
+#include "launcher/features/heap/heap.h"
 #include "report/profile/profile.h"
 #include "tests/unit/run_tests.h"
 

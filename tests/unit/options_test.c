@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "launcher/options.h"
+#include "launcher/control/options.h"
 #include "tests/unit/run_tests.h"
 
 #define WORDS(...) ((char *[]){"cyglaunch", __VA_ARGS__, NULL})

@@ -1,0 +1,198 @@
+#include "launcher/control/options.h"
+
+#include <limits.h>
+
+#include "base/clock.h"
+#include "base/command_line.h"
+
+/* A prime, so that samples do not fall into step with periodic work. */
+#define DEFAULT_SAMPLE_HZ 997
+/* A sample stops its thread for some 20 microseconds; faster than this, it would hardly run. */
+#define MAX_SAMPLE_HZ 10000
+#define MAX_DURATION_NS (NS_PER_S * 3600 * 24 * 365)
+
+enum {
+    OPTION_WALL = LONG_OPTION_KEY,
+    OPTION_HEAP,
+    OPTION_BREAKPOINTS,
+    OPTION_LIST,
+    OPTION_PAUSED,
+    OPTION_NO_CHILDREN,
+    OPTION_WAIT_ALL,
+};
+
+static const struct command_option option_table[] = {
+    {'t', "times", NULL, "also timestamp each entry and exit"},
+    {'S', "sample-only", NULL, "plant no function probes"},
+    {'F', "frequency", "HZ",
+     "samples a second per running thread; 997 by default, and 0 turns sampling off"},
+    {OPTION_WALL, "wall", NULL, "sample blocked threads too"},
+    {OPTION_HEAP, "heap", NULL, "also record allocation sites"},
+    {'f', "function", "GLOB", "probe only these functions; repeatable"},
+    {'x', "exclude", "GLOB", "never probe these functions; repeatable"},
+    {'l', "library", "GLOB", "also probe these system libraries; repeatable"},
+    {OPTION_BREAKPOINTS, "breakpoints", "[=all]",
+     "plant breakpoints where no jump fits, or at all sites; far slower"},
+    {OPTION_LIST, "list", NULL, "do not run: list how each function would be probed"},
+    {'p', "pid", "PID", "attach to a running process; Ctrl-C detaches"},
+    {'d', "duration", "TIME", "stop and detach after TIME: 2, 1.5s, 200ms, 3m, 1h"},
+    {OPTION_PAUSED, "paused", NULL, "start with recording off; SIGUSR1 switches it"},
+    {OPTION_NO_CHILDREN, "no-children", NULL, "do not follow child processes"},
+    {OPTION_WAIT_ALL, "wait-all", NULL, "wait for children that outlive the program"},
+    {'o', "output", "DIR", "write the files here, not in the current folder"},
+    {'q', "quiet", NULL, "print errors only"},
+    {'h', "help", NULL, "print this help"},
+    {'V', "version", NULL, "print the version"},
+};
+
+static const struct command_line command = {
+    .program = "cyglaunch",
+    .introduction = "Usage: cyglaunch [OPTION]... [--] PROGRAM [ARG]...\n"
+                    "       cyglaunch [OPTION]... -p PID\n"
+                    "Record a program's exact calls, and sample where its time goes.\n",
+    .epilogue = "Writes cygdata.PID (the recording, for cygreport), cygreport.PID.txt (the flat\n"
+                "profile and call graph) and cyglog.PID (the call trace).\n"
+                "Exits with the program's status, 128+N for signal N, 127 if the program is not\n"
+                "found, 126 if it cannot run, and 125 if cyglaunch itself fails.\n"
+                "See cyglaunch(1).\n",
+    .options = option_table,
+    .option_count = COUNT_OF(option_table),
+    .operand_ends_options = true,
+};
+
+static struct error *parse_duration(const char *text, uint64_t *out)
+{
+    static const struct {
+        const char *suffix;
+        uint64_t ns;
+    } units[] = {{"", NS_PER_S},
+                 {"ms", NS_PER_MS},
+                 {"s", NS_PER_S},
+                 {"m", 60 * NS_PER_S},
+                 {"h", 3600 * NS_PER_S}};
+
+    char *suffix;
+    double number = strtod(text, &suffix);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double ns = number * (double)units[i].ns;
+        if (strcasecmp(suffix, units[i].suffix) == 0 && ns >= 1 && ns <= (double)MAX_DURATION_NS) {
+            *out = (uint64_t)ns;
+            return NULL;
+        }
+    }
+    return error_new("'%s' is not a time above zero and up to a year, such as 2, 1.5s, 200ms or 3m",
+                     text);
+}
+
+static struct error *add_glob(glob_list *globs, const char *pattern)
+{
+    if (!*pattern)
+        return error_new("the pattern is empty");
+    array_push(globs, (struct glob){.pattern = pattern});
+    return NULL;
+}
+
+static struct error *set_option(void *context, int key, const char *value)
+{
+    struct options *options = context;
+    uint64_t number;
+    switch (key) {
+    case 'F':
+        TRY(command_line_number(value, 0, MAX_SAMPLE_HZ, &number));
+        options->sample_hz = (uint32_t)number;
+        break;
+    case 'p':
+        if (options->pid)
+            return error_new("give one process only; run one cyglaunch for each");
+        TRY(command_line_number(value, 1, INT_MAX, &number));
+        options->pid = (pid_t)number;
+        options->scope.outlives_launcher = true;
+        break;
+    case 'd':
+        return parse_duration(value, &options->duration_ns);
+    case 'f':
+        return add_glob(&options->scope.functions, value);
+    case 'x':
+        return add_glob(&options->scope.excluded, value);
+    case 'l':
+        return add_glob(&options->scope.libraries, value);
+    case 'o':
+        if (!*value)
+            return error_new("the folder's name is empty");
+        options->output = value;
+        break;
+    case OPTION_BREAKPOINTS:
+        if (value && strcasecmp(value, "all") != 0)
+            return error_new("'%s' is not known; use --breakpoints or --breakpoints=all", value);
+        options->scope.breakpoints = value ? BREAKPOINTS_ALL : BREAKPOINTS_WHERE_NEEDED;
+        break;
+    default:
+        options->scope.timed |= key == 't';
+        options->scope.sample_only |= key == 'S';
+        options->scope.heap |= key == OPTION_HEAP;
+        options->wall |= key == OPTION_WALL;
+        options->list |= key == OPTION_LIST;
+        options->paused |= key == OPTION_PAUSED;
+        options->no_children |= key == OPTION_NO_CHILDREN;
+        options->wait_all |= key == OPTION_WAIT_ALL;
+        options->quiet |= key == 'q';
+        options->help |= key == 'h';
+        options->version |= key == 'V';
+    }
+    return NULL;
+}
+
+static struct error *check_combination(const struct options *options)
+{
+    const struct scope *scope = &options->scope;
+    bool no_probes = !scope_plants(scope);
+    const struct {
+        bool applies;
+        const char *message;
+    } mistakes[] = {
+        {!options->pid && !options->argv, "give a program to run, or -p PID; see cyglaunch --help"},
+        {options->pid && options->argv, "give a program to run or -p PID, not both"},
+        {options->list && options->pid, "--list needs a program's file, not -p; try /proc/PID/exe"},
+        {options->list && scope->sample_only, "--list shows probes, but --sample-only plants none"},
+        {scope->sample_only && scope->timed, "--times needs probes, but --sample-only plants none"},
+        {scope->sample_only &&
+             (scope->functions.count || scope->excluded.count || scope->libraries.count),
+         "-f, -x and -l choose probes, but --sample-only plants none; try cygreport --focus"},
+        {no_probes && scope->breakpoints != BREAKPOINTS_NEVER,
+         "--breakpoints are probes, but --sample-only plants none"},
+        {no_probes && !options->sample_hz, "--sample-only with -F 0 would record nothing"},
+        {options->wall && !options->sample_hz, "--wall needs samples, but -F 0 turns them off"},
+        {options->no_children && options->wait_all,
+         "--wait-all waits for children, but --no-children does not follow them"},
+    };
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+        if (mistakes[i].applies)
+            return error_new("%s", mistakes[i].message);
+    return NULL;
+}
+
+struct error *options_parse(int argc, char **argv, struct options *out)
+{
+    *out = (struct options){.sample_hz = DEFAULT_SAMPLE_HZ, .output = "."};
+    char **operands;
+    struct error *error = command_line_parse(&command, argc, argv, set_option, out, &operands);
+    if (!error && !out->help && !out->version) {
+        out->argv = operands[0] ? operands : NULL;
+        error = check_combination(out);
+    }
+    if (error)
+        options_free(out);
+    return error;
+}
+
+void options_print_help(FILE *out)
+{
+    command_line_print_help(&command, out);
+}
+
+void options_free(struct options *options)
+{
+    array_free(&options->scope.functions);
+    array_free(&options->scope.excluded);
+    array_free(&options->scope.libraries);
+}

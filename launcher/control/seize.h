@@ -1,0 +1,17 @@
+/* Seizes everything that runs in the memory of a process that is being attached to. A thread that
+ * was missed would have no ring, and would crash in the first probe that it met. */
+#pragma once
+
+#include "launcher/control/tracer.h"
+
+/* Seizes the process's threads that are not traced yet. Returns whether the traced threads have
+ * changed. */
+bool seize_new_threads(struct tracer *tracer, struct process *process);
+
+/* With the space's known threads parked, so that they can make no more: the same, and also for the
+ * processes that share its memory without being its threads. */
+bool seize_missed(struct tracer *tracer, const struct thread *any);
+
+/* Lets the seized threads that are exiting finish, and marks them as ended. Returns whether there
+ * were any. */
+bool seize_reap_exited(struct tracer *tracer);

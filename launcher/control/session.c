@@ -1,0 +1,372 @@
+#include "launcher/control/session.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sched.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "arch/cache.h"
+#include "arch/calibrate.h"
+#include "arch/ticks.h"
+#include "base/clock.h"
+#include "launcher/control/all_stop.h"
+#include "launcher/control/collect.h"
+#include "launcher/control/dispatch.h"
+#include "launcher/control/status_line.h"
+#include "launcher/features/heap/frame_tree.h"
+#include "launcher/host/bus_error.h"
+
+#define CHECKPOINT_NS NS_PER_S
+
+/* While rings are being read, stops are looked for this often. */
+#define POLL_NS (15 * NS_PER_US)
+
+/* After longer work than this, stops are looked for once more before a nap. */
+#define RECENT_LOOK_NS (100 * NS_PER_US)
+
+void session_block_signals(struct session *session, sigset_t *before)
+{
+    sigemptyset(&session->signals);
+    sigaddset(&session->signals, SIGCHLD);
+    forwarding_add_signals(&session->signals);
+    sigprocmask(SIG_BLOCK, &session->signals, before);
+}
+
+/* The program has been started, so it inherits none of this. */
+static void tune_launcher(struct session *session)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    prctl(PR_SET_TIMERSLACK, 1000);
+    bus_error_read_zeros();
+    cpu_set_t cores;
+    session->pace =
+        pace_start(sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores)
+                                                                   : CPU_SETSIZE);
+}
+
+void session_start(struct session *session, struct options *options,
+                   struct recording_writer *writer, pid_t pid, const char *command)
+{
+    forwarding_start(&session->forwarding, pid, !options->pid);
+    if (!options->pid)
+        standard_error_watch(&session->standard_error);
+    tune_launcher(session);
+    session->options = options;
+
+    struct tracer *tracer = &session->tracer;
+    tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
+    tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
+    tracer->drain.replay = &tracer->replay;
+    tracer->drain.throttle.places = session->pace.core_count - 1;
+    tracer->drain.shares_core = session->pace.core_count == 1;
+    tracer->drain.releases_lines = !tracer->drain.shares_core && cache_has_distant_cores();
+    tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
+    if (options->scope.heap)
+        tracer->replay.heap_frames = frame_tree_create(&tracer->modules, tracer->sampler);
+    tracer->follows_children = !options->no_children;
+    tracer->attached = options->pid != 0;
+    tracer->paused = options->paused;
+    if (options->scope.timed)
+        tracer->replay.probe_cost = calibrate_probe_cost(COST_SHIFT);
+
+    struct utsname system;
+    struct timespec now;
+    uname(&system);
+    clock_gettime(CLOCK_REALTIME, &now);
+    session->run = (struct run_record){.command = memory_string(command),
+                                       .host = memory_string(system.nodename),
+                                       .pid = pid,
+                                       .started_unix_ns = clock_ns_of(now),
+                                       .sample_hz = options->sample_hz,
+                                       .probed = !options->scope.sample_only,
+                                       .timed = options->scope.timed,
+                                       .wall = options->wall,
+                                       .heap = options->scope.heap,
+                                       .attached = tracer->attached};
+    session->started_ns = clock_now_ns();
+    if (options->scope.timed)
+        replay_start_clock(&tracer->replay);
+    if (options->paused)
+        recording_mark_incomplete(writer, "--paused left out the start of the run.");
+    recording_checkpoint(writer, &session->run);
+}
+
+static const struct run_record *update_run(struct session *session)
+{
+    const struct replay *replay = &session->tracer.replay;
+    struct run_record *run = &session->run;
+    run->wall_ns = clock_now_ns() - session->started_ns;
+    run->allocator_found = session->tracer.allocator_found;
+    run->lost_events = replay->lost_events;
+    if (run->timed) {
+        double ticks_per_ns = (double)(ticks_now() - replay->first_tick) / (double)run->wall_ns;
+        run->tick_hz = (uint64_t)(ticks_per_ns * NS_PER_S) >> UNIT_SHIFT;
+        run->probe_cost_ps =
+            (uint64_t)((double)replay->probe_cost * 1000 / ticks_per_ns) >> COST_SHIFT;
+    }
+    return run;
+}
+
+static bool all_threads_stopped(const struct tracer *tracer, const struct process *process)
+{
+    tracer_each_in(thread, tracer, process->space)
+        if (thread->process == process && !thread->group_stopped)
+            return false;
+    return true;
+}
+
+static void detach_all(struct tracer *tracer, const char *why)
+{
+    /* An attach always ends this way, and its recording says so already. */
+    tracer->detaching_because = tracer->attached ? NULL : why;
+    all_stop_set_fates(tracer, SPACE_DETACHED);
+}
+
+static void end_recording(struct session *session, const char *why)
+{
+    session->ending = true;
+    detach_all(&session->tracer, why);
+}
+
+static void switch_recording(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    tracer->paused = !tracer->paused;
+    if (tracer->paused)
+        recording_mark_incomplete(
+            tracer->modules.writer,
+            "SIGUSR1 switched recording off, so part of the run is not counted.");
+    else
+        sampler_resume(tracer->sampler);
+    if (scope_plants(&session->options->scope))
+        all_stop_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
+    session->checkpoint_ns = 0;
+}
+
+static void handle_signal(struct session *session, const siginfo_t *info)
+{
+    int signal = info->si_signo;
+    if (!forwarding_received(&session->forwarding, info, clock_now_ns()))
+        return;
+    if (signal == SIGUSR1)
+        switch_recording(session);
+    else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2 && signal != SIGURG)
+        end_recording(session, "A signal ended the recording while a child still ran.");
+}
+
+/* Once a process is gone, nothing would show that a signal which it sent came from the run. */
+static void handle_pending_signals(struct session *session)
+{
+    sigset_t forwarded = session->signals;
+    sigdelset(&forwarded, SIGCHLD);
+    for (siginfo_t info; sigtimedwait(&forwarded, &info, &(struct timespec){0}) > 0;)
+        handle_signal(session, &info);
+}
+
+static void handle_stop(struct session *session, tid_t tid, struct stop stop)
+{
+    struct tracer *tracer = &session->tracer;
+    const struct thread *thread = tracer_find(tracer, tid);
+    bool stands_in = !tracer->attached && thread && thread->process->pid == session->run.pid;
+    if (stands_in && stop.kind == STOP_SIGNAL)
+        forwarding_restore_info(thread);
+    if (stop.kind == STOP_EXITING)
+        handle_pending_signals(session);
+
+    if (stop.kind == STOP_EXEC)
+        collect_before_slow_work(tracer);
+    dispatch_stop(tracer, tid, stop);
+    if (stop.kind == STOP_EXEC || stop.kind == STOP_CLONE)
+        pace_expect_requests(&session->pace, stop.kind == STOP_EXEC);
+
+    if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, thread->process))
+        forwarding_program_stopped(&session->forwarding, stop.signal);
+    if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status) {
+        session->forwarding.program_ended = session->run.has_exit_status = true;
+        session->run.exit_status = stop.exit_status;
+        if (!session->options->wait_all)
+            detach_all(tracer, "A child that outlived the program was detached; --wait-all records "
+                               "it to its end.");
+    }
+}
+
+/* Waiting for any thread looks at every one, so the one that sent the signal goes first. But the
+ * other stops of an attached process must not wait for their repair. */
+static void handle_stops(struct session *session, tid_t first)
+{
+    struct tracer *tracer = &session->tracer;
+    struct collected next;
+    if (first > 0 && !tracer->attached && collect_stop(tracer, first, &next))
+        handle_stop(session, next.tid, next.stop);
+
+    /* All are collected before any is resumed: the kernel always reports the newest thread first.
+     * Only one that would hide the others is handled at once. */
+    AUTO_ARRAY ARRAY(struct collected) stops = {0};
+    for (size_t left = HASH_COUNT(tracer->threads) + 1; left && collect_stop(tracer, -1, &next);) {
+        if (next.still_reported) {
+            handle_stop(session, next.tid, next.stop);
+            left--;
+        } else {
+            array_push(&stops, next);
+        }
+    }
+    array_each(collected, &stops)
+        handle_stop(session, collected->tid, collected->stop);
+}
+
+/* As sigtimedwait. It also notes how early a stop that it reports can have begun. A stop ends a nap
+ * at once. Without a nap, it may have come at any time since the last look. */
+static int take_signal(struct session *session, siginfo_t *info, uint64_t timeout_ns)
+{
+    uint64_t began_ns = clock_now_ns();
+    bool naps = timeout_ns && began_ns - session->looked_ns < RECENT_LOOK_NS;
+    timeout_ns = naps ? timeout_ns : 0;
+    int signal =
+        sigtimedwait(&session->signals, info, &(struct timespec){.tv_nsec = (long)timeout_ns});
+    bool timed_out = signal < 0 && errno == EAGAIN;
+    uint64_t now_ns = clock_now_ns();
+    if (naps || timed_out)
+        session->looked_ns = MIN(now_ns, began_ns + timeout_ns);
+    session->tracer.delay_costs.unwatched_ns = session->looked_ns;
+    if (signal == SIGCHLD)
+        session->looked_ns = now_ns;
+    return signal;
+}
+
+static void wait_for_news(struct session *session, uint64_t timeout_ns)
+{
+    siginfo_t info;
+    int signal = take_signal(session, &info, timeout_ns);
+    if (signal == SIGCHLD)
+        handle_stops(session, info.si_pid);
+    else if (signal > 0)
+        handle_signal(session, &info);
+}
+
+static bool is_over(const struct session *session)
+{
+    /* A launched program's status is worth the wait, unless the program has been let go. */
+    bool awaited = !session->run.has_exit_status && !session->ending && !session->tracer.attached;
+    for (const struct thread *thread = session->tracer.threads; thread && !awaited;
+         thread = thread->hh.next)
+        awaited = thread->state != THREAD_EXITING ||
+                  (!session->ending && thread->tid == session->run.pid);
+    return !awaited;
+}
+
+static bool shows_status(const struct session *session)
+{
+    return session->tracer.attached && !session->options->quiet && isatty(STDERR_FILENO);
+}
+
+static void checkpoint(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    collect_before_slow_work(tracer);
+    tracer_checkpoint(tracer);
+    recording_checkpoint(tracer->modules.writer, update_run(session));
+    if (shows_status(session))
+        status_line_show(tracer, session->run.wall_ns);
+    session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
+}
+
+/* Does what is due, and returns when the next thing is. */
+static uint64_t keep_time(struct session *session, uint64_t now)
+{
+    struct tracer *tracer = &session->tracer;
+    if (now >= session->checkpoint_ns && !tracer->parking)
+        checkpoint(session);
+
+    /* The duration starts when the probes are in. */
+    if (!session->end_ns && !tracer->parking)
+        session->end_ns = session->options->duration_ns
+                              ? now + MIN(session->options->duration_ns, INT64_MAX)
+                              : UINT64_MAX;
+    if (!session->ending && session->end_ns && now >= session->end_ns)
+        end_recording(session, "--duration ended the recording before the run was over.");
+    if (!session->ending && recording_has_failed(tracer->modules.writer))
+        end_recording(session, NULL); /* The writer records the cause. */
+    all_stop_step(tracer);
+
+    uint64_t due = dispatch_deadlines(tracer, now);
+    if (!session->ending && !tracer->parking)
+        due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
+    uint64_t look = standard_error_tick(&session->standard_error, tracer, now);
+    uint64_t forwarding = forwarding_tick(&session->forwarding, now);
+    uint64_t sample = tracer->paused ? UINT64_MAX : sampler_tick(tracer->sampler, now);
+    return MIN(MIN(due, look), MIN(forwarding, sample));
+}
+
+static void drain_for_a_moment(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    uint64_t now = clock_now_ns(), until = now + POLL_NS;
+    do {
+        struct thread *thread = drain_step(&tracer->drain, now);
+        bool asks = thread && ring_request(thread->ring);
+        if (thread)
+            dispatch_turn_ended(tracer, thread);
+        if (asks)
+            pace_expect_requests(&session->pace, false);
+        while (
+            (thread = throttle_next(&tracer->drain.throttle, !drain_has_work(&tracer->drain), now)))
+            dispatch_turn_begins(tracer, thread);
+    } while (drain_has_work(&tracer->drain) && (now = clock_now_ns()) < until);
+}
+
+static uint64_t choose_nap(struct session *session, uint64_t due)
+{
+    struct tracer *tracer = &session->tracer;
+    if (drain_has_work(&tracer->drain) || is_over(session))
+        return 0;
+
+    uint64_t nap = CHECKPOINT_NS / 2;
+    if (tracer->drain.arenas || tracer->parking)
+        nap = pace_next_nap(&session->pace, tracer->drain.fullest, HASH_COUNT(tracer->threads));
+    if (tracer->drain.throttle.waiting)
+        nap = MIN(nap, THROTTLE_QUIET_NS);
+    tracer->drain.fullest = 0;
+    uint64_t now = clock_now_ns();
+    return MIN(nap, due > now ? due - now : 0);
+}
+
+void session_run(struct session *session)
+{
+    pace_expect_requests(&session->pace, true);
+    session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
+    while (!is_over(session)) {
+        uint64_t due = keep_time(session, clock_now_ns());
+        drain_for_a_moment(session);
+        wait_for_news(session, choose_nap(session, due));
+    }
+    if (shows_status(session))
+        status_line_clear();
+    standard_error_reopen(&session->standard_error);
+}
+
+struct error *session_finish(struct session *session)
+{
+    struct tracer *tracer = &session->tracer;
+    while (tracer->threads)
+        tracer_remove_thread(tracer, tracer->threads);
+    sampler_finish(tracer->sampler);
+    struct error *error = recording_finish(tracer->modules.writer, update_run(session));
+    replay_free(&tracer->replay);
+    modules_free(&tracer->modules);
+    array_free(&tracer->unclaimed);
+    array_free(&tracer->drain.throttle.running);
+    free((char *)session->run.command);
+    free((char *)session->run.host);
+    return error;
+}
+
+void session_end(struct session *session)
+{
+    forwarding_end(&session->forwarding);
+}

@@ -1,0 +1,199 @@
+#include "launcher/control/tracer.h"
+
+#include "arch/ticks.h"
+#include "launcher/features/heap/heap.h"
+#include "launcher/restart/restart.h"
+#include "symbols/log_note.h"
+
+struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
+{
+    struct thread *thread;
+    HASH_FIND(hh, tracer->threads, &tid, sizeof tid, thread);
+    return thread;
+}
+
+static void record_mapping(struct tracer *tracer, const struct process *process,
+                           struct module *module, target_addr bias, bool unprobed)
+{
+    tracer->text_logs->wanted |= log_note_of(module->image).notify != 0;
+    recording_add_mapping(tracer->modules.writer,
+                          &(struct mapping_record){process->record,
+                                                   module_record(&tracer->modules, module), bias,
+                                                   unprobed, module == process->space->executable});
+}
+
+void tracer_record_plantings(struct tracer *tracer, const struct process *process)
+{
+    array_each(planting, &process->space->plantings)
+        if (planting->placed.plan && planting->state == PLANTING_PATCHED &&
+            planting->recorded_for != process->record + 1) {
+            record_mapping(tracer, process, planting->module, planting->placed.bias, false);
+            planting->recorded_for = process->record + 1;
+        }
+}
+
+/* Only by now is it known which modules never got probes, and which of them the recording needs. */
+static void record_other_mappings(struct tracer *tracer, const struct process *process)
+{
+    array_each(mapping, &process->space->mappings) {
+        const struct planting *planting = space_planting_of(process->space, mapping);
+        if (mapping->module && mapping->module->record != NO_INDEX &&
+            !(planting && planting->recorded_for))
+            record_mapping(tracer, process, mapping->module, mapping->bias,
+                           mapping->module->plan.plan != NULL);
+    }
+}
+
+struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t parent_pid,
+                                   struct space *space, const char *command)
+{
+    struct process *process = NEW(struct process);
+    process->pid = pid;
+    process->parent_pid = parent_pid;
+    process->attached = tracer->attached;
+    process->space = space;
+    process->command = memory_string(command);
+    uint32_t executable =
+        space->executable ? module_record(&tracer->modules, space->executable) : NO_INDEX;
+    process->record = recording_add_process(
+        tracer->modules.writer, &(struct process_record){pid, parent_pid, executable, command});
+    tracer_record_plantings(tracer, process);
+    if (tracer->modules.scope->heap && !space->heap)
+        space->heap = heap_create(tracer->modules.writer, process->record);
+    return process;
+}
+
+struct thread *tracer_add_thread(struct tracer *tracer, struct process *process, tid_t tid,
+                                 enum thread_state state)
+{
+    struct thread *thread = NEW(struct thread);
+    thread->tid = tid;
+    thread->process = process;
+    thread->state = state;
+    thread->activity = activity_of(process->pid, tid);
+    delays_start(thread);
+    process->thread_count++;
+    space_memory_add_thread(process->space->memory, thread);
+
+    const char *path = process->space->executable ? process->space->executable->path : "";
+    thread->record = recording_add_thread(
+        tracer->modules.writer, &(struct thread_record){process->record, tid, basename(path)});
+    HASH_ADD(hh, tracer->threads, tid, sizeof tid, thread);
+    sampler_add_thread(tracer->sampler, thread);
+    if (state == THREAD_RUNNING)
+        restart_at_seize(thread);
+    return thread;
+}
+
+static target_addr take_ring(struct tracer *tracer, struct thread *thread, struct arena *arena)
+{
+    if (thread->process->space->fate == SPACE_DETACHED || thread->process->unwanted)
+        return arena_discarding_ring(arena);
+    thread->ring = arena_take_ring(arena, thread, tracer->replay.timed, tracer->drain.shares_core);
+    if (thread->ring)
+        return thread->ring->address;
+    tracer->replay.lost_events++;
+    recording_mark_incomplete(
+        tracer->modules.writer,
+        "The calls of some threads were not recorded: more threads were alive at "
+        "once than there is memory for rings.");
+    return arena_discarding_ring(arena);
+}
+
+/* io_uring's workers run no code of the program, and keep the ring of the thread that made them. */
+bool tracer_finds_ring_register_taken(struct thread *thread)
+{
+    const struct arena *arena = thread->process->space->arena;
+    const struct registers *registers = thread_registers(thread);
+    target_addr ring = registers_ring(registers);
+    return registers_pc(registers) && ring && !(arena && ring - arena->address < arena->size);
+}
+
+bool tracer_yields_ring_register(struct tracer *tracer, struct thread *thread)
+{
+    struct space *space = thread->process->space;
+    /* A program that is done with the register may clear it. */
+    if (!tracer_finds_ring_register_taken(thread) && registers_ring(thread_registers(thread)))
+        return false;
+    if (space->fate != SPACE_DETACHED)
+        space->fate = SPACE_UNPROBED;
+    tracer->parking = true;
+    AUTO_FREE char *why = memory_format(
+        "Counting stopped when %s began to use the segment register that probes need.",
+        space->executable->path);
+    recording_mark_incomplete(tracer->modules.writer, why);
+    return true;
+}
+
+void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack)
+{
+    struct space *space = thread->process->space;
+    if (!space->probed)
+        return;
+    registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
+    if (thread->ring && !thread->track)
+        thread->track = track_create(&tracer->replay, space, thread->record, stack);
+    if (thread->track && tracer->replay.timed)
+        track_follow_thread(thread->track, thread);
+    if (thread->track && thread->process->log)
+        track_mark_log(thread->track, thread->process->log);
+}
+
+void tracer_disconnect(struct tracer *tracer, struct thread *thread)
+{
+    drain_retire(&tracer->drain, thread);
+    bool stands = thread->state == THREAD_STOPPED || thread->state == THREAD_HELD ||
+                  thread->state == THREAD_IN_ALL_STOP;
+    if (thread->track)
+        track_finish(TAKE(thread->track), stands ? thread->stopped_at : ticks_now());
+}
+
+void tracer_end_thread(struct tracer *tracer, struct thread *thread)
+{
+    if (thread->state == THREAD_EXITING)
+        return;
+    sampler_remove_thread(tracer->sampler, thread);
+    struct ring *ring = thread->ring;
+    tracer_disconnect(tracer, thread);
+    if (ring)
+        arena_restore_ring(ring);
+    restart_free(thread);
+    activity_close(&thread->activity);
+    space_memory_remove_thread(thread->process->space->memory, thread);
+    thread->state = THREAD_EXITING;
+}
+
+void tracer_remove_thread(struct tracer *tracer, struct thread *thread)
+{
+    tracer_end_thread(tracer, thread);
+    HASH_DEL(tracer->threads, thread);
+    struct process *process = thread->process;
+    array_free(&thread->handlers);
+    free(thread->storm);
+    free(thread);
+    if (--process->thread_count)
+        return;
+    record_other_mappings(tracer, process);
+    space_release(process->space);
+    free(process->command);
+    free(process);
+}
+
+void tracer_mark_detached(struct tracer *tracer)
+{
+    if (tracer->detaching_because)
+        recording_mark_incomplete(tracer->modules.writer, TAKE(tracer->detaching_because));
+}
+
+void tracer_checkpoint(struct tracer *tracer)
+{
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        drain_thread(&tracer->drain, thread);
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (thread->track)
+            track_checkpoint(thread->track);
+    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
+        if (thread->process->space->heap)
+            heap_checkpoint(thread->process->space->heap);
+    sampler_checkpoint(tracer->sampler);
+}

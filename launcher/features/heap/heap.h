@@ -1,0 +1,47 @@
+/* The heap of one address space: its live blocks, and the figures of each allocation site. */
+#pragma once
+
+#include "launcher/features/heap/live_set.h"
+#include "launcher/replay/table.h"
+#include "report/recording/writer.h"
+
+struct heap;
+
+/* Its figures are recorded under `process`. */
+struct heap *heap_create(struct recording_writer *writer, uint32_t process);
+
+/* Gives a fork child's new heap the blocks of its parent's. They count towards the child's peak,
+ * but only the process that allocated a block reports it as allocated or live. */
+void heap_inherit(struct heap *heap, struct heap *parent);
+
+/* The index of the site whose stack is this frame record. */
+uint32_t heap_site(struct heap *heap, uint32_t frame);
+
+/* For answers that depend on what is mapped where. heap_forget_addresses empties it. */
+struct table *heap_address_cache(struct heap *heap);
+void heap_forget_addresses(struct heap *heap);
+
+void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index);
+void heap_free(struct heap *heap, target_addr address);
+
+/* Takes the block at `address` out of the live set, and leaves it in the figures. It has no address
+ * if none is known there. One of the two calls below must follow. */
+struct block heap_take(struct heap *heap, target_addr address);
+
+/* It was freed. */
+void heap_release(struct heap *heap, struct block block);
+
+/* It was not freed after all. */
+void heap_put_back(struct heap *heap, struct block block);
+
+/* The block turns out to be part of another allocation, so its own never happened. */
+void heap_retract(struct heap *heap, target_addr address);
+
+/* After a time with no probes, any block may have been freed. */
+void heap_forget_blocks(struct heap *heap);
+
+/* Writes the sites that have changed. */
+void heap_checkpoint(struct heap *heap);
+
+/* Writes them, and frees the heap. */
+void heap_finish(struct heap *heap);

@@ -1,0 +1,295 @@
+#include "launcher/features/sampling/sampling.h"
+
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "launcher/features/sampling/syscall_names.h"
+#include "launcher/restart/restart.h"
+#include "launcher/rings/waits.h"
+
+/* A thread rests this long for each frame that was unwound, ten times what that costs, so a very
+ * deep stack is sampled less often. Its samples weigh more. */
+#define REST_PER_FRAME_NS (2 * NS_PER_US)
+
+/* From the moment that a tick takes a core to the moment that it reads the clock. */
+#define TICK_LATENCY_NS (30 * NS_PER_US)
+
+/* A thread that runs on for this long after an interrupt is in a system call. */
+#define LONG_CALL_NS (50 * NS_PER_US)
+
+/* A few of the scheduler's time slices. */
+#define STARVED_NS (8 * NS_PER_MS)
+
+/* Room for what lies above the outermost frame's stack pointer. */
+#define STACK_TOP_MARGIN 64
+
+static void charge(struct sampler *sampler, struct thread_sampling *sampling, uint64_t count,
+                   uint64_t ns)
+{
+    stacks_charge(sampler->stacks, &sampling->place, count, ns);
+    sampler->total_ns += ns;
+    sampler->sample_count += count;
+    sampling->sampled = true;
+}
+
+void sample_delays(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct delay_sums *sums = &sampling->thread->delays.sums;
+    if (sums->wall_ns)
+        stacks_charge(sampler->stacks, &(struct place){.thread = sampling->thread->record}, 0,
+                      sums->wall_ns);
+    sampling->charged_ns += sampler->wall ? sums->wall_ns + sums->doubtful_ns : sums->cpu_ns;
+    *sums = (struct delay_sums){0};
+}
+
+/* One sample cannot tell what a thread did during a long time with no ticks. */
+static void pass_over_unwatched(struct sampler *sampler, struct thread_sampling *sampling,
+                                uint64_t until)
+{
+    if (sampling->unwatched && until > sampling->charged_ns + sampler->period_ns) {
+        sampler->missed_ns += until - sampler->period_ns - sampling->charged_ns;
+        sampling->charged_ns = until - sampler->period_ns;
+    }
+    sampling->unwatched = false;
+}
+
+static void stay_until(struct sampler *sampler, struct thread_sampling *sampling, uint64_t until)
+{
+    pass_over_unwatched(sampler, sampling, until);
+    if (until <= sampling->charged_ns)
+        return;
+    uint64_t ns = until - sampling->charged_ns;
+    sampling->charged_ns = until;
+    sampling->uncounted_ns += ns;
+    charge(sampler, sampling, sampling->uncounted_ns / sampler->period_ns, ns);
+    sampling->uncounted_ns %= sampler->period_ns;
+}
+
+void sample_stay(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
+{
+    stay_until(sampler, sampling, sampler->wall ? now_ns : sampling->seen.ns);
+}
+
+/* The CPU clock lags while a thread runs, so it is worked out from the time of its last resumption.
+ * That is too much if the thread has lost its core since, so its next stop has to confirm it. */
+void sample_stay_in_call(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const struct delays *delays = &sampling->thread->delays;
+    sample_stay(sampler, sampling, sampling->polled_ns);
+    uint64_t began_ns = delays->resumed_ns + (sampling->seen.waited_ns - delays->use.waited_ns);
+    if (!sampler->wall && sampling->seen.arrivals == delays->use.arrivals + 1 &&
+        sampling->polled_ns > began_ns) {
+        sampling->stayed_ns = sampling->polled_ns;
+        sampling->stayed_cpu_ns = delays->use.ns + (sampling->polled_ns - began_ns);
+    }
+}
+
+void sample_confirm_stay(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const struct delays *delays = &sampling->thread->delays;
+    if (!sampling->stayed_ns || delays->resumed_ns < sampling->stayed_ns)
+        return;
+    stay_until(sampler, sampling, MIN(sampling->stayed_cpu_ns, delays->use.ns));
+    sampling->stayed_ns = 0;
+}
+
+/* Returns whether the stack is whole. */
+static bool unwind_copy(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const unwind_frames *frames = &sampler->backtrace.frames;
+    bool whole = backtrace_unwind(&sampler->backtrace);
+    sampling->stack_top =
+        whole && frames->count > 1 ? frames->items[frames->count - 2].cfa + STACK_TOP_MARGIN : 0;
+    sampling->not_before_ns = sampling->polled_ns + frames->count * REST_PER_FRAME_NS;
+    return whole;
+}
+
+static void set_place(struct sampler *sampler, struct thread_sampling *sampling, bool whole,
+                      const char *waits_in)
+{
+    sampling->place = (struct place){
+        .node = stacks_intern(sampler->stacks, sampling->thread, &sampler->backtrace.frames),
+        .waits_in = waits_in,
+        .thread = sampling->thread->record,
+        .truncated = !whole,
+    };
+}
+
+/* A sleep that a stop cut short goes on under another number. The last stop saw the first one. */
+static const char *name_of_wait(const struct thread *thread, long number)
+{
+    long earlier = registers_syscall(&thread->registers);
+    return syscall_name(number == SYS_restart_syscall && earlier >= 0 ? earlier : number);
+}
+
+bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct thread *thread = sampling->thread;
+    struct blocked_call call;
+    if (!activity_blocked_call(&sampling->thread->activity, &call))
+        return false;
+    backtrace_copy_blocked(&sampler->backtrace, thread->process->space, thread->tid, call.pc,
+                           call.sp, sampling->stack_top);
+    bool whole = unwind_copy(sampler, sampling);
+    if (activity_cpu_use(&sampling->thread->activity).arrivals != sampling->seen.arrivals)
+        return true; /* It woke meanwhile. The next poll will see that. */
+    set_place(sampler, sampling, whole, name_of_wait(thread, call.number));
+    sampling->has_place = true;
+    /* /proc does not show the frame pointer, which some code needs. */
+    return whole;
+}
+
+/* The CPU time that a stopped thread has used since the last tick. */
+static uint64_t time_since_tick(const struct thread_sampling *sampling)
+{
+    const struct delays *delays = &sampling->thread->delays;
+    uint64_t from_ns = MAX(sampling->polled_ns, delays->asked_ns) +
+                       (delays->use.waited_ns - sampling->seen.waited_ns);
+    return delays->stopped_ns - MIN(from_ns, delays->stopped_ns);
+}
+
+/* Any stop answers an interrupt. A thread that was on its way to another one shows where the
+ * launcher stops it, unless a system call has kept it. */
+static bool shows_delay(struct thread *thread, enum stop_kind kind)
+{
+    const struct delays *delays = &thread->delays;
+    bool barely_ran = delays->ran_ns < delays->stop_cost_ns * 3 / 2;
+    if (ring_keeps_waiting(thread->ring))
+        return true;
+    if (kind == STOP_INTERRUPT || kind == STOP_GROUP)
+        return barely_ran && !thread->sampling->blocked_ns;
+    if (kind == STOP_SIGNAL)
+        return time_since_tick(thread->sampling) < LONG_CALL_NS;
+    return barely_ran || (kind == STOP_SYSCALL && thread_enters_syscall(thread));
+}
+
+void sampler_capture(struct sampler *sampler, struct thread *thread, enum stop_kind kind)
+{
+    struct thread_sampling *sampling = thread->sampling;
+    if (!sampling || !sampling->requested)
+        return;
+    sampler_digest(sampler);
+    sampling->requested = false;
+    sampler->awake_until_ns = 0;
+    bool delayed = shows_delay(thread, kind);
+    thread->delays.after_sample = kind == STOP_INTERRUPT && !delayed;
+    sample_delays(sampler, sampling);
+    struct registers registers = *thread_registers(thread);
+    if (!registers_pc(&registers))
+        return;
+    struct space *space = thread->process->space;
+    const struct placed_plan *placed = space_stub_at(space, registers_pc(&registers));
+    sampler->capture = (struct capture){
+        .from = sampling,
+        .in_stub = placed && !stub_show_original(placed, &registers),
+        .native = registers_are_native(&registers),
+        .syscall = registers_syscall(&registers),
+        .delayed = delayed,
+        .use = thread->delays.use,
+        .ran_on_ns = time_since_tick(sampling),
+        .at_ns = clock_now_ns(),
+        .stopped_ns = thread->delays.stopped_ns,
+    };
+    if (!sampler->capture.in_stub)
+        backtrace_copy(&sampler->backtrace, space, thread->tid, &registers, sampling->stack_top);
+}
+
+static bool only_waits(long syscall)
+{
+    static const long waits[] = {
+        SYS_futex,           SYS_nanosleep,    SYS_clock_nanosleep, SYS_restart_syscall,
+        SYS_sched_yield,     SYS_poll,         SYS_ppoll,           SYS_select,
+        SYS_pselect6,        SYS_epoll_wait,   SYS_wait4,           SYS_waitid,
+        SYS_epoll_pwait,     SYS_epoll_pwait2, SYS_pause,           SYS_rt_sigsuspend,
+        SYS_rt_sigtimedwait,
+    };
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        if (waits[i] == syscall)
+            return true;
+    return false;
+}
+
+/* A thread that was off its core at the tick shows where it left the core, and that is more often
+ * a system call than its CPU time would have it. A thread that the tick itself preempted is fine.
+ */
+static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampling,
+                    const struct capture *capture)
+{
+    bool moved = capture->use.arrivals != sampling->seen.arrivals;
+    uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
+    bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->requested_ns;
+    if (stale) {
+        /* Where ticks never find the thread on its core, a preemption in its own code must do. */
+        bool starved = capture->use.ns > sampling->charged_ns + sampler->period_ns + STARVED_NS;
+        if (!starved && (capture->syscall >= 0 || !sampling->saw_stale))
+            return false;
+    }
+    if (moved && capture->syscall >= 0) {
+        uint64_t before = sampling->preemptions;
+        if (only_waits(capture->syscall))
+            return false;
+        sampling->preemptions = activity_preemptions(&sampling->thread->activity);
+        if (sampling->preemptions == before)
+            return false; /* It was asleep. */
+    }
+    sampling->saw_stale = stale;
+    return true;
+}
+
+/* A sample weighs the CPU time since the one before. */
+static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sampling,
+                            const struct capture *capture)
+{
+    uint64_t period = sampler->period_ns;
+    pass_over_unwatched(sampler, sampling, capture->use.ns);
+    uint64_t ns =
+        capture->use.ns > sampling->charged_ns ? capture->use.ns - sampling->charged_ns : 0;
+    /* A stop waits for the end of a system call. The time since the last tick belongs to the next
+     * tick, or else calls would gain at the cost of the code that follows them. */
+    if (capture->syscall >= 0 && capture->ran_on_ns < ns)
+        ns -= capture->ran_on_ns;
+    sampling->charged_ns += ns;
+    /* The first sample of a thread also stands for those that ended between two ticks. */
+    if (!sampling->sampled && ns < period) {
+        uint64_t taken = sampler->missed_ns < period - ns ? sampler->missed_ns : period - ns;
+        sampler->missed_ns -= taken;
+        ns += taken;
+    }
+    charge(sampler, sampling, 1 + (capture->syscall >= 0 ? sampling->ticks_pending : 0), ns);
+}
+
+void sampler_digest(struct sampler *sampler)
+{
+    const struct capture *capture = &sampler->capture;
+    struct thread_sampling *sampling = TAKE(sampler->capture.from);
+    if (!sampling)
+        return;
+    bool unfair = capture->delayed || (!sampler->wall && !is_fair(sampler, sampling, capture));
+    bool waits = capture->syscall >= 0 && sampling->blocked_ns;
+    sampling->seen = capture->use;
+    sampling->off_core = true;
+    sampling->blocked_ns = sampling->stayed_ns = 0;
+    sampling->has_place = restart_is_following(sampling->thread) || waits;
+    sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
+    if (unfair && !sampling->has_place)
+        return;
+    if (capture->in_stub) {
+        sampling->place = (struct place){.thread = sampling->thread->record};
+    } else {
+        bool whole = unwind_copy(sampler, sampling) && capture->native;
+        if (!capture->native)
+            sampler->backtrace.frames.count = 1;
+        bool same_wait = capture->syscall == SYS_restart_syscall && sampling->place.waits_in;
+        set_place(sampler, sampling, whole,
+                  !waits      ? NULL
+                  : same_wait ? sampling->place.waits_in
+                              : syscall_name(capture->syscall));
+    }
+    if (unfair)
+        return;
+    if (sampler->wall)
+        sample_stay(sampler, sampling, capture->stopped_ns);
+    else
+        charge_cpu_time(sampler, sampling, capture);
+}

@@ -1,0 +1,381 @@
+#include "launcher/features/sampling/sampling.h"
+
+#include <inttypes.h>
+#include <sched.h>
+
+#include "base/clock.h"
+#include "launcher/host/scheduling.h"
+#include "launcher/restart/restart.h"
+
+/* How many threads a tick looks at, in turn, which bounds its cost however many there are. */
+static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32, [QUEUE_BUSY] = 32};
+
+#define BUSY_AFTER_NS (20 * NS_PER_MS)
+#define IDLE_AFTER_NS (250 * NS_PER_MS)
+
+/* Where all cores are busy, moving does not help, so it is not tried on every tick. */
+#define MOVE_EVERY_NS (20 * NS_PER_MS)
+
+/* A late tick came when the scheduler chose: at its own periodic tick, or at one of the program's
+ * system calls. It is passed over, unless ticks are never on time. */
+#define LATE_NS (200 * NS_PER_US)
+#define MAX_LATE_TICKS 4
+
+/* How soon a thread on another core stops, as a rule. */
+#define STOP_ARRIVES_NS (50 * NS_PER_US)
+
+/* A tick that is later than this was kept by other work of the launcher, such as planning. */
+#define UNWATCHED_NS (100 * NS_PER_MS)
+
+/* Time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
+#define NOTABLE_MISS_NS (50 * NS_PER_MS)
+
+struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
+{
+    struct sampler *sampler = NEW(struct sampler);
+    sampler->modules = modules;
+    sampler->period_ns = hz ? NS_PER_S / hz : 0;
+    sampler->wall = wall;
+    if (hz)
+        scheduling_wake_promptly();
+    sampler->stacks = stacks_create(modules, &sampler->lines);
+    uint64_t seed = sampler->next_tick_ns = clock_now_ns();
+    memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
+    return sampler;
+}
+
+static void join_queue(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    uint64_t now_ns = sampling->polled_ns;
+    bool busy = sampling->busy_ns && now_ns > sampling->busy_ns + BUSY_AFTER_NS;
+    bool idle = now_ns > sampling->active_ns + IDLE_AFTER_NS;
+    struct poll_queue *queue = &sampler->queues[idle   ? QUEUE_IDLE
+                                                : busy ? QUEUE_BUSY
+                                                       : QUEUE_ACTIVE];
+    DL_APPEND(queue->first, sampling);
+    queue->count++;
+    sampling->queue = queue;
+}
+
+static void leave_queue(struct thread_sampling *sampling)
+{
+    DL_DELETE(sampling->queue->first, sampling);
+    sampling->queue->count--;
+}
+
+/* Time before now is no part of the profile. */
+static void start_afresh(const struct sampler *sampler, struct thread_sampling *sampling)
+{
+    if (sampler->period_ns && sampling->thread->state != THREAD_NEWBORN)
+        sampling->seen = activity_cpu_use(&sampling->thread->activity);
+    sampling->polled_ns = clock_now_ns();
+    sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
+    sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
+    sampling->has_place = sampling->off_core = sampling->unwatched = false;
+    sampling->thread->delays.sums = (struct delay_sums){0};
+}
+
+void sampler_add_thread(struct sampler *sampler, struct thread *thread)
+{
+    struct thread_sampling *sampling = thread->sampling = NEW(struct thread_sampling);
+    sampling->thread = thread;
+    start_afresh(sampler, sampling);
+    sampling->active_ns = sampling->polled_ns;
+    join_queue(sampler, sampling);
+}
+
+void sampler_resume(struct sampler *sampler)
+{
+    sampler_digest(sampler);
+    sampler->next_tick_ns = clock_now_ns();
+    struct thread_sampling *sampling;
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        DL_FOREACH(sampler->queues[i].first, sampling)
+            start_afresh(sampler, sampling);
+}
+
+/* Also keeps the thread's name up to date. */
+static struct run_state read_state(const struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct run_state state = {0};
+    if (!activity_run_state(&sampling->thread->activity, &state))
+        return state;
+    if (strcmp(state.name, sampling->name) != 0) {
+        memcpy(sampling->name, state.name, sizeof sampling->name);
+        recording_rename_thread(sampler->modules->writer, sampling->thread->record, state.name);
+    }
+    sampling->core = state.core;
+    return state;
+}
+
+void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
+{
+    sampler_digest(sampler);
+    struct thread_sampling *sampling = TAKE(thread->sampling);
+    if (!sampling)
+        return;
+    read_state(sampler, sampling);
+    uint64_t now_ns = clock_now_ns();
+    bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
+    if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)
+        sample_stay(sampler, sampling, thread->delays.stopped_ns ?: now_ns);
+    /* Threads that end together wait side by side. The first of the process stands for all. */
+    if (thread->state != THREAD_LISTENING && thread->tid == thread->process->pid)
+        delays_end_stop(thread);
+    if (sampler->period_ns)
+        sample_delays(sampler, sampling);
+    uint64_t used =
+        ticking && !sampler->wall ? activity_cpu_use(&sampling->thread->activity).ns : 0;
+    if (used > sampling->charged_ns)
+        sampler->missed_ns += used - sampling->charged_ns;
+    leave_queue(sampling);
+    free(sampling);
+}
+
+static void request_stop(struct thread_sampling *sampling)
+{
+    sampling->requested = true;
+    sampling->requested_ns = sampling->polled_ns;
+    sampling->ticks_pending = 0;
+    thread_interrupt(sampling->thread);
+}
+
+static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    sampling->blocked_ns = clock_now_ns();
+    sampling->busy_ns = 0;
+    bool following = restart_is_following(sampling->thread);
+    if (!sampler->wall)
+        return;
+    /* A stop that only found out where it waits sends it back to the same wait. */
+    if (!sampling->has_place || !sampling->place.waits_in ||
+        (!following && sampling->seen.arrivals != sampling->place_arrival)) {
+        sampling->has_place = false;
+        if (!sample_blocked(sampler, sampling) && !following) {
+            request_stop(sampling);
+            return;
+        }
+    }
+    if (sampling->has_place)
+        sample_stay(sampler, sampling, sampling->polled_ns);
+}
+
+static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    sampling->blocked_ns = 0;
+    sampling->busy_ns = sampling->busy_ns ?: sampling->polled_ns;
+    sampling->active_ns = sampling->polled_ns;
+    if (restart_is_following(sampling->thread)) {
+        if (sampling->has_place)
+            sample_stay_in_call(sampler, sampling);
+        return;
+    }
+    sampling->has_place = false;
+    if (sampling->polled_ns >= sampling->not_before_ns)
+        array_push(&sampler->due, sampling);
+}
+
+static int compare_cores(const void *a, const void *b)
+{
+    struct thread_sampling *const *left = a, *const *right = b;
+    return COMPARE((*left)->core, (*right)->core);
+}
+
+/* The scheduler likes to keep a tracer on its tracee's core, where all that a tick does is taken
+ * from the program. */
+static void keep_off_busy_cores(struct sampler *sampler, uint64_t now_ns)
+{
+    if (now_ns < sampler->moved_ns + MOVE_EVERY_NS)
+        return;
+    cpu_set_t busy;
+    CPU_ZERO(&busy);
+    array_each(sampling, &sampler->due)
+        CPU_SET((*sampling)->core, &busy);
+    if (CPU_ISSET((size_t)sched_getcpu(), &busy)) {
+        sampler->moved_ns = now_ns;
+        scheduling_avoid(&busy);
+    }
+}
+
+/* Of the threads that share a core, only the one that ran last is using it. The others would show
+ * where the scheduler likes to switch, and their stops would make it switch more. */
+static void stop_running_threads(struct sampler *sampler)
+{
+    array_sort(&sampler->due, compare_cores);
+    struct thread_sampling **due = sampler->due.items;
+    for (size_t i = 0, count = sampler->due.count; i < count;) {
+        struct thread_sampling *chosen = due[i++];
+        bool shared = i < count && due[i]->core == chosen->core && !sampler->wall;
+        double latest = shared ? activity_last_run(&chosen->thread->activity) : 0;
+        for (; latest > 0 && i < count && due[i]->core == chosen->core; i++) {
+            double last_run = activity_last_run(&due[i]->thread->activity);
+            (last_run > latest ? chosen : due[i])->off_core = true;
+            if (last_run > latest) {
+                latest = last_run;
+                chosen = due[i];
+            }
+        }
+        request_stop(chosen);
+        if (chosen->core != (uint64_t)sched_getcpu())
+            sampler->awake_until_ns = clock_now_ns() + STOP_ARRIVES_NS;
+    }
+    sampler->due.count = 0;
+}
+
+static void poll_thread(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
+{
+    const struct thread *thread = sampling->thread;
+    sampling->polled_ns = now_ns;
+    sample_delays(sampler, sampling);
+    sample_confirm_stay(sampler, sampling);
+    if (thread->state != THREAD_RUNNING) {
+        if (sampler->wall && thread->state == THREAD_LISTENING)
+            sampling->charged_ns = now_ns;
+        return;
+    }
+    /* The tick came due during a stop. It would find the thread where it was resumed. */
+    if (thread->delays.resumed_ns > sampler->next_tick_ns)
+        return;
+    if (thread->interrupted) {
+        /* Only while it is on a core, in a long system call. */
+        sampling->ticks_pending +=
+            sampling->requested &&
+            activity_cpu_use(&sampling->thread->activity).ns > sampling->seen.ns;
+        return;
+    }
+    struct cpu_use use = activity_cpu_use(&sampling->thread->activity);
+    bool same = use.arrivals && use.arrivals == sampling->seen.arrivals;
+    sampling->seen = use;
+    if (same && sampling->off_core)
+        return; /* It is still waiting for a core. */
+    sampling->off_core = false;
+    if (same && sampling->blocked_ns) {
+        sampling->unwatched &= !sampler->wall;
+        if (sampler->wall && sampling->has_place)
+            sample_stay(sampler, sampling, now_ns);
+        return;
+    }
+    if (use.arrivals)
+        sampling->active_ns = now_ns;
+    struct run_state state = read_state(sampler, sampling);
+    if (state.runnable)
+        poll_runnable(sampler, sampling);
+    else if (!state.stopped)
+        poll_blocked(sampler, sampling);
+}
+
+static void poll_queue(struct sampler *sampler, struct poll_queue *queue, size_t most,
+                       uint64_t now_ns)
+{
+    for (size_t left = queue->count < most ? queue->count : most; left && queue->first; left--) {
+        struct thread_sampling *sampling = queue->first;
+        if (sampling->polled_ns != now_ns)
+            poll_thread(sampler, sampling, now_ns);
+        leave_queue(sampling);
+        join_queue(sampler, sampling);
+    }
+}
+
+/* Falling asleep just before a stop arrives would keep the thread waiting for a wakeup. */
+static uint64_t next_call(const struct sampler *sampler, uint64_t now_ns)
+{
+    return now_ns < sampler->awake_until_ns ? now_ns : sampler->next_tick_ns;
+}
+
+/* A thread with a very deep stack is meant to go long without a sample. */
+static void mark_unwatched(struct sampler *sampler)
+{
+    struct thread_sampling *sampling;
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        DL_FOREACH(sampler->queues[i].first, sampling)
+            sampling->unwatched |= sampling->not_before_ns < sampler->next_tick_ns + UNWATCHED_NS;
+}
+
+uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
+{
+    if (!sampler->period_ns)
+        return UINT64_MAX;
+    if (now_ns < sampler->next_tick_ns)
+        return next_call(sampler, now_ns);
+    sampler_digest(sampler);
+    if (now_ns - sampler->next_tick_ns > UNWATCHED_NS)
+        mark_unwatched(sampler);
+    bool late = now_ns - sampler->next_tick_ns > LATE_NS;
+    bool skipped = late && sampler->late_ticks < MAX_LATE_TICKS;
+    sampler->late_ticks = skipped ? sampler->late_ticks + 1 : 0;
+    if (!skipped) {
+        for (size_t i = 0; i < QUEUE_COUNT; i++)
+            poll_queue(sampler, &sampler->queues[i], POLLS[i], now_ns);
+        keep_off_busy_cores(sampler, now_ns);
+        stop_running_threads(sampler);
+    }
+    /* Gaps of random length cannot fall into step with periodic work. Counting from when the tick
+     * was due keeps the rate. */
+    uint64_t gap = (uint64_t)((double)sampler->period_ns * (0.5 + erand48(sampler->random_state)));
+    bool behind = late || now_ns - sampler->next_tick_ns > gap / 2;
+    sampler->next_tick_ns = (behind ? now_ns : sampler->next_tick_ns) + gap;
+    return next_call(sampler, now_ns);
+}
+
+bool sampler_finds_runnable(struct thread *thread)
+{
+    struct run_state state;
+    return activity_run_state(&thread->activity, &state) && state.runnable;
+}
+
+uint64_t sampler_blocked_since(const struct thread *thread)
+{
+    struct thread_sampling *sampling = thread->sampling;
+    if (!sampling || !sampling->blocked_ns || !sampling->seen.arrivals)
+        return 0;
+    /* It is the same wait only if the thread has woken just once since, for this stop. */
+    bool same =
+        activity_cpu_use(&sampling->thread->activity).arrivals <= sampling->seen.arrivals + 1;
+    return same ? sampling->blocked_ns : 0;
+}
+
+uint64_t sampler_sample_count(const struct sampler *sampler)
+{
+    return sampler->sample_count;
+}
+
+void sampler_want_line(struct sampler *sampler, struct module *module, link_addr address)
+{
+    source_lines_want(&sampler->lines, module, address);
+}
+
+static void forget_places(const struct poll_queue *queue)
+{
+    struct thread_sampling *sampling;
+    DL_FOREACH(queue->first, sampling) {
+        sampling->has_place = false;
+        sampling->blocked_ns = sampling->stayed_ns = 0;
+    }
+}
+
+void sampler_checkpoint(struct sampler *sampler)
+{
+    sampler_digest(sampler);
+    if (stacks_checkpoint(sampler->stacks))
+        for (size_t i = 0; i < QUEUE_COUNT; i++)
+            forget_places(&sampler->queues[i]);
+}
+
+void sampler_finish(struct sampler *sampler)
+{
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        while (sampler->queues[i].first)
+            sampler_remove_thread(sampler, sampler->queues[i].first->thread);
+    if (sampler->missed_ns > NOTABLE_MISS_NS && sampler->missed_ns > sampler->total_ns / 10) {
+        AUTO_FREE char *note =
+            memory_format("%" PRIu64 " ms of %s time fell between samples, and is in no function. "
+                          "Threads ended between two ticks, or ran while cyglaunch was busy.",
+                          sampler->missed_ns / NS_PER_MS, sampler->wall ? "wall" : "CPU");
+        recording_add_note(sampler->modules->writer, note);
+    }
+    stacks_finish(sampler->stacks);
+    source_lines_write(&sampler->lines, sampler->modules);
+    array_free(&sampler->due);
+    backtrace_free(&sampler->backtrace);
+    free(sampler);
+}

@@ -1,0 +1,31 @@
+/* The tree of sampled stacks with the time summed on each, and its way into the recording. */
+#pragma once
+
+#include "launcher/features/sampling/source_lines.h"
+#include "launcher/target/thread.h"
+#include "symbols/unwind.h"
+
+struct stacks;
+
+/* Where time was spent. It holds until a checkpoint says otherwise. */
+struct place {
+    struct stack_node *node; /* NULL: in a stub. */
+    const char *waits_in;
+    uint32_t thread;
+    uint32_t truncated; /* A bool, but the struct is hashed, so it has no padding. */
+};
+
+struct stacks *stacks_create(struct modules *modules, struct source_lines *lines);
+
+/* The node for `frames`, which it may shorten. */
+struct stack_node *stacks_intern(struct stacks *stacks, const struct thread *thread,
+                                 unwind_frames *frames);
+
+void stacks_charge(struct stacks *stacks, const struct place *place, uint64_t count, uint64_t ns);
+
+/* Writes the sums, but for those whose names are yet to come from a JIT or a debuginfod server.
+ * True if it also emptied the tree to bound its size, which ends all places. */
+bool stacks_checkpoint(struct stacks *stacks);
+
+/* Writes the rest, and frees the tree. */
+void stacks_finish(struct stacks *stacks);

@@ -1,0 +1,195 @@
+#include "launcher/probes/added_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "base/kernel.h"
+#include "launcher/probes/journal.h"
+#include "launcher/rings/arena.h"
+#include "launcher/target/procfs.h"
+
+/* Room for the libraries that are loaded later, when a seccomp filter may forbid mapping more. */
+#define LIBRARY_RESERVE (UINT64_C(16) << 20)
+
+/* Small offsets from a null pointer must keep faulting. */
+#define LOWEST_ADDRESS (UINT64_C(1) << 20)
+
+/* AddressSanitizer's shadow starts just below 2 GiB, above an executable that is not PIE. */
+#define ASAN_SHADOW_START UINT64_C(0x7fff0000)
+
+#define STUB_ALIGNMENT 64
+
+/* The copy of a patch jumps to the same distance from itself. From this far, it misses the code of
+ * libraries, which lies close together, and so the fault comes that lets the copy be repaired. */
+#define STUB_DISTANCE (UINT64_C(64) << 20)
+
+static struct error *call_failed(int64_t result, const char *what)
+{
+    if (result == -EPERM)
+        return error_new("a seccomp filter might kill it for the calls that %s", what);
+    if (result == -EROFS)
+        return error_new(
+            "the kernel lets no tracer write its code, as with proc_mem.force_override=never");
+    errno = (int)-result;
+    return error_errno("it cannot %s", what);
+}
+
+/* Takes the top of a gap within `reach`, where the kernel would map too: the nearest below `near`,
+ * else the furthest above it, which leaves the heap most room. The stack keeps the gap below it. */
+static target_addr choose_gap(const map_list *maps, struct stub_area reach, target_addr near,
+                              size_t size)
+{
+    target_addr below = 0, above = 0, gap_start = 0;
+    array_each(map, maps) {
+        target_addr start = MAX(gap_start, reach.start), end = MIN(map->start, reach.end);
+        gap_start = map->end;
+        if (strcmp(map->path, "[stack]") == 0)
+            break;
+        if (start + size <= end)
+            *(end <= near ? &below : &above) = end - size;
+    }
+    return below ? below : above;
+}
+
+/* Returns the address, or a negative errno. Without `fd`, it is memory for stubs. */
+static int64_t map_in_gap(struct injection *injection, struct stub_area reach, target_addr near,
+                          size_t size, int64_t fd)
+{
+    struct space *space = injection->thread->process->space;
+    uint64_t access = PROT_READ | (fd < 0 ? PROT_EXEC : PROT_WRITE);
+    uint64_t flags =
+        MAP_FIXED_NOREPLACE | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED);
+
+    /* The maps may be out of date, since other threads map too. */
+    int64_t result = -EEXIST;
+    for (unsigned tries = 0; result == -EEXIST && tries < 16; tries++) {
+        if (tries)
+            maps_read(&space->maps, injection->thread->tid);
+        target_addr address = choose_gap(&space->maps, reach, near, size);
+        if (!address)
+            return -ENOMEM;
+        if (fd < 0)
+            journal_note_area(space->arena, address, address + size);
+        result = INJECT_EXPECTING(injection, address, SYS_mmap, address, size, access, flags,
+                                  (uint64_t)fd);
+    }
+    if (result >= 0)
+        maps_add(&space->maps, (target_addr)result, (target_addr)result + size);
+    return result;
+}
+
+static struct error *share_arena(struct injection *injection, int64_t target_fd, size_t size,
+                                 struct arena **arenas)
+{
+    struct thread *thread = injection->thread;
+    AUTO_FREE char *name = memory_format("fd/%" PRId64, target_fd);
+    AUTO_CLOSE int fd = procfs_open(thread->tid, name, O_RDWR);
+    if (fd < 0)
+        return error_errno("cannot open its memory for events");
+    int64_t address = map_in_gap(injection, (struct stub_area){LOWEST_ADDRESS, UINT64_MAX},
+                                 UINT64_MAX, size, target_fd);
+    if (address < 0)
+        return call_failed(address, "map memory for events");
+
+    struct error *error =
+        arena_create(fd, (target_addr)address, size, arenas, &thread->process->space->arena);
+    thread->process->space->arena_mapped = size - PAGE_BYTES;
+    INJECT_EXPECTING(injection, 0, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size,
+                     MADV_DONTDUMP);
+    return error;
+}
+
+struct error *added_memory_map_arena(struct injection *injection, struct arena **arenas)
+{
+    size_t size = arena_size_for(injection->thread->process->pid);
+    if (!size)
+        return error_new("the limit on file size or address space leaves no room for events");
+    int64_t fd =
+        INJECT(injection, SYS_memfd_create, inject_string(injection, ARENA_NAME), MFD_CLOEXEC);
+    if (fd < 0)
+        return call_failed(fd, "make memory for events");
+    struct error *error = share_arena(injection, fd, size, arenas);
+    INJECT_EXPECTING(injection, 0, SYS_close, (uint64_t)fd);
+    return error;
+}
+
+/* The range that stubs must lie in. */
+static struct stub_area reach_of(const struct placed_plan *placed)
+{
+    target_addr low = placed->plan->low + placed->bias, high = placed->plan->high + placed->bias;
+    struct stub_area reach = {high > PLAN_REACH + LOWEST_ADDRESS ? page_ceiling(high - PLAN_REACH)
+                                                                 : LOWEST_ADDRESS,
+                              page_floor(low + PLAN_REACH)};
+    if (high < ASAN_SHADOW_START)
+        reach.end = MIN(reach.end, ASAN_SHADOW_START);
+    return reach;
+}
+
+static target_addr room_in(const struct space *space, const struct stub_area *area,
+                           const struct placed_plan *placed)
+{
+    target_addr start = area->start;
+    array_each(planting, &space->plantings) {
+        const struct placed_plan *other = &planting->placed;
+        if (other->plan && other->stubs_at >= area->start && other->stubs_at < area->end)
+            start = MAX(start, roundup(other->stubs_at + other->plan->stubs.count, STUB_ALIGNMENT));
+    }
+    struct stub_area reach = reach_of(placed);
+    return start >= reach.start && start + placed->plan->stubs.count <= MIN(area->end, reach.end)
+               ? start
+               : 0;
+}
+
+struct error *added_memory_find_stub_room(struct injection *injection, struct placed_plan *placed,
+                                          bool is_library)
+{
+    struct space *space = injection->thread->process->space;
+    array_each(area, &space->stub_areas)
+        if ((placed->stubs_at = room_in(space, area, placed)))
+            return NULL;
+
+    size_t size = page_ceiling(placed->plan->stubs.count) +
+                  (is_library && !space->locks_new_memory ? LIBRARY_RESERVE : 0);
+
+    struct stub_area reach = reach_of(placed), far = reach;
+    target_addr low = placed->plan->low + placed->bias;
+    if (low > reach.start + STUB_DISTANCE + size)
+        far.end = page_floor(low - STUB_DISTANCE);
+    else
+        far.start = page_ceiling(placed->plan->high + placed->bias + STUB_DISTANCE);
+    int64_t result = is_library ? -ENOMEM : map_in_gap(injection, far, low, size, -1);
+    if (result == -ENOMEM)
+        result = map_in_gap(injection, reach, low, size, -1);
+    if (result < 0)
+        return call_failed(result, "map memory for probes within reach of its code");
+    placed->stubs_at = (target_addr)result;
+    if (space->locks_new_memory)
+        INJECT(injection, SYS_munlock, placed->stubs_at, size);
+    array_push(&space->stub_areas, (struct stub_area){placed->stubs_at, placed->stubs_at + size});
+    return NULL;
+}
+
+struct error *added_memory_confirm(struct injection *injection)
+{
+    int64_t failure = inject_flush(injection);
+    return failure ? call_failed(failure, "map memory for probes") : NULL;
+}
+
+void added_memory_unmap_all(struct injection *injection)
+{
+    struct space *space = injection->thread->process->space;
+    array_each(area, &space->stub_areas)
+        INJECT(injection, SYS_munmap, area->start, area->end - area->start);
+    array_free(&space->stub_areas);
+    if (space->arena) {
+        /* The start goes last: it holds what the next attach needs in order to clean up. */
+        target_addr start = space->arena->address;
+        INJECT(injection, SYS_munmap, start + space->arena->size - PAGE_BYTES, PAGE_BYTES);
+        INJECT(injection, SYS_munmap, start, space->arena_mapped);
+        arena_release(TAKE(space->arena));
+    }
+}

@@ -1,0 +1,18 @@
+/* The memory that the launcher adds to a target: the arena, and areas for stubs. */
+#pragma once
+
+#include "launcher/target/inject.h"
+
+/* Gives the space of the injection's thread its arena, which is linked into `arenas`. */
+MUST_CHECK struct error *added_memory_map_arena(struct injection *injection, struct arena **arenas);
+
+/* Finds free room for the plan's stubs within reach of its module, and maps more if it has to. */
+MUST_CHECK struct error *added_memory_find_stub_room(struct injection *injection,
+                                                     struct placed_plan *placed, bool is_library);
+
+/* The two calls above may only have asked for their memory. This tells whether all of it is there.
+ */
+MUST_CHECK struct error *added_memory_confirm(struct injection *injection);
+
+/* Unmaps all of it. No thread may use it any more. */
+void added_memory_unmap_all(struct injection *injection);

@@ -1,0 +1,78 @@
+#include "launcher/probes/in_progress.h"
+
+#include "arch/signal_frame.h"
+#include "launcher/probes/signal_delivery.h"
+
+static const unwind_frames *unwind_thread(struct thread *thread, struct backtrace *backtrace)
+{
+    backtrace_copy(backtrace, thread->process->space, thread->tid, thread_registers(thread), 0);
+    backtrace_unwind(backtrace);
+    return &backtrace->frames;
+}
+
+/* The trampoline runs with the first word of the signal frame popped. */
+static target_addr signal_frame_of(struct thread *thread, const unwind_frames *frames, size_t index)
+{
+    target_addr sp = index ? frames->items[index - 1].cfa : registers_sp(thread_registers(thread));
+    return sp - sizeof(target_addr);
+}
+
+/* A function's first patch is its entry probe. */
+static bool will_log_entry(const struct space *space, const struct unwind_frame *frame)
+{
+    const struct placed_plan *placed = space_plan_at(space, frame->pc);
+    struct image *image = space_mapping_at(space, frame->pc)->module->image;
+    size_t count;
+    const struct image_function *function =
+        &image_functions(image, &count)[image_function_at(image, frame->pc - placed->bias)];
+    size_t before = array_count_up_to(&placed->plan->patches, address, function->address - 1);
+    return !function->fragment && before < placed->plan->patches.count &&
+           frame->pc - placed->bias <= placed->plan->patches.items[before].address;
+}
+
+static void adopt_call(struct thread *thread, const struct unwind_frame *frame, target_addr site)
+{
+    const struct space *space = thread->process->space;
+    target_addr address = unwind_frame_address(frame);
+    uint32_t id =
+        space_plan_at(space, address) ? track_probed_id_at(thread->track, address) : NO_INDEX;
+    if (id == NO_INDEX || image_is_go(space_mapping_at(space, address)->module->image))
+        return;
+    if (!frame->interrupted || !will_log_entry(space, frame))
+        track_adopt_call(thread->track, id, frame->cfa - sizeof(target_addr), site);
+}
+
+static void adopt_handler(struct thread *thread, target_addr frame)
+{
+    struct delivery handler = {.frame = frame, .counted_twice = NO_INDEX};
+    if (space_read(thread->process->space, frame + SIGNAL_FRAME_PC, &handler.pc, sizeof handler.pc))
+        delivery_follow_handler(thread, handler);
+}
+
+static void move_into_stub(void *space, struct registers *registers)
+{
+    target_addr moved = space_displaced_to(space, registers_pc(registers));
+    if (moved)
+        registers_set_pc(registers, moved);
+}
+
+void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
+{
+    const unwind_frames *frames = unwind_thread(thread, backtrace);
+    thread->handlers.count = 0;
+    if (thread->track)
+        track_advance_to(thread->track, thread->stopped_at);
+    for (size_t i = frames->count; i--;) {
+        if (frames->items[i].signal_frame)
+            adopt_handler(thread, signal_frame_of(thread, frames, i));
+        else if (thread->track && i + 1 < frames->count)
+            adopt_call(thread, &frames->items[i], frames->items[i + 1].pc);
+    }
+    move_into_stub(thread->process->space, thread_change_registers(thread));
+    thread_write_registers(thread);
+}
+
+void in_progress_move_contexts(struct space *space)
+{
+    contexts_move(space, move_into_stub, space);
+}

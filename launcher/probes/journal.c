@@ -1,0 +1,127 @@
+#include "launcher/probes/journal.h"
+
+#include <sys/param.h>
+
+#include "launcher/rings/arena.h"
+#include "launcher/target/space.h"
+
+struct entry {
+    uint64_t older; /* The offset of the entry before it, or 0. */
+    target_addr bias, stubs_at;
+    uint64_t stubs_size, stubs_hash; /* The hash tells whether a process has these very stubs. */
+    uint64_t tables, patch_count, point_count;
+};
+
+static struct journal *journal_of(struct arena *arena)
+{
+    struct journal *journal = (struct journal *)arena->header;
+    journal->format = plan_format();
+    return journal;
+}
+
+static uint64_t offset_in(const struct arena *arena, const void *place)
+{
+    return (uint64_t)((const uint8_t *)place - (const uint8_t *)arena->header);
+}
+
+void journal_note_area(struct arena *arena, target_addr start, target_addr end)
+{
+    struct journal *journal = journal_of(arena);
+    uint64_t count = journal->area_count;
+    journal->areas[count % JOURNAL_MAX_AREAS].start = start;
+    journal->areas[count % JOURNAL_MAX_AREAS].end = end;
+    __atomic_store_n(&journal->area_count, count + 1, __ATOMIC_RELEASE);
+}
+
+/* Returns their offset, or 0 if there is no room. */
+static uint64_t write_tables(struct arena *arena, const struct plan *plan)
+{
+    size_t patches = plan->patches.count * sizeof *plan->patches.items;
+    size_t points = plan->points.count * sizeof *plan->points.items;
+    uint8_t *tables = arena_reserve(arena, patches + points);
+    if (!tables)
+        return 0;
+    memcpy(mempcpy(tables, plan->patches.items, patches), plan->points.items, points);
+    return offset_in(arena, tables);
+}
+
+static uint64_t hash_placed_stubs(const struct placed_plan *placed)
+{
+    AUTO_FREE uint8_t *stubs = memory_resize(NULL, placed->plan->stubs.count, 1);
+    plan_place_stubs(placed->plan, placed->bias, placed->stubs_at, stubs);
+    return XXH3_64bits(stubs, placed->plan->stubs.count);
+}
+
+bool journal_note_plan(struct arena *arena, const struct placed_plan *placed)
+{
+    const struct plan *plan = placed->plan;
+    uint64_t tables = 0;
+    array_each(note, &arena->journaled) {
+        if (memcmp(&note->placed, placed, sizeof *placed) == 0)
+            return true;
+        tables = note->placed.plan == plan ? note->tables : tables;
+    }
+    tables = tables ? tables : write_tables(arena, plan);
+    struct entry *entry = tables ? arena_reserve(arena, sizeof *entry) : NULL;
+    if (!entry)
+        return false;
+
+    struct journal *journal = journal_of(arena);
+    *entry = (struct entry){.older = journal->newest_entry,
+                            .bias = placed->bias,
+                            .stubs_at = placed->stubs_at,
+                            .stubs_size = plan->stubs.count,
+                            .stubs_hash = hash_placed_stubs(placed),
+                            .tables = tables,
+                            .patch_count = plan->patches.count,
+                            .point_count = plan->points.count};
+    __atomic_store_n(&journal->newest_entry, offset_in(arena, entry), __ATOMIC_RELEASE);
+    array_push(&arena->journaled, (struct journal_note){*placed, tables});
+    return true;
+}
+
+/* The launcher may have died before it gave the arena a size, and then nothing can be read. */
+bool journal_read(struct space *space, target_addr address, struct journal *journal)
+{
+    if (!space_read(space, address, journal, sizeof *journal) || !journal->format)
+        *journal = (struct journal){.format = plan_format()};
+    journal->area_count = MIN(journal->area_count, JOURNAL_MAX_AREAS);
+    return journal->format == plan_format();
+}
+
+/* The count comes from the target, so it is believed only as far as a mapping holds that much. */
+static bool is_mapped(const struct space *space, target_addr address, uint64_t count, size_t size)
+{
+    const struct map *map = maps_find(&space->maps, address);
+    return map && count <= MIN(map->end - address, PLAN_REACH) / size;
+}
+
+#define READ_ARRAY(space, address, array, number)                                                  \
+    (is_mapped(space, address, number, sizeof *(array)->items) &&                                  \
+     space_read(space, address, array_extend(array, number), (number) * sizeof *(array)->items))
+
+static bool read_plan(struct space *space, target_addr arena, const struct entry *entry,
+                      struct plan *plan)
+{
+    target_addr patches = arena + entry->tables;
+    target_addr points = patches + entry->patch_count * sizeof(struct patch);
+    return READ_ARRAY(space, entry->stubs_at, &plan->stubs, entry->stubs_size) &&
+           XXH3_64bits(plan->stubs.items, plan->stubs.count) == entry->stubs_hash &&
+           READ_ARRAY(space, patches, &plan->patches, entry->patch_count) &&
+           READ_ARRAY(space, points, &plan->points, entry->point_count) && plan_accept(plan);
+}
+
+bool journal_read_plan(struct space *space, target_addr address, uint64_t *offset,
+                       struct placed_plan *out)
+{
+    struct entry entry;
+    if (!*offset || !space_read(space, address + *offset, &entry, sizeof entry) ||
+        entry.older >= *offset)
+        return false;
+    *offset = entry.older;
+    struct plan *plan = NEW(struct plan);
+    if (!read_plan(space, address, &entry, plan))
+        plan_free(TAKE(plan));
+    *out = (struct placed_plan){plan, entry.bias, entry.stubs_at};
+    return true;
+}

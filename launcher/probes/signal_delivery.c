@@ -1,0 +1,173 @@
+#include "launcher/probes/signal_delivery.h"
+
+#include <sys/syscall.h>
+
+#include "arch/signal_frame.h"
+#include "launcher/restart/restart.h"
+
+bool delivery_leave_stub(struct tracer *tracer, struct thread *thread, bool answered,
+                         struct stub_departure *departure)
+{
+    struct space *space = thread->process->space;
+    const struct placed_plan *placed = space_stub_at(space, registers_pc(thread_registers(thread)));
+    if (!placed || !stub_leave(placed, thread_change_registers(thread), space_read, space, answered,
+                               departure))
+        return false;
+    drain_thread(&tracer->drain, thread);
+    if (!thread->ring)
+        return true;
+
+    /* It will not reach the place where the runtime marks the end of a wait for room. */
+    if (thread->ring->header->full)
+        track_skip_to(thread->track, thread->stopped_at);
+    ring_reset(thread->ring);
+    return true;
+}
+
+bool delivery_settle_in_stub(struct tracer *tracer, struct thread *thread, bool answered)
+{
+    struct stub_departure departure;
+    bool left = delivery_leave_stub(tracer, thread, answered, &departure);
+    if (left)
+        registers_set_pc(thread_change_registers(thread), departure.resume);
+    return left;
+}
+
+static bool is_fault(const siginfo_t *info)
+{
+    int signal = info->si_signo;
+    return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE ||
+                                 signal == SIGILL || signal == SIGTRAP);
+}
+
+void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *info)
+{
+    restart_before_signal(thread);
+    target_addr stopped_at = registers_pc(thread_registers(thread));
+    struct stub_departure departure = {.counted_twice = NO_INDEX};
+    delivery_leave_stub(tracer, thread, false, &departure);
+
+    /* Go turns a fault into a panic, and does not come back to count the call again. */
+    if (is_fault(info) && departure.counted_twice != NO_INDEX) {
+        departure.counted_twice = NO_INDEX;
+        departure.displaced = true;
+    }
+
+    /* Nothing would send the handler back into the stub if the launcher were killed meanwhile. A
+     * process that must survive that is shown the stub's address, unless it has to know its own. */
+    if (tracer->attached && departure.displaced && !is_fault(info))
+        registers_set_pc(thread_change_registers(thread), departure.resume);
+
+    const struct registers *registers = thread_registers(thread);
+    target_addr pc = registers_pc(registers);
+    if (is_fault(info) && pc != stopped_at && (target_addr)info->si_addr == stopped_at) {
+        info->si_addr = (void *)pc; // NOLINT(performance-no-int-to-ptr)
+        thread_set_signal_info(thread, info);
+    }
+    thread->delivering = true;
+    thread->delivery = (struct delivery){.pc = pc,
+                                         .sp = registers_sp(registers),
+                                         .resume = departure.resume,
+                                         .displaced = departure.displaced,
+                                         .counted_twice = departure.counted_twice};
+    thread_interrupt(thread);
+}
+
+static target_addr read_word(struct space *space, target_addr address)
+{
+    target_addr word = 0;
+    space_read(space, address, &word, sizeof word);
+    return word;
+}
+
+/* `returns_to` is 0 for a handler that will not return. */
+static void pop_handler(struct tracer *tracer, struct thread *thread, struct delivery *handler,
+                        target_addr returns_to)
+{
+    if (handler->pc == handler->resume && returns_to != handler->pc)
+        contexts_note_escape(thread->process->space);
+    drain_thread(&tracer->drain, thread);
+    if (thread->track)
+        track_leave_handler(thread->track, handler->frame);
+    struct delivery *end = thread->handlers.items + --thread->handlers.count;
+    memmove(handler, handler + 1, (size_t)(end - handler) * sizeof *handler);
+}
+
+/* A handler that is not on the stack was left by a longjmp, or has switched stacks and may yet
+ * return. One that must be sent back into a stub is followed for as long as its frame lasts. */
+static void drop_abandoned(struct tracer *tracer, struct thread *thread, target_addr sp,
+                           target_addr new_frame)
+{
+    bool seen_alternate = false;
+    for (size_t i = thread->handlers.count; i--;) {
+        struct delivery *handler = &thread->handlers.items[i];
+        bool on_stack = seen_alternate || (sp <= handler->frame && sp >= handler->lowest);
+        seen_alternate |= on_stack && handler->lowest;
+        bool may_return =
+            handler->displaced && handler->frame != new_frame &&
+            read_word(thread->process->space, handler->frame + SIGNAL_FRAME_PC) == handler->pc;
+        if (!on_stack && !may_return)
+            pop_handler(tracer, thread, handler, 0);
+    }
+}
+
+void delivery_follow_handler(struct thread *thread, struct delivery handler)
+{
+    stack_t alternate = {0};
+    space_read(thread->process->space, handler.frame + SIGNAL_FRAME_ALTERNATE_STACK, &alternate,
+               sizeof alternate);
+    if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
+        handler.lowest = (target_addr)alternate.ss_sp;
+    array_push(&thread->handlers, handler);
+    if (!thread->track)
+        return;
+    track_enter_handler(thread->track, handler.frame, handler.lowest);
+    if (handler.counted_twice != NO_INDEX)
+        track_discount(thread->track, handler.counted_twice);
+}
+
+bool delivery_complete(struct tracer *tracer, struct thread *thread)
+{
+    thread->delivering = false;
+    struct delivery delivery = thread->delivery;
+    delivery.frame = registers_sp(thread_registers(thread));
+    bool handled = delivery.frame != delivery.sp;
+    if (!handled && delivery.resume)
+        registers_set_pc(thread_change_registers(thread), delivery.resume);
+    if (handled)
+        contexts_note_frame(thread->process->space, delivery.frame);
+    if (handled && thread->process->space->probed) {
+        drop_abandoned(tracer, thread, delivery.sp, delivery.frame);
+        drain_thread(&tracer->drain, thread);
+        delivery_follow_handler(thread, delivery);
+    }
+    return handled;
+}
+
+/* The handler may have moved the PC, to an instruction that now lives in a stub. */
+static void redirect_return(struct space *space, target_addr frame, target_addr pc,
+                            const struct delivery *handler)
+{
+    bool unmoved = handler && handler->displaced && handler->pc == pc;
+    target_addr resume = unmoved ? handler->resume : space_displaced_to(space, pc);
+    if (resume)
+        space_write(space, frame + SIGNAL_FRAME_PC, &resume, sizeof resume);
+}
+
+void delivery_at_syscall(struct tracer *tracer, struct thread *thread)
+{
+    const struct registers *registers = thread_registers(thread);
+    if (registers_syscall(registers) != SYS_rt_sigreturn) {
+        drop_abandoned(tracer, thread, registers_sp(registers), 0);
+        return;
+    }
+    target_addr frame = signal_frame_returned_from(registers);
+    struct delivery *handler = NULL;
+    array_each(candidate, &thread->handlers)
+        if (candidate->frame == frame)
+            handler = candidate;
+    target_addr pc = read_word(thread->process->space, frame + SIGNAL_FRAME_PC);
+    redirect_return(thread->process->space, frame, pc, handler);
+    if (handler)
+        pop_handler(tracer, thread, handler, pc);
+}

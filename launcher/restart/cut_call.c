@@ -1,0 +1,280 @@
+#include "launcher/restart/cut_call.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+#include "launcher/restart/descriptor.h"
+#include "launcher/restart/remainder.h"
+#include "launcher/target/procfs.h"
+#include "launcher/target/seccomp.h"
+#include "launcher/target/space.h"
+
+/* The flags of io_uring_enter with which its descriptor is only an index, its timeout is absolute,
+ * and its timeout is not where we can find it. */
+#define URING_REGISTERED_RING (1U << 4)
+#define URING_OTHER_TIMEOUTS (1U << 5 | 1U << 6)
+
+/* With any other flag, a call on a socket may be short by design, or cannot be split. */
+#define PLAIN_FLAGS                                                                                \
+    (MSG_WAITALL | MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM | MSG_TRUNC |   \
+     MSG_CMSG_CLOEXEC | MSG_FASTOPEN | MSG_ZEROCOPY | MSG_PEEK)
+
+/* 0 for the argument number 0, which in a rule stands for none. */
+static uint32_t flags_at(const struct cut_call *call, unsigned index)
+{
+    return index ? (uint32_t)call->original.arguments[index] : 0;
+}
+
+static uint64_t time_at(struct space *space, target_addr address, uint64_t fraction_ns)
+{
+    struct timespec time;
+    if (!address || !space_read(space, address, &time, sizeof(time)) || time.tv_sec > INT_MAX)
+        return NO_TIMEOUT;
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec * fraction_ns;
+}
+
+/* All zero if the call has none. */
+static struct io_uring_getevents_arg uring_options(const struct cut_call *call, struct space *space)
+{
+    const uint64_t *argument = &call->original.arguments[call->rule->timeout_at];
+    struct io_uring_getevents_arg options = {0};
+    if ((argument[-1] & (IORING_ENTER_EXT_ARG | URING_OTHER_TIMEOUTS)) == IORING_ENTER_EXT_ARG)
+        space_read(space, *argument, &options, sizeof(options));
+    return options;
+}
+
+static uint64_t timeout_argument(const struct cut_call *call, struct space *space)
+{
+    uint64_t argument = call->original.arguments[call->rule->timeout_at];
+    switch (call->rule->timeout) {
+    case TIMEOUT_MILLISECONDS:
+        return (int)argument < 0 ? NO_TIMEOUT : (uint32_t)argument * NS_PER_MS;
+    case TIMEOUT_TIMEVAL:
+        return time_at(space, argument, NS_PER_US);
+    case TIMEOUT_TIMESPEC:
+        return time_at(space, argument, 1);
+    case TIMEOUT_URING:
+        return time_at(space, uring_options(call, space).ts, 1);
+    default:
+        return NO_TIMEOUT;
+    }
+}
+
+bool cut_call_set_timeout(const struct cut_call *call, struct space *space, target_addr address,
+                          uint64_t timeout_ns, struct remote_call *changed)
+{
+    uint64_t *argument = &changed->arguments[call->rule->timeout_at];
+    struct timeout_copy copy = {
+        .time = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)}};
+    switch (call->rule->timeout) {
+    case TIMEOUT_MILLISECONDS:
+        *argument = howmany(timeout_ns, NS_PER_MS);
+        return true;
+    case TIMEOUT_TIMEVAL:
+        copy.time.tv_nsec = howmany(copy.time.tv_nsec, (long)NS_PER_US);
+        *argument = address;
+        break;
+    case TIMEOUT_TIMESPEC:
+        *argument = address;
+        break;
+    case TIMEOUT_URING:
+        copy.options = uring_options(call, space);
+        copy.options.ts = address;
+        *argument = address + offsetof(struct timeout_copy, options);
+        break;
+    default:
+        return false;
+    }
+    return space_write(space, address, &copy, sizeof copy);
+}
+
+bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call)
+{
+    if (call->rule->data != DATA_SUBMISSIONS)
+        return false;
+    const uint64_t *arguments = call->original.arguments;
+    uint32_t wanted = (uint32_t)arguments[2], flags = (uint32_t)arguments[3];
+
+    /* The second word of the options is a time after which any one completion will do. */
+    union {
+        struct io_uring_getevents_arg whole;
+        uint32_t words[4];
+    } options = {uring_options(call, thread->process->space)};
+    return wanted > 1 && !(flags & URING_REGISTERED_RING) && !options.words[3] &&
+           descriptor_lacks_completions(thread, (int)arguments[0], wanted);
+}
+
+/* Once it has submitted anything, the call returns that count however its wait ends. A wait for one
+ * completion can simply be made again. */
+static bool uring_may_be_cut(const struct thread *thread, const struct cut_call *call,
+                             int64_t result)
+{
+    const uint64_t *arguments = call->original.arguments;
+    return result == (uint32_t)arguments[1] && arguments[3] & IORING_ENTER_GETEVENTS &&
+           ((result > 0 && (uint32_t)arguments[2] == 1) ||
+            cut_call_lacks_completions(thread, call));
+}
+
+/* A message on a Unix socket can bring descriptors, which are lost if there is no room for them.
+ * The kernel has overwritten the size of that room, so the rest cannot be asked for. */
+static bool expects_control_messages(const struct cut_call *call, struct space *space, bool local)
+{
+    struct msghdr message;
+    return call->rule->data == DATA_MESSAGE && local &&
+           (!space_read(space, call->original.arguments[1], &message, sizeof message) ||
+            message.msg_control);
+}
+
+/* Lowers `wanted` to what a read would have waited for. */
+static void limit_read(struct cut_call *call, struct space *space, const struct descriptor *source)
+{
+    const struct call_rule *rule = call->rule;
+    uint32_t flags = flags_at(call, rule->message_flags_at);
+    if (expects_control_messages(call, space, source->local)) {
+        call->wanted = 0;
+    } else if (rule->data == DATA_MESSAGES) {
+        call->on_stream &= (flags & MSG_WAITALL) != 0;
+    } else if (!(source->kind & rule->whole_on) ||
+               (rule->message_flags_at && !(flags & MSG_WAITALL))) {
+        call->wanted = source->least > 1 ? MIN(call->wanted, source->least) : 0;
+
+        /* TCP wakes a reader only when it holds SO_RCVLOWAT bytes, whatever was read before, and a
+         * terminal starts VTIME only when a byte comes. */
+        call->needs_waking =
+            source->kind == DESCRIPTOR_TERMINAL ? source->timeout_ns : !source->local;
+    }
+}
+
+/* Returns false if the kernel's own restart will do. */
+static bool examine_descriptor(struct thread *thread, struct cut_call *call, int64_t result)
+{
+    const struct call_rule *rule = call->rule;
+    const uint64_t *arguments = call->original.arguments;
+    bool sending = rule->timeout == TIMEOUT_SENDING;
+    struct descriptor target = descriptor_examine(thread, (int)arguments[rule->fd_at], sending);
+    if (rule->number == SYS_splice && target.kind == DESCRIPTOR_PIPE && result < 0) {
+        target = descriptor_examine(thread, (int)arguments[0], false);
+        call->wanted = 0;
+    }
+    call->on_socket = target.kind & (DESCRIPTOR_STREAM | DESCRIPTOR_SOCKET);
+    call->on_stream = target.kind == DESCRIPTOR_STREAM;
+
+    /* With VMIN, a terminal's time runs only between bytes. */
+    bool terminal = target.kind == DESCRIPTOR_TERMINAL;
+    if (target.timeout_ns && (!terminal || !target.least || result > 0))
+        call->timeout_ns = target.timeout_ns;
+    call->timeout_renews = terminal || rule->data == DATA_MESSAGES || (target.local && sending);
+    if (target.local || terminal)
+        call->timeout_result = terminal ? 0 : -EAGAIN;
+
+    /* An interrupted recvmmsg leaves that as the socket's error, for the next call to take. */
+    bool broken = target.broken && rule->number != SYS_recvmmsg;
+    if (broken || !(target.blocks || target.kind & (DESCRIPTOR_FILE | DESCRIPTOR_MEMORY)) ||
+        (sending && !(target.kind & rule->whole_on)))
+        call->wanted = 0;
+    else if (!sending)
+        limit_read(call, thread->process->space, &target);
+
+    /* Of a device or a file that fails with EINTR, nothing more is known. */
+    if (result == -ERESTARTNOHAND && !call->on_socket && !terminal)
+        call->rule = NULL;
+    return result != -ERESTARTSYS || call->timeout_ns != NO_TIMEOUT;
+}
+
+static bool filters_allow_stand_in(struct thread *thread, const struct cut_call *call)
+{
+    if (!call->rule->whole_on || call->rule->data == DATA_SIZE)
+        return true;
+    struct remote_call stand_in = remainder_move_buffer(call, (struct iovec){0});
+    if (stand_in.number == call->original.number)
+        return true;
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    CLEANUP(seccomp_free) seccomp_filters filters = {0};
+    return seccomp_read(thread, status, false, &filters) &&
+           seccomp_allows(&filters, &stand_in, registers_pc(thread_registers(thread)));
+}
+
+static bool has_more(const struct cut_call *call, struct space *space, int64_t result)
+{
+    struct next_call next;
+    return result > 0 && remainder_find(call, space, (uint64_t)result, &next);
+}
+
+bool cut_call_is_possible(const struct registers *registers)
+{
+    return call_rule_for(registers_syscall(registers)) != NULL;
+}
+
+bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
+{
+    const struct registers *registers = thread_registers(thread);
+    long number = registers_syscall(registers);
+    int64_t result = registers_result(registers);
+    const struct call_rule *rule = call_rule_for(number);
+    *call = (struct cut_call){.original.number = number, .timeout_ns = NO_TIMEOUT};
+    call->restart_result = result == -ERESTARTSYS ? result : -ERESTARTNOHAND;
+    for (unsigned i = 0; i < COUNT_OF(call->original.arguments); i++)
+        call->original.arguments[i] = registers_syscall_argument(registers, i);
+    if (!rule)
+        return failed;
+
+    /* Of the calls that the kernel repeats, a terminal's read starts its time again. */
+    bool unfinished = failed || (result == -ERESTARTNOHAND && !rule->updates_timeout) ||
+                      (result == -ERESTARTSYS && rule->timeout == TIMEOUT_RECEIVING &&
+                       rule->whole_on & DESCRIPTOR_MEMORY);
+    if (!unfinished && (result < 0 || rule->data == DATA_NONE))
+        return false;
+
+    struct space *space = thread->process->space;
+    call->rule = rule;
+    call->timeout_result = -rule->timeout_error;
+    call->on_stream = true;
+    uint32_t file_flags = flags_at(call, rule->file_flags_at);
+    if (!(flags_at(call, rule->message_flags_at) & ~(uint32_t)PLAIN_FLAGS) &&
+        !(file_flags & RWF_NOWAIT))
+        call->wanted = remainder_size_asked(call, space);
+    bool uring = rule->data == DATA_SUBMISSIONS;
+    if (!unfinished &&
+        !(uring ? uring_may_be_cut(thread, call, result) : has_more(call, space, result)))
+        return false;
+
+    /* The child of an undumpable process cannot be read, but a failure speaks for itself. */
+    if (!space_memory_is_readable(space->memory)
+            ? !unfinished
+            : !registers_follow_syscall(registers, space_read, space))
+        return false;
+    call->timeout_ns = timeout_argument(call, space);
+    if (rule->timeout >= TIMEOUT_RECEIVING && !examine_descriptor(thread, call, result))
+        return false;
+    call->keeps_number =
+        call->rule && call->wanted && (file_flags || !filters_allow_stand_in(thread, call));
+    bool cut = unfinished || uring || has_more(call, space, result);
+
+    /* A call that only peeks has taken nothing, and is made again from its start. */
+    if (flags_at(call, rule->message_flags_at) & MSG_PEEK) {
+        call->wanted = 0;
+        call->rule = unfinished ? rule : NULL;
+        return unfinished || (cut && call->timeout_ns == NO_TIMEOUT);
+    }
+    return cut;
+}
+
+void cut_call_time_out(const struct thread *thread, const struct cut_call *call)
+{
+    if (!call->rule->has_fd_sets)
+        return;
+
+    /* The kernel uses whole words, and no more of them than the table of descriptors has. */
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    const uint64_t *arguments = call->original.arguments;
+    uint64_t count = MIN((uint32_t)arguments[0], procfs_field(status, "FDSize", 10, 0));
+    for (unsigned set = 1; set <= 3; set++)
+        for (uint64_t bit = 0; arguments[set] && bit < count; bit += LONG_BIT)
+            space_write(thread->process->space, arguments[set] + bit / CHAR_BIT, &(long){0},
+                        sizeof(long));
+}

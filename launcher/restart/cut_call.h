@@ -1,0 +1,60 @@
+/* A system call that a stop has cut short: how much it would have done, and how long it would have
+ * waited. */
+#pragma once
+
+#include <linux/io_uring.h>
+#include <time.h>
+
+#include "arch/remote_call.h"
+#include "launcher/restart/call_rules.h"
+#include "launcher/target/thread.h"
+
+#define NO_TIMEOUT UINT64_MAX
+
+struct cut_call {
+    const struct call_rule *rule; /* NULL for a call that only has to be repeated. */
+    struct remote_call original;
+
+    /* The result with which the kernel repeats it, and treats a handler as it would have. */
+    int64_t restart_result;
+
+    /* The result that it would have reached, unless it failed. 0 if any result is its last. */
+    uint64_t wanted;
+
+    uint64_t timeout_ns;
+    int64_t timeout_result;
+    bool timeout_renews; /* It starts afresh whenever something has moved. */
+
+    bool on_socket;
+    bool on_stream;    /* One that blocks, so that each of several messages is moved whole. */
+    bool keeps_number; /* No other system call may stand in for it. */
+
+    /* What is left of it may not wake when the whole call would have, so the launcher must
+     * interrupt it, and cannot leave it to itself. */
+    bool needs_waking;
+};
+
+/* A cheap first look: whether the thread is leaving a call that has a rule. */
+bool cut_call_is_possible(const struct registers *registers);
+
+/* Whether the stopped thread is leaving a call that may have ended early because of the stop. If it
+ * ended as it would have anyway, what is left of it fails or moves nothing. `failed` says that its
+ * result was EINTR. The thread must be where it can run injected calls. */
+bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call);
+
+/* Whether an io_uring_enter that reports no error may still have been woken early. */
+bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call);
+
+/* The memory that cut_call_set_timeout fills. */
+struct timeout_copy {
+    struct timespec time;
+    struct io_uring_getevents_arg options;
+};
+
+/* Gives `changed`, which is the call or what is left of it, another timeout. That may take a struct
+ * timeout_copy, which goes to `address`. False if its timeout is not in an argument. */
+bool cut_call_set_timeout(const struct cut_call *call, struct space *space, target_addr address,
+                          uint64_t timeout_ns, struct remote_call *changed);
+
+/* Does to the program's memory what the call does when it times out. */
+void cut_call_time_out(const struct thread *thread, const struct cut_call *call);
