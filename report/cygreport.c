@@ -110,11 +110,11 @@ static struct error *write_report(const struct report_options *options,
 
     struct error *error = NULL;
     if (diff)
-        diff_print(diff, &view, destination.sink.stream);
+        diff_print(diff, &view, destination.stream.file);
     else if (options->annotate)
-        error = annotate(profile, options->annotate, &view, destination.sink.stream);
+        error = annotate(profile, options->annotate, &view, destination.stream.file);
     else
-        error = options->format->write(profile, &view, destination.sink.stream);
+        error = options->format->write(profile, &view, destination.stream.file);
     return destination_close(&destination, error);
 }
 

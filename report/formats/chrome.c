@@ -9,7 +9,7 @@
 #include "report/profile/events.h"
 
 #define FIRST_SPARE_PID (1 << 22) /* The kernel's are all below. */
-#define MAX_TIME_TEXT (STREAM_MAX_DIGITS + sizeof ".000")
+#define MAX_TIME_TEXT (MAX_DECIMAL_DIGITS + sizeof ".000")
 #define OPENING ",\n{\"ph\":\"B\",\"name\":%s,\"ts\":"
 #define INSTANT_SCOPE ",\"s\":\"t\""
 #define RESUMED ",\"args\":{\"resumed\":true}"
@@ -23,7 +23,7 @@ struct text {
 
 struct timeline {
     const struct profile *profile;
-    struct stream stream;
+    struct line_buffer buffer;
     struct text *openings; /* By function: its events up to the time. Made when first needed. */
     struct text closing;   /* The rest of each event of this thread. */
     uint32_t focus_depth;  /* Of the outermost focused frame, or NO_INDEX. */
@@ -38,7 +38,7 @@ static struct text text_of(char *allocated)
 static char *put_microseconds(char *at, uint64_t ns)
 {
     unsigned fraction = ns % NS_PER_US;
-    at = stream_put_decimal(at, ns / NS_PER_US);
+    at = put_decimal(at, ns / NS_PER_US);
     const char digits[] = {'.', '0' + fraction / 100, '0' + fraction / 10 % 10,
                            '0' + fraction % 10};
     return mempcpy(at, digits, sizeof digits);
@@ -58,13 +58,15 @@ static void put_step(struct timeline *timeline, uint32_t function, enum event_st
         AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].title);
         *opening = text_of(memory_format(OPENING, name));
     }
-    char *start = stream_reserve(&timeline->stream, opening->size + MAX_TIME_TEXT +
-                                                        sizeof SUSPENDED + timeline->closing.size);
+    char *start =
+        line_buffer_reserve(&timeline->buffer, opening->size + MAX_TIME_TEXT + sizeof SUSPENDED +
+                                                   timeline->closing.size);
     char *at = put_microseconds(mempcpy(start, opening->bytes, opening->size), ns);
     start[PHASE_OFFSET] = (char)(is_instant ? 'i' : step <= STEP_RESUME ? 'B' : 'E');
     for (const char *rest = is_instant ? INSTANT_SCOPE : REMARKS[step]; *rest; rest++)
         *at++ = *rest;
-    stream_commit(&timeline->stream, mempcpy(at, timeline->closing.bytes, timeline->closing.size));
+    line_buffer_commit(&timeline->buffer,
+                       mempcpy(at, timeline->closing.bytes, timeline->closing.size));
 }
 
 static void put_event(struct timeline *timeline, const struct call_event *event, uint64_t origin)
@@ -87,7 +89,7 @@ static void put_name(struct timeline *timeline, const char *kind, const char *na
     AUTO_FREE char *event =
         memory_format(",\n{\"name\":\"%s_name\",\"ph\":\"M\",\"ts\":0,\"args\":{\"name\":%s}%s",
                       kind, quoted, timeline->closing.bytes);
-    stream_write(&timeline->stream, event, strlen(event));
+    line_buffer_write(&timeline->buffer, event, strlen(event));
 }
 
 /* Recordings from two hosts can hold the same pid. The later one gets a number that no host has. */
@@ -113,7 +115,7 @@ static void put_threads(struct timeline *timeline, struct event_reader *reader)
     for (uint32_t index = 0; index < profile->threads.count; index++) {
         const struct profile_thread *thread = &profile->threads.items[index];
         const struct profile_process *process = &profile->processes.items[thread->process];
-        if (!thread->selected || ferror(timeline->stream.out))
+        if (!thread->selected || ferror(timeline->buffer.out))
             continue;
         AUTO_FREE char *closing =
             memory_format(",\"cat\":\"\",\"pid\":%d,\"tid\":%d}",
@@ -126,7 +128,7 @@ static void put_threads(struct timeline *timeline, struct event_reader *reader)
             profile->recordings.items[process->recording].run.started_unix_ns - earliest;
         events_start(reader, index);
         const struct call_event *events;
-        for (size_t count; !ferror(timeline->stream.out) && (count = events_read(reader, &events));)
+        for (size_t count; !ferror(timeline->buffer.out) && (count = events_read(reader, &events));)
             for (size_t i = 0; i < count; i++)
                 put_event(timeline, &events[i], origin);
     }
@@ -139,7 +141,7 @@ struct error *format_chrome(const struct profile *profile, const struct view *vi
         return error_new("a timeline needs timestamps; record with --times");
     struct timeline timeline = {
         .profile = profile,
-        .stream = {.out = out},
+        .buffer = {.out = out},
         .openings = memory_alloc(profile->functions.count, sizeof *timeline.openings),
         .focus_depth = NO_INDEX,
         .max_levels = view->depth ?: UINT32_MAX,
@@ -151,7 +153,7 @@ struct error *format_chrome(const struct profile *profile, const struct view *vi
                 out);
     struct event_reader *reader = events_open(profile, view->progress);
     put_threads(&timeline, reader);
-    stream_close(&timeline.stream);
+    line_buffer_close(&timeline.buffer);
     (void)fputs("\n]}\n", out);
     for (size_t i = 0; i < profile->functions.count; i++)
         free(timeline.openings[i].bytes);

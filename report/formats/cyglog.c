@@ -18,7 +18,7 @@ struct arc_text {
     uint8_t size;  /* 0 until it is first needed. */
 };
 
-#define MAX_LINE (sizeof "+ -" + STREAM_MAX_DIGITS + sizeof(struct arc_text))
+#define MAX_LINE (sizeof "+ -" + MAX_DECIMAL_DIGITS + sizeof(struct arc_text))
 
 /* A call whose "+" line has no "-" line yet, and that is off the stack. */
 struct suspended {
@@ -37,7 +37,7 @@ enum frame_kind {
 struct cyglog {
     const struct profile *profile;
     const struct profile_process *process;
-    struct stream stream;
+    struct line_buffer buffer;
     struct level_text levels[READY_LEVELS];
     struct arc_text *arcs;
     uint64_t lines;
@@ -65,7 +65,7 @@ static void render_arc(struct cyglog *log, uint32_t index)
 static char *put_level(char *at, int64_t level)
 {
     at = mempcpy(at, "+ -", level < 0 ? 3 : 2);
-    return stream_put_decimal(at, (uint64_t)llabs(level));
+    return put_decimal(at, (uint64_t)llabs(level));
 }
 
 static inline char *put_line(struct cyglog *log, char *at, bool enters, int64_t level, uint32_t arc)
@@ -132,7 +132,7 @@ void cyglog_put(struct cyglog *log, const struct call_event *events, size_t coun
         memset(array_extend(&log->frames, more), FRAME_INHERITED, more);
     }
     uint8_t *frames = log->frames.items;
-    char *at = stream_reserve(&log->stream, count * MAX_LINE);
+    char *at = line_buffer_reserve(&log->buffer, count * MAX_LINE);
     int64_t level = log->level;
     for (const struct call_event *event = events; event < events + count; event++) {
         bool enters = event->step == STEP_CALL;
@@ -150,7 +150,7 @@ void cyglog_put(struct cyglog *log, const struct call_event *events, size_t coun
     }
     log->level = level;
     log->lines += count;
-    stream_commit(&log->stream, at);
+    line_buffer_commit(&log->buffer, at);
 }
 
 static int compare_suspended(const void *left, const void *right)
@@ -161,7 +161,7 @@ static int compare_suspended(const void *left, const void *right)
 
 void cyglog_begin_section(struct cyglog *log, FILE *out)
 {
-    log->stream.out = out;
+    log->buffer.out = out;
     log->frames.count = 0;
     log->level = 0;
     log->past_inherited = false;
@@ -172,12 +172,12 @@ void cyglog_end_section(struct cyglog *log)
     array_sort(&log->suspended, compare_suspended);
     array_each(call, &log->suspended)
         if (call->order) {
-            char *at = stream_reserve(&log->stream, MAX_LINE);
-            stream_commit(&log->stream, put_line(log, at, false, call->level, call->arc));
+            char *at = line_buffer_reserve(&log->buffer, MAX_LINE);
+            line_buffer_commit(&log->buffer, put_line(log, at, false, call->level, call->arc));
             log->last_suspended[call->arc] = 0;
         }
     log->suspended.count = log->first_free = 0;
-    stream_flush(&log->stream);
+    line_buffer_flush(&log->buffer);
 }
 
 struct cyglog *cyglog_open(const struct profile *profile, uint32_t process)
@@ -198,7 +198,7 @@ void cyglog_close(struct cyglog *log)
 {
     if (!log)
         return;
-    stream_close(&log->stream);
+    line_buffer_close(&log->buffer);
     array_free(&log->frames);
     array_free(&log->suspended);
     free(log->arcs);
@@ -212,7 +212,7 @@ static bool put_thread(struct cyglog *log, struct event_reader *reader, uint64_t
     bool cut = false;
     const struct call_event *events;
     for (size_t count; (count = events_read(reader, &events));) {
-        if (log->lines >= max_lines || ferror(log->stream.out)) {
+        if (log->lines >= max_lines || ferror(log->buffer.out)) {
             events_stop(reader);
             cut = true;
             if (!log->past_inherited)

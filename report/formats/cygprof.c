@@ -10,17 +10,17 @@ struct arc_words {
 };
 
 static void put_thread(struct event_reader *reader, const struct arc_words *words,
-                       struct stream *stream)
+                       struct line_buffer *buffer)
 {
     const struct call_event *events;
-    for (size_t count; !ferror(stream->out) && (count = events_read(reader, &events));) {
-        char *at = stream_reserve(stream, count * sizeof(uint64_t));
+    for (size_t count; !ferror(buffer->out) && (count = events_read(reader, &events));) {
+        char *at = line_buffer_reserve(buffer, count * sizeof(uint64_t));
         for (const struct call_event *event = events; event < events + count; event++)
             if (event->step == STEP_CALL)
                 at = mempcpy(at, &words[event->arc].entry, sizeof(uint64_t));
             else if (event->step == STEP_RETURN)
                 at = mempcpy(at, &words[event->arc].exit, sizeof(uint64_t));
-        stream_commit(stream, at);
+        line_buffer_commit(buffer, at);
     }
 }
 
@@ -39,13 +39,13 @@ struct error *format_cygprof(const struct profile *profile, const struct view *v
         words[i].exit = profile_process_address(process, arc->site_module, arc->site);
     }
 
-    struct stream stream = {.out = out};
+    struct line_buffer buffer = {.out = out};
     struct event_reader *reader = events_open(profile, view->progress);
     for (uint32_t i = 0; i < profile->threads.count; i++)
         if (profile->threads.items[i].process == busiest && profile->threads.items[i].selected) {
             events_start(reader, i);
-            put_thread(reader, words, &stream);
+            put_thread(reader, words, &buffer);
         }
-    stream_close(&stream);
+    line_buffer_close(&buffer);
     return events_close(reader);
 }

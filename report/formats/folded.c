@@ -5,7 +5,7 @@
 
 struct folding {
     const struct profile *profile;
-    struct stream stream;
+    struct line_buffer buffer;
     ARRAY(char) path;
     ARRAY(size_t) path_sizes; /* By depth. */
     uint64_t unit;
@@ -38,19 +38,19 @@ static void put_node(struct folding *folding, const struct tree_node *node, uint
     folding->remainder = (folding->remainder + weight) % folding->unit;
     if (!units)
         return;
-    stream_write(&folding->stream, folding->path.items, folding->path.count);
-    char *at = stream_reserve(&folding->stream, STREAM_MAX_DIGITS + 2);
+    line_buffer_write(&folding->buffer, folding->path.items, folding->path.count);
+    char *at = line_buffer_reserve(&folding->buffer, MAX_DECIMAL_DIGITS + 2);
     *at++ = ' ';
-    at = stream_put_decimal(at, units);
+    at = put_decimal(at, units);
     *at++ = '\n';
-    stream_commit(&folding->stream, at);
+    line_buffer_commit(&folding->buffer, at);
 }
 
 static void put_tree(const struct profile *profile, const struct call_tree *tree,
                      uint32_t max_depth, FILE *out)
 {
     struct folding folding = {.profile = profile,
-                              .stream = {.out = out},
+                              .buffer = {.out = out},
                               .unit = tree->weight == WEIGHT_TIME ? NS_PER_US : 1};
     array_push(&folding.path_sizes, 0);
     const struct tree_node *nodes = tree->nodes.items;
@@ -59,7 +59,7 @@ static void put_tree(const struct profile *profile, const struct call_tree *tree
         put_node(&folding, &nodes[at], last_level ? nodes[at].total : nodes[at].self);
         at = call_tree_next(tree, at, !last_level);
     }
-    stream_close(&folding.stream);
+    line_buffer_close(&folding.buffer);
     array_free(&folding.path);
     array_free(&folding.path_sizes);
 }

@@ -21,7 +21,7 @@
 struct trace {
     const struct profile *profile;
     const struct view *view;
-    struct stream stream;
+    struct line_buffer buffer;
     struct folding folding;
     bool timed;
     size_t widest_indent;
@@ -49,14 +49,14 @@ static char *put_margin(const struct trace *trace, char *at, const struct trace_
     }
     size_t indent = (size_t)line->depth * INDENT_STEP;
     at = put_spaces(at, MIN(indent, trace->widest_indent));
-    return indent > trace->widest_indent ? stpcpy(stream_put_decimal(at, line->depth), ": ") : at;
+    return indent > trace->widest_indent ? stpcpy(put_decimal(at, line->depth), ": ") : at;
 }
 
 static char *put_repeat(char *at, const struct trace_line *line)
 {
     at = stpcpy(at, "... ");
     if (line->span > 1)
-        at = stpcpy(stream_put_decimal(stpcpy(at, "last "), line->span), " lines, ");
+        at = stpcpy(put_decimal(stpcpy(at, "last "), line->span), " lines, ");
     at = stpcpy(stpcpy(at, units_count(line->repeats).text), " more time");
     return stpcpy(at, units_plural(line->repeats));
 }
@@ -84,16 +84,16 @@ static void print_lines(struct trace *trace, size_t count)
         const struct trace_line *line = &lines[i];
         const char *label = trace->profile->functions.items[line->function].label;
         /* Shortening can add a few dots for each pair of brackets. */
-        char *start =
-            stream_reserve(&trace->stream, LINE_EXTRA + trace->widest_indent + 2 * strlen(label));
+        char *start = line_buffer_reserve(&trace->buffer,
+                                          LINE_EXTRA + trace->widest_indent + 2 * strlen(label));
         char *at = put_margin(trace, start, line);
         at = line->kind == LINE_REPEAT ? put_repeat(at, line)
                                        : put_call(trace, at, (size_t)(at - start), label, line);
         *at++ = '\n';
-        stream_commit(&trace->stream, at);
+        line_buffer_commit(&trace->buffer, at);
     }
     folding_take(&trace->folding, count);
-    if (ferror(trace->stream.out))
+    if (ferror(trace->buffer.out))
         trace->lines_left = 0;
 }
 
@@ -120,8 +120,8 @@ static void print_heading(struct trace *trace, const struct profile_thread *thre
 {
     const struct style *style = &trace->view->style;
     AUTO_FREE char *name = text_printable(thread->name);
-    stream_flush(&trace->stream);
-    (void)fprintf(trace->stream.out, "%s# thread %d (%s) of process %d%s\n",
+    line_buffer_flush(&trace->buffer);
+    (void)fprintf(trace->buffer.out, "%s# thread %d (%s) of process %d%s\n",
                   style_tone(style, TONE_STRONG), thread->tid, name,
                   trace->profile->processes.items[thread->process].pid,
                   style_tone(style, TONE_PLAIN));
@@ -151,7 +151,7 @@ struct error *format_trace(const struct profile *profile, const struct view *vie
     struct trace trace = {
         .profile = profile,
         .view = view,
-        .stream = {.out = out},
+        .buffer = {.out = out},
         .timed = profile->run.timed,
         .widest_indent = view->style.width ? view->style.width / 2 : WIDEST_INDENT,
         .lines_left = view->top ? view->top : UINT64_MAX,
@@ -161,7 +161,7 @@ struct error *format_trace(const struct profile *profile, const struct view *vie
     for (uint32_t thread = 0; thread < profile->threads.count && trace.lines_left; thread++)
         if (profile->threads.items[thread].selected)
             print_thread(&trace, reader, thread);
-    stream_close(&trace.stream);
+    line_buffer_close(&trace.buffer);
     folding_free(&trace.folding);
     return events_close(reader);
 }

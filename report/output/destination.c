@@ -24,7 +24,7 @@ static bool is_recording(const char *path)
 static struct error *start_draft(struct destination *destination, int *fd)
 {
     destination->old = *fd;
-    destination->draft = replacement_draft(destination->path);
+    destination->draft = file_start_draft(destination->path);
     *fd = destination->draft < 0 ? -1 : fcntl(destination->draft, F_DUPFD_CLOEXEC, 0);
     return *fd < 0 ? error_errno("cannot write %s", destination->path) : NULL;
 }
@@ -102,7 +102,7 @@ struct error *destination_open(const struct report_options *options,
         destination->style = style_for(fd);
     if (format->kind == FORMAT_READABLE && !options->no_pager && !path && on_terminal)
         start_pager(destination, &fd);
-    sink_open(&destination->sink, fd);
+    output_stream_open(&destination->stream, fd);
     /* Both then show as failed writes. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -111,14 +111,14 @@ struct error *destination_open(const struct report_options *options,
 
 struct error *destination_close(struct destination *destination, struct error *error)
 {
-    bool replaces = destination->old >= 0, failed = !sink_close(&destination->sink);
+    bool replaces = destination->old >= 0, failed = !output_stream_close(&destination->stream);
     if (replaces && !failed && !error)
-        failed = replacement_commit(destination->draft, destination->old, destination->path,
-                                    destination->mode) != 0;
+        failed = file_commit_draft(destination->draft, destination->old, destination->path,
+                                   destination->mode) != 0;
     if (failed && errno != EPIPE && !error)
         error = error_errno("cannot write %s",
                             destination->path ? destination->path : "to standard output");
-    if (error && destination->regular && !replaces && (failed || !destination->sink.written))
+    if (error && destination->regular && !replaces && (failed || !destination->stream.written))
         (void)unlink(destination->path);
     cleanup_close(&destination->draft);
     cleanup_close(&destination->old);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "report/options.h"
-#include "report/output/sink.h"
+#include "report/output/stream.h"
 
 struct destination {
-    struct sink sink;
+    struct output_stream stream;
     struct style style;
     bool allows_progress; /* A bar on the terminal would not mix with the text, or with a pager. */
     const char *path;     /* NULL for standard output. */

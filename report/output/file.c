@@ -3,13 +3,22 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "report/output/sink.h"
+
+bool file_copy(int from, int to)
+{
+    ssize_t size;
+    for (off_t offset = 0; (size = sendfile(to, from, &offset, INT32_MAX)) > 0;)
+        continue;
+    return size == 0;
+}
 
 static int nameless_file(const char *folder)
 {
@@ -24,7 +33,7 @@ static int nameless_file(const char *folder)
     return fd;
 }
 
-int replacement_draft(const char *path)
+int file_start_draft(const char *path)
 {
     AUTO_FREE char *copy = memory_string(path);
     int fd = nameless_file(dirname(copy));
@@ -60,10 +69,10 @@ static int copy_over(int draft, int old, mode_t mode)
         (size && fallocate(old, FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP) ||
         ((status.st_mode & ACCESSPERMS) != mode && fchmod(old, mode) != 0))
         return -1;
-    return sink_copy_file(draft, old) ? ftruncate(old, size) : -1;
+    return file_copy(draft, old) ? ftruncate(old, size) : -1;
 }
 
-int replacement_commit(int draft, int old, const char *path, mode_t mode)
+int file_commit_draft(int draft, int old, const char *path, mode_t mode)
 {
     return rename_over(draft, old, path, mode) ? 0 : copy_over(draft, old, mode);
 }

@@ -1,27 +1,192 @@
 #include "report/output/run_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/memory.h"
 #include "report/formats/cyglog.h"
-#include "report/output/output_files.h"
-#include "report/output/sink.h"
+#include "report/output/file.h"
+#include "report/output/stream.h"
 #include "report/sections/summary.h"
 
 #define CYGLOG_MAX_LINES 1000000
+#define MAX_NAME_TRIES 1000000
+#define NO_FILE ((struct output_file){.fd = -1})
 
+enum output {
+    OUTPUT_RECORDING,
+    OUTPUT_REPORT,
+    OUTPUT_CYGLOG,
+    OUTPUT_COUNT
+};
+
+struct output_file {
+    char *path; /* NULL unless this run created it. */
+    int fd;     /* Or -1. */
+};
+
+/* The three names share an id: the pid, or PID.N if a file has one of them already. */
 struct outputs {
-    struct output_files set;
+    char *prefix;      /* The folder and a slash, or nothing for the current folder. */
+    char *real_folder; /* Its absolute path, or NULL. */
+    pid_t pid;
+    unsigned id_suffix; /* The N of the id, or 0 for none. */
+    struct output_file files[OUTPUT_COUNT];
     struct text_logs text_logs;
     bool finished;
 };
 
+static char *prefix_of(const char *folder)
+{
+    if (!strcmp(folder, "."))
+        return memory_string("");
+    return memory_format("%s%s%s", *folder == '-' ? "./" : "", folder,
+                         folder[strlen(folder) - 1] == '/' ? "" : "/");
+}
+
+static struct error *create_folder(const char *prefix)
+{
+    if (!*prefix || access(prefix, F_OK) == 0)
+        return NULL;
+    AUTO_FREE char *path = memory_string(prefix);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return error_errno("cannot create the output folder %.*s", (int)strlen(prefix) - 1,
+                               prefix);
+        *slash = '/';
+    }
+    return NULL;
+}
+
 struct error *outputs_open(const char *folder, struct outputs **out)
 {
-    AUTO_FREE struct outputs *outputs = NEW(struct outputs);
-    TRY(output_files_open(&outputs->set, folder));
-    *out = TAKE(outputs);
+    if (!*folder)
+        return error_new("the name of the output folder is empty");
+    AUTO_FREE char *prefix = prefix_of(folder);
+    TRY(create_folder(prefix));
+    /* Only making a file tells: root passes access() in /proc, and servers have their own rules. */
+    AUTO_FREE char *trial = memory_format("%s.cyglaunch-XXXXXX", prefix);
+    AUTO_CLOSE int fd = mkostemp(trial, O_CLOEXEC);
+    if (fd < 0)
+        return error_errno("cannot write in the output folder %s (choose another with -o)", folder);
+    (void)unlink(trial);
+
+    *out = NEW(struct outputs);
+    **out = (struct outputs){.prefix = TAKE(prefix),
+                             .real_folder = realpath(folder, NULL),
+                             .files = {NO_FILE, NO_FILE, NO_FILE}};
     return NULL;
+}
+
+static void release(struct output_file *file)
+{
+    cleanup_close(&file->fd);
+    free(file->path);
+    *file = NO_FILE;
+}
+
+/* Only if this run created it. */
+static void remove_file(struct output_file *file)
+{
+    if (file->path)
+        (void)unlink(file->path);
+    release(file);
+}
+
+/* Files `first` to `last` of one id, all or none. O_EXCL refuses a symlink too, and is atomic
+ * between hosts on NFS. */
+static struct error *create_files(struct outputs *outputs, enum output first, enum output last)
+{
+    static const char *const names[OUTPUT_COUNT][2] = {
+        {"cygdata", ""}, {"cygreport", ".txt"}, {"cyglog", ""}};
+    AUTO_FREE char *id = outputs->id_suffix
+                             ? memory_format("%d.%u", outputs->pid, outputs->id_suffix)
+                             : memory_format("%d", outputs->pid);
+    for (size_t i = first; i <= last && i < OUTPUT_COUNT; i++) {
+        AUTO_FREE char *path =
+            memory_format("%s%s.%s%s", outputs->prefix, names[i][0], id, names[i][1]);
+        int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
+        if (fd < 0) {
+            struct error *error = error_errno("cannot create %s", path);
+            while (i-- > first)
+                remove_file(&outputs->files[i]);
+            return error;
+        }
+        outputs->files[i] = (struct output_file){TAKE(path), fd};
+    }
+    return NULL;
+}
+
+/* Finds an id whose three names are free, and keeps the files up to `last`. */
+static struct error *claim_free_id(struct outputs *outputs, enum output last)
+{
+    TRY(create_folder(outputs->prefix));
+    struct error *error;
+    for (outputs->id_suffix = 0; (error = create_files(outputs, OUTPUT_RECORDING, OUTPUT_CYGLOG));
+         outputs->id_suffix++) {
+        if (error->errnum != EEXIST || outputs->id_suffix == MAX_NAME_TRIES)
+            return error;
+        error_free(error);
+    }
+    for (size_t i = last + 1; i < OUTPUT_COUNT; i++)
+        remove_file(&outputs->files[i]);
+    return NULL;
+}
+
+static bool is_at_its_path(const struct output_file *file)
+{
+    struct stat named, held;
+    return lstat(file->path, &named) == 0 && fstat(file->fd, &held) == 0 &&
+           named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+static struct error *move_to_free_id(struct outputs *outputs, enum output last)
+{
+    CLEANUP(release) struct output_file old = outputs->files[OUTPUT_RECORDING];
+    bool has_name = is_at_its_path(&old);
+    outputs->files[OUTPUT_RECORDING] = NO_FILE;
+    struct error *error = claim_free_id(outputs, last);
+    /* The current folder may be what was removed, and then no relative path leads anywhere. */
+    if (error && !has_name && outputs->real_folder) {
+        error_free(error);
+        free(outputs->prefix);
+        outputs->prefix = prefix_of(outputs->real_folder);
+        error = claim_free_id(outputs, last);
+    }
+    if (error)
+        return error_prefix(error, has_name ? "the recording is in %s" : "%s was removed",
+                            old.path);
+
+    struct output_file *new = &outputs->files[OUTPUT_RECORDING];
+    /* A file that has lost its last name cannot be linked again. */
+    if (has_name ? rename(old.path, new->path) == 0 : file_copy(old.fd, new->fd))
+        return NULL;
+    error = error_errno("cannot move the recording from %s to %s", old.path, new->path);
+    if (has_name)
+        remove_file(new); /* Otherwise the part that was copied is all there is. */
+    return error;
+}
+
+/* Leaves the finished recording at its path and closed, and the text files up to `last` empty and
+ * open, all under one id. */
+static struct error *settle_names(struct outputs *outputs, enum output last)
+{
+    struct output_file *recording = &outputs->files[OUTPUT_RECORDING];
+    bool in_place = is_at_its_path(recording);
+    struct error *error = in_place ? create_files(outputs, OUTPUT_REPORT, last) : NULL;
+    if (!in_place || (error && error->errnum == EEXIST)) {
+        error_free(error);
+        error = move_to_free_id(outputs, last);
+    } else {
+        error = error_prefix(error, "the recording is in %s", recording->path);
+    }
+    cleanup_close(&recording->fd);
+    recording->fd = -1;
+    return error;
 }
 
 struct text_logs *outputs_text_logs(struct outputs *outputs)
@@ -31,8 +196,9 @@ struct text_logs *outputs_text_logs(struct outputs *outputs)
 
 struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording_writer **writer)
 {
-    TRY(output_files_start(&outputs->set, pid));
-    const struct output_file *recording = &outputs->set.files[OUTPUT_RECORDING];
+    outputs->pid = pid;
+    TRY(claim_free_id(outputs, OUTPUT_RECORDING));
+    const struct output_file *recording = &outputs->files[OUTPUT_RECORDING];
     int fd = fcntl(recording->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return error_errno("cannot write %s", recording->path);
@@ -44,43 +210,42 @@ struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording
 static struct error *write_output(struct outputs *outputs, enum output which,
                                   const struct profile *profile, bool *cyglog_cut)
 {
-    struct output_file *file = &outputs->set.files[which];
-    struct sink sink;
-    sink_open(&sink, file->fd);
+    struct output_file *file = &outputs->files[which];
+    struct output_stream stream;
+    output_stream_open(&stream, file->fd);
     file->fd = -1;
     struct error *error =
         which == OUTPUT_REPORT
-            ? format_text(profile, &(struct view){0}, sink.stream)
-            : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, sink.stream, cyglog_cut);
-    if (!sink_close(&sink) && !error)
+            ? format_text(profile, &(struct view){0}, stream.file)
+            : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, stream.file, cyglog_cut);
+    if (!output_stream_close(&stream) && !error)
         error = error_errno("cannot write %s", file->path);
     if (error)
-        output_file_remove(file);
+        remove_file(file);
     return error;
 }
 
 struct error *outputs_finish(struct outputs *outputs, FILE *summary)
 {
     outputs->finished = true;
-    struct output_files *set = &outputs->set;
     bool automatic_log = !outputs->text_logs.wanted;
     enum output last = automatic_log ? OUTPUT_CYGLOG : OUTPUT_REPORT;
-    struct error *error = output_files_settle(set, last);
-    struct summary_files files = {.recording = set->files[OUTPUT_RECORDING].path,
-                                  .report = set->files[OUTPUT_REPORT].path,
-                                  .cyglog = set->files[OUTPUT_CYGLOG].path};
+    struct error *error = settle_names(outputs, last);
+    struct summary_files files = {.recording = outputs->files[OUTPUT_RECORDING].path,
+                                  .report = outputs->files[OUTPUT_REPORT].path,
+                                  .cyglog = outputs->files[OUTPUT_CYGLOG].path};
     struct profile *profile = NULL;
     if (!error)
         error = profile_load(&files.recording, 1, &(struct profile_filter){0}, &profile);
     for (enum output which = OUTPUT_REPORT; which <= last; which++) {
         if (error)
-            output_file_remove(&set->files[which]);
+            remove_file(&outputs->files[which]);
         else
             error = write_output(outputs, which, profile, &files.cyglog_cut);
     }
     AUTO_FREE char *text_logs = NULL;
     if (!error && !automatic_log) {
-        error = text_logs_write(&outputs->text_logs, profile, set->prefix, &text_logs);
+        error = text_logs_write(&outputs->text_logs, profile, outputs->prefix, &text_logs);
         files.cyglog = text_logs;
     }
     if (error && profile)
@@ -96,8 +261,11 @@ void outputs_close(struct outputs *outputs)
     if (!outputs)
         return;
     if (!outputs->finished)
-        output_file_remove(&outputs->set.files[OUTPUT_RECORDING]);
-    output_files_free(&outputs->set);
+        remove_file(&outputs->files[OUTPUT_RECORDING]);
+    for (size_t i = 0; i < OUTPUT_COUNT; i++)
+        release(&outputs->files[i]);
+    free(outputs->prefix);
+    free(outputs->real_folder);
     text_logs_free(&outputs->text_logs);
     free(outputs);
 }

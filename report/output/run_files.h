@@ -1,4 +1,9 @@
-/* The three files of a run, and the summary. */
+/* The three files that cyglaunch leaves: the recording, the text report and the cyglog. Nothing is
+ * ever overwritten.
+ *
+ * Only the recording exists while the program runs. The program may take the other two names, as
+ * one that links the original CygProfiler does, or remove any file or the folder, as `make clean`
+ * does. So the names are settled again at the end. */
 #pragma once
 
 #include <stdio.h>

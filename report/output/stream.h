@@ -1,4 +1,4 @@
-/* A buffer for exports of millions of short lines, where a call of stdio for each is too slow. */
+/* Buffered writing: a stdio stream over a descriptor, and a faster way to fill one. */
 #pragma once
 
 #include <stdio.h>
@@ -6,41 +6,58 @@
 #include "base/array.h"
 #include "base/types.h"
 
-#define STREAM_BLOCK ((size_t)16 * 1024)
-#define STREAM_MAX_DIGITS 20
-
-/* Start with `struct stream stream = {.out = out};`. */
-struct stream {
-    FILE *out;
-    ARRAY(char) buffer;
+/* A stdio stream that remembers why its first write failed. Plain stdio keeps only that one did,
+ * and errno has changed by the time anyone asks. */
+struct output_stream {
+    FILE *file;
+    char *buffer;
+    int fd;
+    int errnum;
+    uint64_t written; /* Bytes that have reached `fd`. */
 };
 
-void stream_flush(struct stream *stream);
+/* Takes over `fd`. The struct must not move until it is closed. */
+void output_stream_open(struct output_stream *stream, int fd);
+
+/* Returns whether all was written. If not, errno says why. */
+bool output_stream_close(struct output_stream *stream);
+
+#define LINE_BUFFER_BLOCK ((size_t)16 * 1024)
+#define MAX_DECIMAL_DIGITS 20
+
+/* Collects the lines of an export that has millions of short ones, where a call of stdio for each
+ * is too slow. Start with `struct line_buffer buffer = {.out = out};`. */
+struct line_buffer {
+    FILE *out;
+    ARRAY(char) text;
+};
+
+void line_buffer_flush(struct line_buffer *buffer);
 
 /* Flushes and frees. Errors show in ferror(out). */
-void stream_close(struct stream *stream);
+void line_buffer_close(struct line_buffer *buffer);
 
-/* Where up to `size` bytes can be put. stream_commit takes the end of those that were. */
-static inline char *stream_reserve(struct stream *stream, size_t size)
+/* Where up to `size` bytes can be put. line_buffer_commit takes the end of those that were. */
+static inline char *line_buffer_reserve(struct line_buffer *buffer, size_t size)
 {
-    if (stream->buffer.count >= STREAM_BLOCK)
-        stream_flush(stream);
-    array_reserve(&stream->buffer, size);
-    return stream->buffer.items + stream->buffer.count;
+    if (buffer->text.count >= LINE_BUFFER_BLOCK)
+        line_buffer_flush(buffer);
+    array_reserve(&buffer->text, size);
+    return buffer->text.items + buffer->text.count;
 }
 
-static inline void stream_commit(struct stream *stream, const char *end)
+static inline void line_buffer_commit(struct line_buffer *buffer, const char *end)
 {
-    stream->buffer.count = (size_t)(end - stream->buffer.items);
+    buffer->text.count = (size_t)(end - buffer->text.items);
 }
 
-static inline void stream_write(struct stream *stream, const void *bytes, size_t size)
+static inline void line_buffer_write(struct line_buffer *buffer, const void *bytes, size_t size)
 {
-    stream_commit(stream, mempcpy(stream_reserve(stream, size), bytes, size));
+    line_buffer_commit(buffer, mempcpy(line_buffer_reserve(buffer, size), bytes, size));
 }
 
 /* Puts the digits at `at`, and returns their end. */
-static inline char *stream_put_decimal(char *at, uint64_t number)
+static inline char *put_decimal(char *at, uint64_t number)
 {
     char *end = at + 1;
     for (uint64_t rest = number; rest >= 10; rest /= 10)

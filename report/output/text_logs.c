@@ -8,20 +8,20 @@
 #include "base/memory.h"
 #include "report/formats/cyglog.h"
 #include "report/output/file.h"
-#include "report/output/sink.h"
+#include "report/output/stream.h"
 
-struct destination {
+struct log_file {
     char *path; /* NULL if the log gets no file. */
     int draft;  /* Where it is written if `path` holds an earlier log, or else -1. */
     UT_hash_handle hh;
 };
 
 struct writer {
-    struct destination *destinations; /* By log number. */
+    struct log_file *files; /* By log number. */
     size_t count;
     struct cyglog *cyglog;
     uint32_t log; /* Whose section is open, or 0. */
-    struct sink sink;
+    struct output_stream stream;
     bool is_open;
     ARRAY(uint32_t) stack; /* The arcs of the calls that began in this section, by depth. */
     struct error *failure;
@@ -52,9 +52,9 @@ static bool holds_cyglog(int fd)
     return size == 0 || matches;
 }
 
-static struct error *prepare_log(struct destination *destination)
+static struct error *prepare_log(struct log_file *file)
 {
-    const char *path = destination->path;
+    const char *path = file->path;
     /* Merely opening a device or a pipe has effects. */
     struct stat status;
     bool is_file = lstat(path, &status) != 0 || S_ISREG(status.st_mode);
@@ -64,32 +64,30 @@ static struct error *prepare_log(struct destination *destination)
         return error_new("the program's log was not written: %s exists and is not a cyglog", path);
     bool replaces = fd >= 0 && lseek(fd, 0, SEEK_END) > 0;
     if (replaces)
-        destination->draft = replacement_draft(path);
-    return fd < 0 || (replaces && destination->draft < 0) ? error_errno("cannot write %s", path)
-                                                          : NULL;
+        file->draft = file_start_draft(path);
+    return fd < 0 || (replaces && file->draft < 0) ? error_errno("cannot write %s", path) : NULL;
 }
 
-static struct error *replace_earlier_log(const struct destination *destination)
+static struct error *replace_earlier_log(const struct log_file *file)
 {
     struct stat status;
-    AUTO_CLOSE int old = open(destination->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int old = open(file->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
     if (old < 0 || fstat(old, &status) != 0 ||
-        replacement_commit(destination->draft, old, destination->path,
-                           status.st_mode & ACCESSPERMS) != 0)
-        return error_errno("cannot write %s", destination->path);
+        file_commit_draft(file->draft, old, file->path, status.st_mode & ACCESSPERMS) != 0)
+        return error_errno("cannot write %s", file->path);
     return NULL;
 }
 
 static void fail(struct writer *writer, uint32_t log, struct error *error)
 {
-    free(TAKE(writer->destinations[log].path));
+    free(TAKE(writer->files[log].path));
     error_keep_first(&writer->failure, error);
 }
 
 static void choose_files(struct writer *writer, const struct text_logs *logs,
                          const struct profile *profile, const char *prefix)
 {
-    struct destination *by_path = NULL, *later;
+    struct log_file *by_path = NULL, *later;
     for (size_t i = logs->count; i--;) {
         const struct text_log *log = &logs->items[i];
         if (log->process >= profile->processes.count ||
@@ -99,15 +97,15 @@ static void choose_files(struct writer *writer, const struct text_logs *logs,
         HASH_FIND_STR(by_path, path, later);
         if (later)
             continue;
-        struct destination *destination = &writer->destinations[i + 1];
-        destination->path = TAKE(path);
-        HASH_ADD_STR(by_path, path, destination);
+        struct log_file *file = &writer->files[i + 1];
+        file->path = TAKE(path);
+        HASH_ADD_STR(by_path, path, file);
     }
     HASH_CLEAR(hh, by_path);
     for (uint32_t log = 1; log < writer->count; log++) {
-        struct destination *destination = &writer->destinations[log];
-        destination->draft = -1;
-        struct error *error = destination->path ? prepare_log(destination) : NULL;
+        struct log_file *file = &writer->files[log];
+        file->draft = -1;
+        struct error *error = file->path ? prepare_log(file) : NULL;
         if (error)
             fail(writer, log, error);
     }
@@ -125,10 +123,10 @@ static void end_section(struct writer *writer)
         cyglog_put(writer->cyglog, &open, 1);
     }
     cyglog_end_section(writer->cyglog);
-    if (!sink_close(&writer->sink)) {
-        const char *path = writer->destinations[writer->log].path;
+    if (!output_stream_close(&writer->stream)) {
+        const char *path = writer->files[writer->log].path;
         struct error *error = error_errno("cannot write %s", path);
-        if (writer->destinations[writer->log].draft < 0)
+        if (writer->files[writer->log].draft < 0)
             (void)unlink(path); /* It would pass for a whole one. */
         fail(writer, writer->log, error);
     }
@@ -140,19 +138,19 @@ static void switch_to(struct writer *writer, uint32_t log)
         return;
     end_section(writer);
     writer->log = log;
-    const char *path = log < writer->count ? writer->destinations[log].path : NULL;
+    const char *path = log < writer->count ? writer->files[log].path : NULL;
     if (!path)
         return;
-    int draft = writer->destinations[log].draft;
+    int draft = writer->files[log].draft;
     int fd = draft < 0 ? open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
                        : fcntl(draft, F_DUPFD_CLOEXEC, 0);
     if (fd < 0) {
         fail(writer, log, error_errno("cannot write %s", path));
         return;
     }
-    sink_open(&writer->sink, fd);
+    output_stream_open(&writer->stream, fd);
     writer->is_open = true;
-    cyglog_begin_section(writer->cyglog, writer->sink.stream);
+    cyglog_begin_section(writer->cyglog, writer->stream.file);
 }
 
 static void put_events(struct writer *writer, const struct call_event *events, size_t count)
@@ -193,12 +191,11 @@ static void put_threads(struct writer *writer, const struct profile *profile)
 static void commit_drafts(struct writer *writer)
 {
     for (uint32_t log = 1; log < writer->count; log++) {
-        const struct destination *destination = &writer->destinations[log];
-        struct error *error =
-            destination->path && destination->draft >= 0 ? replace_earlier_log(destination) : NULL;
+        const struct log_file *file = &writer->files[log];
+        struct error *error = file->path && file->draft >= 0 ? replace_earlier_log(file) : NULL;
         if (error)
             fail(writer, log, error);
-        cleanup_close(&destination->draft);
+        cleanup_close(&file->draft);
     }
 }
 
@@ -206,23 +203,23 @@ struct error *text_logs_write(const struct text_logs *logs, const struct profile
                               const char *prefix, char **written)
 {
     struct writer writer = {.count = logs->count + 1};
-    writer.destinations = memory_alloc(writer.count, sizeof *writer.destinations);
+    writer.files = memory_alloc(writer.count, sizeof *writer.files);
     choose_files(&writer, logs, profile, prefix);
     if (logs->count)
         put_threads(&writer, profile);
     commit_drafts(&writer);
 
     AUTO_FREE char *first = NULL;
-    size_t files = 0;
+    size_t count = 0;
     for (size_t log = 1; log < writer.count; log++) {
-        char *path = writer.destinations[log].path;
-        if (path && !files++)
+        char *path = writer.files[log].path;
+        if (path && !count++)
             first = path;
         else
             free(path);
     }
-    *written = files > 1 ? memory_format("%zu logs, the first in %s", files, first) : TAKE(first);
-    free(writer.destinations);
+    *written = count > 1 ? memory_format("%zu logs, the first in %s", count, first) : TAKE(first);
+    free(writer.files);
     array_free(&writer.stack);
     return writer.failure;
 }

@@ -64,20 +64,20 @@ static const struct call_text *text_of(struct resolver *resolver, const struct l
 }
 
 static void put_entry(struct resolver *resolver, const struct log_entry *entry,
-                      struct stream *stream)
+                      struct line_buffer *buffer)
 {
     const struct call_text *text = text_of(resolver, entry);
     /* A log that grew since the survey may have gone lower. */
     int32_t corrected = entry->level + resolver->survey.correction;
     size_t level = corrected < 0 ? 0 : (size_t)corrected;
-    char *at = stream_reserve(stream, sizeof LINE_START + STREAM_MAX_DIGITS +
-                                          sizeof text->addresses + level + text->name_size);
+    char *at = line_buffer_reserve(buffer, sizeof LINE_START + MAX_DECIMAL_DIGITS +
+                                               sizeof text->addresses + level + text->name_size);
     memcpy(at, LINE_START " ", strlen(LINE_START " "));
-    at = stream_put_decimal(at + strlen(LINE_START) + (level < 10), level);
+    at = put_decimal(at + strlen(LINE_START) + (level < 10), level);
     memcpy(at, text->addresses, sizeof text->addresses);
     at += text->addresses_size;
     memset(at, ' ', level);
-    stream_commit(stream, mempcpy(at + level, text->name, text->name_size));
+    line_buffer_commit(buffer, mempcpy(at + level, text->name, text->name_size));
 }
 
 static void put_header(const struct resolver *resolver, FILE *out)
@@ -102,13 +102,13 @@ static struct error *put_entries(struct resolver *resolver, FILE *log, FILE *out
     size_t function_count;
     (void)image_functions(resolver->program, &function_count);
     resolver->names = memory_alloc(function_count, sizeof *resolver->names);
-    struct stream stream = {.out = out};
+    struct line_buffer buffer = {.out = out};
     struct log_reader *reader = log_reader_open(log);
     const struct log_entry *entries;
     for (size_t count; !ferror(out) && (count = log_reader_read(reader, &entries));)
         for (size_t i = 0; i < count; i++)
-            put_entry(resolver, &entries[i], &stream);
-    stream_close(&stream);
+            put_entry(resolver, &entries[i], &buffer);
+    line_buffer_close(&buffer);
     for (size_t i = 0; i < function_count; i++)
         free(resolver->names[i]);
     free(resolver->names);

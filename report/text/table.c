@@ -49,7 +49,7 @@ void table_headings(struct table *table, const char *headings)
 
 /* Spaces wait until text follows them, so that no line ends in any. */
 struct pen {
-    struct stream stream;
+    struct line_buffer buffer;
     const struct style *style;
     size_t column, spaces;
 };
@@ -60,10 +60,10 @@ static void put_text(struct pen *pen, enum tone tone, const char *text, size_t w
         return;
     const char *start = tone ? style_tone(pen->style, tone) : "";
     const char *end = tone ? style_tone(pen->style, TONE_PLAIN) : "";
-    char *at =
-        stream_reserve(&pen->stream, pen->spaces + strlen(start) + strlen(text) + strlen(end) + 1);
+    char *at = line_buffer_reserve(&pen->buffer,
+                                   pen->spaces + strlen(start) + strlen(text) + strlen(end) + 1);
     memset(at, ' ', pen->spaces);
-    stream_commit(&pen->stream, stpcpy(stpcpy(stpcpy(at + pen->spaces, start), text), end));
+    line_buffer_commit(&pen->buffer, stpcpy(stpcpy(stpcpy(at + pen->spaces, start), text), end));
     pen->column += pen->spaces + width;
     pen->spaces = 0;
 }
@@ -95,7 +95,7 @@ static void put_name(struct pen *pen, const struct table *table, const struct ta
 
 void table_print(struct table *table, FILE *out)
 {
-    struct pen pen = {.stream = {.out = out}, .style = &table->style};
+    struct pen pen = {.buffer = {.out = out}, .style = &table->style};
     const struct table_cell *cell = table->cells.items;
     array_each(row, &table->rows) {
         pen.column = pen.spaces = 0;
@@ -107,9 +107,9 @@ void table_print(struct table *table, FILE *out)
         pen.spaces += row->indent;
         put_name(&pen, table, cell);
         cell += 2;
-        stream_write(&pen.stream, "\n", 1);
+        line_buffer_write(&pen.buffer, "\n", 1);
     }
-    stream_close(&pen.stream);
+    line_buffer_close(&pen.buffer);
     array_free(&table->cells);
     array_free(&table->rows);
     array_free(&table->text);

@@ -4,8 +4,8 @@
 
 struct figure units_count(uint64_t count)
 {
-    char digits[STREAM_MAX_DIGITS];
-    size_t length = (size_t)(stream_put_decimal(digits, count) - digits);
+    char digits[MAX_DECIMAL_DIGITS];
+    size_t length = (size_t)(put_decimal(digits, count) - digits);
     struct figure figure = {0};
     for (size_t i = 0, at = 0; i < length; i++) {
         if (i && (length - i) % 3 == 0)
@@ -20,10 +20,10 @@ static struct figure fixed_point(uint64_t scaled, unsigned decimals, const char 
 {
     struct figure figure = {0};
     uint64_t one = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
-    char *at = stream_put_decimal(figure.text, scaled / one);
+    char *at = put_decimal(figure.text, scaled / one);
     if (decimals) {
         char *point = at;
-        at = stream_put_decimal(at, one + scaled % one);
+        at = put_decimal(at, one + scaled % one);
         *point = '.';
     }
     memcpy(at, unit, strlen(unit) + 1);
