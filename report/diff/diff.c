@@ -48,8 +48,24 @@ static bool scopes_differ(const struct profile_module *module, const struct prof
     return false;
 }
 
+static struct index_key group_key(struct name_groups *groups,
+                                  const struct profile_function *function)
+{
+    return (struct index_key){.a = name_groups_find(groups, function)};
+}
+
+/* The focus chooses whole groups. If one build has folded two functions, its figures are those of
+ * both, so both count in the other build too, although only one of them may match there. */
+static void focus_groups(struct name_groups *groups, const struct profile *profile,
+                         const char *focus, struct index_map *focused)
+{
+    array_each(function, &profile->functions)
+        if (!focus || profile_function_matches(function, focus))
+            (void)index_map_intern(focused, group_key(groups, function), 0);
+}
+
 static void add_profile(struct diff *diff, struct name_groups *groups, struct index_map *rows,
-                        size_t side, const char *focus)
+                        size_t side, const struct index_map *focused)
 {
     diff->dispersions[side] = dispersion(diff->profiles[side]);
     diff->listings[side] = listing_new(diff->profiles[side]);
@@ -58,11 +74,11 @@ static void add_profile(struct diff *diff, struct name_groups *groups, struct in
     for (size_t i = 0; i < profile->modules.count; i++)
         differs[i] = scopes_differ(&profile->modules.items[i], diff->profiles[side == BASE]);
     array_each(function, &profile->functions) {
-        if (focus && !profile_function_matches(function, focus))
+        struct index_key group = group_key(groups, function);
+        if (index_map_find(focused, group) == NO_INDEX)
             continue;
         AUTO_FREE char *label = lasting_label(function);
-        uint32_t index = index_map_intern(
-            rows, (struct index_key){.a = name_groups_find(groups, function)}, diff->rows.count);
+        uint32_t index = index_map_intern(rows, group, diff->rows.count);
         if (index == diff->rows.count)
             array_push(&diff->rows,
                        (struct diff_row){
@@ -116,8 +132,11 @@ struct error *diff_new(const struct profile *base, const struct profile *now, co
     name_groups_add(&groups, base);
     name_groups_add(&groups, now);
     CLEANUP(index_map_free) struct index_map rows = {0};
-    add_profile(diff, &groups, &rows, BASE, focus);
-    add_profile(diff, &groups, &rows, NOW, focus);
+    CLEANUP(index_map_free) struct index_map focused = {0};
+    focus_groups(&groups, base, focus, &focused);
+    focus_groups(&groups, now, focus, &focused);
+    add_profile(diff, &groups, &rows, BASE, &focused);
+    add_profile(diff, &groups, &rows, NOW, &focused);
     set_aside_uncounted(diff);
     return NULL;
 }
