@@ -3,8 +3,9 @@
 #include "base/index_map.h"
 #include "base/memory.h"
 #include "report/profile/events.h"
+#include "report/recording/call_time.h"
 
-/* Nodes in the order made, with only `function`, `parent`, `depth`, `self` and `recursive`. */
+/* Nodes in the order made, with only `function`, `parent`, `depth`, `self` and the flags. */
 struct builder {
     struct call_tree tree;
     struct index_map children, overflows;
@@ -113,13 +114,15 @@ static void add_stacks(struct builder *builder, const struct profile *profile, e
 
 #define STEP_CACHE_SIZE 131072
 
-/* The first paths of a large program fill the tree before its work has begun. So, at even strides
- * of the whole weight, the path of that moment is let into a spare room as large as the tree. Any
- * path that weighs more than a few strides is soon met. There is one stride to so many nodes: */
+/* The first paths of a large program fill the tree before its real work has begun. So the whole
+ * weight is cut into even strides, and at the end of each, the path of that moment is let into a
+ * reserve as large as the tree. A path that weighs more than a few strides is then soon met. There
+ * is one stride for every NODES_PER_STRIDE nodes that the tree may hold. */
 #define NODES_PER_STRIDE 16
 
 struct open_call {
     uint32_t arc, node;
+    struct call_timer timer;
 };
 
 struct replay {
@@ -128,29 +131,40 @@ struct replay {
     bool timed;
     ARRAY(struct open_call) path; /* The thread's stack, after the root. */
     uint64_t *overflow;           /* By arc: its weight in the "other" nodes. */
-    uint64_t last_ns;
     uint64_t stride;
     uint64_t weight, events; /* Since the last stride. */
     uint32_t era;            /* How many paths were let in. */
-    /* Where a call of an arc leads from a node, which is slow to find. Only a step to "other" can
-     * change. */
+    /* Remembers where a call of an arc leads from a node, which is slow to find. A step to "other"
+     * holds only for its era, since the path may be let in later. Any other step holds for good. */
     struct replay_step {
         uint32_t from, arc_plus_one, to, last_era;
     } cache[STEP_CACHE_SIZE];
 };
 
+/* The node that a call along `arc` leads to. A recursive call goes back to its function's node, so
+ * that the tree does not grow with the depth of the recursion.
+ *
+ * By time, it goes back only if that drops no function from the path: each must keep the time for
+ * which it is on the stack, as in the flat profile. So a, b, a is a path of three nodes, and only
+ * the next call of b folds. */
 static uint32_t find_step(const struct replay *replay, uint32_t from, uint32_t arc)
 {
     uint32_t function = replay->profile->arcs.items[arc].callee;
-    struct tree_node *nodes = replay->builder->tree.nodes.items;
+    struct call_tree *tree = &replay->builder->tree;
     if (!from && !replay->profile->functions.items[function].focused)
         return 0;
-    for (uint32_t above = from; above; above = nodes[above].parent)
-        if (nodes[above].function == function) {
-            nodes[above].recursive = true;
-            return above;
-        }
-    return child_of(replay->builder, from, function);
+    uint32_t above = from;
+    bool drops_function = false;
+    for (; above && tree->nodes.items[above].function != function;
+         above = tree->nodes.items[above].parent)
+        drops_function |= !tree->nodes.items[above].repeats;
+    if (above && !(replay->timed && drops_function)) {
+        tree->nodes.items[above].recursive = true;
+        return above;
+    }
+    uint32_t child = child_of(replay->builder, from, function);
+    tree->nodes.items[child].repeats = above && tree->nodes.items[child].function == function;
+    return child;
 }
 
 static inline uint32_t step_from(struct replay *replay, uint32_t from, uint32_t arc)
@@ -175,6 +189,7 @@ static void let_path_in(struct replay *replay)
     replay->builder->max_nodes /= 2;
 }
 
+/* Adds to the own weight of the call at the top of the path. */
 static inline void charge(struct replay *replay, uint64_t weight)
 {
     replay->weight += weight;
@@ -191,17 +206,20 @@ static inline void charge(struct replay *replay, uint64_t weight)
 static void replay_event(struct replay *replay, const struct call_event *event)
 {
     replay->events++;
-    if (replay->timed) {
-        charge(replay, replay->path.count > 1 ? event->ns - replay->last_ns : 0);
-        replay->last_ns = event->ns;
-    }
+    struct open_call *top = array_last(&replay->path);
     if (!event_enters(event)) {
+        if (replay->timed)
+            charge(replay, call_timer_stop(&top->timer, &top[-1].timer, event->ns).self);
         replay->path.count--;
         return;
     }
-    uint32_t node = step_from(replay, array_last(&replay->path)->node, event->arc);
-    array_push(&replay->path, (struct open_call){event->arc, node});
-    if (!replay->timed)
+    uint32_t node = step_from(replay, top->node, event->arc);
+    top = array_extend(&replay->path, 1);
+    top->arc = event->arc;
+    top->node = node;
+    if (replay->timed)
+        call_timer_start(&top->timer, event->ns);
+    else
         charge(replay, event->step == STEP_CALL);
 }
 

@@ -28,7 +28,8 @@ struct tree_node {
     uint32_t first_child, next_sibling; /* Heaviest first, then NO_INDEX. */
     uint32_t depth;                     /* 0 for the root. */
     bool recursive;                     /* Deeper calls of its function were folded into it. */
-    uint64_t self, total;               /* Only the root's total can be 0. */
+    bool repeats;         /* Only by timestamps: its function is also further up the path. */
+    uint64_t self, total; /* Only the root's total can be 0. */
 };
 
 /* A part of the weight of the "other" nodes, of which only the last step of the path is known. */
@@ -60,10 +61,11 @@ bool weight_is_measured(const struct profile *profile, enum weight weight);
 /* Its word in --weight. */
 const char *weight_name(enum weight weight);
 
-/* Calls and timestamps are replayed from the events, and a call of a function that is already on
- * the path folds into that node. Sampled and heap stacks fold only a function that calls itself.
- * Paths start at their outermost focused function; those with none are left out. Fails if the
- * weight was not measured. `tree` must be freed even then. */
+/* Calls and timestamps are replayed from the events. A call of a function that is already on the
+ * path folds into that node; by timestamps, only if every function of the path stays on it, so that
+ * each has the total of the flat profile. Sampled and heap stacks fold only a function that calls
+ * itself. Paths start at their outermost focused function; those with none are left out. Fails if
+ * the weight was not measured. `tree` must be freed even then. */
 MUST_CHECK struct error *call_tree_build(const struct profile *profile,
                                          const struct tree_options *options,
                                          struct call_tree *tree);

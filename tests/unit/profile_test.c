@@ -132,12 +132,69 @@ START_TEST(a_tree_folds_recursion_and_keeps_its_total_when_capped)
     assert_tree(profile, (struct tree_options){.weight = WEIGHT_CALLS},
                 "0[all]=6 1a*=6 2b=2 2c=1 2d=1 ");
     assert_tree(profile, (struct tree_options){.weight = WEIGHT_TIME},
-                "0[all]=11 1a*=11 2b=3 2c=1 2d=1 ");
+                "0[all]=11 1a=11 2b*=7 3a=4 4c=1 2d=1 ");
     assert_tree(profile, (struct tree_options){.weight = WEIGHT_CALLS, .max_nodes = 3},
                 "0[all]=6 1a*=6 2b=2 2[other]=2 ");
     assert_tree(profile, (struct tree_options){.weight = WEIGHT_CALLS, .reverse = true},
                 "0[all]=6 1a*=2 1b=2 2a*=2 1c=1 2a*=1 1d=1 2a*=1 ");
     profile_free(profile);
+}
+END_TEST
+
+/* The weight of a function's nodes, but for those under another node of it. */
+static uint64_t total_in_tree(const struct call_tree *tree, uint32_t function)
+{
+    uint64_t total = 0;
+    for (uint32_t at = 0; at != NO_INDEX;) {
+        bool matches = tree->nodes.items[at].function == function;
+        total += matches ? tree->nodes.items[at].total : 0;
+        at = call_tree_next(tree, at, !matches);
+    }
+    return total;
+}
+
+/* Each event of a made recording takes one tick, so counting events gives the right times. */
+START_TEST(the_tree_and_the_sums_give_each_function_its_time_on_the_stack)
+{
+    for (uint64_t round = 1; round <= 100; round++) {
+        uint64_t seed = round, self[MADE_FUNCTIONS] = {0}, total[MADE_FUNCTIONS] = {0};
+        char script[301] = "", stack[sizeof script];
+        for (size_t i = 0, depth = 0; i < sizeof script - 1; i++) {
+            for (int function = 0; function < MADE_FUNCTIONS && depth; function++) {
+                self[function] += stack[depth - 1] == 'a' + function;
+                total[function] += memchr(stack, 'a' + function, depth) != NULL;
+            }
+            if (depth && random_code_number(&seed, 2))
+                script[i] = random_code_number(&seed, 4) ? ')' : '/', depth--;
+            else
+                script[i] = stack[depth++] =
+                    (char)('a' + random_code_number(&seed, MADE_FUNCTIONS));
+        }
+        struct made_recording made;
+        made_start(&made, 1);
+        made.run.timed = true;
+        made_events(&made, 0, script);
+        profile_free(made_finish(&made));
+        /* Without its end, a recording is summed from its events. */
+        ck_assert_int_eq(ftruncate(made.fd, lseek(made.fd, 0, SEEK_END) - 1), 0);
+        struct profile *profile;
+        ck_assert_ptr_null(
+            profile_load((const char *[]){made.path}, 1, &(struct profile_filter){0}, &profile));
+        CLEANUP(call_tree_free) struct call_tree tree;
+        ck_assert_ptr_null(
+            call_tree_build(profile, &(struct tree_options){.weight = WEIGHT_TIME}, &tree));
+        for (uint32_t function = 0; function < MADE_FUNCTIONS; function++) {
+            ck_assert_uint_eq(profile->functions.items[function].self_ns, self[function]);
+            ck_assert_uint_eq(profile->functions.items[function].total_ns, total[function]);
+            ck_assert_uint_eq(total_in_tree(&tree, function), total[function]);
+        }
+        array_each(node, &tree.nodes)
+            if (node->depth)
+                self[node->function] -= node->self;
+        ck_assert_mem_eq(self, (uint64_t[MADE_FUNCTIONS]){0}, sizeof self);
+        profile_free(profile);
+        close(made.fd);
+    }
 }
 END_TEST
 
@@ -265,6 +322,7 @@ int main(void)
     return RUN_TESTS("profile", a_cyglog_is_balanced_whatever_happens_to_the_frames,
                      a_trace_folds_runs_of_equal_calls, a_folded_trace_loses_no_call,
                      a_tree_folds_recursion_and_keeps_its_total_when_capped,
+                     the_tree_and_the_sums_give_each_function_its_time_on_the_stack,
                      recursion_counts_once_and_overhead_not_at_all,
                      rounding_never_puts_self_time_above_the_total,
                      the_heap_peak_is_that_of_the_process_that_had_most,
