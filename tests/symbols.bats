@@ -43,7 +43,7 @@ compile_folded() {
     assert_equal "$(grep -c -E 'left|other' <<<"${output#*function}")" "$(grep -c 'left or other' <<<"$output")"
     # Only `other` is called, but the folded build cannot tell it from `left`.
     run -0 bounded cygreport --diff base/cygdata.* now/cygdata.* --fail-above 0 --focus left
-    [[ $output =~ \ 1,000\ +=\ +left\ or\ other ]] || fail "$output"
+    assert_contains "$output" 'No function changed.'
 }
 
 @test "D symbols are demangled, within a limit" {
