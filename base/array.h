@@ -46,6 +46,11 @@ typedef ARRAY(uint8_t) byte_array;
 #define array_append(array, source, number)                                                        \
     memcpy(array_extend(array, number), source, (number) * sizeof(__typeof__(*(array)->items)))
 
+/* Makes `array` a copy of `source`. It is overwritten, not freed. */
+#define array_copy(array, source)                                                                  \
+    (*(array) = (__typeof__(*(array))){0},                                                         \
+     (source)->count ? (void)array_append(array, (source)->items, (source)->count) : (void)0)
+
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 /* Loops with `item` pointing at each item. The array must not grow meanwhile. */

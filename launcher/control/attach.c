@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 
 #include "launcher/control/seize.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/plant.h"
 #include "launcher/probes/stale_probes.h"
 #include "launcher/target/procfs.h"
@@ -169,7 +170,7 @@ static tid_t seize_first_thread(pid_t pid)
 static bool has_been_replaced(struct space *space)
 {
     uint8_t byte;
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         if (space_read(space, mapping->start, &byte, sizeof byte))
             return false;
     return true;
@@ -215,7 +216,7 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
     /* From here on, every new signal frame is seen as it is made. */
     struct space *space = first->process->space;
 
-    space_refresh(space, find_live_thread(target->pid));
+    code_map_refresh(space->code, find_live_thread(target->pid));
     contexts_begin_search(space);
     space->has_stale_probes = stale_probes_exist(space);
     if (space->has_stale_probes || (scope_plants(tracer->modules.scope) && !tracer->paused))

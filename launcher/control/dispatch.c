@@ -8,6 +8,7 @@
 #include "launcher/control/all_stop.h"
 #include "launcher/control/lifecycle.h"
 #include "launcher/features/text_logs/log_switch.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/hot_patching.h"
 #include "launcher/probes/lost_probes.h"
 #include "launcher/probes/plant.h"
@@ -50,7 +51,7 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
     tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(thread));
     bool sees_syscalls = thread->handlers.count || restart_needs_syscall_stops(thread) ||
                          storm_is_following(thread) || own_trap_is_at_risk(thread) ||
-                         thread->locks_memory || thread->process->space->has_rival;
+                         thread->locks_memory || thread->process->space->code->may_use_ptrace;
     delays_at_resume(thread);
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
     if (delays_resumed_late(thread) && tracer->replay.timed && thread->track)

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "launcher/target/arena_file.h"
 #include "launcher/target/procfs.h"
 
 #define SEIZE_PATIENCE_NS (2 * NS_PER_MS)

@@ -2,6 +2,7 @@
 
 #include "arch/ticks.h"
 #include "launcher/features/heap/heap.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/restart/restart.h"
 #include "symbols/log_note.h"
 
@@ -16,10 +17,10 @@ static void record_mapping(struct tracer *tracer, const struct process *process,
                            struct module *module, target_addr bias, bool unprobed)
 {
     tracer->text_logs->wanted |= log_note_of(module->image).notify != 0;
-    recording_add_mapping(tracer->modules.writer,
-                          &(struct mapping_record){process->record,
-                                                   module_record(&tracer->modules, module), bias,
-                                                   unprobed, module == process->space->executable});
+    recording_add_mapping(
+        tracer->modules.writer,
+        &(struct mapping_record){process->record, module_record(&tracer->modules, module), bias,
+                                 unprobed, module == process->space->code->executable});
 }
 
 void tracer_record_plantings(struct tracer *tracer, const struct process *process)
@@ -35,7 +36,7 @@ void tracer_record_plantings(struct tracer *tracer, const struct process *proces
 /* Only by now is it known which modules never got probes, and which of them the recording needs. */
 static void record_other_mappings(struct tracer *tracer, const struct process *process)
 {
-    array_each(mapping, &process->space->mappings) {
+    array_each(mapping, &process->space->code->mappings) {
         const struct planting *planting = space_planting_of(process->space, mapping);
         if (mapping->module && mapping->module->record != NO_INDEX &&
             !(planting && planting->recorded_for))
@@ -53,8 +54,9 @@ struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t paren
     process->attached = tracer->attached;
     process->space = space;
     process->command = memory_string(command);
-    uint32_t executable =
-        space->executable ? module_record(&tracer->modules, space->executable) : NO_INDEX;
+    uint32_t executable = space->code->executable
+                              ? module_record(&tracer->modules, space->code->executable)
+                              : NO_INDEX;
     process->record = recording_add_process(
         tracer->modules.writer, &(struct process_record){pid, parent_pid, executable, command});
     tracer_record_plantings(tracer, process);
@@ -75,7 +77,8 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     process->thread_count++;
     space_memory_add_thread(process->space->memory, thread);
 
-    const char *path = process->space->executable ? process->space->executable->path : "";
+    const char *path =
+        process->space->code->executable ? process->space->code->executable->path : "";
     thread->record = recording_add_thread(
         tracer->modules.writer, &(struct thread_record){process->record, tid, basename(path)});
     HASH_ADD(hh, tracer->threads, tid, sizeof tid, thread);
@@ -120,7 +123,7 @@ bool tracer_yields_ring_register(struct tracer *tracer, struct thread *thread)
     tracer->parking = true;
     AUTO_FREE char *why = memory_format(
         "Counting stopped when %s began to use the segment register that probes need.",
-        space->executable->path);
+        space->code->executable->path);
     recording_mark_incomplete(tracer->modules.writer, why);
     return true;
 }

@@ -2,6 +2,7 @@
  * huge pages. The list of mappings no longer names its file, but it is still that module's code. */
 #pragma once
 
+#include "launcher/modules/module.h"
 #include "launcher/target/space.h"
 
 /* Whether `map` covers some of the addresses of the module's code, were it loaded at `bias`. */

@@ -8,8 +8,10 @@
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/journal.h"
 #include "launcher/rings/arena.h"
+#include "launcher/target/arena_file.h"
 #include "launcher/target/procfs.h"
 
 /* Room for the libraries that are loaded later, when a seccomp filter may forbid mapping more. */
@@ -40,7 +42,7 @@ static struct error *call_failed(int64_t result, const char *what)
 
 /* Takes the top of a gap within `reach`, where the kernel would map too: the nearest below `near`,
  * else the furthest above it, which leaves the heap most room. The stack keeps the gap below it. */
-static target_addr choose_gap(const map_list *maps, struct stub_area reach, target_addr near,
+static target_addr choose_gap(const map_list *maps, struct address_range reach, target_addr near,
                               size_t size)
 {
     target_addr below = 0, above = 0, gap_start = 0;
@@ -56,7 +58,7 @@ static target_addr choose_gap(const map_list *maps, struct stub_area reach, targ
 }
 
 /* Returns the address, or a negative errno. Without `fd`, it is memory for stubs. */
-static int64_t map_in_gap(struct injection *injection, struct stub_area reach, target_addr near,
+static int64_t map_in_gap(struct injection *injection, struct address_range reach, target_addr near,
                           size_t size, int64_t fd)
 {
     struct space *space = injection->thread->process->space;
@@ -68,7 +70,7 @@ static int64_t map_in_gap(struct injection *injection, struct stub_area reach, t
     int64_t result = -EEXIST;
     for (unsigned tries = 0; result == -EEXIST && tries < 16; tries++) {
         if (tries)
-            maps_read(&space->maps, injection->thread->tid);
+            space_read_maps(space, injection->thread->tid);
         target_addr address = choose_gap(&space->maps, reach, near, size);
         if (!address)
             return -ENOMEM;
@@ -90,13 +92,14 @@ static struct error *share_arena(struct injection *injection, int64_t target_fd,
     AUTO_CLOSE int fd = procfs_open(thread->tid, name, O_RDWR);
     if (fd < 0)
         return error_errno("cannot open its memory for events");
-    int64_t address = map_in_gap(injection, (struct stub_area){LOWEST_ADDRESS, UINT64_MAX},
+    int64_t address = map_in_gap(injection, (struct address_range){LOWEST_ADDRESS, UINT64_MAX},
                                  UINT64_MAX, size, target_fd);
     if (address < 0)
         return call_failed(address, "map memory for events");
 
     struct error *error =
         arena_create(fd, (target_addr)address, size, arenas, &thread->process->space->arena);
+    thread->process->space->code->has_own_arena = !error;
     thread->process->space->arena_mapped = size - PAGE_BYTES;
     INJECT_EXPECTING(injection, 0, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size,
                      MADV_DONTDUMP);
@@ -118,18 +121,18 @@ struct error *added_memory_map_arena(struct injection *injection, struct arena *
 }
 
 /* The range that stubs must lie in. */
-static struct stub_area reach_of(const struct placed_plan *placed)
+static struct address_range reach_of(const struct placed_plan *placed)
 {
     target_addr low = placed->plan->low + placed->bias, high = placed->plan->high + placed->bias;
-    struct stub_area reach = {high > PLAN_REACH + LOWEST_ADDRESS ? page_ceiling(high - PLAN_REACH)
-                                                                 : LOWEST_ADDRESS,
-                              page_floor(low + PLAN_REACH)};
+    struct address_range reach = {
+        high > PLAN_REACH + LOWEST_ADDRESS ? page_ceiling(high - PLAN_REACH) : LOWEST_ADDRESS,
+        page_floor(low + PLAN_REACH)};
     if (high < ASAN_SHADOW_START)
         reach.end = MIN(reach.end, ASAN_SHADOW_START);
     return reach;
 }
 
-static target_addr room_in(const struct space *space, const struct stub_area *area,
+static target_addr room_in(const struct space *space, const struct address_range *area,
                            const struct placed_plan *placed)
 {
     target_addr start = area->start;
@@ -138,7 +141,7 @@ static target_addr room_in(const struct space *space, const struct stub_area *ar
         if (other->plan && other->stubs_at >= area->start && other->stubs_at < area->end)
             start = MAX(start, roundup(other->stubs_at + other->plan->stubs.count, STUB_ALIGNMENT));
     }
-    struct stub_area reach = reach_of(placed);
+    struct address_range reach = reach_of(placed);
     return start >= reach.start && start + placed->plan->stubs.count <= MIN(area->end, reach.end)
                ? start
                : 0;
@@ -155,7 +158,7 @@ struct error *added_memory_find_stub_room(struct injection *injection, struct pl
     size_t size = page_ceiling(placed->plan->stubs.count) +
                   (is_library && !space->locks_new_memory ? LIBRARY_RESERVE : 0);
 
-    struct stub_area reach = reach_of(placed), far = reach;
+    struct address_range reach = reach_of(placed), far = reach;
     target_addr low = placed->plan->low + placed->bias;
     if (low > reach.start + STUB_DISTANCE + size)
         far.end = page_floor(low - STUB_DISTANCE);
@@ -169,7 +172,8 @@ struct error *added_memory_find_stub_room(struct injection *injection, struct pl
     placed->stubs_at = (target_addr)result;
     if (space->locks_new_memory)
         INJECT(injection, SYS_munlock, placed->stubs_at, size);
-    array_push(&space->stub_areas, (struct stub_area){placed->stubs_at, placed->stubs_at + size});
+    array_push(&space->stub_areas,
+               (struct address_range){placed->stubs_at, placed->stubs_at + size});
     return NULL;
 }
 
@@ -191,5 +195,6 @@ void added_memory_unmap_all(struct injection *injection)
         INJECT(injection, SYS_munmap, start + space->arena->size - PAGE_BYTES, PAGE_BYTES);
         INJECT(injection, SYS_munmap, start, space->arena_mapped);
         arena_release(TAKE(space->arena));
+        space->code->has_own_arena = false;
     }
 }

@@ -5,6 +5,7 @@
 
 #include "base/kernel.h"
 #include "base/sort.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/target/pagemap.h"
 #include "launcher/target/procfs.h"
 
@@ -77,7 +78,7 @@ void copies_note_memory(struct space *space)
 {
     space->old_memory.count = 0;
     array_each(map, &space->maps)
-        array_push(&space->old_memory, (struct stub_area){map->start, map->end});
+        array_push(&space->old_memory, (struct address_range){map->start, map->end});
 }
 
 static uint64_t mark_at(const uint8_t *bytes)
@@ -199,10 +200,10 @@ static bool search_map(const struct search *search, const struct map *map)
 static bool may_hold_copy(const struct space *space, const struct map *map)
 {
     size_t count = array_count_up_to(&space->old_memory, start, map->start);
-    const struct stub_area *old = count ? &space->old_memory.items[count - 1] : NULL;
+    const struct address_range *old = count ? &space->old_memory.items[count - 1] : NULL;
     if (map->shared || (old && old->start == map->start && old->end == map->end))
         return false;
-    const struct mapping *mapping = space_mapping_at(space, map->start);
+    const struct mapping *mapping = code_map_find(space->code, map->start);
     return !mapping || !space_planting_of(space, mapping);
 }
 
@@ -262,10 +263,10 @@ target_addr copies_repair(struct space *space, tid_t tid, target_addr landed)
 {
     if (space->vain_searches == MAX_VAIN_SEARCHES)
         return 0;
-    space_refresh(space, tid);
+    code_map_refresh(space->code, tid);
     AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
     struct search search = {space, pagemap, .marks_every_jump = true};
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         for (struct page_run run = {.end = mapping->start};
              pagemap >= 0 && !space_planting_of(space, mapping) && run.end < mapping->end;) {
             run = pagemap_next_written(pagemap, run.end, mapping->end);

@@ -1,11 +1,13 @@
 #include "launcher/probes/in_progress.h"
 
 #include "arch/signal_frame.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/signal_delivery.h"
 
 static const unwind_frames *unwind_thread(struct thread *thread, struct backtrace *backtrace)
 {
-    backtrace_copy(backtrace, thread->process->space, thread->tid, thread_registers(thread), 0);
+    backtrace_copy(backtrace, thread->process->space->code, thread->tid, thread_registers(thread),
+                   0);
     backtrace_unwind(backtrace);
     return &backtrace->frames;
 }
@@ -21,7 +23,7 @@ static target_addr signal_frame_of(struct thread *thread, const unwind_frames *f
 static bool will_log_entry(const struct space *space, const struct unwind_frame *frame)
 {
     const struct placed_plan *placed = space_plan_at(space, frame->pc);
-    struct image *image = space_mapping_at(space, frame->pc)->module->image;
+    struct image *image = code_map_find(space->code, frame->pc)->module->image;
     size_t count;
     const struct image_function *function =
         &image_functions(image, &count)[image_function_at(image, frame->pc - placed->bias)];
@@ -36,7 +38,7 @@ static void adopt_call(struct thread *thread, const struct unwind_frame *frame, 
     target_addr address = unwind_frame_address(frame);
     uint32_t id =
         space_plan_at(space, address) ? track_probed_id_at(thread->track, address) : NO_INDEX;
-    if (id == NO_INDEX || image_is_go(space_mapping_at(space, address)->module->image))
+    if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))
         return;
     if (!frame->interrupted || !will_log_entry(space, frame))
         track_adopt_call(thread->track, id, frame->cfa - sizeof(target_addr), site);

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/patch.h"
 
 /* The check takes about 20 ns for each patch. A shell forks many children that end at once, and
@@ -27,7 +28,7 @@ static void check(struct tracer *tracer, const struct thread *thread, uint64_t m
     if (!module)
         return;
     /* It may only be a library that is being unloaded. */
-    space_refresh(space, thread->tid);
+    code_map_refresh(space->code, thread->tid);
     if (space_forget_unmapped(space) && !(module = find_damaged(space, max_patches)))
         return;
     AUTO_FREE char *why = memory_format("The program replaced code of %s that held probes, so "

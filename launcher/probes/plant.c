@@ -4,6 +4,7 @@
 
 #include "launcher/features/heap/heap.h"
 #include "launcher/features/text_logs/log_switch.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/hot_patching.h"
@@ -40,7 +41,7 @@ static bool is_new(const struct space *space, const struct mapping *mapping)
 
 static bool needs_switches(const struct space *space)
 {
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->needs_switches)
             return true;
     return false;
@@ -51,7 +52,7 @@ static const struct plan *plan_for(const struct space *space, const struct modul
 {
     if (module->in_scope || module->with_switches || !watches_are_only_libc_calls(module))
         return module->plan.plan;
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->may_call_watched)
             return module->plan.plan;
     return NULL;
@@ -62,22 +63,22 @@ static void plan_new_modules(struct space *space)
 {
     for (int round = 0; round < 2; round++) {
         bool switches = round && needs_switches(space);
-        array_each(mapping, &space->mappings)
+        array_each(mapping, &space->code->mappings)
             if (is_new(space, mapping))
-                modules_plan(space->modules, mapping->module, switches);
+                modules_plan(space->code->modules, mapping->module, switches);
     }
 }
 
 void plant_plan(struct space *space, tid_t tid)
 {
-    space_refresh(space, tid);
+    code_map_refresh(space->code, tid);
     space_forget_unmapped(space);
     plan_new_modules(space);
 }
 
 static struct error *check_ring_register(const struct space *space)
 {
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->plan.uses_ring_register)
             return error_new("%s uses the segment register that probes need",
                              mapping->module->path);
@@ -87,7 +88,7 @@ static struct error *check_ring_register(const struct space *space)
 static struct error *ensure_arena(struct tracer *tracer, struct injection *injection)
 {
     struct space *space = injection->thread->process->space;
-    if (!space->executable)
+    if (!space->code->executable)
         return error_new("it is not a readable 64-bit program");
     TRY(check_ring_register(space));
     tracer_each_in(thread, tracer, space)
@@ -100,12 +101,12 @@ static struct error *place(struct tracer *tracer, struct injection *injection)
 {
     struct space *space = injection->thread->process->space;
     TRY(ensure_arena(tracer, injection));
-    array_each(mapping, &space->mappings) {
+    array_each(mapping, &space->code->mappings) {
         if (!is_new(space, mapping))
             continue;
         struct planting planting = {mapping->module,
                                     .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
-        bool is_library = planting.module != space->executable;
+        bool is_library = planting.module != space->code->executable;
         struct error *error =
             planting.placed.plan
                 ? added_memory_find_stub_room(injection, &planting.placed, is_library)
@@ -127,7 +128,7 @@ static struct error *place(struct tracer *tracer, struct injection *injection)
 static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool at_exec)
 {
     const struct process *process = thread->process;
-    const struct module *executable = process->space->executable;
+    const struct module *executable = process->space->code->executable;
     INJECTION(injection, thread, at_exec);
     injection.may_trap = !tracer->attached;
     struct error *error = place(tracer, &injection);
@@ -187,14 +188,14 @@ static void look_for_allocator(struct tracer *tracer, const struct space *space)
         return;
     AUTO_FREE char *note = memory_format(
         "%s has no allocator that is known by name, so its allocations are not recorded.",
-        space->executable->path);
+        space->code->executable->path);
     recording_add_note(tracer->modules.writer, note);
 }
 
 static void patch_sites(struct tracer *tracer, const struct process *process)
 {
     struct space *space = process->space;
-    space->probed = true;
+    space->probed = space->code->follows_loader = true;
     array_each(planting, &space->plantings) {
         if (!planting->placed.plan || planting->state != PLANTING_READY)
             continue;
@@ -221,7 +222,7 @@ void plant_at_exec(struct tracer *tracer, struct thread *thread)
         return;
     write_new_stubs(tracer, space, true);
     copies_note_memory(space);
-    space->probed = true;
+    space->probed = space->code->follows_loader = true;
     tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
     thread_write_registers(thread);
     patch_sites(tracer, thread->process);
@@ -247,7 +248,7 @@ static bool loader_is_midway(struct space *space)
 
 static bool has_new_plan(const struct space *space)
 {
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         if (is_new(space, mapping) &&
             (plan_for(space, mapping->module) || mapping->module->plan.uses_ring_register))
             return true;
@@ -256,7 +257,7 @@ static bool has_new_plan(const struct space *space)
 
 static bool has_unplanned_module(const struct space *space)
 {
-    array_each(mapping, &space->mappings)
+    array_each(mapping, &space->code->mappings)
         if (is_new(space, mapping) && !mapping->module->planned)
             return true;
     return false;
@@ -276,7 +277,7 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
     if (loader_is_midway(space))
         return true;
     if (!maps_are_fresh) {
-        space_refresh(space, thread->tid);
+        code_map_refresh(space->code, thread->tid);
         unreadable_mark_libraries(space, thread->tid);
     }
     if (space_forget_unmapped(space))
@@ -290,7 +291,7 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
         return false;
     plan_new_modules(space);
     thread->waits_in_loader =
-        thread->state != THREAD_STOPPED && (has_new_plan(space) || space->has_rival);
+        thread->state != THREAD_STOPPED && (has_new_plan(space) || space->code->may_use_ptrace);
     if (thread->waits_in_loader)
         return false;
     if (place_new_modules(tracer, thread, false)) {
@@ -313,7 +314,7 @@ void plant_activate(struct tracer *tracer, struct thread *any)
     if (space->heap)
         heap_forget_blocks(space->heap);
     copies_note_memory(space);
-    space->probed = true;
+    space->probed = space->code->follows_loader = true;
     log_switch_catch_up(tracer, any->process);
     CLEANUP(backtrace_free) struct backtrace backtrace = {0};
     tracer_each_in(thread, tracer, space) {

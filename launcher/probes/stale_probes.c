@@ -2,13 +2,15 @@
 
 #include <sys/syscall.h>
 
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/journal.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/stub_set.h"
+#include "launcher/target/arena_file.h"
 #include "launcher/target/inject.h"
 #include "launcher/target/procfs.h"
 
-typedef ARRAY(struct stub_area) area_list;
+typedef ARRAY(struct address_range) area_list;
 
 struct stale {
     area_list arenas, stub_areas;
@@ -106,7 +108,7 @@ static bool holds(const area_list *areas, target_addr address)
 }
 
 /* An area is noted before it is mapped, so the launcher may never have got to it. */
-static bool is_still_stub_area(const struct space *space, struct stub_area area)
+static bool is_still_stub_area(const struct space *space, struct address_range area)
 {
     const struct map *map = maps_find(&space->maps, area.start);
     return map && area.start < area.end && area.end <= map->end && map->executable &&
@@ -120,7 +122,7 @@ static struct error *read_journal(struct space *space, target_addr arena, struct
         return error_new("it has the probes of a killed cyglaunch of another version; attach once "
                          "with that version to remove them");
     for (size_t i = 0; i < journal.area_count; i++) {
-        struct stub_area area = {journal.areas[i].start, journal.areas[i].end};
+        struct address_range area = {journal.areas[i].start, journal.areas[i].end};
         if (is_still_stub_area(space, area))
             array_push(&stale->stub_areas, area);
     }
@@ -166,20 +168,20 @@ static void unmap(struct thread *any, const struct stale *stale)
 struct error *stale_probes_remove(struct tracer *tracer, struct thread *any)
 {
     struct space *space = any->process->space;
-    space_refresh(space, any->tid);
+    code_map_refresh(space->code, any->tid);
     end_injection(tracer, space);
 
     CLEANUP(stale_free) struct stale stale = {.stubs.space = space};
     array_each(map, &space->maps) {
         if (!is_stale_arena(space, map))
             continue;
-        array_push(&stale.arenas, (struct stub_area){map->start, map->end});
+        array_push(&stale.arenas, (struct address_range){map->start, map->end});
         if (map->offset == 0)
             TRY(read_journal(space, map->start, &stale));
     }
     TRY(restore_code(tracer, space, &stale));
     unmap(any, &stale);
     inject_restore_vdso(space);
-    space_refresh(space, any->tid);
+    code_map_refresh(space->code, any->tid);
     return NULL;
 }

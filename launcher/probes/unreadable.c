@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "launcher/modules/code_map.h"
 #include "launcher/target/procfs.h"
 
 /* Generated code can be mapped from a file too. A library has its ELF header mapped below it. */
@@ -21,7 +22,7 @@ static bool is_library(const struct space *space, const struct map *code)
 
 void unreadable_mark_libraries(const struct space *space, tid_t tid)
 {
-    struct modules *modules = space->modules;
+    struct modules *modules = space->code->modules;
     AUTO_CLOSE int fd = procfs_open(tid, "maps", O_RDONLY);
     if (fd < 0 && (errno == EACCES || errno == EPERM)) {
         recording_mark_incomplete(modules->writer,
@@ -29,7 +30,7 @@ void unreadable_mark_libraries(const struct space *space, tid_t tid)
                                   "loaded afterwards have no probes and no names.");
         return;
     }
-    array_each(mapping, &space->mappings) {
+    array_each(mapping, &space->code->mappings) {
         const struct map *map =
             mapping->module || !mapping->inode ? NULL : maps_find(&space->maps, mapping->start);
         if (!map || !is_library(space, map) || !scope_has_library(modules->scope, map->path, NULL))

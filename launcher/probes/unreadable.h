@@ -4,6 +4,6 @@
 #include "launcher/target/space.h"
 
 /* Marks the counts as incomplete if the space may have such a library that is in scope. To be
- * called when the loader has changed the libraries, after space_refresh. `tid` is any live thread
- * in it. */
+ * called when the loader has changed the libraries, after code_map_refresh. `tid` is any live
+ * thread in it. */
 void unreadable_mark_libraries(const struct space *space, tid_t tid);

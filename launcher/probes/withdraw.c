@@ -2,6 +2,7 @@
 
 #include <sys/ptrace.h>
 
+#include "launcher/modules/code_map.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/lost_probes.h"
@@ -75,7 +76,7 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
         move_to_clean_point(tracer, thread);
 
     /* A library may have been unmapped since the loader last told of it. */
-    space_refresh(space, any->tid);
+    code_map_refresh(space->code, any->tid);
     space_forget_unmapped(space);
     /* Patches that are missing in the middle of a move were about to come back. */
     if (!copies_restore(space, any->tid))
@@ -94,7 +95,7 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
         restore_contexts(space, any->tid);
     tracer_each_in(thread, tracer, space)
         (stuck ? discard_events : restore_thread)(tracer, thread);
-    space->probed = stuck;
+    space->probed = space->code->follows_loader = stuck;
 }
 
 void withdraw_memory(struct thread *any)

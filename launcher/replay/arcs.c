@@ -1,5 +1,6 @@
 /* What the ids and addresses in events stand for. Each answer is kept in the track's table. */
 #include "launcher/features/heap/frame_tree.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/replay/track.h"
 
 struct arc {
@@ -44,7 +45,7 @@ static uint32_t find_arc(struct track *track, uint32_t caller, uint32_t tag, tar
         return NO_INDEX;
     record.caller = caller == KEY_COUNT ? CALLER_UNKNOWN : track_function_record(track, caller);
 
-    const struct mapping *mapping = space_mapping_at(track->space, site - 1);
+    const struct mapping *mapping = code_map_find(track->space->code, site - 1);
     bool in_module = mapping && mapping->module;
     record.site_module = in_module ? module_record(modules, mapping->module) : NO_INDEX;
     record.site = in_module ? site - mapping->bias : site;
@@ -116,14 +117,14 @@ static uint32_t locate(const struct mapping *mapping, target_addr address, bool 
 uint32_t track_probed_id_at(const struct track *track, target_addr address)
 {
     bool is_entry;
-    return locate(space_mapping_at(track->space, address), address, &is_entry);
+    return locate(code_map_find(track->space->code, address), address, &is_entry);
 }
 
 static enum jump_verdict judge(const struct track *track, uint32_t id, target_addr target)
 {
     if (target == TAIL_TO_PROBED)
         return JUMP_TO_PROBED;
-    const struct mapping *mapping = space_mapping_at(track->space, target);
+    const struct mapping *mapping = code_map_find(track->space->code, target);
     bool is_entry = false;
     uint32_t reached = locate(mapping, target, &is_entry);
     if (is_entry)

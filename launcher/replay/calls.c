@@ -1,4 +1,5 @@
 /* Calls and jumps that are new, or that come after frames ended without an event. */
+#include "launcher/modules/code_map.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/replay/hooks.h"
 
@@ -25,7 +26,7 @@ static bool is_tail_call(const struct track *track, uint32_t tag, target_addr si
 
 static bool is_in_loader(const struct track *track, target_addr address)
 {
-    const struct mapping *mapping = space_mapping_at(track->space, address);
+    const struct mapping *mapping = code_map_find(track->space->code, address);
     return mapping && mapping->module && mapping->module->is_loader;
 }
 

@@ -2,9 +2,11 @@
  * matched by the function's address; the stack pointer only shows which frames were abandoned. */
 #include "launcher/replay/hooks.h"
 
+#include "launcher/modules/code_map.h"
+
 static uint32_t find_record(struct track *track, target_addr function)
 {
-    const struct mapping *mapping = space_mapping_at(track->space, function);
+    const struct mapping *mapping = code_map_find(track->space->code, function);
     if (mapping && mapping->module)
         return module_hooked_record(track->replay->modules, mapping->module,
                                     function - mapping->bias);
@@ -101,7 +103,7 @@ bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, tar
         return false;
     size_t count;
     target_addr function = image_functions(module->image, &count)[index].address;
-    array_each(mapping, &track->space->mappings)
+    array_each(mapping, &track->space->code->mappings)
         if (mapping->module == module) {
             function += mapping->bias;
             break;

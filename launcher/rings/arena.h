@@ -6,8 +6,6 @@
 #include "base/array.h"
 #include "base/error.h"
 
-#define ARENA_NAME "cyglaunch"
-#define ARENA_PATH "/memfd:" ARENA_NAME " (deleted)" /* As /proc shows it. */
 #define ARENA_MAX_RINGS 8192
 
 /* Of a limit on address space, the program keeps all but this share. */

@@ -27,41 +27,41 @@ void backtrace_free(struct backtrace *backtrace)
     backtrace->unwinder = NULL;
 }
 
-static void copy_stack(struct backtrace *backtrace, struct space *space, tid_t tid, target_addr sp,
-                       target_addr stack_top)
+static void copy_stack(struct backtrace *backtrace, struct code_map *code, tid_t tid,
+                       target_addr sp, target_addr stack_top)
 {
     uint64_t size = stack_top - sp < MAX_STACK_SIZE ? stack_top - sp : DEFAULT_COPY_SIZE;
     /* An epilogue's rules still name the registers that it has popped. */
     size = (size < MAX_COPY_SIZE ? size : MAX_COPY_SIZE) + RED_ZONE;
-    backtrace->space = space;
+    backtrace->code = code;
     backtrace->tid = tid;
     backtrace->page_address = 0;
     backtrace->copied_from = sp - RED_ZONE;
     backtrace->copy.count = 0;
     array_reserve(&backtrace->copy, size);
     backtrace->copy.count =
-        space_read_some(space, backtrace->copied_from, backtrace->copy.items, size);
+        space_read_some(code->space, backtrace->copied_from, backtrace->copy.items, size);
 }
 
-void backtrace_copy(struct backtrace *backtrace, struct space *space, tid_t tid,
+void backtrace_copy(struct backtrace *backtrace, struct code_map *code, tid_t tid,
                     const struct registers *registers, target_addr stack_top)
 {
     struct registers shown = *registers;
     target_addr pc = registers_pc(registers), sp = registers_sp(registers);
-    continuation_show_origin(space, &pc, &sp);
+    continuation_show_origin(code->space, &pc, &sp);
     registers_set_pc(&shown, pc);
     registers_set_sp(&shown, sp);
     frame_dwarf_registers(&shown, backtrace->registers.values);
     backtrace->registers.known = (UINT64_C(1) << DWARF_REGISTER_COUNT) - 1;
-    copy_stack(backtrace, space, tid, sp, stack_top);
+    copy_stack(backtrace, code, tid, sp, stack_top);
 }
 
-void backtrace_copy_blocked(struct backtrace *backtrace, struct space *space, tid_t tid,
+void backtrace_copy_blocked(struct backtrace *backtrace, struct code_map *code, tid_t tid,
                             target_addr pc, target_addr sp, target_addr stack_top)
 {
-    continuation_show_origin(space, &pc, &sp);
+    continuation_show_origin(code->space, &pc, &sp);
     backtrace->registers = unwind_registers_of(pc, sp);
-    copy_stack(backtrace, space, tid, sp, stack_top);
+    copy_stack(backtrace, code, tid, sp, stack_top);
 }
 
 static bool read_stack(void *context, target_addr address, void *out, size_t size)
@@ -75,9 +75,10 @@ static bool read_stack(void *context, target_addr address, void *out, size_t siz
     offset = address % sizeof backtrace->page;
     target_addr page = address - offset;
     if (!page || offset + size > sizeof backtrace->page)
-        return space_read(backtrace->space, address, out, size);
+        return space_read(backtrace->code->space, address, out, size);
     if (page != backtrace->page_address) {
-        bool found = space_read(backtrace->space, page, backtrace->page, sizeof backtrace->page);
+        bool found =
+            space_read(backtrace->code->space, page, backtrace->page, sizeof backtrace->page);
         backtrace->page_address = found ? page : 0;
         if (!found)
             return false;
@@ -86,25 +87,13 @@ static bool read_stack(void *context, target_addr address, void *out, size_t siz
     return true;
 }
 
-static void refresh_mappings(const struct backtrace *backtrace, unsigned share)
-{
-    struct space *space = backtrace->space;
-    /* By its size, since a measured time would include that of being preempted. */
-    uint64_t cost_ns = 10 * NS_PER_US + space->maps.count * NS_PER_US / 2;
-    uint64_t now_ns = clock_now_ns();
-    if (now_ns - space->sampler_refreshed_ns < cost_ns * share)
-        return;
-    space_refresh(space, backtrace->tid);
-    space->sampler_refreshed_ns = now_ns;
-}
-
 static bool find_code(void *context, target_addr address, struct unwind_code *out)
 {
     struct backtrace *backtrace = context;
-    const struct mapping *mapping = space_mapping_at(backtrace->space, address);
+    const struct mapping *mapping = code_map_find(backtrace->code, address);
     if (!mapping) {
-        refresh_mappings(backtrace, REFRESH_SHARE_ON_MISS);
-        mapping = space_mapping_at(backtrace->space, address);
+        code_map_refresh_sparingly(backtrace->code, backtrace->tid, REFRESH_SHARE_ON_MISS);
+        mapping = code_map_find(backtrace->code, address);
     }
     if (mapping)
         *out = (struct unwind_code){mapping->module ? mapping->module->image : NULL, mapping->bias};
@@ -114,12 +103,12 @@ static bool find_code(void *context, target_addr address, struct unwind_code *ou
 static bool follows_call(void *context, target_addr address)
 {
     struct backtrace *backtrace = context;
-    const struct mapping *mapping = space_mapping_at(backtrace->space, address - 1);
+    const struct mapping *mapping = code_map_find(backtrace->code, address - 1);
     uint8_t code[8];
     if (!mapping)
         return false;
     if (!mapping->module)
-        return space_read(backtrace->space, address - sizeof code, code, sizeof code) &&
+        return space_read(backtrace->code->space, address - sizeof code, code, sizeof code) &&
                frame_ends_in_call(code);
     /* From the file, since a probe may have replaced the bytes. */
     size_t size;
@@ -140,7 +129,7 @@ static bool read_prologue(void *context, const uint8_t *code, size_t size, uint6
 /* From the file, since a probe may have replaced the bytes. Empty for generated code. */
 static struct code_position code_at(const struct backtrace *backtrace, target_addr pc)
 {
-    const struct mapping *mapping = space_mapping_at(backtrace->space, pc);
+    const struct mapping *mapping = code_map_find(backtrace->code, pc);
     size_t count = 0;
     const struct image_segment *segment =
         mapping && mapping->module ? image_segments(mapping->module->image, &count) : NULL;
@@ -193,9 +182,10 @@ bool backtrace_unwind(struct backtrace *backtrace)
     if (!backtrace->unwinder)
         backtrace->unwinder = unwinder_create();
     const struct mapping *running =
-        space_mapping_at(backtrace->space, unwind_registers_pc(&backtrace->registers));
-    bool is_stale = running && mapped_module_was_replaced(backtrace->space, running);
-    refresh_mappings(backtrace, is_stale ? REFRESH_SHARE_ON_MISS : REFRESH_SHARE);
+        code_map_find(backtrace->code, unwind_registers_pc(&backtrace->registers));
+    bool is_stale = running && mapped_module_was_replaced(backtrace->code, running);
+    code_map_refresh_sparingly(backtrace->code, backtrace->tid,
+                               is_stale ? REFRESH_SHARE_ON_MISS : REFRESH_SHARE);
     struct unwind_target target = {
         .context = backtrace,
         .read = read_stack,

@@ -2,7 +2,7 @@
  * unwinding, for which it may run again. */
 #pragma once
 
-#include "launcher/target/space.h"
+#include "launcher/modules/code_map.h"
 #include "symbols/unwind.h"
 
 struct backtrace {
@@ -11,7 +11,7 @@ struct backtrace {
     struct unwinder *unwinder;
     struct prologue_reader *prologues;
     struct untabled_reader *untabled;
-    struct space *space;
+    struct code_map *code;
     tid_t tid;
     struct unwind_registers registers;
     target_addr copied_from;
@@ -25,11 +25,11 @@ void backtrace_free(struct backtrace *backtrace);
 
 /* `registers` are what the unpatched program would have. `stack_top` is a guess at where the stack
  * ends, or 0. Whatever is not copied is read from the process when it is needed. */
-void backtrace_copy(struct backtrace *backtrace, struct space *space, tid_t tid,
+void backtrace_copy(struct backtrace *backtrace, struct code_map *code, tid_t tid,
                     const struct registers *registers, target_addr stack_top);
 
 /* The same for a thread of which only these two registers are known. */
-void backtrace_copy_blocked(struct backtrace *backtrace, struct space *space, tid_t tid,
+void backtrace_copy_blocked(struct backtrace *backtrace, struct code_map *code, tid_t tid,
                             target_addr pc, target_addr sp, target_addr stack_top);
 
 /* Fills `frames`, once for each copy. False if the stack ends before the thread's root. */

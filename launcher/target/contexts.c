@@ -78,7 +78,7 @@ void contexts_search_some(struct space *space, tid_t tid)
 {
     /* A fork child takes over its parent's search, but not its list of mappings. */
     if (!space->maps.count)
-        maps_read(&space->maps, tid);
+        space_read_maps(space, tid);
     AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
     uint64_t until = clock_now_ns() + SEARCH_SLICE_NS;
     target_addr *from = &space->contexts.search_from;
@@ -128,9 +128,7 @@ void contexts_move(struct space *space, registers_mover *move, void *mover_conte
 struct saved_contexts contexts_copy(const struct saved_contexts *parent)
 {
     struct saved_contexts child = *parent;
-    child.places = (__typeof__(child.places)){0};
-    if (parent->places.count)
-        array_append(&child.places, parent->places.items, parent->places.count);
+    array_copy(&child.places, &parent->places);
     return child;
 }
 

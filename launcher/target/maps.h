@@ -4,6 +4,10 @@
 #include "base/array.h"
 #include "base/types.h"
 
+struct address_range {
+    target_addr start, end;
+};
+
 struct map {
     target_addr start, end;
     uint64_t offset, inode;

@@ -6,25 +6,17 @@
 
 #include "launcher/target/space.h"
 
-/* A run of struct rseq_cs in the target. */
-struct descriptors {
-    target_addr start, end;
-};
-
 /* Before Linux 5.13 a tracer cannot ask where the thread keeps its current descriptor. Libraries
  * list all of theirs in a section for that reason. */
-static struct descriptors listed_by_module(const struct space *space, target_addr pc)
+static struct address_range listed_by_module(const struct space *space, target_addr pc)
 {
-    const struct mapping *mapping = space_mapping_at(space, pc);
-    const struct image_section *section =
-        mapping && mapping->module ? image_section(mapping->module->image, "__rseq_cs") : NULL;
-    if (!section)
-        return (struct descriptors){0};
-    target_addr start = section->address + mapping->bias;
-    return (struct descriptors){start, start + section->size};
+    array_each(table, &space->rseq_tables)
+        if (pc >= table->code.start && pc < table->code.end)
+            return table->descriptors;
+    return (struct address_range){0};
 }
 
-static struct descriptors find_descriptors(const struct thread *thread, target_addr pc)
+static struct address_range find_descriptors(const struct thread *thread, target_addr pc)
 {
     struct space *space = thread->process->space;
     struct ptrace_rseq_configuration configuration;
@@ -35,13 +27,13 @@ static struct descriptors find_descriptors(const struct thread *thread, target_a
     if (configuration.rseq_abi_pointer)
         space_read(space, configuration.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &current,
                    sizeof current);
-    return (struct descriptors){current, current ? current + sizeof(struct rseq_cs) : 0};
+    return (struct address_range){current, current ? current + sizeof(struct rseq_cs) : 0};
 }
 
 void rseq_abort_critical_section(struct thread *thread)
 {
     target_addr pc = registers_pc(thread_registers(thread));
-    struct descriptors descriptors = find_descriptors(thread, pc);
+    struct address_range descriptors = find_descriptors(thread, pc);
     struct rseq_cs section;
     for (target_addr at = descriptors.start;
          at < descriptors.end && space_read(thread->process->space, at, &section, sizeof section);

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/memory.h"
-#include "launcher/rings/arena.h"
+#include "launcher/target/arena_file.h"
 #include "launcher/target/procfs.h"
 
 static bool read_filters(const struct thread *thread, seccomp_filters *filters)

@@ -8,17 +8,6 @@
 #include "launcher/target/maps.h"
 #include "launcher/target/space_memory.h"
 
-/* A range of executable memory. */
-struct mapping {
-    target_addr start, end;
-    struct module *module; /* NULL for anonymous code. */
-    target_addr bias;
-    uint64_t inode;
-    bool loaded;    /* Part of a module that was mapped whole, as a loader does. */
-    bool moved;     /* The program has put the module's code on pages that are not its file's. */
-    bool undecided; /* It lies where a module's code belongs, but may not hold just that yet. */
-};
-
 enum planting_state {
     PLANTING_PLACED,  /* Its stubs have room. */
     PLANTING_READY,   /* They are written. */
@@ -33,11 +22,6 @@ struct planting {
     uint32_t recorded_for; /* The last process record that has it as probed, plus one. */
 };
 
-/* Memory that was mapped for stubs. */
-struct stub_area {
-    target_addr start, end;
-};
-
 /* Anything but SPACE_STAYS is carried out once all its threads are parked. */
 enum space_fate {
     SPACE_STAYS,
@@ -48,25 +32,29 @@ enum space_fate {
     SPACE_DETACHED,
 };
 
+struct mapping;
+
+/* Where a module lists the restartable sequences of its code. */
+struct rseq_table {
+    struct address_range code, descriptors;
+};
+
 struct space {
     unsigned users;
     struct space_memory *memory;
-    struct modules *modules;
-    struct module *executable;
-    ARRAY(struct mapping) mappings; /* By address. */
-    map_list maps;                  /* All of /proc/PID/maps, as last read. */
+    struct code_map *code;
+    map_list maps; /* All of /proc/PID/maps, as last read. */
 
-    bool has_rival; /* Its program may use ptrace itself. */
-
-    uint64_t sampler_refreshed_ns;
+    struct address_range vdso; /* Empty if it has none. */
+    ARRAY(struct rseq_table) rseq_tables;
 
     struct arena *arena; /* NULL where there are no probes. */
     size_t arena_mapped; /* So many bytes at its start are mapped here, and its last page. */
     ARRAY(struct planting) plantings; /* By bias. */
-    ARRAY(struct stub_area) stub_areas;
+    ARRAY(struct address_range) stub_areas;
     struct fibers *fibers;
-    struct heap *heap;                  /* Only with --heap. */
-    ARRAY(struct stub_area) old_memory; /* The mappings that it had before its first patch. */
+    struct heap *heap;                      /* Only with --heap. */
+    ARRAY(struct address_range) old_memory; /* The mappings that it had before its first patch. */
     ARRAY(target_addr) copy_shifts; /* How far from their originals repaired copies of code are. */
     unsigned vain_searches;         /* For such a copy. */
     uint64_t forked_ns;             /* 0 if it is no copy of another. */
@@ -91,14 +79,12 @@ struct space *space_copy(const struct space *parent, tid_t tid);
 
 void space_release(struct space *space);
 
-/* Reads the list of mappings again, and opens the modules that are new. */
-void space_refresh(struct space *space, tid_t tid);
+/* Reads `maps` again. False, leaving them as they were, if the thread is gone or may not be read.
+ */
+bool space_read_maps(struct space *space, tid_t tid);
 
 /* Drops the plantings of modules that are no longer mapped. Returns whether there were any. */
 bool space_forget_unmapped(struct space *space);
-
-/* The pointer holds until the next space_refresh. NULL if no code was known to be there. */
-const struct mapping *space_mapping_at(const struct space *space, target_addr address);
 
 /* NULL if the mapping's module has not been offered its probes at this place. */
 const struct planting *space_planting_of(const struct space *space, const struct mapping *mapping);

@@ -4,10 +4,7 @@
 
 target_addr vdso_find_room(const struct space *space, enum vdso_room room)
 {
-    array_each(mapping, &space->mappings)
-        if (mapping->module && strcmp(mapping->module->path, "[vdso]") == 0)
-            return mapping->end - room;
-    return 0;
+    return space->vdso.end ? space->vdso.end - room : 0;
 }
 
 /* The bytes come from the launcher's own vDSO, since the target's may already have been changed. */
@@ -17,6 +14,5 @@ void vdso_restore(struct space *space, enum vdso_room room, size_t size)
         (const uint8_t *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
     target_addr address = vdso_find_room(space, room);
     if (own && address)
-        space_write(space, address, own + (address - space_mapping_at(space, address)->start),
-                    size);
+        space_write(space, address, own + (address - space->vdso.start), size);
 }

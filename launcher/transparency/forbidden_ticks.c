@@ -1,6 +1,7 @@
 #include "launcher/transparency/forbidden_ticks.h"
 
 #include "arch/ticks.h"
+#include "launcher/modules/code_map.h"
 
 bool forbidden_ticks_may_fault(struct thread *thread)
 {
@@ -19,7 +20,7 @@ bool forbidden_ticks_take_fault(struct tracer *tracer, struct thread *thread, co
     if (space->fate == SPACE_STAYS) {
         AUTO_FREE char *note = memory_format(
             "%s was counted only until it forbade the processor's counter, which --times needs.",
-            space->executable->path);
+            space->code->executable->path);
         recording_mark_incomplete(tracer->modules.writer, note);
         space->fate = SPACE_UNPROBED;
         tracer->parking = true;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "launcher/modules/code_map.h"
 #include "launcher/rings/arena.h"
 #include "launcher/target/inject.h"
 #include "launcher/target/procfs.h"
@@ -70,7 +71,7 @@ static void before_lock(struct tracer *tracer, struct thread *thread, uint64_t f
     AUTO_FREE char *why = memory_format(
         "Counting stopped when %s called mlockall: its limit on locked memory (ulimit -l) leaves "
         "no room for probes.",
-        space->executable->path);
+        space->code->executable->path);
     recording_mark_incomplete(tracer->modules.writer, why);
 }
 

@@ -5,10 +5,6 @@
 
 #include "launcher/control/tracer.h"
 
-/* A process with such a library, or such an executable, must be stopped at every system call. */
-bool other_tracers_include_library(const char *name);
-bool other_tracers_include_executable(struct image *executable);
-
 /* At the entry stop of a system call. False if the thread has been detached and freed. */
 bool other_tracers_at_syscall(struct tracer *tracer, struct thread *thread);
 

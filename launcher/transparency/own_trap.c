@@ -2,12 +2,13 @@
 
 #include <sys/syscall.h>
 
+#include "launcher/modules/code_map.h"
 #include "launcher/target/inject.h"
 
 bool own_trap_is_at_risk(const struct thread *thread)
 {
     const struct space *space = thread->process->space;
-    return space->arena && space->modules->scope->breakpoints != BREAKPOINTS_NEVER;
+    return space->arena && space->code->modules->scope->breakpoints != BREAKPOINTS_NEVER;
 }
 
 static void note_mask(struct thread *thread)

@@ -6,6 +6,7 @@
 
 #include "arch/abi.h"
 #include "base/clock.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/target/inject.h"
 #include "launcher/target/procfs.h"
 #include "launcher/target/program.h"
@@ -55,7 +56,7 @@ static bool repeat_by_injection(struct thread *thread)
     if (!describe_exec(thread, 0, &exec))
         return false;
     INJECTION(injection, thread, true);
-    target_addr path = inject_string(&injection, thread->process->space->executable->path);
+    target_addr path = inject_string(&injection, thread->process->space->code->executable->path);
     return inject_and_detach(
         &injection, (struct remote_call){SYS_execve, {path, exec.arguments[1], exec.arguments[2]}});
 }
@@ -147,7 +148,7 @@ static bool can_be_profiled(struct thread *thread)
 static bool repeat_exec(const struct tracer *tracer, struct thread *thread)
 {
     if (can_be_profiled(thread))
-        return thread->process->space->executable && repeat_by_injection(thread);
+        return thread->process->space->code->executable && repeat_by_injection(thread);
     repeat_at_first_call(tracer, thread);
     thread_restart(thread, PTRACE_DETACH, 0);
     return true;
@@ -181,13 +182,13 @@ bool privileges_detach_at_exec(struct tracer *tracer, struct thread *thread)
             thread_restart(thread, PTRACE_DETACH, 0);
         return true;
     }
-    if (!needs_repeat || !process->space->executable)
+    if (!needs_repeat || !process->space->code->executable)
         return false;
     bool detached = repeat_exec(tracer, thread);
     AUTO_FREE char *note =
         memory_format(detached ? "%s was not profiled, so that it could have its privileges."
                                : "%s ran without its privileges, because it was traced.",
-                      process->space->executable->path);
+                      process->space->code->executable->path);
     (detached ? recording_mark_incomplete : recording_add_note)(writer, note);
     return detached;
 }

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "launcher/features/sampling/recursion.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/stacks/backtrace.h"
 #include "tests/unit/run_tests.h"
 
@@ -40,7 +41,7 @@ START_TEST(every_instruction_unwinds_to_the_same_root)
     for (; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
         struct registers registers;
         ptrace(PTRACE_GETREGS, child, NULL, &registers);
-        backtrace_copy(&backtrace, space, child, &registers, 0);
+        backtrace_copy(&backtrace, space->code, child, &registers, 0);
         ck_assert_msg(backtrace_unwind(&backtrace), "cut short at %#lx", registers_pc(&registers));
         target_addr cfa = array_last(&backtrace.frames)[-1].cfa;
         top = top ?: cfa;

@@ -2,6 +2,7 @@
 
 #include "launcher/features/heap/frame_tree.h"
 #include "launcher/features/heap/heap.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/replay/track.h"
 
 /* What a slot of the heap's cache answers. A plain tag has these bits free. */
@@ -13,14 +14,14 @@ enum question {
 static struct call_place place_before(const struct space *space, target_addr returns_to)
 {
     struct call_place place = {NULL, returns_to - 1, NO_INDEX};
-    const struct mapping *mapping = space_mapping_at(space, place.address);
+    const struct mapping *mapping = code_map_find(space->code, place.address);
     if (!mapping || !mapping->module)
         return place;
     place.module = mapping->module;
     place.address -= mapping->bias;
     uint32_t function = image_function_at(place.module->image, place.address);
     if (function != NO_INDEX)
-        place.function = module_function_record(space->modules, place.module, function);
+        place.function = module_function_record(space->code->modules, place.module, function);
     return place;
 }
 

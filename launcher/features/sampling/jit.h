@@ -1,7 +1,7 @@
 /* The anonymous code of one process, and the names that its JIT leaves in a perf map. */
 #pragma once
 
-#include "launcher/target/space.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/target/thread.h"
 
 struct jit;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "launcher/features/sampling/syscall_names.h"
+#include "launcher/modules/code_map.h"
 #include "launcher/restart/restart.h"
 #include "launcher/rings/waits.h"
 
@@ -129,7 +130,7 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
     struct blocked_call call;
     if (!activity_blocked_call(&sampling->thread->activity, &call))
         return false;
-    backtrace_copy_blocked(&sampler->backtrace, thread->process->space, thread->tid, call.pc,
+    backtrace_copy_blocked(&sampler->backtrace, thread->process->space->code, thread->tid, call.pc,
                            call.sp, sampling->stack_top);
     bool whole = unwind_copy(sampler, sampling);
     if (activity_cpu_use(&sampling->thread->activity).arrivals != sampling->seen.arrivals)
@@ -192,7 +193,8 @@ void sampler_capture(struct sampler *sampler, struct thread *thread, enum stop_k
         .stopped_ns = thread->delays.stopped_ns,
     };
     if (!sampler->capture.in_stub)
-        backtrace_copy(&sampler->backtrace, space, thread->tid, &registers, sampling->stack_top);
+        backtrace_copy(&sampler->backtrace, space->code, thread->tid, &registers,
+                       sampling->stack_top);
 }
 
 static bool only_waits(long syscall)

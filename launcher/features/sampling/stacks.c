@@ -3,6 +3,7 @@
 #include "arch/untabled.h"
 #include "launcher/features/sampling/jit.h"
 #include "launcher/features/sampling/recursion.h"
+#include "launcher/modules/code_map.h"
 
 /* More nodes are kept while some wait for their names. */
 #define MAX_NODES 100000
@@ -67,7 +68,7 @@ static struct jit *jit_of(struct stacks *stacks, const struct thread *thread)
 static struct stack_node *child_of(struct stacks *stacks, const struct thread *thread,
                                    struct stack_node *parent, target_addr address)
 {
-    const struct mapping *mapping = space_mapping_at(thread->process->space, address);
+    const struct mapping *mapping = code_map_find(thread->process->space->code, address);
     struct node_key key = {.parent = parent, .address = address};
     if (mapping && mapping->module) {
         key.module = mapping->module;

@@ -1,5 +1,6 @@
 #include "launcher/features/text_logs/log_switch.h"
 
+#include "launcher/modules/code_map.h"
 #include "launcher/target/procfs.h"
 #include "symbols/log_note.h"
 
@@ -54,9 +55,9 @@ void log_switch_catch_up(struct tracer *tracer, struct process *process)
 {
     const struct space *space = process->space;
     target_addr home = 0, state;
-    array_each(mapping, &space->mappings) {
+    array_each(mapping, &space->code->mappings) {
         link_addr noted = mapping->module ? log_note_of(mapping->module->image).home : 0;
-        if (noted && (!home || mapping->module == space->executable))
+        if (noted && (!home || mapping->module == space->code->executable))
             home = noted + mapping->bias;
     }
     if (home && space_read(process->space, home, &state, sizeof state))
