@@ -97,7 +97,7 @@ bool all_stop_take(struct tracer *tracer, struct thread *thread)
     tracer->parking = true;
     thread->trap_pending = has_trap_pending(thread);
     if (!thread->trap_pending)
-        thread->state = THREAD_IN_ALL_STOP;
+        thread_transition(thread, THREAD_EVENT_JOIN_ALL_STOP);
     return !thread->trap_pending;
 }
 

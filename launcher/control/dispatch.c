@@ -76,7 +76,7 @@ static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
 
 void dispatch_release(struct tracer *tracer, struct thread *thread)
 {
-    thread->state = THREAD_STOPPED;
+    thread_transition(thread, THREAD_EVENT_RELEASE);
     go_on_from_rest(tracer, thread);
 }
 
@@ -227,7 +227,7 @@ static void add_child(struct tracer *tracer, struct thread *parent, tid_t tid)
     storm_inherit(tracer_find(tracer, tid), parent);
     if (child) {
         storm_restore_mask(child);
-        child->state = THREAD_STOPPED;
+        thread_transition(child, THREAD_EVENT_STOP);
         note_stop_tick(tracer, child);
         at_rest(tracer, child, true, first.kind == STOP_GROUP);
     }
@@ -238,7 +238,7 @@ static void at_clone(struct tracer *tracer, struct thread *thread)
 {
     tid_t child = lifecycle_announced(thread);
     if (!child) {
-        thread->state = THREAD_RUNNING;
+        thread_transition(thread, THREAD_EVENT_RESUME);
         return;
     }
     add_child(tracer, thread, child);
@@ -262,7 +262,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
     if (thread->state != THREAD_EXITING) {
         delays_at_stop(&tracer->delay_costs, thread, stop.kind, ring_take_spins(thread->ring));
         note_stop_tick(tracer, thread);
-        thread->state = THREAD_STOPPED;
+        thread_transition(thread, THREAD_EVENT_STOP);
     }
     storm_at_stop(thread, stop);
 

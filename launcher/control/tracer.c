@@ -145,8 +145,7 @@ void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr st
 void tracer_disconnect(struct tracer *tracer, struct thread *thread)
 {
     drain_retire(&tracer->drain, thread);
-    bool stands = thread->state == THREAD_STOPPED || thread->state == THREAD_HELD ||
-                  thread->state == THREAD_IN_ALL_STOP;
+    bool stands = thread_is_stopped(thread);
     if (thread->track)
         track_finish(TAKE(thread->track), stands ? thread->stopped_at : ticks_now());
 }
@@ -163,7 +162,7 @@ void tracer_end_thread(struct tracer *tracer, struct thread *thread)
     restart_free(thread);
     activity_close(&thread->activity);
     space_memory_remove_thread(thread->process->space->memory, thread);
-    thread->state = THREAD_EXITING;
+    thread_transition(thread, THREAD_EVENT_END);
 }
 
 void tracer_remove_thread(struct tracer *tracer, struct thread *thread)

@@ -136,7 +136,7 @@ bool drain_hold(struct drain *drain, struct thread *thread)
     if (!ring || !(would_spin(drain, ring) || ring->makes_way))
         return false;
     enqueue(drain, ring);
-    thread->state = THREAD_HELD;
+    thread_transition(thread, THREAD_EVENT_HOLD);
     return true;
 }
 

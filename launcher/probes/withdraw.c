@@ -113,6 +113,6 @@ void withdraw_thread(struct tracer *tracer, struct thread *thread)
     restart_before_detach(thread);
     tracer_end_thread(tracer, thread);
     thread_restart(thread, PTRACE_DETACH, 0);
-    thread->state = THREAD_EXITING;
+
     tracer_remove_thread(tracer, thread);
 }

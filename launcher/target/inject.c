@@ -103,7 +103,7 @@ static bool wait_for_stop(struct injection *injection, struct stop *stop)
         injection->state = INJECTION_LOST;
         return false;
     }
-    thread->state = THREAD_STOPPED;
+    thread_transition(thread, THREAD_EVENT_STOP);
     thread->interrupted = false;
     *stop = stop_classify(status);
     if (stop->kind == STOP_GROUP || stop->kind == STOP_INTERRUPT)

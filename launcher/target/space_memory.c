@@ -68,11 +68,9 @@ bool space_memory_is_kept_open(const struct space_memory *memory)
 /* A thread that runs may be in an exec, and its file would then be another program's memory. */
 static tid_t find_stopped_thread(const struct space_memory *memory)
 {
-    array_each(thread, &memory->threads) {
-        enum thread_state state = (*thread)->state;
-        if (state == THREAD_STOPPED || state == THREAD_HELD || state == THREAD_IN_ALL_STOP)
+    array_each(thread, &memory->threads)
+        if (thread_is_stopped(*thread))
             return (*thread)->tid;
-    }
     return 0;
 }
 

@@ -3,6 +3,32 @@
 #include <linux/ptrace.h>
 #include <sys/syscall.h>
 
+#define FROM(state) (1U << (state))
+#define FROM_ANY_STOP (FROM(THREAD_STOPPED) | FROM(THREAD_HELD) | FROM(THREAD_IN_ALL_STOP))
+
+/* No event leads out of THREAD_EXITING. */
+#define FROM_ANY_LIVE (~FROM(THREAD_EXITING))
+
+static const struct {
+    unsigned from;
+    enum thread_state to;
+} TRANSITIONS[] = {
+    /* A thread that is kept stopped can be killed, and then reports its exit stop. */
+    [THREAD_EVENT_STOP] = {FROM_ANY_LIVE, THREAD_STOPPED},
+    [THREAD_EVENT_RESUME] = {FROM_ANY_STOP, THREAD_RUNNING},
+    [THREAD_EVENT_LISTEN] = {FROM_ANY_STOP, THREAD_LISTENING},
+    [THREAD_EVENT_HOLD] = {FROM(THREAD_STOPPED), THREAD_HELD},
+    [THREAD_EVENT_JOIN_ALL_STOP] = {FROM(THREAD_STOPPED), THREAD_IN_ALL_STOP},
+    [THREAD_EVENT_RELEASE] = {FROM_ANY_STOP, THREAD_STOPPED},
+    [THREAD_EVENT_END] = {FROM_ANY_LIVE, THREAD_EXITING},
+};
+
+void thread_transition(struct thread *thread, enum thread_event event)
+{
+    if (TRANSITIONS[event].from & FROM(thread->state))
+        thread->state = TRANSITIONS[event].to;
+}
+
 static long request_on(const struct thread *thread, long request, uint64_t address,
                        const void *data)
 {
@@ -35,7 +61,7 @@ void thread_restart(struct thread *thread, int request, int signal)
 {
     thread_write_registers(thread);
     thread->registers_read = false;
-    thread->state = request == PTRACE_LISTEN ? THREAD_LISTENING : THREAD_RUNNING;
+    thread_transition(thread, request == PTRACE_LISTEN ? THREAD_EVENT_LISTEN : THREAD_EVENT_RESUME);
     syscall(SYS_ptrace, (long)request, (long)thread->tid, 0L, (long)signal);
 }
 

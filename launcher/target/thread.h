@@ -30,13 +30,24 @@ struct process {
 };
 
 enum thread_state {
-    THREAD_STOPPED,     /* In a ptrace stop that is being handled. */
-    THREAD_RUNNING,     /* Resumed. It may be blocked in the kernel. */
-    THREAD_HELD,        /* Kept stopped until its ring has room. */
-    THREAD_IN_ALL_STOP, /* Kept stopped while its address space is changed. */
-    THREAD_LISTENING,   /* In a group stop. */
     THREAD_NEWBORN,     /* Known from its parent's event; its own first stop is yet to come. */
-    THREAD_EXITING,     /* Past its exit stop. It will not stop again. */
+    THREAD_RUNNING,     /* Resumed. It may be blocked in the kernel. */
+    THREAD_LISTENING,   /* In a group stop. */
+    THREAD_STOPPED,     /* In a ptrace stop that is being handled. */
+    THREAD_HELD,        /* Kept stopped by the throttle. */
+    THREAD_IN_ALL_STOP, /* Kept stopped while its address space is changed. */
+    THREAD_EXITING,     /* It runs no more of the program under this tracer. */
+};
+
+/* What changes a thread's state. */
+enum thread_event {
+    THREAD_EVENT_STOP,   /* The kernel has reported a stop. */
+    THREAD_EVENT_RESUME, /* The stop is over. */
+    THREAD_EVENT_LISTEN, /* It was left to wait for SIGCONT. */
+    THREAD_EVENT_HOLD,
+    THREAD_EVENT_JOIN_ALL_STOP,
+    THREAD_EVENT_RELEASE, /* Undoes either of those two. */
+    THREAD_EVENT_END,     /* It exits, or is detached. */
 };
 
 /* A signal on its way to the program, or a handler that has not returned. */
@@ -54,11 +65,11 @@ struct thread {
     tid_t tid;
     uint32_t record;
     struct process *process;
-    enum thread_state state;
-    bool interrupted;   /* A stop was asked for and has not come yet. */
-    bool group_stopped; /* Its process is stopped by job control. */
-    bool trap_pending;  /* It must run on to a breakpoint's signal stop before it can be parked. */
-    bool slow_to_stop;  /* It is wanted, but in a wait that an interrupt does not end. */
+    enum thread_state state; /* Only thread_transition changes it. */
+    bool interrupted;        /* A stop was asked for and has not come yet. */
+    bool group_stopped;      /* Its process is stopped by job control. */
+    bool trap_pending; /* It must run on to a breakpoint's signal stop before it can be parked. */
+    bool slow_to_stop; /* It is wanted, but in a wait that an interrupt does not end. */
     bool
         was_awaited; /* The others run while it is waited for. It is parked as soon as it can be. */
     bool injecting;  /* It runs the launcher's calls, so a trap that it stops at is not its own. */
@@ -90,6 +101,16 @@ struct thread {
 
     UT_hash_handle hh; /* By tid. */
 };
+
+/* An event that cannot happen in the thread's state leaves that as it is. */
+void thread_transition(struct thread *thread, enum thread_event event);
+
+/* Whether it is in a ptrace stop, for whichever reason, and so takes ptrace requests. */
+static inline bool thread_is_stopped(const struct thread *thread)
+{
+    return thread->state == THREAD_STOPPED || thread->state == THREAD_HELD ||
+           thread->state == THREAD_IN_ALL_STOP;
+}
 
 /* The registers at this stop, read once. All zero if the thread has died. */
 const struct registers *thread_registers(struct thread *thread);
