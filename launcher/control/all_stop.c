@@ -211,19 +211,26 @@ static struct thread *gather(struct tracer *tracer)
     return NULL;
 }
 
-static void search_for_contexts(struct tracer *tracer)
+/* A live thread of a space whose memory is being searched for saved contexts, or NULL. */
+static const struct thread *find_searched(const struct tracer *tracer)
 {
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (thread->state != THREAD_EXITING && awaits_contexts(thread->process->space)) {
-            contexts_search_some(thread->process->space, thread->tid);
-            return;
-        }
+    for (struct thread *thread = tracer->threads; thread && tracer->parking;
+         thread = thread->hh.next)
+        if (thread->state != THREAD_EXITING && awaits_contexts(thread->process->space))
+            return thread;
+    return NULL;
+}
+
+bool all_stop_has_work(const struct tracer *tracer)
+{
+    return find_searched(tracer) != NULL;
 }
 
 void all_stop_step(struct tracer *tracer)
 {
-    if (tracer->parking)
-        search_for_contexts(tracer);
+    const struct thread *searched = find_searched(tracer);
+    if (searched)
+        contexts_search_some(searched->process->space, searched->tid);
     for (struct thread *any; tracer->parking && (any = gather(tracer));) {
         if (!tracer->attached || !seize_missed(tracer, any))
             carry_out_fate(tracer, any);

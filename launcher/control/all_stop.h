@@ -16,3 +16,6 @@ bool all_stop_take(struct tracer *tracer, struct thread *thread);
 /* Interrupts the threads that are wanted, and carries out the fate of each space that has all its
  * threads parked. */
 void all_stop_step(struct tracer *tracer);
+
+/* Whether all_stop_step has more to do at once, so that the launcher must not nap. */
+bool all_stop_has_work(const struct tracer *tracer);

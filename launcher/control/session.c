@@ -21,6 +21,10 @@
 
 #define CHECKPOINT_NS NS_PER_S
 
+/* A checkpoint would lengthen an all-stop, so it waits for one to end. It waits no longer than
+ * this, since a thread can take any time to stop, and other processes go on meanwhile. */
+#define MAX_CHECKPOINT_DELAY_NS (250 * NS_PER_MS)
+
 /* While rings are being read, stops are looked for this often. */
 #define POLL_NS (15 * NS_PER_US)
 
@@ -146,7 +150,7 @@ static void switch_recording(struct session *session)
         sampler_resume(tracer->sampler);
     if (scope_plants(&session->options->scope))
         all_stop_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
-    session->checkpoint_ns = 0;
+    session->checkpoint_ns = clock_now_ns();
 }
 
 static void handle_signal(struct session *session, const siginfo_t *info)
@@ -280,7 +284,7 @@ static void checkpoint(struct session *session)
 static uint64_t keep_time(struct session *session, uint64_t now)
 {
     struct tracer *tracer = &session->tracer;
-    if (now >= session->checkpoint_ns && !tracer->parking)
+    if (now >= session->checkpoint_ns + (tracer->parking ? MAX_CHECKPOINT_DELAY_NS : 0))
         checkpoint(session);
 
     /* The duration starts when the probes are in. */
@@ -323,7 +327,7 @@ static void drain_for_a_moment(struct session *session)
 static uint64_t choose_nap(struct session *session, uint64_t due)
 {
     struct tracer *tracer = &session->tracer;
-    if (drain_has_work(&tracer->drain) || is_over(session))
+    if (drain_has_work(&tracer->drain) || all_stop_has_work(tracer) || is_over(session))
         return 0;
 
     uint64_t nap = CHECKPOINT_NS / 2;
