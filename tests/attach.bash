@@ -59,6 +59,10 @@ is_traced() {
     [[ $(status_field TracerPid) != 0 ]]
 }
 
+has_checkpointed_calls() {
+    load_profile 2>/dev/null && [[ $(json '.calls > 0') == true ]]
+}
+
 has_state() {
     [[ $(status_field State) == "$1" ]]
 }

@@ -106,7 +106,7 @@ end_attach() {
     wait_until is_patched
     step
     echo q >&7
-    wait "$TARGET_JOB" || assert_equal $? 3
+    assert_job_status "$TARGET_JOB" 3
     load_profile
     assert_arc inner work 1
 }
@@ -123,9 +123,7 @@ end_attach() {
     assert_equal "$(status_field TracerPid)" 0
     step
     echo q >&7
-    local status=0
-    wait "$TARGET_JOB" || status=$?
-    assert_equal "$status" 3
+    assert_job_status "$TARGET_JOB" 3
     load_profile
     assert_calls work 0
     assert_calls outer 1
@@ -161,7 +159,7 @@ end_attach() {
     local before modes=(-q -q --times --breakpoints=all)
     before=$(snapshot)
     for ((cycle = 0; cycle < ${CYCLES:-40}; cycle++)); do
-        attach -d "$((RANDOM % 10 + 1))ms" "${modes[cycle % 4]}"
+        attach -d "$((cycle / 4 % 10 + 1))ms" "${modes[cycle % 4]}"
     done
     assert_equal "$(snapshot)" "$before"
     attach -d 100ms
@@ -180,13 +178,21 @@ end_attach() {
     before=$(snapshot)
     for ((kill = 0; kill < ${KILLS:-40}; kill++)); do
         rm -rf out
-        bounded timeout --foreground -s KILL "0.$(printf %04d $((RANDOM % 300 + 10)))" \
-            "${USER_PREFIX[@]}" ./cyglaunch -q -o out -p "$TARGET" -d 5ms || true
+        # The delays spread evenly from 1 to 31 ms, and none comes twice in 300 rounds.
+        run bounded timeout --foreground --preserve-status -s KILL "0.$(printf %04d $((kill * 113 % 300 + 10)))" \
+            "${USER_PREFIX[@]}" ./cyglaunch -q -o out -p "$TARGET" -d 5ms
+        ((status == 137 || status == 0)) || fail "cyglaunch ended with status $status" "$output"
         kill -0 "$TARGET" || fail "the target died" "$(cat target.out)"
         for recording in out/cygdata.*; do
             [[ ! -s $recording ]] || load_profile "$recording"
         done
     done
+    # On a slow machine, each of those kills may come before the probes. This one comes after.
+    attach_in_background
+    wait_until has_checkpointed_calls
+    kill -KILL "$LAUNCHER"
+    assert_job_status "$LAUNCHER_JOB" 137
+    [[ $(snapshot) != "$before" ]] || fail 'the killed run left nothing to clean up'
     attach -d 50ms
     load_profile
     assert_json '.calls > 0'
@@ -305,12 +311,12 @@ end_attach() {
 @test "a terminal shows a live status line" {
     start_steps
     run bounded script -qec "${USER_PREFIX[*]} ./cyglaunch -o out -p $TARGET -d 1.2s" /dev/null
-    assert_contains "$output" 'Recording: 1.'
-    assert_contains "$output" ' 0 calls'
+    [[ $output =~ Recording:\ 1\.[0-9]+\ s,\ 0\ calls, ]] || fail "$output"
 }
 
 @test "refusals name the cause" {
-    assert_refused 125 'no such process' cyglaunch -p 4194303
+    # Every pid is below the kernel's limit.
+    assert_refused 125 'no such process' cyglaunch -p "$(</proc/sys/kernel/pid_max)"
     start_steps
     attach_in_background
     assert_refused 125 "already traced by process $LAUNCHER" cyglaunch -p "$TARGET"

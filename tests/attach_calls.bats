@@ -51,6 +51,7 @@ code_has_changed() {
     # These two cannot be finished in a way that would survive a killed cyglaunch.
     local except='^(ready|recv_low_water|read_vmin_vtime)'
     bounded "${USER_PREFIX[@]}" ./blocking plain >untraced
+    grep -Eqv "$except" untraced || fail 'no case ran'
     start sh -c 'echo ready $$; read -r _; exec ./blocking plain'
     attach_in_background -q
     echo >&7

@@ -34,10 +34,6 @@ leave_probes() {
     [[ $(traces) != "$BEFORE" ]] || fail "the killed run left nothing to clean up"
 }
 
-has_checkpointed_calls() {
-    load_profile 2>/dev/null && [[ $(json '.calls > 0') == true ]]
-}
-
 # [FREEZE=1] kill_at_every_step PROGRAM
 # With FREEZE, the target does not run between a kill and the next attach.
 kill_at_every_step() {

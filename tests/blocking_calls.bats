@@ -25,6 +25,7 @@ compare() {
     local options
     read -ra options <<<"${OPTIONS:-}"
     bounded "${PREFIX[@]}" ./blocking "$@" >untraced
+    [[ -s untraced ]] || fail 'no case ran'
     assert_equal "$(grep -v '[0-9], status 0$' untraced)" '' 'cases that fail untraced'
     (($# == 1)) || assert_equal "$(wc -l <untraced)" $(($# - 1)) 'cases'
     bounded "${PREFIX[@]}" ./cyglaunch -q -o out "${options[@]}" ./blocking "$@" >traced

@@ -75,7 +75,7 @@ share_by_dwz() {
     compile other $SOURCE -Dreserve=impostor
     cp other other2
     dwz -m common.debug other other2
-    [[ $(heap_report bin/app) != *impostor* ]]
+    assert_lacks impostor heap_report bin/app
     assert_problem 'belongs to another build' bin/app
     rm common.debug
     assert_contains "$(heap_report bin/app)" "inlined.c:$(line_of reserve)"
@@ -100,7 +100,7 @@ share_by_dwz() {
         profile $option sh -c './app long && cp impostor app; exit $?'
         assert_json 'named("fill").self_samples > 0 and ([named("fall")] == [])'
         assert_contains "$(json '.notes[]')" 'overwritten during the run'
-        [[ $(bounded cygreport --annotate fill out/cygdata.*) != *reverse* ]]
+        assert_lacks reverse bounded cygreport --annotate fill out/cygdata.*
     done
 }
 

@@ -60,7 +60,7 @@ check_hazard() {
 # [BUILDS=...] [FLAGS=...] [THEN=COMMAND] hazard NAME [ARG]...
 # The whole matrix, with one run for each ARG. COMMAND makes more assertions after each run.
 hazard() {
-    local name=$1 build mode argument flags round
+    local name=$1 build mode argument flags round tried=
     shift
     read -ra flags <<<"${FLAGS:-}"
     for build in ${BUILDS:-$ALL_BUILDS}; do
@@ -75,8 +75,10 @@ hazard() {
                     echo "$name $argument: build $build, mode $mode, round $round"
                     check_hazard "$mode" "./$name" ${argument:+"$argument"}
                     ${THEN:-}
+                    tried=true
                 done
             done
         done
     done
+    [[ $tried ]] || skip 'HAZARD_BUILDS and HAZARD_MODES leave nothing to run'
 }

@@ -22,6 +22,7 @@ assert_lines() {
                     n = list[i]; print n, count[n] + 0, bytes[n] + 0, objects[n] + 0, live[n] + 0
                 }
             }')
+    [[ $expected ]] || fail "no line of $1 states its figures"
     diff <(echo "$expected") <(echo "$actual") >&2
     assert_json '.lost_events == 0 and all(.heap.sites[]; .allocations > 0)'
     # A busy machine can earn a note on the samples, which says nothing of the heap.

@@ -94,6 +94,20 @@ assert_contains() {
     [[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
 }
 
+# assert_lacks PART COMMAND...: the command succeeds, and prints something that does not hold PART.
+assert_lacks() {
+    local text
+    text=$("${@:2}") || fail "status $? from: ${*:2}" || return
+    [[ $text && $text != *"$1"* ]] || fail "expected output without: $1" "got: $text"
+}
+
+# assert_job_status JOB STATUS: waits for a background job.
+assert_job_status() {
+    local status=0
+    wait "$1" || status=$?
+    assert_equal "$status" "$2" 'the status of the job'
+}
+
 assert_status() {
     [[ $status == "$1" ]] || fail "expected status $1, got $status" "${stderr:-}"
 }

@@ -229,13 +229,12 @@ has_ended() {
 }
 
 @test "no file is overwritten: all three names get the same number" {
-    # The next pids are not known, so take a name for each that may come.
-    local now limit pid
-    now=$(sh -c 'echo $$') limit=$(</proc/sys/kernel/pid_max)
+    # Only an attach knows the pid in time to take one of its names.
     mkdir out
-    seq "$now" $((now + 3000)) | awk -v limit="$limit" '{ print "out/cyglog." ($1 < limit ? $1 : $1 - limit + 300) }' |
-        xargs touch
-    pid=$(bounded cyglaunch -q -o out sh -c 'echo $$')
+    local pid
+    pid=$(bounded sh -c 'sleep 10 >/dev/null 2>&1 & echo $! && touch out/cyglog.$! &&
+        exec cyglaunch -q -o out -d 1ms -p $!')
+    kill "$pid"
     [[ -e out/cyglog.$pid && ! -s out/cyglog.$pid && ! -e out/cygdata.$pid ]]
     [[ -s out/cygdata.$pid.1 && -s out/cygreport.$pid.1.txt && -e out/cyglog.$pid.1 ]]
 }

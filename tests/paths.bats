@@ -97,7 +97,7 @@ assert_batch() {
         assert_equal "$(bounded cyg-resolve host out/cyglog.* | grep -c batch)" \
             "$(bounded cyg-resolve host direct/cyglog.* | grep -c batch)"
         bounded cygreport --diff direct/cygdata.* out/cygdata.* --fail-above 0 >/dev/null
-        [[ $(bounded cygreport out/cygdata.*) != *'[host]'* ]] || fail "$way: host is not the program"
+        assert_lacks '[host]' bounded cygreport out/cygdata.* || fail "$way: host is not the program"
     done
     LD_LIBRARY_PATH=$PWD record ./from_memory host
     assert_batch
@@ -125,6 +125,7 @@ assert_batch() {
 
 @test "a system program that the loader starts is probed, and the loader is not" {
     record /usr/bin/true
+    assert_json '.calls > 0'
     expected=$(json .calls)
     record $LOADER /usr/bin/true
     assert_equal "$(json .calls)" "$expected"

@@ -57,11 +57,10 @@ assert_as_untraced() {
 @test "the signal that timeout sends twice arrives once" {
     compile signals launch_signals.c
     exec_bounded cyglaunch -q -o out ./signals >log &
-    local runner=$! status=0
+    local runner=$!
     wait_until grep -qs pid log
     kill -TERM $runner
-    wait $runner || status=$?
-    assert_status 7
+    assert_job_status $runner 7
     assert_contains "$(cat log)" 'received 1'
 }
 
@@ -74,7 +73,7 @@ assert_as_untraced() {
     kill -STOP -- "-$launcher"
     kill -CONT "$launcher"
     kill -TERM "$launcher"
-    wait $runner || (($? == 7))
+    assert_job_status $runner 7
     assert_contains "$(cat log)" 'received 1'
 }
 
@@ -104,6 +103,6 @@ END
     wait_until test "$(pidof "launcher$$")" = "$launcher"
     assert_equal "$(pgrep -P "$launcher" -f launcher)" ''
     kill -TERM "$launcher"
-    wait $runner || (($? == 7))
+    assert_job_status $runner 7
     run -1 ps -p "$children"
 }

@@ -46,7 +46,8 @@ content() {
 
 @test "every format is either private or free of arguments" {
     for format in $(cygreport --help | sed -n '/^Formats:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
-        bounded cygreport --format "$format" -o "$format" recording 2>/dev/null || continue
+        [[ $format != heap ]] || continue # The recording has none.
+        bounded cygreport --format "$format" -o "$format" recording
         [[ $(stat -c %a "$format") == 600 ]] || ! content "$format" | grep -aq hunter2 || fail "$format is open to all"
     done
     assert_equal "$(stat -c %a json text folded "$BATS_FILE_TMPDIR"/out/* | xargs)" '600 600 644 600 600 600'

@@ -109,13 +109,13 @@ PROBED void *without_timeout(void *argument)
 }
 
 /* A wait that began long before its first stop ends before one that started afresh there would. */
-static bool keeps_its_start(void)
+static void check_late_stop(void)
 {
     signal(SIGALRM, SIG_IGN);
-    ualarm(150000, 0);
+    ualarm(490000, 0);
     double start = seconds();
-    CHECK(epoll_wait(poller, &event, 1, 160) == 0 && seconds() - start >= 0.16);
-    return seconds() - start < 0.3;
+    CHECK(epoll_wait(poller, &event, 1, 500) == 0 && seconds() - start >= 0.5);
+    CHECK(seconds() - start < 0.98);
 }
 
 static void remove_semaphore(void)
@@ -166,8 +166,7 @@ int main(void)
     CHECK(semop(semaphore, &(struct sembuf){.sem_num = 1, .sem_op = 1}, 1) == 0);
     join(patient);
 
-    for (int tries = 0; !keeps_its_start(); tries++)
-        CHECK(tries < 10);
+    check_late_stop();
 
     /* Timer stops reach a thread that is running, so it must enter and leave calls often. */
     struct timespec instant = {.tv_nsec = 1000};
