@@ -188,7 +188,7 @@ static struct error *parse_range(const char *text, struct view *view)
                : error_new("'%s' does not end after it starts", text);
 }
 
-/* A bin is often written as addresses are. */
+/* Takes the size of a bin in decimal, or in hex with 0x, as addresses are written. */
 static struct error *parse_bin(const char *text, uint64_t *bin)
 {
     const char *end = strncasecmp(text, "0x", 2) ? NULL : parse_hex(text, bin);

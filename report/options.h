@@ -17,12 +17,12 @@ struct report_options {
     char **recordings;    /* Ends with NULL. */
 };
 
-/* The options points into argv. It must be freed even on failure. */
+/* The options point into argv. They must be freed even on failure. */
 MUST_CHECK struct error *report_options_parse(int argc, char **argv,
                                               struct report_options *options);
 void report_options_free(struct report_options *options);
 
-/* Whether what it asks for holds programs' arguments. */
+/* Whether the output that they ask for holds programs' arguments. */
 bool report_options_shows_arguments(const struct report_options *options);
 
 void report_options_print_help(FILE *out);

@@ -29,7 +29,7 @@ void annotate_gap(struct table *table)
 
 int annotate_open(const struct profile *profile, const char *path, bool *changed)
 {
-    /* Before opening it: merely opening a device can act on it. */
+    /* The kind of file is checked first, because merely opening a device can act on it. */
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;

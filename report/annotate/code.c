@@ -70,7 +70,7 @@ static void add_instructions(struct code *code, const struct image_function *par
     }
 }
 
-/* With its cold parts. */
+/* Adds the function's instructions, and those of its cold parts. */
 static void add_function(struct code *code)
 {
     size_t count;

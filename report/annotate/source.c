@@ -94,7 +94,7 @@ struct source_file {
     size_t capacity;
 };
 
-/* A later line than the last, printable, or NULL past the end. */
+/* Line `number`, made printable, or NULL past the end. Lines must be asked for in rising order. */
 static char *read_line(struct source_file *source, uint64_t number)
 {
     for (; source->lines_read < number; source->lines_read++)

@@ -7,7 +7,7 @@
 
 struct name_groups {
     struct index_map names;
-    ARRAY(uint32_t) leaders; /* For each name, another in its group, or itself for the last. */
+    ARRAY(uint32_t) leaders; /* A union-find forest: for each name, its parent, or itself. */
 };
 
 /* Joins the names of each of the profile's functions. */

@@ -11,16 +11,17 @@ enum {
 };
 
 struct diff_side {
-    bool recorded, present;
-    bool uncounted; /* It is there, but has no probe. */
-    bool count_only;
+    bool recorded;   /* The profile has a record of it, even if it never ran. */
+    bool present;    /* It was called or sampled. */
+    bool uncounted;  /* It is there, but has no probe. */
+    bool count_only; /* Its calls are counted, but cannot be timed. */
     uint64_t calls, self_ns, total_ns, self_samples, total_samples;
 };
 
 struct diff_row {
     char *label;
     const char *tag;    /* Its module, or NULL. */
-    bool scopes_differ; /* Over its module. */
+    bool scopes_differ; /* The runs chose different functions of its module for probes. */
     struct diff_side sides[SIDES];
 };
 
@@ -29,8 +30,8 @@ struct diff {
     ARRAY(struct diff_row) rows;
     struct diff_row all; /* The sums. */
     bool has_time, has_calls;
-    size_t counted_once; /* Functions that were called with a probe on one side only. */
-    double dispersions[SIDES];
+    size_t counted_once;       /* Functions that were called with a probe on one side only. */
+    double dispersions[SIDES]; /* The factor by which uneven samples add to the variance. */
     struct listing listings[SIDES];
 };
 

@@ -35,7 +35,8 @@ struct callgrind {
 
 static void put_name(FILE *out, const char *field, struct names *names, const char *name)
 {
-    name = name[strspn(name, " ")] ? name : UNKNOWN; /* Readers take a blank for a reference. */
+    /* To a reader, a number with a blank name refers to an earlier name, and defines none. */
+    name = name[strspn(name, " ")] ? name : UNKNOWN;
     size_t number = index_map_intern(&names->numbers,
                                      (struct index_key){.a = index_map_text(&names->numbers, name)},
                                      names->count + 1);

@@ -8,7 +8,7 @@
 #include "report/output/stream.h"
 #include "report/profile/events.h"
 
-#define FIRST_SPARE_PID (1 << 22) /* The kernel's are all below. */
+#define FIRST_SPARE_PID (1 << 22) /* Every real pid is lower. */
 #define MAX_TIME_TEXT (MAX_DECIMAL_DIGITS + sizeof ".000")
 #define OPENING ",\n{\"ph\":\"B\",\"name\":%s,\"ts\":"
 #define INSTANT_SCOPE ",\"s\":\"t\""
@@ -24,8 +24,8 @@ struct text {
 struct timeline {
     const struct profile *profile;
     struct line_buffer buffer;
-    struct text *openings; /* By function: its events up to the time. Made when first needed. */
-    struct text closing;   /* The rest of each event of this thread. */
+    struct text *openings; /* By function: the text before an event's time. Made when needed. */
+    struct text closing;   /* The text after the time, for every event of this thread. */
     uint32_t focus_depth;  /* Of the outermost focused frame, or NO_INDEX. */
     uint32_t max_levels;
 };

@@ -7,7 +7,8 @@
 
 #define READY_LEVELS 256
 
-/* Text that is copied whole, at a fixed size, which is much faster than at its own. */
+/* The two halves of a line are made once. Each is copied as a whole struct, which is much faster
+ * than a copy of variable length. */
 struct level_text {
     char text[7]; /* "+ 12" */
     uint8_t size;
@@ -20,12 +21,13 @@ struct arc_text {
 
 #define MAX_LINE (sizeof "+ -" + MAX_DECIMAL_DIGITS + sizeof(struct arc_text))
 
-/* A call whose "+" line has no "-" line yet, and that is off the stack. */
+/* A call whose "+" line has no "-" line yet, and that is off the stack. A link to one is its index
+ * plus one, or 0 for none. */
 struct suspended {
     uint32_t arc;
-    uint32_t earlier; /* The one before with the same arc, or the next free entry. Plus one. */
+    uint32_t earlier; /* Links to the one before with the same arc, or to the next free entry. */
     int64_t level;    /* For its "-" line. */
-    uint64_t order;   /* From 1. 0 in a free entry. */
+    uint64_t order;   /* Counts suspensions from 1. It is 0 in a free entry. */
 };
 
 enum frame_kind {
@@ -43,11 +45,11 @@ struct cyglog {
     uint64_t lines;
 
     int64_t level;
-    bool past_inherited;
-    byte_array frames; /* enum frame_kind, by depth. */
+    bool past_inherited; /* A call that is resumed from here on belongs to a fiber. */
+    byte_array frames;   /* enum frame_kind, by depth. */
     ARRAY(struct suspended) suspended;
-    uint32_t *last_suspended; /* By arc. Plus one. */
-    uint32_t first_free;      /* Plus one. */
+    uint32_t *last_suspended; /* By arc: a link to its latest suspended call. */
+    uint32_t first_free;      /* A link to the first free entry of `suspended`. */
     uint64_t suspensions;
 };
 
@@ -108,7 +110,7 @@ static enum frame_kind resume(struct cyglog *log, uint32_t arc)
     return FRAME_LOGGED;
 }
 
-/* Any event but the call or return of a logged frame. Returns whether it has a "-" line. */
+/* Takes any event but the call or return of a logged frame. Returns whether it has a "-" line. */
 static bool switch_frame(struct cyglog *log, const struct call_event *event)
 {
     uint8_t *kind = &log->frames.items[event->depth];

@@ -13,7 +13,7 @@
 /* The sites whose stacks agree as far as they are shown. */
 struct group {
     uint64_t weight;
-    uint32_t frame; /* Of any of them. */
+    uint32_t frame; /* The innermost frame of any one of these sites. */
     struct heap_figures figures;
 };
 

@@ -16,7 +16,7 @@
 /* Samples at one address, in one bin or in one module. */
 struct tally {
     uint32_t module;
-    uint32_t function; /* The one with most of them. */
+    uint32_t function; /* The one that has most of these samples. */
     link_addr address;
     uint64_t samples;
     size_t first, count; /* Of a module: its addresses. Of a bin: `count` is its functions. */

@@ -66,7 +66,7 @@ static uint64_t function_id(struct pprof *pprof, const char *name, const char *s
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = pprof_file_string(pprof->file, name);
-    /* Where the two are equal, pprof cuts out what looks like C++ arguments. */
+    /* If the name and the system name are equal, pprof cuts out what looks like C++ arguments. */
     function.system_name =
         symbol && strcmp(symbol, name) != 0 ? pprof_file_string(pprof->file, symbol) : 0;
     function.filename = pprof_file_string(pprof->file, file);
@@ -139,7 +139,7 @@ static void push_frames(struct pprof *pprof, uint32_t innermost)
     }
 }
 
-/* Takes the stack. */
+/* Writes a sample with the stack that was built so far, and empties that stack. */
 static void put_sample(struct pprof *pprof, const uint64_t figures[COLUMN_COUNT],
                        const struct label *labels, size_t label_count)
 {

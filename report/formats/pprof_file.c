@@ -39,7 +39,7 @@ struct error *pprof_file_open(FILE *out, struct pprof_file **file)
     if (status != Z_OK)
         return error_new("cannot start compressing: %s", zError(status));
     new->out = out;
-    (void)pprof_file_string(new, ""); /* The format wants it first. */
+    (void)pprof_file_string(new, ""); /* String 0 must be the empty one. */
     *file = TAKE(new);
     return NULL;
 }

@@ -17,7 +17,7 @@ struct text_log {
 struct text_logs {
     struct text_log *items;
     size_t count, capacity;
-    bool wanted; /* Some module uses the calls, so there is no automatic log. */
+    bool wanted; /* Some module uses cyg-profile.h, so there is no automatic log. */
 };
 
 /* Writes the last log of each name. Relative names follow `prefix`. A file that is not a cyglog is

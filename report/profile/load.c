@@ -8,6 +8,7 @@
 #include "report/profile/unfinished.h"
 #include "report/recording/tables.pb-c.h"
 
+/* For each record of one table of the recording, its index in the profile. */
 typedef ARRAY(uint32_t) renumbering;
 
 struct event_chunk {
@@ -21,7 +22,8 @@ struct load {
     const struct profile_filter *filter;
     struct profile_recording *recording;
     renumbering modules, functions, processes, threads, arcs, frames;
-    ARRAY(struct tally_record) tallies; /* By arc. They wait for the final rate of ticks. */
+    ARRAY(struct tally_record)
+        tallies; /* By arc. Ticks become nanoseconds at the end, when their rate is known. */
     ARRAY(struct heap_site_record) heap_sites;
     struct index_map heap_site_index;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
@@ -29,7 +31,8 @@ struct load {
     bool invalid; /* A record refers to one that does not exist. */
 };
 
-/* The profile's number for one of the recording's. */
+/* The profile's index for record `number` of one of the recording's tables. If there is no such
+ * record, the recording is marked invalid. */
 static uint32_t required(struct load *load, const renumbering *table, uint32_t number)
 {
     if (number < table->count)

@@ -193,7 +193,7 @@ static void sum_processes(struct profile *profile)
     }
 }
 
-/* What the selected processes make of a module. Each outranks the one before. */
+/* How the processes use a module. If they differ, the highest value counts. */
 enum module_use {
     UNMAPPED,
     UNSELECTED,

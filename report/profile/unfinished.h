@@ -1,6 +1,6 @@
 /* The figures of a timed recording that is cut off, or still being written. The launcher adds a
- * call's time to the sums only when the call ends, so the sums of such a recording lack the longest
- * calls of all. Its events have them. */
+ * call's time to the sums only when the call leaves the stack, so the sums of such a recording lack
+ * the longest calls of all. Its events have them. */
 #pragma once
 
 #include "report/profile/profile.h"

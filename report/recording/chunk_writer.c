@@ -139,7 +139,7 @@ void chunk_write_tables(struct chunk_writer *writer, const byte_array *message)
     if (!add_frame(writer, message->items, message->count, FOR_TABLES)) {
         writer->unwritten.count = start;
         chunk_writer_flush(writer);
-        writer->broken = true; /* Later records would be numbered wrongly. */
+        writer->broken = true; /* Without these records, later ones would be numbered wrongly. */
         return;
     }
     while (writer->unwritten.count < least_end)
@@ -147,7 +147,7 @@ void chunk_write_tables(struct chunk_writer *writer, const byte_array *message)
     end_chunk(writer, start, CHUNK_TABLES, 0);
 }
 
-/* Whether all that is unwritten leaves the reserves alone. */
+/* Whether the pending chunks can be written without using the room that is kept for the end. */
 static bool has_room(struct chunk_writer *writer)
 {
     uint64_t size = chunk_writer_size(writer);

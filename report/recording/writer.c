@@ -21,7 +21,7 @@ struct recording_writer {
     byte_array tables; /* A Tables message. */
     uint32_t modules, functions, processes, arcs, frames;
     ARRAY(struct held_events) threads;
-    ARRAY(uint32_t) holding; /* The threads that are `listed`. */
+    ARRAY(uint32_t) holding; /* The threads that may have events held, each once. */
     size_t held_tokens;
 };
 

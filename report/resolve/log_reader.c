@@ -14,8 +14,8 @@
 
 struct log_reader {
     FILE *in;
-    uint64_t line; /* How many have ended. */
-    size_t kept;   /* The start of an unfinished line, at the start of `text`. */
+    uint64_t line; /* How many lines have been read to their end. */
+    size_t kept;   /* How many bytes of an unfinished line are at the start of `text`. */
     bool after_carriage_return, ended;
     struct error *error;
     size_t entry_count;

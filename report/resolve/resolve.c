@@ -27,7 +27,7 @@ struct resolver {
     struct log_survey survey;
     bool demangled;
     char **names; /* By function, as they end a line. Made when first needed. */
-    struct call_text calls[1 << CALL_BITS]; /* Recent ones, by hash. */
+    struct call_text calls[1 << CALL_BITS]; /* A cache of recent calls, by hash. */
 };
 
 static const char *name_at(struct resolver *resolver, link_addr address)

@@ -7,17 +7,18 @@
 #include "report/resolve/log_reader.h"
 
 #define SEEN_BITS 14
-#define MAX_WITNESSES 1024
+#define MAX_EXAMPLES 1024
 
-/* How the logged functions fall on the program's under one bias. Those of libraries are neither. */
+/* Under one load bias, how many logged addresses are at the start of one of the program's
+ * functions, and how many are inside one. An address in a library is neither. */
 struct fit {
     uint64_t on_start, inside;
 };
 
 struct evidence {
-    uint64_t seen[1 << SEEN_BITS]; /* Recent functions plus one, by hash. */
+    uint64_t seen[1 << SEEN_BITS]; /* A cache of the functions met, each plus one, by hash. */
     struct fit unshifted;
-    ARRAY(struct log_entry) witnesses; /* The first call of each of the first functions. */
+    ARRAY(struct log_entry) examples; /* The first call of each of the first functions. */
 };
 
 static void add_to_fit(struct fit *fit, struct image *program, link_addr address)
@@ -41,21 +42,22 @@ static void add_entry(struct evidence *evidence, struct image *program,
         return;
     *seen = entry->function + 1;
     add_to_fit(&evidence->unshifted, program, entry->function);
-    if (evidence->witnesses.count == MAX_WITNESSES)
+    if (evidence->examples.count == MAX_EXAMPLES)
         return;
-    array_each(witness, &evidence->witnesses)
-        if (witness->function == entry->function)
+    array_each(example, &evidence->examples)
+        if (example->function == entry->function)
             return;
-    array_push(&evidence->witnesses, *entry);
+    array_push(&evidence->examples, *entry);
 }
 
-/* Functions on function starts speak for a bias, and so do call sites inside functions. */
+/* A bias is likely if it puts logged functions at the starts of the program's, and call sites
+ * inside them. */
 static int64_t score(const struct evidence *evidence, struct image *program, uint64_t bias)
 {
     struct fit functions = {0}, sites = {0};
-    array_each(witness, &evidence->witnesses) {
-        add_to_fit(&functions, program, witness->function - bias);
-        add_to_fit(&sites, program, witness->site - 1 - bias);
+    array_each(example, &evidence->examples) {
+        add_to_fit(&functions, program, example->function - bias);
+        add_to_fit(&sites, program, example->site - 1 - bias);
     }
     if (functions.inside >= functions.on_start)
         return 0;
@@ -70,10 +72,10 @@ static struct error *find_bias(const struct evidence *evidence, struct image *pr
     const struct image_function *functions = image_functions(program, &count);
     AUTO_ARRAY ARRAY(uint64_t) votes = {0};
     for (size_t i = 0; i < count && image_is_relocatable(program); i++)
-        array_each(witness, &evidence->witnesses)
-            if (witness->function > functions[i].address &&
-                (witness->function - functions[i].address) % PAGE_BYTES == 0)
-                array_push(&votes, witness->function - functions[i].address);
+        array_each(example, &evidence->examples)
+            if (example->function > functions[i].address &&
+                (example->function - functions[i].address) % PAGE_BYTES == 0)
+                array_push(&votes, example->function - functions[i].address);
     array_sort_by_key(&votes);
 
     size_t most = 0;
@@ -100,15 +102,16 @@ static struct error *find_bias(const struct evidence *evidence, struct image *pr
     return NULL;
 }
 
-/* A log may hold only the functions of libraries. Then the program's calls of them tell. */
+/* A log may hold only the functions of libraries. Then the bias is found from the call sites, which
+ * are in the program. */
 static bool is_unshifted(const struct evidence *evidence, struct image *program)
 {
     if (evidence->unshifted.on_start || evidence->unshifted.inside)
         return evidence->unshifted.on_start > evidence->unshifted.inside;
     struct fit sites = {0};
-    array_each(witness, &evidence->witnesses)
-        add_to_fit(&sites, program, witness->site - 1);
-    return !evidence->witnesses.count || (sites.inside && image_interpreter(program));
+    array_each(example, &evidence->examples)
+        add_to_fit(&sites, program, example->site - 1);
+    return !evidence->examples.count || (sites.inside && image_interpreter(program));
 }
 
 struct error *log_survey(FILE *log, struct image *program, struct log_survey *out)
@@ -126,6 +129,6 @@ struct error *log_survey(FILE *log, struct image *program, struct log_survey *ou
     struct error *error = log_reader_close(reader);
     if (!error && !is_unshifted(evidence, program))
         error = find_bias(evidence, program, &out->bias);
-    array_free(&evidence->witnesses);
+    array_free(&evidence->examples);
     return error;
 }

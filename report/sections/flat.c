@@ -1,3 +1,4 @@
+/* The flat profile: a row for each function, with its own figures. */
 #include "report/sections/sections.h"
 
 #include "report/text/listing.h"

@@ -1,3 +1,4 @@
+/* The call graph, in gprof's layout: each function between its callers and its callees. */
 #include "report/sections/sections.h"
 
 #include "report/text/listing.h"

@@ -1,3 +1,4 @@
+/* The short account of the heap that the text report and the summary give. */
 #include "report/sections/sections.h"
 
 #include "base/index_map.h"

@@ -1,3 +1,4 @@
+/* The head of a report: what ran, what the figures mean, and why they may be incomplete. */
 #include "report/sections/sections.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* Which functions were probed, and why the others were not. */
 #include "report/sections/sections.h"
 
 #include <sys/param.h>

@@ -1,3 +1,4 @@
+/* The tables of processes and threads, and of where threads waited. */
 #include "report/sections/sections.h"
 
 #include "base/index_map.h"
