@@ -21,7 +21,7 @@
 #define RING_POSITION (RING_HEADER + 0)
 #define RING_MASK (RING_HEADER + 64)
 #define RING_TIMED (RING_HEADER + 68)
-#define RING_BELL (RING_HEADER + 72)
+#define RING_READY_FLAG (RING_HEADER + 72)
 #define RING_OWNER (RING_HEADER + 80)
 #define RING_SEQUENCE (RING_HEADER + 88)
 #define RING_READING (RING_HEADER + 128)
@@ -42,9 +42,9 @@ struct ring_header {
 
     _Alignas(64) uint32_t mask; /* The number of segments, less one. */
     uint32_t timed;
-    target_addr bell;     /* A byte, set when the launcher should look at this ring. */
-    target_addr owner;    /* A robust futex that the launcher holds while it lives. */
-    target_addr sequence; /* The counter behind sequence numbers. */
+    target_addr ready_flag; /* A byte, set when the launcher should look at this ring. */
+    target_addr owner;      /* A robust futex that the launcher holds while it lives. */
+    target_addr sequence;   /* The counter behind sequence numbers. */
 
     _Alignas(64) uint32_t reading; /* The segment that the launcher is in. */
 
@@ -63,7 +63,7 @@ struct ring_header {
 _Static_assert(sizeof(struct ring_header) == RING_DATA, "the header is one page");
 RING_FIELD_AT(mask, RING_MASK);
 RING_FIELD_AT(timed, RING_TIMED);
-RING_FIELD_AT(bell, RING_BELL);
+RING_FIELD_AT(ready_flag, RING_READY_FLAG);
 RING_FIELD_AT(owner, RING_OWNER);
 RING_FIELD_AT(sequence, RING_SEQUENCE);
 RING_FIELD_AT(reading, RING_READING);

@@ -14,7 +14,7 @@
     .globl runtime_start, runtime_pushed, runtime_popping, runtime_end
 
 .macro ring_the_bell
-    mov rax, gs:[RING_BELL]
+    mov rax, gs:[RING_READY_FLAG]
     mov byte ptr [rax], 1
 .endm
 

@@ -40,10 +40,10 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
 {
     if (thread->state != THREAD_STOPPED)
         return;
-    if (tracer->replay.timed && thread->track) {
+    if (tracer->replay.timed && thread->shadow) {
         drain_thread(&tracer->drain, thread);
-        track_deduct_stop(thread->track,
-                          delays_stop_is_free(thread) ? ticks_now() : thread->stopped_at);
+        shadow_deduct_stop(thread->shadow,
+                           delays_stop_is_free(thread) ? ticks_now() : thread->stopped_at);
     }
     storm_before_resume(tracer, thread);
     if (ring_request(thread->ring) || all_stop_wants(thread) || own_trap_needs_rest(thread))
@@ -54,8 +54,8 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
                          thread->locks_memory || thread->process->space->code->may_use_ptrace;
     delays_at_resume(thread);
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
-    if (delays_resumed_late(thread) && tracer->replay.timed && thread->track)
-        track_prolong_stop(thread->track);
+    if (delays_resumed_late(thread) && tracer->replay.timed && thread->shadow)
+        shadow_prolong_stop(thread->shadow);
 }
 
 /* Only here is the thread between two instructions with no signal in hand, so that it can be kept,
@@ -85,7 +85,7 @@ static void answer_without_stop(const struct tracer *tracer, struct thread *thre
 {
     struct ring_header *header = thread->ring->header;
     if (tracer->replay.timed)
-        track_deduct(thread->track, header->asked ? ticks_now() - header->asked : 0);
+        shadow_deduct(thread->shadow, header->asked ? ticks_now() - header->asked : 0);
     header->asked = 0;
     __atomic_store_n(&header->request, 0, __ATOMIC_RELEASE);
 }

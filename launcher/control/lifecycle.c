@@ -56,10 +56,10 @@ static void inherit_stack(struct tracer *tracer, struct thread *child, struct th
 {
     array_each(handler, &parent->handlers)
         array_push(&child->handlers, *handler);
-    if (!parent->track || child->process->unwanted)
+    if (!parent->shadow || child->process->unwanted)
         return;
-    child->track = track_create(&tracer->replay, child->process->space, child->record, 0);
-    track_inherit(child->track, parent->track, parent->stopped_at);
+    child->shadow = shadow_create(&tracer->replay, child->process->space, child->record, 0);
+    shadow_inherit(child->shadow, parent->shadow, parent->stopped_at);
 }
 
 static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)

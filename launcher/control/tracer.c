@@ -134,20 +134,20 @@ void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr st
     if (!space->probed)
         return;
     registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
-    if (thread->ring && !thread->track)
-        thread->track = track_create(&tracer->replay, space, thread->record, stack);
-    if (thread->track && tracer->replay.timed)
-        track_follow_thread(thread->track, thread);
-    if (thread->track && thread->process->log)
-        track_mark_log(thread->track, thread->process->log);
+    if (thread->ring && !thread->shadow)
+        thread->shadow = shadow_create(&tracer->replay, space, thread->record, stack);
+    if (thread->shadow && tracer->replay.timed)
+        shadow_follow_thread(thread->shadow, thread);
+    if (thread->shadow && thread->process->log)
+        shadow_mark_log(thread->shadow, thread->process->log);
 }
 
 void tracer_disconnect(struct tracer *tracer, struct thread *thread)
 {
     drain_retire(&tracer->drain, thread);
     bool stands = thread_is_stopped(thread);
-    if (thread->track)
-        track_finish(TAKE(thread->track), stands ? thread->stopped_at : ticks_now());
+    if (thread->shadow)
+        shadow_finish(TAKE(thread->shadow), stands ? thread->stopped_at : ticks_now());
 }
 
 void tracer_end_thread(struct tracer *tracer, struct thread *thread)
@@ -192,8 +192,8 @@ void tracer_checkpoint(struct tracer *tracer)
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
         drain_thread(&tracer->drain, thread);
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (thread->track)
-            track_checkpoint(thread->track);
+        if (thread->shadow)
+            shadow_checkpoint(thread->shadow);
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
         if (thread->process->space->heap)
             heap_checkpoint(thread->process->space->heap);

@@ -37,8 +37,8 @@ static bool replay_to(struct drain *drain, struct ring *ring, uint32_t end, uint
         return true;
     }
     const uint64_t *words = (const uint64_t *)ring->header + RING_DATA / sizeof *words;
-    const uint64_t *at = track_replay(ring->thread->track, words + ring->read / sizeof *words,
-                                      words + end / sizeof *words, limit, &ring->waits_for);
+    const uint64_t *at = shadow_replay(ring->thread->shadow, words + ring->read / sizeof *words,
+                                       words + end / sizeof *words, limit, &ring->waits_for);
     ring->read = (uint32_t)((size_t)(at - words) * sizeof *words);
     return ring->waits_for == NO_SEQUENCE;
 }
@@ -57,7 +57,7 @@ static bool replay_closed(struct drain *drain, struct ring *ring, uint32_t most,
                           RING_SEGMENT_SIZE);
         segment = (segment + 1) & (ring->segments - 1);
         if (drain->replay->timed)
-            track_skip_to(ring->thread->track, ring->header->opened[segment]);
+            shadow_skip_to(ring->thread->shadow, ring->header->opened[segment]);
         ring->read = (segment << RING_SEGMENT_SHIFT) + RING_SLACK;
         __atomic_store_n(&ring->header->reading, segment, __ATOMIC_RELEASE);
     }

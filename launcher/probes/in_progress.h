@@ -6,7 +6,7 @@
 #include "launcher/stacks/backtrace.h"
 
 /* For a parked thread with a ring, after the stubs and before the sites are written: puts its calls
- * on its track, and moves it out of the bytes to be patched. */
+ * on its shadow stack, and moves it out of the bytes to be patched. */
 void in_progress_adopt(struct thread *thread, struct backtrace *backtrace);
 
 /* After that has been done for all threads: moves the saved contexts out of those bytes too. */

@@ -282,8 +282,8 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
     }
     if (space_forget_unmapped(space))
         tracer_each_in(other, tracer, space)
-            if (other->track)
-                track_forget_addresses(other->track);
+            if (other->shadow)
+                shadow_forget_addresses(other->shadow);
 
     /* Planning can take seconds, in which a running thread would spin on a core that it needs. */
     thread->waits_in_loader = thread->state != THREAD_STOPPED && has_unplanned_module(space);

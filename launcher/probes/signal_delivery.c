@@ -19,7 +19,7 @@ bool delivery_leave_stub(struct tracer *tracer, struct thread *thread, bool answ
 
     /* It will not reach the place where the runtime marks the end of a wait for room. */
     if (thread->ring->header->full)
-        track_skip_to(thread->track, thread->stopped_at);
+        shadow_skip_to(thread->shadow, thread->stopped_at);
     ring_reset(thread->ring);
     return true;
 }
@@ -87,8 +87,8 @@ static void pop_handler(struct tracer *tracer, struct thread *thread, struct del
     if (handler->pc == handler->resume && returns_to != handler->pc)
         contexts_note_escape(thread->process->space);
     drain_thread(&tracer->drain, thread);
-    if (thread->track)
-        track_leave_handler(thread->track, handler->frame);
+    if (thread->shadow)
+        shadow_leave_handler(thread->shadow, handler->frame);
     struct delivery *end = thread->handlers.items + --thread->handlers.count;
     memmove(handler, handler + 1, (size_t)(end - handler) * sizeof *handler);
 }
@@ -119,11 +119,11 @@ void delivery_follow_handler(struct thread *thread, struct delivery handler)
     if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
         handler.lowest = (target_addr)alternate.ss_sp;
     array_push(&thread->handlers, handler);
-    if (!thread->track)
+    if (!thread->shadow)
         return;
-    track_enter_handler(thread->track, handler.frame, handler.lowest);
+    shadow_enter_handler(thread->shadow, handler.frame, handler.lowest);
     if (handler.counted_twice != NO_INDEX)
-        track_discount(thread->track, handler.counted_twice);
+        shadow_discount(thread->shadow, handler.counted_twice);
 }
 
 bool delivery_complete(struct tracer *tracer, struct thread *thread)

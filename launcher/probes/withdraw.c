@@ -17,8 +17,8 @@ static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
     delivery_settle_in_stub(tracer, thread, false);
     thread_write_registers(thread);
     drain_thread(&tracer->drain, thread);
-    if (thread->track)
-        track_cut_short(thread->track);
+    if (thread->shadow)
+        shadow_cut_short(thread->shadow);
 }
 
 /* The launcher takes a thread off an island before it passes a signal on, so no context is on one.

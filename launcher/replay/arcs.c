@@ -1,7 +1,8 @@
-/* What the ids and addresses in events stand for. Each answer is kept in the track's table. */
+/* What the ids and addresses in events stand for. Each answer is kept in the shadow stack's table.
+ */
 #include "launcher/features/heap/frame_tree.h"
 #include "launcher/modules/code_map.h"
-#include "launcher/replay/track.h"
+#include "launcher/replay/shadow_stack_private.h"
 
 struct arc {
     struct arc_record record;
@@ -9,11 +10,11 @@ struct arc {
     UT_hash_handle hh;
 };
 
-uint32_t track_function_record(struct track *track, uint32_t tag)
+uint32_t shadow_function_record(struct shadow_stack *shadow, uint32_t tag)
 {
     if (tag & FRAME_HOOKED)
         return event_id_of(tag) - 1;
-    struct modules *modules = track->replay->modules;
+    struct modules *modules = shadow->replay->modules;
     uint32_t function;
     struct module *module = modules_find_id(modules, event_id_of(tag), &function);
     return module ? module_function_record(modules, module, function) : NO_INDEX;
@@ -35,63 +36,66 @@ static uint32_t intern_arc(struct replay *replay, const struct arc_record *recor
     return arc->number;
 }
 
-static uint32_t find_arc(struct track *track, uint32_t caller, uint32_t tag, target_addr site)
+static uint32_t find_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t tag,
+                         target_addr site)
 {
-    struct modules *modules = track->replay->modules;
+    struct modules *modules = shadow->replay->modules;
     struct arc_record record;
     memset(&record, 0, sizeof record); /* Its padding is hashed. */
-    record.callee = track_function_record(track, tag);
+    record.callee = shadow_function_record(shadow, tag);
     if (record.callee == NO_INDEX)
         return NO_INDEX;
-    record.caller = caller == KEY_COUNT ? CALLER_UNKNOWN : track_function_record(track, caller);
+    record.caller = caller == KEY_COUNT ? CALLER_UNKNOWN : shadow_function_record(shadow, caller);
 
-    const struct mapping *mapping = code_map_find(track->space->code, site - 1);
+    const struct mapping *mapping = code_map_find(shadow->space->code, site - 1);
     bool in_module = mapping && mapping->module;
     record.site_module = in_module ? module_record(modules, mapping->module) : NO_INDEX;
     record.site = in_module ? site - mapping->bias : site;
-    return intern_arc(track->replay, &record);
+    return intern_arc(shadow->replay, &record);
 }
 
-struct slot *track_arc(struct track *track, uint32_t caller, uint32_t tag, target_addr site)
+struct slot *shadow_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t tag,
+                        target_addr site)
 {
-    return track_arc_at(track, key_of(caller, tag), site, tag, site);
+    return shadow_arc_at(shadow, key_of(caller, tag), site, tag, site);
 }
 
-struct slot *track_arc_at(struct track *track, uint64_t key, uint64_t address, uint32_t tag,
-                          target_addr site)
+struct slot *shadow_arc_at(struct shadow_stack *shadow, uint64_t key, uint64_t address,
+                           uint32_t tag, target_addr site)
 {
-    struct slot *slot = table_find(&track->table, key, address);
+    struct slot *slot = table_find(&shadow->table, key, address);
     if (slot)
         return slot;
-    uint32_t arc = find_arc(track, (uint32_t)(key >> 32), tag, site);
+    uint32_t arc = find_arc(shadow, (uint32_t)(key >> 32), tag, site);
     if (arc == NO_INDEX) {
-        track->replay->lost_events++;
+        shadow->replay->lost_events++;
         return NULL;
     }
     uint32_t token = (arc + TOKEN_FIRST_ARC) << TOKEN_SHIFT;
-    uint32_t timing = track->timed ? track_timing(track, token) : tag;
-    return table_add(&track->table, (struct slot){key, address, 0, token, timing});
+    uint32_t timing = shadow->timed ? shadow_timing(shadow, token) : tag;
+    return table_add(&shadow->table, (struct slot){key, address, 0, token, timing});
 }
 
 /* The index that the table has for `number`. If it has none, it gets `next`. */
-static uint32_t index_for(struct track *track, enum key_kind kind, uint32_t number, size_t next)
+static uint32_t index_for(struct shadow_stack *shadow, enum key_kind kind, uint32_t number,
+                          size_t next)
 {
     struct slot fresh = {key_of(kind, 0), number, .value = (uint32_t)next};
-    const struct slot *slot = table_find(&track->table, fresh.key, number);
-    return (slot ? slot : table_add(&track->table, fresh))->value;
+    const struct slot *slot = table_find(&shadow->table, fresh.key, number);
+    return (slot ? slot : table_add(&shadow->table, fresh))->value;
 }
 
-uint32_t track_timing(struct track *track, uint32_t token)
+uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token)
 {
     uint32_t arc = arc_of_token(token);
-    uint32_t timing = index_for(track, KEY_TIMING, arc, track->timings.count);
-    if (timing < track->timings.count)
+    uint32_t timing = index_for(shadow, KEY_TIMING, arc, shadow->timings.count);
+    if (timing < shadow->timings.count)
         return timing;
-    uint32_t callee = track->replay->arc_callees.items[arc];
-    uint32_t depth = index_for(track, KEY_DEPTH, callee, track->depths.count);
-    if (depth == track->depths.count)
-        array_push(&track->depths, 0);
-    array_push(&track->timings, (struct timing){arc, depth, .min = UINT64_MAX});
+    uint32_t callee = shadow->replay->arc_callees.items[arc];
+    uint32_t depth = index_for(shadow, KEY_DEPTH, callee, shadow->depths.count);
+    if (depth == shadow->depths.count)
+        array_push(&shadow->depths, 0);
+    array_push(&shadow->timings, (struct timing){arc, depth, .min = UINT64_MAX});
     return timing;
 }
 
@@ -114,17 +118,17 @@ static uint32_t locate(const struct mapping *mapping, target_addr address, bool 
     return module->first_id + function;
 }
 
-uint32_t track_probed_id_at(const struct track *track, target_addr address)
+uint32_t shadow_probed_id_at(const struct shadow_stack *shadow, target_addr address)
 {
     bool is_entry;
-    return locate(code_map_find(track->space->code, address), address, &is_entry);
+    return locate(code_map_find(shadow->space->code, address), address, &is_entry);
 }
 
-static enum jump_verdict judge(const struct track *track, uint32_t id, target_addr target)
+static enum jump_verdict judge(const struct shadow_stack *shadow, uint32_t id, target_addr target)
 {
     if (target == TAIL_TO_PROBED)
         return JUMP_TO_PROBED;
-    const struct mapping *mapping = code_map_find(track->space->code, target);
+    const struct mapping *mapping = code_map_find(shadow->space->code, target);
     bool is_entry = false;
     uint32_t reached = locate(mapping, target, &is_entry);
     if (is_entry)
@@ -136,14 +140,14 @@ static enum jump_verdict judge(const struct track *track, uint32_t id, target_ad
     return JUMP_LEAVES;
 }
 
-enum jump_verdict track_judge_jump(struct track *track, uint32_t tag, target_addr target)
+enum jump_verdict shadow_judge_jump(struct shadow_stack *shadow, uint32_t tag, target_addr target)
 {
     uint64_t key = key_of(KEY_JUMP, tag);
-    const struct slot *slot = table_find(&track->table, key, target);
+    const struct slot *slot = table_find(&shadow->table, key, target);
     if (!slot)
         slot =
-            table_add(&track->table,
-                      (struct slot){key, target, .value = judge(track, event_id_of(tag), target)});
+            table_add(&shadow->table,
+                      (struct slot){key, target, .value = judge(shadow, event_id_of(tag), target)});
     return (enum jump_verdict)slot->value;
 }
 

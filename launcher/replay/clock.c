@@ -1,9 +1,10 @@
-/* A track's clock under --times. It shows the thread's ticks, less those that the profiler took. */
+/* A shadow stack's clock under --times. It shows the thread's ticks, less those that the profiler
+ * took. */
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "arch/ticks.h"
-#include "launcher/replay/track.h"
+#include "launcher/replay/shadow_stack_private.h"
 #include "launcher/target/thread.h"
 
 #define FINE_SHIFT (COST_SHIFT + UNIT_SHIFT)
@@ -29,11 +30,11 @@ uint64_t replay_tick_at(const struct replay *replay, uint64_t ns)
     return ticks_now() - (uint64_t)((double)(clock_now_ns() - ns) * rate);
 }
 
-void track_follow_thread(struct track *track, struct thread *thread)
+void shadow_follow_thread(struct shadow_stack *shadow, struct thread *thread)
 {
-    track->owner = thread;
-    track->long_gap = (int64_t)(DELAYS_SHORTEST_CORE_WAIT_NS * ticks_per_ns(track->replay))
-                      << COST_SHIFT;
+    shadow->owner = thread;
+    shadow->long_gap = (int64_t)(DELAYS_SHORTEST_CORE_WAIT_NS * ticks_per_ns(shadow->replay))
+                       << COST_SHIFT;
 }
 
 /* How far `tick` is ahead of a clock with this offset, in ticks << COST_SHIFT. */
@@ -42,10 +43,10 @@ static uint64_t gap_to(uint64_t clock, uint64_t offset, uint64_t tick)
     return (uint64_t)MAX((int64_t)((tick << COST_SHIFT) - offset - (clock << FINE_SHIFT)), 0);
 }
 
-static struct core_wait take_core_wait(struct track *track, uint64_t gap, double fine_per_ns,
-                                       bool gaps_are_rare)
+static struct core_wait take_core_wait(struct shadow_stack *shadow, uint64_t gap,
+                                       double fine_per_ns, bool gaps_are_rare)
 {
-    return delays_take_core_wait(track->owner, &track->replay->launcher,
+    return delays_take_core_wait(shadow->owner, &shadow->replay->launcher,
                                  (uint64_t)((double)gap / fine_per_ns), gaps_are_rare);
 }
 
@@ -62,13 +63,13 @@ static void note_work(struct recent_work *work, uint64_t clock, uint64_t offset,
 /* A wait for the launcher is no time of the program. Of a wait for other threads, the program has a
  * share for two reasons: the wait grows with the CPU time that this thread uses, and with what the
  * others use. Their probes are taken to have as large a part in that as this thread's. */
-static uint64_t profilers_core_wait(struct track *track, uint64_t clock, uint64_t offset,
+static uint64_t profilers_core_wait(struct shadow_stack *shadow, uint64_t clock, uint64_t offset,
                                     uint64_t gap)
 {
-    struct recent_work *work = &track->recent_work;
-    double per_ns = ticks_per_ns(track->replay) * (1 << COST_SHIFT);
+    struct recent_work *work = &shadow->recent_work;
+    double per_ns = ticks_per_ns(shadow->replay) * (1 << COST_SHIFT);
     note_work(work, clock, offset, RECENT_NS * per_ns);
-    struct core_wait wait = take_core_wait(track, gap, per_ns, work->probes > work->program);
+    struct core_wait wait = take_core_wait(shadow, gap, per_ns, work->probes > work->program);
     if (!wait.ns)
         return 0;
     double waited = MIN((double)wait.ns * per_ns, (double)gap);
@@ -84,77 +85,78 @@ static uint64_t profilers_core_wait(struct track *track, uint64_t clock, uint64_
 
 /* A thread that is stopped in a probe may have read the counter already. Its event comes after the
  * stop, with a tick from before it. So stops are taken off only when a later tick is seen. */
-static uint64_t take_stops(struct track *track, uint64_t tick)
+static uint64_t take_stops(struct shadow_stack *shadow, uint64_t tick)
 {
-    if (tick < track->resumed_at)
+    if (tick < shadow->resumed_at)
         return 0;
-    uint64_t stood = track->stood;
-    track->stood = 0;
-    track->resumed_at = UINT64_MAX;
+    uint64_t stood = shadow->stood;
+    shadow->stood = 0;
+    shadow->resumed_at = UINT64_MAX;
     return stood;
 }
 
-uint64_t track_delays_before(struct track *track, uint64_t clock, uint64_t offset, uint64_t tick)
+uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint64_t offset,
+                              uint64_t tick)
 {
-    uint64_t stood = take_stops(track, tick), gap = gap_to(clock, offset + stood, tick);
-    if ((int64_t)gap <= track->long_gap)
+    uint64_t stood = take_stops(shadow, tick), gap = gap_to(clock, offset + stood, tick);
+    if ((int64_t)gap <= shadow->long_gap)
         return stood;
-    return stood + profilers_core_wait(track, clock, offset + stood, gap);
+    return stood + profilers_core_wait(shadow, clock, offset + stood, gap);
 }
 
-uint64_t track_clock_at(const struct track *track, uint64_t tick)
+uint64_t shadow_clock_at(const struct shadow_stack *shadow, uint64_t tick)
 {
-    uint64_t offset = track->at.offset + (tick < track->resumed_at ? 0 : track->stood);
-    return track->at.clock + (gap_to(track->at.clock, offset, tick) >> FINE_SHIFT);
+    uint64_t offset = shadow->at.offset + (tick < shadow->resumed_at ? 0 : shadow->stood);
+    return shadow->at.clock + (gap_to(shadow->at.clock, offset, tick) >> FINE_SHIFT);
 }
 
-void track_advance_to(struct track *track, uint64_t tick)
+void shadow_advance_to(struct shadow_stack *shadow, uint64_t tick)
 {
-    track->at.clock = track_clock_at(track, tick);
+    shadow->at.clock = shadow_clock_at(shadow, tick);
 }
 
 /* A wait for a core goes with the gap that holds it, and must not be found in a later one. */
-static void drop_core_waits(struct track *track, uint64_t gap)
+static void drop_core_waits(struct shadow_stack *shadow, uint64_t gap)
 {
-    if ((int64_t)gap > track->long_gap)
-        take_core_wait(track, gap, ticks_per_ns(track->replay) * (1 << COST_SHIFT), false);
+    if ((int64_t)gap > shadow->long_gap)
+        take_core_wait(shadow, gap, ticks_per_ns(shadow->replay) * (1 << COST_SHIFT), false);
 }
 
-void track_skip_to(struct track *track, uint64_t tick)
+void shadow_skip_to(struct shadow_stack *shadow, uint64_t tick)
 {
-    uint64_t gap = gap_to(track->at.clock, track->at.offset + take_stops(track, tick), tick);
+    uint64_t gap = gap_to(shadow->at.clock, shadow->at.offset + take_stops(shadow, tick), tick);
     /* Waits before the last stop are settled. */
-    drop_core_waits(track, MIN(gap, gap_to(0, track->last_resumed_at << COST_SHIFT, tick)));
-    track->at.offset = (tick << COST_SHIFT) - (track->at.clock << FINE_SHIFT);
+    drop_core_waits(shadow, MIN(gap, gap_to(0, shadow->last_resumed_at << COST_SHIFT, tick)));
+    shadow->at.offset = (tick << COST_SHIFT) - (shadow->at.clock << FINE_SHIFT);
 }
 
-void track_deduct(struct track *track, uint64_t ticks)
+void shadow_deduct(struct shadow_stack *shadow, uint64_t ticks)
 {
-    drop_core_waits(track, ticks << COST_SHIFT);
-    track->at.offset += ticks << COST_SHIFT;
+    drop_core_waits(shadow, ticks << COST_SHIFT);
+    shadow->at.offset += ticks << COST_SHIFT;
 }
 
-static void add_stop(struct track *track, uint64_t from)
+static void add_stop(struct shadow_stack *shadow, uint64_t from)
 {
-    track->last_resumed_at = ticks_now();
-    track->resumed_at = MIN(track->resumed_at, track->last_resumed_at);
-    uint64_t stood = (track->last_resumed_at - from) << COST_SHIFT;
-    track->stood += stood;
-    track->recent_work.offset += stood; /* It is no work of the probes. */
+    shadow->last_resumed_at = ticks_now();
+    shadow->resumed_at = MIN(shadow->resumed_at, shadow->last_resumed_at);
+    uint64_t stood = (shadow->last_resumed_at - from) << COST_SHIFT;
+    shadow->stood += stood;
+    shadow->recent_work.offset += stood; /* It is no work of the probes. */
 }
 
-void track_deduct_stop(struct track *track, uint64_t stopped_at)
+void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at)
 {
-    uint64_t offset = track->at.offset + track->stood;
-    uint64_t wait = profilers_core_wait(track, track->at.clock, offset,
-                                        gap_to(track->at.clock, offset, stopped_at));
-    delays_forget_core_waits(track->owner);
+    uint64_t offset = shadow->at.offset + shadow->stood;
+    uint64_t wait = profilers_core_wait(shadow, shadow->at.clock, offset,
+                                        gap_to(shadow->at.clock, offset, stopped_at));
+    delays_forget_core_waits(shadow->owner);
 
-    track->stood += wait;
-    add_stop(track, stopped_at);
+    shadow->stood += wait;
+    add_stop(shadow, stopped_at);
 }
 
-void track_prolong_stop(struct track *track)
+void shadow_prolong_stop(struct shadow_stack *shadow)
 {
-    add_stop(track, track->last_resumed_at);
+    add_stop(shadow, shadow->last_resumed_at);
 }

@@ -4,7 +4,7 @@
 #include <libiberty/splay-tree.h>
 #include <sys/param.h>
 
-#include "launcher/replay/track.h"
+#include "launcher/replay/shadow_stack_private.h"
 
 /* A new fiber starts within this many bytes of where its first frame will be. */
 #define FIBER_HEADROOM 256
@@ -100,36 +100,36 @@ static target_addr address_of(const struct frame *frame, target_addr nearby)
 }
 
 /* The fiber that was left nearest below `stack`, or at it. */
-static struct fiber *fiber_below(const struct track *track, target_addr stack)
+static struct fiber *fiber_below(const struct shadow_stack *shadow, target_addr stack)
 {
-    return fiber_in(splay_tree_predecessor(track->space->fibers->by_lowest, stack + 1));
+    return fiber_in(splay_tree_predecessor(shadow->space->fibers->by_lowest, stack + 1));
 }
 
-static void drop_fiber(struct track *track, const struct fiber *fiber)
+static void drop_fiber(struct shadow_stack *shadow, const struct fiber *fiber)
 {
-    splay_tree_remove(track->space->fibers->by_lowest, fiber->lowest);
+    splay_tree_remove(shadow->space->fibers->by_lowest, fiber->lowest);
 }
 
-void track_on_switch_out(struct track *track, target_addr stack)
+void shadow_on_switch_out(struct shadow_stack *shadow, target_addr stack)
 {
-    size_t count = (size_t)(track->at.top - track->frames.items);
+    size_t count = (size_t)(shadow->at.top - shadow->frames.items);
     if (!count)
         return;
-    struct fiber *fiber = add_fiber(track->space->fibers, stack, count);
-    fiber->writer = track->replay->modules->writer;
+    struct fiber *fiber = add_fiber(shadow->space->fibers, stack, count);
+    fiber->writer = shadow->replay->modules->writer;
     uint64_t in_open_callee = 0;
     while (count--) {
-        struct frame frame = fiber->frames[count] = track_suspend(track);
-        if (!track->timed)
+        struct frame frame = fiber->frames[count] = shadow_suspend(shadow);
+        if (!shadow->timed)
             continue;
         if (!frame_is_function(&frame)) {
             in_open_callee += frame.in_callees;
             continue;
         }
-        bool is_outermost = !track->depths.items[track->timings.items[frame.timing].depth];
+        bool is_outermost = !shadow->depths.items[shadow->timings.items[frame.timing].depth];
         array_push(
             &fiber->unwritten,
-            (struct tally_record){.thread = track->thread,
+            (struct tally_record){.thread = shadow->thread,
                                   .arc = arc_of_token(frame.token),
                                   .self_ticks = frame.started - frame.in_callees - in_open_callee,
                                   .total_ticks = is_outermost ? frame.started : 0,
@@ -138,34 +138,34 @@ void track_on_switch_out(struct track *track, target_addr stack)
     }
 }
 
-static void move_to(struct track *track, target_addr stack, struct fiber *fiber)
+static void move_to(struct shadow_stack *shadow, target_addr stack, struct fiber *fiber)
 {
-    track->on_stack = stack;
-    track->last_landed = 0;
+    shadow->on_stack = stack;
+    shadow->last_landed = 0;
     if (!fiber)
         return;
     for (size_t i = 0; i < fiber->count; i++)
-        track_resume(track, fiber->frames[i]);
+        shadow_resume(shadow, fiber->frames[i]);
     fiber->unwritten.count = 0;
-    drop_fiber(track, fiber);
+    drop_fiber(shadow, fiber);
 }
 
 /* A fiber that has ended leaves its last frames behind, and the next on the same memory starts
  * close to them. So only an exact match resumes a fiber that is shallow. */
-void track_on_switch_in(struct track *track, uint32_t id, target_addr stack)
+void shadow_on_switch_in(struct shadow_stack *shadow, uint32_t id, target_addr stack)
 {
-    struct fiber *fiber = fiber_below(track, stack);
+    struct fiber *fiber = fiber_below(shadow, stack);
     if (fiber && fiber->lowest != stack) {
         target_addr outermost = address_of(&fiber->frames[0], fiber->lowest);
         bool at_start = stack + FIBER_HEADROOM - outermost <= 2 * (uint64_t)FIBER_HEADROOM;
         bool is_new = at_start && (stack >= outermost || id != SWITCH_POPS_RETURN);
         if (is_new || fiber->lowest + POPPED_RETURN != stack) {
             if (is_new)
-                drop_fiber(track, fiber);
+                drop_fiber(shadow, fiber);
             fiber = NULL;
         }
     }
-    move_to(track, stack, fiber);
+    move_to(shadow, stack, fiber);
 }
 
 /* How far above `stack` the nearest of these frames is. */
@@ -179,38 +179,38 @@ static uint64_t room_below(const struct frame *frames, size_t count, target_addr
 }
 
 /* Handlers on an alternate stack cannot be told from the order of addresses. */
-static void leave_alternate_stacks(struct track *track, target_addr stack)
+static void leave_alternate_stacks(struct shadow_stack *shadow, target_addr stack)
 {
-    if (!track->alternate_stacks)
+    if (!shadow->alternate_stacks)
         return;
-    track->alternate_stacks = false;
-    for (const struct frame *frame = track->at.top; frame > track->frames.items; frame--) {
+    shadow->alternate_stacks = false;
+    for (const struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--) {
         if (frame_is_function(frame) || !frame->started)
             continue;
         if (stack >= frame->started && stack <= frame->site) {
-            track->alternate_stacks = true;
+            shadow->alternate_stacks = true;
             return;
         }
-        while (track->at.top >= frame)
-            track_pop(track);
+        while (shadow->at.top >= frame)
+            shadow_pop(shadow);
     }
 }
 
 /* A longjmp may also go to another fiber: the one with a frame closest above the landing. */
-void track_on_land(struct track *track, target_addr stack)
+void shadow_on_land(struct shadow_stack *shadow, target_addr stack)
 {
-    leave_alternate_stacks(track, stack);
-    struct fiber *fiber = fiber_below(track, stack);
-    size_t depth = (size_t)(track->at.top - track->frames.items);
+    leave_alternate_stacks(shadow, stack);
+    struct fiber *fiber = fiber_below(shadow, stack);
+    size_t depth = (size_t)(shadow->at.top - shadow->frames.items);
     if (fiber && room_below(fiber->frames, fiber->count, fiber->lowest, stack) <
-                     room_below(track->frames.items + 1, depth, track->on_stack, stack)) {
-        target_addr lowest = address_of(track->at.top, track->on_stack);
-        if (track->last_landed)
-            lowest = MIN(lowest, track->last_landed);
+                     room_below(shadow->frames.items + 1, depth, shadow->on_stack, stack)) {
+        target_addr lowest = address_of(shadow->at.top, shadow->on_stack);
+        if (shadow->last_landed)
+            lowest = MIN(lowest, shadow->last_landed);
         if (lowest != fiber->lowest)
-            track_on_switch_out(track, lowest);
-        move_to(track, stack, fiber);
+            shadow_on_switch_out(shadow, lowest);
+        move_to(shadow, stack, fiber);
     }
-    track->last_landed = stack;
-    track_pop_through(track, (uint32_t)stack - 1);
+    shadow->last_landed = stack;
+    shadow_pop_through(shadow, (uint32_t)stack - 1);
 }

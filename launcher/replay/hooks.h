@@ -2,7 +2,7 @@
  * is inline. */
 #pragma once
 
-#include "launcher/replay/track.h"
+#include "launcher/replay/shadow_stack_private.h"
 
 ALWAYS_INLINE uint32_t tag_of_record(uint32_t record)
 {
@@ -51,21 +51,23 @@ ALWAYS_INLINE uint64_t hook_address(target_addr function, target_addr site)
     return site ^ ~function >> 32 << 48;
 }
 
-ALWAYS_INLINE void position_return_hooked(struct position *at, struct track *track, bool timed)
+ALWAYS_INLINE void position_return_hooked(struct position *at, struct shadow_stack *shadow,
+                                          bool timed)
 {
     const struct frame *frame = at->top;
-    position_return(at, track, timed);
+    position_return(at, shadow, timed);
     if (__builtin_expect(at->top->stack == frame->stack && frame->outermost, 0))
         while (at->top->stack == frame->stack)
-            position_return(at, track, timed);
+            position_return(at, shadow, timed);
 }
 
-void track_on_hook_enter(struct track *track, uint64_t head, target_addr function,
-                         target_addr site);
-void track_on_hook_exit(struct track *track, uint32_t function);
+void shadow_on_hook_enter(struct shadow_stack *shadow, uint64_t head, target_addr function,
+                          target_addr site);
+void shadow_on_hook_exit(struct shadow_stack *shadow, uint32_t function);
 
-/* As track_adopt_call. False if the function does not report to hooks. */
-bool track_adopt_hooked(struct track *track, uint32_t id, target_addr stack, target_addr site);
+/* As shadow_adopt_call. False if the function does not report to hooks. */
+bool shadow_adopt_hooked(struct shadow_stack *shadow, uint32_t id, target_addr stack,
+                         target_addr site);
 
 /* After a landing with this id: ends the inlined calls that it shows to have been left. */
-void track_end_inlined(struct track *track, uint32_t land_id);
+void shadow_end_inlined(struct shadow_stack *shadow, uint32_t land_id);

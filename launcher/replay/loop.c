@@ -1,7 +1,7 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the calls, returns and tail calls that it has seen before, and hands on the rest. */
 #include "arch/cache.h"
-#include "launcher/features/heap/requests.h"
+#include "launcher/features/heap/allocator_calls.h"
 #include "launcher/replay/hooks.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -11,14 +11,14 @@
  * the next ones, up to this many ticks. */
 #define MAX_DEBT_TICKS 64
 
-ALWAYS_INLINE void advance_clock(struct position *at, struct track *track, uint64_t tick,
+ALWAYS_INLINE void advance_clock(struct position *at, struct shadow_stack *shadow, uint64_t tick,
                                  uint64_t cost)
 {
     at->offset += cost;
     int64_t ahead =
         (int64_t)((tick << COST_SHIFT) - at->offset - (at->clock << (COST_SHIFT + UNIT_SHIFT)));
-    if (UNLIKELY(ahead > track->long_gap || tick >= track->resumed_at)) {
-        uint64_t delays = track_delays_before(track, at->clock, at->offset, tick);
+    if (UNLIKELY(ahead > shadow->long_gap || tick >= shadow->resumed_at)) {
+        uint64_t delays = shadow_delays_before(shadow, at->clock, at->offset, tick);
         at->offset += delays;
         ahead -= (int64_t)delays;
     }
@@ -41,7 +41,7 @@ ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uin
 }
 
 /* Returns how many words it has used up, or 0 if the event is not ordinary. */
-ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *track,
+ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct shadow_stack *shadow,
                                          struct slot *slots, unsigned shift, const uint64_t *event,
                                          const uint64_t *end, bool timed)
 {
@@ -64,24 +64,24 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct track *trac
         return 4;
     }
     if (timed)
-        advance_clock(at, track, event[3], track->replay->probe_cost);
+        advance_clock(at, shadow, event[3], shadow->replay->probe_cost);
     uint32_t tag = timed
-                       ? tag_of_record(track->replay->arc_callees.items[arc_of_token(slot->value)])
+                       ? tag_of_record(shadow->replay->arc_callees.items[arc_of_token(slot->value)])
                        : slot->timing;
-    position_call(at, track, slot, tag, stack, site, timed);
+    position_call(at, shadow, slot, tag, stack, site, timed);
     frame_mark_hooked(at->top, head, function);
     return 3 + timed;
 }
 
 /* Returns the first event that is not ordinary, or the end. Hook events are ordinary only with
  * `hooks`, so that other programs do not pay for the tests. */
-ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_t *event,
+ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const uint64_t *event,
                                               const uint64_t *end, bool timed, bool hooks)
 {
-    struct position at = track->at;
-    struct slot *slots = track->table.slots;
-    unsigned shift = track->table.shift;
-    uint64_t cost = track->replay->probe_cost;
+    struct position at = shadow->at;
+    struct slot *slots = shadow->table.slots;
+    unsigned shift = shadow->table.shift;
+    uint64_t cost = shadow->replay->probe_cost;
 
     while (event < end) {
         uint64_t head = *event;
@@ -89,7 +89,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
         enum event_kind kind = event_kind_of(head);
 
         if (hooks && kind == EVENT_HOOK_ENTER) {
-            unsigned words = replay_hook_enter(&at, track, slots, shift, event, end, timed);
+            unsigned words = replay_hook_enter(&at, shadow, slots, shift, event, end, timed);
             if (UNLIKELY(!words))
                 break;
             event += words;
@@ -99,8 +99,8 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
             if (UNLIKELY(!frame_is_hooked(at.top, event_stack_of(head))))
                 break;
             if (timed)
-                advance_clock(&at, track, event[1], cost);
-            position_return_hooked(&at, track, timed);
+                advance_clock(&at, shadow, event[1], cost);
+            position_return_hooked(&at, shadow, timed);
             event += 1 + timed;
             continue;
         }
@@ -125,8 +125,8 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
                 continue;
             }
             if (timed)
-                advance_clock(&at, track, event[2], cost);
-            position_call(&at, track, slot, tag, stack, site, timed);
+                advance_clock(&at, shadow, event[2], cost);
+            position_call(&at, shadow, slot, tag, stack, site, timed);
             event += 2 + timed;
             continue;
         }
@@ -146,90 +146,90 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct track *track, const uint64_
             break;
         }
         if (timed)
-            advance_clock(&at, track, event[-1], cost);
+            advance_clock(&at, shadow, event[-1], cost);
         if (leaves)
             do
-                position_return(&at, track, timed);
+                position_return(&at, shadow, timed);
             while (at.top->stack == stack);
     }
 
     if (timed) {
-        track->at = at;
+        shadow->at = at;
     } else {
-        track->at.top = at.top;
-        track->at.token = at.token;
-        track->at.returns = at.returns;
+        shadow->at.top = at.top;
+        shadow->at.token = at.token;
+        shadow->at.returns = at.returns;
     }
     return event;
 }
 
 __attribute__((noinline)) static const uint64_t *
-replay_untimed(struct track *track, const uint64_t *event, const uint64_t *end)
+replay_untimed(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
 {
-    return replay_ordinary(track, event, end, false, false);
+    return replay_ordinary(shadow, event, end, false, false);
 }
 
 __attribute__((noinline)) static const uint64_t *
-replay_timed(struct track *track, const uint64_t *event, const uint64_t *end)
+replay_timed(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
 {
-    return replay_ordinary(track, event, end, true, false);
+    return replay_ordinary(shadow, event, end, true, false);
 }
 
 __attribute__((noinline)) static const uint64_t *
-replay_with_hooks(struct track *track, const uint64_t *event, const uint64_t *end)
+replay_with_hooks(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
 {
-    return track->timed ? replay_ordinary(track, event, end, true, true)
-                        : replay_ordinary(track, event, end, false, true);
+    return shadow->timed ? replay_ordinary(shadow, event, end, true, true)
+                         : replay_ordinary(shadow, event, end, false, true);
 }
 
-static void replay_unusual(struct track *track, uint64_t head, const uint64_t *payload)
+static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
 {
     switch (event_kind_of(head)) {
     case EVENT_ENTER:
-        track_on_enter(track, head, payload[0]);
+        shadow_on_enter(shadow, head, payload[0]);
         break;
     case EVENT_EXIT:
-        track_pop_through(track, stack_of_event(head));
+        shadow_pop_through(shadow, stack_of_event(head));
         break;
     case EVENT_TAIL:
-        track_on_tail(track, head, payload[0]);
+        shadow_on_tail(shadow, head, payload[0]);
         break;
     case EVENT_LAND:
-        track_on_land(track, payload[0]);
-        track_end_inlined(track, event_id_of(head));
+        shadow_on_land(shadow, payload[0]);
+        shadow_end_inlined(shadow, event_id_of(head));
         break;
     case EVENT_COUNT:
-        track_on_count(track, head);
+        shadow_on_count(shadow, head);
         break;
     case EVENT_HOOK_ENTER:
-        track->has_hooks = true;
-        track_on_hook_enter(track, head, payload[0], payload[1]);
+        shadow->has_hooks = true;
+        shadow_on_hook_enter(shadow, head, payload[0], payload[1]);
         break;
     case EVENT_HOOK_EXIT:
-        track_on_hook_exit(track, event_stack_of(head));
+        shadow_on_hook_exit(shadow, event_stack_of(head));
         break;
     case EVENT_SWITCH_OUT:
-        track_on_switch_out(track, payload[1]);
+        shadow_on_switch_out(shadow, payload[1]);
         break;
     case EVENT_SWITCH_IN:
-        track_on_switch_in(track, event_id_of(head), payload[1]);
+        shadow_on_switch_in(shadow, event_id_of(head), payload[1]);
         break;
     default:
-        track->replay->lost_events++;
+        shadow->replay->lost_events++;
         break;
     }
 }
 
-const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint64_t *end,
-                             uint64_t limit, uint64_t *waits_for)
+const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, const uint64_t *end,
+                              uint64_t limit, uint64_t *waits_for)
 {
     *waits_for = NO_SEQUENCE;
     for (bool has_room = false; at < end;) {
         if (!has_room)
-            track_reserve(track, (size_t)(end - at + 1) / 2);
-        at = track->has_hooks ? replay_with_hooks(track, at, end)
-             : track->timed   ? replay_timed(track, at, end)
-                              : replay_untimed(track, at, end);
+            shadow_reserve(shadow, (size_t)(end - at + 1) / 2);
+        at = shadow->has_hooks ? replay_with_hooks(shadow, at, end)
+             : shadow->timed   ? replay_timed(shadow, at, end)
+                               : replay_untimed(shadow, at, end);
         if (at >= end)
             break;
 
@@ -240,14 +240,14 @@ const uint64_t *track_replay(struct track *track, const uint64_t *at, const uint
             break;
         }
         unsigned words = event_words(kind);
-        if (track->timed)
-            advance_clock(&track->at, track, at[words++], track->replay->probe_cost);
+        if (shadow->timed)
+            advance_clock(&shadow->at, shadow, at[words++], shadow->replay->probe_cost);
         /* An allocator's events use up none of the room. */
-        has_room = track->space->heap && requests_replay(track, head, at + 1);
+        has_room = shadow->space->heap && allocator_calls_replay(shadow, head, at + 1);
         if (!has_room)
-            replay_unusual(track, head, at + 1);
+            replay_unusual(shadow, head, at + 1);
         at += words;
     }
-    track_write_if_due(track);
+    shadow_write_if_due(shadow);
     return at < end ? at : end;
 }

@@ -65,7 +65,7 @@ static void connect_ring(const struct arena *arena, struct ring_header *header, 
                          const void *owner)
 {
     header->position = RING_ORIGIN + RING_SLACK;
-    header->bell = address_in_target(arena, bell);
+    header->ready_flag = address_in_target(arena, bell);
     header->owner = address_in_target(arena, owner);
     header->sequence = address_in_target(arena, &arena->header->sequence);
 }
@@ -200,7 +200,8 @@ static void trade_memory(struct ring *ring, struct ring *lender)
     lender->header = mine.header;
     lender->address = mine.address;
     lender->segments = mine.segments;
-    ring->header->bell = address_in_target(ring->arena, &ring->arena->header->bells[ring->index]);
+    ring->header->ready_flag =
+        address_in_target(ring->arena, &ring->arena->header->bells[ring->index]);
     ring->header->timed = mine.header->timed;
     ring_reset(ring);
 }

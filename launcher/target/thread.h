@@ -88,8 +88,8 @@ struct thread {
     struct delivery delivery;
     ARRAY(struct delivery) handlers;
 
-    struct ring *ring;   /* NULL where there are no probes. */
-    struct track *track; /* Likewise. */
+    struct ring *ring;           /* NULL where there are no probes. */
+    struct shadow_stack *shadow; /* Likewise. */
     uint64_t stopped_at; /* With --times: the tick from which its stop is no time of the program. */
 
     struct activity activity;

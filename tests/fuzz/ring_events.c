@@ -29,39 +29,39 @@ static uint64_t read_word(struct cursor *input)
     return second >> 6 == 2 ? first : stack << 32 | first;
 }
 
-/* Between stretches of events, the launcher tells the track of what it has seen itself. */
-static void intervene(struct track **track, struct replay *replay, struct space *space,
+/* Between stretches of events, the launcher tells the shadow stack of what it has seen itself. */
+static void intervene(struct shadow_stack **shadow, struct replay *replay, struct space *space,
                       uint64_t word)
 {
     target_addr frame = STACK + EVENT_STACK_BIAS - (word >> 3 & 31) * 8;
     if (word % 8 == 0) {
-        track_enter_handler(*track, frame, word & 256 ? frame - 64 : 0);
+        shadow_enter_handler(*shadow, frame, word & 256 ? frame - 64 : 0);
     } else if (word % 8 == 1) {
-        track_leave_handler(*track, frame);
+        shadow_leave_handler(*shadow, frame);
     } else if (word % 8 == 2) {
-        track_forget_addresses(*track);
+        shadow_forget_addresses(*shadow);
     } else if (word % 8 == 3) {
-        struct track *child = track_create(replay, space, 0, 0);
-        track_inherit(child, *track, word);
-        track_finish(*track, word);
-        *track = child;
+        struct shadow_stack *child = shadow_create(replay, space, 0, 0);
+        shadow_inherit(child, *shadow, word);
+        shadow_finish(*shadow, word);
+        *shadow = child;
     } else if (word % 8 == 4) {
-        track_checkpoint(*track);
+        shadow_checkpoint(*shadow);
     }
 }
 
 static void replay_words(struct replay *replay, struct space *space, const word_array *words,
                          size_t stretch)
 {
-    struct track *track = track_create(replay, space, 0, STACK);
+    struct shadow_stack *shadow = shadow_create(replay, space, 0, STACK);
     const uint64_t *at = words->items, *end = at + words->count - SLACK_WORDS;
     while (at < end) {
         uint64_t waits_for;
-        at = track_replay(track, at, (size_t)(end - at) > stretch ? at + stretch : end, NO_SEQUENCE,
-                          &waits_for);
-        intervene(&track, replay, space, *at++);
+        at = shadow_replay(shadow, at, (size_t)(end - at) > stretch ? at + stretch : end,
+                           NO_SEQUENCE, &waits_for);
+        intervene(&shadow, replay, space, *at++);
     }
-    track_finish(track, 0);
+    shadow_finish(shadow, 0);
 }
 
 /* Planning takes a hundred times as long as a replay, so all runs share it and its recording. */

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/types.h"
 
-struct track;
+struct shadow_stack;
 
 /* For each frame of a shadow stack that has TOKEN_HAS_NODE, the frame tree's node of its callers.
  */
@@ -15,4 +15,5 @@ typedef ARRAY(uint32_t) node_array;
 #define SITE_IN_ALLOCATOR NO_INDEX
 
 /* The heap's site for a call to an allocator with this stack pointer and return address. */
-uint32_t sites_find(struct track *track, node_array *nodes, uint32_t stack, target_addr returns_to);
+uint32_t sites_find(struct shadow_stack *shadow, node_array *nodes, uint32_t stack,
+                    target_addr returns_to);

@@ -40,9 +40,9 @@ static void follow_state(struct tracer *tracer, struct process *process, target_
         process->log = add_log(tracer, process, *pattern ? pattern : "cyglog.%d", false);
     }
     tracer_each_in(thread, tracer, process->space)
-        if (thread->process == process && thread->track) {
+        if (thread->process == process && thread->shadow) {
             drain_thread(&tracer->drain, thread);
-            track_mark_log(thread->track, process->log);
+            shadow_mark_log(thread->shadow, process->log);
         }
 }
 

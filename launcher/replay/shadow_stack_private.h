@@ -1,4 +1,4 @@
-/* The inside of a track, for the files of this folder. */
+/* The inside of a shadow stack, for the files of this folder. */
 #pragma once
 
 #include "launcher/replay/replay.h"
@@ -23,9 +23,10 @@ struct frame {
     uint32_t tag;
     uint32_t stack;   /* The low half of the stack pointer. Odd only in a barrier. */
     uint32_t token;   /* Of its arc, and maybe TOKEN_HAS_NODE. */
-    uint32_t timing;  /* Indexes the track's timings. */
+    uint32_t timing;  /* Indexes the shadow stack's timings. */
     target_addr site; /* The return address; in a barrier, the signal frame or 0. */
-    uint64_t started; /* By the track's clock; in a barrier, the bottom of the alternate stack. */
+    uint64_t
+        started; /* By the shadow stack's clock; in a barrier, the bottom of the alternate stack. */
     uint64_t in_callees;
 
     /* Only with FRAME_HOOKED. */
@@ -44,7 +45,7 @@ struct frame {
 /* The times of one arc. */
 struct timing {
     uint32_t arc;
-    uint32_t depth; /* Indexes the track's depths, where its callee's frames are counted. */
+    uint32_t depth; /* Indexes the shadow stack's depths, where its callee's frames are counted. */
     uint64_t self, total, min, max;
 };
 
@@ -66,7 +67,7 @@ struct recent_work {
     double program, probes;
 };
 
-struct track {
+struct shadow_stack {
     struct position at;
     struct table table;
     struct replay *replay;
@@ -92,7 +93,7 @@ struct track {
     uint64_t stood, resumed_at;
     uint64_t last_resumed_at;
 
-    struct requests *requests; /* Its calls to allocators, or NULL. */
+    struct allocator_calls *allocator_calls; /* Its calls to allocators, or NULL. */
 
     target_addr on_stack;    /* Any address on the present stack, less EVENT_STACK_BIAS. */
     target_addr last_landed; /* The latest EVENT_LAND on it, likewise, or 0. */
@@ -168,8 +169,9 @@ ALWAYS_INLINE void position_count(struct position *at, struct slot *slot)
 }
 
 /* Counts a call along the arc of `slot` and pushes its frame. */
-ALWAYS_INLINE void position_call(struct position *at, struct track *track, struct slot *slot,
-                                 uint32_t tag, uint32_t stack, target_addr site, bool timed)
+ALWAYS_INLINE void position_call(struct position *at, struct shadow_stack *shadow,
+                                 struct slot *slot, uint32_t tag, uint32_t stack, target_addr site,
+                                 bool timed)
 {
     uint32_t token = slot->value, timing = slot->timing;
     position_count(at, slot);
@@ -183,22 +185,22 @@ ALWAYS_INLINE void position_call(struct position *at, struct track *track, struc
         frame->started = at->clock;
         frame->in_callees = 0;
         frame->partial = false;
-        track->depths.items[track->timings.items[timing].depth]++;
+        shadow->depths.items[shadow->timings.items[timing].depth]++;
         position_write_time(at);
     }
 }
 
 /* Pops the top frame, which is a function's. */
-ALWAYS_INLINE void position_return(struct position *at, struct track *track, bool timed)
+ALWAYS_INLINE void position_return(struct position *at, struct shadow_stack *shadow, bool timed)
 {
     const struct frame *frame = at->top--;
     at->returns++;
     if (timed) {
-        struct timing *timing = &track->timings.items[frame->timing];
+        struct timing *timing = &shadow->timings.items[frame->timing];
         uint64_t elapsed = at->clock - frame->started;
         at->top->in_callees += elapsed;
         timing->self += elapsed - frame->in_callees;
-        timing->total += --track->depths.items[timing->depth] ? 0 : elapsed;
+        timing->total += --shadow->depths.items[timing->depth] ? 0 : elapsed;
         if (__builtin_expect(!frame->partial, 1)) {
             timing->min = elapsed < timing->min ? elapsed : timing->min;
             timing->max = elapsed > timing->max ? elapsed : timing->max;
@@ -207,80 +209,82 @@ ALWAYS_INLINE void position_return(struct position *at, struct track *track, boo
     }
 }
 
-/* track.c */
+/* shadow.c */
 
 /* Makes room for `events` more calls, and for every frame to return. */
-void track_reserve(struct track *track, size_t events);
+void shadow_reserve(struct shadow_stack *shadow, size_t events);
 
 /* Writes pending returns until few enough are left to go with the next token. */
-void track_settle_returns(struct track *track);
+void shadow_settle_returns(struct shadow_stack *shadow);
 
 /* Writes the tokens to the recording if there are enough of them. */
-void track_write_if_due(struct track *track);
+void shadow_write_if_due(struct shadow_stack *shadow);
 
 /* Pops the top frame, whatever it is. */
-void track_pop(struct track *track);
+void shadow_pop(struct shadow_stack *shadow);
 
 /* Pops the frames whose stack pointer is at `stack` or deeper. */
-void track_pop_through(struct track *track, uint32_t stack);
+void shadow_pop_through(struct shadow_stack *shadow, uint32_t stack);
 
 /* Pushes a frame that is already in progress. `started` holds how long it has run. */
-void track_resume(struct track *track, struct frame frame);
+void shadow_resume(struct shadow_stack *shadow, struct frame frame);
 
-/* Pops the top frame without ending it, and returns it as track_resume takes it. */
-struct frame track_suspend(struct track *track);
+/* Pops the top frame without ending it, and returns it as shadow_resume takes it. */
+struct frame shadow_suspend(struct shadow_stack *shadow);
 
-static inline bool track_is_empty(const struct track *track)
+static inline bool shadow_is_empty(const struct shadow_stack *shadow)
 {
-    return track->at.top == track->frames.items;
+    return shadow->at.top == shadow->frames.items;
 }
 
 /* clock.c */
 
 /* What the clock shows at `tick`, if no event comes before. */
-uint64_t track_clock_at(const struct track *track, uint64_t tick);
+uint64_t shadow_clock_at(const struct shadow_stack *shadow, uint64_t tick);
 
 /* The time that the thread lost to the profiler between this clock and an event at `tick`, in
  * ticks << COST_SHIFT. It is 0 unless `tick` is from `resumed_at` on, or ends a long gap. */
-uint64_t track_delays_before(struct track *track, uint64_t clock, uint64_t offset, uint64_t tick);
+uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint64_t offset,
+                              uint64_t tick);
 
 /* arcs.c */
 
 /* The slot that counts calls from the frame tagged `caller`, or from KEY_COUNT, to the function
  * that is tagged `tag`. NULL if there is no such function. */
-struct slot *track_arc(struct track *track, uint32_t caller, uint32_t tag, target_addr site);
+struct slot *shadow_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t tag,
+                        target_addr site);
 
 /* The same for the slot at `key` and `address`. The caller is the key's. */
-struct slot *track_arc_at(struct track *track, uint64_t key, uint64_t address, uint32_t tag,
-                          target_addr site);
+struct slot *shadow_arc_at(struct shadow_stack *shadow, uint64_t key, uint64_t address,
+                           uint32_t tag, target_addr site);
 
 /* The record of the function that is tagged `tag`, or NO_INDEX. */
-uint32_t track_function_record(struct track *track, uint32_t tag);
+uint32_t shadow_function_record(struct shadow_stack *shadow, uint32_t tag);
 
-/* The track's timing for the arc behind a token. */
-uint32_t track_timing(struct track *track, uint32_t token);
+/* The shadow stack's timing for the arc behind a token. */
+uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token);
 
 static inline uint32_t arc_of_token(uint32_t token)
 {
     return (token >> TOKEN_SHIFT) - TOKEN_FIRST_ARC;
 }
 
-enum jump_verdict track_judge_jump(struct track *track, uint32_t tag, target_addr target);
+enum jump_verdict shadow_judge_jump(struct shadow_stack *shadow, uint32_t tag, target_addr target);
 
 /* calls.c: the events that the replay loop does not handle by itself. */
 
-void track_on_enter(struct track *track, uint64_t head, target_addr site);
-void track_on_tail(struct track *track, uint64_t head, target_addr target);
-void track_on_count(struct track *track, uint64_t head);
+void shadow_on_enter(struct shadow_stack *shadow, uint64_t head, target_addr site);
+void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr target);
+void shadow_on_count(struct shadow_stack *shadow, uint64_t head);
 
 /* Pops the unsure frames that a call from `site` shows to have returned. */
-void track_pop_unsure(struct track *track, target_addr site);
+void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site);
 
 /* The top frame's tag, as the key of a call from `site` must have it. */
-uint32_t track_caller_tag(const struct track *track, uint32_t stack, target_addr site);
+uint32_t shadow_caller_tag(const struct shadow_stack *shadow, uint32_t stack, target_addr site);
 
 /* fibers.c */
 
-void track_on_land(struct track *track, target_addr stack);
-void track_on_switch_out(struct track *track, target_addr stack);
-void track_on_switch_in(struct track *track, uint32_t id, target_addr stack);
+void shadow_on_land(struct shadow_stack *shadow, target_addr stack);
+void shadow_on_switch_out(struct shadow_stack *shadow, target_addr stack);
+void shadow_on_switch_in(struct shadow_stack *shadow, uint32_t id, target_addr stack);

@@ -1,0 +1,241 @@
+#include "launcher/features/heap/allocator_calls.h"
+
+#include "launcher/features/heap/heap.h"
+#include "launcher/features/heap/sites.h"
+#include "launcher/replay/shadow_stack_private.h"
+
+/* A call that throws never has a result, and a signal handler or another fiber can allocate in the
+ * middle of a call. So results are matched by stack pointer alone, and the oldest call gives way.
+ */
+#define MAX_OPEN 32
+
+/* How much stack an allocator's own frames take up, at most. */
+#define ALLOCATOR_STACK 2048
+
+struct allocator_call {
+    uint32_t stack, site;
+    enum allocator_role role;
+    bool jumped; /* It left by a jump, and what it jumped to has not been heard of. */
+    target_addr returns_to;
+    uint64_t first_argument, size;
+    struct block old;   /* What a realloc has taken out of the live set. */
+    struct block inner; /* The last block that was allocated during the call. */
+    bool stores_result; /* The store that is being logged is to posix_memalign's first argument. */
+    target_addr stored;
+};
+
+struct allocator_calls {
+    struct allocator_call open[MAX_OPEN]; /* Oldest first. */
+    size_t count;
+    node_array nodes;
+    bool has_missed;
+};
+
+static uint64_t product(uint64_t count, uint64_t size)
+{
+    uint64_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes;
+}
+
+static uint64_t size_asked(enum allocator_role role, const uint64_t *arguments)
+{
+    switch (role) {
+    case ALLOCATOR_CALLOC:
+        return product(arguments[0], arguments[1]);
+    case ALLOCATOR_REALLOCARRAY:
+        return product(arguments[1], arguments[2]);
+    case ALLOCATOR_MEMALIGN:
+    case ALLOCATOR_REALLOC:
+        return arguments[1];
+    case ALLOCATOR_POSIX_MEMALIGN:
+        return arguments[2];
+    default:
+        return arguments[0];
+    }
+}
+
+static void report_missed(struct shadow_stack *shadow)
+{
+    shadow->replay->lost_events++;
+    if (!shadow->allocator_calls->has_missed)
+        recording_add_note(shadow->replay->modules->writer,
+                           "Some allocations are missing: an allocator gave its result from code "
+                           "that has no probe.");
+    shadow->allocator_calls->has_missed = true;
+}
+
+/* The call that returns with this stack pointer, or NULL. Just below a newer call, it is that
+ * allocator's own code that returns, and an older call there has thrown. */
+static struct allocator_call *find(struct allocator_calls *calls, uint32_t stack)
+{
+    for (size_t i = calls ? calls->count : 0; i--;) {
+        uint32_t distance = calls->open[i].stack - stack;
+        if (distance <= ALLOCATOR_STACK)
+            return distance ? NULL : &calls->open[i];
+    }
+    return NULL;
+}
+
+static void close_call(struct allocator_calls *calls, struct allocator_call *call)
+{
+    for (calls->count--; call < calls->open + calls->count; call++)
+        call[0] = call[1];
+}
+
+static void abandon(struct shadow_stack *shadow, struct allocator_call *call)
+{
+    if (call->jumped)
+        report_missed(shadow);
+    heap_put_back(shadow->space->heap, call->old);
+    close_call(shadow->allocator_calls, call);
+}
+
+/* An entry with the stack pointer and return address of an open call is its tail call, or its
+ * repeat after a throw. Either way it takes that call's place. */
+static struct allocator_call *open_call(struct shadow_stack *shadow, uint32_t stack,
+                                        target_addr returns_to)
+{
+    struct allocator_calls *calls = shadow->allocator_calls;
+    struct allocator_call *call = find(calls, stack);
+    if (call && call->returns_to == returns_to)
+        return call;
+    if (call || calls->count == MAX_OPEN)
+        abandon(shadow, call ?: calls->open);
+    call = &calls->open[calls->count++];
+    call->stack = stack;
+    call->returns_to = returns_to;
+    call->old.address = 0;
+    return call;
+}
+
+/* `words` are the return address and three arguments. */
+static void on_entry(struct shadow_stack *shadow, enum allocator_role role, uint32_t stack,
+                     const uint64_t *words)
+{
+    /* A free within a free finds nothing: the block cannot have been handed out again yet. */
+    struct heap *heap = shadow->space->heap;
+    const uint64_t *arguments = words + 1;
+    if (role == ALLOCATOR_FREE) {
+        if (arguments[0])
+            heap_free(heap, arguments[0]);
+        return;
+    }
+    if (!shadow->allocator_calls)
+        shadow->allocator_calls = NEW(struct allocator_calls);
+    if (role == ALLOCATOR_SLOW_PATH) {
+        struct allocator_call *call = find(shadow->allocator_calls, stack);
+        if (call)
+            call->jumped = false;
+        return;
+    }
+
+    uint32_t site = sites_find(shadow, &shadow->allocator_calls->nodes, stack, words[0]);
+    if (site == SITE_IN_ALLOCATOR)
+        return;
+    struct allocator_call *call = open_call(shadow, stack, words[0]);
+    call->site = site;
+    call->role = role;
+    call->first_argument = arguments[0];
+    call->size = size_asked(role, arguments);
+    call->jumped = call->stores_result = false;
+    call->inner.address = call->stored = 0;
+    if ((role == ALLOCATOR_REALLOC || role == ALLOCATOR_REALLOCARRAY) && arguments[0] &&
+        !call->old.address)
+        call->old = heap_take(heap, arguments[0]);
+}
+
+static void on_value(struct shadow_stack *shadow, uint64_t head, uint64_t value)
+{
+    struct allocator_calls *calls = shadow->allocator_calls;
+    for (size_t i = 0; calls && i < calls->count; i++) {
+        struct allocator_call *call = &calls->open[i];
+        if (event_id_of(head) == VALUE_STORED_AT)
+            call->stores_result = value == call->first_argument;
+        else if (call->stores_result)
+            call->stored = value;
+    }
+}
+
+/* An allocator that called another through a helper hands out that block, or a part of it. */
+static void retract_inner(struct heap *heap, const struct allocator_call *call, target_addr address)
+{
+    const struct block *inner = &call->inner;
+    if (inner->address)
+        heap_retract(heap, address - inner->address < inner->size ? inner->address : address);
+}
+
+static void complete(struct shadow_stack *shadow, struct allocator_call *call, target_addr address)
+{
+    struct heap *heap = shadow->space->heap;
+    struct allocator_calls *calls = shadow->allocator_calls;
+    uint64_t size = call->size;
+    if (address)
+        retract_inner(heap, call, address);
+
+    /* A realloc that fails keeps its block, but one to size zero returns null for success. */
+    if (address || !size)
+        heap_release(heap, call->old);
+    else
+        heap_put_back(heap, call->old);
+    if (address)
+        heap_allocate(heap, address, size, call->site);
+    close_call(calls, call);
+    if (address && calls->count)
+        calls->open[calls->count - 1].inner = (struct block){.address = address, size};
+}
+
+/* calloc may end in a jump to memset, which returns its first argument. A jump to another allocator
+ * has the count or the size there instead. */
+static bool jumps_to_clear(const struct allocator_call *call, uint64_t first_argument)
+{
+    return call->role == ALLOCATOR_CALLOC && first_argument != call->first_argument &&
+           first_argument != call->size && first_argument % sizeof(uint64_t) == 0;
+}
+
+/* `words` are the result register and the first argument register. */
+static void on_result(struct shadow_stack *shadow, uint64_t head, const uint64_t *words)
+{
+    struct allocator_call *call = find(shadow->allocator_calls, stack_of_event(head));
+    if (!call)
+        return;
+    if (event_id_of(head)) {
+        call->jumped = true;
+        if (jumps_to_clear(call, words[1]))
+            complete(shadow, call, words[1]);
+    } else if (call->role == ALLOCATOR_POSIX_MEMALIGN) {
+        bool succeeded = (int)words[0] == 0;
+        if (succeeded && !call->stored && call->size)
+            report_missed(shadow);
+        complete(shadow, call, succeeded ? call->stored : 0);
+    } else {
+        complete(shadow, call, words[0]);
+    }
+}
+
+bool allocator_calls_replay(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
+{
+    enum event_kind kind = event_kind_of(head);
+    uint32_t role = event_id_of(head) - WATCH_ALLOCATOR;
+    payload += event_is_ordered(kind);
+    if (kind == EVENT_RESULT)
+        on_result(shadow, head, payload);
+    else if ((kind == EVENT_ARGUMENTS || kind == EVENT_ORDERED_ARGUMENTS) &&
+             role < ALLOCATOR_ROLE_COUNT)
+        on_entry(shadow, role, stack_of_event(head), payload);
+    else if (kind == EVENT_VALUE)
+        on_value(shadow, head, payload[0]);
+    else
+        return false;
+    return true;
+}
+
+void allocator_calls_finish(struct shadow_stack *shadow)
+{
+    struct allocator_calls *calls = shadow->allocator_calls;
+    if (!calls)
+        return;
+    for (size_t i = 0; i < calls->count; i++)
+        heap_put_back(shadow->space->heap, calls->open[i].old);
+    array_free(&calls->nodes);
+    free(TAKE(shadow->allocator_calls));
+}

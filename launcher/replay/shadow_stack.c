@@ -1,0 +1,260 @@
+/* A shadow stack's life, its stack and its output. */
+#include "launcher/replay/shadow_stack_private.h"
+
+#include <sys/param.h>
+
+#include "arch/ticks.h"
+#include "base/memory.h"
+#include "launcher/features/heap/allocator_calls.h"
+
+#define TOKENS_PER_BATCH 65536
+#define MAX_TIME_SIZE 10
+
+static size_t depth_of(const struct shadow_stack *shadow)
+{
+    return (size_t)(shadow->at.top - shadow->frames.items);
+}
+
+/* The counts lag while `at` moves. */
+static void update_counts(struct shadow_stack *shadow)
+{
+    shadow->frames.count = depth_of(shadow) + 1;
+    shadow->tokens.count = (size_t)(shadow->at.token - shadow->tokens.items);
+    shadow->ticks.count = (size_t)(shadow->at.ticks - shadow->ticks.items);
+}
+
+static void reserve_from_counts(struct shadow_stack *shadow, size_t events)
+{
+    size_t steps = 2 * events + shadow->frames.count + 1;
+    array_reserve(&shadow->frames, events + 1);
+    array_reserve(&shadow->tokens, events + 2 + (steps + shadow->at.returns) / TOKEN_MAX_RETURNS);
+    array_reserve(&shadow->ticks, shadow->timed ? steps * MAX_TIME_SIZE : 0);
+    shadow->at.top = array_last(&shadow->frames);
+    shadow->at.token = shadow->tokens.items + shadow->tokens.count;
+    shadow->at.ticks = shadow->ticks.items + shadow->ticks.count;
+}
+
+void shadow_reserve(struct shadow_stack *shadow, size_t events)
+{
+    update_counts(shadow);
+    reserve_from_counts(shadow, events);
+}
+
+struct shadow_stack *shadow_create(struct replay *replay, struct space *space,
+                                   uint32_t thread_record, target_addr stack)
+{
+    struct shadow_stack *shadow = NEW(struct shadow_stack);
+    shadow->replay = replay;
+    shadow->space = space;
+    shadow->thread = thread_record;
+    shadow->timed = replay->timed;
+    shadow->on_stack = stack - EVENT_STACK_BIAS;
+    shadow->recent_work.offset = shadow->at.offset = replay->first_tick << COST_SHIFT;
+    shadow->long_gap = INT64_MAX;
+    shadow->resumed_at = UINT64_MAX;
+    table_init(&shadow->table);
+    array_push(&shadow->frames, (struct frame){.tag = FRAME_BARRIER, .stack = 1});
+    reserve_from_counts(shadow, 0);
+    return shadow;
+}
+
+void shadow_settle_returns(struct shadow_stack *shadow)
+{
+    for (; shadow->at.returns > TOKEN_MAX_RETURNS; shadow->at.returns -= TOKEN_MAX_RETURNS)
+        *shadow->at.token++ = TOKEN_NOTHING << TOKEN_SHIFT | TOKEN_MAX_RETURNS;
+}
+
+/* Writes a token that is not a call. */
+static void write_operation(struct shadow_stack *shadow, enum token_operation operation)
+{
+    shadow_reserve(shadow, 1);
+    shadow_settle_returns(shadow);
+    position_write_token(&shadow->at, (uint32_t)operation << TOKEN_SHIFT);
+}
+
+void shadow_mark_log(struct shadow_stack *shadow, uint32_t log)
+{
+    write_operation(shadow, TOKEN_LOG);
+    *shadow->at.token++ = log;
+}
+
+/* Pending returns go too, since their times are in the batch. */
+static void write_batch(struct shadow_stack *shadow)
+{
+    if (shadow->at.returns)
+        write_operation(shadow, TOKEN_NOTHING);
+    update_counts(shadow);
+    if (!shadow->tokens.count)
+        return;
+    recording_add_events(shadow->replay->modules->writer,
+                         &(struct events_record){shadow->thread, shadow->tokens.items,
+                                                 shadow->tokens.count, shadow->ticks.items,
+                                                 shadow->ticks.count});
+    shadow->at.token = shadow->tokens.items;
+    shadow->at.ticks = shadow->ticks.items;
+}
+
+void shadow_write_if_due(struct shadow_stack *shadow)
+{
+    if (shadow->at.token - shadow->tokens.items >= TOKENS_PER_BATCH)
+        write_batch(shadow);
+}
+
+void shadow_pop(struct shadow_stack *shadow)
+{
+    if (frame_is_function(shadow->at.top)) {
+        position_return(&shadow->at, shadow, shadow->timed);
+    } else {
+        shadow->at.top--;
+        shadow->at.top->in_callees += shadow->at.top[1].in_callees;
+    }
+}
+
+void shadow_pop_through(struct shadow_stack *shadow, uint32_t stack)
+{
+    while (!shadow_is_empty(shadow) && stack_distance(shadow->at.top->stack, stack) <= 0)
+        shadow_pop(shadow);
+}
+
+static uint32_t *depth_counter(struct shadow_stack *shadow, const struct frame *frame)
+{
+    return &shadow->depths.items[shadow->timings.items[frame->timing].depth];
+}
+
+void shadow_resume(struct shadow_stack *shadow, struct frame frame)
+{
+    shadow_reserve(shadow, 1);
+    frame.token &= ~TOKEN_HAS_NODE;
+    if (frame_is_function(&frame)) {
+        write_operation(shadow, TOKEN_RESUME);
+        position_write_token(&shadow->at, frame.token);
+        if (shadow->timed) {
+            frame.timing = shadow_timing(shadow, frame.token);
+            frame.started = shadow->at.clock - frame.started;
+            ++*depth_counter(shadow, &frame);
+            position_write_time(&shadow->at);
+        }
+    } else if (frame.started) {
+        shadow->alternate_stacks = true;
+    }
+    *++shadow->at.top = frame;
+}
+
+struct frame shadow_suspend(struct shadow_stack *shadow)
+{
+    struct frame frame = *shadow->at.top;
+    if (frame_is_function(&frame)) {
+        write_operation(shadow, TOKEN_SUSPEND);
+        if (shadow->timed) {
+            frame.started = shadow->at.clock - frame.started;
+            --*depth_counter(shadow, &frame);
+            position_write_time(&shadow->at);
+        }
+    }
+    shadow->at.top--;
+    return frame;
+}
+
+void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *parent, uint64_t tick)
+{
+    shadow->recent_work.offset = shadow->at.offset = parent->at.offset + parent->stood;
+    shadow->at.clock = parent->at.clock;
+    shadow_advance_to(shadow, tick);
+    shadow->on_stack = parent->on_stack;
+    for (const struct frame *above = parent->frames.items + 1; above <= parent->at.top; above++) {
+        struct frame frame = *above;
+        frame.in_callees = 0;
+        frame.partial = true;
+        if (frame_is_function(&frame))
+            frame.started = 0;
+        shadow_resume(shadow, frame);
+    }
+}
+
+void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest)
+{
+    target_addr stack = frame - EVENT_STACK_BIAS;
+    shadow_resume(shadow, (struct frame){.tag = FRAME_BARRIER,
+                                         .stack = (uint32_t)stack | 1,
+                                         .site = stack,
+                                         .started = lowest ? lowest - EVENT_STACK_BIAS : 0});
+}
+
+void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame)
+{
+    shadow_reserve(shadow, 0);
+    for (const struct frame *barrier = shadow->at.top; barrier > shadow->frames.items; barrier--)
+        if (!frame_is_function(barrier) && barrier->site == frame - EVENT_STACK_BIAS) {
+            while (shadow->at.top >= barrier)
+                shadow_pop(shadow);
+            return;
+        }
+}
+
+static void write_sums(struct shadow_stack *shadow)
+{
+    struct recording_writer *writer = shadow->replay->modules->writer;
+    for (size_t i = 0; i < shadow->table.size; i++) {
+        struct slot *slot = &shadow->table.slots[i];
+        if (!slot->calls)
+            continue;
+        recording_add_tally(writer, &(struct tally_record){.thread = shadow->thread,
+                                                           .arc = arc_of_token(slot->value),
+                                                           .calls = slot->calls,
+                                                           .min_ticks = UINT64_MAX});
+        shadow->replay->calls += slot->calls;
+        slot->calls = 0;
+    }
+    array_each(timing, &shadow->timings) {
+        if (timing->min > timing->max && !timing->self && !timing->total)
+            continue;
+        recording_add_tally(writer,
+                            &(struct tally_record){shadow->thread, timing->arc, 0, timing->self,
+                                                   timing->total, timing->min, timing->max});
+        *timing = (struct timing){timing->arc, timing->depth, .min = UINT64_MAX};
+    }
+}
+
+static bool holds_no_address(const struct slot *slot)
+{
+    return slot->key >> 32 == KEY_TIMING || slot->key >> 32 == KEY_DEPTH;
+}
+
+void shadow_forget_addresses(struct shadow_stack *shadow)
+{
+    write_sums(shadow);
+    table_filter(&shadow->table, holds_no_address);
+}
+
+void shadow_checkpoint(struct shadow_stack *shadow)
+{
+    write_batch(shadow);
+    write_sums(shadow);
+    if (shadow->timed && !shadow_is_empty(shadow))
+        recording_set_clock(shadow->replay->modules->writer, shadow->thread,
+                            shadow_clock_at(shadow, ticks_now()));
+}
+
+void shadow_cut_short(struct shadow_stack *shadow)
+{
+    for (struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
+        frame->partial = true;
+}
+
+void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
+{
+    shadow_reserve(shadow, 0);
+    shadow_advance_to(shadow, tick);
+    while (!shadow_is_empty(shadow))
+        shadow_pop(shadow);
+    shadow_checkpoint(shadow);
+
+    allocator_calls_finish(shadow);
+    free(shadow->table.slots);
+    array_free(&shadow->frames);
+    array_free(&shadow->tokens);
+    array_free(&shadow->ticks);
+    array_free(&shadow->timings);
+    array_free(&shadow->depths);
+    free(shadow);
+}
