@@ -61,6 +61,13 @@ static inline unsigned event_words(enum event_kind kind)
     return 1U + payload[kind];
 }
 
+/* Whether a watch has captured values in it. */
+static inline bool event_is_capture(enum event_kind kind)
+{
+    return kind == EVENT_ARGUMENTS || kind == EVENT_ORDERED_ARGUMENTS || kind == EVENT_RESULT ||
+           kind == EVENT_VALUE;
+}
+
 static inline bool event_is_ordered(enum event_kind kind)
 {
     return kind == EVENT_SWITCH_OUT || kind == EVENT_SWITCH_IN || kind == EVENT_ORDERED_ARGUMENTS ||

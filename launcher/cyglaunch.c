@@ -68,8 +68,7 @@ static struct error *launch(struct options *options, const char *path, int *exit
     TRY(outputs_start(outputs, pid, &writer));
 
     AUTO_FREE char *command = procfs_command(pid);
-    session.tracer.text_logs = outputs_text_logs(outputs);
-    session_start(&session, options, writer, pid, command);
+    session_start(&session, options, writer, outputs_text_logs(outputs), pid, command);
     dispatch_stop(&session.tracer, pid, (struct stop){.kind = STOP_EXEC});
     struct error *error = record_and_report(&session, outputs);
     if (!error && !session.run.has_exit_status)
@@ -95,8 +94,7 @@ static struct error *attach(struct options *options, int *exit_status)
     struct recording_writer *writer;
     TRY(outputs_start(outputs, target.pid, &writer));
     AUTO_FREE char *command = procfs_command(target.live_tid);
-    session.tracer.text_logs = outputs_text_logs(outputs);
-    session_start(&session, options, writer, target.pid, command);
+    session_start(&session, options, writer, outputs_text_logs(outputs), target.pid, command);
     struct error *error = attach_seize(&session.tracer, &target);
     if (error) {
         error_free(session_finish(&session));

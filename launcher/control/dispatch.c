@@ -4,31 +4,21 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include "arch/ticks.h"
 #include "launcher/control/all_stop.h"
 #include "launcher/control/lifecycle.h"
-#include "launcher/features/text_logs/log_switch.h"
+#include "launcher/drain/thread_clock.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/probes/hot_patching.h"
 #include "launcher/probes/lost_probes.h"
 #include "launcher/probes/plant.h"
 #include "launcher/probes/signal_delivery.h"
 #include "launcher/restart/restart.h"
-#include "launcher/rings/waits.h"
 #include "launcher/transparency/forbidden_ticks.h"
 #include "launcher/transparency/memory_limits.h"
 #include "launcher/transparency/other_tracers.h"
 #include "launcher/transparency/own_trap.h"
 #include "launcher/transparency/probe_faults.h"
 #include "launcher/transparency/signal_storm.h"
-
-static void note_stop_tick(const struct tracer *tracer, struct thread *thread)
-{
-    const struct delays *delays = &thread->delays;
-    if (tracer->replay.timed)
-        thread->stopped_at =
-            replay_tick_at(&tracer->replay, delays->stopped_ns - delays->stop_cost_ns);
-}
 
 /* When a running thread must be interrupted, or UINT64_MAX. */
 static uint64_t deadline_of(const struct thread *thread)
@@ -40,13 +30,10 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
 {
     if (thread->state != THREAD_STOPPED)
         return;
-    if (tracer->replay.timed && thread->shadow) {
-        drain_thread(&tracer->drain, thread);
-        shadow_deduct_stop(thread->shadow,
-                           delays_stop_is_free(thread) ? ticks_now() : thread->stopped_at);
-    }
+    thread_clock_before_resume(thread->events);
     storm_before_resume(tracer, thread);
-    if (ring_request(thread->ring) || all_stop_wants(thread) || own_trap_needs_rest(thread))
+    if (ring_has_request(thread->events->ring) || all_stop_wants(thread) ||
+        own_trap_needs_rest(thread))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(thread));
     bool sees_syscalls = thread->handlers.count || restart_needs_syscall_stops(thread) ||
@@ -54,8 +41,8 @@ static void resume(struct tracer *tracer, struct thread *thread, int signal)
                          thread->locks_memory || thread->process->space->code->may_use_ptrace;
     delays_at_resume(thread);
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
-    if (delays_resumed_late(thread) && tracer->replay.timed && thread->shadow)
-        shadow_prolong_stop(thread->shadow);
+    if (delays_resumed_late(thread))
+        thread_clock_resumed_late(thread->events);
 }
 
 /* Only here is the thread between two instructions with no signal in hand, so that it can be kept,
@@ -70,7 +57,7 @@ static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
         return;
     if (thread->group_stopped && !thread->trap_pending)
         thread_restart(thread, PTRACE_LISTEN, 0);
-    else if (!drain_hold(&tracer->drain, thread))
+    else if (!drain_hold(thread->events))
         resume(tracer, thread, 0);
 }
 
@@ -81,49 +68,46 @@ void dispatch_release(struct tracer *tracer, struct thread *thread)
 }
 
 /* The thread's ring has been drained. */
-static void answer_without_stop(const struct tracer *tracer, struct thread *thread)
+static void answer_without_stop(struct thread_events *events)
 {
-    struct ring_header *header = thread->ring->header;
-    if (tracer->replay.timed)
-        shadow_deduct(thread->shadow, header->asked ? ticks_now() - header->asked : 0);
-    header->asked = 0;
-    __atomic_store_n(&header->request, 0, __ATOMIC_RELEASE);
+    thread_clock_before_answer(events);
+    ring_answer(events->ring);
 }
 
 /* A thread that gets a core keeps it until the scheduler's next tick, and so needs a large ring.
  * One that is held needs none. */
-static void trade_ring(struct tracer *tracer, struct thread *thread, void (*trade)(struct ring *))
+static void swap_ring(struct thread *thread, void (*swap)(struct ring *))
 {
     target_addr pc = registers_pc(thread_registers(thread));
-    if (ring_request(thread->ring) || !pc || tracer_finds_ring_register_taken(thread))
+    if (ring_has_request(thread->events->ring) || !pc || tracer_finds_ring_register_taken(thread))
         return;
-    if (!delivery_settle_in_stub(tracer, thread, false) &&
-        space_stub_at(thread->process->space, pc))
+    if (!delivery_settle_in_stub(thread, false) && space_stub_at(thread->process->space, pc))
         return;
-    drain_thread(&tracer->drain, thread);
-    trade(thread->ring);
-    registers_set_ring(thread_change_registers(thread), thread->ring->address);
+    drain_thread(thread->events);
+    swap(thread->events->ring);
+    registers_set_ring(thread_change_registers(thread), thread->events->ring->address);
     thread_write_registers(thread);
 }
 
-void dispatch_turn_begins(struct tracer *tracer, struct thread *thread)
+void dispatch_admit(struct tracer *tracer, struct thread *thread)
 {
     if (tracer->drain.throttle.waiting)
-        trade_ring(tracer, thread, arena_enlarge_ring);
+        swap_ring(thread, arena_enlarge_ring);
     dispatch_release(tracer, thread);
 }
 
-void dispatch_turn_ended(struct tracer *tracer, struct thread *thread)
+void dispatch_after_drain(struct tracer *tracer, struct thread *thread)
 {
-    uint32_t request = ring_request(thread->ring);
-    if (thread->state == THREAD_HELD && thread->ring->lender)
-        trade_ring(tracer, thread, arena_restore_ring);
+    bool asks = ring_has_request(thread->events->ring);
+    if (thread->state == THREAD_HELD && thread->events->ring->spare)
+        swap_ring(thread, arena_restore_ring);
     if (thread->state == THREAD_HELD)
-        throttle_wait(&tracer->drain.throttle, thread->ring);
-    else if (!request || thread->state != THREAD_RUNNING || thread->interrupted)
+        throttle_wait(&tracer->drain.throttle, thread->events);
+    else if (!asks || thread->state != THREAD_RUNNING || thread->interrupted)
         return;
-    else if (request - 1 == WATCH_LOADER && plant_at_loader(tracer, thread))
-        answer_without_stop(tracer, thread);
+    else if (ring_request_id(thread->events->ring) == WATCH_LOADER &&
+             plant_at_loader(tracer, thread))
+        answer_without_stop(thread->events);
     else
         thread_interrupt(thread);
 }
@@ -139,16 +123,15 @@ static void before_watched_call(struct tracer *tracer, struct thread *thread,
 
 static void answer_request(struct tracer *tracer, struct thread *thread)
 {
-    uint32_t id = ring_request(thread->ring) - 1;
-    thread->ring->header->request = 0;
-    if (thread->ring->header->asked)
-        thread->stopped_at = thread->ring->header->asked;
-    if (!delivery_settle_in_stub(tracer, thread, true))
+    uint32_t id = ring_request_id(thread->events->ring);
+    thread_clock_at_request(thread->events);
+    ring_answer(thread->events->ring);
+    if (!delivery_settle_in_stub(thread, true))
         return;
     if (id == WATCH_LOADER)
         plant_at_loader(tracer, thread);
-    else if (id == WATCH_LOG_SWITCH)
-        log_switch_answer(tracer, thread);
+    else if (id >= WATCH_FIRST_RESERVED)
+        FEATURES_CALL(&tracer->features, request, thread->events, id);
     else if (id == WATCH_UNPROTECT)
         hot_patching_at_unprotect(tracer, thread);
     else if (id <= WATCH_SYSCALL_FUNCTION)
@@ -161,14 +144,14 @@ static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, 
     thread->group_stopped = group_stop;
     if (newborn) {
         lifecycle_first_stop(tracer, thread);
-    } else if (thread->delivering && delivery_complete(tracer, thread)) {
+    } else if (thread->delivering && delivery_complete(thread)) {
         restart_at_handler(thread);
     } else if (group_stop) {
         restart_before_signal(thread);
     } else if (!was_group_stopped) {
         restart_after_stop(thread);
     }
-    if (ring_request(thread->ring) && !group_stop)
+    if (ring_has_request(thread->events->ring) && !group_stop)
         answer_request(tracer, thread);
     go_on_from_rest(tracer, thread);
 }
@@ -208,7 +191,7 @@ static void at_syscall(struct tracer *tracer, struct thread *thread, bool interr
     bool entering = thread_enters_syscall(thread);
     restart_at_syscall(thread, entering, interrupted);
     if (entering) {
-        delivery_at_syscall(tracer, thread);
+        delivery_at_syscall(thread);
         if (!other_tracers_at_syscall(tracer, thread))
             return;
     } else {
@@ -228,7 +211,7 @@ static void add_child(struct tracer *tracer, struct thread *parent, tid_t tid)
     if (child) {
         storm_restore_mask(child);
         thread_transition(child, THREAD_EVENT_STOP);
-        note_stop_tick(tracer, child);
+        thread_clock_at_stop(child->events);
         at_rest(tracer, child, true, first.kind == STOP_GROUP);
     }
 }
@@ -260,8 +243,9 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
     bool newborn = thread->state == THREAD_NEWBORN, asked = thread->interrupted;
     thread->registers_read = thread->registers_changed = false;
     if (thread->state != THREAD_EXITING) {
-        delays_at_stop(&tracer->delay_costs, thread, stop.kind, ring_take_spins(thread->ring));
-        note_stop_tick(tracer, thread);
+        delays_at_stop(&tracer->delay_costs, thread, stop.kind,
+                       ring_take_spins(thread->events->ring));
+        thread_clock_at_stop(thread->events);
         thread_transition(thread, THREAD_EVENT_STOP);
     }
     storm_at_stop(thread, stop);
@@ -269,7 +253,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
     /* Any stop uses up a pending interrupt. */
     thread->interrupted = thread->trap_pending = thread->slow_to_stop = false;
     if (asked && !newborn && !thread->delivering && stop.kind != STOP_EXITING)
-        sampler_capture(tracer->sampler, thread, stop.kind);
+        FEATURES_CALL(&tracer->features, thread_interrupted, thread->events, stop.kind);
 
     switch (stop.kind) {
     case STOP_INTERRUPT:
@@ -289,7 +273,7 @@ static void dispatch_to(struct tracer *tracer, struct thread *thread, struct sto
         at_exit(tracer, thread);
         break;
     }
-    sampler_digest(tracer->sampler);
+    FEATURES_CALL(&tracer->features, stop_handled);
 }
 
 static void dispatch_unknown(struct tracer *tracer, tid_t tid, struct stop stop)
@@ -310,7 +294,7 @@ void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop)
         thread = lifecycle_at_exec(tracer, tid);
         if (thread) {
             thread->delays.stopped_ns = stopped_ns;
-            note_stop_tick(tracer, thread);
+            thread_clock_at_stop(thread->events);
             resume(tracer, thread, 0);
         }
     } else if (!thread) {

@@ -10,10 +10,10 @@ void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop);
 void dispatch_release(struct tracer *tracer, struct thread *thread);
 
 /* Lets a held thread go on that throttle_next has chosen. */
-void dispatch_turn_begins(struct tracer *tracer, struct thread *thread);
+void dispatch_admit(struct tracer *tracer, struct thread *thread);
 
 /* After drain_step has read the thread's ring: lets it wait for a core, or sees to its request. */
-void dispatch_turn_ended(struct tracer *tracer, struct thread *thread);
+void dispatch_after_drain(struct tracer *tracer, struct thread *thread);
 
 /* Interrupts the threads whose restarted calls have timed out. Returns when to call it again. */
 uint64_t dispatch_deadlines(struct tracer *tracer, uint64_t now_ns);

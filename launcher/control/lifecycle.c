@@ -4,8 +4,6 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include "launcher/features/heap/heap.h"
-#include "launcher/features/text_logs/log_switch.h"
 #include "launcher/probes/plant.h"
 #include "launcher/target/procfs.h"
 #include "launcher/transparency/privileges.h"
@@ -43,23 +41,19 @@ static struct process *add_child_process(struct tracer *tracer, const struct pro
     space->users += shares_memory;
     struct process *process = tracer_add_process(tracer, pid, parent->pid, space, parent->command);
     process->unwanted = !tracer->follows_children;
-    log_switch_inherit(tracer, process, parent);
     if (process->unwanted && !shares_memory)
         space->fate = SPACE_DETACHED;
-    else if (space->heap && !shares_memory)
-        heap_inherit(space->heap, parent->space->heap);
+    FEATURES_CALL(&tracer->features, process_forked, process, parent);
     return process;
 }
 
 /* The child goes on inside the parent's calls and handlers. */
-static void inherit_stack(struct tracer *tracer, struct thread *child, struct thread *parent)
+static void inherit_stack(struct thread *child, struct thread *parent)
 {
     array_each(handler, &parent->handlers)
         array_push(&child->handlers, *handler);
-    if (!parent->shadow || child->process->unwanted)
-        return;
-    child->shadow = shadow_create(&tracer->replay, child->process->space, child->record, 0);
-    shadow_inherit(child->shadow, parent->shadow, parent->stopped_at);
+    if (parent->events->shadow && !child->process->unwanted)
+        drain_inherit(child->events, parent->events, child->process->space->replay);
 }
 
 static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
@@ -120,13 +114,13 @@ struct thread *lifecycle_add_child(struct tracer *tracer, struct thread *parent,
     struct clone_request request = read_request(parent, tid);
     struct process *process = parent->process;
     if (!(request.flags & CLONE_THREAD)) {
-        drain_thread(&tracer->drain, parent);
+        drain_thread(parent->events);
         process = add_child_process(tracer, process, tid, request.flags & CLONE_VM);
     }
     struct thread *child = tracer_add_thread(tracer, process, tid, THREAD_NEWBORN);
     child->vforked = request.flags & CLONE_VFORK && request.flags & CLONE_VM;
     if (!(request.flags & CLONE_THREAD) && !request.stack)
-        inherit_stack(tracer, child, parent);
+        inherit_stack(child, parent);
     return claim(tracer, tid, first) ? child : NULL;
 }
 
@@ -136,8 +130,8 @@ void lifecycle_first_stop(struct tracer *tracer, struct thread *child)
         tracer_yields_ring_register(tracer, child);
     else if (child->process->space->probed)
         tracer_connect(tracer, child, registers_sp(thread_registers(child)));
-    if (child->ring)
-        child->ring->makes_way = tracer->drain.throttle.waiting != NULL;
+    if (child->events->ring)
+        throttle_add_thread(&tracer->drain.throttle, child->events);
 }
 
 struct thread *lifecycle_at_exec(struct tracer *tracer, pid_t pid)

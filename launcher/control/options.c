@@ -129,7 +129,8 @@ static struct error *set_option(void *context, int key, const char *value)
     default:
         options->scope.timed |= key == 't';
         options->scope.sample_only |= key == 'S';
-        options->scope.heap |= key == OPTION_HEAP;
+        options->heap |= key == OPTION_HEAP;
+        options->scope.needs_watches = options->heap;
         options->wall |= key == OPTION_WALL;
         options->list |= key == OPTION_LIST;
         options->paused |= key == OPTION_PAUSED;

@@ -10,7 +10,7 @@
 struct options {
     struct scope scope;
     uint32_t sample_hz; /* 0 for no samples. */
-    bool wall, list, paused, no_children, wait_all, quiet, help, version;
+    bool heap, wall, list, paused, no_children, wait_all, quiet, help, version;
     pid_t pid;            /* 0 unless attaching. */
     uint64_t duration_ns; /* 0 for no limit. */
     const char *output;   /* The folder: "." by default. */

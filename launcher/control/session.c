@@ -8,15 +8,11 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "arch/cache.h"
-#include "arch/calibrate.h"
-#include "arch/ticks.h"
 #include "base/clock.h"
 #include "launcher/control/all_stop.h"
 #include "launcher/control/collect.h"
 #include "launcher/control/dispatch.h"
 #include "launcher/control/status_line.h"
-#include "launcher/features/heap/frame_tree.h"
 #include "launcher/host/bus_error.h"
 
 #define CHECKPOINT_NS NS_PER_S
@@ -55,7 +51,8 @@ static void tune_launcher(struct session *session)
 }
 
 void session_start(struct session *session, struct options *options,
-                   struct recording_writer *writer, pid_t pid, const char *command)
+                   struct recording_writer *writer, struct text_logs *text_logs, pid_t pid,
+                   const char *command)
 {
     forwarding_start(&session->forwarding, pid, !options->pid);
     if (!options->pid)
@@ -65,19 +62,11 @@ void session_start(struct session *session, struct options *options,
 
     struct tracer *tracer = &session->tracer;
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
-    tracer->replay = (struct replay){.modules = &tracer->modules, .timed = options->scope.timed};
-    tracer->drain.replay = &tracer->replay;
-    tracer->drain.throttle.places = session->pace.core_count - 1;
-    tracer->drain.shares_core = session->pace.core_count == 1;
-    tracer->drain.releases_lines = !tracer->drain.shares_core && cache_has_distant_cores();
-    tracer->sampler = sampler_create(&tracer->modules, options->sample_hz, options->wall);
-    if (options->scope.heap)
-        tracer->replay.heap_frames = frame_tree_create(&tracer->modules, tracer->sampler);
+    tracer->replay = replay_create(&tracer->modules, writer, options->scope.timed);
+    tracer->drain = drain_create(&tracer->replay, session->pace.core_count);
     tracer->follows_children = !options->no_children;
     tracer->attached = options->pid != 0;
     tracer->paused = options->paused;
-    if (options->scope.timed)
-        tracer->replay.probe_cost = calibrate_probe_cost(COST_SHIFT);
 
     struct utsname system;
     struct timespec now;
@@ -87,15 +76,12 @@ void session_start(struct session *session, struct options *options,
                                        .host = memory_string(system.nodename),
                                        .pid = pid,
                                        .started_unix_ns = clock_ns_of(now),
-                                       .sample_hz = options->sample_hz,
                                        .probed = !options->scope.sample_only,
                                        .timed = options->scope.timed,
-                                       .wall = options->wall,
-                                       .heap = options->scope.heap,
                                        .attached = tracer->attached};
+    features_start(&tracer->features, options, &tracer->modules, writer, text_logs, &session->run);
     session->started_ns = clock_now_ns();
-    if (options->scope.timed)
-        replay_start_clock(&tracer->replay);
+    replay_start_clock(&tracer->replay);
     if (options->paused)
         recording_mark_incomplete(writer, "--paused left out the start of the run.");
     recording_checkpoint(writer, &session->run);
@@ -103,17 +89,9 @@ void session_start(struct session *session, struct options *options,
 
 static const struct run_record *update_run(struct session *session)
 {
-    const struct replay *replay = &session->tracer.replay;
     struct run_record *run = &session->run;
     run->wall_ns = clock_now_ns() - session->started_ns;
-    run->allocator_found = session->tracer.allocator_found;
-    run->lost_events = replay->lost_events;
-    if (run->timed) {
-        double ticks_per_ns = (double)(ticks_now() - replay->first_tick) / (double)run->wall_ns;
-        run->tick_hz = (uint64_t)(ticks_per_ns * NS_PER_S) >> UNIT_SHIFT;
-        run->probe_cost_ps =
-            (uint64_t)((double)replay->probe_cost * 1000 / ticks_per_ns) >> COST_SHIFT;
-    }
+    replay_describe_run(&session->tracer.replay, run);
     return run;
 }
 
@@ -147,7 +125,7 @@ static void switch_recording(struct session *session)
             tracer->modules.writer,
             "SIGUSR1 switched recording off, so part of the run is not counted.");
     else
-        sampler_resume(tracer->sampler);
+        FEATURES_CALL(&tracer->features, recording_resumed);
     if (scope_plants(&session->options->scope))
         all_stop_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
     session->checkpoint_ns = clock_now_ns();
@@ -303,8 +281,8 @@ static uint64_t keep_time(struct session *session, uint64_t now)
         due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
     uint64_t look = standard_error_tick(&session->standard_error, tracer, now);
     uint64_t forwarding = forwarding_tick(&session->forwarding, now);
-    uint64_t sample = tracer->paused ? UINT64_MAX : sampler_tick(tracer->sampler, now);
-    return MIN(MIN(due, look), MIN(forwarding, sample));
+    uint64_t feature = tracer->paused ? UINT64_MAX : features_tick(&tracer->features, now);
+    return MIN(MIN(due, look), MIN(forwarding, feature));
 }
 
 static void drain_for_a_moment(struct session *session)
@@ -312,15 +290,15 @@ static void drain_for_a_moment(struct session *session)
     struct tracer *tracer = &session->tracer;
     uint64_t now = clock_now_ns(), until = now + POLL_NS;
     do {
-        struct thread *thread = drain_step(&tracer->drain, now);
-        bool asks = thread && ring_request(thread->ring);
-        if (thread)
-            dispatch_turn_ended(tracer, thread);
+        struct thread_events *events = drain_step(&tracer->drain, now);
+        bool asks = events && ring_has_request(events->ring);
+        if (events)
+            dispatch_after_drain(tracer, events->thread);
         if (asks)
             pace_expect_requests(&session->pace, false);
         while (
-            (thread = throttle_next(&tracer->drain.throttle, !drain_has_work(&tracer->drain), now)))
-            dispatch_turn_begins(tracer, thread);
+            (events = throttle_next(&tracer->drain.throttle, !drain_has_work(&tracer->drain), now)))
+            dispatch_admit(tracer, events->thread);
     } while (drain_has_work(&tracer->drain) && (now = clock_now_ns()) < until);
 }
 
@@ -359,12 +337,12 @@ struct error *session_finish(struct session *session)
     struct tracer *tracer = &session->tracer;
     while (tracer->threads)
         tracer_remove_thread(tracer, tracer->threads);
-    sampler_finish(tracer->sampler);
+    features_finish(&tracer->features, &tracer->modules, tracer->modules.writer);
     struct error *error = recording_finish(tracer->modules.writer, update_run(session));
     replay_free(&tracer->replay);
     modules_free(&tracer->modules);
     array_free(&tracer->unclaimed);
-    array_free(&tracer->drain.throttle.running);
+    drain_free(&tracer->drain);
     free((char *)session->run.command);
     free((char *)session->run.host);
     return error;

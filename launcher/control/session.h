@@ -28,7 +28,8 @@ void session_block_signals(struct session *session, sigset_t *before);
 
 /* Readies the tracer for the target `pid`. */
 void session_start(struct session *session, struct options *options,
-                   struct recording_writer *writer, pid_t pid, const char *command);
+                   struct recording_writer *writer, struct text_logs *text_logs, pid_t pid,
+                   const char *command);
 
 /* Returns when nothing is traced any more. */
 void session_run(struct session *session);

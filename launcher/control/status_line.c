@@ -13,7 +13,7 @@ void status_line_show(const struct tracer *tracer, uint64_t elapsed_ns)
     (void)fprintf(stderr, START_OVER NO_WRAP("%s %s, %s calls, %s samples, %s. %s"),
                   tracer->paused ? "Paused:" : "Recording:", units_time(elapsed_ns).text,
                   counts ? units_count(tracer->replay.calls).text : UNITS_UNKNOWN,
-                  units_count(sampler_sample_count(tracer->sampler)).text,
+                  units_count(tracer->features.sample_count).text,
                   units_bytes(recording_size(tracer->modules.writer)).text,
                   tracer->paused ? "SIGUSR1 resumes." : "Ctrl-C ends.");
 }

@@ -1,10 +1,7 @@
 #include "launcher/control/tracer.h"
 
-#include "arch/ticks.h"
-#include "launcher/features/heap/heap.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/restart/restart.h"
-#include "symbols/log_note.h"
 
 struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
 {
@@ -16,7 +13,7 @@ struct thread *tracer_find(const struct tracer *tracer, tid_t tid)
 static void record_mapping(struct tracer *tracer, const struct process *process,
                            struct module *module, target_addr bias, bool unprobed)
 {
-    tracer->text_logs->wanted |= log_note_of(module->image).notify != 0;
+    FEATURES_CALL(&tracer->features, mapping_recorded, module);
     recording_add_mapping(
         tracer->modules.writer,
         &(struct mapping_record){process->record, module_record(&tracer->modules, module), bias,
@@ -60,8 +57,7 @@ struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t paren
     process->record = recording_add_process(
         tracer->modules.writer, &(struct process_record){pid, parent_pid, executable, command});
     tracer_record_plantings(tracer, process);
-    if (tracer->modules.scope->heap && !space->heap)
-        space->heap = heap_create(tracer->modules.writer, process->record);
+    FEATURES_CALL(&tracer->features, process_added, process, space->code);
     return process;
 }
 
@@ -73,6 +69,7 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     thread->process = process;
     thread->state = state;
     thread->activity = activity_of(process->pid, tid);
+    thread->events = drain_add_thread(&tracer->drain, thread);
     delays_start(thread);
     process->thread_count++;
     space_memory_add_thread(process->space->memory, thread);
@@ -82,25 +79,10 @@ struct thread *tracer_add_thread(struct tracer *tracer, struct process *process,
     thread->record = recording_add_thread(
         tracer->modules.writer, &(struct thread_record){process->record, tid, basename(path)});
     HASH_ADD(hh, tracer->threads, tid, sizeof tid, thread);
-    sampler_add_thread(tracer->sampler, thread);
+    FEATURES_CALL(&tracer->features, thread_added, thread->events);
     if (state == THREAD_RUNNING)
         restart_at_seize(thread);
     return thread;
-}
-
-static target_addr take_ring(struct tracer *tracer, struct thread *thread, struct arena *arena)
-{
-    if (thread->process->space->fate == SPACE_DETACHED || thread->process->unwanted)
-        return arena_discarding_ring(arena);
-    thread->ring = arena_take_ring(arena, thread, tracer->replay.timed, tracer->drain.shares_core);
-    if (thread->ring)
-        return thread->ring->address;
-    tracer->replay.lost_events++;
-    recording_mark_incomplete(
-        tracer->modules.writer,
-        "The calls of some threads were not recorded: more threads were alive at "
-        "once than there is memory for rings.");
-    return arena_discarding_ring(arena);
 }
 
 /* io_uring's workers run no code of the program, and keep the ring of the thread that made them. */
@@ -133,30 +115,22 @@ void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr st
     struct space *space = thread->process->space;
     if (!space->probed)
         return;
-    registers_set_ring(thread_change_registers(thread), take_ring(tracer, thread, space->arena));
-    if (thread->ring && !thread->shadow)
-        thread->shadow = shadow_create(&tracer->replay, space, thread->record, stack);
-    if (thread->shadow && tracer->replay.timed)
-        shadow_follow_thread(thread->shadow, thread);
-    if (thread->shadow && thread->process->log)
-        shadow_mark_log(thread->shadow, thread->process->log);
-}
-
-void tracer_disconnect(struct tracer *tracer, struct thread *thread)
-{
-    drain_retire(&tracer->drain, thread);
-    bool stands = thread_is_stopped(thread);
-    if (thread->shadow)
-        shadow_finish(TAKE(thread->shadow), stands ? thread->stopped_at : ticks_now());
+    struct thread_events *events = thread->events;
+    if (space->fate != SPACE_DETACHED && !thread->process->unwanted)
+        drain_connect(events, space->arena, space->replay, stack);
+    registers_set_ring(thread_change_registers(thread),
+                       events->ring ? events->ring->address : arena_discarding_ring(space->arena));
+    if (events->shadow)
+        FEATURES_CALL(&tracer->features, thread_connected, events);
 }
 
 void tracer_end_thread(struct tracer *tracer, struct thread *thread)
 {
     if (thread->state == THREAD_EXITING)
         return;
-    sampler_remove_thread(tracer->sampler, thread);
-    struct ring *ring = thread->ring;
-    tracer_disconnect(tracer, thread);
+    FEATURES_CALL(&tracer->features, thread_ended, thread->events);
+    struct ring *ring = thread->events->ring;
+    drain_disconnect(thread->events);
     if (ring)
         arena_restore_ring(ring);
     restart_free(thread);
@@ -172,10 +146,12 @@ void tracer_remove_thread(struct tracer *tracer, struct thread *thread)
     struct process *process = thread->process;
     array_free(&thread->handlers);
     free(thread->storm);
+    free(thread->events);
     free(thread);
     if (--process->thread_count)
         return;
     record_other_mappings(tracer, process);
+    FEATURES_CALL(&tracer->features, process_removed, process);
     space_release(process->space);
     free(process->command);
     free(process);
@@ -190,12 +166,9 @@ void tracer_mark_detached(struct tracer *tracer)
 void tracer_checkpoint(struct tracer *tracer)
 {
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        drain_thread(&tracer->drain, thread);
+        drain_thread(thread->events);
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (thread->shadow)
-            shadow_checkpoint(thread->shadow);
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (thread->process->space->heap)
-            heap_checkpoint(thread->process->space->heap);
-    sampler_checkpoint(tracer->sampler);
+        if (thread->events->shadow)
+            shadow_checkpoint(thread->events->shadow);
+    FEATURES_CALL(&tracer->features, checkpoint);
 }

@@ -1,10 +1,9 @@
 /* All that is being traced, and the lives of its threads and processes. */
 #pragma once
 
+#include "launcher/control/features.h"
 #include "launcher/drain/drain.h"
-#include "launcher/features/sampling/sampler.h"
 #include "launcher/target/stop.h"
-#include "report/output/text_logs.h"
 
 /* A new thread whose first stop came before its parent's event. */
 struct unclaimed {
@@ -17,15 +16,13 @@ struct tracer {
     struct modules modules;
     struct replay replay;
     struct drain drain;
-    struct sampler *sampler;
+    struct features features;
     struct delay_costs delay_costs;
-    struct text_logs *text_logs;
 
     tid_t newest; /* The latest from a clone or an exec, which may not be in `threads` yet. */
 
     bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */
-    bool allocator_found;
     /* Why all processes are being detached. It becomes a note only if one is still alive then. */
     const char *detaching_because;
 
@@ -58,9 +55,6 @@ bool tracer_yields_ring_register(struct tracer *tracer, struct thread *thread);
 
 /* Gives a stopped thread a ring, if its space has probes. */
 void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack);
-
-/* Replays the rest of the thread's events, and ends its calls. */
-void tracer_disconnect(struct tracer *tracer, struct thread *thread);
 
 /* The thread will run no more of the program under this tracer. */
 void tracer_end_thread(struct tracer *tracer, struct thread *thread);

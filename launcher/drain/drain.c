@@ -1,200 +1,233 @@
 #include "launcher/drain/drain.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "arch/cache.h"
+#include "launcher/drain/thread_clock.h"
+#include "launcher/replay/clock.h"
 
-/* About 20 microseconds of work, after which stops and bells are looked at again. */
+/* About 20 microseconds of work, after which stops and ready flags are looked at again. */
 #define SEGMENTS_PER_STEP 2
 
 #define ALL_SEGMENTS UINT32_MAX
 
-/* An event may end in the slack of the next segment, and still belongs to its own. */
-static uint32_t segment_of(uint32_t position)
+struct drain drain_create(struct replay *replay, unsigned core_count)
 {
-    return (position - RING_SLACK) >> RING_SEGMENT_SHIFT;
+    return (struct drain){.replay = replay,
+                          .throttle.places = core_count - 1,
+                          .shares_core = core_count == 1,
+                          .releases_lines = core_count > 1 && cache_has_distant_cores(),
+                          .launcher = activity_of(getpid(), getpid())};
 }
 
-static void look(struct ring *ring)
+void drain_free(struct drain *drain)
 {
-    uint32_t position = __atomic_load_n(&ring->header->position, __ATOMIC_ACQUIRE) - RING_ORIGIN;
-    if (segment_of(position) < ring->segments && position % sizeof(uint64_t) == 0)
-        ring->written = position;
+    activity_close(&drain->launcher);
+    array_free(&drain->throttle.running);
 }
 
-/* How many closed segments are unread. */
-static uint32_t backlog_of(const struct ring *ring)
+struct thread_events *drain_add_thread(struct drain *drain, struct thread *thread)
 {
-    return (segment_of(ring->written) - segment_of(ring->read)) & (ring->segments - 1);
+    struct thread_events *events = NEW(struct thread_events);
+    *events = (struct thread_events){.drain = drain, .thread = thread};
+    return events;
 }
 
-/* Replays the present segment up to `end`. False if an event has to wait for its turn. */
-static bool replay_to(struct drain *drain, struct ring *ring, uint32_t end, uint64_t limit)
+void drain_connect(struct thread_events *events, struct arena *arena, struct replay_space *space,
+                   target_addr stack)
 {
-    ring->waits_for = NO_SEQUENCE;
-    if (segment_of(end) != segment_of(ring->read) || end < ring->read || end % sizeof(uint64_t)) {
-        drain->replay->lost_events++;
-        return true;
+    struct replay *replay = events->drain->replay;
+    events->ring = arena_take_ring(arena, events, replay->timed, events->drain->shares_core);
+    if (!events->ring) {
+        replay->lost_events++;
+        recording_mark_incomplete(
+            replay->writer,
+            "The calls of some threads were not recorded: more threads were alive at "
+            "once than there is memory for rings.");
+    } else if (!events->shadow) {
+        events->shadow = shadow_create(replay, space, events->thread->record, stack);
+        thread_clock_start(events);
     }
-    const uint64_t *words = (const uint64_t *)ring->header + RING_DATA / sizeof *words;
-    const uint64_t *at = shadow_replay(ring->thread->shadow, words + ring->read / sizeof *words,
-                                       words + end / sizeof *words, limit, &ring->waits_for);
-    ring->read = (uint32_t)((size_t)(at - words) * sizeof *words);
-    return ring->waits_for == NO_SEQUENCE;
 }
 
-static bool replay_closed(struct drain *drain, struct ring *ring, uint32_t most, uint64_t limit)
+void drain_inherit(struct thread_events *child, const struct thread_events *parent,
+                   struct replay_space *space)
 {
-    for (; most && backlog_of(ring); most--) {
-        uint32_t segment = segment_of(ring->read);
-        if (!replay_to(drain, ring, __atomic_load_n(&ring->header->ends[segment], __ATOMIC_RELAXED),
-                       limit))
+    child->shadow = shadow_create(child->drain->replay, space, child->thread->record, 0);
+    shadow_inherit(child->shadow, parent->shadow, parent->stopped_at);
+    thread_clock_start(child);
+}
+
+/* Replays the rest of the present segment. False if it stopped at a sequence number of `limit` or
+ * more. */
+static bool replay_segment(struct thread_events *events, uint64_t limit)
+{
+    const uint64_t *at, *end;
+    events->waits_for = NO_SEQUENCE;
+    if (ring_unread(events->ring, &at, &end))
+        ring_mark_read(events->ring,
+                       shadow_replay(events->shadow, at, end, limit, &events->waits_for));
+    else
+        shadow_count_lost_event(events->shadow);
+    return events->waits_for == NO_SEQUENCE;
+}
+
+/* The same for up to `most` closed segments. */
+static bool replay_closed(struct thread_events *events, uint32_t most, uint64_t limit)
+{
+    for (; most && ring_backlog(events->ring); most--) {
+        if (!replay_segment(events, limit))
             return false;
-        /* While the reader is far behind, its time is the scarcer. */
-        if (drain->releases_lines && backlog_of(ring) < ring->segments / 2)
-            cache_release((uint8_t *)ring->header + RING_DATA + (segment << RING_SEGMENT_SHIFT) +
-                              RING_SLACK,
-                          RING_SEGMENT_SIZE);
-        segment = (segment + 1) & (ring->segments - 1);
-        if (drain->replay->timed)
-            shadow_skip_to(ring->thread->shadow, ring->header->opened[segment]);
-        ring->read = (segment << RING_SEGMENT_SHIFT) + RING_SLACK;
-        __atomic_store_n(&ring->header->reading, segment, __ATOMIC_RELEASE);
+        uint64_t opened = ring_next_segment(events->ring, events->drain->releases_lines);
+        shadow_skip_to(events->shadow, opened);
     }
     return true;
 }
 
-static bool replay_all(struct drain *drain, struct ring *ring, uint64_t limit)
+static bool replay_all(struct thread_events *events, uint64_t limit)
 {
-    return replay_closed(drain, ring, ALL_SEGMENTS, limit) &&
-           replay_to(drain, ring, ring->written, limit);
+    return replay_closed(events, ALL_SEGMENTS, limit) && replay_segment(events, limit);
 }
 
 /* If one event had to happen before another, it was committed before the other took its number. So
  * every event that those numbered below `horizon` depend on is in a ring that is looked at after
  * `horizon` was read. Numbers that were taken and never committed do no harm. */
-static void replay_in_order(struct drain *drain, struct arena *arena)
+static void replay_in_order(struct arena *arena)
 {
     uint64_t horizon = arena_sequence(arena);
-    AUTO_ARRAY ARRAY(struct ring *) waiting = {0};
+    AUTO_ARRAY ARRAY(struct thread_events *) waiting = {0};
     array_each(ring, &arena->rings) {
-        if (!(*ring)->thread)
+        struct thread_events *events = (*ring)->user;
+        if (!events)
             continue;
-        look(*ring);
-        if (!replay_all(drain, *ring, 0))
-            array_push(&waiting, *ring);
+        ring_look(*ring);
+        if (!replay_all(events, 0))
+            array_push(&waiting, events);
     }
 
     /* No thread has taken a number this high: the target wrote over its ring. */
     uint64_t impossible = arena_sequence(arena);
     while (waiting.count) {
-        struct ring **first = waiting.items;
+        /* The ring with the lowest number is replayed up to the second lowest. */
+        struct thread_events **first = waiting.items;
         uint64_t limit = horizon;
-        array_each(ring, &waiting) {
-            if (ring == first)
+        array_each(other, &waiting) {
+            if (other == first)
                 continue;
-            limit = MIN(limit, MAX((*ring)->waits_for, (*first)->waits_for));
-            if ((*ring)->waits_for < (*first)->waits_for)
-                first = ring;
+            limit = MIN(limit, MAX((*other)->waits_for, (*first)->waits_for));
+            if ((*other)->waits_for < (*first)->waits_for)
+                first = other;
         }
         uint64_t number = (*first)->waits_for;
         bool too_new = number >= horizon && number < impossible;
         if (too_new ||
-            replay_all(drain, *first, number >= impossible ? NO_SEQUENCE : MAX(limit, number + 1)))
+            replay_all(*first, number >= impossible ? NO_SEQUENCE : MAX(limit, number + 1)))
             *first = waiting.items[--waiting.count];
     }
 }
 
-static void enqueue(struct drain *drain, struct ring *ring)
+static void enqueue(struct thread_events *events)
 {
-    if (ring->prev)
+    if (events->prev)
         return;
-    ring->turn_left = ring->segments;
-    DL_APPEND(drain->queue, ring);
+    events->segments_left = events->ring->segments;
+    DL_APPEND(events->drain->queue, events);
 }
 
-static void dequeue(struct drain *drain, struct ring *ring)
+static void dequeue(struct thread_events *events)
 {
-    if (ring->prev)
-        DL_DELETE(drain->queue, ring);
-    ring->prev = NULL;
+    if (events->prev)
+        DL_DELETE(events->drain->queue, events);
+    events->prev = NULL;
 }
 
-static bool is_full(const struct ring *ring)
+/* Whether its ring is full, and cannot be read while the thread runs. */
+static bool would_spin(const struct thread_events *events)
 {
-    return __atomic_load_n(&ring->header->full, __ATOMIC_RELAXED);
+    const struct drain *drain = events->drain;
+    return events->prev && (events != drain->queue || drain->shares_core) &&
+           ring_is_full(events->ring);
 }
 
-static bool would_spin(const struct drain *drain, const struct ring *ring)
+bool drain_hold(struct thread_events *events)
 {
-    return ring->prev && (ring != drain->queue || drain->shares_core) && is_full(ring);
-}
-
-bool drain_hold(struct drain *drain, struct thread *thread)
-{
-    struct ring *ring = thread->ring;
-    if (!ring || !(would_spin(drain, ring) || ring->makes_way))
+    if (!events->ring || !(would_spin(events) || events->must_yield))
         return false;
-    enqueue(drain, ring);
-    thread_transition(thread, THREAD_EVENT_HOLD);
+    enqueue(events);
+    thread_transition(events->thread, THREAD_EVENT_HOLD);
     return true;
 }
 
-static void answer_bells(struct drain *drain, struct arena *arena, uint64_t now_ns)
+/* A thread with a request goes first, since it does nothing until it has an answer. */
+static void enqueue_ready(struct drain *drain, struct arena *arena, uint64_t now_ns)
 {
     size_t index = 0;
-    for (struct ring *ring; (ring = arena_next_ringing(arena, &index));) {
-        enqueue(drain, ring);
-        ring->heard_ns = now_ns;
-        if (ring_request(ring)) {
-            DL_DELETE(drain->queue, ring);
-            DL_PREPEND(drain->queue, ring);
-        } else if (would_spin(drain, ring) && ring->thread->state == THREAD_RUNNING) {
-            ring->makes_way = true;
-            thread_interrupt(ring->thread);
+    for (struct ring *ring; (ring = arena_next_ready(arena, &index));) {
+        struct thread_events *events = ring->user;
+        enqueue(events);
+        throttle_note_ready(events, now_ns);
+        if (ring_has_request(ring)) {
+            DL_DELETE(drain->queue, events);
+            DL_PREPEND(drain->queue, events);
+        } else if (would_spin(events) && events->thread->state == THREAD_RUNNING) {
+            throttle_interrupt(events);
         }
     }
 }
 
-struct thread *drain_step(struct drain *drain, uint64_t now_ns)
+struct thread_events *drain_step(struct drain *drain, uint64_t now_ns)
 {
     struct arena *arena;
     DL_FOREACH(drain->arenas, arena)
-        answer_bells(drain, arena, now_ns);
-    struct ring *ring = drain->queue;
-    if (!ring)
+        enqueue_ready(drain, arena, now_ns);
+    struct thread_events *events = drain->queue;
+    if (!events)
         return NULL;
-    look(ring);
-    drain->fullest = MAX(drain->fullest, 1 + 100 * backlog_of(ring) / ring->segments);
-    if (!replay_closed(drain, ring, SEGMENTS_PER_STEP, 0))
-        replay_in_order(drain, ring->arena);
-    if (!backlog_of(ring))
-        look(ring);
-    ring->turn_left -= MIN(ring->turn_left, SEGMENTS_PER_STEP);
-    if (backlog_of(ring) && ring->turn_left)
+    struct ring *ring = events->ring;
+    ring_look(ring);
+    drain->fullest = MAX(drain->fullest, 1 + 100 * ring_backlog(ring) / ring->segments);
+    if (!replay_closed(events, SEGMENTS_PER_STEP, 0))
+        replay_in_order(ring->arena);
+    if (!ring_backlog(ring))
+        ring_look(ring);
+    events->segments_left -= MIN(events->segments_left, SEGMENTS_PER_STEP);
+    if (ring_backlog(ring) && events->segments_left)
         return NULL;
-    dequeue(drain, ring);
-    if (backlog_of(ring))
-        enqueue(drain, ring);
-    return ring->thread;
+    dequeue(events);
+    if (ring_backlog(ring))
+        enqueue(events);
+    return events;
 }
 
-void drain_thread(struct drain *drain, struct thread *thread)
+void drain_thread(struct thread_events *events)
 {
-    if (!thread->ring)
+    if (!events->ring)
         return;
-    look(thread->ring);
-    if (!replay_all(drain, thread->ring, 0))
-        replay_in_order(drain, thread->ring->arena);
+    ring_look(events->ring);
+    if (!replay_all(events, 0))
+        replay_in_order(events->ring->arena);
 }
 
-void drain_retire(struct drain *drain, struct thread *thread)
+void drain_and_reset(struct thread_events *events)
 {
-    if (!thread->ring)
+    if (!events->ring)
         return;
-    drain_thread(drain, thread);
-    dequeue(drain, thread->ring);
-    throttle_forget(&drain->throttle, thread->ring);
-    arena_return_ring(thread->ring);
-    thread->ring = NULL;
+    drain_thread(events);
+    /* It will not reach the place where the runtime marks the end of a wait for room. */
+    if (ring_is_full(events->ring))
+        shadow_skip_to(events->shadow, events->stopped_at);
+    ring_reset(events->ring);
+}
+
+void drain_disconnect(struct thread_events *events)
+{
+    if (events->ring) {
+        drain_thread(events);
+        dequeue(events);
+        throttle_forget(&events->drain->throttle, events);
+        arena_return_ring(TAKE(events->ring));
+    }
+    if (events->shadow)
+        shadow_finish(TAKE(events->shadow), thread_clock_last_tick(events));
 }

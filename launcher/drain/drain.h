@@ -1,37 +1,56 @@
-/* Reads the rings: in turns, and in the order of sequence numbers where events have them. */
+/* Drains the rings into the shadow stacks. Rings are read a few segments at a time, from a queue.
+ * Events that have sequence numbers are replayed in that order, across all rings of their arena. */
 #pragma once
 
 #include "launcher/drain/throttle.h"
-#include "launcher/replay/replay.h"
 #include "launcher/rings/arena.h"
-#include "launcher/target/thread.h"
 
 struct drain {
     struct replay *replay;
     struct arena *arenas;
-    struct ring *queue; /* Those with closed segments to read. */
+    struct thread_events *queue; /* Those with closed segments to read. */
     struct throttle throttle;
     unsigned fullest;    /* The most of any ring that drain_step has found unread, in percent. */
-    bool shares_core;    /* With all of the program. */
+    bool shares_core;    /* The launcher and the whole program have one core. */
     bool releases_lines; /* See cache_release. */
+    struct activity launcher; /* Of the launcher's own thread. */
 };
 
-/* Answers the bells and reads a few segments. Interrupts the threads that would spin while other
- * rings are read. Returns the thread whose turn has ended, which may be held or have a request, or
- * NULL. */
-struct thread *drain_step(struct drain *drain, uint64_t now_ns);
+/* `core_count` is how many cores the launcher may use. */
+struct drain drain_create(struct replay *replay, unsigned core_count);
+void drain_free(struct drain *drain);
+
+/* It has no ring and no shadow stack yet. Once it has none again, free() releases it. */
+struct thread_events *drain_add_thread(struct drain *drain, struct thread *thread);
+
+/* Gives the thread a ring, and a shadow stack unless it has inherited one. `stack` is any address
+ * on its stack. If there is no room for a ring, that is noted in the recording. */
+void drain_connect(struct thread_events *events, struct arena *arena, struct replay_space *space,
+                   target_addr stack);
+
+/* Gives a fork child a shadow stack that has its parent's calls in progress. */
+void drain_inherit(struct thread_events *child, const struct thread_events *parent,
+                   struct replay_space *space);
+
+/* For a thread that will log no more: replays what is left, ends its calls, and takes its ring and
+ * its shadow stack away. */
+void drain_disconnect(struct thread_events *events);
+
+/* Looks at the ready flags and reads a few segments. Interrupts the threads that would spin while
+ * other rings are read. If it is done with a ring for now, it returns that ring's thread, which may
+ * be held or have a request. Otherwise NULL. */
+struct thread_events *drain_step(struct drain *drain, uint64_t now_ns);
 
 static inline bool drain_has_work(const struct drain *drain)
 {
     return drain->queue != NULL;
 }
 
-/* Holds a thread that is at rest, if it would only spin or must make way. drain_step returns it
- * later. */
-bool drain_hold(struct drain *drain, struct thread *thread);
+/* Holds a stopped thread, if it would only spin or must yield. drain_step returns it later. */
+bool drain_hold(struct thread_events *events);
 
 /* Replays every event that the thread has committed so far. */
-void drain_thread(struct drain *drain, struct thread *thread);
+void drain_thread(struct thread_events *events);
 
-/* Replays what is left in the ring of a thread that will log no more, and takes the ring away. */
-void drain_retire(struct drain *drain, struct thread *thread);
+/* For a stopped thread that was taken out of a stub: drains its ring, and makes it empty. */
+void drain_and_reset(struct thread_events *events);

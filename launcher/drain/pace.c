@@ -11,7 +11,7 @@
 #define BUSY_NAP_NS (200 * NS_PER_US)
 #define ONE_CORE_BUSY_NAP_NS NS_PER_MS
 
-/* After a quiet spell, a thread waits for at most this part of it. */
+/* A nap is at most the time since the last event or request, divided by this. */
 #define QUIET_TO_NAP 8
 
 /* A short-lived program makes a dozen stops and requests, and waking from a nap costs each of them

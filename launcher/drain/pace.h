@@ -7,14 +7,14 @@
 struct pace {
     unsigned core_count;
     uint64_t nap_ns;     /* What the rings allow. */
-    uint64_t events_ns;  /* When a ring last had news. */
+    uint64_t events_ns;  /* When a ring last had events to read. */
     uint64_t request_ns; /* When requests last became likely. */
     uint64_t exec_ns;
 };
 
 struct pace pace_start(unsigned core_count);
 
-/* A thread was born, or made a request. */
+/* A thread has started or made a request, so that more requests are likely soon. */
 void pace_expect_requests(struct pace *pace, bool is_exec);
 
 /* `fullest` is the largest share of a ring that was found unread since the last nap, in percent. */

@@ -1,13 +1,11 @@
 #include "launcher/drain/throttle.h"
 
-#include "launcher/features/sampling/sampler.h"
+#define QUANTUM_NS (2 * NS_PER_MS)
 
-#define TURN_NS (2 * NS_PER_MS)
-
-static void admit(struct throttle *throttle, struct ring *ring, uint64_t now_ns)
+static void admit(struct throttle *throttle, struct thread_events *events, uint64_t now_ns)
 {
-    ring->turn_began_ns = ring->heard_ns = now_ns;
-    array_push(&throttle->running, ring);
+    events->admitted_ns = events->ready_ns = now_ns;
+    array_push(&throttle->running, events);
 }
 
 static void dismiss(struct throttle *throttle, size_t index)
@@ -15,59 +13,76 @@ static void dismiss(struct throttle *throttle, size_t index)
     throttle->running.items[index] = throttle->running.items[--throttle->running.count];
 }
 
-static void stop_waiting(struct throttle *throttle, struct ring *ring)
+static void stop_waiting(struct throttle *throttle, struct thread_events *events)
 {
-    if (ring->prev_waiting)
-        DL_DELETE2(throttle->waiting, ring, prev_waiting, next_waiting);
-    ring->prev_waiting = NULL;
+    if (events->prev_waiting)
+        DL_DELETE2(throttle->waiting, events, prev_waiting, next_waiting);
+    events->prev_waiting = NULL;
 }
 
-void throttle_wait(struct throttle *throttle, struct ring *ring)
+void throttle_add_thread(const struct throttle *throttle, struct thread_events *events)
 {
-    ring->makes_way = false;
-    if (!ring->prev_waiting)
-        DL_APPEND2(throttle->waiting, ring, prev_waiting, next_waiting);
+    events->must_yield = throttle->waiting != NULL;
+}
+
+void throttle_note_ready(struct thread_events *events, uint64_t now_ns)
+{
+    events->ready_ns = now_ns;
+}
+
+void throttle_interrupt(struct thread_events *events)
+{
+    events->must_yield = true;
+    thread_interrupt(events->thread);
+}
+
+void throttle_wait(struct throttle *throttle, struct thread_events *events)
+{
+    events->must_yield = false;
+    if (!events->prev_waiting)
+        DL_APPEND2(throttle->waiting, events, prev_waiting, next_waiting);
 }
 
 /* A thread is also quiet while it waits for a core, which it gets within a time slice or two. */
-static bool has_gone_quiet(const struct ring *ring, bool launcher_idle, uint64_t now_ns)
+static bool has_gone_quiet(const struct thread_events *events, bool launcher_idle, uint64_t now_ns)
 {
-    uint64_t quiet_ns = now_ns - ring->heard_ns;
-    return quiet_ns >= 2 * TURN_NS || (launcher_idle && quiet_ns >= THROTTLE_QUIET_NS &&
-                                       !sampler_finds_runnable(ring->thread));
+    uint64_t quiet_ns = now_ns - events->ready_ns;
+    return quiet_ns >= 2 * QUANTUM_NS || (launcher_idle && quiet_ns >= THROTTLE_QUIET_NS &&
+                                          !activity_is_runnable(&events->thread->activity));
 }
 
-struct thread *throttle_next(struct throttle *throttle, bool launcher_idle, uint64_t now_ns)
+struct thread_events *throttle_next(struct throttle *throttle, bool launcher_idle, uint64_t now_ns)
 {
     for (size_t i = throttle->running.count; i--;) {
-        struct ring *ring = throttle->running.items[i];
-        bool runs =
-            ring->thread->state == THREAD_RUNNING && !has_gone_quiet(ring, launcher_idle, now_ns);
-        bool was_heard = ring->heard_ns > ring->turn_began_ns;
-        if (runs && (!throttle->waiting || !was_heard || now_ns < ring->turn_began_ns + TURN_NS))
+        struct thread_events *events = throttle->running.items[i];
+        bool runs = events->thread->state == THREAD_RUNNING &&
+                    !has_gone_quiet(events, launcher_idle, now_ns);
+        bool has_logged = events->ready_ns > events->admitted_ns;
+        if (runs &&
+            (!throttle->waiting || !has_logged || now_ns < events->admitted_ns + QUANTUM_NS))
             continue;
         dismiss(throttle, i);
-        ring->makes_way = runs;
+        events->must_yield = false;
         if (runs)
-            thread_interrupt(ring->thread);
+            throttle_interrupt(events);
     }
     size_t places = throttle->places ? throttle->places : launcher_idle;
     while (throttle->waiting && throttle->running.count < places) {
-        struct ring *ring = throttle->waiting;
-        stop_waiting(throttle, ring);
-        if (ring->thread->state == THREAD_HELD) {
-            admit(throttle, ring, now_ns);
-            return ring->thread;
+        struct thread_events *events = throttle->waiting;
+        stop_waiting(throttle, events);
+        if (events->thread->state == THREAD_HELD) {
+            admit(throttle, events, now_ns);
+            return events;
         }
     }
     return NULL;
 }
 
-void throttle_forget(struct throttle *throttle, struct ring *ring)
+void throttle_forget(struct throttle *throttle, struct thread_events *events)
 {
-    stop_waiting(throttle, ring);
-    ring->makes_way = false;
+    stop_waiting(throttle, events);
+    events->must_yield = false;
     for (size_t i = throttle->running.count; i--;)
-        if (throttle->running.items[i] == ring)
+        if (throttle->running.items[i] == events)
             dismiss(throttle, i);
 }

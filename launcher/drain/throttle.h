@@ -1,11 +1,12 @@
 /* Keeps a core free for the launcher while more threads make calls than there are cores. Left to
  * itself the kernel would give the launcher one thread's share, and the threads would spend theirs
- * spinning on full rings. So once a thread has had to be held, the busy ones take turns, until none
- * is waiting. Threads that block or make few calls are left alone. */
+ * spinning on full rings. So once a thread has had to be held in a ptrace stop, only a few busy
+ * ones are admitted at a time, each for a quantum, until none is waiting. Threads that block or
+ * make few calls are left alone. */
 #pragma once
 
 #include "base/clock.h"
-#include "launcher/rings/arena.h"
+#include "launcher/drain/thread_events.h"
 
 /* A thread that fills no segment for this long has blocked, or makes too few calls to matter.
  * Others may be waiting for a lock that a held thread has, so its place must not stay empty for
@@ -13,17 +14,26 @@
 #define THROTTLE_QUIET_NS (150 * NS_PER_US)
 
 struct throttle {
-    size_t places; /* How many busy threads may run at once. With 0, one alternates with the
-                      launcher. */
-    ARRAY(struct ring *) running;
-    struct ring *waiting; /* Held, with their rings read. */
+    /* How many busy threads may run at once. With 0, one alternates with the launcher. */
+    size_t places;
+    ARRAY(struct thread_events *) running;
+    struct thread_events *waiting; /* Held, with their rings read. */
 };
 
+/* A new thread that has a ring waits behind those that are waiting already. */
+void throttle_add_thread(const struct throttle *throttle, struct thread_events *events);
+
+/* Its ready flag was found set, so it is making calls. */
+void throttle_note_ready(struct thread_events *events, uint64_t now_ns);
+
+/* Stops a running thread, to have it held. */
+void throttle_interrupt(struct thread_events *events);
+
 /* The ring of a held thread has been read. */
-void throttle_wait(struct throttle *throttle, struct ring *ring);
+void throttle_wait(struct throttle *throttle, struct thread_events *events);
 
-/* Interrupts the threads whose turn is over. Returns a held thread whose turn has come, or NULL. */
-struct thread *throttle_next(struct throttle *throttle, bool launcher_idle, uint64_t now_ns);
+/* Interrupts the threads whose quantum is over. Returns a held thread to let go on, or NULL. */
+struct thread_events *throttle_next(struct throttle *throttle, bool launcher_idle, uint64_t now_ns);
 
-/* The ring is being taken away. */
-void throttle_forget(struct throttle *throttle, struct ring *ring);
+/* Its ring is being taken away. */
+void throttle_forget(struct throttle *throttle, struct thread_events *events);

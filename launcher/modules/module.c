@@ -123,7 +123,8 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
                                                            .first_id = module->first_id,
                                                            .watches = module->watches.items,
                                                            .watch_count = module->watches.count});
-    watches_note_missing(modules, module);
+    if (modules->watch_source.planned)
+        modules->watch_source.planned(modules->watch_source.context, module);
     if (module->plan.verdicts)
         record_shortfalls(modules, module);
 }

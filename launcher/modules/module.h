@@ -54,6 +54,8 @@ struct modules {
     ARRAY(struct module_range) with_ids; /* By first_id. */
     uint32_t next_id;
     struct scope *scope;
+    struct watch_source watch_source;
+    uint32_t reserved_watch_ids; /* How many. */
     struct recording_writer *writer;
 };
 

@@ -17,14 +17,15 @@ typedef ARRAY(struct glob) glob_list;
 struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */
     enum breakpoint_use breakpoints;
-    bool sample_only, timed, heap;
+    bool sample_only, timed;
+    bool needs_watches;     /* Watches are planted even if no function is probed. */
     bool outlives_launcher; /* The process is attached to, and goes on if the launcher dies. */
 };
 
 /* Whether anything is planted. */
 static inline bool scope_plants(const struct scope *scope)
 {
-    return !scope->sample_only || scope->heap;
+    return !scope->sample_only || scope->needs_watches;
 }
 
 /* Both mark the globs that match. A function matches by any of its names. A library matches by its

@@ -3,7 +3,6 @@
 #include <sys/syscall.h>
 
 #include "launcher/modules/module.h"
-#include "symbols/log_note.h"
 
 static const char *const LIBC_CALLS[] = {[WATCH_SETRLIMIT] = "setrlimit",
                                          [WATCH_PRLIMIT] = "prlimit",
@@ -57,13 +56,16 @@ void watches_find(const struct modules *modules, struct module *module)
     if (loader)
         array_push(watches,
                    (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});
-    link_addr notify = log_note_of(module->image).notify;
-    if (notify)
-        array_push(watches, (struct watch){
-                                .address = notify, .kind = EVENT_REQUEST, .id = WATCH_LOG_SWITCH});
     watch_libc_calls(module);
-    if (modules->scope->heap)
-        allocators_watch(module->image, !module->is_own, WATCH_ALLOCATOR, watches);
+    if (modules->watch_source.add)
+        modules->watch_source.add(modules->watch_source.context, module, watches);
+}
+
+uint32_t watches_reserve_ids(struct modules *modules, uint32_t count)
+{
+    uint32_t first = WATCH_FIRST_RESERVED + modules->reserved_watch_ids;
+    modules->reserved_watch_ids += count;
+    return first;
 }
 
 struct syscall_watch watches_on_syscalls(void)
@@ -91,51 +93,10 @@ struct remote_call watches_read_call(const struct registers *registers, enum wat
     return call;
 }
 
-void watches_note_missing(struct modules *modules, struct module *module)
-{
-    array_each(watch, &module->watches) {
-        if (watch->id < WATCH_ALLOCATOR || watch->planted)
-            continue;
-        size_t count;
-        const struct image_function *functions = image_functions(module->image, &count);
-        uint32_t function = image_function_at(module->image, watch->address);
-        const char *name = function == NO_INDEX ? NULL : functions[function].symbol;
-        AUTO_FREE char *note = memory_format(
-            "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
-            name ?: "an allocator", module->path);
-        /* Without malloc itself, what the other allocators add up to is not the heap. */
-        bool is_vital = watch->address == ALLOCATOR_NOT_FOUND ||
-                        watch->address == image_symbol(module->image, "malloc");
-        (is_vital ? recording_mark_heap_unknown : recording_add_note)(modules->writer, note);
-    }
-}
-
 bool watches_are_only_libc_calls(const struct module *module)
 {
     array_each(watch, &module->watches)
         if (watch->id < WATCH_SETRLIMIT || watch->id >= COUNT_OF(LIBC_CALLS))
             return false;
     return true;
-}
-
-bool watches_have_heap(const struct module *module)
-{
-    array_each(watch, &module->watches)
-        if (watch->id == WATCH_ALLOCATOR + ALLOCATOR_MALLOC && watch->planted)
-            return true;
-    return false;
-}
-
-bool watches_in_allocator(const struct module *module, link_addr address)
-{
-    uint32_t function = image_function_at(module->image, address);
-    if (function == NO_INDEX)
-        return false;
-    size_t count;
-    const struct image_function *functions = image_functions(module->image, &count);
-    array_each(watch, &module->watches)
-        if (watch->id >= WATCH_ALLOCATOR && watch->planted &&
-            watch->address == functions[functions[function].parent].address)
-            return true;
-    return false;
 }

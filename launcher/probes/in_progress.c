@@ -3,6 +3,7 @@
 #include "arch/signal_frame.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/probes/signal_delivery.h"
+#include "launcher/replay/clock.h"
 
 static const unwind_frames *unwind_thread(struct thread *thread, struct backtrace *backtrace)
 {
@@ -36,12 +37,13 @@ static void adopt_call(struct thread *thread, const struct unwind_frame *frame, 
 {
     const struct space *space = thread->process->space;
     target_addr address = unwind_frame_address(frame);
-    uint32_t id =
-        space_plan_at(space, address) ? shadow_probed_id_at(thread->shadow, address) : NO_INDEX;
+    uint32_t id = space_plan_at(space, address)
+                      ? shadow_probed_id_at(thread->events->shadow, address)
+                      : NO_INDEX;
     if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))
         return;
     if (!frame->interrupted || !will_log_entry(space, frame))
-        shadow_adopt_call(thread->shadow, id, frame->cfa - sizeof(target_addr), site);
+        shadow_adopt_call(thread->events->shadow, id, frame->cfa - sizeof(target_addr), site);
 }
 
 static void adopt_handler(struct thread *thread, target_addr frame)
@@ -62,12 +64,12 @@ void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
 {
     const unwind_frames *frames = unwind_thread(thread, backtrace);
     thread->handlers.count = 0;
-    if (thread->shadow)
-        shadow_advance_to(thread->shadow, thread->stopped_at);
+    if (thread->events->shadow)
+        shadow_advance_to(thread->events->shadow, thread->events->stopped_at);
     for (size_t i = frames->count; i--;) {
         if (frames->items[i].signal_frame)
             adopt_handler(thread, signal_frame_of(thread, frames, i));
-        else if (thread->shadow && i + 1 < frames->count)
+        else if (thread->events->shadow && i + 1 < frames->count)
             adopt_call(thread, &frames->items[i], frames->items[i + 1].pc);
     }
     move_into_stub(thread->process->space, thread_change_registers(thread));

@@ -2,8 +2,6 @@
 
 #include <link.h>
 
-#include "launcher/features/heap/heap.h"
-#include "launcher/features/text_logs/log_switch.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
@@ -175,23 +173,6 @@ void plant_write_stubs(struct tracer *tracer, struct space *space)
     write_new_stubs(tracer, space, false);
 }
 
-/* While there is a loader, an allocator may yet be loaded. */
-static void look_for_allocator(struct tracer *tracer, const struct space *space)
-{
-    bool found = false, may_come = false;
-    array_each(planting, &space->plantings) {
-        found |= planting->placed.plan && watches_have_heap(planting->module);
-        may_come |= planting->module->is_loader;
-    }
-    tracer->allocator_found |= found;
-    if (found || may_come)
-        return;
-    AUTO_FREE char *note = memory_format(
-        "%s has no allocator that is known by name, so its allocations are not recorded.",
-        space->code->executable->path);
-    recording_add_note(tracer->modules.writer, note);
-}
-
 static void patch_sites(struct tracer *tracer, const struct process *process)
 {
     struct space *space = process->space;
@@ -207,8 +188,7 @@ static void patch_sites(struct tracer *tracer, const struct process *process)
         give_up(tracer, planting, error);
     }
     tracer_record_plantings(tracer, process);
-    if (space->heap)
-        look_for_allocator(tracer, space);
+    FEATURES_CALL(&tracer->features, probes_written, process);
 }
 
 void plant_at_exec(struct tracer *tracer, struct thread *thread)
@@ -273,7 +253,7 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
 
     /* Events are read against the modules that were there when they were logged. */
     tracer_each_in(other, tracer, space)
-        drain_thread(&tracer->drain, other);
+        drain_thread(other->events);
     if (loader_is_midway(space))
         return true;
     if (!maps_are_fresh) {
@@ -282,8 +262,8 @@ bool plant_at_loader(struct tracer *tracer, struct thread *thread)
     }
     if (space_forget_unmapped(space))
         tracer_each_in(other, tracer, space)
-            if (other->shadow)
-                shadow_forget_addresses(other->shadow);
+            if (other->events->shadow)
+                shadow_forget_addresses(other->events->shadow);
 
     /* Planning can take seconds, in which a running thread would spin on a core that it needs. */
     thread->waits_in_loader = thread->state != THREAD_STOPPED && has_unplanned_module(space);
@@ -311,11 +291,9 @@ void plant_activate(struct tracer *tracer, struct thread *any)
         return;
     plant_write_stubs(tracer, space);
 
-    if (space->heap)
-        heap_forget_blocks(space->heap);
     copies_note_memory(space);
     space->probed = space->code->follows_loader = true;
-    log_switch_catch_up(tracer, any->process);
+    FEATURES_CALL(&tracer->features, probes_coming, any->process);
     CLEANUP(backtrace_free) struct backtrace backtrace = {0};
     tracer_each_in(thread, tracer, space) {
         tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));

@@ -5,29 +5,21 @@
 #include "arch/signal_frame.h"
 #include "launcher/restart/restart.h"
 
-bool delivery_leave_stub(struct tracer *tracer, struct thread *thread, bool answered,
-                         struct stub_departure *departure)
+bool delivery_leave_stub(struct thread *thread, bool answered, struct stub_departure *departure)
 {
     struct space *space = thread->process->space;
     const struct placed_plan *placed = space_stub_at(space, registers_pc(thread_registers(thread)));
     if (!placed || !stub_leave(placed, thread_change_registers(thread), space_read, space, answered,
                                departure))
         return false;
-    drain_thread(&tracer->drain, thread);
-    if (!thread->ring)
-        return true;
-
-    /* It will not reach the place where the runtime marks the end of a wait for room. */
-    if (thread->ring->header->full)
-        shadow_skip_to(thread->shadow, thread->stopped_at);
-    ring_reset(thread->ring);
+    drain_and_reset(thread->events);
     return true;
 }
 
-bool delivery_settle_in_stub(struct tracer *tracer, struct thread *thread, bool answered)
+bool delivery_settle_in_stub(struct thread *thread, bool answered)
 {
     struct stub_departure departure;
-    bool left = delivery_leave_stub(tracer, thread, answered, &departure);
+    bool left = delivery_leave_stub(thread, answered, &departure);
     if (left)
         registers_set_pc(thread_change_registers(thread), departure.resume);
     return left;
@@ -45,7 +37,7 @@ void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *inf
     restart_before_signal(thread);
     target_addr stopped_at = registers_pc(thread_registers(thread));
     struct stub_departure departure = {.counted_twice = NO_INDEX};
-    delivery_leave_stub(tracer, thread, false, &departure);
+    delivery_leave_stub(thread, false, &departure);
 
     /* Go turns a fault into a panic, and does not come back to count the call again. */
     if (is_fault(info) && departure.counted_twice != NO_INDEX) {
@@ -81,22 +73,20 @@ static target_addr read_word(struct space *space, target_addr address)
 }
 
 /* `returns_to` is 0 for a handler that will not return. */
-static void pop_handler(struct tracer *tracer, struct thread *thread, struct delivery *handler,
-                        target_addr returns_to)
+static void pop_handler(struct thread *thread, struct delivery *handler, target_addr returns_to)
 {
     if (handler->pc == handler->resume && returns_to != handler->pc)
         contexts_note_escape(thread->process->space);
-    drain_thread(&tracer->drain, thread);
-    if (thread->shadow)
-        shadow_leave_handler(thread->shadow, handler->frame);
+    drain_thread(thread->events);
+    if (thread->events->shadow)
+        shadow_leave_handler(thread->events->shadow, handler->frame);
     struct delivery *end = thread->handlers.items + --thread->handlers.count;
     memmove(handler, handler + 1, (size_t)(end - handler) * sizeof *handler);
 }
 
 /* A handler that is not on the stack was left by a longjmp, or has switched stacks and may yet
  * return. One that must be sent back into a stub is followed for as long as its frame lasts. */
-static void drop_abandoned(struct tracer *tracer, struct thread *thread, target_addr sp,
-                           target_addr new_frame)
+static void drop_abandoned(struct thread *thread, target_addr sp, target_addr new_frame)
 {
     bool seen_alternate = false;
     for (size_t i = thread->handlers.count; i--;) {
@@ -107,7 +97,7 @@ static void drop_abandoned(struct tracer *tracer, struct thread *thread, target_
             handler->displaced && handler->frame != new_frame &&
             read_word(thread->process->space, handler->frame + SIGNAL_FRAME_PC) == handler->pc;
         if (!on_stack && !may_return)
-            pop_handler(tracer, thread, handler, 0);
+            pop_handler(thread, handler, 0);
     }
 }
 
@@ -119,14 +109,14 @@ void delivery_follow_handler(struct thread *thread, struct delivery handler)
     if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
         handler.lowest = (target_addr)alternate.ss_sp;
     array_push(&thread->handlers, handler);
-    if (!thread->shadow)
+    if (!thread->events->shadow)
         return;
-    shadow_enter_handler(thread->shadow, handler.frame, handler.lowest);
+    shadow_enter_handler(thread->events->shadow, handler.frame, handler.lowest);
     if (handler.counted_twice != NO_INDEX)
-        shadow_discount(thread->shadow, handler.counted_twice);
+        shadow_discount(thread->events->shadow, handler.counted_twice);
 }
 
-bool delivery_complete(struct tracer *tracer, struct thread *thread)
+bool delivery_complete(struct thread *thread)
 {
     thread->delivering = false;
     struct delivery delivery = thread->delivery;
@@ -137,8 +127,8 @@ bool delivery_complete(struct tracer *tracer, struct thread *thread)
     if (handled)
         contexts_note_frame(thread->process->space, delivery.frame);
     if (handled && thread->process->space->probed) {
-        drop_abandoned(tracer, thread, delivery.sp, delivery.frame);
-        drain_thread(&tracer->drain, thread);
+        drop_abandoned(thread, delivery.sp, delivery.frame);
+        drain_thread(thread->events);
         delivery_follow_handler(thread, delivery);
     }
     return handled;
@@ -154,11 +144,11 @@ static void redirect_return(struct space *space, target_addr frame, target_addr 
         space_write(space, frame + SIGNAL_FRAME_PC, &resume, sizeof resume);
 }
 
-void delivery_at_syscall(struct tracer *tracer, struct thread *thread)
+void delivery_at_syscall(struct thread *thread)
 {
     const struct registers *registers = thread_registers(thread);
     if (registers_syscall(registers) != SYS_rt_sigreturn) {
-        drop_abandoned(tracer, thread, registers_sp(registers), 0);
+        drop_abandoned(thread, registers_sp(registers), 0);
         return;
     }
     target_addr frame = signal_frame_returned_from(registers);
@@ -169,5 +159,5 @@ void delivery_at_syscall(struct tracer *tracer, struct thread *thread)
     target_addr pc = read_word(thread->process->space, frame + SIGNAL_FRAME_PC);
     redirect_return(thread->process->space, frame, pc, handler);
     if (handler)
-        pop_handler(tracer, thread, handler, pc);
+        pop_handler(thread, handler, pc);
 }

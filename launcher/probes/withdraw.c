@@ -12,13 +12,13 @@
 #include "launcher/restart/restart.h"
 
 /* A stub stays valid when its site is restored, but an island does not. */
-static void move_to_clean_point(struct tracer *tracer, struct thread *thread)
+static void move_to_clean_point(struct thread *thread)
 {
-    delivery_settle_in_stub(tracer, thread, false);
+    delivery_settle_in_stub(thread, false);
     thread_write_registers(thread);
-    drain_thread(&tracer->drain, thread);
-    if (thread->shadow)
-        shadow_cut_short(thread->shadow);
+    drain_thread(thread->events);
+    if (thread->events->shadow)
+        shadow_cut_short(thread->events->shadow);
 }
 
 /* The launcher takes a thread off an island before it passes a signal on, so no context is on one.
@@ -34,25 +34,25 @@ static void restore_contexts(struct space *space, tid_t tid)
     array_free(&stubs.plans);
 }
 
-static void restore_thread(struct tracer *tracer, struct thread *thread)
+static void restore_thread(struct thread *thread)
 {
     struct space *space = thread->process->space;
     struct stub_departure departure;
-    delivery_leave_stub(tracer, thread, false, &departure);
+    delivery_leave_stub(thread, false, &departure);
     thread->waits_in_loader = false;
     thread->handlers.count = 0;
     if (registers_ring(thread_registers(thread)) - space->arena->address < space->arena->size)
         registers_set_ring(thread_change_registers(thread), 0);
     thread_write_registers(thread);
-    tracer_disconnect(tracer, thread);
+    drain_disconnect(thread->events);
 }
 
 /* Where the code cannot be restored, the probes stay and must keep working. The thread may be in
  * the middle of one, with a position that only its own ring has room for. */
-static void discard_events(struct tracer *tracer, struct thread *thread)
+static void discard_events(struct thread *thread)
 {
-    struct ring *ring = thread->ring;
-    tracer_disconnect(tracer, thread);
+    struct ring *ring = thread->events->ring;
+    drain_disconnect(thread->events);
     if (ring)
         arena_disown_ring(ring);
 }
@@ -73,7 +73,7 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     if (!space->probed)
         return;
     tracer_each_in(thread, tracer, space)
-        move_to_clean_point(tracer, thread);
+        move_to_clean_point(thread);
 
     /* A library may have been unmapped since the loader last told of it. */
     code_map_refresh(space->code, any->tid);
@@ -94,7 +94,7 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     else
         restore_contexts(space, any->tid);
     tracer_each_in(thread, tracer, space)
-        (stuck ? discard_events : restore_thread)(tracer, thread);
+        (stuck ? discard_events : restore_thread)(thread);
     space->probed = space->code->follows_loader = stuck;
 }
 

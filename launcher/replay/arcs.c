@@ -1,14 +1,6 @@
 /* What the ids and addresses in events stand for. Each answer is kept in the shadow stack's table.
  */
-#include "launcher/features/heap/frame_tree.h"
-#include "launcher/modules/code_map.h"
 #include "launcher/replay/shadow_stack_private.h"
-
-struct arc {
-    struct arc_record record;
-    uint32_t number;
-    UT_hash_handle hh;
-};
 
 uint32_t shadow_function_record(struct shadow_stack *shadow, uint32_t tag)
 {
@@ -18,22 +10,6 @@ uint32_t shadow_function_record(struct shadow_stack *shadow, uint32_t tag)
     uint32_t function;
     struct module *module = modules_find_id(modules, event_id_of(tag), &function);
     return module ? module_function_record(modules, module, function) : NO_INDEX;
-}
-
-static uint32_t intern_arc(struct replay *replay, const struct arc_record *record)
-{
-    struct arc *arc;
-    HASH_FIND(hh, replay->arcs, record, sizeof *record, arc);
-    if (arc)
-        return arc->number;
-    if (replay->arc_callees.count == TOKEN_MAX_ARCS)
-        return NO_INDEX;
-    arc = NEW(struct arc);
-    memcpy(&arc->record, record, sizeof *record);
-    arc->number = recording_add_arc(replay->modules->writer, record);
-    array_push(&replay->arc_callees, record->callee);
-    HASH_ADD(hh, replay->arcs, record, sizeof *record, arc);
-    return arc->number;
 }
 
 static uint32_t find_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t tag,
@@ -51,7 +27,7 @@ static uint32_t find_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t 
     bool in_module = mapping && mapping->module;
     record.site_module = in_module ? module_record(modules, mapping->module) : NO_INDEX;
     record.site = in_module ? site - mapping->bias : site;
-    return intern_arc(shadow->replay, &record);
+    return replay_intern_arc(shadow->replay, &record);
 }
 
 struct slot *shadow_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t tag,
@@ -68,12 +44,13 @@ struct slot *shadow_arc_at(struct shadow_stack *shadow, uint64_t key, uint64_t a
         return slot;
     uint32_t arc = find_arc(shadow, (uint32_t)(key >> 32), tag, site);
     if (arc == NO_INDEX) {
-        shadow->replay->lost_events++;
+        shadow->lost_events++;
         return NULL;
     }
     uint32_t token = (arc + TOKEN_FIRST_ARC) << TOKEN_SHIFT;
-    uint32_t timing = shadow->timed ? shadow_timing(shadow, token) : tag;
-    return table_add(&shadow->table, (struct slot){key, address, 0, token, timing});
+    return table_add(&shadow->table,
+                     (struct slot){key, address, .value = token, .callee_tag = tag,
+                                   .timing = shadow->timed ? shadow_timing(shadow, token) : 0});
 }
 
 /* The index that the table has for `number`. If it has none, it gets `next`. */
@@ -149,14 +126,4 @@ enum jump_verdict shadow_judge_jump(struct shadow_stack *shadow, uint32_t tag, t
             table_add(&shadow->table,
                       (struct slot){key, target, .value = judge(shadow, event_id_of(tag), target)});
     return (enum jump_verdict)slot->value;
-}
-
-void replay_free(struct replay *replay)
-{
-    if (replay->launcher.pid)
-        activity_close(&replay->launcher);
-    HASH_RELEASE(replay->arcs, free);
-    array_free(&replay->arc_callees);
-    if (replay->heap_frames)
-        frame_tree_free(replay->heap_frames);
 }

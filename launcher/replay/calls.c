@@ -1,6 +1,4 @@
 /* Calls and jumps that are new, or that come after frames ended without an event. */
-#include "launcher/modules/code_map.h"
-#include "launcher/replay/fibers.h"
 #include "launcher/replay/hooks.h"
 
 /* The frame with this tag among those that tail calls have stacked at the top, or NULL. */
@@ -30,7 +28,8 @@ static bool is_in_loader(const struct shadow_stack *shadow, target_addr address)
     return mapping && mapping->module && mapping->module->is_loader;
 }
 
-/* A call from one probed function shows that no other is above it. */
+/* If `site` is in a probed function, that function is running, so the frames above it have ended.
+ */
 void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site)
 {
     /* Only the loader makes calls before a PLT entry is bound. Any other comes from its target. */
@@ -107,11 +106,13 @@ void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr sta
     tag |= has_all_exits(shadow, tag) ? 0 : FRAME_UNSURE;
     const struct slot *slot = shadow_arc(shadow, frame_plain_tag(shadow->at.top), tag, site);
     if (slot)
-        shadow_resume(shadow, (struct frame){.tag = tag,
-                                             .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
-                                             .token = slot->value,
-                                             .site = site,
-                                             .partial = true});
+        shadow_resume(shadow,
+                      (struct frame){.tag = tag,
+                                     .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                     .token = slot->value,
+                                     .site = site,
+                                     .partial = true},
+                      0);
 }
 
 void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr target)
@@ -127,9 +128,20 @@ void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr targ
             frame_plain_tag(top) | (verdict == JUMP_BINDS ? FRAME_UNSURE | FRAME_BINDING : 0);
 }
 
+/* Uses up a discount for this id, if there is one. */
+static bool take_discount(struct replay_space *space, uint32_t id)
+{
+    array_each(discount, &space->discounts)
+        if (*discount == id) {
+            *discount = space->discounts.items[--space->discounts.count];
+            return true;
+        }
+    return false;
+}
+
 void shadow_on_count(struct shadow_stack *shadow, uint64_t head)
 {
-    if (fibers_take_discount(shadow->space->fibers, event_id_of(head)))
+    if (take_discount(shadow->space, event_id_of(head)))
         return;
     uint32_t tag = event_tag(EVENT_ENTER, event_id_of(head));
     struct slot *slot = shadow_arc(shadow, KEY_COUNT, tag, 0);
@@ -142,5 +154,5 @@ void shadow_on_count(struct shadow_stack *shadow, uint64_t head)
 
 void shadow_discount(struct shadow_stack *shadow, uint32_t id)
 {
-    fibers_add_discount(shadow->space->fibers, id);
+    array_push(&shadow->space->discounts, id);
 }

@@ -19,12 +19,11 @@ struct fiber {
     ARRAY(struct tally_record) unwritten;
     struct recording_writer *writer;
     size_t count;
-    struct frame frames[]; /* Outermost first. */
+    struct suspended_frame frames[]; /* Outermost first. */
 };
 
 struct fibers {
     splay_tree by_lowest;
-    ARRAY(uint32_t) discounts;
 };
 
 static void free_value(splay_tree_value value)
@@ -43,7 +42,7 @@ static struct fiber *fiber_in(splay_tree_node node)
 
 static struct fiber *add_fiber(struct fibers *fibers, target_addr lowest, size_t count)
 {
-    struct fiber *fiber = memory_alloc(1, sizeof *fiber + count * sizeof(struct frame));
+    struct fiber *fiber = memory_alloc(1, sizeof *fiber + count * sizeof *fiber->frames);
     fiber->lowest = lowest;
     fiber->count = count;
     splay_tree_insert(fibers->by_lowest, lowest, (splay_tree_value)fiber);
@@ -61,7 +60,7 @@ static int copy_fiber(splay_tree_node node, void *fibers)
 {
     const struct fiber *fiber = fiber_in(node);
     memcpy(add_fiber(fibers, fiber->lowest, fiber->count)->frames, fiber->frames,
-           fiber->count * sizeof(struct frame));
+           fiber->count * sizeof *fiber->frames);
     return 0;
 }
 
@@ -75,23 +74,7 @@ struct fibers *fibers_copy(const struct fibers *parent)
 void fibers_free(struct fibers *fibers)
 {
     splay_tree_delete(fibers->by_lowest);
-    array_free(&fibers->discounts);
     free(fibers);
-}
-
-void fibers_add_discount(struct fibers *fibers, uint32_t id)
-{
-    array_push(&fibers->discounts, id);
-}
-
-bool fibers_take_discount(struct fibers *fibers, uint32_t id)
-{
-    array_each(discount, &fibers->discounts)
-        if (*discount == id) {
-            *discount = fibers->discounts.items[--fibers->discounts.count];
-            return true;
-        }
-    return false;
 }
 
 static target_addr address_of(const struct frame *frame, target_addr nearby)
@@ -116,10 +99,12 @@ void shadow_on_switch_out(struct shadow_stack *shadow, target_addr stack)
     if (!count)
         return;
     struct fiber *fiber = add_fiber(shadow->space->fibers, stack, count);
-    fiber->writer = shadow->replay->modules->writer;
+    fiber->writer = shadow->replay->writer;
     uint64_t in_open_callee = 0;
     while (count--) {
-        struct frame frame = fiber->frames[count] = shadow_suspend(shadow);
+        fiber->frames[count] = shadow_suspend(shadow);
+        struct frame frame = fiber->frames[count].frame;
+        uint64_t elapsed = fiber->frames[count].elapsed;
         if (!shadow->timed)
             continue;
         if (!frame_is_function(&frame)) {
@@ -127,14 +112,13 @@ void shadow_on_switch_out(struct shadow_stack *shadow, target_addr stack)
             continue;
         }
         bool is_outermost = !shadow->depths.items[shadow->timings.items[frame.timing].depth];
-        array_push(
-            &fiber->unwritten,
-            (struct tally_record){.thread = shadow->thread,
-                                  .arc = arc_of_token(frame.token),
-                                  .self_ticks = frame.started - frame.in_callees - in_open_callee,
-                                  .total_ticks = is_outermost ? frame.started : 0,
-                                  .min_ticks = UINT64_MAX});
-        in_open_callee = frame.started;
+        array_push(&fiber->unwritten,
+                   (struct tally_record){.thread = shadow->thread,
+                                         .arc = arc_of_token(frame.token),
+                                         .self_ticks = elapsed - frame.in_callees - in_open_callee,
+                                         .total_ticks = is_outermost ? elapsed : 0,
+                                         .min_ticks = UINT64_MAX});
+        in_open_callee = elapsed;
     }
 }
 
@@ -145,7 +129,7 @@ static void move_to(struct shadow_stack *shadow, target_addr stack, struct fiber
     if (!fiber)
         return;
     for (size_t i = 0; i < fiber->count; i++)
-        shadow_resume(shadow, fiber->frames[i]);
+        shadow_resume(shadow, fiber->frames[i].frame, fiber->frames[i].elapsed);
     fiber->unwritten.count = 0;
     drop_fiber(shadow, fiber);
 }
@@ -156,7 +140,7 @@ void shadow_on_switch_in(struct shadow_stack *shadow, uint32_t id, target_addr s
 {
     struct fiber *fiber = fiber_below(shadow, stack);
     if (fiber && fiber->lowest != stack) {
-        target_addr outermost = address_of(&fiber->frames[0], fiber->lowest);
+        target_addr outermost = address_of(&fiber->frames[0].frame, fiber->lowest);
         bool at_start = stack + FIBER_HEADROOM - outermost <= 2 * (uint64_t)FIBER_HEADROOM;
         bool is_new = at_start && (stack >= outermost || id != SWITCH_POPS_RETURN);
         if (is_new || fiber->lowest + POPPED_RETURN != stack) {
@@ -168,13 +152,21 @@ void shadow_on_switch_in(struct shadow_stack *shadow, uint32_t id, target_addr s
     move_to(shadow, stack, fiber);
 }
 
-/* How far above `stack` the nearest of these frames is. */
-static uint64_t room_below(const struct frame *frames, size_t count, target_addr nearby,
-                           target_addr stack)
+/* How far above `stack` the fiber's nearest frame is. */
+static uint64_t room_in_fiber(const struct fiber *fiber, target_addr stack)
 {
-    while (count--)
-        if (address_of(&frames[count], nearby) > stack)
-            return address_of(&frames[count], nearby) - stack;
+    for (size_t i = fiber->count; i--;)
+        if (address_of(&fiber->frames[i].frame, fiber->lowest) > stack)
+            return address_of(&fiber->frames[i].frame, fiber->lowest) - stack;
+    return UINT64_MAX;
+}
+
+/* The same for the frames of the stack that the thread was on. */
+static uint64_t room_in_shadow(const struct shadow_stack *shadow, target_addr stack)
+{
+    for (const struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
+        if (address_of(frame, shadow->on_stack) > stack)
+            return address_of(frame, shadow->on_stack) - stack;
     return UINT64_MAX;
 }
 
@@ -185,9 +177,9 @@ static void leave_alternate_stacks(struct shadow_stack *shadow, target_addr stac
         return;
     shadow->alternate_stacks = false;
     for (const struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--) {
-        if (frame_is_function(frame) || !frame->started)
+        if (frame_is_function(frame) || !frame->alternate_stack)
             continue;
-        if (stack >= frame->started && stack <= frame->site) {
+        if (stack >= frame->alternate_stack && stack <= frame->signal_frame) {
             shadow->alternate_stacks = true;
             return;
         }
@@ -201,9 +193,7 @@ void shadow_on_land(struct shadow_stack *shadow, target_addr stack)
 {
     leave_alternate_stacks(shadow, stack);
     struct fiber *fiber = fiber_below(shadow, stack);
-    size_t depth = (size_t)(shadow->at.top - shadow->frames.items);
-    if (fiber && room_below(fiber->frames, fiber->count, fiber->lowest, stack) <
-                     room_below(shadow->frames.items + 1, depth, shadow->on_stack, stack)) {
+    if (fiber && room_in_fiber(fiber, stack) < room_in_shadow(shadow, stack)) {
         target_addr lowest = address_of(shadow->at.top, shadow->on_stack);
         if (shadow->last_landed)
             lowest = MIN(lowest, shadow->last_landed);

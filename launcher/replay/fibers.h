@@ -11,9 +11,3 @@ struct fibers *fibers_create(void);
 struct fibers *fibers_copy(const struct fibers *parent);
 
 void fibers_free(struct fibers *fibers);
-
-/* A goroutine was suspended where it will log the EVENT_COUNT of `id` a second time. */
-void fibers_add_discount(struct fibers *fibers, uint32_t id);
-
-/* Uses up one of those, if there is one. */
-bool fibers_take_discount(struct fibers *fibers, uint32_t id);

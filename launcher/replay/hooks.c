@@ -2,15 +2,13 @@
  * matched by the function's address; the stack pointer only shows which frames were abandoned. */
 #include "launcher/replay/hooks.h"
 
-#include "launcher/modules/code_map.h"
-
 static uint32_t find_record(struct shadow_stack *shadow, target_addr function)
 {
     const struct mapping *mapping = code_map_find(shadow->space->code, function);
     if (mapping && mapping->module)
         return module_hooked_record(shadow->replay->modules, mapping->module,
                                     function - mapping->bias);
-    shadow->replay->lost_events++;
+    shadow->lost_events++;
     return NO_INDEX;
 }
 
@@ -26,7 +24,7 @@ static uint32_t record_of(struct shadow_stack *shadow, target_addr function)
     if (record == NO_INDEX &&
         !table_find(&shadow->table, key_of(KEY_LEFT_OUT, 0), (uint32_t)function))
         table_add(&shadow->table,
-                  (struct slot){key_of(KEY_LEFT_OUT, 0), (uint32_t)function, 0, 0, 0});
+                  (struct slot){key_of(KEY_LEFT_OUT, 0), (uint32_t)function, .value = 0});
     return record;
 }
 
@@ -115,13 +113,15 @@ bool shadow_adopt_hooked(struct shadow_stack *shadow, uint32_t id, target_addr s
         shadow_arc_at(shadow, key_of(frame_plain_tag(shadow->at.top), (uint32_t)function),
                       hook_address(function, site), tag, site);
     if (slot)
-        shadow_resume(shadow, (struct frame){.tag = tag,
-                                             .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
-                                             .token = slot->value,
-                                             .site = site,
-                                             .function = (uint32_t)function,
-                                             .outermost = true,
-                                             .adopted = true,
-                                             .partial = true});
+        shadow_resume(shadow,
+                      (struct frame){.tag = tag,
+                                     .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                     .token = slot->value,
+                                     .site = site,
+                                     .function = (uint32_t)function,
+                                     .outermost = true,
+                                     .adopted = true,
+                                     .partial = true},
+                      0);
     return true;
 }

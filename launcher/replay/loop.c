@@ -1,7 +1,6 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the calls, returns and tail calls that it has seen before, and hands on the rest. */
 #include "arch/cache.h"
-#include "launcher/features/heap/allocator_calls.h"
 #include "launcher/replay/hooks.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -64,11 +63,8 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct shadow_stac
         return 4;
     }
     if (timed)
-        advance_clock(at, shadow, event[3], shadow->replay->probe_cost);
-    uint32_t tag = timed
-                       ? tag_of_record(shadow->replay->arc_callees.items[arc_of_token(slot->value)])
-                       : slot->timing;
-    position_call(at, shadow, slot, tag, stack, site, timed);
+        advance_clock(at, shadow, event[3], shadow->probe_cost);
+    position_call(at, shadow, slot, slot->callee_tag, stack, site, timed);
     frame_mark_hooked(at->top, head, function);
     return 3 + timed;
 }
@@ -81,7 +77,7 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
     struct position at = shadow->at;
     struct slot *slots = shadow->table.slots;
     unsigned shift = shadow->table.shift;
-    uint64_t cost = shadow->replay->probe_cost;
+    uint64_t cost = shadow->probe_cost;
 
     while (event < end) {
         uint64_t head = *event;
@@ -215,9 +211,21 @@ static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uin
         shadow_on_switch_in(shadow, event_id_of(head), payload[1]);
         break;
     default:
-        shadow->replay->lost_events++;
+        shadow->lost_events++;
         break;
     }
+}
+
+/* False if the event holds no captured values, or nobody wants them. */
+static bool offer_to_listeners(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
+{
+    if (!event_is_capture(event_kind_of(head)))
+        return false;
+    const uint64_t *values = payload + event_is_ordered(event_kind_of(head));
+    struct capture_listener *listener = shadow->listeners;
+    while (listener && !listener->hear(listener, head, values))
+        listener = listener->next;
+    return listener != NULL;
 }
 
 const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, const uint64_t *end,
@@ -241,9 +249,9 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
         }
         unsigned words = event_words(kind);
         if (shadow->timed)
-            advance_clock(&shadow->at, shadow, at[words++], shadow->replay->probe_cost);
-        /* An allocator's events use up none of the room. */
-        has_room = shadow->space->heap && allocator_calls_replay(shadow, head, at + 1);
+            advance_clock(&shadow->at, shadow, at[words++], shadow->probe_cost);
+        /* A listener pushes no frame and writes no token, so it uses up none of the room. */
+        has_room = offer_to_listeners(shadow, head, at + 1);
         if (!has_room)
             replay_unusual(shadow, head, at + 1);
         at += words;

@@ -1,14 +1,16 @@
-/* A shadow stack's life, its stack and its output. */
+/* A shadow stack from its creation to its end: its frames, and what it writes to the recording. */
 #include "launcher/replay/shadow_stack_private.h"
 
 #include <sys/param.h>
 
 #include "arch/ticks.h"
 #include "base/memory.h"
-#include "launcher/features/heap/allocator_calls.h"
 
 #define TOKENS_PER_BATCH 65536
 #define MAX_TIME_SIZE 10
+
+/* Each call has a token, so writing the sums this often keeps a slot's count within 32 bits. */
+#define MAX_TOKENS_PER_SUM (UINT64_C(1) << 31)
 
 static size_t depth_of(const struct shadow_stack *shadow)
 {
@@ -40,7 +42,7 @@ void shadow_reserve(struct shadow_stack *shadow, size_t events)
     reserve_from_counts(shadow, events);
 }
 
-struct shadow_stack *shadow_create(struct replay *replay, struct space *space,
+struct shadow_stack *shadow_create(struct replay *replay, struct replay_space *space,
                                    uint32_t thread_record, target_addr stack)
 {
     struct shadow_stack *shadow = NEW(struct shadow_stack);
@@ -48,6 +50,7 @@ struct shadow_stack *shadow_create(struct replay *replay, struct space *space,
     shadow->space = space;
     shadow->thread = thread_record;
     shadow->timed = replay->timed;
+    shadow->probe_cost = replay->probe_cost;
     shadow->on_stack = stack - EVENT_STACK_BIAS;
     shadow->recent_work.offset = shadow->at.offset = replay->first_tick << COST_SHIFT;
     shadow->long_gap = INT64_MAX;
@@ -56,6 +59,16 @@ struct shadow_stack *shadow_create(struct replay *replay, struct space *space,
     array_push(&shadow->frames, (struct frame){.tag = FRAME_BARRIER, .stack = 1});
     reserve_from_counts(shadow, 0);
     return shadow;
+}
+
+void shadow_add_listener(struct shadow_stack *shadow, struct capture_listener *listener)
+{
+    LL_APPEND(shadow->listeners, listener);
+}
+
+void shadow_count_lost_event(struct shadow_stack *shadow)
+{
+    shadow->lost_events++;
 }
 
 void shadow_settle_returns(struct shadow_stack *shadow)
@@ -72,10 +85,10 @@ static void write_operation(struct shadow_stack *shadow, enum token_operation op
     position_write_token(&shadow->at, (uint32_t)operation << TOKEN_SHIFT);
 }
 
-void shadow_mark_log(struct shadow_stack *shadow, uint32_t log)
+void shadow_write_mark(struct shadow_stack *shadow, enum token_operation operation, uint32_t word)
 {
-    write_operation(shadow, TOKEN_LOG);
-    *shadow->at.token++ = log;
+    write_operation(shadow, operation);
+    *shadow->at.token++ = word;
 }
 
 /* Pending returns go too, since their times are in the batch. */
@@ -86,18 +99,13 @@ static void write_batch(struct shadow_stack *shadow)
     update_counts(shadow);
     if (!shadow->tokens.count)
         return;
-    recording_add_events(shadow->replay->modules->writer,
+    recording_add_events(shadow->replay->writer,
                          &(struct events_record){shadow->thread, shadow->tokens.items,
                                                  shadow->tokens.count, shadow->ticks.items,
                                                  shadow->ticks.count});
+    shadow->tokens_written += shadow->tokens.count;
     shadow->at.token = shadow->tokens.items;
     shadow->at.ticks = shadow->ticks.items;
-}
-
-void shadow_write_if_due(struct shadow_stack *shadow)
-{
-    if (shadow->at.token - shadow->tokens.items >= TOKENS_PER_BATCH)
-        write_batch(shadow);
 }
 
 void shadow_pop(struct shadow_stack *shadow)
@@ -121,43 +129,44 @@ static uint32_t *depth_counter(struct shadow_stack *shadow, const struct frame *
     return &shadow->depths.items[shadow->timings.items[frame->timing].depth];
 }
 
-void shadow_resume(struct shadow_stack *shadow, struct frame frame)
+void shadow_resume(struct shadow_stack *shadow, struct frame frame, uint64_t elapsed)
 {
     shadow_reserve(shadow, 1);
-    frame.token &= ~TOKEN_HAS_NODE;
+    frame.token &= ~TOKEN_HAS_PATH;
     if (frame_is_function(&frame)) {
         write_operation(shadow, TOKEN_RESUME);
         position_write_token(&shadow->at, frame.token);
         if (shadow->timed) {
             frame.timing = shadow_timing(shadow, frame.token);
-            frame.started = shadow->at.clock - frame.started;
+            frame.started = shadow->at.clock - elapsed;
             ++*depth_counter(shadow, &frame);
             position_write_time(&shadow->at);
         }
-    } else if (frame.started) {
+    } else if (frame.alternate_stack) {
         shadow->alternate_stacks = true;
     }
     *++shadow->at.top = frame;
 }
 
-struct frame shadow_suspend(struct shadow_stack *shadow)
+struct suspended_frame shadow_suspend(struct shadow_stack *shadow)
 {
     struct frame frame = *shadow->at.top;
+    uint64_t elapsed = 0;
     if (frame_is_function(&frame)) {
         write_operation(shadow, TOKEN_SUSPEND);
         if (shadow->timed) {
-            frame.started = shadow->at.clock - frame.started;
+            elapsed = shadow->at.clock - frame.started;
             --*depth_counter(shadow, &frame);
             position_write_time(&shadow->at);
         }
     }
     shadow->at.top--;
-    return frame;
+    return (struct suspended_frame){frame, elapsed};
 }
 
 void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *parent, uint64_t tick)
 {
-    shadow->recent_work.offset = shadow->at.offset = parent->at.offset + parent->stood;
+    shadow->recent_work.offset = shadow->at.offset = parent->at.offset + parent->stopped_for;
     shadow->at.clock = parent->at.clock;
     shadow_advance_to(shadow, tick);
     shadow->on_stack = parent->on_stack;
@@ -165,26 +174,26 @@ void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *pare
         struct frame frame = *above;
         frame.in_callees = 0;
         frame.partial = true;
-        if (frame_is_function(&frame))
-            frame.started = 0;
-        shadow_resume(shadow, frame);
+        shadow_resume(shadow, frame, 0);
     }
 }
 
 void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest)
 {
     target_addr stack = frame - EVENT_STACK_BIAS;
-    shadow_resume(shadow, (struct frame){.tag = FRAME_BARRIER,
-                                         .stack = (uint32_t)stack | 1,
-                                         .site = stack,
-                                         .started = lowest ? lowest - EVENT_STACK_BIAS : 0});
+    shadow_resume(shadow,
+                  (struct frame){.tag = FRAME_BARRIER,
+                                 .stack = (uint32_t)stack | 1,
+                                 .signal_frame = stack,
+                                 .alternate_stack = lowest ? lowest - EVENT_STACK_BIAS : 0},
+                  0);
 }
 
 void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame)
 {
     shadow_reserve(shadow, 0);
     for (const struct frame *barrier = shadow->at.top; barrier > shadow->frames.items; barrier--)
-        if (!frame_is_function(barrier) && barrier->site == frame - EVENT_STACK_BIAS) {
+        if (!frame_is_function(barrier) && barrier->signal_frame == frame - EVENT_STACK_BIAS) {
             while (shadow->at.top >= barrier)
                 shadow_pop(shadow);
             return;
@@ -193,7 +202,9 @@ void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame)
 
 static void write_sums(struct shadow_stack *shadow)
 {
-    struct recording_writer *writer = shadow->replay->modules->writer;
+    struct recording_writer *writer = shadow->replay->writer;
+    shadow->replay->lost_events += shadow->lost_events;
+    shadow->lost_events = shadow->tokens_written = 0;
     for (size_t i = 0; i < shadow->table.size; i++) {
         struct slot *slot = &shadow->table.slots[i];
         if (!slot->calls)
@@ -215,6 +226,15 @@ static void write_sums(struct shadow_stack *shadow)
     }
 }
 
+void shadow_write_if_due(struct shadow_stack *shadow)
+{
+    if (shadow->at.token - shadow->tokens.items < TOKENS_PER_BATCH)
+        return;
+    write_batch(shadow);
+    if (shadow->tokens_written >= MAX_TOKENS_PER_SUM)
+        write_sums(shadow);
+}
+
 static bool holds_no_address(const struct slot *slot)
 {
     return slot->key >> 32 == KEY_TIMING || slot->key >> 32 == KEY_DEPTH;
@@ -224,6 +244,8 @@ void shadow_forget_addresses(struct shadow_stack *shadow)
 {
     write_sums(shadow);
     table_filter(&shadow->table, holds_no_address);
+    for (struct capture_listener *listener = shadow->listeners; listener; listener = listener->next)
+        listener->forget_addresses(listener);
 }
 
 void shadow_checkpoint(struct shadow_stack *shadow)
@@ -231,7 +253,7 @@ void shadow_checkpoint(struct shadow_stack *shadow)
     write_batch(shadow);
     write_sums(shadow);
     if (shadow->timed && !shadow_is_empty(shadow))
-        recording_set_clock(shadow->replay->modules->writer, shadow->thread,
+        recording_set_clock(shadow->replay->writer, shadow->thread,
                             shadow_clock_at(shadow, ticks_now()));
 }
 
@@ -249,12 +271,17 @@ void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
         shadow_pop(shadow);
     shadow_checkpoint(shadow);
 
-    allocator_calls_finish(shadow);
+    while (shadow->listeners) {
+        struct capture_listener *listener = shadow->listeners;
+        shadow->listeners = listener->next;
+        listener->finish(listener);
+    }
     free(shadow->table.slots);
     array_free(&shadow->frames);
     array_free(&shadow->tokens);
     array_free(&shadow->ticks);
     array_free(&shadow->timings);
     array_free(&shadow->depths);
+    array_free(&shadow->paths);
     free(shadow);
 }

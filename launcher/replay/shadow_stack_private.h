@@ -1,7 +1,13 @@
-/* The inside of a shadow stack, for the files of this folder. */
+/* The inside of a shadow stack, for the files of this folder.
+ *
+ * An event names its function by a tag: its kind and its id (arch/event.h). Each shadow stack has a
+ * table from a caller's tag, a callee's tag and a return address to the slot that counts that arc.
+ * Frames are matched with events by stack pointer, which closes the frames that an exception or a
+ * longjmp has skipped. */
 #pragma once
 
-#include "launcher/replay/replay.h"
+#include "launcher/replay/clock.h"
+#include "launcher/replay/fibers.h"
 #include "launcher/replay/table.h"
 
 /* An entry's tag has no kind bits set, so a frame keeps its flags there. */
@@ -16,26 +22,43 @@ enum frame_flag {
     FRAME_HOOKED = 8,
 };
 
-/* A bit that no token of an arc has: the heap knows the stack of this frame's callers. */
-#define TOKEN_HAS_NODE 1U
+/* A bit that no token of an arc has: `paths` holds the call path of this frame. It is kept in the
+ * token so that pushing a frame clears it at no cost. */
+#define TOKEN_HAS_PATH 1U
 
+/* A call in progress, or with FRAME_BARRIER, a boundary between calls. */
 struct frame {
     uint32_t tag;
-    uint32_t stack;   /* The low half of the stack pointer. Odd only in a barrier. */
-    uint32_t token;   /* Of its arc, and maybe TOKEN_HAS_NODE. */
-    uint32_t timing;  /* Indexes the shadow stack's timings. */
-    target_addr site; /* The return address; in a barrier, the signal frame or 0. */
-    uint64_t
-        started; /* By the shadow stack's clock; in a barrier, the bottom of the alternate stack. */
-    uint64_t in_callees;
+    uint32_t stack;      /* The low half of the stack pointer. Odd only in a barrier. */
+    uint32_t token;      /* Of its arc, and maybe TOKEN_HAS_PATH. */
+    uint32_t timing;     /* With `timed`: indexes `timings`. */
+    uint64_t in_callees; /* With `timed`: the time of the calls above it that have ended. */
+    union {
+        /* A call. */
+        struct {
+            target_addr site; /* The return address. */
+            uint64_t started; /* With `timed`: the clock at its entry. */
+        };
+        /* A barrier. Both are less EVENT_STACK_BIAS, or 0 if there is none. */
+        struct {
+            target_addr signal_frame;
+            target_addr alternate_stack; /* The lowest address of the one that the handler is on. */
+        };
+    };
 
     /* Only with FRAME_HOOKED. */
     uint32_t function; /* The low half of its address. */
     bool outermost;    /* Not inlined, so the frames that tail-called it end with it. */
     bool adopted;      /* It began before the probes. */
 
-    bool partial; /* With `timed`: only part of the call is seen here, so it is no minimum or
-                     maximum. */
+    /* With `timed`: only part of the call is seen here, so it is no minimum or maximum. */
+    bool partial;
+};
+
+/* A frame that is on no shadow stack, so that no clock runs for it. */
+struct suspended_frame {
+    struct frame frame;
+    uint64_t elapsed; /* How long its call has run so far. */
 };
 
 /* The bottom of a stack has no address. Giving it one far above the first frame lets the replay
@@ -67,14 +90,21 @@ struct recent_work {
     double program, probes;
 };
 
+struct replay_space {
+    const struct code_map *code;
+    struct fibers *fibers;
+    ARRAY(uint32_t) discounts; /* The ids from shadow_discount that have not come yet. */
+};
+
 struct shadow_stack {
     struct position at;
     struct table table;
     struct replay *replay;
-    struct space *space;
-    uint32_t thread;
+    struct replay_space *space;
+    uint64_t probe_cost; /* This and `timed` are copies of the replay's. */
     bool timed;
-    bool has_hooks; /* Instrumented code has run on it. */
+    uint32_t thread; /* Its record. */
+    bool has_hooks;  /* Instrumented code has run on it. */
 
     /* The counts of these three lag behind `at`. */
     ARRAY(struct frame) frames;
@@ -82,18 +112,21 @@ struct shadow_stack {
     byte_array ticks;
 
     ARRAY(struct timing) timings;
-    ARRAY(uint32_t) depths;
+    ARRAY(uint32_t) depths; /* For each function, how many of its frames are on the stack. */
 
-    /* With `timed`. A gap between events that is longer may hold a wait of `owner` for a core. */
+    /* Since the sums were last written. */
+    uint64_t lost_events, tokens_written;
+
+    /* With `timed`. A gap between events that is longer may hold a wait for a core. */
     int64_t long_gap; /* In ticks << COST_SHIFT. */
-    struct thread *owner;
+    struct core_wait_source core_waits;
     struct recent_work recent_work;
-    /* The length of the stops since its last event, and the tick when the first of them ended, or
-     * UINT64_MAX. */
-    uint64_t stood, resumed_at;
-    uint64_t last_resumed_at;
+    uint64_t stopped_for;     /* The length of its stops since its last event. */
+    uint64_t resumed_at;      /* The tick when the first of those ended, or UINT64_MAX. */
+    uint64_t last_resumed_at; /* The tick when its latest stop ended. */
 
-    struct allocator_calls *allocator_calls; /* Its calls to allocators, or NULL. */
+    struct capture_listener *listeners;
+    ARRAY(uint32_t) paths; /* By depth: see call_paths.h. Its count stays 0. */
 
     target_addr on_stack;    /* Any address on the present stack, less EVENT_STACK_BIAS. */
     target_addr last_landed; /* The latest EVENT_LAND on it, likewise, or 0. */
@@ -106,11 +139,6 @@ struct shadow_stack {
 ALWAYS_INLINE int32_t stack_distance(uint32_t outer, uint32_t inner)
 {
     return (int32_t)(outer - inner);
-}
-
-ALWAYS_INLINE uint32_t stack_of_event(uint64_t head)
-{
-    return event_stack_of(head) & ~1U;
 }
 
 static inline bool frame_is_function(const struct frame *frame)
@@ -209,7 +237,14 @@ ALWAYS_INLINE void position_return(struct position *at, struct shadow_stack *sha
     }
 }
 
-/* shadow.c */
+/* replay.c */
+
+/* The number of the arc, which is recorded if it is new. NO_INDEX if there are too many. */
+uint32_t replay_intern_arc(struct replay *replay, const struct arc_record *record);
+
+double replay_ticks_per_ns(const struct replay *replay);
+
+/* shadow_stack.c */
 
 /* Makes room for `events` more calls, and for every frame to return. */
 void shadow_reserve(struct shadow_stack *shadow, size_t events);
@@ -226,11 +261,11 @@ void shadow_pop(struct shadow_stack *shadow);
 /* Pops the frames whose stack pointer is at `stack` or deeper. */
 void shadow_pop_through(struct shadow_stack *shadow, uint32_t stack);
 
-/* Pushes a frame that is already in progress. `started` holds how long it has run. */
-void shadow_resume(struct shadow_stack *shadow, struct frame frame);
+/* Pushes a frame that is already in progress, and has run for `elapsed`. */
+void shadow_resume(struct shadow_stack *shadow, struct frame frame, uint64_t elapsed);
 
-/* Pops the top frame without ending it, and returns it as shadow_resume takes it. */
-struct frame shadow_suspend(struct shadow_stack *shadow);
+/* Pops the top frame without ending it. */
+struct suspended_frame shadow_suspend(struct shadow_stack *shadow);
 
 static inline bool shadow_is_empty(const struct shadow_stack *shadow)
 {

@@ -1,5 +1,5 @@
-/* One thread's table of what its events mean. Every call looks here, so an entry is found with one
- * multiplication and holds all that the call needs. */
+/* A hash table from two words to a number, for answers that are asked for at every event. A slot is
+ * found with one multiplication, and the slot of an arc holds all that a call along it needs. */
 #pragma once
 
 #include "base/types.h"
@@ -7,10 +7,15 @@
 struct slot {
     uint64_t key; /* 0 if the slot is free. */
     uint64_t address;
-    uint64_t calls;
-    uint32_t value;
-    uint32_t timing; /* Where there are no times, a hooked call keeps its frame's tag here. */
+    uint32_t value; /* For an arc, its token. */
+
+    /* Only for an arc. */
+    uint32_t calls;      /* Since its shadow stack last wrote its sums. */
+    uint32_t callee_tag; /* What the frame of such a call is tagged with. */
+    uint32_t timing;     /* Where events have tick counts: indexes the shadow stack's timings. */
 };
+
+_Static_assert(sizeof(struct slot) == 32, "a hash is masked to give the offset of a slot");
 
 struct table {
     struct slot *slots;

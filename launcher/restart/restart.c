@@ -214,7 +214,7 @@ static void begin(struct thread *thread, uint64_t entered_at)
     int64_t result = registers_result(thread_registers(thread));
     bool failed = restart->undid_eintr && result == -ERESTARTNOHAND;
 
-    /* An examination may run injected calls, after which the sampler knows of no wait. */
+    /* An examination may run injected calls, which would look like the end of the wait. */
     if (!entered_at && cut_call_is_possible(thread_registers(thread)))
         entered_at = find_wait_start(thread);
     if (!cut_call_examine(thread, failed, &restart->call) || thread->state != THREAD_STOPPED)

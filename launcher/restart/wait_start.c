@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "launcher/features/sampling/sampler.h"
 #include "launcher/restart/call_rules.h"
 #include "launcher/target/procfs.h"
 
@@ -75,5 +74,5 @@ uint64_t wait_start_at_stop(struct thread *thread, struct wait_start before_atta
     /* It is the same wait only if the thread has not slept since, but for this stop. */
     if (before_attach.ns && count_sleeps(thread) <= before_attach.sleeps + 1)
         return before_attach.ns;
-    return sampler_blocked_since(thread);
+    return activity_blocked_since(&thread->activity);
 }

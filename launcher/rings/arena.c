@@ -13,14 +13,14 @@
 #define PREFERRED_SIZE (UINT64_C(1) << 30)
 
 #define MIN_SEGMENTS 2
-#define MAX_LENDERS 4
+#define MAX_SPARES 4
 
 struct arena_header {
     struct journal journal;
     _Alignas(64) uint64_t sequence;
     _Alignas(64) uint32_t no_owner;
-    uint8_t unheard_bell;
-    _Alignas(64) uint8_t bells[ARENA_MAX_RINGS];
+    uint8_t unread_flag;
+    _Alignas(64) uint8_t ready_flags[ARENA_MAX_RINGS];
 };
 
 #define HEADER_SIZE page_ceiling(sizeof(struct arena_header))
@@ -61,11 +61,11 @@ void *arena_reserve(struct arena *arena, size_t size)
     return start;
 }
 
-static void connect_ring(const struct arena *arena, struct ring_header *header, const void *bell,
-                         const void *owner)
+static void connect_ring(const struct arena *arena, struct ring_header *header,
+                         const void *ready_flag, const void *owner)
 {
     header->position = RING_ORIGIN + RING_SLACK;
-    header->ready_flag = address_in_target(arena, bell);
+    header->ready_flag = address_in_target(arena, ready_flag);
     header->owner = address_in_target(arena, owner);
     header->sequence = address_in_target(arena, &arena->header->sequence);
 }
@@ -125,7 +125,7 @@ struct error *arena_create(int fd, target_addr address, size_t size, struct aren
                             .usable = size - PAGE_BYTES, /* The last page holds the owner. */
                             .list = list};
     hold_ownership(owner_of(arena));
-    connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unheard_bell,
+    connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unread_flag,
                  &arena->header->no_owner);
     DL_APPEND(*list, arena);
     *out = arena;
@@ -154,7 +154,7 @@ void arena_release(struct arena *arena)
         free(*ring);
     array_free(&arena->rings);
     array_free(&arena->free_rings);
-    array_free(&arena->lenders);
+    array_free(&arena->spares);
     array_free(&arena->journaled);
     free(arena);
 }
@@ -186,22 +186,22 @@ static struct ring *make_ring(struct arena *arena, uint32_t segments)
     ring->address = address_in_target(arena, ring->header + 1);
     ring->header->mask = segments - 1;
     ring->index = (uint32_t)arena->rings.count;
-    connect_ring(arena, ring->header, &arena->header->bells[ring->index], owner_of(arena));
+    connect_ring(arena, ring->header, &arena->header->ready_flags[ring->index], owner_of(arena));
     array_push(&arena->rings, ring);
     return ring;
 }
 
-static void trade_memory(struct ring *ring, struct ring *lender)
+static void swap_memory(struct ring *ring, struct ring *spare)
 {
     struct ring mine = *ring;
-    ring->header = lender->header;
-    ring->address = lender->address;
-    ring->segments = lender->segments;
-    lender->header = mine.header;
-    lender->address = mine.address;
-    lender->segments = mine.segments;
+    ring->header = spare->header;
+    ring->address = spare->address;
+    ring->segments = spare->segments;
+    spare->header = mine.header;
+    spare->address = mine.address;
+    spare->segments = mine.segments;
     ring->header->ready_flag =
-        address_in_target(ring->arena, &ring->arena->header->bells[ring->index]);
+        address_in_target(ring->arena, &ring->arena->header->ready_flags[ring->index]);
     ring->header->timed = mine.header->timed;
     ring_reset(ring);
 }
@@ -211,34 +211,33 @@ void arena_enlarge_ring(struct ring *ring)
     struct arena *arena = ring->arena;
     if (ring->segments == RING_MAX_SEGMENTS)
         return;
-    if (arena->lenders.count) {
-        ring->lender = arena->lenders.items[--arena->lenders.count];
-    } else if (arena->lender_count < MAX_LENDERS &&
+    if (arena->spares.count) {
+        ring->spare = arena->spares.items[--arena->spares.count];
+    } else if (arena->spare_count < MAX_SPARES &&
                ring_size(RING_MAX_SEGMENTS) < (arena->usable - arena->used) / 4) {
-        ring->lender = make_ring(arena, RING_MAX_SEGMENTS);
-        arena->lender_count++;
+        ring->spare = make_ring(arena, RING_MAX_SEGMENTS);
+        arena->spare_count++;
     }
-    if (ring->lender)
-        trade_memory(ring, ring->lender);
+    if (ring->spare)
+        swap_memory(ring, ring->spare);
 }
 
 void arena_restore_ring(struct ring *ring)
 {
-    if (!ring->lender)
+    if (!ring->spare)
         return;
-    trade_memory(ring, ring->lender);
-    array_push(&ring->arena->lenders, TAKE(ring->lender));
+    swap_memory(ring, ring->spare);
+    array_push(&ring->arena->spares, TAKE(ring->spare));
 }
 
-struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
-                             bool shares_core)
+struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool shares_core)
 {
     struct ring *ring = arena->free_rings.count
                             ? arena->free_rings.items[--arena->free_rings.count]
                             : make_ring(arena, choose_segments(arena, shares_core));
     if (!ring)
         return NULL;
-    ring->thread = thread;
+    ring->user = user;
     ring->header->timed = timed;
     ring_reset(ring);
     return ring;
@@ -246,7 +245,7 @@ struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool ti
 
 void arena_return_ring(struct ring *ring)
 {
-    ring->thread = NULL;
+    ring->user = NULL;
     array_push(&ring->arena->free_rings, ring);
 }
 
@@ -261,16 +260,16 @@ target_addr arena_discarding_ring(const struct arena *arena)
     return arena->address + HEADER_SIZE + RING_DATA;
 }
 
-struct ring *arena_next_ringing(struct arena *arena, size_t *index)
+struct ring *arena_next_ready(struct arena *arena, size_t *index)
 {
-    uint8_t *bells = arena->header->bells;
+    uint8_t *ready_flags = arena->header->ready_flags;
     while (*index < arena->rings.count) {
-        uint8_t *bell = memchr(bells + *index, 1, arena->rings.count - *index);
-        if (!bell)
+        uint8_t *ready_flag = memchr(ready_flags + *index, 1, arena->rings.count - *index);
+        if (!ready_flag)
             break;
-        __atomic_store_n(bell, 0, __ATOMIC_SEQ_CST);
-        *index = (size_t)(bell - bells) + 1;
-        if (arena->rings.items[*index - 1]->thread)
+        __atomic_store_n(ready_flag, 0, __ATOMIC_SEQ_CST);
+        *index = (size_t)(ready_flag - ready_flags) + 1;
+        if (arena->rings.items[*index - 1]->user)
             return arena->rings.items[*index - 1];
     }
     return NULL;
@@ -279,12 +278,4 @@ struct ring *arena_next_ringing(struct arena *arena, size_t *index)
 uint64_t arena_sequence(const struct arena *arena)
 {
     return __atomic_load_n(&arena->header->sequence, __ATOMIC_ACQUIRE);
-}
-
-void ring_reset(struct ring *ring)
-{
-    ring->header->position = RING_ORIGIN + RING_SLACK;
-    ring->read = ring->written = RING_SLACK;
-    ring->header->reading = ring->header->request = ring->header->full = 0;
-    ring->header->asked = 0;
 }

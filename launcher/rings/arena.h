@@ -2,35 +2,14 @@
  * can write to all of it, so nothing that is read from it is trusted. */
 #pragma once
 
-#include "arch/ring.h"
 #include "base/array.h"
 #include "base/error.h"
+#include "launcher/rings/ring.h"
 
 #define ARENA_MAX_RINGS 8192
 
 /* Of a limit on address space, the program keeps all but this share. */
 #define ARENA_ADDRESS_SPACE_SHARE 16
-
-struct ring {
-    struct arena *arena;
-    struct ring_header *header;
-    target_addr address; /* For the ring register: just past the header. */
-    uint32_t segments, index;
-    struct thread *thread; /* NULL while it is free. */
-
-    /* The drain's state. */
-    uint32_t read;      /* The position of the next event to replay. */
-    uint32_t written;   /* The thread's position, when last looked at. */
-    uint64_t waits_for; /* The sequence number of the event at `read`, if that stopped it. */
-    uint32_t turn_left; /* Segments until another ring has its turn. */
-    struct ring *prev, *next;
-
-    /* For throttle.c. */
-    struct ring *lender; /* Holds this ring's own memory while it has a larger one. */
-    uint64_t heard_ns, turn_began_ns;
-    bool makes_way; /* Its thread is to be held at its next stop. */
-    struct ring *prev_waiting, *next_waiting;
-};
 
 struct arena {
     unsigned users;
@@ -38,10 +17,10 @@ struct arena {
     target_addr address;
     size_t size, used;
     size_t usable;              /* From its start. Beyond it, only the last page is needed. */
-    ARRAY(struct ring *) rings; /* In the order of their bells. */
+    ARRAY(struct ring *) rings; /* In the order of their ready flags. */
     ARRAY(struct ring *) free_rings;
-    ARRAY(struct ring *) lenders; /* Large rings of no thread, that are not lent out. */
-    unsigned lender_count;
+    ARRAY(struct ring *) spares; /* Large rings of no thread, whose memory is not lent out. */
+    unsigned spare_count;        /* With those whose memory is. */
     ARRAY(struct journal_note) journaled;
     struct arena **list, *prev, *next;
 };
@@ -66,12 +45,11 @@ void *arena_reserve(struct arena *arena, size_t size);
 /* From now on uses no more than its first `size` bytes, or those that are in use. */
 void arena_shrink(struct arena *arena, size_t size);
 
-/* An empty ring, or NULL if there is no room. */
-struct ring *arena_take_ring(struct arena *arena, struct thread *thread, bool timed,
-                             bool shares_core);
+/* An empty ring, or NULL if there is no room. `timed` says whether its events have tick counts. */
+struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool shares_core);
 void arena_return_ring(struct ring *ring);
 
-/* Trades an empty ring's memory for some that outlasts a time slice, if any is spare, or trades it
+/* Swaps an empty ring's memory for that of a spare ring, which outlasts a time slice, or swaps it
  * back. Its thread must be stopped outside any stub, and be given the new address. */
 void arena_enlarge_ring(struct ring *ring);
 void arena_restore_ring(struct ring *ring);
@@ -82,17 +60,9 @@ void arena_disown_ring(struct ring *ring);
 /* A ring that nobody reads and that never makes a thread wait. Any number of threads can use it. */
 target_addr arena_discarding_ring(const struct arena *arena);
 
-/* The next ring from `*index` on whose bell has rung, or NULL. Silences that bell. */
-struct ring *arena_next_ringing(struct arena *arena, size_t *index);
+/* The next ring from `*index` on whose ready flag is set, or NULL. Clears that flag. A thread sets
+ * it when it closes a segment or makes a request. */
+struct ring *arena_next_ready(struct arena *arena, size_t *index);
 
 /* The next sequence number that a thread will take. */
 uint64_t arena_sequence(const struct arena *arena);
-
-/* The id of the request that its thread waits with, plus one, or 0. Accepts NULL. */
-static inline uint32_t ring_request(const struct ring *ring)
-{
-    return ring ? __atomic_load_n(&ring->header->request, __ATOMIC_ACQUIRE) : 0;
-}
-
-/* Makes the ring empty. Its thread must be stopped outside any stub. */
-void ring_reset(struct ring *ring);

@@ -15,7 +15,7 @@
 
 struct activity activity_of(pid_t pid, tid_t tid)
 {
-    return (struct activity){pid, tid, -1, -1};
+    return (struct activity){pid, tid, .schedstat_fd = -1, .stat_fd = -1};
 }
 
 void activity_close(struct activity *activity)
@@ -135,4 +135,17 @@ uint64_t activity_preemptions(const struct activity *activity)
 {
     AUTO_FREE char *status = procfs_read(activity->tid, "status", NULL);
     return procfs_field(status, "nonvoluntary_ctxt_switches", 10, 0);
+}
+
+bool activity_is_runnable(struct activity *activity)
+{
+    struct run_state state;
+    return activity_run_state(activity, &state) && state.runnable;
+}
+
+/* It is the same wait only if the thread has woken just once since, for this stop. */
+uint64_t activity_blocked_since(struct activity *activity)
+{
+    struct seen_wait wait = activity->wait;
+    return wait.arrivals && activity_cpu_use(activity).arrivals <= wait.arrivals + 1 ? wait.ns : 0;
 }

@@ -5,11 +5,18 @@
 
 #define THREAD_NAME_SIZE 64
 
+/* A time at which the thread was found blocked. */
+struct seen_wait {
+    uint64_t ns;       /* On the monotonic clock, or 0. */
+    uint64_t arrivals; /* Those of its struct cpu_use. */
+};
+
 /* Keeps the files open that are read on every tick. */
 struct activity {
     pid_t pid;
     tid_t tid;
     int schedstat_fd, stat_fd;
+    struct seen_wait wait; /* Whoever polls the thread notes here what it finds. */
 };
 
 struct cpu_use {
@@ -40,8 +47,15 @@ struct cpu_use activity_cpu_use(struct activity *activity);
 /* False if the thread is gone. */
 bool activity_run_state(struct activity *activity, struct run_state *out);
 
+/* Whether it is on a core or waiting for one. */
+bool activity_is_runnable(struct activity *activity);
+
 /* False if the thread is not blocked, or may not be looked at. */
 bool activity_blocked_call(const struct activity *activity, struct blocked_call *out);
+
+/* For a thread that a stop has woken: the latest time at which that wait can have begun, as far as
+ * `wait` tells. Otherwise 0. */
+uint64_t activity_blocked_since(struct activity *activity);
 
 /* When it last ran, by its core's own clock, or 0 if the kernel does not tell. */
 double activity_last_run(const struct activity *activity);

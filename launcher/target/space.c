@@ -4,9 +4,8 @@
 
 #include "base/clock.h"
 #include "base/kernel.h"
-#include "launcher/features/heap/heap.h"
 #include "launcher/modules/code_map.h"
-#include "launcher/replay/fibers.h"
+#include "launcher/replay/replay.h"
 #include "launcher/rings/arena.h"
 
 static struct space *create(tid_t tid)
@@ -21,8 +20,8 @@ static struct space *create(tid_t tid)
 struct space *space_open(struct modules *modules, tid_t tid)
 {
     struct space *space = create(tid);
-    space->fibers = fibers_create();
     space->code = code_map_open(space, modules, tid);
+    space->replay = replay_space_create(space->code);
     return space;
 }
 
@@ -31,7 +30,7 @@ struct space *space_copy(const struct space *parent, tid_t tid)
     struct space *space = create(tid);
     space->code = code_map_copy(parent->code, space);
     space->vdso = parent->vdso;
-    space->fibers = fibers_copy(parent->fibers);
+    space->replay = replay_space_copy(parent->replay, space->code);
     space->arena = parent->arena ? arena_share(parent->arena) : NULL;
     space->probed = parent->probed;
     space->arena_mapped = parent->arena_mapped;
@@ -58,9 +57,7 @@ void space_release(struct space *space)
     space_memory_close(space->memory);
     if (space->arena)
         arena_release(space->arena);
-    if (space->heap)
-        heap_finish(space->heap);
-    fibers_free(space->fibers);
+    replay_space_free(space->replay);
     contexts_free(&space->contexts);
     maps_free(&space->maps);
     code_map_free(space->code);
@@ -93,8 +90,6 @@ bool space_forget_unmapped(struct space *space)
         if (is_mapped[i] || has_remains(space, &space->plantings.items[i]))
             space->plantings.items[kept++] = space->plantings.items[i];
     space->plantings.count = kept;
-    if (kept < count && space->heap)
-        heap_forget_addresses(space->heap);
     return kept < count;
 }
 

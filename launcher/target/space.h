@@ -52,8 +52,7 @@ struct space {
     size_t arena_mapped; /* So many bytes at its start are mapped here, and its last page. */
     ARRAY(struct planting) plantings; /* By bias. */
     ARRAY(struct address_range) stub_areas;
-    struct fibers *fibers;
-    struct heap *heap;                      /* Only with --heap. */
+    struct replay_space *replay;
     ARRAY(struct address_range) old_memory; /* The mappings that it had before its first patch. */
     ARRAY(target_addr) copy_shifts; /* How far from their originals repaired copies of code are. */
     unsigned vain_searches;         /* For such a copy. */

@@ -25,8 +25,6 @@ struct process {
 
     bool trap_action_known; /* These two are owned by own_trap.c. */
     struct kernel_sigaction trap_action;
-    uint32_t log;          /* The text log that its calls go to, or 0. */
-    uint32_t log_switches; /* How often it had switched logging when that was last read. */
 };
 
 enum thread_state {
@@ -88,16 +86,13 @@ struct thread {
     struct delivery delivery;
     ARRAY(struct delivery) handlers;
 
-    struct ring *ring;           /* NULL where there are no probes. */
-    struct shadow_stack *shadow; /* Likewise. */
-    uint64_t stopped_at; /* With --times: the tick from which its stop is no time of the program. */
+    struct thread_events *events;
 
     struct activity activity;
     struct delays delays;
 
-    struct restart *restart;          /* Owned by restart.c. */
-    struct storm *storm;              /* Owned by storm.c. A single allocation, or NULL. */
-    struct thread_sampling *sampling; /* Owned by the sampler. */
+    struct restart *restart; /* Owned by restart.c. */
+    struct storm *storm;     /* Owned by storm.c. A single allocation, or NULL. */
 
     UT_hash_handle hh; /* By tid. */
 };

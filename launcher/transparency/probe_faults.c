@@ -7,9 +7,9 @@
 static bool skip_log(struct tracer *tracer, struct thread *thread, target_addr after_log)
 {
     /* The launcher moves it on when it answers. */
-    if (ring_request(thread->ring))
+    if (ring_has_request(thread->events->ring))
         return true;
-    if (!delivery_settle_in_stub(tracer, thread, false))
+    if (!delivery_settle_in_stub(thread, false))
         return false;
     if (after_log) {
         registers_set_pc(thread_change_registers(thread), after_log);
@@ -42,7 +42,7 @@ bool probe_faults_absorb(struct tracer *tracer, struct thread *thread, const sig
     if (stub_show_original(placed, &registers))
         return false;
     if (tracer_yields_ring_register(tracer, thread))
-        return delivery_settle_in_stub(tracer, thread, false);
+        return delivery_settle_in_stub(thread, false);
     return stub_frame_holds(&registers, address) &&
            skip_log(tracer, thread, stub_after_log(placed, pc));
 }

@@ -4,10 +4,7 @@
 #include <fcntl.h>
 
 #include "base/cursor.h"
-#include "launcher/features/heap/frame_tree.h"
-#include "launcher/features/heap/heap.h"
-#include "launcher/features/sampling/sampler.h"
-#include "launcher/replay/replay.h"
+#include "launcher/features/heap/allocator_calls.h"
 
 #define STACK UINT64_C(0x7ffc00001000)
 
@@ -29,9 +26,23 @@ static uint64_t read_word(struct cursor *input)
     return second >> 6 == 2 ? first : stack << 32 | first;
 }
 
+/* What the shadow stacks of one input share. */
+struct world {
+    struct replay *replay;
+    struct replay_space *space;
+    struct sites *sites; /* NULL unless the heap is followed. */
+};
+
+static struct shadow_stack *start_thread(const struct world *world, target_addr stack)
+{
+    struct shadow_stack *shadow = shadow_create(world->replay, world->space, 0, stack);
+    if (world->sites)
+        allocator_calls_follow(shadow, world->sites);
+    return shadow;
+}
+
 /* Between stretches of events, the launcher tells the shadow stack of what it has seen itself. */
-static void intervene(struct shadow_stack **shadow, struct replay *replay, struct space *space,
-                      uint64_t word)
+static void intervene(struct shadow_stack **shadow, const struct world *world, uint64_t word)
 {
     target_addr frame = STACK + EVENT_STACK_BIAS - (word >> 3 & 31) * 8;
     if (word % 8 == 0) {
@@ -41,7 +52,7 @@ static void intervene(struct shadow_stack **shadow, struct replay *replay, struc
     } else if (word % 8 == 2) {
         shadow_forget_addresses(*shadow);
     } else if (word % 8 == 3) {
-        struct shadow_stack *child = shadow_create(replay, space, 0, 0);
+        struct shadow_stack *child = start_thread(world, 0);
         shadow_inherit(child, *shadow, word);
         shadow_finish(*shadow, word);
         *shadow = child;
@@ -50,16 +61,15 @@ static void intervene(struct shadow_stack **shadow, struct replay *replay, struc
     }
 }
 
-static void replay_words(struct replay *replay, struct space *space, const word_array *words,
-                         size_t stretch)
+static void replay_words(const struct world *world, const word_array *words, size_t stretch)
 {
-    struct shadow_stack *shadow = shadow_create(replay, space, 0, STACK);
+    struct shadow_stack *shadow = start_thread(world, STACK);
     const uint64_t *at = words->items, *end = at + words->count - SLACK_WORDS;
     while (at < end) {
         uint64_t waits_for;
         at = shadow_replay(shadow, at, (size_t)(end - at) > stretch ? at + stretch : end,
                            NO_SEQUENCE, &waits_for);
-        intervene(&shadow, replay, space, *at++);
+        intervene(&shadow, world, *at++);
     }
     shadow_finish(shadow, 0);
 }
@@ -90,22 +100,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memset(array_extend(&words, SLACK_WORDS), 0, SLACK_WORDS * sizeof *words.items);
 
     struct modules *modules = planned_program();
-    modules->scope->heap = options & 2;
-    struct sampler *sampler = sampler_create(modules, 0, false);
+    struct recording_writer *writer = modules->writer;
     static struct replay replay; /* Its arcs are numbered as in the shared recording. */
-    replay = (struct replay){modules, replay.arcs, replay.arc_callees, .timed = options & 1,
-                             .probe_cost = 100};
-    struct space *space = space_open(modules, 0);
-    if (modules->scope->heap) {
-        replay.heap_frames = frame_tree_create(modules, sampler);
-        space->heap = heap_create(modules->writer, 0);
-    }
-    replay_words(&replay, space, &words, (options >> 2) * 4 + 4);
+    replay = (struct replay){
+        modules, writer, replay.arcs, replay.arc_callees, .timed = options & 1, .probe_cost = 100};
+    struct code_map code = {.modules = modules};
+    struct source_lines lines = {0};
+    struct bounded_tree stacks = {.tree.out = {modules, writer, &lines}};
+    struct sites sites = {heap_create(writer, 0), &code, &stacks,
+                          .first_watch_id = WATCH_FIRST_RESERVED};
+    sites_forget_addresses(&sites);
+    struct world world = {&replay, replay_space_create(&code), options & 2 ? &sites : NULL};
+    replay_words(&world, &words, (options >> 2) * 4 + 4);
 
-    space_release(space);
-    sampler_finish(sampler);
-    recording_checkpoint(modules->writer, &(struct run_record){.command = "", .host = ""});
-    if (replay.heap_frames)
-        frame_tree_free(replay.heap_frames);
+    replay_space_free(world.space);
+    heap_finish(sites.heap);
+    sites_free(&sites);
+    stack_tree_clear(&stacks.tree);
+    source_lines_write(&lines, modules, writer);
+    recording_checkpoint(writer, &(struct run_record){.command = "", .host = ""});
     return 0;
 }

@@ -1,8 +1,6 @@
 #include "launcher/features/heap/allocator_calls.h"
 
-#include "launcher/features/heap/heap.h"
-#include "launcher/features/heap/sites.h"
-#include "launcher/replay/shadow_stack_private.h"
+#include "launcher/features/heap/allocators.h"
 
 /* A call that throws never has a result, and a signal handler or another fiber can allocate in the
  * middle of a call. So results are matched by stack pointer alone, and the oldest call gives way.
@@ -25,9 +23,11 @@ struct allocator_call {
 };
 
 struct allocator_calls {
+    struct capture_listener listener; /* It stays first. */
+    struct shadow_stack *shadow;
+    struct sites *sites;
     struct allocator_call open[MAX_OPEN]; /* Oldest first. */
     size_t count;
-    node_array nodes;
     bool has_missed;
 };
 
@@ -54,21 +54,21 @@ static uint64_t size_asked(enum allocator_role role, const uint64_t *arguments)
     }
 }
 
-static void report_missed(struct shadow_stack *shadow)
+static void report_missed(struct allocator_calls *calls)
 {
-    shadow->replay->lost_events++;
-    if (!shadow->allocator_calls->has_missed)
-        recording_add_note(shadow->replay->modules->writer,
+    shadow_count_lost_event(calls->shadow);
+    if (!calls->has_missed)
+        recording_add_note(calls->sites->tree->tree.out.writer,
                            "Some allocations are missing: an allocator gave its result from code "
                            "that has no probe.");
-    shadow->allocator_calls->has_missed = true;
+    calls->has_missed = true;
 }
 
 /* The call that returns with this stack pointer, or NULL. Just below a newer call, it is that
  * allocator's own code that returns, and an older call there has thrown. */
 static struct allocator_call *find(struct allocator_calls *calls, uint32_t stack)
 {
-    for (size_t i = calls ? calls->count : 0; i--;) {
+    for (size_t i = calls->count; i--;) {
         uint32_t distance = calls->open[i].stack - stack;
         if (distance <= ALLOCATOR_STACK)
             return distance ? NULL : &calls->open[i];
@@ -82,25 +82,24 @@ static void close_call(struct allocator_calls *calls, struct allocator_call *cal
         call[0] = call[1];
 }
 
-static void abandon(struct shadow_stack *shadow, struct allocator_call *call)
+static void abandon(struct allocator_calls *calls, struct allocator_call *call)
 {
     if (call->jumped)
-        report_missed(shadow);
-    heap_put_back(shadow->space->heap, call->old);
-    close_call(shadow->allocator_calls, call);
+        report_missed(calls);
+    heap_put_back(calls->sites->heap, call->old);
+    close_call(calls, call);
 }
 
 /* An entry with the stack pointer and return address of an open call is its tail call, or its
  * repeat after a throw. Either way it takes that call's place. */
-static struct allocator_call *open_call(struct shadow_stack *shadow, uint32_t stack,
+static struct allocator_call *open_call(struct allocator_calls *calls, uint32_t stack,
                                         target_addr returns_to)
 {
-    struct allocator_calls *calls = shadow->allocator_calls;
     struct allocator_call *call = find(calls, stack);
     if (call && call->returns_to == returns_to)
         return call;
     if (call || calls->count == MAX_OPEN)
-        abandon(shadow, call ?: calls->open);
+        abandon(calls, call ?: calls->open);
     call = &calls->open[calls->count++];
     call->stack = stack;
     call->returns_to = returns_to;
@@ -109,30 +108,28 @@ static struct allocator_call *open_call(struct shadow_stack *shadow, uint32_t st
 }
 
 /* `words` are the return address and three arguments. */
-static void on_entry(struct shadow_stack *shadow, enum allocator_role role, uint32_t stack,
+static void on_entry(struct allocator_calls *calls, enum allocator_role role, uint32_t stack,
                      const uint64_t *words)
 {
     /* A free within a free finds nothing: the block cannot have been handed out again yet. */
-    struct heap *heap = shadow->space->heap;
+    struct heap *heap = calls->sites->heap;
     const uint64_t *arguments = words + 1;
     if (role == ALLOCATOR_FREE) {
         if (arguments[0])
             heap_free(heap, arguments[0]);
         return;
     }
-    if (!shadow->allocator_calls)
-        shadow->allocator_calls = NEW(struct allocator_calls);
     if (role == ALLOCATOR_SLOW_PATH) {
-        struct allocator_call *call = find(shadow->allocator_calls, stack);
+        struct allocator_call *call = find(calls, stack);
         if (call)
             call->jumped = false;
         return;
     }
 
-    uint32_t site = sites_find(shadow, &shadow->allocator_calls->nodes, stack, words[0]);
+    uint32_t site = sites_find(calls->sites, calls->shadow, stack, words[0]);
     if (site == SITE_IN_ALLOCATOR)
         return;
-    struct allocator_call *call = open_call(shadow, stack, words[0]);
+    struct allocator_call *call = open_call(calls, stack, words[0]);
     call->site = site;
     call->role = role;
     call->first_argument = arguments[0];
@@ -144,10 +141,9 @@ static void on_entry(struct shadow_stack *shadow, enum allocator_role role, uint
         call->old = heap_take(heap, arguments[0]);
 }
 
-static void on_value(struct shadow_stack *shadow, uint64_t head, uint64_t value)
+static void on_value(struct allocator_calls *calls, uint64_t head, uint64_t value)
 {
-    struct allocator_calls *calls = shadow->allocator_calls;
-    for (size_t i = 0; calls && i < calls->count; i++) {
+    for (size_t i = 0; i < calls->count; i++) {
         struct allocator_call *call = &calls->open[i];
         if (event_id_of(head) == VALUE_STORED_AT)
             call->stores_result = value == call->first_argument;
@@ -164,10 +160,10 @@ static void retract_inner(struct heap *heap, const struct allocator_call *call, 
         heap_retract(heap, address - inner->address < inner->size ? inner->address : address);
 }
 
-static void complete(struct shadow_stack *shadow, struct allocator_call *call, target_addr address)
+static void complete(struct allocator_calls *calls, struct allocator_call *call,
+                     target_addr address)
 {
-    struct heap *heap = shadow->space->heap;
-    struct allocator_calls *calls = shadow->allocator_calls;
+    struct heap *heap = calls->sites->heap;
     uint64_t size = call->size;
     if (address)
         retract_inner(heap, call, address);
@@ -193,49 +189,60 @@ static bool jumps_to_clear(const struct allocator_call *call, uint64_t first_arg
 }
 
 /* `words` are the result register and the first argument register. */
-static void on_result(struct shadow_stack *shadow, uint64_t head, const uint64_t *words)
+static void on_result(struct allocator_calls *calls, uint64_t head, const uint64_t *words)
 {
-    struct allocator_call *call = find(shadow->allocator_calls, stack_of_event(head));
+    struct allocator_call *call = find(calls, stack_of_event(head));
     if (!call)
         return;
     if (event_id_of(head)) {
         call->jumped = true;
         if (jumps_to_clear(call, words[1]))
-            complete(shadow, call, words[1]);
+            complete(calls, call, words[1]);
     } else if (call->role == ALLOCATOR_POSIX_MEMALIGN) {
         bool succeeded = (int)words[0] == 0;
         if (succeeded && !call->stored && call->size)
-            report_missed(shadow);
-        complete(shadow, call, succeeded ? call->stored : 0);
+            report_missed(calls);
+        complete(calls, call, succeeded ? call->stored : 0);
     } else {
-        complete(shadow, call, words[0]);
+        complete(calls, call, words[0]);
     }
 }
 
-bool allocator_calls_replay(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
+static bool hear(struct capture_listener *listener, uint64_t head, const uint64_t *payload)
 {
+    struct allocator_calls *calls = (struct allocator_calls *)listener;
     enum event_kind kind = event_kind_of(head);
-    uint32_t role = event_id_of(head) - WATCH_ALLOCATOR;
-    payload += event_is_ordered(kind);
+    uint32_t role = event_id_of(head) - calls->sites->first_watch_id;
     if (kind == EVENT_RESULT)
-        on_result(shadow, head, payload);
+        on_result(calls, head, payload);
     else if ((kind == EVENT_ARGUMENTS || kind == EVENT_ORDERED_ARGUMENTS) &&
              role < ALLOCATOR_ROLE_COUNT)
-        on_entry(shadow, role, stack_of_event(head), payload);
+        on_entry(calls, role, stack_of_event(head), payload);
     else if (kind == EVENT_VALUE)
-        on_value(shadow, head, payload[0]);
+        on_value(calls, head, payload[0]);
     else
         return false;
     return true;
 }
 
-void allocator_calls_finish(struct shadow_stack *shadow)
+static void forget_addresses(struct capture_listener *listener)
 {
-    struct allocator_calls *calls = shadow->allocator_calls;
-    if (!calls)
-        return;
+    sites_forget_addresses(((struct allocator_calls *)listener)->sites);
+}
+
+static void finish(struct capture_listener *listener)
+{
+    struct allocator_calls *calls = (struct allocator_calls *)listener;
     for (size_t i = 0; i < calls->count; i++)
-        heap_put_back(shadow->space->heap, calls->open[i].old);
-    array_free(&calls->nodes);
-    free(TAKE(shadow->allocator_calls));
+        heap_put_back(calls->sites->heap, calls->open[i].old);
+    free(calls);
+}
+
+void allocator_calls_follow(struct shadow_stack *shadow, struct sites *sites)
+{
+    struct allocator_calls *calls = NEW(struct allocator_calls);
+    calls->listener = (struct capture_listener){hear, forget_addresses, finish, .next = NULL};
+    calls->shadow = shadow;
+    calls->sites = sites;
+    shadow_add_listener(shadow, &calls->listener);
 }

@@ -2,14 +2,7 @@
  * events may be garbage. */
 #pragma once
 
-#include "base/types.h"
+#include "launcher/features/heap/sites.h"
 
-struct shadow_stack;
-
-/* The calls that have not returned. A shadow stack makes its own at its first. */
-struct allocator_calls;
-
-/* False if the event is not an allocator's. */
-bool allocator_calls_replay(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload);
-
-void allocator_calls_finish(struct shadow_stack *shadow);
+/* Listens to the shadow stack for as long as that lives. `sites` must outlive it. */
+void allocator_calls_follow(struct shadow_stack *shadow, struct sites *sites);

@@ -5,6 +5,9 @@
 #include "launcher/features/heap/ifunc.h"
 #include "symbols/relocations.h"
 
+/* The address in the watch of an allocator whose code could not be found. It is never planted. */
+#define ALLOCATOR_NOT_FOUND 0
+
 struct known_name {
     const char *name;
     enum allocator_role role;
@@ -86,11 +89,16 @@ static const struct known_name *find_c_name(const char *name)
     return NULL;
 }
 
+static bool is_allocator(const struct watch *watch, uint32_t first_id)
+{
+    return watch->id - first_id < ALLOCATOR_ROLE_COUNT;
+}
+
 static void add_watch(link_addr address, enum allocator_role role, uint32_t first_id,
                       watch_array *watches)
 {
     array_each(watch, watches)
-        if (watch->address == address && watch->id - first_id < ALLOCATOR_ROLE_COUNT)
+        if (watch->address == address && is_allocator(watch, first_id))
             return;
     /* From the entry of these on, another thread may be given the block. */
     bool releases =
@@ -145,4 +153,46 @@ void allocators_watch(struct image *image, bool exported_only, uint32_t first_id
         else if (known)
             watch_choices(image, name.address, known->role, first_id, watches);
     }
+}
+
+void allocators_note_missing(const struct module *module, uint32_t first_id,
+                             struct recording_writer *writer)
+{
+    array_each(watch, &module->watches) {
+        if (!is_allocator(watch, first_id) || watch->planted)
+            continue;
+        size_t count;
+        const struct image_function *functions = image_functions(module->image, &count);
+        uint32_t function = image_function_at(module->image, watch->address);
+        const char *name = function == NO_INDEX ? NULL : functions[function].symbol;
+        AUTO_FREE char *note = memory_format(
+            "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
+            name ?: "an allocator", module->path);
+        /* Without malloc itself, what the other allocators add up to is not the heap. */
+        bool is_vital = watch->address == ALLOCATOR_NOT_FOUND ||
+                        watch->address == image_symbol(module->image, "malloc");
+        (is_vital ? recording_mark_heap_unknown : recording_add_note)(writer, note);
+    }
+}
+
+bool allocators_are_probed(const struct module *module, uint32_t first_id)
+{
+    array_each(watch, &module->watches)
+        if (watch->id == first_id + ALLOCATOR_MALLOC && watch->planted)
+            return true;
+    return false;
+}
+
+bool allocators_hold(const struct module *module, uint32_t first_id, link_addr address)
+{
+    uint32_t function = image_function_at(module->image, address);
+    if (function == NO_INDEX)
+        return false;
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    array_each(watch, &module->watches)
+        if (is_allocator(watch, first_id) && watch->planted &&
+            watch->address == functions[functions[function].parent].address)
+            return true;
+    return false;
 }

@@ -1,8 +1,7 @@
 /* The functions that hand out and take back heap blocks, known by their names. */
 #pragma once
 
-#include "arch/planner.h"
-#include "symbols/image.h"
+#include "launcher/modules/module.h"
 
 /* How a function's arguments read. */
 enum allocator_role {
@@ -18,12 +17,19 @@ enum allocator_role {
     ALLOCATOR_ROLE_COUNT
 };
 
-/* The address in the watch of an allocator whose code could not be found. It is never planted. */
-#define ALLOCATOR_NOT_FOUND 0
-
-typedef ARRAY(struct watch) watch_array;
-
 /* Adds a watch, with the id `first_id` plus its role, for each one that the image defines. With
  * `exported_only`, its other symbol tables are not read. */
 void allocators_watch(struct image *image, bool exported_only, uint32_t first_id,
                       watch_array *watches);
+
+/* These three are for a planned module that got its watches with the same `first_id`. */
+
+/* Tells the user of its allocators that have no probe. */
+void allocators_note_missing(const struct module *module, uint32_t first_id,
+                             struct recording_writer *writer);
+
+/* Whether it has a malloc or its like with probes, so that its blocks can be followed. */
+bool allocators_are_probed(const struct module *module, uint32_t first_id);
+
+/* Whether `address` is inside one of its allocators that have probes. */
+bool allocators_hold(const struct module *module, uint32_t first_id, link_addr address);

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "launcher/replay/table.h"
 
 /* Allocations and frees are applied this many steps late, by when their slots are in the cache. */
 #define QUEUE_SIZE 16
@@ -25,7 +26,7 @@ struct heap {
     bool changed;
     struct block queue[QUEUE_SIZE];
     unsigned queued, applied;
-    struct table by_address, by_frame;
+    struct table by_frame; /* The index of each site. */
     struct recording_writer *writer;
     uint32_t process;
 };
@@ -35,7 +36,6 @@ struct heap *heap_create(struct recording_writer *writer, uint32_t process)
     struct heap *heap = NEW(struct heap);
     heap->writer = writer;
     heap->process = process;
-    table_init(&heap->by_address);
     table_init(&heap->by_frame);
     return heap;
 }
@@ -49,17 +49,6 @@ uint32_t heap_site(struct heap *heap, uint32_t frame)
     array_push(&heap->sites, (struct site){.peak_number = heap->peak_number,
                                            .written = {.process = heap->process, .frame = frame}});
     return table_add(&heap->by_frame, fresh)->value;
-}
-
-struct table *heap_address_cache(struct heap *heap)
-{
-    return &heap->by_address;
-}
-
-void heap_forget_addresses(struct heap *heap)
-{
-    free(heap->by_address.slots);
-    table_init(&heap->by_address);
 }
 
 /* The peak is looked for only where the heap is about to shrink, so a retracted block, which is
@@ -229,7 +218,6 @@ void heap_finish(struct heap *heap)
     heap_checkpoint(heap);
     live_set_free(&heap->live);
     array_free(&heap->sites);
-    free(heap->by_address.slots);
     free(heap->by_frame.slots);
     free(heap);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "launcher/features/heap/live_set.h"
-#include "launcher/replay/table.h"
 #include "report/recording/writer.h"
 
 struct heap;
@@ -16,10 +15,6 @@ void heap_inherit(struct heap *heap, struct heap *parent);
 
 /* The index of the site whose stack is this frame record. */
 uint32_t heap_site(struct heap *heap, uint32_t frame);
-
-/* For answers that depend on what is mapped where. heap_forget_addresses empties it. */
-struct table *heap_address_cache(struct heap *heap);
-void heap_forget_addresses(struct heap *heap);
 
 void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index);
 void heap_free(struct heap *heap, target_addr address);

@@ -1,19 +1,32 @@
-/* From a thread's shadow stack to the site of an allocation, in constant time for each call that
- * the thread has made. */
+/* Finds the allocation site of a call to an allocator, from its thread's shadow stack. */
 #pragma once
 
-#include "base/array.h"
-#include "base/types.h"
+#include "launcher/features/heap/bounded_tree.h"
+#include "launcher/features/heap/heap.h"
+#include "launcher/replay/shadow_stack.h"
+#include "launcher/replay/table.h"
 
-struct shadow_stack;
+/* What the threads of one address space share. */
+struct sites {
+    struct heap *heap;
+    const struct code_map *code;
+    struct bounded_tree *tree;
+    uint32_t first_watch_id; /* See allocators_watch. */
 
-/* For each frame of a shadow stack that has TOKEN_HAS_NODE, the frame tree's node of its callers.
- */
-typedef ARRAY(uint32_t) node_array;
+    /* Earlier answers, by a caller and a return address: a node of the tree, and a site of the
+     * heap. */
+    struct table known_nodes, known_sites;
+};
+
+/* Empties the two tables, which may be zeroed. Call it first, and whenever code was unmapped. */
+void sites_forget_addresses(struct sites *sites);
+
+/* Frees the two tables. */
+void sites_free(struct sites *sites);
 
 /* The call came from an allocator, which accounts for it. */
 #define SITE_IN_ALLOCATOR NO_INDEX
 
 /* The heap's site for a call to an allocator with this stack pointer and return address. */
-uint32_t sites_find(struct shadow_stack *shadow, node_array *nodes, uint32_t stack,
+uint32_t sites_find(struct sites *sites, struct shadow_stack *shadow, uint32_t stack,
                     target_addr returns_to);

@@ -7,7 +7,6 @@
 #include "launcher/features/sampling/syscall_names.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/restart/restart.h"
-#include "launcher/rings/waits.h"
 
 /* A thread rests this long for each frame that was unwound, ten times what that costs, so a very
  * deep stack is sampled less often. Its samples weigh more. */
@@ -30,7 +29,7 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
 {
     stacks_charge(sampler->stacks, &sampling->place, count, ns);
     sampler->total_ns += ns;
-    sampler->sample_count += count;
+    *sampler->sample_count += count;
     sampling->sampled = true;
 }
 
@@ -152,28 +151,27 @@ static uint64_t time_since_tick(const struct thread_sampling *sampling)
 
 /* Any stop answers an interrupt. A thread that was on its way to another one shows where the
  * launcher stops it, unless a system call has kept it. */
-static bool shows_delay(struct thread *thread, enum stop_kind kind)
+static bool shows_delay(const struct thread_sampling *sampling, enum stop_kind kind)
 {
+    struct thread *thread = sampling->thread;
     const struct delays *delays = &thread->delays;
     bool barely_ran = delays->ran_ns < delays->stop_cost_ns * 3 / 2;
-    if (ring_keeps_waiting(thread->ring))
+    if (ring_keeps_waiting(sampling->events->ring))
         return true;
     if (kind == STOP_INTERRUPT || kind == STOP_GROUP)
-        return barely_ran && !thread->sampling->blocked_ns;
+        return barely_ran && !sampling->blocked_ns;
     if (kind == STOP_SIGNAL)
-        return time_since_tick(thread->sampling) < LONG_CALL_NS;
+        return time_since_tick(sampling) < LONG_CALL_NS;
     return barely_ran || (kind == STOP_SYSCALL && thread_enters_syscall(thread));
 }
 
-void sampler_capture(struct sampler *sampler, struct thread *thread, enum stop_kind kind)
+void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, enum stop_kind kind)
 {
-    struct thread_sampling *sampling = thread->sampling;
-    if (!sampling || !sampling->requested)
-        return;
-    sampler_digest(sampler);
+    struct thread *thread = sampling->thread;
+    sample_digest(sampler);
     sampling->requested = false;
     sampler->awake_until_ns = 0;
-    bool delayed = shows_delay(thread, kind);
+    bool delayed = shows_delay(sampling, kind);
     thread->delays.after_sample = kind == STOP_INTERRUPT && !delayed;
     sample_delays(sampler, sampling);
     struct registers registers = *thread_registers(thread);
@@ -261,7 +259,7 @@ static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sam
     charge(sampler, sampling, 1 + (capture->syscall >= 0 ? sampling->ticks_pending : 0), ns);
 }
 
-void sampler_digest(struct sampler *sampler)
+void sample_digest(struct sampler *sampler)
 {
     const struct capture *capture = &sampler->capture;
     struct thread_sampling *sampling = TAKE(sampler->capture.from);

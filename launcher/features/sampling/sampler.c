@@ -30,20 +30,6 @@ static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32,
 /* Time that no sample saw gets a note if it is over this, and over a tenth of the rest. */
 #define NOTABLE_MISS_NS (50 * NS_PER_MS)
 
-struct sampler *sampler_create(struct modules *modules, uint32_t hz, bool wall)
-{
-    struct sampler *sampler = NEW(struct sampler);
-    sampler->modules = modules;
-    sampler->period_ns = hz ? NS_PER_S / hz : 0;
-    sampler->wall = wall;
-    if (hz)
-        scheduling_wake_promptly();
-    sampler->stacks = stacks_create(modules, &sampler->lines);
-    uint64_t seed = sampler->next_tick_ns = clock_now_ns();
-    memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
-    return sampler;
-}
-
 static void join_queue(struct sampler *sampler, struct thread_sampling *sampling)
 {
     uint64_t now_ns = sampling->polled_ns;
@@ -75,18 +61,31 @@ static void start_afresh(const struct sampler *sampler, struct thread_sampling *
     sampling->thread->delays.sums = (struct delay_sums){0};
 }
 
-void sampler_add_thread(struct sampler *sampler, struct thread *thread)
+static struct thread_sampling *find_thread(const struct sampler *sampler,
+                                           const struct thread *thread)
 {
-    struct thread_sampling *sampling = thread->sampling = NEW(struct thread_sampling);
-    sampling->thread = thread;
+    struct thread_sampling *sampling;
+    HASH_FIND_PTR(sampler->threads, &thread, sampling);
+    return sampling;
+}
+
+static void add_thread(void *state, struct thread_events *events)
+{
+    struct sampler *sampler = state;
+    struct thread_sampling *sampling = NEW(struct thread_sampling);
+    sampling->thread = events->thread;
+    sampling->events = events;
+    HASH_ADD_PTR(sampler->threads, thread, sampling);
     start_afresh(sampler, sampling);
     sampling->active_ns = sampling->polled_ns;
     join_queue(sampler, sampling);
 }
 
-void sampler_resume(struct sampler *sampler)
+/* The pause is charged to nothing. */
+static void resume(void *state)
 {
-    sampler_digest(sampler);
+    struct sampler *sampler = state;
+    sample_digest(sampler);
     sampler->next_tick_ns = clock_now_ns();
     struct thread_sampling *sampling;
     for (size_t i = 0; i < QUEUE_COUNT; i++)
@@ -102,18 +101,18 @@ static struct run_state read_state(const struct sampler *sampler, struct thread_
         return state;
     if (strcmp(state.name, sampling->name) != 0) {
         memcpy(sampling->name, state.name, sizeof sampling->name);
-        recording_rename_thread(sampler->modules->writer, sampling->thread->record, state.name);
+        recording_rename_thread(sampler->writer, sampling->thread->record, state.name);
     }
     sampling->core = state.core;
     return state;
 }
 
-void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
+static void remove_thread(void *state, struct thread_events *events)
 {
-    sampler_digest(sampler);
-    struct thread_sampling *sampling = TAKE(thread->sampling);
-    if (!sampling)
-        return;
+    struct sampler *sampler = state;
+    struct thread *thread = events->thread;
+    struct thread_sampling *sampling = find_thread(sampler, thread);
+    sample_digest(sampler);
     read_state(sampler, sampling);
     uint64_t now_ns = clock_now_ns();
     bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
@@ -129,6 +128,7 @@ void sampler_remove_thread(struct sampler *sampler, struct thread *thread)
     if (used > sampling->charged_ns)
         sampler->missed_ns += used - sampling->charged_ns;
     leave_queue(sampling);
+    HASH_DEL(sampler->threads, sampling);
     free(sampling);
 }
 
@@ -143,6 +143,8 @@ static void request_stop(struct thread_sampling *sampling)
 static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = clock_now_ns();
+    sampling->thread->activity.wait =
+        (struct seen_wait){sampling->blocked_ns, sampling->seen.arrivals};
     sampling->busy_ns = 0;
     bool following = restart_is_following(sampling->thread);
     if (!sampler->wall)
@@ -163,6 +165,7 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
 static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = 0;
+    sampling->thread->activity.wait = (struct seen_wait){0};
     sampling->busy_ns = sampling->busy_ns ?: sampling->polled_ns;
     sampling->active_ns = sampling->polled_ns;
     if (restart_is_following(sampling->thread)) {
@@ -291,13 +294,15 @@ static void mark_unwatched(struct sampler *sampler)
             sampling->unwatched |= sampling->not_before_ns < sampler->next_tick_ns + UNWATCHED_NS;
 }
 
-uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
+/* Interrupts the threads that are due. */
+static uint64_t tick(void *state, uint64_t now_ns)
 {
+    struct sampler *sampler = state;
     if (!sampler->period_ns)
         return UINT64_MAX;
     if (now_ns < sampler->next_tick_ns)
         return next_call(sampler, now_ns);
-    sampler_digest(sampler);
+    sample_digest(sampler);
     if (now_ns - sampler->next_tick_ns > UNWATCHED_NS)
         mark_unwatched(sampler);
     bool late = now_ns - sampler->next_tick_ns > LATE_NS;
@@ -317,31 +322,16 @@ uint64_t sampler_tick(struct sampler *sampler, uint64_t now_ns)
     return next_call(sampler, now_ns);
 }
 
-bool sampler_finds_runnable(struct thread *thread)
+static void capture(void *state, struct thread_events *events, enum stop_kind kind)
 {
-    struct run_state state;
-    return activity_run_state(&thread->activity, &state) && state.runnable;
+    struct thread_sampling *sampling = find_thread(state, events->thread);
+    if (sampling && sampling->requested)
+        sample_capture(state, sampling, kind);
 }
 
-uint64_t sampler_blocked_since(const struct thread *thread)
+static void digest(void *state)
 {
-    struct thread_sampling *sampling = thread->sampling;
-    if (!sampling || !sampling->blocked_ns || !sampling->seen.arrivals)
-        return 0;
-    /* It is the same wait only if the thread has woken just once since, for this stop. */
-    bool same =
-        activity_cpu_use(&sampling->thread->activity).arrivals <= sampling->seen.arrivals + 1;
-    return same ? sampling->blocked_ns : 0;
-}
-
-uint64_t sampler_sample_count(const struct sampler *sampler)
-{
-    return sampler->sample_count;
-}
-
-void sampler_want_line(struct sampler *sampler, struct module *module, link_addr address)
-{
-    source_lines_want(&sampler->lines, module, address);
+    sample_digest(state);
 }
 
 static void forget_places(const struct poll_queue *queue)
@@ -353,29 +343,52 @@ static void forget_places(const struct poll_queue *queue)
     }
 }
 
-void sampler_checkpoint(struct sampler *sampler)
+static void checkpoint(void *state)
 {
-    sampler_digest(sampler);
+    struct sampler *sampler = state;
+    sample_digest(sampler);
     if (stacks_checkpoint(sampler->stacks))
         for (size_t i = 0; i < QUEUE_COUNT; i++)
             forget_places(&sampler->queues[i]);
 }
 
-void sampler_finish(struct sampler *sampler)
+static void finish(void *state)
 {
-    for (size_t i = 0; i < QUEUE_COUNT; i++)
-        while (sampler->queues[i].first)
-            sampler_remove_thread(sampler, sampler->queues[i].first->thread);
+    struct sampler *sampler = state;
     if (sampler->missed_ns > NOTABLE_MISS_NS && sampler->missed_ns > sampler->total_ns / 10) {
         AUTO_FREE char *note =
             memory_format("%" PRIu64 " ms of %s time fell between samples, and is in no function. "
                           "Threads ended between two ticks, or ran while cyglaunch was busy.",
                           sampler->missed_ns / NS_PER_MS, sampler->wall ? "wall" : "CPU");
-        recording_add_note(sampler->modules->writer, note);
+        recording_add_note(sampler->writer, note);
     }
     stacks_finish(sampler->stacks);
-    source_lines_write(&sampler->lines, sampler->modules);
     array_free(&sampler->due);
     backtrace_free(&sampler->backtrace);
     free(sampler);
+}
+
+struct feature sampler_create(struct frame_writer out, uint32_t hz, bool wall, uint64_t *count)
+{
+    static const struct feature_calls CALLS = {
+        .thread_added = add_thread,
+        .thread_ended = remove_thread,
+        .thread_interrupted = capture,
+        .stop_handled = digest,
+        .tick = tick,
+        .recording_resumed = resume,
+        .checkpoint = checkpoint,
+        .finish = finish,
+    };
+    struct sampler *sampler = NEW(struct sampler);
+    sampler->writer = out.writer;
+    sampler->sample_count = count;
+    sampler->period_ns = hz ? NS_PER_S / hz : 0;
+    sampler->wall = wall;
+    if (hz)
+        scheduling_wake_promptly();
+    sampler->stacks = stacks_create(out);
+    uint64_t seed = sampler->next_tick_ns = clock_now_ns();
+    memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
+    return (struct feature){&CALLS, sampler};
 }

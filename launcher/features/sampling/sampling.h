@@ -8,6 +8,7 @@
 
 struct thread_sampling {
     struct thread *thread;
+    const struct thread_events *events;
     char name[THREAD_NAME_SIZE];
 
     struct poll_queue *queue;
@@ -38,7 +39,8 @@ struct thread_sampling {
     uint64_t place_arrival; /* The arrival on a core after which it goes back to waiting there. */
     target_addr stack_top;
 
-    struct thread_sampling *prev, *next;
+    struct thread_sampling *prev, *next; /* In `queue`. */
+    UT_hash_handle hh;                   /* By thread. */
 };
 
 /* Threads that have not run for a while, that run now and then, and that keep running. */
@@ -66,8 +68,9 @@ struct capture {
 };
 
 struct sampler {
-    uint64_t sample_count;
-    struct modules *modules;
+    struct thread_sampling *threads;
+    uint64_t *sample_count;
+    struct recording_writer *writer;
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
     uint64_t next_tick_ns, awake_until_ns, moved_ns;
@@ -80,10 +83,15 @@ struct sampler {
     struct capture capture;
     struct backtrace backtrace;
     struct stacks *stacks;
-    struct source_lines lines;
     uint64_t total_ns;  /* All that was charged. */
     uint64_t missed_ns; /* The time that no sample stands for. */
 };
+
+/* At a stop that was asked for as a sample: copies what the sample needs. */
+void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, enum stop_kind kind);
+
+/* Unwinds what was captured, if anything, and charges time to it. The thread may run meanwhile. */
+void sample_digest(struct sampler *sampler);
 
 /* Charges the thread's delays so far to the profiler, so that no sample gets their time. */
 void sample_delays(struct sampler *sampler, struct thread_sampling *sampling);

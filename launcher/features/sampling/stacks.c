@@ -9,20 +9,6 @@
 #define MAX_NODES 100000
 #define MAX_NODES_WHILE_WAITING 1000000
 
-struct node_key {
-    struct stack_node *parent;
-    struct module *module; /* With neither this nor `jit`, the address is in no known code. */
-    struct jit *jit;
-    link_addr address;
-};
-
-struct stack_node {
-    struct node_key key;
-    uint32_t record; /* NO_INDEX until it is written. */
-    bool waiting;    /* It or a caller has no name yet. */
-    UT_hash_handle hh;
-};
-
 struct sum {
     struct place place;
     uint64_t count, ns;
@@ -36,21 +22,10 @@ struct process_jit {
 };
 
 struct stacks {
-    struct modules *modules;
-    struct source_lines *lines;
-    struct stack_node *nodes;
+    struct stack_tree tree; /* The origin of a place is its struct jit, if it has one. */
     struct sum *sums;
     struct process_jit *jits;
-    ARRAY(struct stack_node *) unwritten;
 };
-
-struct stacks *stacks_create(struct modules *modules, struct source_lines *lines)
-{
-    struct stacks *stacks = NEW(struct stacks);
-    stacks->modules = modules;
-    stacks->lines = lines;
-    return stacks;
-}
 
 static struct jit *jit_of(struct stacks *stacks, const struct thread *thread)
 {
@@ -69,27 +44,23 @@ static struct stack_node *child_of(struct stacks *stacks, const struct thread *t
                                    struct stack_node *parent, target_addr address)
 {
     const struct mapping *mapping = code_map_find(thread->process->space->code, address);
-    struct node_key key = {.parent = parent, .address = address};
+    struct code_place place = {.address = address, .function = NO_INDEX};
     if (mapping && mapping->module) {
-        key.module = mapping->module;
-        key.address -= mapping->bias;
+        place.module = mapping->module;
+        place.address -= mapping->bias;
     } else if (mapping) {
-        key.jit = jit_of(stacks, thread);
+        place.origin = jit_of(stacks, thread);
     }
-    struct stack_node *node;
-    HASH_FIND(hh, stacks->nodes, &key, sizeof key, node);
+    struct stack_node *node = stack_tree_find(&stacks->tree, parent, &place);
     if (node)
         return node;
-    node = NEW(struct stack_node);
-    node->key = key;
-    node->record = NO_INDEX;
-    node->waiting = key.jit || (parent && parent->waiting) ||
-                    (key.module && image_may_fetch_debug_file(key.module->image));
-    if (key.module)
-        image_secure_functions(key.module->image);
-    if (key.jit)
-        jit_note_address(key.jit, mapping, address);
-    HASH_ADD(hh, stacks->nodes, key, sizeof key, node);
+    node = stack_tree_add(&stacks->tree, parent, &place);
+    node->is_name_pending |=
+        place.origin || (place.module && image_may_fetch_debug_file(place.module->image));
+    if (place.module)
+        image_secure_functions(place.module->image);
+    if (place.origin)
+        jit_note_address(place.origin, mapping, address);
     return node;
 }
 
@@ -133,36 +104,24 @@ static uint32_t function_running_at(struct image *image, link_addr address)
     return is_reached ? index : NO_INDEX;
 }
 
-static void write_node(struct stacks *stacks, struct stack_node *node)
+static void name_frame(const struct frame_writer *out, const struct code_place *place,
+                       struct frame_record *frame)
 {
-    struct modules *modules = stacks->modules;
-    struct module *module = node->key.module;
-    struct frame_record frame = {
-        .parent = node->key.parent ? node->key.parent->record : NO_INDEX,
-        .module = NO_INDEX,
-        .function = NO_INDEX,
-        .address = node->key.address,
-    };
-    if (node->key.jit)
-        jit_name_frame(node->key.jit, modules->writer, &frame);
-    if (module) {
-        image_fetch_debug_file(module->image);
-        frame.module = module_record(modules, module);
-        uint32_t function = function_running_at(module->image, frame.address);
-        if (function != NO_INDEX)
-            frame.function = module_function_record(modules, module, function);
-        source_lines_want(stacks->lines, module, frame.address);
-    }
-    node->record = recording_add_frame(modules->writer, &frame);
+    if (place->origin)
+        jit_name_frame(place->origin, out->writer, frame);
+    if (!place->module)
+        return;
+    image_fetch_debug_file(place->module->image);
+    uint32_t function = function_running_at(place->module->image, place->address);
+    if (function != NO_INDEX)
+        frame->function = module_function_record(out->modules, place->module, function);
 }
 
-static uint32_t record_of(struct stacks *stacks, struct stack_node *leaf)
+struct stacks *stacks_create(struct frame_writer out)
 {
-    for (struct stack_node *node = leaf; node && node->record == NO_INDEX; node = node->key.parent)
-        array_push(&stacks->unwritten, node);
-    while (stacks->unwritten.count)
-        write_node(stacks, stacks->unwritten.items[--stacks->unwritten.count]);
-    return leaf ? leaf->record : NO_INDEX;
+    struct stacks *stacks = NEW(struct stacks);
+    stacks->tree = (struct stack_tree){.out = out, .name_frame = name_frame};
+    return stacks;
 }
 
 static void write_sums(struct stacks *stacks, bool all)
@@ -170,16 +129,17 @@ static void write_sums(struct stacks *stacks, bool all)
     struct sum *sum, *next;
     HASH_ITER(hh, stacks->sums, sum, next) {
         const struct place *place = &sum->place;
-        if (!all && place->node && place->node->waiting)
+        if (!all && place->node && place->node->is_name_pending)
             continue;
-        recording_add_sample(stacks->modules->writer, &(struct sample_record){
-                                                          .thread = place->thread,
-                                                          .frame = record_of(stacks, place->node),
-                                                          .count = sum->count,
-                                                          .ns = sum->ns,
-                                                          .truncated = place->truncated,
-                                                          .waits_in = place->waits_in,
-                                                      });
+        recording_add_sample(stacks->tree.out.writer,
+                             &(struct sample_record){
+                                 .thread = place->thread,
+                                 .frame = stack_tree_record(&stacks->tree, place->node),
+                                 .count = sum->count,
+                                 .ns = sum->ns,
+                                 .truncated = place->truncated,
+                                 .waits_in = place->waits_in,
+                             });
         HASH_DEL(stacks->sums, sum); // NOLINT(clang-analyzer-unix.Malloc): HASH_ITER allows this.
         free(sum);
     }
@@ -188,13 +148,13 @@ static void write_sums(struct stacks *stacks, bool all)
 static void write_and_empty(struct stacks *stacks)
 {
     write_sums(stacks, true);
-    HASH_RELEASE(stacks->nodes, free);
+    stack_tree_clear(&stacks->tree);
 }
 
 bool stacks_checkpoint(struct stacks *stacks)
 {
     write_sums(stacks, false);
-    if (HASH_COUNT(stacks->nodes) < (stacks->sums ? MAX_NODES_WHILE_WAITING : MAX_NODES))
+    if (stacks->tree.nodes.count < (stacks->sums ? MAX_NODES_WHILE_WAITING : MAX_NODES))
         return false;
     write_and_empty(stacks);
     return true;
@@ -210,6 +170,5 @@ void stacks_finish(struct stacks *stacks)
 {
     write_and_empty(stacks);
     HASH_RELEASE(stacks->jits, free_jit);
-    array_free(&stacks->unwritten);
     free(stacks);
 }

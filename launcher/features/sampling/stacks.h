@@ -1,7 +1,7 @@
 /* The tree of sampled stacks with the time summed on each, and its way into the recording. */
 #pragma once
 
-#include "launcher/features/sampling/source_lines.h"
+#include "launcher/stacks/stack_tree.h"
 #include "launcher/target/thread.h"
 #include "symbols/unwind.h"
 
@@ -15,7 +15,7 @@ struct place {
     uint32_t truncated; /* A bool, but the struct is hashed, so it has no padding. */
 };
 
-struct stacks *stacks_create(struct modules *modules, struct source_lines *lines);
+struct stacks *stacks_create(struct frame_writer out);
 
 /* The node for `frames`, which it may shorten. */
 struct stack_node *stacks_intern(struct stacks *stacks, const struct thread *thread,

@@ -1,14 +1,10 @@
-/* Follows a program's calls of cyg-profile.h, and marks in each thread's events which text log they
- * belong to. */
+/* The feature that follows a program's calls of cyg-profile.h. It marks in each thread's events
+ * which text log they belong to, and the report writes the logs. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/features/feature.h"
 
-/* Answers WATCH_LOG_SWITCH. */
-void log_switch_answer(struct tracer *tracer, struct thread *thread);
+struct text_logs;
 
-/* Takes up the state that the process reached while it had no probes. */
-void log_switch_catch_up(struct tracer *tracer, struct process *process);
-
-/* A fork child goes on logging: to its own log if the name has the pid in it. */
-void log_switch_inherit(struct tracer *tracer, struct process *child, const struct process *parent);
+/* It adds the logs that the program asks for to `logs`. */
+struct feature log_switch_create(struct modules *modules, struct text_logs *logs);

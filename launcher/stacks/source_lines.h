@@ -12,4 +12,5 @@ void source_lines_want(struct source_lines *lines, struct module *module, link_a
 
 /* Writes the lines, and empties the set. It passes over system libraries that the user did not ask
  * for: unpacking their DWARF takes longer than most runs. */
-void source_lines_write(struct source_lines *lines, struct modules *modules);
+void source_lines_write(struct source_lines *lines, struct modules *modules,
+                        struct recording_writer *writer);

@@ -1,4 +1,4 @@
-#include "launcher/features/sampling/source_lines.h"
+#include "launcher/stacks/source_lines.h"
 
 #include "symbols/lines.h"
 
@@ -30,21 +30,23 @@ static int compare_wanted(const struct wanted_line *a, const struct wanted_line 
                ?: COMPARE(a->key.address, b->key.address);
 }
 
-static void write_levels(struct modules *modules, struct lines *dwarf, const struct line_key *key)
+static void write_levels(struct modules *modules, struct recording_writer *writer,
+                         struct lines *dwarf, const struct line_key *key)
 {
     const source_levels *levels = lines_find(dwarf, key->address);
     array_each(level, levels)
-        recording_add_line(modules->writer, &(struct line_record){
-                                                .module = module_record(modules, key->module),
-                                                .address = key->address,
-                                                .inlined = level->inlined,
-                                                .file = level->file,
-                                                .line = level->line,
-                                            });
+        recording_add_line(writer, &(struct line_record){
+                                       .module = module_record(modules, key->module),
+                                       .address = key->address,
+                                       .inlined = level->inlined,
+                                       .file = level->file,
+                                       .line = level->line,
+                                   });
 }
 
 /* Writes the lines of `wanted` and of those after it in the same module. Returns the next one. */
-static struct wanted_line *write_module(struct modules *modules, struct wanted_line *wanted)
+static struct wanted_line *write_module(struct modules *modules, struct recording_writer *writer,
+                                        struct wanted_line *wanted)
 {
     struct module *module = wanted->key.module;
     bool own =
@@ -52,18 +54,18 @@ static struct wanted_line *write_module(struct modules *modules, struct wanted_l
     struct lines *dwarf = own ? lines_open(module->image) : NULL;
     for (; wanted && wanted->key.module == module; wanted = wanted->hh.next)
         if (dwarf)
-            write_levels(modules, dwarf, &wanted->key);
+            write_levels(modules, writer, dwarf, &wanted->key);
     if (dwarf && lines_problem(dwarf))
-        recording_add_line_problem(modules->writer, module_record(modules, module),
-                                   lines_problem(dwarf));
+        recording_add_line_problem(writer, module_record(modules, module), lines_problem(dwarf));
     lines_close(dwarf);
     return wanted;
 }
 
-void source_lines_write(struct source_lines *lines, struct modules *modules)
+void source_lines_write(struct source_lines *lines, struct modules *modules,
+                        struct recording_writer *writer)
 {
     HASH_SORT(lines->wanted, compare_wanted);
     for (struct wanted_line *wanted = lines->wanted; wanted;)
-        wanted = write_module(modules, wanted);
+        wanted = write_module(modules, writer, wanted);
     HASH_RELEASE(lines->wanted, free);
 }

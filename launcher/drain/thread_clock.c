@@ -1,0 +1,69 @@
+#include "launcher/drain/thread_clock.h"
+
+#include "arch/ticks.h"
+#include "launcher/drain/drain.h"
+#include "launcher/replay/clock.h"
+
+static bool has_clock(const struct thread_events *events)
+{
+    return events->drain->replay->timed && events->shadow;
+}
+
+static uint64_t take_core_wait(void *context, uint64_t gap_ns, bool gaps_are_rare,
+                               uint64_t *for_launcher_ns)
+{
+    struct thread_events *events = context;
+    struct core_wait wait =
+        delays_take_core_wait(events->thread, &events->drain->launcher, gap_ns, gaps_are_rare);
+    *for_launcher_ns = wait.for_launcher_ns;
+    return wait.ns;
+}
+
+void thread_clock_start(struct thread_events *events)
+{
+    if (has_clock(events))
+        shadow_follow_core_waits(
+            events->shadow,
+            (struct core_wait_source){take_core_wait, events, DELAYS_SHORTEST_CORE_WAIT_NS});
+}
+
+void thread_clock_at_stop(struct thread_events *events)
+{
+    const struct replay *replay = events->drain->replay;
+    const struct delays *delays = &events->thread->delays;
+    if (replay->timed)
+        events->stopped_at = replay_tick_at(replay, delays->stopped_ns - delays->stop_cost_ns);
+}
+
+void thread_clock_at_request(struct thread_events *events)
+{
+    events->stopped_at = ring_request_tick(events->ring) ?: events->stopped_at;
+}
+
+void thread_clock_before_answer(struct thread_events *events)
+{
+    uint64_t asked = ring_request_tick(events->ring);
+    if (has_clock(events) && asked)
+        shadow_deduct(events->shadow, ticks_now() - asked);
+}
+
+void thread_clock_before_resume(struct thread_events *events)
+{
+    if (!has_clock(events))
+        return;
+    drain_thread(events);
+    shadow_deduct_stop(events->shadow,
+                       delays_stop_is_free(events->thread) ? ticks_now() : events->stopped_at);
+    delays_forget_core_waits(events->thread);
+}
+
+void thread_clock_resumed_late(struct thread_events *events)
+{
+    if (has_clock(events))
+        shadow_prolong_stop(events->shadow);
+}
+
+uint64_t thread_clock_last_tick(const struct thread_events *events)
+{
+    return thread_is_stopped(events->thread) ? events->stopped_at : ticks_now();
+}

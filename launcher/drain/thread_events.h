@@ -1,0 +1,28 @@
+/* What ties a thread to the ring that it writes and to the shadow stack that replays the ring. */
+#pragma once
+
+#include "launcher/replay/shadow_stack.h"
+#include "launcher/rings/ring.h"
+#include "launcher/target/thread.h"
+
+/* Every traced thread has one. */
+struct thread_events {
+    struct drain *drain;
+    struct thread *thread;
+    struct ring *ring;           /* NULL while its calls are not recorded. */
+    struct shadow_stack *shadow; /* Likewise, but a fork child has this before it has a ring. */
+
+    /* Owned by thread_clock.c: the tick from which its stop is no time of the program. */
+    uint64_t stopped_at;
+
+    /* Owned by drain.c. */
+    uint64_t waits_for;     /* The sequence number of its next event, if that had to wait. */
+    uint32_t segments_left; /* How many more may be read before it goes to the back of the queue. */
+    struct thread_events *prev, *next; /* In the queue, or `prev` is NULL. */
+
+    /* Owned by throttle.c. */
+    uint64_t ready_ns;    /* When its ready flag was last found set. */
+    uint64_t admitted_ns; /* When the throttle last let it run. */
+    bool must_yield;      /* It is to be held at its next stop. */
+    struct thread_events *prev_waiting, *next_waiting;
+};

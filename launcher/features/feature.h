@@ -1,0 +1,64 @@
+/* How a feature plugs into the launcher. A feature is a table of callbacks, any of which may be
+ * NULL. It keeps its own state, and the core knows it only through this table; control/features.c
+ * has the list. No callback runs for an ordinary call or return.
+ *
+ * To hear of a function, a feature adds a watch (arch/watch.h) in `add_watches`. A watch that logs
+ * is heard by a capture listener (replay/shadow_stack.h), and one that requests in `request`. */
+#pragma once
+
+#include "launcher/drain/thread_events.h"
+#include "launcher/modules/code_map.h"
+
+/* The first argument of each is the feature's `state`. */
+struct feature_calls {
+    /* A module is about to be planned, and has been. Planning marks the watches that have probes.
+     */
+    void (*add_watches)(void *state, const struct module *module, watch_array *watches);
+    void (*module_planned)(void *state, const struct module *module);
+
+    /* The recording has got the load address of a module in some process. */
+    void (*mapping_recorded)(void *state, const struct module *module);
+
+    /* A process was started by fork or exec, or was attached to. It may share its space. */
+    void (*process_added)(void *state, const struct process *process, const struct code_map *code);
+    /* Follows process_added for a fork. */
+    void (*process_forked)(void *state, const struct process *child, const struct process *parent);
+    /* All its threads have ended. */
+    void (*process_removed)(void *state, const struct process *process);
+
+    /* All its threads are stopped, and are about to get probes after a time with none. */
+    void (*probes_coming)(void *state, const struct process *process);
+    /* Probes were written to the modules that are new in its space. */
+    void (*probes_written)(void *state, const struct process *process);
+
+    /* An exec ends the thread and adds it again. */
+    void (*thread_added)(void *state, struct thread_events *events);
+    /* It has got a shadow stack, which lasts until the thread ends or loses its probes. */
+    void (*thread_connected)(void *state, struct thread_events *events);
+    /* At its exit stop if it has one, else after its death or detach. Its space is still open. */
+    void (*thread_ended)(void *state, struct thread_events *events);
+
+    /* It has stopped after a thread_interrupt, whoever asked for that. It waits meanwhile, so slow
+     * work belongs in `stop_handled`, by when it has as a rule been resumed. */
+    void (*thread_interrupted)(void *state, struct thread_events *events, enum stop_kind kind);
+    void (*stop_handled)(void *state);
+
+    /* It is stopped at the entry of a watched function. `id` may be another feature's. */
+    void (*request)(void *state, struct thread_events *events, uint32_t id);
+
+    /* Called in each round of the loop, unless recording is paused. Returns when it is due again.
+     */
+    uint64_t (*tick)(void *state, uint64_t now_ns);
+    /* The pause is over. */
+    void (*recording_resumed)(void *state);
+
+    /* Writes what it has summed since the last call. All rings have been drained. */
+    void (*checkpoint)(void *state);
+    /* Writes the rest and frees the state. All processes have been removed. */
+    void (*finish)(void *state);
+};
+
+struct feature {
+    const struct feature_calls *calls;
+    void *state;
+};

@@ -1,0 +1,145 @@
+#include "launcher/features/heap/heap_profiler.h"
+
+#include "launcher/features/heap/allocator_calls.h"
+#include "launcher/features/heap/allocators.h"
+
+struct profiled_space {
+    const struct space *space;
+    unsigned process_count;
+    struct sites sites;
+    UT_hash_handle hh; /* By space. */
+};
+
+struct heap_profiler {
+    struct recording_writer *writer;
+    struct run_record *run;
+    uint32_t first_watch_id;
+    struct bounded_tree stacks;
+    struct profiled_space *spaces;
+};
+
+static struct profiled_space *space_of(const struct heap_profiler *profiler,
+                                       const struct process *process)
+{
+    struct profiled_space *profiled;
+    HASH_FIND_PTR(profiler->spaces, &process->space, profiled);
+    return profiled;
+}
+
+static void add_watches(void *state, const struct module *module, watch_array *watches)
+{
+    const struct heap_profiler *profiler = state;
+    allocators_watch(module->image, !module->is_own, profiler->first_watch_id, watches);
+}
+
+static void note_missing(void *state, const struct module *module)
+{
+    const struct heap_profiler *profiler = state;
+    allocators_note_missing(module, profiler->first_watch_id, profiler->writer);
+}
+
+/* The figures of a space are recorded under its first process. */
+static void add_process(void *state, const struct process *process, const struct code_map *code)
+{
+    struct heap_profiler *profiler = state;
+    struct profiled_space *profiled = space_of(profiler, process);
+    if (!profiled) {
+        profiled = NEW(struct profiled_space);
+        profiled->space = process->space;
+        profiled->sites = (struct sites){.heap = heap_create(profiler->writer, process->record),
+                                         .code = code,
+                                         .tree = &profiler->stacks,
+                                         .first_watch_id = profiler->first_watch_id};
+        sites_forget_addresses(&profiled->sites);
+        HASH_ADD_PTR(profiler->spaces, space, profiled);
+    }
+    profiled->process_count++;
+}
+
+static void inherit(void *state, const struct process *child, const struct process *parent)
+{
+    if (child->space != parent->space && !child->unwanted)
+        heap_inherit(space_of(state, child)->sites.heap, space_of(state, parent)->sites.heap);
+}
+
+static void remove_process(void *state, const struct process *process)
+{
+    struct heap_profiler *profiler = state;
+    struct profiled_space *profiled = space_of(profiler, process);
+    if (--profiled->process_count)
+        return;
+    HASH_DEL(profiler->spaces, profiled);
+    heap_finish(profiled->sites.heap);
+    sites_free(&profiled->sites);
+    free(profiled);
+}
+
+/* While there were no probes, any block may have been freed and any library unloaded. */
+static void start_afresh(void *state, const struct process *process)
+{
+    struct sites *sites = &space_of(state, process)->sites;
+    heap_forget_blocks(sites->heap);
+    sites_forget_addresses(sites);
+}
+
+/* While there is a loader, an allocator may yet be loaded. */
+static void look_for_allocator(void *state, const struct process *process)
+{
+    struct heap_profiler *profiler = state;
+    bool found = false, may_come = false;
+    array_each(planting, &process->space->plantings) {
+        found |= planting->placed.plan &&
+                 allocators_are_probed(planting->module, profiler->first_watch_id);
+        may_come |= planting->module->is_loader;
+    }
+    profiler->run->allocator_found |= found;
+    if (found || may_come)
+        return;
+    AUTO_FREE char *note = memory_format(
+        "%s has no allocator that is known by name, so its allocations are not recorded.",
+        space_of(profiler, process)->sites.code->executable->path);
+    recording_add_note(profiler->writer, note);
+}
+
+static void follow_thread(void *state, struct thread_events *events)
+{
+    allocator_calls_follow(events->shadow, &space_of(state, events->thread->process)->sites);
+}
+
+static void checkpoint(void *state)
+{
+    const struct heap_profiler *profiler = state;
+    for (struct profiled_space *each = profiler->spaces; each; each = each->hh.next)
+        heap_checkpoint(each->sites.heap);
+}
+
+static void finish(void *state)
+{
+    struct heap_profiler *profiler = state;
+    stack_tree_clear(&profiler->stacks.tree);
+    free(profiler);
+}
+
+struct feature heap_profiler_create(struct frame_writer out, struct run_record *run)
+{
+    static const struct feature_calls CALLS = {
+        .add_watches = add_watches,
+        .module_planned = note_missing,
+        .process_added = add_process,
+        .process_forked = inherit,
+        .process_removed = remove_process,
+        .probes_coming = start_afresh,
+        .probes_written = look_for_allocator,
+        .thread_connected = follow_thread,
+        .checkpoint = checkpoint,
+        .finish = finish,
+    };
+    struct heap_profiler *profiler = NEW(struct heap_profiler);
+    *profiler = (struct heap_profiler){.writer = out.writer,
+                                       .run = run,
+                                       .first_watch_id =
+                                           watches_reserve_ids(out.modules, ALLOCATOR_ROLE_COUNT),
+                                       .stacks.tree.out = out};
+    run->heap = true;
+    return (struct feature){&CALLS, profiler};
+}

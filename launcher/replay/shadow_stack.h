@@ -1,0 +1,80 @@
+/* A shadow stack is the launcher's copy of one thread's call stack. Replaying the thread's events
+ * on it sums the calls along each arc and writes them as tokens. The events may be garbage. */
+#pragma once
+
+#include "arch/event.h"
+#include "launcher/replay/replay.h"
+
+struct shadow_stack;
+
+/* `stack` is any address on the thread's stack. */
+struct shadow_stack *shadow_create(struct replay *replay, struct replay_space *space,
+                                   uint32_t thread_record, target_addr stack);
+
+/* Puts the calls in progress in `parent` on the stack of the child that it forked at `tick`,
+ * without counting them. */
+void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *parent, uint64_t tick);
+
+/* The id of the probed function that holds `address`, or NO_INDEX. */
+uint32_t shadow_probed_id_at(const struct shadow_stack *shadow, target_addr address);
+
+/* Puts a call that began before the probes on the stack, without counting it. `stack` is where its
+ * return address `site` lies. */
+void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr stack,
+                       target_addr site);
+
+/* The low half of an event's stack pointer, by which it is matched with a frame. It is made even,
+ * since odd ones are kept for the frames that stand for no call. */
+static inline uint32_t stack_of_event(uint64_t head)
+{
+    return event_stack_of(head) & ~1U;
+}
+
+/* Receives the events in which watches have captured values (arch/watch.h). */
+struct capture_listener {
+    /* `values` is the payload, without any sequence number. False if the event is not this
+     * listener's; it is then offered to the next. The listener may not change the stack. */
+    bool (*hear)(struct capture_listener *listener, uint64_t head, const uint64_t *values);
+    /* See shadow_forget_addresses. */
+    void (*forget_addresses)(struct capture_listener *listener);
+    /* No more events will come. */
+    void (*finish)(struct capture_listener *listener);
+    struct capture_listener *next;
+};
+
+void shadow_add_listener(struct shadow_stack *shadow, struct capture_listener *listener);
+
+/* As a limit: replay everything. As a result: no event had to wait. */
+#define NO_SEQUENCE UINT64_MAX
+
+/* Replays the events from `at` to `end`, up to the first with a sequence number of `limit` or more.
+ * Returns where it stopped, and sets `waits_for` to that number or to NO_SEQUENCE. */
+const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, const uint64_t *end,
+                              uint64_t limit, uint64_t *waits_for);
+
+/* Some of the thread's events made no sense, or are missing. */
+void shadow_count_lost_event(struct shadow_stack *shadow);
+
+/* The calls below need every earlier event of the thread to have been replayed. */
+
+/* A signal handler starts on the frame at `frame`; `lowest` bounds an alternate stack, or is 0. */
+void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest);
+void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame);
+
+/* The next EVENT_COUNT with this id, on any thread of the space, repeats one that was counted. */
+void shadow_discount(struct shadow_stack *shadow, uint32_t id);
+
+/* Puts a token that is no call, and the word that goes with it, between the calls. */
+void shadow_write_mark(struct shadow_stack *shadow, enum token_operation operation, uint32_t word);
+
+/* Code was unmapped: what is known of run-time addresses no longer holds. */
+void shadow_forget_addresses(struct shadow_stack *shadow);
+
+/* Writes what was summed and traced since the last call. */
+void shadow_checkpoint(struct shadow_stack *shadow);
+
+/* The calls in progress will go on unseen. */
+void shadow_cut_short(struct shadow_stack *shadow);
+
+/* Ends the calls in progress at `tick`, writes the rest and frees the shadow stack. */
+void shadow_finish(struct shadow_stack *shadow, uint64_t tick);

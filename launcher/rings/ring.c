@@ -1,0 +1,71 @@
+#include "launcher/rings/ring.h"
+
+#include "arch/cache.h"
+
+void ring_reset(struct ring *ring)
+{
+    ring->header->position = RING_ORIGIN + RING_SLACK;
+    ring->read = ring->written = RING_SLACK;
+    ring->header->reading = ring->header->request = ring->header->full = 0;
+    ring->header->asked = 0;
+}
+
+/* An event may end in the slack of the next segment, and still belongs to its own. */
+static uint32_t segment_of(uint32_t position)
+{
+    return (position - RING_SLACK) >> RING_SEGMENT_SHIFT;
+}
+
+static uint64_t *word_at(const struct ring *ring, uint32_t position)
+{
+    return (uint64_t *)ring->header + (RING_DATA + position) / sizeof(uint64_t);
+}
+
+static uint32_t start_of(uint32_t segment)
+{
+    return (segment << RING_SEGMENT_SHIFT) + RING_SLACK;
+}
+
+void ring_look(struct ring *ring)
+{
+    uint32_t position = __atomic_load_n(&ring->header->position, __ATOMIC_ACQUIRE) - RING_ORIGIN;
+    if (segment_of(position) < ring->segments && position % sizeof(uint64_t) == 0)
+        ring->written = position;
+}
+
+uint32_t ring_backlog(const struct ring *ring)
+{
+    return (segment_of(ring->written) - segment_of(ring->read)) & (ring->segments - 1);
+}
+
+bool ring_unread(const struct ring *ring, const uint64_t **at, const uint64_t **end)
+{
+    uint32_t segment = segment_of(ring->read);
+    uint32_t until = ring_backlog(ring)
+                         ? __atomic_load_n(&ring->header->ends[segment], __ATOMIC_RELAXED)
+                         : ring->written;
+    if (segment_of(until) != segment || until < ring->read || until % sizeof(uint64_t))
+        return false;
+    *at = word_at(ring, ring->read);
+    *end = word_at(ring, until);
+    return true;
+}
+
+void ring_mark_read(struct ring *ring, const uint64_t *at)
+{
+    ring->read = (uint32_t)((size_t)(at - word_at(ring, 0)) * sizeof *at);
+}
+
+uint64_t ring_next_segment(struct ring *ring, bool releases_lines)
+{
+    uint32_t segment = segment_of(ring->read);
+    /* Releasing lines saves the thread time and costs the reader some. It is skipped when the ring
+     * is half full, since the thread would then soon be waiting for the reader. */
+    if (releases_lines && ring_backlog(ring) < ring->segments / 2)
+        cache_release(word_at(ring, start_of(segment)), RING_SEGMENT_SIZE);
+    segment = (segment + 1) & (ring->segments - 1);
+    uint64_t opened = ring->header->opened[segment];
+    ring->read = start_of(segment);
+    __atomic_store_n(&ring->header->reading, segment, __ATOMIC_RELEASE);
+    return opened;
+}
