@@ -117,7 +117,7 @@ static void set_up(void)
     bench.module = map(RANDOM_CODE_SIZE + STUBS_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC);
     bench.ring = (struct ring_header *)map(RING_SIZE, PROT_READ | PROT_WRITE);
     bench.ring->mask = 1;
-    bench.ring->bell = (uintptr_t)&bench.ring->asked;
+    bench.ring->ready_flag = (uintptr_t)&bench.ring->asked;
     bench.first_position = RING_SLACK;
     ck_assert_int_eq(
         syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)(bench.ring + 1) - RING_ORIGIN), 0);
