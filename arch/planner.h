@@ -1,30 +1,13 @@
 /* The planner: a pure function from a module's code, and what is known about it, to a plan. */
 #pragma once
 
-#include "arch/event.h"
 #include "arch/plan.h"
+#include "arch/watch.h"
 
 enum breakpoint_use {
     BREAKPOINTS_NEVER,
     BREAKPOINTS_WHERE_NEEDED,
     BREAKPOINTS_ALL,
-};
-
-/* A function that the launcher itself needs to hear of, in scope or not. */
-struct watch {
-    link_addr address;
-    /* EVENT_REQUEST, EVENT_ARGUMENTS or EVENT_ORDERED_ARGUMENTS, logged at its entry after any
-     * EVENT_ENTER. */
-    enum event_kind kind;
-    uint32_t id;
-    /* Also log EVENT_RESULT, before any EVENT_EXIT, at its returns and at those of the functions
-     * that it reaches by direct tail calls (id 0), and at their indirect and PLT tail calls, before
-     * any EVENT_TAIL (id 1). */
-    bool results;
-    /* With `results`: also log EVENT_VALUE at their plain stores through a pointer, where there is
-     * room. */
-    bool stores;
-    bool planted; /* Set by planning. */
 };
 
 struct code_segment {
@@ -120,8 +103,8 @@ struct module_plan {
     bool uses_ring_register;           /* Its code needs the register that rings are found by. */
 };
 
-/* Adds a function where a watch with `results` is just a jump to code that no function holds, as in
- * a library with neither symbols nor unwind tables. Later functions change their indices. */
+/* Adds a function where a watch with CAPTURE_RESULT is just a jump to code that no function holds,
+ * as in a library with neither symbols nor unwind tables. Later functions change their indices. */
 void planner_add_watched_bodies(struct planner_input *input);
 
 /* What cannot be probed safely is left out, with a reason. */

@@ -41,7 +41,7 @@ void planner_add_watched_bodies(struct planner_input *input)
 {
     struct code code = {.input = input, .decoder = decoder_new(0)};
     for (size_t i = 0; i < input->watch_count; i++)
-        if (input->watches[i].results)
+        if (watch_captures(&input->watches[i], CAPTURE_RESULT))
             add_body(input, thunk_target(&code, input->watches[i].address));
     decoder_free(code.decoder);
 }

@@ -143,19 +143,19 @@ static part_list tail_callees(const struct code *code, struct part *start)
 static void ask_for_results(const struct code *code, const struct watch *watch)
 {
     struct part *part = watched_part(code, watch);
-    if (!part || !watch->results)
+    if (!part || !watch_captures(watch, CAPTURE_RESULT))
         return;
     AUTO_ARRAY part_list callees = tail_callees(code, part);
     array_each(callee, &callees) {
         (*callee)->results = true;
-        (*callee)->stores |= watch->stores;
+        (*callee)->stores |= watch_captures(watch, CAPTURE_STORES);
     }
 }
 
 static bool is_planted(const struct code *code, const struct watch *watch)
 {
     struct part *part = watched_part(code, watch);
-    if (!part || !part->entered || !watch->results)
+    if (!part || !part->entered || !watch_captures(watch, CAPTURE_RESULT))
         return part && part->entered;
     AUTO_ARRAY part_list callees = tail_callees(code, part);
     array_each(callee, &callees)

@@ -46,7 +46,7 @@ static void log_arrival(struct builder *builder, link_addr address)
     for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
         const struct watch *watch = &input->watches[i];
         if (watch->address == owner->start && watch->planted)
-            assembler_log(&builder->assembler, address, watch->kind, watch->id, NULL);
+            assembler_log(&builder->assembler, address, watch_entry_event(watch), watch->id, NULL);
     }
     array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
 }

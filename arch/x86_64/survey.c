@@ -281,7 +281,7 @@ void survey(struct code *code)
             (struct walker){.code = code, .decoder = i ? decoder_new(code->size) : code->decoder};
 
     for (size_t i = 0; i < code->input->watch_count; i++)
-        surveyor.follows_tail_calls |= code->input->watches[i].results;
+        surveyor.follows_tail_calls |= watch_captures(&code->input->watches[i], CAPTURE_RESULT);
 
     visit_all(&surveyor, begin_if_needed);
     array_each(pad, &code->input->landing_pads) {

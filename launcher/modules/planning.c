@@ -127,7 +127,7 @@ static bool add_exported_functions(struct planner_input *input,
                                    const struct planning_request *request)
 {
     for (size_t i = 0; i < request->watch_count; i++)
-        if (request->watches[i].results)
+        if (watch_captures(&request->watches[i], CAPTURE_RESULT))
             return false;
     struct image_name_iterator iterator = {0};
     for (struct image_name name; next_exported_function(request->image, &iterator, &name);) {

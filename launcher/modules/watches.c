@@ -4,17 +4,23 @@
 
 #include "launcher/modules/module.h"
 
-static const char *const LIBC_CALLS[] = {[WATCH_SETRLIMIT] = "setrlimit",
-                                         [WATCH_PRLIMIT] = "prlimit",
-                                         [WATCH_MLOCKALL] = "mlockall",
-                                         [WATCH_PTRACE] = "ptrace"};
+#define FIRST_LIBC_CALL WATCH_SETRLIMIT
+
+/* Both in the order of their ids. */
+static const char *const LIBC_NAMES[] = {"setrlimit", "prlimit", "mlockall", "ptrace"};
+static const long LIBC_NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall, SYS_ptrace};
+
+static bool is_libc_call(uint32_t id)
+{
+    return id - FIRST_LIBC_CALL < COUNT_OF(LIBC_NAMES);
+}
 
 static bool may_call_watched(struct image *image)
 {
     static const char *const other_ways[] = {"setrlimit64", "prlimit64", "dlopen", "dlsym"};
     bool imports = false;
-    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIBC_CALLS); id++)
-        imports = imports || image_imports(image, LIBC_CALLS[id]);
+    for (uint32_t id = FIRST_LIBC_CALL; is_libc_call(id); id++)
+        imports = imports || image_imports(image, LIBC_NAMES[id - FIRST_LIBC_CALL]);
     for (size_t i = 0; i < COUNT_OF(other_ways); i++)
         imports = imports || image_imports(image, other_ways[i]);
     return imports;
@@ -37,11 +43,11 @@ static void watch_libc_calls(struct module *module)
     bool is_static = module->is_executable && !image_interpreter(module->image);
     if (!is_static && !is_c_library(module->image))
         return;
-    for (uint32_t id = WATCH_SETRLIMIT; id < COUNT_OF(LIBC_CALLS); id++) {
-        link_addr address = image_symbol(module->image, LIBC_CALLS[id]);
+    for (uint32_t id = FIRST_LIBC_CALL; is_libc_call(id); id++) {
+        link_addr address = image_symbol(module->image, LIBC_NAMES[id - FIRST_LIBC_CALL]);
         if (address)
             array_push(&module->watches,
-                       (struct watch){.address = address, .kind = EVENT_REQUEST, .id = id});
+                       (struct watch){.address = address, .action = WATCH_REQUESTS, .id = id});
     }
 }
 
@@ -55,7 +61,7 @@ void watches_find(const struct modules *modules, struct module *module)
         module->loader_state = image_symbol(module->image, "_r_debug");
     if (loader)
         array_push(watches,
-                   (struct watch){.address = loader, .kind = EVENT_REQUEST, .id = WATCH_LOADER});
+                   (struct watch){.address = loader, .action = WATCH_REQUESTS, .id = WATCH_LOADER});
     watch_libc_calls(module);
     if (modules->watch_source.add)
         modules->watch_source.add(modules->watch_source.context, module, watches);
@@ -70,22 +76,17 @@ uint32_t watches_reserve_ids(struct modules *modules, uint32_t count)
 
 struct syscall_watch watches_on_syscalls(void)
 {
-    static const long NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall, SYS_ptrace};
     return (struct syscall_watch){
-        NUMBERS, COUNT_OF(NUMBERS), .instruction_id = WATCH_SYSCALL_INSTRUCTION,
+        LIBC_NUMBERS, COUNT_OF(LIBC_NUMBERS), .instruction_id = WATCH_SYSCALL_INSTRUCTION,
         .function_id = WATCH_SYSCALL_FUNCTION, .unprotect_id = WATCH_UNPROTECT};
 }
 
 struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch)
 {
-    static const long NUMBERS[] = {[WATCH_SETRLIMIT] = SYS_setrlimit,
-                                   [WATCH_PRLIMIT] = SYS_prlimit64,
-                                   [WATCH_MLOCKALL] = SYS_mlockall,
-                                   [WATCH_PTRACE] = SYS_ptrace};
     unsigned first = watch == WATCH_SYSCALL_FUNCTION;
     struct remote_call call = {watch == WATCH_SYSCALL_INSTRUCTION ? registers_result(registers)
                                : first ? (long)registers_argument(registers, 0)
-                                       : NUMBERS[watch],
+                                       : LIBC_NUMBERS[watch - FIRST_LIBC_CALL],
                                {0}};
     /* A system call takes its first three arguments where a function does. */
     for (unsigned i = 0; i < 3; i++)
@@ -96,7 +97,7 @@ struct remote_call watches_read_call(const struct registers *registers, enum wat
 bool watches_are_only_libc_calls(const struct module *module)
 {
     array_each(watch, &module->watches)
-        if (watch->id < WATCH_SETRLIMIT || watch->id >= COUNT_OF(LIBC_CALLS))
+        if (!is_libc_call(watch->id))
             return false;
     return true;
 }

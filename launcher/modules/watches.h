@@ -1,4 +1,4 @@
-/* The functions that the launcher itself needs to hear of, in scope or not. */
+/* Finds the functions of a module that get watches (arch/watch.h), and gives out their ids. */
 #pragma once
 
 #include "arch/planner.h"
@@ -8,15 +8,20 @@
 struct module;
 struct modules;
 
-/* The ids of watches: what the launcher is being told. */
+/* The ids of the launcher's own watches. All of them make requests. */
 enum watch_id {
     WATCH_LOADER, /* The dynamic loader has mapped or unmapped modules, or is about to. */
+
+    /* The C library's function for one of these system calls was entered. */
     WATCH_SETRLIMIT,
     WATCH_PRLIMIT,
     WATCH_MLOCKALL,
     WATCH_PTRACE,
-    WATCH_SYSCALL_INSTRUCTION, /* These two: one of those four, by its number. */
+
+    /* One of those four is about to be made by its number: by an instruction, or by syscall(). */
+    WATCH_SYSCALL_INSTRUCTION,
     WATCH_SYSCALL_FUNCTION,
+
     WATCH_UNPROTECT, /* Memory is to become writable and executable. */
 
     WATCH_FIRST_RESERVED, /* From here on, they come from watches_reserve_ids. */

@@ -15,8 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t options = data[size - 1];
     struct scope scope = {.timed = options & 1, .breakpoints = (options >> 4) % 3};
     struct watch watch = {.address = image_symbol(image, "main"),
-                          .kind = EVENT_ORDERED_ARGUMENTS,
-                          .results = options & 2};
+                          .captures = CAPTURE_ORDER | (options & 2 ? CAPTURE_RESULT : 0)};
     struct module_plan plan = planning_run(&(struct planning_request){
         .image = image,
         .scope = &scope,

@@ -427,8 +427,7 @@ START_TEST(damaged_code_gives_a_plan_within_bounds)
         code.input.fixed_address = seed % 2;
         code.input.timed = seed % 3 == 0;
         code.input.breakpoints = seed % 5 % 3;
-        struct watch watch = {
-            .address = text->address, .kind = EVENT_ORDERED_ARGUMENTS, .results = true};
+        struct watch watch = {.address = text->address, .captures = CAPTURE_ORDER | CAPTURE_RESULT};
         code.input.watches = &watch;
         code.input.watch_count = seed % 4 != 0;
         code.input.whole = seed % 11 != 0;

@@ -194,7 +194,7 @@ static void on_result(struct allocator_calls *calls, uint64_t head, const uint64
     struct allocator_call *call = find(calls, stack_of_event(head));
     if (!call)
         return;
-    if (event_id_of(head)) {
+    if (event_id_of(head) != RESULT_RETURNED) {
         call->jumped = true;
         if (jumps_to_clear(call, words[1]))
             complete(calls, call, words[1]);

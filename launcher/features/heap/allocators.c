@@ -57,6 +57,19 @@ static const struct known_name CXX_NAMES[] = {
 static const char *const CXX_ENDINGS[] = {"", "RKSt9nothrow_t", "St11align_val_t",
                                           "St11align_val_tRKSt9nothrow_t"};
 
+/* From the entry of one that frees, another thread may be given the block, so order matters there.
+ */
+static const unsigned CAPTURES[ALLOCATOR_ROLE_COUNT] = {
+    [ALLOCATOR_MALLOC] = CAPTURE_RESULT,
+    [ALLOCATOR_CALLOC] = CAPTURE_RESULT,
+    [ALLOCATOR_MEMALIGN] = CAPTURE_RESULT,
+    [ALLOCATOR_POSIX_MEMALIGN] = CAPTURE_RESULT | CAPTURE_STORES,
+    [ALLOCATOR_REALLOC] = CAPTURE_ORDER | CAPTURE_RESULT,
+    [ALLOCATOR_REALLOCARRAY] = CAPTURE_ORDER | CAPTURE_RESULT,
+    [ALLOCATOR_FREE] = CAPTURE_ORDER,
+    [ALLOCATOR_SLOW_PATH] = CAPTURE_RESULT,
+};
+
 /* What follows `prefix` in `text`, or NULL. */
 static const char *after(const char *text, const char *prefix)
 {
@@ -100,14 +113,8 @@ static void add_watch(link_addr address, enum allocator_role role, uint32_t firs
     array_each(watch, watches)
         if (watch->address == address && is_allocator(watch, first_id))
             return;
-    /* From the entry of these on, another thread may be given the block. */
-    bool releases =
-        role == ALLOCATOR_FREE || role == ALLOCATOR_REALLOC || role == ALLOCATOR_REALLOCARRAY;
-    array_push(watches, (struct watch){.address = address,
-                                       .kind = releases ? EVENT_ORDERED_ARGUMENTS : EVENT_ARGUMENTS,
-                                       .id = first_id + role,
-                                       .results = role != ALLOCATOR_FREE,
-                                       .stores = role == ALLOCATOR_POSIX_MEMALIGN});
+    array_push(watches,
+               (struct watch){address, first_id + role, WATCH_LOGS, .captures = CAPTURES[role]});
 }
 
 /* Each function that the resolver may choose is watched, and only the chosen one is called. */

@@ -76,8 +76,9 @@ static void add_watches(void *state, const struct module *module, watch_array *w
     const struct log_switch *feature = state;
     link_addr notify = log_note_of(module->image).notify;
     if (notify)
-        array_push(watches, (struct watch){
-                                .address = notify, .kind = EVENT_REQUEST, .id = feature->watch_id});
+        array_push(
+            watches,
+            (struct watch){.address = notify, .action = WATCH_REQUESTS, .id = feature->watch_id});
 }
 
 static void note_use(void *state, const struct module *module)

@@ -52,7 +52,7 @@ int main(int argc, char **argv)
     ring->position = (uint32_t)mrand48();
     ring->request = (uint32_t)mrand48();
     ring->full = 1;
-    *(volatile char *)ring->bell = 1; // NOLINT(performance-no-int-to-ptr)
+    *(volatile char *)ring->ready_flag = 1; // NOLINT(performance-no-int-to-ptr)
     usleep(20000);
     puts("done");
     (void)fflush(stdout);

@@ -1,0 +1,51 @@
+/* A watch is a probe on a function that the launcher needs to hear of, whether or not its calls are
+ * counted. It is plain data: what it does, and what it captures. The planner makes the code. */
+#pragma once
+
+#include "arch/event.h"
+
+/* What happens at the function's entry, after any EVENT_ENTER. */
+enum watch_action {
+    /* The thread logs what the watch captures, and runs on. */
+    WATCH_LOGS,
+    /* The thread makes a request, and waits for the answer. It captures nothing, since the launcher
+     * can stop it and read what it likes. */
+    WATCH_REQUESTS,
+};
+
+/* A watch that logs always captures the return address and three arguments, in an EVENT_ARGUMENTS.
+ * These add to that. */
+enum watch_capture {
+    /* A sequence number at the entry, which makes that an EVENT_ORDERED_ARGUMENTS. */
+    CAPTURE_ORDER = 1,
+    /* An EVENT_RESULT wherever the function, or one that it reaches by direct tail calls, returns
+     * or jumps out of sight. It comes before any EVENT_EXIT or EVENT_TAIL. Its id is
+     * RESULT_RETURNED or RESULT_JUMPED, so it is matched with its entry by stack pointer. */
+    CAPTURE_RESULT = 2,
+    /* With CAPTURE_RESULT: EVENT_VALUEs at their plain stores through a pointer, where there is
+     * room for a probe. */
+    CAPTURE_STORES = 4,
+};
+
+#define RESULT_RETURNED 0
+#define RESULT_JUMPED 1 /* By an indirect tail call, or one through the PLT. */
+
+struct watch {
+    link_addr address;
+    uint32_t id; /* Of its entry's event, or of its request. */
+    enum watch_action action;
+    unsigned captures; /* Of enum watch_capture. */
+    bool planted;      /* Set by planning. */
+};
+
+static inline enum event_kind watch_entry_event(const struct watch *watch)
+{
+    if (watch->action == WATCH_REQUESTS)
+        return EVENT_REQUEST;
+    return watch->captures & CAPTURE_ORDER ? EVENT_ORDERED_ARGUMENTS : EVENT_ARGUMENTS;
+}
+
+static inline bool watch_captures(const struct watch *watch, enum watch_capture capture)
+{
+    return watch->captures & capture;
+}
