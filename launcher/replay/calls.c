@@ -106,13 +106,11 @@ void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr sta
     tag |= has_all_exits(shadow, tag) ? 0 : FRAME_UNSURE;
     const struct slot *slot = shadow_arc(shadow, frame_plain_tag(shadow->at.top), tag, site);
     if (slot)
-        shadow_resume(shadow,
-                      (struct frame){.tag = tag,
-                                     .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
-                                     .token = slot->value,
-                                     .site = site,
-                                     .partial = true},
-                      0);
+        shadow_resume(shadow, (struct frame){.tag = tag,
+                                             .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                             .token = slot->value,
+                                             .site = site,
+                                             .extent = CALL_PARTIAL});
 }
 
 void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr target)

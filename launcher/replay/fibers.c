@@ -14,12 +14,8 @@
 
 struct fiber {
     target_addr lowest; /* Its stack pointer when it was left, as far as is known. */
-    /* With timestamps: the time that its calls have had so far. A call adds its time to the sums
-     * when it ends, so this is written only if the fiber is never resumed. */
-    ARRAY(struct tally_record) unwritten;
-    struct recording_writer *writer;
     size_t count;
-    struct suspended_frame frames[]; /* Outermost first. */
+    struct frame frames[]; /* Outermost first. */
 };
 
 struct fibers {
@@ -28,11 +24,7 @@ struct fibers {
 
 static void free_value(splay_tree_value value)
 {
-    struct fiber *fiber = (struct fiber *)value; // NOLINT(performance-no-int-to-ptr)
-    array_each(tally, &fiber->unwritten)
-        recording_add_tally(fiber->writer, tally);
-    array_free(&fiber->unwritten);
-    free(fiber);
+    free((struct fiber *)value); // NOLINT(performance-no-int-to-ptr)
 }
 
 static struct fiber *fiber_in(splay_tree_node node)
@@ -59,8 +51,11 @@ struct fibers *fibers_create(void)
 static int copy_fiber(splay_tree_node node, void *fibers)
 {
     const struct fiber *fiber = fiber_in(node);
-    memcpy(add_fiber(fibers, fiber->lowest, fiber->count)->frames, fiber->frames,
-           fiber->count * sizeof *fiber->frames);
+    struct fiber *copy = add_fiber(fibers, fiber->lowest, fiber->count);
+    for (size_t i = 0; i < fiber->count; i++) {
+        copy->frames[i] = fiber->frames[i];
+        copy->frames[i].extent = CALL_PARTIAL; /* It began in the parent. */
+    }
     return 0;
 }
 
@@ -99,27 +94,8 @@ void shadow_on_switch_out(struct shadow_stack *shadow, target_addr stack)
     if (!count)
         return;
     struct fiber *fiber = add_fiber(shadow->space->fibers, stack, count);
-    fiber->writer = shadow->replay->writer;
-    uint64_t in_open_callee = 0;
-    while (count--) {
+    while (count--)
         fiber->frames[count] = shadow_suspend(shadow);
-        struct frame frame = fiber->frames[count].frame;
-        uint64_t elapsed = fiber->frames[count].elapsed;
-        if (!shadow->timed)
-            continue;
-        if (!frame_is_function(&frame)) {
-            in_open_callee += frame.in_callees;
-            continue;
-        }
-        bool is_outermost = !shadow->depths.items[shadow->timings.items[frame.timing].depth];
-        array_push(&fiber->unwritten,
-                   (struct tally_record){.thread = shadow->thread,
-                                         .arc = arc_of_token(frame.token),
-                                         .self_ticks = elapsed - frame.in_callees - in_open_callee,
-                                         .total_ticks = is_outermost ? elapsed : 0,
-                                         .min_ticks = UINT64_MAX});
-        in_open_callee = elapsed;
-    }
 }
 
 static void move_to(struct shadow_stack *shadow, target_addr stack, struct fiber *fiber)
@@ -129,8 +105,7 @@ static void move_to(struct shadow_stack *shadow, target_addr stack, struct fiber
     if (!fiber)
         return;
     for (size_t i = 0; i < fiber->count; i++)
-        shadow_resume(shadow, fiber->frames[i].frame, fiber->frames[i].elapsed);
-    fiber->unwritten.count = 0;
+        shadow_resume(shadow, fiber->frames[i]);
     drop_fiber(shadow, fiber);
 }
 
@@ -140,7 +115,7 @@ void shadow_on_switch_in(struct shadow_stack *shadow, uint32_t id, target_addr s
 {
     struct fiber *fiber = fiber_below(shadow, stack);
     if (fiber && fiber->lowest != stack) {
-        target_addr outermost = address_of(&fiber->frames[0].frame, fiber->lowest);
+        target_addr outermost = address_of(&fiber->frames[0], fiber->lowest);
         bool at_start = stack + FIBER_HEADROOM - outermost <= 2 * (uint64_t)FIBER_HEADROOM;
         bool is_new = at_start && (stack >= outermost || id != SWITCH_POPS_RETURN);
         if (is_new || fiber->lowest + POPPED_RETURN != stack) {
@@ -152,21 +127,13 @@ void shadow_on_switch_in(struct shadow_stack *shadow, uint32_t id, target_addr s
     move_to(shadow, stack, fiber);
 }
 
-/* How far above `stack` the fiber's nearest frame is. */
-static uint64_t room_in_fiber(const struct fiber *fiber, target_addr stack)
+/* How far above `stack` the nearest of these frames is. `nearby` is any address on their stack. */
+static uint64_t room_below(const struct frame *frames, size_t count, target_addr nearby,
+                           target_addr stack)
 {
-    for (size_t i = fiber->count; i--;)
-        if (address_of(&fiber->frames[i].frame, fiber->lowest) > stack)
-            return address_of(&fiber->frames[i].frame, fiber->lowest) - stack;
-    return UINT64_MAX;
-}
-
-/* The same for the frames of the stack that the thread was on. */
-static uint64_t room_in_shadow(const struct shadow_stack *shadow, target_addr stack)
-{
-    for (const struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
-        if (address_of(frame, shadow->on_stack) > stack)
-            return address_of(frame, shadow->on_stack) - stack;
+    while (count--)
+        if (address_of(&frames[count], nearby) > stack)
+            return address_of(&frames[count], nearby) - stack;
     return UINT64_MAX;
 }
 
@@ -193,7 +160,9 @@ void shadow_on_land(struct shadow_stack *shadow, target_addr stack)
 {
     leave_alternate_stacks(shadow, stack);
     struct fiber *fiber = fiber_below(shadow, stack);
-    if (fiber && room_in_fiber(fiber, stack) < room_in_shadow(shadow, stack)) {
+    size_t depth = (size_t)(shadow->at.top - shadow->frames.items);
+    if (fiber && room_below(fiber->frames, fiber->count, fiber->lowest, stack) <
+                     room_below(shadow->frames.items + 1, depth, shadow->on_stack, stack)) {
         target_addr lowest = address_of(shadow->at.top, shadow->on_stack);
         if (shadow->last_landed)
             lowest = MIN(lowest, shadow->last_landed);

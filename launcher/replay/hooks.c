@@ -113,15 +113,13 @@ bool shadow_adopt_hooked(struct shadow_stack *shadow, uint32_t id, target_addr s
         shadow_arc_at(shadow, key_of(frame_plain_tag(shadow->at.top), (uint32_t)function),
                       hook_address(function, site), tag, site);
     if (slot)
-        shadow_resume(shadow,
-                      (struct frame){.tag = tag,
-                                     .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
-                                     .token = slot->value,
-                                     .site = site,
-                                     .function = (uint32_t)function,
-                                     .outermost = true,
-                                     .adopted = true,
-                                     .partial = true},
-                      0);
+        shadow_resume(shadow, (struct frame){.tag = tag,
+                                             .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                             .token = slot->value,
+                                             .site = site,
+                                             .function = (uint32_t)function,
+                                             .outermost = true,
+                                             .adopted = true,
+                                             .extent = CALL_PARTIAL});
     return true;
 }

@@ -114,7 +114,7 @@ void shadow_pop(struct shadow_stack *shadow)
         position_return(&shadow->at, shadow, shadow->timed);
     } else {
         shadow->at.top--;
-        shadow->at.top->in_callees += shadow->at.top[1].in_callees;
+        shadow->at.top->timer.in_callees += shadow->at.top[1].timer.in_callees;
     }
 }
 
@@ -124,22 +124,17 @@ void shadow_pop_through(struct shadow_stack *shadow, uint32_t stack)
         shadow_pop(shadow);
 }
 
-static uint32_t *depth_counter(struct shadow_stack *shadow, const struct frame *frame)
-{
-    return &shadow->depths.items[shadow->timings.items[frame->timing].depth];
-}
-
-void shadow_resume(struct shadow_stack *shadow, struct frame frame, uint64_t elapsed)
+void shadow_resume(struct shadow_stack *shadow, struct frame frame)
 {
     shadow_reserve(shadow, 1);
     frame.token &= ~TOKEN_HAS_PATH;
+    call_timer_start(&frame.timer, shadow->at.clock);
     if (frame_is_function(&frame)) {
         write_operation(shadow, TOKEN_RESUME);
         position_write_token(&shadow->at, frame.token);
         if (shadow->timed) {
             frame.timing = shadow_timing(shadow, frame.token);
-            frame.started = shadow->at.clock - elapsed;
-            ++*depth_counter(shadow, &frame);
+            shadow->depths.items[shadow->timings.items[frame.timing].depth]++;
             position_write_time(&shadow->at);
         }
     } else if (frame.alternate_stack) {
@@ -148,20 +143,24 @@ void shadow_resume(struct shadow_stack *shadow, struct frame frame, uint64_t ela
     *++shadow->at.top = frame;
 }
 
-struct suspended_frame shadow_suspend(struct shadow_stack *shadow)
+struct frame shadow_suspend(struct shadow_stack *shadow)
 {
     struct frame frame = *shadow->at.top;
-    uint64_t elapsed = 0;
-    if (frame_is_function(&frame)) {
-        write_operation(shadow, TOKEN_SUSPEND);
-        if (shadow->timed) {
-            elapsed = shadow->at.clock - frame.started;
-            --*depth_counter(shadow, &frame);
-            position_write_time(&shadow->at);
+    if (!frame_is_function(&frame)) {
+        shadow_pop(shadow);
+        return frame;
+    }
+    write_operation(shadow, TOKEN_SUSPEND);
+    if (shadow->timed) {
+        if (frame.extent == CALL_WHOLE) {
+            frame.extent = CALL_RESUMED;
+            frame.earlier_stretches = 0;
         }
+        frame.earlier_stretches += frame_stop_timer(shadow->at.top, shadow, shadow->at.clock);
+        position_write_time(&shadow->at);
     }
     shadow->at.top--;
-    return (struct suspended_frame){frame, elapsed};
+    return frame;
 }
 
 void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *parent, uint64_t tick)
@@ -172,9 +171,8 @@ void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *pare
     shadow->on_stack = parent->on_stack;
     for (const struct frame *above = parent->frames.items + 1; above <= parent->at.top; above++) {
         struct frame frame = *above;
-        frame.in_callees = 0;
-        frame.partial = true;
-        shadow_resume(shadow, frame, 0);
+        frame.extent = CALL_PARTIAL;
+        shadow_resume(shadow, frame);
     }
 }
 
@@ -185,8 +183,7 @@ void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target
                   (struct frame){.tag = FRAME_BARRIER,
                                  .stack = (uint32_t)stack | 1,
                                  .signal_frame = stack,
-                                 .alternate_stack = lowest ? lowest - EVENT_STACK_BIAS : 0},
-                  0);
+                                 .alternate_stack = lowest ? lowest - EVENT_STACK_BIAS : 0});
 }
 
 void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame)
@@ -217,11 +214,11 @@ static void write_sums(struct shadow_stack *shadow)
         slot->calls = 0;
     }
     array_each(timing, &shadow->timings) {
-        if (timing->min > timing->max && !timing->self && !timing->total)
+        if (timing->min > timing->max && !timing->sums.self && !timing->sums.total)
             continue;
-        recording_add_tally(writer,
-                            &(struct tally_record){shadow->thread, timing->arc, 0, timing->self,
-                                                   timing->total, timing->min, timing->max});
+        recording_add_tally(writer, &(struct tally_record){shadow->thread, timing->arc, 0,
+                                                           timing->sums.self, timing->sums.total,
+                                                           timing->min, timing->max});
         *timing = (struct timing){timing->arc, timing->depth, .min = UINT64_MAX};
     }
 }
@@ -260,7 +257,7 @@ void shadow_checkpoint(struct shadow_stack *shadow)
 void shadow_cut_short(struct shadow_stack *shadow)
 {
     for (struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
-        frame->partial = true;
+        frame->extent = CALL_PARTIAL;
 }
 
 void shadow_finish(struct shadow_stack *shadow, uint64_t tick)

@@ -9,6 +9,7 @@
 #include "launcher/replay/clock.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/replay/table.h"
+#include "report/recording/call_time.h"
 
 /* An entry's tag has no kind bits set, so a frame keeps its flags there. */
 enum frame_flag {
@@ -26,18 +27,24 @@ enum frame_flag {
  * token so that pushing a frame clears it at no cost. */
 #define TOKEN_HAS_PATH 1U
 
+/* How much of a call its timer covers. Only a whole call can be the shortest or the longest. */
+enum call_extent {
+    CALL_WHOLE,
+    CALL_RESUMED, /* A fiber's. It is whole with its `earlier_stretches`. */
+    CALL_PARTIAL, /* Its start or its end is not seen, as at a fork, an attach or a detach. */
+};
+
 /* A call in progress, or with FRAME_BARRIER, a boundary between calls. */
 struct frame {
     uint32_t tag;
-    uint32_t stack;      /* The low half of the stack pointer. Odd only in a barrier. */
-    uint32_t token;      /* Of its arc, and maybe TOKEN_HAS_PATH. */
-    uint32_t timing;     /* With `timed`: indexes `timings`. */
-    uint64_t in_callees; /* With `timed`: the time of the calls above it that have ended. */
+    uint32_t stack;  /* The low half of the stack pointer. Odd only in a barrier. */
+    uint32_t token;  /* Of its arc, and maybe TOKEN_HAS_PATH. */
+    uint32_t timing; /* With `timed`: indexes `timings`. */
     union {
         /* A call. */
         struct {
-            target_addr site; /* The return address. */
-            uint64_t started; /* With `timed`: the clock at its entry. */
+            target_addr site;           /* The return address. */
+            uint64_t earlier_stretches; /* With CALL_RESUMED: how long it had run before. */
         };
         /* A barrier. Both are less EVENT_STACK_BIAS, or 0 if there is none. */
         struct {
@@ -45,20 +52,14 @@ struct frame {
             target_addr alternate_stack; /* The lowest address of the one that the handler is on. */
         };
     };
+    struct call_timer timer; /* With `timed`. A barrier only collects the time of its callees. */
 
     /* Only with FRAME_HOOKED. */
     uint32_t function; /* The low half of its address. */
     bool outermost;    /* Not inlined, so the frames that tail-called it end with it. */
     bool adopted;      /* It began before the probes. */
 
-    /* With `timed`: only part of the call is seen here, so it is no minimum or maximum. */
-    bool partial;
-};
-
-/* A frame that is on no shadow stack, so that no clock runs for it. */
-struct suspended_frame {
-    struct frame frame;
-    uint64_t elapsed; /* How long its call has run so far. */
+    uint8_t extent; /* With `timed`: an enum call_extent. */
 };
 
 /* The bottom of a stack has no address. Giving it one far above the first frame lets the replay
@@ -69,7 +70,8 @@ struct suspended_frame {
 struct timing {
     uint32_t arc;
     uint32_t depth; /* Indexes the shadow stack's depths, where its callee's frames are counted. */
-    uint64_t self, total, min, max;
+    struct time_sums sums;
+    uint64_t min, max;
 };
 
 /* All that an ordinary call or return changes. The replay loop keeps a copy in registers. */
@@ -210,29 +212,41 @@ ALWAYS_INLINE void position_call(struct position *at, struct shadow_stack *shado
     frame->site = site;
     if (timed) {
         frame->timing = timing;
-        frame->started = at->clock;
-        frame->in_callees = 0;
-        frame->partial = false;
+        call_timer_start(&frame->timer, at->clock);
+        frame->extent = CALL_WHOLE;
         shadow->depths.items[shadow->timings.items[timing].depth]++;
         position_write_time(at);
     }
 }
 
+/* Adds to its arc the time of a call that leaves the stack, and returns that time. */
+ALWAYS_INLINE uint64_t frame_stop_timer(struct frame *frame, struct shadow_stack *shadow,
+                                        uint64_t clock)
+{
+    struct timing *timing = &shadow->timings.items[frame->timing];
+    struct call_time time = call_timer_stop(&frame->timer, &frame[-1].timer, clock);
+    time_sums_add(&timing->sums, time, --shadow->depths.items[timing->depth]);
+    return time.elapsed;
+}
+
+ALWAYS_INLINE void timing_add_whole_call(struct timing *timing, uint64_t elapsed)
+{
+    timing->min = elapsed < timing->min ? elapsed : timing->min;
+    timing->max = elapsed > timing->max ? elapsed : timing->max;
+}
+
 /* Pops the top frame, which is a function's. */
 ALWAYS_INLINE void position_return(struct position *at, struct shadow_stack *shadow, bool timed)
 {
-    const struct frame *frame = at->top--;
+    struct frame *frame = at->top--;
     at->returns++;
     if (timed) {
         struct timing *timing = &shadow->timings.items[frame->timing];
-        uint64_t elapsed = at->clock - frame->started;
-        at->top->in_callees += elapsed;
-        timing->self += elapsed - frame->in_callees;
-        timing->total += --shadow->depths.items[timing->depth] ? 0 : elapsed;
-        if (__builtin_expect(!frame->partial, 1)) {
-            timing->min = elapsed < timing->min ? elapsed : timing->min;
-            timing->max = elapsed > timing->max ? elapsed : timing->max;
-        }
+        uint64_t elapsed = frame_stop_timer(frame, shadow, at->clock);
+        if (__builtin_expect(frame->extent == CALL_WHOLE, 1))
+            timing_add_whole_call(timing, elapsed);
+        else if (frame->extent == CALL_RESUMED)
+            timing_add_whole_call(timing, frame->earlier_stretches + elapsed);
         position_write_time(at);
     }
 }
@@ -261,11 +275,11 @@ void shadow_pop(struct shadow_stack *shadow);
 /* Pops the frames whose stack pointer is at `stack` or deeper. */
 void shadow_pop_through(struct shadow_stack *shadow, uint32_t stack);
 
-/* Pushes a frame that is already in progress, and has run for `elapsed`. */
-void shadow_resume(struct shadow_stack *shadow, struct frame frame, uint64_t elapsed);
+/* Pushes a frame that is already in progress. */
+void shadow_resume(struct shadow_stack *shadow, struct frame frame);
 
-/* Pops the top frame without ending it. */
-struct suspended_frame shadow_suspend(struct shadow_stack *shadow);
+/* Pops the top frame without ending its call. The time that it has had goes to this thread. */
+struct frame shadow_suspend(struct shadow_stack *shadow);
 
 static inline bool shadow_is_empty(const struct shadow_stack *shadow)
 {
