@@ -13,10 +13,10 @@
 #include "launcher/target/spawn.h"
 #include "report/output/run_files.h"
 
-static void close_outputs(struct outputs **outputs)
+static void close_run_files(struct run_files **files)
 {
-    if (*outputs)
-        outputs_close(*outputs);
+    if (*files)
+        run_files_close(*files);
 }
 
 /* As a note in the recording, or with no writer, on stderr. */
@@ -38,14 +38,14 @@ static void tell_unmatched(const struct scope *scope, struct recording_writer *w
         }
 }
 
-static struct error *record_and_report(struct session *session, struct outputs *outputs)
+static struct error *record_and_report(struct session *session, struct run_files *files)
 {
     const struct options *options = session->options;
     struct recording_writer *writer = session->tracer.modules.writer;
     session_run(session);
     tell_unmatched(&options->scope, writer);
     struct error *recording_error = session_finish(session);
-    struct error *report_error = outputs_finish(outputs, options->quiet ? NULL : stderr);
+    struct error *report_error = run_files_finish(files, options->quiet ? NULL : stderr);
     if (!recording_error)
         return report_error;
     error_free(report_error);
@@ -54,8 +54,8 @@ static struct error *record_and_report(struct session *session, struct outputs *
 
 static struct error *launch(struct options *options, const char *path, int *exit_status)
 {
-    CLEANUP(close_outputs) struct outputs *outputs = NULL;
-    TRY(outputs_open(options->output, &outputs));
+    CLEANUP(close_run_files) struct run_files *files = NULL;
+    TRY(run_files_open(options->output, &files));
 
     CLEANUP(session_end) struct session session = {0};
     sigset_t inherited_mask;
@@ -65,12 +65,12 @@ static struct error *launch(struct options *options, const char *path, int *exit
     session.run.pid = pid;
     rescue_arm(&session);
     struct recording_writer *writer;
-    TRY(outputs_start(outputs, pid, &writer));
+    TRY(run_files_start(files, pid, &writer));
 
     AUTO_FREE char *command = procfs_command(pid);
-    session_start(&session, options, writer, outputs_text_logs(outputs), pid, command);
+    session_start(&session, options, writer, run_files_text_logs(files), pid, command);
     dispatch_stop(&session.tracer, pid, (struct stop){.kind = STOP_EXEC});
-    struct error *error = record_and_report(&session, outputs);
+    struct error *error = record_and_report(&session, files);
     if (!error && !session.run.has_exit_status)
         standard_error_close(&session.standard_error);
     int status = session.run.has_exit_status
@@ -84,23 +84,23 @@ static struct error *attach(struct options *options, int *exit_status)
 {
     struct attach_target target;
     TRY(attach_find(options->pid, &target));
-    CLEANUP(close_outputs) struct outputs *outputs = NULL;
-    TRY(outputs_open(options->output, &outputs));
+    CLEANUP(close_run_files) struct run_files *files = NULL;
+    TRY(run_files_open(options->output, &files));
 
     CLEANUP(session_end) struct session session = {0};
     session_block_signals(&session, NULL);
     stop_ask_for_signals();
     rescue_arm(&session);
     struct recording_writer *writer;
-    TRY(outputs_start(outputs, target.pid, &writer));
+    TRY(run_files_start(files, target.pid, &writer));
     AUTO_FREE char *command = procfs_command(target.live_tid);
-    session_start(&session, options, writer, outputs_text_logs(outputs), target.pid, command);
+    session_start(&session, options, writer, run_files_text_logs(files), target.pid, command);
     struct error *error = attach_seize(&session.tracer, &target);
     if (error) {
         error_free(session_finish(&session));
         return error;
     }
-    TRY(record_and_report(&session, outputs));
+    TRY(record_and_report(&session, files));
     *exit_status = EXIT_SUCCESS;
     return NULL;
 }

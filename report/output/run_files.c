@@ -29,7 +29,7 @@ struct output_file {
 };
 
 /* The three names share an id: the pid, or PID.N if a file has one of them already. */
-struct outputs {
+struct run_files {
     char *prefix;      /* The folder and a slash, or nothing for the current folder. */
     char *real_folder; /* Its absolute path, or NULL. */
     pid_t pid;
@@ -62,7 +62,7 @@ static struct error *create_folder(const char *prefix)
     return NULL;
 }
 
-struct error *outputs_open(const char *folder, struct outputs **out)
+struct error *run_files_open(const char *folder, struct run_files **out)
 {
     if (!*folder)
         return error_new("the name of the output folder is empty");
@@ -75,10 +75,10 @@ struct error *outputs_open(const char *folder, struct outputs **out)
         return error_errno("cannot write in the output folder %s (choose another with -o)", folder);
     (void)unlink(trial);
 
-    *out = NEW(struct outputs);
-    **out = (struct outputs){.prefix = TAKE(prefix),
-                             .real_folder = realpath(folder, NULL),
-                             .files = {NO_FILE, NO_FILE, NO_FILE}};
+    *out = NEW(struct run_files);
+    **out = (struct run_files){.prefix = TAKE(prefix),
+                               .real_folder = realpath(folder, NULL),
+                               .files = {NO_FILE, NO_FILE, NO_FILE}};
     return NULL;
 }
 
@@ -99,41 +99,40 @@ static void remove_file(struct output_file *file)
 
 /* Files `first` to `last` of one id, all or none. O_EXCL refuses a symlink too, and is atomic
  * between hosts on NFS. */
-static struct error *create_files(struct outputs *outputs, enum output first, enum output last)
+static struct error *create_files(struct run_files *run, enum output first, enum output last)
 {
     static const char *const names[OUTPUT_COUNT][2] = {
         {"cygdata", ""}, {"cygreport", ".txt"}, {"cyglog", ""}};
-    AUTO_FREE char *id = outputs->id_suffix
-                             ? memory_format("%d.%u", outputs->pid, outputs->id_suffix)
-                             : memory_format("%d", outputs->pid);
+    AUTO_FREE char *id = run->id_suffix ? memory_format("%d.%u", run->pid, run->id_suffix)
+                                        : memory_format("%d", run->pid);
     for (size_t i = first; i <= last && i < OUTPUT_COUNT; i++) {
         AUTO_FREE char *path =
-            memory_format("%s%s.%s%s", outputs->prefix, names[i][0], id, names[i][1]);
+            memory_format("%s%s.%s%s", run->prefix, names[i][0], id, names[i][1]);
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
         if (fd < 0) {
             struct error *error = error_errno("cannot create %s", path);
             while (i-- > first)
-                remove_file(&outputs->files[i]);
+                remove_file(&run->files[i]);
             return error;
         }
-        outputs->files[i] = (struct output_file){TAKE(path), fd};
+        run->files[i] = (struct output_file){TAKE(path), fd};
     }
     return NULL;
 }
 
 /* Finds an id whose three names are free, and keeps the files up to `last`. */
-static struct error *claim_free_id(struct outputs *outputs, enum output last)
+static struct error *claim_free_id(struct run_files *run, enum output last)
 {
-    TRY(create_folder(outputs->prefix));
+    TRY(create_folder(run->prefix));
     struct error *error;
-    for (outputs->id_suffix = 0; (error = create_files(outputs, OUTPUT_RECORDING, OUTPUT_CYGLOG));
-         outputs->id_suffix++) {
-        if (error->errnum != EEXIST || outputs->id_suffix == MAX_NAME_TRIES)
+    for (run->id_suffix = 0; (error = create_files(run, OUTPUT_RECORDING, OUTPUT_CYGLOG));
+         run->id_suffix++) {
+        if (error->errnum != EEXIST || run->id_suffix == MAX_NAME_TRIES)
             return error;
         error_free(error);
     }
     for (size_t i = last + 1; i < OUTPUT_COUNT; i++)
-        remove_file(&outputs->files[i]);
+        remove_file(&run->files[i]);
     return NULL;
 }
 
@@ -144,24 +143,24 @@ static bool is_at_its_path(const struct output_file *file)
            named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
-static struct error *move_to_free_id(struct outputs *outputs, enum output last)
+static struct error *move_to_free_id(struct run_files *run, enum output last)
 {
-    CLEANUP(release) struct output_file old = outputs->files[OUTPUT_RECORDING];
+    CLEANUP(release) struct output_file old = run->files[OUTPUT_RECORDING];
     bool has_name = is_at_its_path(&old);
-    outputs->files[OUTPUT_RECORDING] = NO_FILE;
-    struct error *error = claim_free_id(outputs, last);
+    run->files[OUTPUT_RECORDING] = NO_FILE;
+    struct error *error = claim_free_id(run, last);
     /* The current folder may be what was removed, and then no relative path leads anywhere. */
-    if (error && !has_name && outputs->real_folder) {
+    if (error && !has_name && run->real_folder) {
         error_free(error);
-        free(outputs->prefix);
-        outputs->prefix = prefix_of(outputs->real_folder);
-        error = claim_free_id(outputs, last);
+        free(run->prefix);
+        run->prefix = prefix_of(run->real_folder);
+        error = claim_free_id(run, last);
     }
     if (error)
         return error_prefix(error, has_name ? "the recording is in %s" : "%s was removed",
                             old.path);
 
-    struct output_file *new = &outputs->files[OUTPUT_RECORDING];
+    struct output_file *new = &run->files[OUTPUT_RECORDING];
     /* A file that has lost its last name cannot be linked again. */
     if (has_name ? rename(old.path, new->path) == 0 : file_copy(old.fd, new->fd))
         return NULL;
@@ -173,14 +172,14 @@ static struct error *move_to_free_id(struct outputs *outputs, enum output last)
 
 /* Leaves the finished recording at its path and closed, and the text files up to `last` empty and
  * open, all under one id. */
-static struct error *settle_names(struct outputs *outputs, enum output last)
+static struct error *settle_names(struct run_files *run, enum output last)
 {
-    struct output_file *recording = &outputs->files[OUTPUT_RECORDING];
+    struct output_file *recording = &run->files[OUTPUT_RECORDING];
     bool in_place = is_at_its_path(recording);
-    struct error *error = in_place ? create_files(outputs, OUTPUT_REPORT, last) : NULL;
+    struct error *error = in_place ? create_files(run, OUTPUT_REPORT, last) : NULL;
     if (!in_place || (error && error->errnum == EEXIST)) {
         error_free(error);
-        error = move_to_free_id(outputs, last);
+        error = move_to_free_id(run, last);
     } else {
         error = error_prefix(error, "the recording is in %s", recording->path);
     }
@@ -189,16 +188,16 @@ static struct error *settle_names(struct outputs *outputs, enum output last)
     return error;
 }
 
-struct text_logs *outputs_text_logs(struct outputs *outputs)
+struct text_logs *run_files_text_logs(struct run_files *run)
 {
-    return &outputs->text_logs;
+    return &run->text_logs;
 }
 
-struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording_writer **writer)
+struct error *run_files_start(struct run_files *run, pid_t pid, struct recording_writer **writer)
 {
-    outputs->pid = pid;
-    TRY(claim_free_id(outputs, OUTPUT_RECORDING));
-    const struct output_file *recording = &outputs->files[OUTPUT_RECORDING];
+    run->pid = pid;
+    TRY(claim_free_id(run, OUTPUT_RECORDING));
+    const struct output_file *recording = &run->files[OUTPUT_RECORDING];
     int fd = fcntl(recording->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return error_errno("cannot write %s", recording->path);
@@ -207,10 +206,10 @@ struct error *outputs_start(struct outputs *outputs, pid_t pid, struct recording
 }
 
 /* A file that could not be finished is removed: it would pass for a whole one. */
-static struct error *write_output(struct outputs *outputs, enum output which,
+static struct error *write_output(struct run_files *run, enum output which,
                                   const struct profile *profile, bool *cyglog_cut)
 {
-    struct output_file *file = &outputs->files[which];
+    struct output_file *file = &run->files[which];
     struct output_stream stream;
     output_stream_open(&stream, file->fd);
     file->fd = -1;
@@ -225,27 +224,27 @@ static struct error *write_output(struct outputs *outputs, enum output which,
     return error;
 }
 
-struct error *outputs_finish(struct outputs *outputs, FILE *summary)
+struct error *run_files_finish(struct run_files *run, FILE *summary)
 {
-    outputs->finished = true;
-    bool automatic_log = !outputs->text_logs.wanted;
+    run->finished = true;
+    bool automatic_log = !run->text_logs.wanted;
     enum output last = automatic_log ? OUTPUT_CYGLOG : OUTPUT_REPORT;
-    struct error *error = settle_names(outputs, last);
-    struct summary_files files = {.recording = outputs->files[OUTPUT_RECORDING].path,
-                                  .report = outputs->files[OUTPUT_REPORT].path,
-                                  .cyglog = outputs->files[OUTPUT_CYGLOG].path};
+    struct error *error = settle_names(run, last);
+    struct summary_files files = {.recording = run->files[OUTPUT_RECORDING].path,
+                                  .report = run->files[OUTPUT_REPORT].path,
+                                  .cyglog = run->files[OUTPUT_CYGLOG].path};
     struct profile *profile = NULL;
     if (!error)
         error = profile_load(&files.recording, 1, &(struct profile_filter){0}, &profile);
     for (enum output which = OUTPUT_REPORT; which <= last; which++) {
         if (error)
-            remove_file(&outputs->files[which]);
+            remove_file(&run->files[which]);
         else
-            error = write_output(outputs, which, profile, &files.cyglog_cut);
+            error = write_output(run, which, profile, &files.cyglog_cut);
     }
     AUTO_FREE char *text_logs = NULL;
     if (!error && !automatic_log) {
-        error = text_logs_write(&outputs->text_logs, profile, outputs->prefix, &text_logs);
+        error = text_logs_write(&run->text_logs, profile, run->prefix, &text_logs);
         files.cyglog = text_logs;
     }
     if (error && profile)
@@ -256,16 +255,16 @@ struct error *outputs_finish(struct outputs *outputs, FILE *summary)
     return error;
 }
 
-void outputs_close(struct outputs *outputs)
+void run_files_close(struct run_files *run)
 {
-    if (!outputs)
+    if (!run)
         return;
-    if (!outputs->finished)
-        remove_file(&outputs->files[OUTPUT_RECORDING]);
+    if (!run->finished)
+        remove_file(&run->files[OUTPUT_RECORDING]);
     for (size_t i = 0; i < OUTPUT_COUNT; i++)
-        release(&outputs->files[i]);
-    free(outputs->prefix);
-    free(outputs->real_folder);
-    text_logs_free(&outputs->text_logs);
-    free(outputs);
+        release(&run->files[i]);
+    free(run->prefix);
+    free(run->real_folder);
+    text_logs_free(&run->text_logs);
+    free(run);
 }

@@ -12,21 +12,21 @@
 #include "report/output/text_logs.h"
 #include "report/recording/writer.h"
 
-struct outputs;
+struct run_files;
 
 /* Creates `folder` if it is missing, and checks that files can be made in it. */
-MUST_CHECK struct error *outputs_open(const char *folder, struct outputs **out);
+MUST_CHECK struct error *run_files_open(const char *folder, struct run_files **out);
 
 /* Starts the recording of `pid`, overwriting nothing. */
-MUST_CHECK struct error *outputs_start(struct outputs *outputs, pid_t pid,
-                                       struct recording_writer **writer);
+MUST_CHECK struct error *run_files_start(struct run_files *run, pid_t pid,
+                                         struct recording_writer **writer);
 
 /* For the launcher to fill in. */
-struct text_logs *outputs_text_logs(struct outputs *outputs);
+struct text_logs *run_files_text_logs(struct run_files *run);
 
 /* Reads the finished recording and writes the report, and the cyglog or the text logs. Prints the
  * summary on `summary`, unless that is NULL. */
-MUST_CHECK struct error *outputs_finish(struct outputs *outputs, FILE *summary);
+MUST_CHECK struct error *run_files_finish(struct run_files *run, FILE *summary);
 
-/* Removes the recording if outputs_finish was not called. */
-void outputs_close(struct outputs *outputs);
+/* Removes the recording if run_files_finish was not called. */
+void run_files_close(struct run_files *run);
