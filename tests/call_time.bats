@@ -41,6 +41,6 @@ assert_times_agree() {
     assert_json '.threads | length == 3'
     assert_times_agree
     # In the parent it is one whole call, made of three stretches.
-    load_profile --pid "$(json '.processes[0].pid')" out/cygdata.*
+    load_profile --pid "$(json '.threads[0].pid')" out/cygdata.*
     assert_json 'named("fiber_main") | .calls == 1 and (.max_ns - .total_ns | fabs) <= 1'
 }
