@@ -3,7 +3,8 @@
 #include "launcher/features/heap/allocators.h"
 
 /* A call that throws never has a result, and a signal handler or another fiber can allocate in the
- * middle of a call. So results are matched by stack pointer alone, and the oldest call gives way.
+ * middle of a call. So results are matched by stack pointer alone, and if too many calls
+ * are open, the oldest is given up.
  */
 #define MAX_OPEN 32
 
@@ -11,7 +12,8 @@
 #define ALLOCATOR_STACK 2048
 
 struct allocator_call {
-    uint32_t stack, site;
+    uint32_t stack; /* At its entry, as events have it. */
+    uint32_t site;  /* The heap's allocation site. */
     enum allocator_role role;
     bool jumped; /* It left by a jump, and what it jumped to has not been heard of. */
     target_addr returns_to;
@@ -19,7 +21,7 @@ struct allocator_call {
     struct block old;   /* What a realloc has taken out of the live set. */
     struct block inner; /* The last block that was allocated during the call. */
     bool stores_result; /* The store that is being logged is to posix_memalign's first argument. */
-    target_addr stored;
+    target_addr stored; /* The last value that was stored there. */
 };
 
 struct allocator_calls {
@@ -28,7 +30,7 @@ struct allocator_calls {
     struct sites *sites;
     struct allocator_call open[MAX_OPEN]; /* Oldest first. */
     size_t count;
-    bool has_missed;
+    bool has_missed; /* The note on missing allocations has been written. */
 };
 
 static uint64_t product(uint64_t count, uint64_t size)

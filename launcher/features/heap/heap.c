@@ -13,7 +13,8 @@
 struct site {
     uint64_t allocations, bytes, live_objects, live_bytes;
     uint64_t held_bytes; /* Live ones and inherited ones. */
-    /* A new peak visits no site. One that has not changed since then still holds what it held. */
+    /* What it held at the heap's peak with this number. A new peak updates no site: one that has an
+     * older number has not changed since, so `held_bytes` is its share (see settle_peak). */
     uint64_t peak_bytes, peak_number;
     struct heap_site_record written;
 };
@@ -21,9 +22,10 @@ struct site {
 struct heap {
     struct live_set live;
     ARRAY(struct site) sites;
-    uint64_t held_bytes, peak_bytes, peak_number;
-    uint32_t generation;
-    bool changed;
+    uint64_t held_bytes, peak_bytes;
+    uint64_t peak_number; /* Goes up with each new peak. */
+    uint32_t generation;  /* Of the blocks that this process allocates. */
+    bool changed;         /* Since the last checkpoint. */
     struct block queue[QUEUE_SIZE];
     unsigned queued, applied;
     struct table by_frame; /* The index of each site. */

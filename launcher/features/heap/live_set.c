@@ -8,7 +8,8 @@
 
 #define SMALLEST_SIZE 1024
 
-/* Far enough below the load at which it grows that a heap which breathes causes no rebuilding. */
+/* It shrinks when fewer than one in this many slots are used. That is far below the load at which
+ * it grows, so a heap that goes up and down causes no rebuilding. */
 #define SHRINKS_BELOW 32
 
 /* The golden ratio spreads steps of one evenly, but bunches up steps of sixteen. */

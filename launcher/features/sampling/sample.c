@@ -37,8 +37,8 @@ void sample_delays(struct sampler *sampler, struct thread_sampling *sampling)
 {
     struct delay_sums *sums = &sampling->thread->delays.sums;
     if (sums->wall_ns)
-        stacks_charge(sampler->stacks, &(struct place){.thread = sampling->thread->record}, 0,
-                      sums->wall_ns);
+        stacks_charge(sampler->stacks, &(struct sample_place){.thread = sampling->thread->record},
+                      0, sums->wall_ns);
     sampling->charged_ns += sampler->wall ? sums->wall_ns + sums->doubtful_ns : sums->cpu_ns;
     *sums = (struct delay_sums){0};
 }
@@ -108,7 +108,7 @@ static bool unwind_copy(struct sampler *sampler, struct thread_sampling *samplin
 static void set_place(struct sampler *sampler, struct thread_sampling *sampling, bool whole,
                       const char *waits_in)
 {
-    sampling->place = (struct place){
+    sampling->place = (struct sample_place){
         .node = stacks_intern(sampler->stacks, sampling->thread, &sampler->backtrace.frames),
         .waits_in = waits_in,
         .thread = sampling->thread->record,
@@ -149,8 +149,10 @@ static uint64_t time_since_tick(const struct thread_sampling *sampling)
     return delays->stopped_ns - MIN(from_ns, delays->stopped_ns);
 }
 
-/* Any stop answers an interrupt. A thread that was on its way to another one shows where the
- * launcher stops it, unless a system call has kept it. */
+/* Whether the sample would show time that the launcher caused, and that is measured apart
+ * (target/delays.h). Any kind of stop answers an interrupt, so a thread that was about to stop
+ * anyway shows where the launcher stops it. That is fair only if a long system call kept it until
+ * then. */
 static bool shows_delay(const struct thread_sampling *sampling, enum stop_kind kind)
 {
     struct thread *thread = sampling->thread;
@@ -169,7 +171,7 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
 {
     struct thread *thread = sampling->thread;
     sample_digest(sampler);
-    sampling->requested = false;
+    sampling->awaits_stop = false;
     sampler->awake_until_ns = 0;
     bool delayed = shows_delay(sampling, kind);
     thread->delays.after_sample = kind == STOP_INTERRUPT && !delayed;
@@ -210,15 +212,15 @@ static bool only_waits(long syscall)
     return false;
 }
 
-/* A thread that was off its core at the tick shows where it left the core, and that is more often
- * a system call than its CPU time would have it. A thread that the tick itself preempted is fine.
- */
+/* Whether the sample is unbiased. A thread that was off its core at the tick shows where it left
+ * the core, and that is more often a system call than its CPU time would have it. A thread that the
+ * tick itself preempted is fine. */
 static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampling,
                     const struct capture *capture)
 {
     bool moved = capture->use.arrivals != sampling->seen.arrivals;
     uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
-    bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->requested_ns;
+    bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns;
     if (stale) {
         /* Where ticks never find the thread on its core, a preemption in its own code must do. */
         bool starved = capture->use.ns > sampling->charged_ns + sampler->period_ns + STARVED_NS;
@@ -275,7 +277,7 @@ void sample_digest(struct sampler *sampler)
     if (unfair && !sampling->has_place)
         return;
     if (capture->in_stub) {
-        sampling->place = (struct place){.thread = sampling->thread->record};
+        sampling->place = (struct sample_place){.thread = sampling->thread->record};
     } else {
         bool whole = unwind_copy(sampler, sampling) && capture->native;
         if (!capture->native)

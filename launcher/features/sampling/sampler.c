@@ -16,8 +16,9 @@ static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32,
 /* Where all cores are busy, moving does not help, so it is not tried on every tick. */
 #define MOVE_EVERY_NS (20 * NS_PER_MS)
 
-/* A late tick came when the scheduler chose: at its own periodic tick, or at one of the program's
- * system calls. It is passed over, unless ticks are never on time. */
+/* A tick that is this late ran when the scheduler chose to let it, which is often at one of the
+ * program's system calls. Its samples would be biased, so it is skipped, but only so often in a
+ * row. */
 #define LATE_NS (200 * NS_PER_US)
 #define MAX_LATE_TICKS 4
 
@@ -49,7 +50,7 @@ static void leave_queue(struct thread_sampling *sampling)
     sampling->queue->count--;
 }
 
-/* Time before now is no part of the profile. */
+/* Forgets the time that the thread has used so far, so that no sample is charged with it. */
 static void start_afresh(const struct sampler *sampler, struct thread_sampling *sampling)
 {
     if (sampler->period_ns && sampling->thread->state != THREAD_NEWBORN)
@@ -132,10 +133,10 @@ static void remove_thread(void *state, struct thread_events *events)
     free(sampling);
 }
 
-static void request_stop(struct thread_sampling *sampling)
+static void stop_for_sample(struct thread_sampling *sampling)
 {
-    sampling->requested = true;
-    sampling->requested_ns = sampling->polled_ns;
+    sampling->awaits_stop = true;
+    sampling->interrupted_ns = sampling->polled_ns;
     sampling->ticks_pending = 0;
     thread_interrupt(sampling->thread);
 }
@@ -154,7 +155,7 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
         (!following && sampling->seen.arrivals != sampling->place_arrival)) {
         sampling->has_place = false;
         if (!sample_blocked(sampler, sampling) && !following) {
-            request_stop(sampling);
+            stop_for_sample(sampling);
             return;
         }
     }
@@ -218,7 +219,7 @@ static void stop_running_threads(struct sampler *sampler)
                 chosen = due[i];
             }
         }
-        request_stop(chosen);
+        stop_for_sample(chosen);
         if (chosen->core != (uint64_t)sched_getcpu())
             sampler->awake_until_ns = clock_now_ns() + STOP_ARRIVES_NS;
     }
@@ -242,7 +243,7 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
     if (thread->interrupted) {
         /* Only while it is on a core, in a long system call. */
         sampling->ticks_pending +=
-            sampling->requested &&
+            sampling->awaits_stop &&
             activity_cpu_use(&sampling->thread->activity).ns > sampling->seen.ns;
         return;
     }
@@ -285,7 +286,8 @@ static uint64_t next_call(const struct sampler *sampler, uint64_t now_ns)
     return now_ns < sampler->awake_until_ns ? now_ns : sampler->next_tick_ns;
 }
 
-/* A thread with a very deep stack is meant to go long without a sample. */
+/* After a long time with no ticks. A thread that was resting because of its deep stack has missed
+ * no sample, and is left out. */
 static void mark_unwatched(struct sampler *sampler)
 {
     struct thread_sampling *sampling;
@@ -325,7 +327,7 @@ static uint64_t tick(void *state, uint64_t now_ns)
 static void capture(void *state, struct thread_events *events, enum stop_kind kind)
 {
     struct thread_sampling *sampling = find_thread(state, events->thread);
-    if (sampling && sampling->requested)
+    if (sampling && sampling->awaits_stop)
         sample_capture(state, sampling, kind);
 }
 

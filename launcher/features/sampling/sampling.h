@@ -1,5 +1,10 @@
 /* The sampler's state, shared by sampler.c, which decides whom to stop, and sample.c, which turns
- * a stop or a wait into time on a stack. */
+ * a stop or a wait into time on a stack.
+ *
+ * At each tick of a timer the sampler polls threads through /proc, and interrupts those that are on
+ * a core. A sample is then charged with the time that its thread has used since its last one. A
+ * thread that is known not to have moved, as in a long system call, stays: more time is charged to
+ * its last place, with no new stop. */
 #pragma once
 
 #include "launcher/features/sampling/sampler.h"
@@ -18,26 +23,27 @@ struct thread_sampling {
     uint64_t blocked_ns;  /* When it was found blocked, or 0. */
     struct cpu_use seen;  /* At the last poll or stop. */
     uint64_t preemptions; /* When last read. */
-    bool requested;       /* The next stop is a sample. */
+    bool awaits_stop;     /* The next stop is a sample. */
     bool off_core;        /* It cannot be running unless `seen.arrivals` has gone up. */
     bool saw_stale; /* Its last sample came from a thread that had left its core before the tick. */
-    uint64_t core;
-    uint64_t requested_ns;
+    uint64_t core;  /* The one that it last ran on. */
+    uint64_t interrupted_ns; /* When it was last interrupted for a sample. */
     /* The last tick that found it finishing the call of its last sample, or 0, and its CPU clock
      * then. */
     uint64_t stayed_ns, stayed_cpu_ns;
     uint64_t ticks_pending; /* The ticks that have passed while that stop was on its way. */
-    uint64_t not_before_ns;
+    uint64_t
+        not_before_ns; /* The earliest time of its next sample, which is later for a deep stack. */
 
     /* Up to where its time is charged: on its CPU clock, or with --wall on the monotonic one. */
     uint64_t charged_ns;
-    uint64_t uncounted_ns; /* With --wall: charged, but less than a sample. */
-    bool sampled;
-    bool unwatched;         /* Since then, there was a long time with no ticks. */
-    struct place place;     /* Of its last sample. */
-    bool has_place;         /* And it is still there. */
+    uint64_t uncounted_ns;     /* With --wall: charged, but less than a sample. */
+    bool sampled;              /* Some time has been charged to it. */
+    bool unwatched;            /* Since `charged_ns`, there was a long time with no ticks. */
+    struct sample_place place; /* Of its last sample. */
+    bool has_place;            /* It is still at `place`. */
     uint64_t place_arrival; /* The arrival on a core after which it goes back to waiting there. */
-    target_addr stack_top;
+    target_addr stack_top;  /* Where its stack ended at its last sample, or 0. */
 
     struct thread_sampling *prev, *next; /* In `queue`. */
     UT_hash_handle hh;                   /* By thread. */
@@ -59,9 +65,10 @@ struct poll_queue {
 /* A sample between its stop and its unwinding. */
 struct capture {
     struct thread_sampling *from; /* NULL if there is none. */
-    bool in_stub, native;
+    bool in_stub;                 /* It was doing the work of a probe. */
+    bool native;                  /* It is no 32-bit code, so it can be unwound. */
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
-    long syscall;
+    long syscall; /* The one that it was in, or negative. */
     struct cpu_use use;
     uint64_t ran_on_ns;         /* The CPU time from the last tick to the stop. */
     uint64_t at_ns, stopped_ns; /* When it was taken, and when the stop began. */
@@ -73,7 +80,10 @@ struct sampler {
     struct recording_writer *writer;
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
-    uint64_t next_tick_ns, awake_until_ns, moved_ns;
+    uint64_t next_tick_ns;
+    uint64_t
+        awake_until_ns;  /* The launcher does not nap before this, since a stop is on its way. */
+    uint64_t moved_ns;   /* When the launcher last left a core that the program was using. */
     unsigned late_ticks; /* In a row. */
     unsigned short random_state[3];
     struct poll_queue queues[QUEUE_COUNT];

@@ -5,12 +5,13 @@
 #include "launcher/features/sampling/recursion.h"
 #include "launcher/modules/code_map.h"
 
-/* More nodes are kept while some wait for their names. */
+/* A larger tree is emptied at a checkpoint. That forces all names to be looked up, so the limit is
+ * higher while some are still to come from a JIT or a debuginfod server. */
 #define MAX_NODES 100000
 #define MAX_NODES_WHILE_WAITING 1000000
 
 struct sum {
-    struct place place;
+    struct sample_place place;
     uint64_t count, ns;
     UT_hash_handle hh;
 };
@@ -74,7 +75,8 @@ struct stack_node *stacks_intern(struct stacks *stacks, const struct thread *thr
     return node;
 }
 
-void stacks_charge(struct stacks *stacks, const struct place *place, uint64_t count, uint64_t ns)
+void stacks_charge(struct stacks *stacks, const struct sample_place *place, uint64_t count,
+                   uint64_t ns)
 {
     struct sum *sum;
     HASH_FIND(hh, stacks->sums, place, sizeof *place, sum);
@@ -128,7 +130,7 @@ static void write_sums(struct stacks *stacks, bool all)
 {
     struct sum *sum, *next;
     HASH_ITER(hh, stacks->sums, sum, next) {
-        const struct place *place = &sum->place;
+        const struct sample_place *place = &sum->place;
         if (!all && place->node && place->node->is_name_pending)
             continue;
         recording_add_sample(stacks->tree.out.writer,

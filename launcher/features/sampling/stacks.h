@@ -7,10 +7,10 @@
 
 struct stacks;
 
-/* Where time was spent. It holds until a checkpoint says otherwise. */
-struct place {
-    struct stack_node *node; /* NULL: in a stub. */
-    const char *waits_in;
+/* Where a thread spent time. It is valid until stacks_checkpoint returns true. */
+struct sample_place {
+    struct stack_node *node; /* NULL for the profiler's own time, as in a stub. */
+    const char *waits_in;    /* The system call that it is blocked in, or NULL. */
     uint32_t thread;
     uint32_t truncated; /* A bool, but the struct is hashed, so it has no padding. */
 };
@@ -21,7 +21,8 @@ struct stacks *stacks_create(struct frame_writer out);
 struct stack_node *stacks_intern(struct stacks *stacks, const struct thread *thread,
                                  unwind_frames *frames);
 
-void stacks_charge(struct stacks *stacks, const struct place *place, uint64_t count, uint64_t ns);
+void stacks_charge(struct stacks *stacks, const struct sample_place *place, uint64_t count,
+                   uint64_t ns);
 
 /* Writes the sums, but for those whose names are yet to come from a JIT or a debuginfod server.
  * True if it also emptied the tree to bound its size, which ends all places. */
