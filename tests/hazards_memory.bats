@@ -57,3 +57,9 @@ needs_lock_limit() {
     assert_status 0
     assert_calls leaf 10000
 }
+
+@test "the heap of a program that is not PIE can grow past the reach of its stubs" {
+    build_hazard static large_break
+    profile_unchanged -q -- ./large_break
+    assert_calls main 1
+}

@@ -155,12 +155,10 @@ struct error *target_find_stub_room(struct injection *injection, struct placed_p
     size_t size = page_ceiling(placed->plan->stubs.count) +
                   (is_library && !space->locks_new_memory ? LIBRARY_RESERVE : 0);
 
+    /* An executable that is not PIE has less room below it, but above it the heap must grow. */
     struct stub_area reach = reach_of(placed), far = reach;
     target_addr low = placed->plan->low + placed->bias;
-    if (low > reach.start + STUB_DISTANCE + size)
-        far.end = page_floor(low - STUB_DISTANCE);
-    else
-        far.start = page_ceiling(placed->plan->high + placed->bias + STUB_DISTANCE);
+    far.end = MAX(reach.start + size, page_floor(low - MIN(low, STUB_DISTANCE)));
     int64_t result = is_library ? -ENOMEM : map_in_gap(injection, far, low, size, -1);
     if (result == -ENOMEM)
         result = map_in_gap(injection, reach, low, size, -1);
