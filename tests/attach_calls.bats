@@ -7,6 +7,7 @@ load attach
 start_unattended() {
     compile unattended calls/unattended.c
     start ./unattended "$@"
+    # shellcheck disable=SC2034 # step counts with it.
     STEPS=0
 }
 

@@ -3,7 +3,8 @@
  *
  * unattended write|writev|sendmmsg: between rounds a thread is blocked partway through sending. A
  * round reads it all. The answer ends in "whole" if one call was enough, and otherwise in "short".
- * That thread ignores SIGALRM, and with a second argument gets one every two milliseconds.
+ * That thread takes SIGALRM and ignores it. With a second argument, it also gets an ignored signal
+ * every two milliseconds.
  *
  * unattended signals: a thread keeps sending itself signals, and checks that each is handled. */
 #include "channels.h"
@@ -56,6 +57,14 @@ static void *keep_sending(void *rounds)
     }
 }
 
+static void *keep_disturbing(void *thread)
+{
+    for (;;) {
+        usleep(2000);
+        pthread_kill(*(pthread_t *)thread, SIGWINCH);
+    }
+}
+
 static int bytes_waiting(void)
 {
     int count;
@@ -94,11 +103,11 @@ int main(int argc, char **argv)
     pthread_barrier_t rounds;
     pthread_barrier_init(&rounds, NULL, 2);
     (strcmp(mode, "sendmmsg") == 0 ? stream : pipe_out)();
-    start_thread_at(sends ? keep_sending : keep_signalling, &rounds);
+    pthread_t worker = start_thread_at(sends ? keep_sending : keep_signalling, &rounds);
     signal(SIGALRM, SIG_IGN);
     mask_signal(SIG_BLOCK, SIGALRM);
     if (argc > 2)
-        ualarm(2000, 2000);
+        start_thread_at(keep_disturbing, &worker);
 
     const char *outcome = "";
     for (long round = 0;; round++) {
