@@ -97,7 +97,9 @@ static void examine_socket(const struct inquiry *inquiry, bool sending, struct d
         socket->least = (uint32_t)socket_option(inquiry, SO_RCVLOWAT).number;
     struct pollfd state = {.fd = inquiry->copy};
     poll(&state, 1, 0);
-    socket->broken = state.revents & (sending ? POLLERR | POLLHUP : POLLERR);
+
+    /* POLLERR alone may only mean that a notice is queued, as for MSG_ZEROCOPY. */
+    socket->broken = state.revents & POLLHUP && (sending || state.revents & POLLERR);
 }
 
 static void examine_terminal(const struct inquiry *inquiry, struct descriptor *terminal)

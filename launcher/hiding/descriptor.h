@@ -19,7 +19,7 @@ struct descriptor {
     enum descriptor_kind kind;
     bool blocks;
     bool local;  /* A Unix domain socket. */
-    bool broken; /* A socket that has an error, or no peer left to send to. */
+    bool broken; /* A socket whose connection has failed, or has no peer to send to. */
 
     /* In the direction asked for: a socket's timeout, or a terminal's VTIME. 0 for none. */
     uint64_t timeout_ns;
