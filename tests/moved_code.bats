@@ -48,6 +48,13 @@ assert_has_stack() {
     done
 }
 
+@test "a pointer to a constant after the code does not hold up a detach" {
+    compile holder pages/holds_constant.c -pthread
+    profile -q -F 0 -d 100ms ./holder
+    assert_status 0
+    ((output < 20))
+}
+
 @test "a detach keeps what the program wrote over a probe" {
     build_mover
     profile -q -d 50ms ./mover hot-patch wait

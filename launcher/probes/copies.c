@@ -41,12 +41,13 @@ struct search {
     uint64_t longest; /* The size of the largest patched code. */
 };
 
-static bool is_in_patched_page(const struct planting *planting, target_addr address)
+/* Older linkers put constants right after the code, and a pointer to one is no sign of a copy. */
+static bool is_among_patches(const struct planting *planting, target_addr address)
 {
     const struct plan *plan = planting->placed.plan;
     link_addr linked = address - planting->placed.bias;
     return plan && linked >= page_floor(plan->patches.items[0].address) &&
-           linked <= page_floor(array_last(&plan->patches)->address) + PAGE_BYTES;
+           linked < array_last(&plan->patches)->address + PATCH_MAX_SIZE;
 }
 
 static bool is_function_pointer(const struct planting *planting, target_addr address)
@@ -67,7 +68,7 @@ bool copies_being_made_by(struct thread *thread)
     array_each(planting, &thread->process->space->plantings)
         for (unsigned argument = 0; argument < 2; argument++) {
             target_addr address = registers_argument(registers, argument);
-            if (is_in_patched_page(planting, address) && !is_function_pointer(planting, address))
+            if (is_among_patches(planting, address) && !is_function_pointer(planting, address))
                 return true;
         }
     return false;

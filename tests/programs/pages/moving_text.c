@@ -1,6 +1,6 @@
 /* Moves, replaces or drops some pages of its own code, in the way that argv[1] names. With a second
  * argument, it waits for its tracer to leave at the worst moment. */
-#include "hazards/hazard.h"
+#include "traced.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -30,15 +30,6 @@ static char *hidden(uintptr_t address)
     char text[32];
     snprintf(text, sizeof(text), "%lx", address);
     return (char *)strtoul(text, NULL, 16);
-}
-
-static bool is_traced(void)
-{
-    char status[4096] = "";
-    int fd = open("/proc/self/status", O_RDONLY);
-    CHECK(read(fd, status, sizeof(status) - 1) > 0);
-    close(fd);
-    return !strstr(status, "TracerPid:\t0\n");
 }
 
 static void worst_moment(void)
