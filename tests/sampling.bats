@@ -154,6 +154,7 @@ split() {
 
 @test "a sleep costs no CPU time" {
     assert_mixed_split -F 4000 "$SPLIT" sleeps
+    assert_total main 200
     assert_json '([named("usleep").total_ns] | add // 0) < 0.05 * named("main").total_ns'
 }
 

@@ -97,9 +97,15 @@ static uint64_t take_stops(struct track *track, uint64_t tick)
 uint64_t track_delays_before(struct track *track, uint64_t clock, uint64_t offset, uint64_t tick)
 {
     uint64_t stood = take_stops(track, tick), gap = gap_to(clock, offset + stood, tick);
-    if ((int64_t)gap <= track->long_gap)
-        return stood;
-    return stood + profilers_core_wait(track, clock, offset + stood, gap);
+    uint64_t wait =
+        (int64_t)gap > track->long_gap ? profilers_core_wait(track, clock, offset + stood, gap) : 0;
+    /* The thread may have been waiting for a core while its stop seemed to last. */
+    if (stood && track->prolonged) {
+        take_core_wait(track, track->prolonged, ticks_per_ns(track->replay) * (1 << COST_SHIFT),
+                       true);
+        track->prolonged = 0;
+    }
+    return stood + wait;
 }
 
 uint64_t track_clock_at(const struct track *track, uint64_t tick)
@@ -130,7 +136,7 @@ void track_skip_to(struct track *track, uint64_t tick)
 
 void track_deduct(struct track *track, uint64_t ticks)
 {
-    drop_core_waits(track, ticks << COST_SHIFT);
+    delays_spun_until_now(track->owner);
     track->at.offset += ticks << COST_SHIFT;
 }
 
@@ -151,10 +157,13 @@ void track_deduct_stop(struct track *track, uint64_t stopped_at)
     delays_forget_core_waits(track->owner);
 
     track->stood += wait;
+    track->prolonged = 0;
     add_stop(track, stopped_at);
 }
 
 void track_prolong_stop(struct track *track)
 {
+    uint64_t stood = track->stood;
     add_stop(track, track->last_resumed_at);
+    track->prolonged = track->stood - stood;
 }

@@ -79,15 +79,11 @@ static uint64_t stop_began(const struct delay_costs *costs, const struct thread 
     return MIN(began_ns, now_ns);
 }
 
-/* A thread that stops promptly does nothing after the interrupt but get to its stop, for which it
- * may need the launcher's core. */
-static void count_from_interrupt(struct delays *delays, uint64_t waited_ns)
+/* A thread that stops promptly does nothing after the interrupt but get to its stop. */
+static void count_from_interrupt(struct delays *delays)
 {
-    uint64_t on_the_way_ns = delays->stopped_ns - delays->asked_ns;
-    if (on_the_way_ns >= DELAYS_SHORTEST_CORE_WAIT_NS)
-        return;
-    delays->stopped_ns = delays->asked_ns;
-    delays->core_waits.seen.waited_ns += MIN(on_the_way_ns, waited_ns);
+    if (delays->stopped_ns - delays->asked_ns < DELAYS_SHORTEST_CORE_WAIT_NS)
+        delays->stopped_ns = delays->asked_ns;
 }
 
 static bool will_wait_again(const struct registers *registers)
@@ -121,10 +117,14 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
     /* With it goes its share of the wait for a core. */
     delays->sums.wall_ns += scale(cpu_ns, runnable_ns, ran_ns);
 
+    uint64_t now_ns = clock_now_ns();
     if (thread->state != THREAD_NEWBORN)
-        delays->stopped_ns = stop_began(costs, thread, runnable_ns, arrivals, clock_now_ns());
+        delays->stopped_ns = stop_began(costs, thread, runnable_ns, arrivals, now_ns);
     if (kind == STOP_INTERRUPT && thread->interrupted && !ran_no_code)
-        count_from_interrupt(delays, runnable_ns - ran_ns);
+        count_from_interrupt(delays);
+    /* Unless the stop is known to have begun after them, its last waits for a core are in it. */
+    if (delays->stopped_ns != delays->resumed_ns + runnable_ns)
+        delays->core_waits.seen.waited_ns += MIN(runnable_ns - ran_ns, now_ns - delays->stopped_ns);
     delays->was_waiting = kind == STOP_INTERRUPT && will_wait_again(thread_registers(thread));
     delays->use = use;
     delays->ran_ns = ran_ns;
@@ -185,8 +185,11 @@ static void look_at_core_waits(struct core_waits *waits, struct cpu_use use,
                                struct activity *launcher)
 {
     uint64_t waited_ns = excess(use.waited_ns, waits->seen.waited_ns);
-    if (!waited_ns)
+    if (!waited_ns || waits->overlap) {
+        waits->seen = waited_ns ? use : waits->seen;
+        waits->overlap = false;
         return;
+    }
     uint64_t launcher_cpu_ns = activity_cpu_use(launcher).ns;
     waits->left.ns += waited_ns;
     waits->count += use.arrivals - waits->seen.arrivals;
@@ -210,6 +213,12 @@ struct core_wait delays_take_core_wait(struct thread *thread, struct activity *l
     waits->left.ns -= ns;
     waits->left.for_launcher_ns -= taken.for_launcher_ns;
     return taken;
+}
+
+/* The kernel counts a wait only when it ends. */
+void delays_spun_until_now(struct thread *thread)
+{
+    thread->delays.core_waits.overlap = true;
 }
 
 void delays_forget_core_waits(struct thread *thread)

@@ -36,6 +36,7 @@ struct core_waits {
     uint64_t launcher_cpu_ns; /* Likewise. */
     struct core_wait left;    /* The sum of those that are yet to be found between two events. */
     uint64_t count;
+    bool overlap; /* Those up to the next look may have been taken off in another way. */
 };
 
 struct delay_sums {
@@ -90,6 +91,9 @@ bool delays_resumed_late(struct thread *thread);
  * been following each other closely. */
 struct core_wait delays_take_core_wait(struct thread *thread, struct activity *launcher,
                                        uint64_t gap_ns, bool gaps_are_rare);
+
+/* The thread has been spinning until now, and may have been waiting for a core meanwhile. */
+void delays_spun_until_now(struct thread *thread);
 
 /* All of the thread's events have been replayed, so what is left of its waits fits nowhere. */
 void delays_forget_core_waits(struct thread *thread);

@@ -185,13 +185,20 @@ static void with_kernel(void)
     }
 }
 
+/* A round has ten equal pieces, and a sleep comes after every eleventh. So it has no fixed place in
+ * the round, where it would decide which function runs when a busy machine has a core to spare. */
 static void with_sleeps(void)
 {
-    for (int64_t used = 0; used < total; used += 2 * MS) {
-        usleep(1000);
-        sixty(2 * MS);
-        thirty(2 * MS);
-        ten(2 * MS);
+    const int64_t round = 2 * MS, end = now(CLOCK_THREAD_CPUTIME_ID) + total;
+    for (int piece = 0; now(CLOCK_THREAD_CPUTIME_ID) < end; piece++) {
+        if (piece % 11 == 0)
+            usleep(1000);
+        if (piece % 10 < 6)
+            sixty(round / 6);
+        else if (piece % 10 < 9)
+            thirty(round / 3);
+        else
+            ten(round);
     }
 }
 

@@ -1,5 +1,5 @@
 /* dense_calls THREADS: each thread makes many tiny calls in `calling`. Then it makes none in
- * `computing`, which takes five times as long as those calls do without probes. */
+ * `computing`, which takes eight times as long as those calls do without probes. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ DEFINE_CALLS(unprobed_calling, unprobed_tiny)
 
 NOINLINE static void computing(void)
 {
-    burn(5 * unprobed_ns);
+    burn(8 * unprobed_ns);
 }
 
 static void *run(void *unused)
