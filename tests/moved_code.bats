@@ -55,6 +55,16 @@ assert_has_stack() {
     ((output < 20))
 }
 
+@test "a detach does not read the whole of many heaps" {
+    compile heaps pages/many_heaps.c
+    profile -q -F 0 --no-children ./heaps
+    assert_status 0
+    ((output < 8))
+    profile -q -F 0 -d 1s ./heaps wait
+    assert_status 0
+    ((output < 32))
+}
+
 @test "a detach keeps what the program wrote over a probe" {
     build_mover
     profile -q -d 50ms ./mover hot-patch wait

@@ -39,6 +39,7 @@ struct search {
     ARRAY(struct mark) marks; /* By their bytes. */
     bool starts_mark[UINT8_MAX + 1];
     uint64_t longest; /* The size of the largest patched code. */
+    uint64_t missed;  /* The bytes that were read since the last find. */
 };
 
 /* Older linkers put constants right after the code, and a pointer to one is no sign of a copy. */
@@ -182,15 +183,25 @@ static bool search_page(const struct search *search, target_addr page)
     return found;
 }
 
-static bool search_map(const struct search *search, const struct map *map)
+/* Programs move their code as they start, while they have little other data. So all data shares one
+ * allowance, or a process with many heaps would stand still for seconds. */
+static bool is_worthwhile(const struct search *search)
+{
+    return search->marks_every_jump || search->missed < MAX_LEAD + search->longest;
+}
+
+static bool search_map(struct search *search, const struct map *map)
 {
     bool found = false;
     target_addr end = map->start + MAX_LEAD + search->longest;
-    for (struct page_run run = {.end = map->start}; run.end < MIN(end, map->end);) {
+    for (struct page_run run = {.end = map->start};
+         run.end < MIN(end, map->end) && is_worthwhile(search);) {
         run = pagemap_next_written(search->pagemap, run.end, map->end);
+        search->missed += run.end - run.start;
         for (target_addr page = run.start; page < run.end; page += PAGE_BYTES)
             if (search_page(search, page)) {
                 end = page + MAX_LEAD + search->longest;
+                search->missed = 0;
                 found = true;
             }
     }
@@ -207,14 +218,14 @@ static bool may_hold_copy(const struct space *space, const struct map *map)
     return !mapping || !space_planting_of(space, mapping);
 }
 
-bool copies_restore(struct space *space, tid_t tid)
+bool copies_restore(struct space *space, tid_t tid, bool only_in_code)
 {
     AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
     struct search in_data = {space, pagemap, .marks_every_jump = false};
     struct search in_code = {space, pagemap, .marks_every_jump = true};
     bool found = false;
     array_each(map, &space->maps)
-        if (pagemap >= 0 && may_hold_copy(space, map)) {
+        if (pagemap >= 0 && (map->executable || !only_in_code) && may_hold_copy(space, map)) {
             struct search *search = map->executable ? &in_code : &in_data;
             prepare(search);
             found |= search_map(search, map);

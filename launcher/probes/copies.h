@@ -20,8 +20,8 @@ void copies_note_memory(struct space *space);
 
 /* Gives the file's bytes to each copy of patched code that lies near the start of a newer
  * mapping. All threads must be parked, and the space's maps be up to date. Returns whether there
- * was one. */
-bool copies_restore(struct space *space, tid_t tid);
+ * was one. `only_in_code` leaves out the memory that cannot be run. */
+bool copies_restore(struct space *space, tid_t tid, bool only_in_code);
 
 /* A thread has faulted at `landed`, where there is no code. If the copy of a patch sent it there,
  * gives that copy the file's bytes and returns the address at which to go on. Otherwise 0. */

@@ -77,8 +77,9 @@ void withdraw_probes(struct tracer *tracer, struct thread *any)
     /* A library may have been unmapped since the loader last told of it. */
     space_refresh(space, any->tid);
     space_forget_unmapped(space);
-    /* Patches that are missing in the middle of a move were about to come back. */
-    if (!copies_restore(space, any->tid))
+    /* Patches that are missing in the middle of a move were about to come back. An unwanted
+     * process has just been forked, and so is in no move. */
+    if (!copies_restore(space, any->tid, any->process->unwanted))
         lost_probes_check(tracer, any);
     bool stuck = false;
     array_each(planting, &space->plantings)
