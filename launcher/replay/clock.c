@@ -59,6 +59,12 @@ static void note_work(struct recent_work *work, uint64_t clock, uint64_t offset,
                                  work->probes * fade + probes};
 }
 
+static bool calls_densely(const struct track *track)
+{
+    const struct recent_work *work = &track->recent_work;
+    return work->probes > MAX(work->program, (double)track->long_gap);
+}
+
 /* A wait for the launcher is no time of the program. Of a wait for other threads, the program has a
  * share for two reasons: the wait grows with the CPU time that this thread uses, and with what the
  * others use. Their probes are taken to have as large a part in that as this thread's. */
@@ -68,7 +74,7 @@ static uint64_t profilers_core_wait(struct track *track, uint64_t clock, uint64_
     struct recent_work *work = &track->recent_work;
     double per_ns = ticks_per_ns(track->replay) * (1 << COST_SHIFT);
     note_work(work, clock, offset, RECENT_NS * per_ns);
-    struct core_wait wait = take_core_wait(track, gap, per_ns, work->probes > work->program);
+    struct core_wait wait = take_core_wait(track, gap, per_ns, calls_densely(track));
     if (!wait.ns)
         return 0;
     double waited = MIN((double)wait.ns * per_ns, (double)gap);
@@ -99,12 +105,10 @@ uint64_t track_delays_before(struct track *track, uint64_t clock, uint64_t offse
     uint64_t stood = take_stops(track, tick), gap = gap_to(clock, offset + stood, tick);
     uint64_t wait =
         (int64_t)gap > track->long_gap ? profilers_core_wait(track, clock, offset + stood, gap) : 0;
-    /* The thread may have been waiting for a core while its stop seemed to last. */
-    if (stood && track->prolonged) {
-        take_core_wait(track, track->prolonged, ticks_per_ns(track->replay) * (1 << COST_SHIFT),
-                       true);
-        track->prolonged = 0;
-    }
+    /* The wait after a stop can be counted from before the stop's end, and then does not fit into
+     * its gap. The rest must not be taken off the next long call. */
+    if (stood && !calls_densely(track))
+        take_core_wait(track, INT64_MAX, ticks_per_ns(track->replay) * (1 << COST_SHIFT), true);
     return stood + wait;
 }
 
@@ -138,6 +142,7 @@ void track_deduct(struct track *track, uint64_t ticks)
 {
     delays_spun_until_now(track->owner);
     track->at.offset += ticks << COST_SHIFT;
+    track->recent_work.offset += ticks << COST_SHIFT;
 }
 
 static void add_stop(struct track *track, uint64_t from)
@@ -157,13 +162,10 @@ void track_deduct_stop(struct track *track, uint64_t stopped_at)
     delays_forget_core_waits(track->owner);
 
     track->stood += wait;
-    track->prolonged = 0;
     add_stop(track, stopped_at);
 }
 
 void track_prolong_stop(struct track *track)
 {
-    uint64_t stood = track->stood;
     add_stop(track, track->last_resumed_at);
-    track->prolonged = track->stood - stood;
 }

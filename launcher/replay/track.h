@@ -91,7 +91,6 @@ struct track {
      * UINT64_MAX. */
     uint64_t stood, resumed_at;
     uint64_t last_resumed_at;
-    uint64_t prolonged; /* What track_prolong_stop added to the last stop. */
 
     struct requests *requests; /* Its calls to allocators, or NULL. */
 
