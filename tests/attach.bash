@@ -51,6 +51,24 @@ attach_in_background() {
     STARTED+=("$LAUNCHER")
 }
 
+has_checkpointed_calls() {
+    load_profile 2>/dev/null && [[ $(json 'any(named($name); .calls > 0)' --arg name "$1") == true ]]
+}
+
+# attach_until_called NAME...: however little CPU time the target gets. Leaves cyglaunch running.
+attach_until_called() {
+    attach_in_background -q
+    local name
+    for name; do
+        wait_until has_checkpointed_calls "$name"
+    done
+}
+
+detach() {
+    kill -INT "$LAUNCHER"
+    wait "$LAUNCHER_JOB" || fail "cyglaunch ended with status $?" "$(cat attach.err)"
+}
+
 status_field() {
     awk -v key="$1:" '$1 == key { print $2 }' "/proc/$TARGET/status"
 }

@@ -16,26 +16,24 @@ attach_killed() {
     local step=$1 status=0
     shift
     rm -rf out
+    kill -CONT "$TARGET"
     bounded "${USER_PREFIX[@]}" env ${FREEZE:+STOP_FIRST=$TARGET} ./kill_after "$step" \
         ./cyglaunch -q -o out -p "$TARGET" -d 1ms "$@" || status=$?
     return "$status"
 }
 
+# The target rests while it is looked at, since it would take every core from the test.
 assert_recovers() {
     attach -q -d 1ms -S -F 1 || fail "after $1" "$(cat target.out target.err)"
+    kill -STOP "$TARGET"
     assert_equal "$(traces)" "$BEFORE" "the target after $1"
-    kill -CONT "$TARGET"
 }
 
 # Kills a run while its probes are in. The target runs on with them for a moment.
 leave_probes() {
     FREEZE='' attach_killed "$PROBED_STEP" -F 0
     sleep 0.01
-    [[ $(traces) != "$BEFORE" ]] || fail "the killed run left nothing to clean up"
-}
-
-has_checkpointed_calls() {
-    load_profile 2>/dev/null && [[ $(json '.calls > 0') == true ]]
+    grep -q memfd "/proc/$TARGET/maps" || fail "the killed run left nothing to clean up"
 }
 
 # [FREEZE=1] kill_at_every_step PROGRAM
@@ -65,6 +63,7 @@ kill_at_every_step() {
     done
     assert_equal "$status" 3 "the status of the clean-up that was not killed"
     ((step > 15)) || fail "a clean-up took only $step steps"
+    kill -CONT "$TARGET"
     finish_target
 }
 
@@ -84,15 +83,12 @@ kill_at_every_step() {
     compile target attach/preempted.go
     start ./target
     BEFORE=$(traces)
-    attach -d 50ms
-    load_profile
-    assert_json 'named("main.add").calls > 0 and named("main.halve").calls > 0'
-    attach_in_background
-    wait_until has_checkpointed_calls
+    attach_until_called main.add main.halve
     kill -KILL "$LAUNCHER"
     wait "$LAUNCHER_JOB" || true
     sleep 1
     assert_recovers 'a second with no launcher'
+    kill -CONT "$TARGET"
     finish_target
 }
 

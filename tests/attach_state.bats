@@ -27,7 +27,7 @@ refuse() {
 @test "a restartable sequence loses no update" {
     start_in_state rseq
     attach_often
-    assert_json '.calls > 0'
+    assert_json '.probes.jump > 0'
     finish_target
 }
 
@@ -35,7 +35,7 @@ refuse() {
     start_in_state rseq
     refuse rseq-request
     attach_often
-    assert_json '.calls > 0'
+    assert_json '.probes.jump > 0'
     finish_target
 }
 
@@ -56,11 +56,11 @@ refuse() {
 @test "a process that shares the target's memory is attached to as well" {
     start_in_state sharer
     STARTED+=("$(pgrep -P "$TARGET")")
-    attach_often
-    assert_json 'named("triple").calls > 0'
+    attach_until_called triple
+    detach
     refuse kcmp
-    attach_often
-    assert_json 'named("triple").calls > 0'
+    attach_until_called triple
+    detach
     finish_target
 }
 
@@ -70,9 +70,8 @@ refuse() {
     local before
     before=$(snapshot)
     attach_often
-    attach -d 100ms
-    load_profile
-    assert_json 'named("triple").calls > 0'
+    attach_until_called triple
+    detach
     assert_equal "$(snapshot)" "$before"
     finish_target
 }
@@ -81,22 +80,24 @@ refuse() {
     compile target attach/green_threads.c
     start ./target copy
     attach_often
-    attach -d 100ms
-    load_profile
-    assert_json 'named("triple").calls > 0'
+    attach_until_called triple
+    detach
     finish_target
 }
 
 @test "and those of a launched program that is paused and resumed" {
-    compile target attach/green_threads.c
-    start ./cyglaunch -q -o out --paused ./target
+    compile steps_in_turn attach/green_threads.c
+    start ./cyglaunch -q -o out --paused ./steps_in_turn
     local launcher
     launcher=$(status_field TracerPid)
-    for _ in 1 2 3 4 5 6 7 8 9; do
-        sleep 0.04
+    PLAIN_SUM=$(program_sum)
+    for _ in 1 2 3 4; do
         kill -USR1 "$launcher"
+        wait_until is_patched
+        kill -USR1 "$launcher"
+        wait_until is_plain
     done
+    kill -USR1 "$launcher"
+    wait_until has_checkpointed_calls triple
     finish_target
-    load_profile
-    assert_json 'named("triple").calls > 0'
 }
