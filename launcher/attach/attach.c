@@ -192,7 +192,7 @@ static struct error *seize_program(struct tracer *tracer, const struct attach_ta
         continue;
     if (!has_been_replaced(space))
         return check_no_other_tracer(tracer, target->pid);
-    seize_reap_exited(tracer);
+    seize_reap_exited(tracer, target->pid);
     while (tracer->threads)
         tracer_remove_thread(tracer, tracer->threads);
     *out = NULL;

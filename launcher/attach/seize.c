@@ -13,26 +13,33 @@
 
 #define SEIZE_PATIENCE_NS (2 * NS_PER_MS)
 
-static bool reap_if_exited(const struct thread *thread)
+static bool reap_if_exited(pid_t pid, tid_t tid)
 {
     siginfo_t info = {0};
-    if (waitid(P_PID, (id_t)thread->tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+    if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
         return true; /* An exec has given its id to another thread. */
     if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXIT)
-        return ptrace(PTRACE_CONT, thread->tid, NULL, NULL) == 0;
+        return ptrace(PTRACE_CONT, tid, NULL, NULL) == 0;
     if (!info.si_pid || info.si_code == CLD_TRAPPED)
         return false;
     /* The leader's death is the end of the process, which the session has to hear of. */
-    if (thread->tid != thread->process->pid)
-        waitpid(thread->tid, NULL, __WALL);
+    if (tid != pid)
+        waitpid(tid, NULL, __WALL);
     return true;
 }
 
-bool seize_reap_exited(struct tracer *tracer)
+bool seize_reap_exited(struct tracer *tracer, pid_t pid)
 {
+    /* Some traced threads are not known yet: one that a seized thread has made, and one whose id an
+     * exec changed while it was being seized. */
+    AUTO_ARRAY number_list tids = procfs_list(pid, "task");
+    array_each(tid, &tids)
+        if (!tracer_find(tracer, *tid))
+            reap_if_exited(pid, *tid);
+
     bool found = false;
     for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (reap_if_exited(thread) && thread->state != THREAD_EXITING) {
+        if (reap_if_exited(thread->process->pid, thread->tid) && thread->state != THREAD_EXITING) {
             tracer_end_thread(tracer, thread);
             found = true;
         }
@@ -83,11 +90,11 @@ static enum seize_result seize_or_give_up(tid_t tid)
     return seized ? SEIZE_DONE : SEIZE_FAILED;
 }
 
-static bool seize_thread(struct tracer *tracer, tid_t tid, bool *reaped)
+static bool seize_thread(struct tracer *tracer, pid_t pid, tid_t tid, bool *reaped)
 {
     enum seize_result result;
     while ((result = seize_or_give_up(tid)) == SEIZE_HELD_UP)
-        *reaped |= seize_reap_exited(tracer);
+        *reaped |= seize_reap_exited(tracer, pid);
     return result == SEIZE_DONE;
 }
 
@@ -98,7 +105,7 @@ bool seize_new_threads(struct tracer *tracer, struct process *process)
     AUTO_ARRAY number_list tids = procfs_list(process->pid, "task");
     array_each(tid, &tids)
         if (!tracer_find(tracer, *tid) && !stop_is_tracee(*tid) &&
-            seize_thread(tracer, *tid, &changed)) {
+            seize_thread(tracer, process->pid, *tid, &changed)) {
             tracer_add_thread(tracer, process, *tid, THREAD_RUNNING);
             changed = true;
         }
@@ -126,7 +133,7 @@ static bool has_arena(pid_t pid, const struct space *space)
 static bool seize_sharer(struct tracer *tracer, struct space *space, pid_t pid)
 {
     bool changed = false;
-    if (!seize_thread(tracer, pid, &changed))
+    if (!seize_thread(tracer, pid, pid, &changed))
         return changed;
     AUTO_FREE char *status = procfs_read(pid, "status", NULL);
     AUTO_FREE char *command = procfs_command(pid);

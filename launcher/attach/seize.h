@@ -12,6 +12,6 @@ bool seize_new_threads(struct tracer *tracer, struct process *process);
  * processes that share its memory without being its threads. */
 bool seize_missed(struct tracer *tracer, const struct thread *any);
 
-/* Lets the seized threads that are exiting finish, and marks them as ended. Returns whether there
- * were any. */
-bool seize_reap_exited(struct tracer *tracer);
+/* Lets the traced threads of `pid` that are exiting finish, and marks them as ended. Returns
+ * whether there were any. */
+bool seize_reap_exited(struct tracer *tracer, pid_t pid);
