@@ -138,6 +138,9 @@ bool relay_received(struct relay *relay, const siginfo_t *info, uint64_t now_ns)
         return false;
     bool to_group = witness_saw(&relay->witness, info), from_run = is_in_run(sender_of(info));
 
+    if (info->si_signo == SIGUSR1 && !to_group && relay->program_switches)
+        return true;
+
     /* A process in the run has the launcher's id from getppid, unless it means init. */
     if (from_run && !to_group && relay->program && getppid()) {
         pass_to_parent(info);

@@ -15,6 +15,7 @@ struct relayed_signal {
 struct relay {
     pid_t program; /* 0 if the launcher attached. */
     bool program_ended;
+    bool program_switches; /* Under --paused, its own SIGUSR1 to the launcher switches recording. */
     struct witness witness;
     ARRAY(struct relayed_signal) queue; /* Oldest first. */
     bool asked_to_stop;

@@ -54,6 +54,7 @@ void session_start(struct session *session, struct options *options,
                    struct recording_writer *writer, pid_t pid, const char *command)
 {
     relay_start(&session->relay, pid, !options->pid);
+    session->relay.program_switches = options->paused;
     if (!options->pid)
         standard_error_watch(&session->standard_error);
     tune_launcher(session);

@@ -54,6 +54,12 @@ assert_as_untraced() {
     assert_json .counts_complete
 }
 
+@test "under --paused, a program can switch its own recording on" {
+    compile steps attach/steps.c
+    profile --paused sh -c 'kill -USR1 $PPID; printf "\nq\n" | ./steps'
+    assert_calls work 1
+}
+
 @test "the signal that timeout sends twice arrives once" {
     compile signals launch_signals.c
     exec_bounded cyglaunch -q -o out ./signals >log &
