@@ -55,6 +55,7 @@ void session_start(struct session *session, struct options *options,
                    const char *command)
 {
     forwarding_start(&session->forwarding, pid, !options->pid);
+    session->forwarding.program_switches = options->paused;
     if (!options->pid)
         standard_error_watch(&session->standard_error);
     tune_launcher(session);

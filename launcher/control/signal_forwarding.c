@@ -138,6 +138,9 @@ bool forwarding_received(struct forwarding *forwarding, const siginfo_t *info, u
         return false;
     bool to_group = witness_saw(&forwarding->witness, info), from_run = is_in_run(sender_of(info));
 
+    if (info->si_signo == SIGUSR1 && !to_group && forwarding->program_switches)
+        return true;
+
     /* A process in the run has the launcher's id from getppid, unless it means init. */
     if (from_run && !to_group && forwarding->program && getppid()) {
         pass_to_parent(info);

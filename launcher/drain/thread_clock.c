@@ -43,8 +43,10 @@ void thread_clock_at_request(struct thread_events *events)
 void thread_clock_before_answer(struct thread_events *events)
 {
     uint64_t asked = ring_request_tick(events->ring);
-    if (has_clock(events) && asked)
-        shadow_deduct(events->shadow, ticks_now() - asked);
+    if (!has_clock(events) || !asked)
+        return;
+    delays_spun_until_now(events->thread);
+    shadow_deduct(events->shadow, ticks_now() - asked);
 }
 
 void thread_clock_before_resume(struct thread_events *events)

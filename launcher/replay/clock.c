@@ -49,6 +49,12 @@ static void note_work(struct recent_work *work, uint64_t clock, uint64_t offset,
                                  work->probes * fade + probes};
 }
 
+static bool calls_densely(const struct shadow_stack *shadow)
+{
+    const struct recent_work *work = &shadow->recent_work;
+    return work->probes > MAX(work->program, (double)shadow->long_gap);
+}
+
 /* The part of a gap in which the thread waited for a core because of the profiler.
  *
  * A wait for the launcher counts in full. A wait for other threads grows both with the CPU time
@@ -61,7 +67,7 @@ static uint64_t profilers_core_wait(struct shadow_stack *shadow, uint64_t clock,
     struct recent_work *work = &shadow->recent_work;
     double per_ns = replay_ticks_per_ns(shadow->replay) * (1 << COST_SHIFT);
     note_work(work, clock, offset, RECENT_NS * per_ns);
-    struct core_wait wait = take_core_wait(shadow, gap, per_ns, work->probes > work->program);
+    struct core_wait wait = take_core_wait(shadow, gap, per_ns, calls_densely(shadow));
     if (!wait.ns)
         return 0;
     double waited = MIN((double)wait.ns * per_ns, (double)gap);
@@ -92,9 +98,15 @@ uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint6
 {
     uint64_t stopped_for = take_stops(shadow, tick),
              gap = gap_to(clock, offset + stopped_for, tick);
-    if ((int64_t)gap <= shadow->long_gap)
-        return stopped_for;
-    return stopped_for + profilers_core_wait(shadow, clock, offset + stopped_for, gap);
+    uint64_t wait = (int64_t)gap > shadow->long_gap
+                        ? profilers_core_wait(shadow, clock, offset + stopped_for, gap)
+                        : 0;
+    /* The wait after a stop can be counted from before the stop's end, and then does not fit into
+     * its gap. The rest must not be taken off the next long call. */
+    if (stopped_for && !calls_densely(shadow))
+        take_core_wait(shadow, INT64_MAX, replay_ticks_per_ns(shadow->replay) * (1 << COST_SHIFT),
+                       true);
+    return stopped_for + wait;
 }
 
 uint64_t shadow_clock_at(const struct shadow_stack *shadow, uint64_t tick)
@@ -127,8 +139,8 @@ void shadow_skip_to(struct shadow_stack *shadow, uint64_t tick)
 
 void shadow_deduct(struct shadow_stack *shadow, uint64_t ticks)
 {
-    drop_core_waits(shadow, ticks << COST_SHIFT);
     shadow->at.offset += ticks << COST_SHIFT;
+    shadow->recent_work.offset += ticks << COST_SHIFT;
 }
 
 static void add_stop(struct shadow_stack *shadow, uint64_t from)
