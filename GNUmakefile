@@ -8,23 +8,28 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
+# The folder of arch/ that is built: the machine that the compiler makes code for.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+
 ifeq ($(notdir $(BUILD)),asan)
 SANITIZE ?= address,undefined
 endif
 
-LIBRARIES := libelf libdw liblzma capstone libunwind-generic libzstd json-c \
+LIBRARIES := libelf libdw liblzma capstone libunwind-ptrace libzstd json-c \
 	libprotobuf-c zlib
 pkg_config = $(shell pkg-config $1 2>/dev/null)
 LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %,$(call pkg_config,--cflags $(LIBRARIES)))
 LIBS := -Wl,--as-needed $(call pkg_config,--libs $(LIBRARIES)) -liberty -lunistring -lm $(LDLIBS)
 
 WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow $(if $(WERROR),-Werror)
-ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(LIBRARY_CPPFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
+	-DMACHINE_HEADER='"arch/$(MACHINE)/machine.h"' $(LIBRARY_CPPFLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 LAYERS := $(wildcard base arch symbols report launcher)
-FILES := $(sort $(shell find $(LAYERS) -type f))
+OTHER_MACHINES := $(filter-out arch/$(MACHINE)/,$(wildcard arch/*/))
+FILES := $(filter-out $(OTHER_MACHINES:=%),$(sort $(shell find $(LAYERS) -type f)))
 MAINS := $(wildcard launcher/cyglaunch.c report/cygreport.c report/cyg-resolve.c)
 PROGRAMS := $(addprefix $(BUILD)/,$(notdir $(MAINS:.c=)))
 ARCHIVE := $(BUILD)/libcyglaunch.a

@@ -5,8 +5,6 @@
 
 #include "arch/remote_call.h"
 
-#define CONTINUATION_CODE_SIZE 128
-
 /* What is left of a call. */
 struct remainder {
     struct remote_call call;
@@ -24,7 +22,7 @@ struct remainder {
 
 /* All that the code reads. It goes on the thread's stack. */
 struct continuation_frame {
-    uint64_t words[15];
+    uint64_t words[CONTINUATION_FRAME_WORDS];
 };
 
 extern const uint8_t continuation_code[CONTINUATION_CODE_SIZE];

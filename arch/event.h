@@ -2,6 +2,7 @@
  * 64-bit words. Under --times, every event ends with one more word, the tick counter. */
 #pragma once
 
+#include "arch/machine.h"
 #include "base/types.h"
 
 enum event_kind {
@@ -73,9 +74,6 @@ static inline bool event_is_ordered(enum event_kind kind)
     return kind == EVENT_SWITCH_OUT || kind == EVENT_SWITCH_IN || kind == EVENT_ORDERED_ARGUMENTS ||
            kind == EVENT_RESULT;
 }
-
-/* How far below the program's stack pointer the one in an event is, outside Go. */
-#define EVENT_STACK_BIAS 160
 
 /* The id of a switch that resumes a stack with the return address of its own call popped. */
 #define SWITCH_POPS_RETURN 1

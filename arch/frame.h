@@ -1,24 +1,51 @@
-/* What an unwinder must be told about this machine. */
+/* The registers of one stack frame, as an unwinder follows them from callee to caller. */
 #pragma once
 
 #include "arch/registers.h"
 
-/* Registers as DWARF numbers them. */
-#define DWARF_REGISTER_COUNT 17
-#define DWARF_FRAME_POINTER 6
+/* By DWARF number. */
+struct frame_registers {
+    uint64_t values[DWARF_REGISTER_COUNT];
+    uint64_t known; /* A bit for each. */
+};
 
-void frame_dwarf_registers(const struct registers *registers, uint64_t out[DWARF_REGISTER_COUNT]);
+#define FRAME_ALL_KNOWN ((UINT64_C(1) << DWARF_REGISTER_COUNT) - 1)
 
-/* Whether these eight bytes can be the end of a call, so that what follows is a return address. */
-bool frame_ends_in_call(const uint8_t code[8]);
+/* Those of a stopped thread's innermost frame. */
+struct frame_registers frame_registers_of(const struct registers *registers);
 
-struct prologue_reader;
+static inline bool frame_knows(const struct frame_registers *frame, uint64_t number)
+{
+    return number < DWARF_REGISTER_COUNT && frame->known >> number & 1;
+}
 
-struct prologue_reader *prologue_reader_new(void);
-void prologue_reader_free(struct prologue_reader *reader);
+static inline void frame_set(struct frame_registers *frame, unsigned number, uint64_t value)
+{
+    frame->values[number] = value;
+    frame->known |= UINT64_C(1) << number;
+}
 
-/* Guesses a frame from the `size` bytes between a function's start and its PC: how many bytes lie
- * between the stack pointer and the return address, and how far below the return address the frame
- * pointer was saved, or 0. False if the function sets up a frame pointer, or does something odd. */
-bool prologue_read(struct prologue_reader *reader, const uint8_t *code, size_t size,
-                   uint64_t *frame_size, uint64_t *saved_pointer);
+/* A frame of which only these two registers are known. */
+static inline struct frame_registers frame_registers_at(target_addr pc, target_addr sp)
+{
+    struct frame_registers frame = {0};
+    frame_set(&frame, DWARF_PC, pc);
+    frame_set(&frame, DWARF_STACK_POINTER, sp);
+    return frame;
+}
+
+static inline target_addr frame_pc(const struct frame_registers *frame)
+{
+    return frame->values[DWARF_PC];
+}
+
+static inline target_addr frame_sp(const struct frame_registers *frame)
+{
+    return frame->values[DWARF_STACK_POINTER];
+}
+
+/* The stack pointer at a function's first instruction, given its caller's before the call. */
+static inline target_addr frame_entry_sp(target_addr cfa)
+{
+    return cfa - CALL_STACK_BYTES;
+}

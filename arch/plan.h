@@ -2,11 +2,10 @@
  * code. It holds no run-time address, so one plan serves every process that maps the module. */
 #pragma once
 
+#include "arch/machine.h"
 #include "base/array.h"
 #include "base/coverage.h"
 #include "base/types.h"
-
-#define PATCH_MAX_SIZE 6
 
 enum patch_kind {
     PATCH_JUMP,       /* A jump or a retargeted branch to a stub. */
@@ -69,12 +68,9 @@ struct plan {
      * `low`, and those that hold a link address. */
     offset_array displacements, addresses;
     unsigned phase_count;
-    link_addr low, high; /* The stubs must be within reach of all of this range. */
+    link_addr low, high; /* The stubs must be within PLAN_REACH of all of this range. */
     bool has_breakpoints;
 };
-
-/* How far any byte of the stubs may be from any byte of low..high. */
-#define PLAN_REACH UINT64_C(0x7fff0000)
 
 /* Writes the stubs as they must be at `stubs_at`, with the module loaded at `bias`. */
 void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at,

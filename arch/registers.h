@@ -1,23 +1,12 @@
 /* A stopped thread's registers, by what they are for. */
 #pragma once
 
-#include <sys/user.h>
-
+#include "arch/machine.h"
 #include "base/types.h"
 
-/* Laid out as PTRACE_GETREGS has them. Only arch/ looks inside. */
-struct registers {
-    struct user_regs_struct machine;
-};
-
-/* The bytes below the stack pointer that a function may use without moving it. */
-#define RED_ZONE 128
-
-/* How far past a breakpoint the PC is when it has trapped. */
-#define BREAKPOINT_SIZE 1
-
-/* How far past a system call instruction the PC is while the call runs. */
-#define SYSCALL_SIZE 2
+/* These two need a thread that is in a ptrace stop, and fail if it has just been killed. */
+bool registers_fetch(tid_t tid, struct registers *out);
+bool registers_store(tid_t tid, const struct registers *registers);
 
 target_addr registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, target_addr pc);

@@ -3,12 +3,7 @@
  * thread can be stopped while its stack pointer holds any value. */
 #pragma once
 
-#include <linux/audit.h>
-
 #include "arch/registers.h"
-
-/* How a seccomp filter is told the calling convention. */
-#define REMOTE_CALL_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 struct remote_call {
     long number;
@@ -18,7 +13,7 @@ struct remote_call {
 /* The code that makes the call, and all that the thread needs to find its way back. It goes into
  * executable memory, which need not be writable. */
 struct remote_code {
-    uint8_t bytes[256];
+    uint8_t bytes[REMOTE_CODE_SIZE];
 };
 
 /* One of a batch of calls. The batch stops at the first whose result is not the expected one. */

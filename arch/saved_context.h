@@ -4,8 +4,6 @@
 
 #include "arch/registers.h"
 
-#define SAVED_CONTEXT_MAX_SIZE 160
-
 struct saved_context {
     uint8_t bytes[SAVED_CONTEXT_MAX_SIZE];
     size_t size;

@@ -1,20 +1,18 @@
 /* The frame that the kernel builds for a signal handler. Its address is the stack pointer at the
- * handler's first instruction. */
+ * handler's first instruction. machine.h has the offsets of its fields. */
 #pragma once
-
-#include <ucontext.h>
 
 #include "arch/registers.h"
 
-/* Offsets in the frame, which starts with the handler's return address. */
-#define SIGNAL_FRAME_FIELD(field) (sizeof(target_addr) + offsetof(ucontext_t, field))
-#define SIGNAL_FRAME_PC SIGNAL_FRAME_FIELD(uc_mcontext.gregs[REG_RIP])
-#define SIGNAL_FRAME_SP SIGNAL_FRAME_FIELD(uc_mcontext.gregs[REG_RSP])
-#define SIGNAL_FRAME_RESULT SIGNAL_FRAME_FIELD(uc_mcontext.gregs[REG_RAX])
-#define SIGNAL_FRAME_ALTERNATE_STACK SIGNAL_FRAME_FIELD(uc_stack)
+/* The frame that a handler has returned from, given the stack pointer in the code that it returns
+ * to, which calls rt_sigreturn. */
+static inline target_addr signal_frame_below(target_addr sp)
+{
+    return sp - CALL_STACK_BYTES;
+}
 
 /* The frame that a thread which is entering rt_sigreturn returns from. */
 static inline target_addr signal_frame_returned_from(const struct registers *registers)
 {
-    return registers_sp(registers) - sizeof(target_addr);
+    return signal_frame_below(registers_sp(registers));
 }

@@ -1,14 +1,11 @@
-/* Unwinding through code that has neither unwind tables nor symbols, such as a stripped musl. With
- * no function start to read a prologue from, the code is followed forwards from the PC, along every
- * branch, and the changes to the stack pointer are added up until a return. */
+/* Unwinding through code that has no unwind tables, such as musl, assembly, Go and JIT code. It
+ * goes by what the machine's calling convention and compilers do with the stack.
+ *
+ * Each untabled_step_ function turns a frame's registers into its caller's. If it cannot, it
+ * returns false and leaves the PC and the stack pointer as they were. */
 #pragma once
 
 #include "arch/frame.h"
-
-struct untabled_reader;
-
-struct untabled_reader *untabled_reader_new(void);
-void untabled_reader_free(struct untabled_reader *reader);
 
 /* Machine code, and a place in it. */
 struct code_position {
@@ -16,27 +13,51 @@ struct code_position {
     size_t size, offset;
 };
 
-/* Where a frame keeps its return address, and its caller's frame pointer, or 0 for that. */
-struct frame_slots {
-    target_addr return_address, frame_pointer;
+/* The process whose stack is unwound. */
+struct untabled_target {
+    void *context;
+    memory_reader *read;
+    /* The unpatched code around `pc`. Empty if it comes from no file. */
+    struct code_position (*code_at)(void *context, target_addr pc);
+    /* Whether a call ends just before `address`. This is how a guess is checked. */
+    bool (*follows_call)(void *context, target_addr address);
 };
 
-/* These two go through the returns that can be reached. `frame_pointer` is 0 if it is unknown. A
- * call that never returns leads on into other code, so the caller must check each result. Those
- * that lie behind the fewest calls come first. */
-void untabled_start(struct untabled_reader *reader, struct code_position pc, target_addr sp,
-                    target_addr frame_pointer);
-bool untabled_next_return(struct untabled_reader *reader, struct frame_slots *out);
+/* Holds a decoder and scratch memory. */
+struct untabled_reader;
+
+struct untabled_reader *untabled_reader_new(void);
+void untabled_reader_free(struct untabled_reader *reader);
+
+/* Whether these bytes can be the end of a call, so that what follows is a return address. */
+bool untabled_ends_in_call(const uint8_t code[MAX_CALL_SIZE]);
+
+/* By the frame pointer, if that is at least `lowest`. With `check`, only to a PC that follows a
+ * call. */
+bool untabled_step_by_frame_pointer(const struct untabled_target *target,
+                                    struct frame_registers *frame, target_addr lowest, bool check);
+
+/* By the frame size that Go's function table gives for the PC. `check` is as above. */
+bool untabled_step_in_go(const struct untabled_target *target, struct frame_registers *frame,
+                         uint64_t frame_size, bool check);
+
+/* By following the code from the PC to a return. This needs no symbols. */
+bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame);
+
+/* By reading the `size` bytes of `code` that lie between the function's start and the PC. */
+bool untabled_step_by_prologue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame, const uint8_t *code, size_t size);
+
+/* For an interrupted function that has made no frame, or for an entry of a linkage table. */
+bool untabled_step_from_leaf(const struct untabled_target *target, struct frame_registers *frame,
+                             bool in_plt);
+
+/* If the PC is in the code that a signal handler returns to: to the frame that was interrupted. */
+bool untabled_step_from_signal(const struct untabled_target *target, struct frame_registers *frame);
 
 /* Whether the code runs straight into an instruction that halts, as at the root of a thread. */
 bool untabled_halts(struct untabled_reader *reader, struct code_position pc);
 
 /* Whether the PC can be reached from the first byte without leaving the code. True if in doubt. */
 bool untabled_reaches(struct untabled_reader *reader, struct code_position pc);
-
-/* Whether the PC is in the code that a signal handler returns to. */
-bool untabled_returns_from_signal(struct code_position pc);
-
-/* For a frame in that code: the registers that the signal interrupted, as DWARF numbers them. */
-bool untabled_interrupted_registers(target_addr sp, memory_reader *read, void *context,
-                                    uint64_t out[DWARF_REGISTER_COUNT]);

@@ -17,6 +17,9 @@ struct kernel_sigaction {
     uint64_t handler, flags, restorer, mask;
 };
 
+/* The size of a page is a multiple of this on every machine. */
+#define MIN_PAGE_BYTES 4096
+
 #define PAGE_BYTES UINT64_C(4096)
 
 static inline uint64_t page_floor(uint64_t address)

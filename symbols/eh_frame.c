@@ -12,10 +12,9 @@
 struct frame_section {
     link_addr address;
     struct byte_span content;
-    bool is_debug_frame;
 };
 
-int64_t eh_frame_read_sleb(struct cursor *cursor)
+static int64_t read_sleb(struct cursor *cursor)
 {
     size_t before = cursor_left(cursor);
     uint64_t value = cursor_uleb(cursor);
@@ -43,7 +42,7 @@ static uint64_t read_number(struct cursor *cursor, uint8_t format)
     case DW_EH_PE_uleb128:
         return cursor_uleb(cursor);
     case DW_EH_PE_sleb128:
-        return (uint64_t)eh_frame_read_sleb(cursor);
+        return (uint64_t)read_sleb(cursor);
     default:
         cursor->failed = true;
         return 0;
@@ -67,7 +66,7 @@ static struct frame_section find_section(const struct image *image)
 {
     const struct image_section *section = image_section(image, ".eh_frame");
     if (section)
-        return (struct frame_section){section->address, section_span(section), false};
+        return (struct frame_section){section->address, section_span(section)};
     struct frame_section found = {0};
     size_t size;
     const uint8_t *header = image_bytes_at(image, image->eh_frame_header, &size);
@@ -82,15 +81,8 @@ static struct frame_section find_section(const struct image *image)
 
 static void add_cie(struct frame_table *table, uint64_t offset, const Dwarf_CIE *entry)
 {
-    if (entry->initial_instructions > entry->initial_instructions_end)
-        return;
     struct cie cie = {
         .offset = offset,
-        .program = {entry->initial_instructions,
-                    (size_t)(entry->initial_instructions_end - entry->initial_instructions)},
-        .code_alignment = entry->code_alignment_factor,
-        .data_alignment = entry->data_alignment_factor,
-        .return_column = entry->return_address_register,
         .lsda_encoding = DW_EH_PE_omit,
         .augmented = entry->augmentation[0] == 'z',
     };
@@ -128,7 +120,6 @@ static void add_fde(struct frame_table *table, const struct frame_section *secti
     const struct cie *cie = &table->cies.items[below - 1];
     struct cursor cursor = cursor_over(entry->start, (size_t)(entry->end - entry->start));
     struct fde fde = {
-        .in_debug_frame = section->is_debug_frame,
         .cie = (uint32_t)(below - 1),
         .signal_frame = cie->signal_frame,
     };
@@ -146,14 +137,14 @@ static void add_fde(struct frame_table *table, const struct frame_section *secti
         array_push(&table->fdes, fde);
 }
 
-static void read_table(const struct image *image, struct frame_table *table,
-                       struct frame_section section)
+static void read_eh_frame(struct image *image)
 {
+    struct frame_table *table = &image->eh_frame;
+    struct frame_section section = find_section(image);
     Elf_Data data = {.d_buf = (void *)section.content.bytes, .d_size = section.content.size};
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next = 0; offset < data.d_size; offset = next) {
-        int status = dwarf_next_cfi(image->file.bytes, &data, !section.is_debug_frame, offset,
-                                    &next, &entry);
+        int status = dwarf_next_cfi(image->file.bytes, &data, true, offset, &next, &entry);
         if (status > 0 || next <= offset)
             break;
         if (status == 0 && dwarf_cfi_cie_p(&entry))
@@ -162,26 +153,6 @@ static void read_table(const struct image *image, struct frame_table *table,
             add_fde(table, &section, &entry.fde);
     }
     array_sort_by_key(&table->fdes);
-}
-
-static void read_eh_frame(struct image *image)
-{
-    read_table(image, &image->eh_frame, find_section(image));
-}
-
-static void read_debug_frame(struct image *image)
-{
-    const struct image_section *section = image_section(image, ".debug_frame");
-    if (section && !section->compressed)
-        read_table(image, &image->debug_frame,
-                   (struct frame_section){0, section_span(section), true});
-}
-
-static const struct fde *find_fde(const struct frame_table *table, link_addr address)
-{
-    size_t below = array_count_up_to(&table->fdes, start, address);
-    const struct fde *fde = below ? &table->fdes.items[below - 1] : NULL;
-    return fde && address - fde->start < fde->size ? fde : NULL;
 }
 
 const struct fde *eh_frame_fdes(struct image *image, size_t *count)
@@ -194,11 +165,8 @@ const struct fde *eh_frame_fdes(struct image *image, size_t *count)
 const struct fde *eh_frame_fde_at(struct image *image, link_addr address)
 {
     image_read_once(image, &image->eh_frame.read, read_eh_frame);
-    return find_fde(&image->eh_frame, address);
-}
-
-const struct fde *debug_frame_fde_at(struct image *image, link_addr address)
-{
-    image_read_once(image, &image->debug_frame.read, read_debug_frame);
-    return find_fde(&image->debug_frame, address);
+    const struct frame_table *table = &image->eh_frame;
+    size_t below = array_count_up_to(&table->fdes, start, address);
+    const struct fde *fde = below ? &table->fdes.items[below - 1] : NULL;
+    return fde && address - fde->start < fde->size ? fde : NULL;
 }

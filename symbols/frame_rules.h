@@ -1,25 +1,42 @@
-/* Steps from a frame to its caller by .eh_frame or .debug_frame, with libunwind. */
+/* Steps from a frame to its caller by the unwind tables. Samples come back to the same addresses,
+ * so libdw is asked once for each, and its answer is kept. */
 #pragma once
 
-#include "symbols/eh_frame.h"
-#include "symbols/unwind.h"
+#include <elfutils/libdw.h>
 
-struct frame_rules;
+#include "arch/frame.h"
+#include "base/array.h"
+#include "symbols/image.h"
+
+/* Where the caller's value of a register is: a location of `count` operations. */
+struct saved_register {
+    unsigned number;
+    size_t count;
+};
 
 /* What the tables say about one address. */
 struct frame_rule {
-    const struct fde *fde; /* NULL if they say nothing usable. */
-    bool outermost;
-    void *state; /* libunwind's. */
+    bool outermost;         /* There is no caller. */
+    bool signal_frame;      /* The "caller" is the code that a signal interrupted. */
+    unsigned return_column; /* The register that gives the caller's PC. */
+    size_t cfa_count;
+    ARRAY(struct saved_register) saved; /* All other registers are the same in the caller. */
+    ARRAY(Dwarf_Op) operations;         /* Those of the CFA, and then of each saved register. */
 };
 
-struct frame_rules *frame_rules_create(void);
+struct kept_rule;
+
+/* A zeroed one is ready for use. The images that it is asked about must outlive it. */
+struct frame_rules {
+    struct kept_rule *kept;
+};
+
 void frame_rules_free(struct frame_rules *rules);
 
-/* The result holds until the next call. */
+/* NULL if the tables say nothing usable. The result holds until the next call. */
 const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct image *image,
                                           link_addr address);
 
-/* Turns `registers` into the caller's, by the rule that was found last. */
-bool frame_rules_apply(struct frame_rules *rules, const struct frame_rule *rule,
-                       const struct unwind_target *target, struct unwind_registers *registers);
+/* Turns `registers` into the caller's. False if its PC or stack pointer cannot be found. */
+bool frame_rule_apply(const struct frame_rule *rule, struct frame_registers *registers,
+                      memory_reader *read, void *context);

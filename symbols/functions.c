@@ -10,12 +10,12 @@ struct builder {
     bool open_function;    /* The last entry is a function whose size is not stated. */
 };
 
-static bool entered_by_call(const struct image *image, const struct fde *fde, link_addr address)
+static bool entered_by_call(struct image *image, const struct fde *fde, link_addr address)
 {
-    struct cfa_rule rule = eh_frame_cfa(image, fde, address);
-    if (fde->signal_frame || rule.outermost || rule.kind == CFA_EXPRESSION)
+    if (fde->signal_frame)
         return false;
-    return rule.kind == CFA_UNKNOWN || rule.offset == sizeof(target_addr);
+    enum cfi_frame frame = cfi_frame_at(image, fde, address);
+    return frame == CFI_FRAME_UNKNOWN || frame == CFI_FRAME_NONE;
 }
 
 static void end_last_function(struct image *image, link_addr address)

@@ -230,8 +230,8 @@ void image_close(struct image *image)
         array_free(&image->alias_runs);
         array_free(&image->eh_frame.fdes);
         array_free(&image->eh_frame.cies);
-        array_free(&image->debug_frame.fdes);
-        array_free(&image->debug_frame.cies);
+        dwarf_cfi_end(image->cfi.eh_frame);
+        dwarf_end(image->cfi.debug_frame);
         array_free(&image->sections);
         array_free(&image->segments);
         image_forget_origin(image);

@@ -7,23 +7,29 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "symbols/cfi.h"
 #include "symbols/eh_frame.h"
 #include "symbols/image.h"
 
 /* What an FDE takes from its common information entry. */
 struct cie {
     uint64_t offset; /* In its section. */
-    struct byte_span program;
-    uint64_t code_alignment, return_column;
-    int64_t data_alignment;
     uint8_t address_encoding, lsda_encoding;
     bool augmented, signal_frame;
+    enum cfi_frame initial_frame; /* What its own instructions set up, once cfi.c has asked. */
 };
 
 struct frame_table {
     atomic_bool read;
     ARRAY(struct cie) cies;
     ARRAY(struct fde) fdes;
+};
+
+/* libdw's handles on the unwind tables. Each is NULL if the image has no such table. */
+struct cfi_tables {
+    atomic_bool has_eh_frame, has_debug_frame;
+    Dwarf_CFI *eh_frame;
+    Dwarf *debug_frame;
 };
 
 struct go_table {
@@ -67,7 +73,8 @@ struct image {
     bool asked_server;
     struct go_table go_table;
     struct image *debug_file;
-    struct frame_table eh_frame, debug_frame;
+    struct frame_table eh_frame;
+    struct cfi_tables cfi;
     ARRAY(struct image_function) functions;
     ARRAY(const char *) aliases;
     ARRAY(struct alias_run) alias_runs; /* By function. */
@@ -85,11 +92,6 @@ static inline void image_read_once(struct image *image, atomic_bool *done,
         *done = true;
     }
     pthread_mutex_unlock(&image->lock);
-}
-
-static inline const struct cie *cie_of(const struct image *image, const struct fde *fde)
-{
-    return &(fde->in_debug_frame ? &image->debug_frame : &image->eh_frame)->cies.items[fde->cie];
 }
 
 /* The string at `offset`, or NULL if it does not end inside `strings`. */

@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 
+#include "arch/machine.h"
 #include "base/cursor.h"
 
 #define PROPERTY_ALIGNMENT 8
@@ -39,6 +40,5 @@ static uint64_t find_property(Elf *elf, uint32_t wanted)
 
 bool properties_allow_shadow_stack(const struct image *image)
 {
-    return find_property(image_elf(image), GNU_PROPERTY_X86_FEATURE_1_AND) &
-           GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+    return find_property(image_elf(image), SHADOW_STACK_PROPERTY) & SHADOW_STACK_PROPERTY_BIT;
 }

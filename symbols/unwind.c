@@ -1,18 +1,9 @@
 #include "symbols/unwind.h"
 
-#include <libunwind.h>
-
+#include "arch/untabled.h"
 #include "base/memory.h"
 #include "symbols/frame_rules.h"
 #include "symbols/go_table.h"
-
-#define WORD sizeof(target_addr)
-
-/* A lazy PLT entry pushes up to two words before it reaches the loader. */
-#define MAX_PLT_WORDS 2
-
-/* Arguments that are pushed for a call make the frame larger than its prologue did. */
-#define MAX_PUSHED_ARGUMENTS 6
 
 /* The loader's and musl's first instructions have no FDE, and end within this many bytes. */
 #define ENTRY_CODE_SIZE 80
@@ -27,78 +18,79 @@ enum step {
     STEP_FAILED,
     STEP_ROOT,
     STEP_CALLER,
-    STEP_SWITCHED,
-    STEP_INTERRUPTED
+    STEP_SWITCHED,    /* To a caller on another stack. */
+    STEP_INTERRUPTED, /* To code that made no call, but was interrupted. */
 };
 
 struct unwinder {
-    struct frame_rules *rules;
+    struct frame_rules rules;
+    struct untabled_reader *reader; /* Use reader_of. */
 };
 
 struct walk {
-    struct frame_rules *rules;
+    struct unwinder *unwinder;
     const struct unwind_target *target;
-    struct unwind_registers *registers;
+    struct untabled_target untabled; /* The same target, with this walk as the context. */
+    struct frame_registers *registers;
 };
 
 struct unwinder *unwinder_create(void)
 {
-    struct unwinder *unwinder = NEW(struct unwinder);
-    unwinder->rules = frame_rules_create();
-    return unwinder;
+    return NEW(struct unwinder);
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    frame_rules_free(unwinder->rules);
+    frame_rules_free(&unwinder->rules);
+    if (unwinder->reader)
+        untabled_reader_free(unwinder->reader);
     free(unwinder);
 }
 
-static void set_register(struct unwind_registers *registers, unsigned number, uint64_t value)
+/* Most programs have tables for all their code, and need no decoder. */
+static struct untabled_reader *reader_of(struct unwinder *unwinder)
 {
-    registers->values[number] = value;
-    registers->known |= UINT64_C(1) << number;
+    if (!unwinder->reader)
+        unwinder->reader = untabled_reader_new();
+    return unwinder->reader;
 }
 
-struct unwind_registers unwind_registers_of(target_addr pc, target_addr sp)
+static bool read_memory(void *context, target_addr address, void *out, size_t size)
 {
-    struct unwind_registers registers = {0};
-    set_register(&registers, UNW_REG_IP, pc);
-    set_register(&registers, UNW_REG_SP, sp);
-    return registers;
+    const struct unwind_target *target = ((struct walk *)context)->target;
+    return target->read(target->context, address, out, size);
 }
 
-target_addr unwind_registers_pc(const struct unwind_registers *registers)
+/* Code is read from its file, since a probe may have replaced the bytes in memory. */
+static struct code_position code_at(void *context, target_addr pc)
 {
-    return registers->values[UNW_REG_IP];
+    const struct unwind_target *target = ((struct walk *)context)->target;
+    struct unwind_code code;
+    if (!target->find_code(target->context, pc, &code) || !code.image)
+        return (struct code_position){0};
+    size_t count;
+    for (const struct image_segment *segment = image_segments(code.image, &count); count--;
+         segment++) {
+        size_t offset = pc - code.bias - segment->address;
+        if (offset < segment->file_size)
+            return (struct code_position){segment->bytes, segment->file_size, offset};
+    }
+    return (struct code_position){0};
 }
 
-static bool read_word(const struct walk *walk, target_addr address, uint64_t *word)
+static bool follows_call(void *context, target_addr address)
 {
-    return walk->target->read(walk->target->context, address, word, WORD);
-}
-
-/* Takes the word at `slot` as the return address. With `check`, only if it is one. */
-static bool return_through(struct walk *walk, target_addr slot, bool check)
-{
-    target_addr pc;
-    if (!read_word(walk, slot, &pc) ||
-        (check && !walk->target->follows_call(walk->target->context, pc)))
+    const struct unwind_target *target = ((struct walk *)context)->target;
+    struct unwind_code code;
+    if (!target->find_code(target->context, address - 1, &code))
         return false;
-    set_register(walk->registers, UNW_REG_IP, pc);
-    set_register(walk->registers, UNW_REG_SP, slot + WORD);
-    return true;
-}
-
-static bool follow_frame_pointer(struct walk *walk, target_addr lowest, bool check)
-{
-    unsigned number = walk->target->frame_pointer;
-    target_addr frame = walk->registers->values[number], outer;
-    if (!(walk->registers->known >> number & 1) || frame < lowest || frame % WORD ||
-        !read_word(walk, frame, &outer) || !return_through(walk, frame + WORD, check))
-        return false;
-    set_register(walk->registers, number, outer);
-    return true;
+    uint8_t generated[MAX_CALL_SIZE];
+    if (!code.image)
+        return target->read(target->context, address - MAX_CALL_SIZE, generated, MAX_CALL_SIZE) &&
+               untabled_ends_in_call(generated);
+    size_t size;
+    const uint8_t *bytes = image_bytes_at(code.image, address - code.bias - MAX_CALL_SIZE, &size);
+    return size >= MAX_CALL_SIZE && untabled_ends_in_call(bytes);
 }
 
 static enum step step_in_go(struct walk *walk, const struct image *image,
@@ -108,16 +100,14 @@ static enum step step_in_go(struct walk *walk, const struct image *image,
     if (function->outermost || strcmp(function->name, "runtime.mcall") == 0 ||
         strcmp(function->name, "runtime.morestack") == 0)
         return STEP_ROOT;
-    target_addr sp = walk->registers->values[UNW_REG_SP];
     int64_t size = go_frame_size(image, function, address);
     if (size < 0)
         return STEP_FAILED;
-    target_addr slot = sp + (uint64_t)size, outer;
-    if (function->switches_stack && follow_frame_pointer(walk, 0, false))
+    if (function->switches_stack &&
+        untabled_step_by_frame_pointer(&walk->untabled, walk->registers, 0, false))
         return STEP_SWITCHED;
-    if (size && read_word(walk, slot - WORD, &outer))
-        set_register(walk->registers, walk->target->frame_pointer, outer);
-    if (!return_through(walk, slot, function->switches_stack))
+    if (!untabled_step_in_go(&walk->untabled, walk->registers, (uint64_t)size,
+                             function->switches_stack))
         return STEP_FAILED;
     /* The runtime makes a preempted goroutine look as if it had called this. */
     return strcmp(function->name, "runtime.asyncPreempt") == 0 ? STEP_INTERRUPTED : STEP_CALLER;
@@ -141,32 +131,14 @@ static bool step_by_prologue(struct walk *walk, struct image *image,
     size_t size;
     const uint8_t *code =
         function && !function->fragment ? image_bytes_at(image, function->address, &size) : NULL;
-    uint64_t frame_size, saved_pointer, outer;
-    if (!code || !walk->target->read_prologue(walk->target->context, code, pc - function->address,
-                                              &frame_size, &saved_pointer))
-        return false;
-    target_addr slot = walk->registers->values[UNW_REG_SP] + frame_size;
-    for (size_t words = 0; !return_through(walk, slot, true); slot += WORD)
-        if (!frame_size || words++ == MAX_PUSHED_ARGUMENTS)
-            return false;
-    if (saved_pointer && read_word(walk, slot - saved_pointer, &outer))
-        set_register(walk->registers, walk->target->frame_pointer, outer);
-    return true;
+    return code && untabled_step_by_prologue(reader_of(walk->unwinder), &walk->untabled,
+                                             walk->registers, code, pc - function->address);
 }
 
-static bool step_by_epilogue(struct walk *walk, target_addr pc)
+static bool step_by_frame_pointer(struct walk *walk, bool check)
 {
-    const struct unwind_target *target = walk->target;
-    const struct unwind_registers *registers = walk->registers;
-    unsigned number = target->frame_pointer;
-    target_addr pointer = registers->known >> number & 1 ? registers->values[number] : 0;
-    target_addr slot, pointer_slot;
-    if (!target->find_return(target->context, pc, registers->values[UNW_REG_SP], pointer, &slot,
-                             &pointer_slot))
-        return false;
-    if (pointer_slot && read_word(walk, pointer_slot, &pointer))
-        set_register(walk->registers, number, pointer);
-    return return_through(walk, slot, false);
+    return untabled_step_by_frame_pointer(&walk->untabled, walk->registers,
+                                          frame_sp(walk->registers), check);
 }
 
 static bool is_entry_code(const struct image *image, link_addr address)
@@ -176,15 +148,16 @@ static bool is_entry_code(const struct image *image, link_addr address)
 
 /* The functions that call main and a thread's routine never return, so their frames have no known
  * size. They are small, though, and the first code of the program or the thread called them. */
-static bool is_next_to_root(const struct walk *walk)
+static bool is_next_to_root(struct walk *walk)
 {
     const struct unwind_target *target = walk->target;
-    target_addr sp = walk->registers->values[UNW_REG_SP], pc;
+    target_addr slot = frame_sp(walk->registers), pc;
     struct unwind_code code;
-    for (size_t i = 0; i < MAX_WORDS_TO_ROOT && read_word(walk, sp + i * WORD, &pc); i++)
-        if (target->follows_call(target->context, pc) &&
-            target->find_code(target->context, pc, &code) &&
-            (is_entry_code(code.image, pc - code.bias) || target->halts(target->context, pc)))
+    for (size_t i = 0; i < MAX_WORDS_TO_ROOT && read_memory(walk, slot, &pc, sizeof pc);
+         i++, slot += sizeof pc)
+        if (follows_call(walk, pc) && target->find_code(target->context, pc, &code) &&
+            (is_entry_code(code.image, pc - code.bias) ||
+             untabled_halts(reader_of(walk->unwinder), code_at(walk, pc))))
             return true;
     return false;
 }
@@ -196,10 +169,7 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     struct image *image = code->image;
     link_addr pc = frame->pc - code->bias, address = unwind_frame_address(frame) - code->bias;
     const struct image_function *function = function_at(image, address);
-    if (walk->target->leave_signal_frame(walk->target->context, frame->pc,
-                                         walk->registers->values[UNW_REG_SP],
-                                         walk->registers->values)) {
-        walk->registers->known = (UINT64_C(1) << walk->target->register_count) - 1;
+    if (untabled_step_from_signal(&walk->untabled, walk->registers)) {
         frame->interrupted = frame->signal_frame = true;
         return STEP_INTERRUPTED;
     }
@@ -208,26 +178,37 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
         return STEP_ROOT;
     /* A fiber from makecontext returns to the first byte of a function. */
     const struct image_function *next = frame->interrupted ? NULL : function_at(image, pc);
-    if (next && next->address == pc &&
-        !walk->target->follows_call(walk->target->context, frame->pc)) {
+    if (next && next->address == pc && !follows_call(walk, frame->pc)) {
         frame->interrupted = true;
         return STEP_ROOT;
     }
-    if (step_by_epilogue(walk, frame->pc) || step_by_prologue(walk, image, function, pc))
+    if (untabled_step_by_epilogue(reader_of(walk->unwinder), &walk->untabled, walk->registers) ||
+        step_by_prologue(walk, image, function, pc))
         return STEP_CALLER;
-
-    target_addr sp = walk->registers->values[UNW_REG_SP];
-    size_t most = image_in_plt(image, address) ? MAX_PLT_WORDS : 0;
-    for (size_t words = 0; frame->interrupted && words <= most; words++)
-        if (return_through(walk, sp + words * WORD, true))
-            return STEP_CALLER;
+    if (frame->interrupted &&
+        untabled_step_from_leaf(&walk->untabled, walk->registers, image_in_plt(image, address)))
+        return STEP_CALLER;
     /* A thread at its first instruction still has its parent's frame pointer. */
     if (is_named(function, "clone") || is_named(function, "clone3") ||
         is_named(function, "__clone"))
         return STEP_ROOT;
-    if (follow_frame_pointer(walk, sp, true))
+    if (step_by_frame_pointer(walk, true))
         return STEP_CALLER;
     return is_next_to_root(walk) ? STEP_ROOT : STEP_FAILED;
+}
+
+static enum step step_by_rule(struct walk *walk, const struct frame_rule *rule,
+                              struct unwind_frame *frame)
+{
+    if (rule->outermost)
+        return STEP_ROOT;
+    frame->signal_frame = rule->signal_frame;
+    frame->interrupted |= frame->signal_frame;
+    if (!frame_rule_apply(rule, walk->registers, walk->target->read, walk->target->context))
+        return STEP_FAILED;
+    if (!frame_pc(walk->registers))
+        return STEP_ROOT;
+    return frame->signal_frame ? STEP_INTERRUPTED : STEP_CALLER;
 }
 
 static enum step step(struct walk *walk, const struct unwind_code *code, struct unwind_frame *frame)
@@ -235,50 +216,48 @@ static enum step step(struct walk *walk, const struct unwind_code *code, struct 
     link_addr address = unwind_frame_address(frame) - code->bias;
     /* A JIT's interpreter may push return addresses that no call precedes. */
     if (!code->image)
-        return follow_frame_pointer(walk, walk->registers->values[UNW_REG_SP], false) ? STEP_CALLER
-                                                                                      : STEP_FAILED;
-    const struct frame_rule *rule = frame_rules_find(walk->rules, code->image, address);
-    if (rule->outermost)
-        return STEP_ROOT;
-    if (rule->fde) {
-        frame->signal_frame = rule->fde->signal_frame;
-        frame->interrupted |= frame->signal_frame;
-        if (!frame_rules_apply(walk->rules, rule, walk->target, walk->registers))
-            return STEP_FAILED;
-        if (!walk->registers->values[UNW_REG_IP])
-            return STEP_ROOT;
-        return frame->signal_frame ? STEP_INTERRUPTED : STEP_CALLER;
-    }
+        return step_by_frame_pointer(walk, false) ? STEP_CALLER : STEP_FAILED;
+    const struct frame_rule *rule = frame_rules_find(&walk->unwinder->rules, code->image, address);
+    if (rule)
+        return step_by_rule(walk, rule, frame);
     struct go_function function;
     if (go_function_at(code->image, address, &function))
         return step_in_go(walk, code->image, &function, address);
     return step_without_tables(walk, code, frame);
 }
 
-bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
-            struct unwind_registers *registers, unwind_frames *frames)
+static bool find_frame_code(const struct unwind_target *target, const struct unwind_frame *frame,
+                            struct unwind_code *out)
 {
-    struct walk walk = {unwinder->rules, target, registers};
+    if (target->find_code(target->context, unwind_frame_address(frame), out))
+        return true;
+    target->refresh_code(target->context);
+    return target->find_code(target->context, unwind_frame_address(frame), out);
+}
+
+bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
+            struct frame_registers *registers, unwind_frames *frames)
+{
+    struct walk walk = {unwinder, target, {&walk, read_memory, code_at, follows_call}, registers};
     struct unwind_code code = {0};
-    struct unwind_frame frame = {.pc = registers->values[UNW_REG_IP], .interrupted = true};
+    struct unwind_frame frame = {.pc = frame_pc(registers), .interrupted = true};
     frames->count = 0;
-    target->find_code(target->context, frame.pc, &code);
+    find_frame_code(target, &frame, &code);
     for (unsigned switches = 0;;) {
-        target_addr sp = registers->values[UNW_REG_SP];
+        target_addr sp = frame_sp(registers);
         enum step result = step(&walk, &code, &frame);
         array_push(frames, frame);
         if (result == STEP_FAILED || result == STEP_ROOT)
             return result == STEP_ROOT;
 
-        target_addr cfa = registers->values[UNW_REG_SP];
+        target_addr cfa = frame_sp(registers);
         /* A function such as vfork holds its return address in a register, so it has no frame. */
         bool rises = cfa > sp || (cfa == sp && frame.interrupted);
         if (!rises && (result == STEP_CALLER || ++switches > MAX_STACK_SWITCHES))
             return false;
-        frame = (struct unwind_frame){.pc = registers->values[UNW_REG_IP],
+        frame = (struct unwind_frame){.pc = frame_pc(registers),
                                       .interrupted = result == STEP_INTERRUPTED};
-        if (frames->count == UNWIND_MAX_FRAMES ||
-            !target->find_code(target->context, unwind_frame_address(&frame), &code))
+        if (frames->count == UNWIND_MAX_FRAMES || !find_frame_code(target, &frame, &code))
             return false;
         array_last(frames)->cfa = cfa;
     }

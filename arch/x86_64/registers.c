@@ -1,5 +1,8 @@
 #include "arch/registers.h"
 
+#include <sys/ptrace.h>
+
+#include "arch/frame.h"
 #include "arch/ring.h"
 
 #define USER_CS_64 0x33
@@ -9,6 +12,16 @@ static const uint8_t FUNCTION_ARGUMENTS[] = {SLOT(rdi), SLOT(rsi), SLOT(rdx),
                                              SLOT(rcx), SLOT(r8),  SLOT(r9)};
 static const uint8_t SYSCALL_ARGUMENTS[] = {SLOT(rdi), SLOT(rsi), SLOT(rdx),
                                             SLOT(r10), SLOT(r8),  SLOT(r9)};
+
+bool registers_fetch(tid_t tid, struct registers *out)
+{
+    return ptrace(PTRACE_GETREGS, tid, NULL, &out->machine) == 0;
+}
+
+bool registers_store(tid_t tid, const struct registers *registers)
+{
+    return ptrace(PTRACE_SETREGS, tid, NULL, &registers->machine) == 0;
+}
 
 target_addr registers_pc(const struct registers *registers)
 {
@@ -92,4 +105,14 @@ void registers_repeat_syscall(struct registers *registers, long number)
 void registers_skip_syscall(struct registers *registers)
 {
     registers->machine.orig_rax = UINT64_MAX;
+}
+
+struct frame_registers frame_registers_of(const struct registers *registers)
+{
+    const struct user_regs_struct *m = &registers->machine;
+    return (struct frame_registers){
+        .values = {m->rax, m->rdx, m->rcx, m->rbx, m->rsi, m->rdi, m->rbp, m->rsp, m->r8, m->r9,
+                   m->r10, m->r11, m->r12, m->r13, m->r14, m->r15, m->rip},
+        .known = FRAME_ALL_KNOWN,
+    };
 }

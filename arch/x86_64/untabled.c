@@ -1,228 +1,81 @@
+/* A call pushes its return address, so each step looks for the stack slot that holds it. */
 #include "arch/untabled.h"
 
-#include <ucontext.h>
-
-#include "arch/x86_64/decode.h"
-#include "base/array.h"
-#include "base/memory.h"
+#include "arch/x86_64/epilogue.h"
+#include "arch/x86_64/opcodes.h"
+#include "arch/x86_64/prologue.h"
 
 #define WORD sizeof(target_addr)
+#define GROUP_5_CALL 2
+#define NEEDS_SIB 4
+#define NO_BASE 5
 
-/* Bounds the cost of a frame that never returns. */
-#define MAX_INSTRUCTIONS 600
-#define MAX_HALT_INSTRUCTIONS 8
+/* A lazy PLT entry pushes up to two words before it reaches the loader. */
+#define MAX_PLT_WORDS 2
 
-enum {
-    OP_PUSH = 0x50, /* Plus the register. */
-    OP_POP = 0x58,  /* Likewise. */
-    OP_PUSH_CONSTANT = 0x68,
-    OP_PUSH_BYTE = 0x6a,
-    OP_LEAVE = 0xc9,
-    OP_HALT = 0xf4,
-    OP_GROUP_5 = 0xff,
-    MODRM_ADD_RSP = 0xc4,
-    MODRM_SUB_RSP = 0xec,
-};
+/* Arguments that are pushed for a call make the frame larger than its prologue did. */
+#define MAX_PUSHED_ARGUMENTS 6
 
-/* One way through the code. A register whose value is unknown is 0. */
-struct path {
-    size_t offset;
-    target_addr sp, frame_pointer, pointer_slot;
-    unsigned calls;
-};
-
-struct untabled_reader {
-    struct decoder *decoder;
-    struct code_position code;
-    target_addr first_sp;
-    ARRAY(struct path) paths;
-    ARRAY(size_t) targets; /* Of the branches that were taken. */
-    unsigned instructions;
-    bool is_partial; /* Some way could not be followed. */
-};
-
-struct untabled_reader *untabled_reader_new(void)
+/* The size of an indirect call, from its opcode on. */
+static size_t indirect_call_size(uint8_t modrm, uint8_t sib)
 {
-    struct untabled_reader *reader = NEW(struct untabled_reader);
-    reader->decoder = decoder_new(0);
-    return reader;
+    unsigned mode = modrm >> 6, base = modrm & 7;
+    if (mode == 3)
+        return 2;
+    size_t size = base == NEEDS_SIB ? 3 : 2;
+    if (base == NEEDS_SIB)
+        base = sib & 7;
+    return size + (mode == 1 ? 1 : mode == 2 || base == NO_BASE ? 4 : 0);
 }
 
-void untabled_reader_free(struct untabled_reader *reader)
+bool untabled_ends_in_call(const uint8_t code[MAX_CALL_SIZE])
 {
-    decoder_free(reader->decoder);
-    array_free(&reader->paths);
-    array_free(&reader->targets);
-    free(reader);
+    for (size_t size = 2; size < MAX_CALL_SIZE; size++) {
+        const uint8_t *start = code + MAX_CALL_SIZE - size;
+        if (start[0] == OPCODE_GROUP_5 && (start[1] >> 3 & 7) == GROUP_5_CALL &&
+            indirect_call_size(start[1], size > 2 ? start[2] : 0) == size)
+            return true;
+    }
+    return code[MAX_CALL_SIZE - JUMP_SIZE] == OPCODE_CALL;
 }
 
-static bool decode_at(const struct untabled_reader *reader, struct code_position at,
-                      struct instruction *out)
+static bool read_word(const struct untabled_target *target, target_addr address, uint64_t *word)
 {
-    return at.offset < at.size &&
-           decode(reader->decoder, at.bytes + at.offset, at.size - at.offset, at.offset, out);
+    return target->read(target->context, address, word, WORD);
 }
 
-/* The constant of an add or a sub. */
-static target_addr constant_of(const struct instruction *instruction)
+/* Takes the word at `slot` as the return address. With `check`, only if it follows a call. */
+static bool return_through(const struct untabled_target *target, struct frame_registers *frame,
+                           target_addr slot, bool check)
 {
-    const uint8_t *constant = instruction->bytes + instruction->form.opcode_at + 2;
-    int32_t value = (int8_t)*constant; // NOLINT(bugprone-signed-char-misuse)
-    if (instruction->form.length - instruction->form.opcode_at - 2 == sizeof value)
-        memcpy(&value, constant, sizeof value);
-    return (target_addr)(int64_t)value;
-}
-
-static target_addr moved(target_addr value, target_addr distance)
-{
-    return value ? value + distance : 0;
-}
-
-/* The value that a mov or a lea takes from the stack pointer or the frame pointer, or 0. */
-static target_addr value_copied(const struct path *path, const struct instruction *instruction)
-{
-    const struct form *form = &instruction->form;
-    bool is_address = form->operation == OPERATION_ADDRESS && form->index == REGISTER_NONE;
-    if (!is_address && (form->operation != OPERATION_MOVE || form->has_memory))
-        return 0;
-    unsigned from = is_address ? form->base : form->source;
-    target_addr value = from == REGISTER_RSP   ? path->sp
-                        : from == REGISTER_RBP ? path->frame_pointer
-                                               : 0;
-    return moved(value, is_address ? instruction->target : 0);
-}
-
-static target_addr next_sp(const struct path *path, const struct instruction *instruction)
-{
-    const struct form *form = &instruction->form;
-    const uint8_t *opcode = instruction->bytes + form->opcode_at;
-    if ((*opcode & ~7) == OP_PUSH || *opcode == OP_PUSH_CONSTANT || *opcode == OP_PUSH_BYTE ||
-        *opcode == OP_GROUP_5)
-        return moved(path->sp, -WORD);
-    if ((*opcode & ~7) == OP_POP)
-        return moved(path->sp, WORD);
-    if (*opcode == OP_LEAVE)
-        return moved(path->frame_pointer, WORD);
-    bool has_constant = form->operation == OPERATION_ADJUST && form->length > form->opcode_at + 2;
-    if (has_constant && opcode[1] == MODRM_ADD_RSP)
-        return moved(path->sp, constant_of(instruction));
-    if (has_constant && opcode[1] == MODRM_SUB_RSP)
-        return moved(path->sp, -constant_of(instruction));
-    return value_copied(path, instruction);
-}
-
-static void apply(struct path *path, const struct instruction *instruction)
-{
-    const struct form *form = &instruction->form;
-    uint8_t opcode = instruction->bytes[form->opcode_at];
-    bool leaves = form->length == 1 && opcode == OP_LEAVE;
-    target_addr sp =
-        leaves || form_writes(form, REGISTER_RSP) ? next_sp(path, instruction) : path->sp;
-    if (leaves || (form->length == 1 && opcode == OP_POP + REGISTER_RBP))
-        path->pointer_slot = moved(sp, -WORD);
-    if (leaves || form_writes(form, REGISTER_RBP))
-        path->frame_pointer = value_copied(path, instruction);
-    path->sp = sp;
-}
-
-static void branch_to(struct untabled_reader *reader, struct path path, size_t target)
-{
-    array_each(taken, &reader->targets)
-        if (*taken == target)
-            return;
-    array_push(&reader->targets, target);
-    path.offset = target;
-    array_push(&reader->paths, path);
-}
-
-static struct path take_best_path(struct untabled_reader *reader)
-{
-    struct path *best = reader->paths.items;
-    array_each(path, &reader->paths)
-        if (path->calls < best->calls)
-            best = path;
-    struct path taken = *best;
-    *best = reader->paths.items[--reader->paths.count];
-    return taken;
-}
-
-/* Gives the next instruction of any path, and the state before it. False when all have ended. */
-static bool next_instruction(struct untabled_reader *reader, struct path *before,
-                             struct instruction *out)
-{
-    struct code_position at = reader->code;
-    do {
-        if (!reader->paths.count || reader->instructions++ == MAX_INSTRUCTIONS) {
-            reader->is_partial |= reader->paths.count != 0;
-            return false;
-        }
-        *before = take_best_path(reader);
-        at.offset = before->offset;
-    } while (!decode_at(reader, at, out));
-
-    enum flow flow = out->form.flow;
-    struct path after = *before;
-    after.offset = out->end;
-    after.calls += flow_is_call(flow);
-    reader->is_partial |= flow == FLOW_INDIRECT_JUMP;
-    if (flow == FLOW_NEXT)
-        apply(&after, out);
-    if (flow_runs_on(flow))
-        array_push(&reader->paths, after);
-    if (flow_is_direct_jump(flow))
-        branch_to(reader, after, out->target);
+    target_addr pc;
+    if (!read_word(target, slot, &pc) || (check && !target->follows_call(target->context, pc)))
+        return false;
+    frame_set(frame, DWARF_PC, pc);
+    frame_set(frame, DWARF_STACK_POINTER, slot + WORD);
     return true;
 }
 
-void untabled_start(struct untabled_reader *reader, struct code_position pc, target_addr sp,
-                    target_addr frame_pointer)
+static void restore_frame_pointer(const struct untabled_target *target,
+                                  struct frame_registers *frame, target_addr slot)
 {
-    reader->code = pc;
-    reader->first_sp = sp;
-    reader->paths.count = reader->targets.count = reader->instructions = 0;
-    reader->is_partial = false;
-    branch_to(reader, (struct path){.sp = sp, .frame_pointer = frame_pointer}, pc.offset);
+    target_addr saved;
+    if (read_word(target, slot, &saved))
+        frame_set(frame, DWARF_FRAME_POINTER, saved);
 }
 
-bool untabled_next_return(struct untabled_reader *reader, struct frame_slots *out)
+/* 0 if it is unknown. */
+static target_addr frame_pointer_of(const struct frame_registers *frame)
 {
-    struct path path;
-    for (struct instruction next; next_instruction(reader, &path, &next);)
-        if (next.form.flow == FLOW_RETURN && path.sp >= reader->first_sp) {
-            /* A slot below the stack pointer has yet to be filled, from the register. */
-            bool is_saved = path.pointer_slot >= reader->first_sp;
-            *out = (struct frame_slots){path.sp, is_saved ? path.pointer_slot : 0};
-            return true;
-        }
-    return false;
+    return frame_knows(frame, DWARF_FRAME_POINTER) ? frame->values[DWARF_FRAME_POINTER] : 0;
 }
 
-bool untabled_halts(struct untabled_reader *reader, struct code_position pc)
-{
-    struct instruction next;
-    for (unsigned i = 0; i < MAX_HALT_INSTRUCTIONS && decode_at(reader, pc, &next); i++) {
-        if (next.form.flow != FLOW_NEXT)
-            return next.bytes[0] == OP_HALT;
-        pc.offset = next.end;
-    }
-    return false;
-}
-
-bool untabled_reaches(struct untabled_reader *reader, struct code_position pc)
-{
-    untabled_start(reader, (struct code_position){pc.bytes, pc.size, 0}, 0, 0);
-    struct path path;
-    for (struct instruction next; next_instruction(reader, &path, &next);)
-        if (pc.offset >= next.address && pc.offset < next.end)
-            return true;
-    return reader->is_partial;
-}
-
-bool untabled_returns_from_signal(struct code_position pc)
+static bool returns_from_signal(const struct untabled_target *target, target_addr address)
 {
     /* mov rax, SYS_rt_sigreturn; syscall. Every C library keeps to these bytes, for unwinders. */
     static const uint8_t code[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
     static const size_t stops[] = {0, sizeof code - SYSCALL_SIZE, sizeof code};
+    struct code_position pc = target->code_at(target->context, address);
     for (size_t i = 0; i < COUNT_OF(stops); i++)
         if (pc.offset >= stops[i] && pc.offset - stops[i] + sizeof code <= pc.size &&
             memcmp(pc.bytes + pc.offset - stops[i], code, sizeof code) == 0)
@@ -230,17 +83,80 @@ bool untabled_returns_from_signal(struct code_position pc)
     return false;
 }
 
-bool untabled_interrupted_registers(target_addr sp, memory_reader *read, void *context,
-                                    uint64_t out[DWARF_REGISTER_COUNT])
+bool untabled_step_by_frame_pointer(const struct untabled_target *target,
+                                    struct frame_registers *frame, target_addr lowest, bool check)
+{
+    target_addr pointer = frame_pointer_of(frame), outer;
+    if (!pointer || pointer < lowest || pointer % WORD || !read_word(target, pointer, &outer) ||
+        !return_through(target, frame, pointer + WORD, check))
+        return false;
+    frame_set(frame, DWARF_FRAME_POINTER, outer);
+    return true;
+}
+
+bool untabled_step_in_go(const struct untabled_target *target, struct frame_registers *frame,
+                         uint64_t frame_size, bool check)
+{
+    target_addr slot = frame_sp(frame) + frame_size;
+    if (frame_size)
+        restore_frame_pointer(target, frame, slot - WORD);
+    return return_through(target, frame, slot, check);
+}
+
+bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame)
+{
+    epilogue_start(reader, target->code_at(target->context, frame_pc(frame)), frame_sp(frame),
+                   frame_pointer_of(frame));
+    for (struct frame_slots slots; epilogue_next_return(reader, &slots);) {
+        target_addr caller;
+        if (!read_word(target, slots.return_address, &caller) ||
+            !(target->follows_call(target->context, caller) || returns_from_signal(target, caller)))
+            continue;
+        if (slots.frame_pointer)
+            restore_frame_pointer(target, frame, slots.frame_pointer);
+        return return_through(target, frame, slots.return_address, false);
+    }
+    return false;
+}
+
+bool untabled_step_by_prologue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame, const uint8_t *code, size_t size)
+{
+    struct prologue prologue;
+    if (!prologue_read(reader->decoder, code, size, &prologue))
+        return false;
+    target_addr slot = frame_sp(frame) + prologue.frame_size;
+    for (size_t words = 0; !return_through(target, frame, slot, true); slot += WORD)
+        if (!prologue.frame_size || words++ == MAX_PUSHED_ARGUMENTS)
+            return false;
+    if (prologue.saved_pointer)
+        restore_frame_pointer(target, frame, slot - prologue.saved_pointer);
+    return true;
+}
+
+bool untabled_step_from_leaf(const struct untabled_target *target, struct frame_registers *frame,
+                             bool in_plt)
+{
+    for (size_t words = 0; words <= (in_plt ? MAX_PLT_WORDS : 0); words++)
+        if (return_through(target, frame, frame_sp(frame) + words * WORD, true))
+            return true;
+    return false;
+}
+
+/* The handler's return has popped the first word of the signal frame, which leaves a ucontext_t. */
+bool untabled_step_from_signal(const struct untabled_target *target, struct frame_registers *frame)
 {
     static const uint8_t places[DWARF_REGISTER_COUNT] = {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
         REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
     };
     gregset_t saved;
-    if (!read(context, sp + offsetof(ucontext_t, uc_mcontext.gregs), saved, sizeof saved))
+    if (!returns_from_signal(target, frame_pc(frame)) ||
+        !target->read(target->context, frame_sp(frame) + offsetof(ucontext_t, uc_mcontext.gregs),
+                      saved, sizeof saved))
         return false;
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        out[i] = (uint64_t)saved[places[i]];
+    for (unsigned i = 0; i < COUNT_OF(places); i++)
+        frame_set(frame, i, (uint64_t)saved[places[i]]);
     return true;
 }

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/sort.h"
-#include "symbols/eh_frame.h"
+#include "symbols/cfi.h"
 #include "symbols/landing_pads.h"
 #include "symbols/properties.h"
 #include "symbols/relocations.h"
@@ -100,9 +100,7 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
 
 static bool has_frame(void *image, link_addr address)
 {
-    struct cfa_rule rule = eh_frame_cfa(image, eh_frame_fde_at(image, address), address);
-    return rule.kind == CFA_EXPRESSION ||
-           (rule.kind == CFA_REGISTER && rule.offset != sizeof(target_addr));
+    return cfi_frame_at(image, eh_frame_fde_at(image, address), address) == CFI_FRAME_MADE;
 }
 
 static void add_fixed(struct planner_input *input, link_addr start, uint64_t size,

@@ -7,17 +7,15 @@
 
 static const unwind_frames *unwind_thread(struct thread *thread, struct backtrace *backtrace)
 {
-    backtrace_copy(backtrace, thread->process->space->code, thread->tid, thread_registers(thread),
-                   0);
-    backtrace_unwind(backtrace);
+    backtrace_of_stopped(backtrace, thread->process->space->code, thread->tid,
+                         thread_registers(thread));
     return &backtrace->frames;
 }
 
-/* The trampoline runs with the first word of the signal frame popped. */
 static target_addr signal_frame_of(struct thread *thread, const unwind_frames *frames, size_t index)
 {
     target_addr sp = index ? frames->items[index - 1].cfa : registers_sp(thread_registers(thread));
-    return sp - sizeof(target_addr);
+    return signal_frame_below(sp);
 }
 
 /* A function's first patch is its entry probe. */
@@ -43,7 +41,7 @@ static void adopt_call(struct thread *thread, const struct unwind_frame *frame, 
     if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))
         return;
     if (!frame->interrupted || !will_log_entry(space, frame))
-        shadow_adopt_call(thread->events->shadow, id, frame->cfa - sizeof(target_addr), site);
+        shadow_adopt_call(thread->events->shadow, id, frame_entry_sp(frame->cfa), site);
 }
 
 static void adopt_handler(struct thread *thread, target_addr frame)

@@ -2,6 +2,7 @@
  * unwinding, for which it may run again. */
 #pragma once
 
+#include "base/kernel.h"
 #include "launcher/modules/code_map.h"
 #include "symbols/unwind.h"
 
@@ -9,15 +10,14 @@ struct backtrace {
     unwind_frames frames; /* The result, innermost first. */
 
     struct unwinder *unwinder;
-    struct prologue_reader *prologues;
-    struct untabled_reader *untabled;
+    struct ptrace_unwinder *ptrace_unwinder;
     struct code_map *code;
     tid_t tid;
-    struct unwind_registers registers;
+    struct frame_registers registers;
     target_addr copied_from;
     byte_array copy;
     target_addr page_address; /* Of the last page that was read from outside the copy, or 0. */
-    uint8_t page[4096];
+    uint8_t page[MIN_PAGE_BYTES];
 };
 
 /* A zeroed backtrace is ready for use. Keep it for the next stack: it gets faster. */
@@ -34,3 +34,9 @@ void backtrace_copy_blocked(struct backtrace *backtrace, struct code_map *code, 
 
 /* Fills `frames`, once for each copy. False if the stack ends before the thread's root. */
 bool backtrace_unwind(struct backtrace *backtrace);
+
+/* Both steps, for a thread that stays in its ptrace stop and has `registers` written to it. If a
+ * rule in the unwind tables is beyond the fast unwinder, libunwind-ptrace walks the stack instead.
+ * All these calls on one backtrace must be for the same process, in one pause. */
+bool backtrace_of_stopped(struct backtrace *backtrace, struct code_map *code, tid_t tid,
+                          const struct registers *registers);

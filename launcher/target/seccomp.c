@@ -98,7 +98,7 @@ bool seccomp_read(const struct thread *thread, const char *status, bool is_unsta
 bool seccomp_allows(const seccomp_filters *filters, const struct remote_call *call, target_addr pc)
 {
     struct seccomp_data data = {
-        .nr = (int)call->number, .arch = REMOTE_CALL_AUDIT_ARCH, .instruction_pointer = pc};
+        .nr = (int)call->number, .arch = SYSCALL_AUDIT_ARCH, .instruction_pointer = pc};
     memcpy(data.args, call->arguments, sizeof data.args);
     array_each(filter, filters)
         if (!seccomp_filter_allows(filter, &data))

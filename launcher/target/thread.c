@@ -37,7 +37,7 @@ static long request_on(const struct thread *thread, long request, uint64_t addre
 
 const struct registers *thread_registers(struct thread *thread)
 {
-    if (!thread->registers_read && request_on(thread, PTRACE_GETREGS, 0, &thread->registers) < 0)
+    if (!thread->registers_read && !registers_fetch(thread->tid, &thread->registers))
         memset(&thread->registers, 0, sizeof thread->registers);
     thread->registers_read = true;
     return &thread->registers;
@@ -53,7 +53,7 @@ struct registers *thread_change_registers(struct thread *thread)
 void thread_write_registers(struct thread *thread)
 {
     if (thread->registers_changed)
-        request_on(thread, PTRACE_SETREGS, 0, &thread->registers);
+        registers_store(thread->tid, &thread->registers);
     thread->registers_changed = false;
 }
 

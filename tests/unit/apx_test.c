@@ -1,8 +1,8 @@
 /* APX instructions, as GNU as 2.46 encodes them. */
 #include "arch/disassemble.h"
-#include "arch/frame.h"
 #include "arch/x86_64/assembler.h"
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/prologue.h"
 #include "tests/unit/run_tests.h"
 
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1
@@ -97,14 +97,14 @@ END_TEST
 
 START_TEST(a_prologue_may_push_pairs)
 {
-    struct prologue_reader *reader = prologue_reader_new();
-    uint64_t frame_size, saved_pointer;
+    struct decoder *decoder = decoder_new(0);
+    struct prologue prologue;
     /* pushp %rbx; push2 %r16, %rbp; sub $8, %rsp */
-    ck_assert(prologue_read(reader, BYTES("\xd5\x08\x53\x62\xfc\x54\x18\xff\xf0\x48\x83\xec\x08"),
-                            &frame_size, &saved_pointer));
-    ck_assert_uint_eq(frame_size, 32);
-    ck_assert_uint_eq(saved_pointer, 16);
-    prologue_reader_free(reader);
+    ck_assert(prologue_read(decoder, BYTES("\xd5\x08\x53\x62\xfc\x54\x18\xff\xf0\x48\x83\xec\x08"),
+                            &prologue));
+    ck_assert_uint_eq(prologue.frame_size, 32);
+    ck_assert_uint_eq(prologue.saved_pointer, 16);
+    decoder_free(decoder);
 }
 END_TEST
 

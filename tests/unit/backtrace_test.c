@@ -40,7 +40,7 @@ START_TEST(every_instruction_unwinds_to_the_same_root)
     target_addr top = 0;
     for (; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
         struct registers registers;
-        ptrace(PTRACE_GETREGS, child, NULL, &registers);
+        ck_assert(registers_fetch(child, &registers));
         backtrace_copy(&backtrace, space->code, child, &registers, 0);
         ck_assert_msg(backtrace_unwind(&backtrace), "cut short at %#lx", registers_pc(&registers));
         target_addr cfa = array_last(&backtrace.frames)[-1].cfa;

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "base/sort.h"
+#include "symbols/cfi.h"
 #include "symbols/demangle.h"
 #include "symbols/frame_rules.h"
 #include "symbols/naming.h"
@@ -76,18 +77,20 @@ START_TEST(aliases_take_the_name_that_people_write)
 }
 END_TEST
 
-static void assert_same_rule(Dwarf_CFI *reference, struct cfa_rule rule, link_addr address)
+static void assert_same_frame(Dwarf_CFI *reference, enum cfi_frame state, link_addr address)
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     Dwarf_Op *operations;
     size_t count;
     ck_assert(dwarf_cfi_addrframe(reference, address, &frame) == 0 &&
               dwarf_frame_cfa(frame, &operations, &count) == 0);
-    if (count == 1 && operations->atom == DW_OP_bregx)
-        ck_assert(rule.kind == CFA_REGISTER && rule.dwarf_register == operations->number &&
-                  (uint64_t)rule.offset == operations->number2);
+    if (cfi_row_is_outermost(frame))
+        ck_assert(state == CFI_FRAME_OUTERMOST);
+    else if (count == 1 && operations->atom == DW_OP_bregx &&
+             operations->number2 == CALL_STACK_BYTES)
+        ck_assert(state == CFI_FRAME_NONE);
     else
-        ck_assert(rule.kind == CFA_EXPRESSION);
+        ck_assert(state == CFI_FRAME_MADE);
 }
 
 START_TEST(frame_addresses_agree_with_libdw)
@@ -99,7 +102,7 @@ START_TEST(frame_addresses_agree_with_libdw)
     ck_assert_uint_gt(count, 1000);
     for (const struct fde *fde = fdes; fde < fdes + count; fde++)
         for (link_addr at = fde->start; at < fde->start + fde->size; at += 1 + fde->size / 7)
-            assert_same_rule(reference, eh_frame_cfa(libc, eh_frame_fde_at(libc, at), at), at);
+            assert_same_frame(reference, cfi_frame_at(libc, eh_frame_fde_at(libc, at), at), at);
     dwarf_cfi_end(reference);
     image_close(libc);
 }
@@ -110,7 +113,7 @@ static size_t assert_sane(struct image *image)
 {
     size_t count, size;
     const struct image_function *functions = image_functions(image, &count);
-    struct frame_rules *rules = frame_rules_create();
+    struct frame_rules rules = {0};
     for (const struct image_function *function = functions; function < functions + count;
          function++) {
         ck_assert(function == functions ||
@@ -118,9 +121,9 @@ static size_t assert_sane(struct image *image)
         ck_assert(function->size && functions[function->parent].parent == function->parent);
         ck_assert(!function->symbol || strlen(function->symbol) > 0);
         ck_assert(image_bytes_at(image, function->address, &size) && size >= function->size);
-        frame_rules_find(rules, image, function->address + function->size / 2);
+        frame_rules_find(&rules, image, function->address + function->size / 2);
     }
-    frame_rules_free(rules);
+    frame_rules_free(&rules);
     return count;
 }
 

@@ -1,0 +1,40 @@
+/* The facts of a machine that are needed at compile time. GNUmakefile points MACHINE_HEADER at
+ * arch/ARCH/machine.h, which defines all that is listed here. Whatever else differs between
+ * machines is a function, declared in one of the other headers of arch/.
+ *
+ * Registers
+ *   struct registers          A thread's registers. Only arch/ looks inside.
+ *   DWARF_REGISTER_COUNT      How many registers an unwinder follows, by DWARF number. At most 63.
+ *   DWARF_PC, DWARF_STACK_POINTER, DWARF_FRAME_POINTER    The numbers of these three.
+ *
+ * The stack
+ *   CALL_STACK_BYTES          How far a call instruction lowers the stack pointer.
+ *   RED_ZONE                  The bytes below the stack pointer that a function may use as they
+ * are. EVENT_STACK_BIAS          How far below the program's stack pointer the one in an event is,
+ *                             outside Go.
+ *
+ * Instructions
+ *   BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
+ *   SYSCALL_SIZE              How far past a system call instruction the PC is during the call.
+ *   MAX_CALL_SIZE             The bytes before a return address that show whether a call ends
+ * there. PATCH_MAX_SIZE            The most bytes that one patch replaces. PLAN_REACH How far any
+ * byte of a module's stubs may be from any of the module.
+ *
+ * The kernel
+ *   SIGNAL_FRAME_PC, SIGNAL_FRAME_ALTERNATE_STACK    Where a signal frame holds the interrupted PC
+ *                             and a stack_t, as offsets from the handler's first stack pointer.
+ *   SAVED_CONTEXT_MAX_SIZE    The bytes of a signal frame that hold the general registers.
+ *   SYSCALL_AUDIT_ARCH        The AUDIT_ARCH_ value that a seccomp filter sees in a native call.
+ *   TICKS_CLOCK_SOURCE        The kernel's name for the counter of ticks.h.
+ *
+ * Code that is written into a target
+ *   CONTINUATION_CODE_SIZE, CONTINUATION_FRAME_WORDS    See continuation.h.
+ *   REMOTE_CODE_SIZE          See remote_call.h.
+ *
+ * ELF
+ *   SHADOW_STACK_PROPERTY, SHADOW_STACK_PROPERTY_BIT    The GNU property, and the bit in it, that
+ *                             mark a module as fit for a hardware shadow stack.
+ */
+#pragma once
+
+#include MACHINE_HEADER

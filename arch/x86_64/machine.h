@@ -1,0 +1,45 @@
+/* x86-64's values for what arch/machine.h lists and explains. */
+#pragma once
+
+#include <elf.h>
+#include <linux/audit.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/user.h>
+#include <ucontext.h>
+
+struct registers {
+    struct user_regs_struct machine;
+};
+
+#define DWARF_REGISTER_COUNT 17
+#define DWARF_FRAME_POINTER 6
+#define DWARF_STACK_POINTER 7
+#define DWARF_PC 16
+
+#define CALL_STACK_BYTES 8
+#define RED_ZONE 128
+
+/* A log sequence steps over the red zone, and makes room to save four registers. */
+#define EVENT_STACK_BIAS (RED_ZONE + 4 * 8)
+
+#define BREAKPOINT_SIZE 1
+#define SYSCALL_SIZE 2
+#define MAX_CALL_SIZE 8
+#define PATCH_MAX_SIZE 6
+#define PLAN_REACH UINT64_C(0x7fff0000)
+
+/* The frame is the handler's return address, and then a ucontext_t. */
+#define SIGNAL_FRAME_FIELD(field) (CALL_STACK_BYTES + offsetof(ucontext_t, field))
+#define SIGNAL_FRAME_PC SIGNAL_FRAME_FIELD(uc_mcontext.gregs[REG_RIP])
+#define SIGNAL_FRAME_ALTERNATE_STACK SIGNAL_FRAME_FIELD(uc_stack)
+#define SAVED_CONTEXT_MAX_SIZE 160
+#define SYSCALL_AUDIT_ARCH AUDIT_ARCH_X86_64
+#define TICKS_CLOCK_SOURCE "tsc"
+
+#define CONTINUATION_CODE_SIZE 128
+#define CONTINUATION_FRAME_WORDS 15
+#define REMOTE_CODE_SIZE 256
+
+#define SHADOW_STACK_PROPERTY GNU_PROPERTY_X86_FEATURE_1_AND
+#define SHADOW_STACK_PROPERTY_BIT GNU_PROPERTY_X86_FEATURE_1_SHSTK

@@ -1,0 +1,90 @@
+#include "symbols/cfi.h"
+
+#include <dwarf.h>
+
+#include "arch/machine.h"
+#include "symbols/image_private.h"
+
+static void open_eh_frame(struct image *image)
+{
+    image->cfi.eh_frame = dwarf_getcfi_elf(image->elf);
+}
+
+static void open_debug_frame(struct image *image)
+{
+    const struct image_section *section = image_section(image, ".debug_frame");
+    if (section && !section->compressed)
+        image->cfi.debug_frame = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+}
+
+/* libdw caches what it has parsed in the table's handle, so one thread uses it at a time. */
+static Dwarf_Frame *row_in(struct image *image, Dwarf_CFI *table, link_addr address)
+{
+    Dwarf_Frame *row;
+    pthread_mutex_lock(&image->lock);
+    bool found = table && dwarf_cfi_addrframe(table, address, &row) == 0;
+    pthread_mutex_unlock(&image->lock);
+    return found ? row : NULL;
+}
+
+Dwarf_Frame *cfi_row_at(struct image *image, link_addr address)
+{
+    struct cfi_tables *tables = &image->cfi;
+    image_read_once(image, &tables->has_eh_frame, open_eh_frame);
+    Dwarf_Frame *row = row_in(image, tables->eh_frame, address);
+    if (row)
+        return row;
+    image_read_once(image, &tables->has_debug_frame, open_debug_frame);
+    return row_in(image, dwarf_getcfi(tables->debug_frame), address);
+}
+
+bool cfi_row_is_outermost(Dwarf_Frame *row)
+{
+    Dwarf_Op room[3], *operations;
+    size_t count;
+    int column = dwarf_frame_info(row, NULL, NULL, NULL);
+    /* This is how libdw says "undefined". */
+    return dwarf_frame_register(row, column, room, &operations, &count) == 0 && !count &&
+           operations;
+}
+
+static enum cfi_frame ask_libdw(struct image *image, link_addr address)
+{
+    AUTO_FREE Dwarf_Frame *row = cfi_row_at(image, address);
+    Dwarf_Op *cfa;
+    size_t count;
+    if (!row || dwarf_frame_cfa(row, &cfa, &count) != 0 || !count)
+        return CFI_FRAME_UNKNOWN;
+    if (cfi_row_is_outermost(row))
+        return CFI_FRAME_OUTERMOST;
+    bool is_as_called = count == 1 && cfa->atom == DW_OP_bregx && cfa->number2 == CALL_STACK_BYTES;
+    return is_as_called ? CFI_FRAME_NONE : CFI_FRAME_MADE;
+}
+
+/* Whether the entry leaves its first row as its CIE has it: it holds only padding, or begins by
+ * moving on to a later address. */
+static bool starts_as_its_cie(const struct fde *fde)
+{
+    for (const uint8_t *byte = fde->program; byte < fde->program + fde->program_size; byte++)
+        if (*byte != DW_CFA_nop)
+            return (*byte > DW_CFA_advance_loc && *byte < DW_CFA_offset) ||
+                   (*byte >= DW_CFA_advance_loc1 && *byte <= DW_CFA_advance_loc4);
+    return true;
+}
+
+/* A row costs libdw about a microsecond, and a large library has a hundred thousand functions.
+ * Nearly all start as their CIE does, so that answer is kept. */
+enum cfi_frame cfi_frame_at(struct image *image, const struct fde *fde, link_addr address)
+{
+    if (!fde)
+        return CFI_FRAME_UNKNOWN;
+    pthread_mutex_lock(&image->lock);
+    enum cfi_frame unshared = CFI_FRAME_UNKNOWN, *known = &unshared;
+    if (address == fde->start && starts_as_its_cie(fde))
+        known = &image->eh_frame.cies.items[fde->cie].initial_frame;
+    if (*known == CFI_FRAME_UNKNOWN)
+        *known = ask_libdw(image, address);
+    enum cfi_frame frame = *known;
+    pthread_mutex_unlock(&image->lock);
+    return frame;
+}
