@@ -153,6 +153,17 @@ end_attach() {
     assert_arc work leaf 1000
 }
 
+CALLERS_OF_SERVE='on_timer run_visitor_and_child visitor worker'
+
+callers_of_serve() {
+    json '[.arcs[] as $arc | select($arc.calls > 0 and .functions[$arc.callee].name == "serve")
+        | if $arc.caller then .functions[$arc.caller].name else "-" end] | unique | join(" ")'
+}
+
+has_every_caller_of_serve() {
+    load_profile 2>/dev/null && [[ $(callers_of_serve) == "$CALLERS_OF_SERVE" ]]
+}
+
 @test "cycles of attach and detach leave a busy server as it was" {
     compile server attach/server.c
     TARGET_SECONDS=1200 start ./server
@@ -162,12 +173,11 @@ end_attach() {
         attach -d "$((cycle / 4 % 10 + 1))ms" "${modes[cycle % 4]}"
     done
     assert_equal "$(snapshot)" "$before"
-    attach -d 100ms
-    load_profile
-    assert_json '.lost_events == 0 and .calls > 0'
-    assert_equal "$(json '[.arcs[] as $arc | select($arc.calls > 0 and .functions[$arc.callee].name == "serve")
-        | if $arc.caller then .functions[$arc.caller].name else "-" end] | unique | join(" ")')" \
-        'on_timer run_visitor_and_child visitor worker'
+    attach_in_background
+    wait_until has_every_caller_of_serve
+    end_attach
+    assert_json '.lost_events == 0'
+    assert_equal "$(callers_of_serve)" "$CALLERS_OF_SERVE"
     finish_target
 }
 
