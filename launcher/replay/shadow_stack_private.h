@@ -225,7 +225,7 @@ ALWAYS_INLINE uint64_t frame_stop_timer(struct frame *frame, struct shadow_stack
 {
     struct timing *timing = &shadow->timings.items[frame->timing];
     struct call_time time = call_timer_stop(&frame->timer, &frame[-1].timer, clock);
-    time_sums_add(&timing->sums, time, --shadow->depths.items[timing->depth]);
+    time_sums_add(&timing->sums, time, &shadow->depths.items[timing->depth]);
     return time.elapsed;
 }
 

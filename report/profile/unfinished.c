@@ -29,7 +29,7 @@ static void add_event(struct summing *summing, const struct call_event *event)
         ++*open_calls;
     } else {
         struct call_timer *timer = &summing->timers.items[--summing->timers.count];
-        time_sums_add(&sum->ns, call_timer_stop(timer, timer - 1, event->ns), --*open_calls);
+        time_sums_add(&sum->ns, call_timer_stop(timer, timer - 1, event->ns), open_calls);
     }
     summing->latest_ns = MAX(summing->latest_ns, event->ns);
 }

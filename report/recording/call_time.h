@@ -41,11 +41,11 @@ static inline struct call_time call_timer_stop(const struct call_timer *timer,
     return (struct call_time){elapsed, elapsed - timer->in_callees};
 }
 
-/* A function's total is the time for which it is anywhere on the stack. So a stretch adds to it
- * only if there are no `outer_calls` of the same function, which would cover the same time. */
+/* A function's total is the time for which it is anywhere on the stack, so only the outermost of
+ * its calls adds to it. `open_calls` counts those on the stack, and loses this one. */
 static inline void time_sums_add(struct time_sums *sums, struct call_time time,
-                                 uint32_t outer_calls)
+                                 uint32_t *open_calls)
 {
     sums->self += time.self;
-    sums->total += outer_calls ? 0 : time.elapsed;
+    sums->total += --*open_calls ? 0 : time.elapsed;
 }
