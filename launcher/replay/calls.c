@@ -1,4 +1,9 @@
-/* Calls and jumps that are new, or that come after frames ended without an event. */
+/* The calls and jumps that the replay loop hands on: those that it has not seen before, and those
+ * that come after frames ended without an event.
+ *
+ * A frame is unsure if its function may have returned unseen: it has an exit with no probe, or it
+ * has jumped into the PLT. Such a frame stays until a later event shows whether it is still there.
+ */
 #include "launcher/replay/hooks.h"
 
 /* The frame with this tag among those that tail calls have stacked at the top, or NULL. */
@@ -10,8 +15,8 @@ static const struct frame *find_in_tail_calls(const struct shadow_stack *shadow,
     return NULL;
 }
 
-/* For an entry at the top frame's stack pointer. The other reading is that the frame has returned,
- * and its caller calls again. */
+/* Whether an entry at the top frame's stack pointer is a tail call from that frame. Otherwise the
+ * frame has returned unseen, and its caller has made another call. */
 static bool is_tail_call(const struct shadow_stack *shadow, uint32_t tag, target_addr site)
 {
     const struct frame *top = shadow->at.top;
@@ -55,8 +60,9 @@ static void pop_returned(struct shadow_stack *shadow, uint32_t tag, uint32_t sta
     shadow_pop_unsure(shadow, site);
 }
 
-/* The replay loop finds only slots whose key has no flags that it does not expect: it must never
- * push an unsure frame, and trusts an unsure caller only for calls from its own code. */
+/* The replay loop looks up a call by the top frame's tag with all its flags. So an unsure caller's
+ * flag goes into the key only if the call comes from its own code, which proves that it is still
+ * there. Any other call from an unsure frame then misses in the loop, and comes here each time. */
 uint32_t shadow_caller_tag(const struct shadow_stack *shadow, uint32_t stack, target_addr site)
 {
     const struct frame *top = shadow->at.top;
@@ -87,14 +93,15 @@ void shadow_on_enter(struct shadow_stack *shadow, uint64_t head, target_addr sit
     if (!slot)
         return;
 
+    /* Tail calls that go round in a cycle would grow the stack for ever, so each round ends the
+     * last. */
     if (top->stack == stack) {
         top->tag = frame_plain_tag(top);
         const struct frame *again = find_in_tail_calls(shadow, tag);
         while (again && shadow->at.top >= again)
             shadow_pop(shadow);
     }
-    shadow_settle_returns(shadow);
-    position_call(&shadow->at, shadow, slot, callee, stack, site, shadow->timed);
+    shadow_push(shadow, slot, stack, site);
 }
 
 void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr stack,
@@ -145,9 +152,8 @@ void shadow_on_count(struct shadow_stack *shadow, uint64_t head)
     struct slot *slot = shadow_arc(shadow, KEY_COUNT, tag, 0);
     if (!slot)
         return;
-    shadow_settle_returns(shadow);
-    position_call(&shadow->at, shadow, slot, tag, 0, 0, shadow->timed);
-    position_return(&shadow->at, shadow, shadow->timed);
+    shadow_push(shadow, slot, 0, 0);
+    shadow_pop(shadow);
 }
 
 void shadow_discount(struct shadow_stack *shadow, uint32_t id)

@@ -62,8 +62,7 @@ void shadow_on_hook_enter(struct shadow_stack *shadow, uint64_t head, target_add
                                       hook_address(function, site), tag_of_record(record), site);
     if (!slot)
         return;
-    shadow_settle_returns(shadow);
-    position_call(&shadow->at, shadow, slot, tag_of_record(record), stack, site, shadow->timed);
+    shadow_push(shadow, slot, stack, site);
     frame_mark_hooked(shadow->at.top, head, function);
 }
 

@@ -44,8 +44,9 @@ ALWAYS_INLINE void frame_mark_hooked(struct frame *frame, uint64_t head, target_
     frame->adopted = false;
 }
 
-/* A hooked call's key has the low half of the function for a tag. The high half goes above the
- * site, inverted, so that the slot is no ordinary call's. */
+/* The `address` of a hooked call's slot. Its key has only the low half of the function, so the high
+ * half goes into the unused top bits of the site. It is inverted, so that no probed call can match.
+ */
 ALWAYS_INLINE uint64_t hook_address(target_addr function, target_addr site)
 {
     return site ^ ~function >> 32 << 48;

@@ -1,5 +1,7 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
- * the calls, returns and tail calls that it has seen before, and hands on the rest. */
+ * the ordinary events: calls, returns and tail calls of a kind that it has seen before, where the
+ * stack pointer is as expected. It hands on the rest. `timed` and `hooks` are constants in the
+ * inlined functions, so that the compiler makes a loop for each mode. */
 #include "arch/cache.h"
 #include "launcher/replay/hooks.h"
 
@@ -10,6 +12,7 @@
  * the next ones, up to this many ticks. */
 #define MAX_DEBT_TICKS 64
 
+/* Moves the clock to an event at `tick`, less the `cost` of its probe and any delays before it. */
 ALWAYS_INLINE void advance_clock(struct position *at, struct shadow_stack *shadow, uint64_t tick,
                                  uint64_t cost)
 {

@@ -56,5 +56,4 @@ struct replay_space *replay_space_create(const struct code_map *code);
 struct replay_space *replay_space_copy(const struct replay_space *parent,
                                        const struct code_map *code);
 
-/* Writes the time of the calls in fibers that were never resumed. */
 void replay_space_free(struct replay_space *space);

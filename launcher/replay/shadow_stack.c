@@ -17,7 +17,8 @@ static size_t depth_of(const struct shadow_stack *shadow)
     return (size_t)(shadow->at.top - shadow->frames.items);
 }
 
-/* The counts lag while `at` moves. */
+/* The replay loop moves only the pointers in `at`. This brings the counts of the arrays up to them.
+ */
 static void update_counts(struct shadow_stack *shadow)
 {
     shadow->frames.count = depth_of(shadow) + 1;
@@ -71,7 +72,8 @@ void shadow_count_lost_event(struct shadow_stack *shadow)
     shadow->lost_events++;
 }
 
-void shadow_settle_returns(struct shadow_stack *shadow)
+/* Writes pending returns until few enough are left to go with the next token. */
+static void settle_returns(struct shadow_stack *shadow)
 {
     for (; shadow->at.returns > TOKEN_MAX_RETURNS; shadow->at.returns -= TOKEN_MAX_RETURNS)
         *shadow->at.token++ = TOKEN_NOTHING << TOKEN_SHIFT | TOKEN_MAX_RETURNS;
@@ -81,7 +83,7 @@ void shadow_settle_returns(struct shadow_stack *shadow)
 static void write_operation(struct shadow_stack *shadow, enum token_operation operation)
 {
     shadow_reserve(shadow, 1);
-    shadow_settle_returns(shadow);
+    settle_returns(shadow);
     position_write_token(&shadow->at, (uint32_t)operation << TOKEN_SHIFT);
 }
 
@@ -91,7 +93,8 @@ void shadow_write_mark(struct shadow_stack *shadow, enum token_operation operati
     *shadow->at.token++ = word;
 }
 
-/* Pending returns go too, since their times are in the batch. */
+/* Writes the tokens so far. Pending returns get one of their own, since their times are in the
+ * batch. */
 static void write_batch(struct shadow_stack *shadow)
 {
     if (shadow->at.returns)
@@ -106,6 +109,12 @@ static void write_batch(struct shadow_stack *shadow)
     shadow->tokens_written += shadow->tokens.count;
     shadow->at.token = shadow->tokens.items;
     shadow->at.ticks = shadow->ticks.items;
+}
+
+void shadow_push(struct shadow_stack *shadow, struct slot *slot, uint32_t stack, target_addr site)
+{
+    settle_returns(shadow);
+    position_call(&shadow->at, shadow, slot, slot->callee_tag, stack, site, shadow->timed);
 }
 
 void shadow_pop(struct shadow_stack *shadow)

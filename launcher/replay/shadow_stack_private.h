@@ -148,13 +148,15 @@ static inline bool frame_is_function(const struct frame *frame)
     return !(frame->tag & FRAME_BARRIER);
 }
 
+/* Its tag without the flags that may change while it is on the stack. */
 static inline uint32_t frame_plain_tag(const struct frame *frame)
 {
     return frame->tag & ~(uint32_t)(FRAME_UNSURE | FRAME_BINDING);
 }
 
-/* The keys of the table. A call's has the caller's tag above the callee's. The others put a tag
- * that no frame has in the caller's place. None is 0, since ids start at 1. */
+/* The key of an arc's slot has the caller's tag above the callee's. The table holds other answers
+ * too, whose keys have one of these in the caller's place. No frame has such a tag, since ids start
+ * at 1. */
 enum key_kind {
     KEY_JUMP = 8, /* An EVENT_TAIL and its target. The value is an enum jump_verdict. */
     KEY_COUNT,    /* An EVENT_COUNT. */
@@ -176,6 +178,7 @@ enum jump_verdict {
     JUMP_BINDS,     /* To a PLT entry, so either of the last two. */
 };
 
+/* Appends the time since the last one, as ULEB128. */
 ALWAYS_INLINE void position_write_time(struct position *at)
 {
     uint64_t elapsed = at->clock - at->clock_written;
@@ -198,7 +201,8 @@ ALWAYS_INLINE void position_count(struct position *at, struct slot *slot)
     position_write_token(at, slot->value);
 }
 
-/* Counts a call along the arc of `slot` and pushes its frame. */
+/* Counts a call along the arc of `slot` and pushes its frame. `tag` is the slot's `callee_tag`,
+ * which the replay loop has in a register already. */
 ALWAYS_INLINE void position_call(struct position *at, struct shadow_stack *shadow,
                                  struct slot *slot, uint32_t tag, uint32_t stack, target_addr site,
                                  bool timed)
@@ -263,11 +267,11 @@ double replay_ticks_per_ns(const struct replay *replay);
 /* Makes room for `events` more calls, and for every frame to return. */
 void shadow_reserve(struct shadow_stack *shadow, size_t events);
 
-/* Writes pending returns until few enough are left to go with the next token. */
-void shadow_settle_returns(struct shadow_stack *shadow);
-
 /* Writes the tokens to the recording if there are enough of them. */
 void shadow_write_if_due(struct shadow_stack *shadow);
+
+/* Counts a call along the arc of `slot` and pushes its frame, for which there must be room. */
+void shadow_push(struct shadow_stack *shadow, struct slot *slot, uint32_t stack, target_addr site);
 
 /* Pops the top frame, whatever it is. */
 void shadow_pop(struct shadow_stack *shadow);

@@ -29,6 +29,8 @@ static struct slot *place(struct table *table, const struct slot *slot)
     return free_slot;
 }
 
+/* Moves the slots that `keep` accepts, or all, to a new array with at least `homes` places that a
+ * hash can lead to. If a run of slots then reaches the end, it starts again with twice as many. */
 static void rebuild(struct table *table, size_t homes, bool (*keep)(const struct slot *))
 {
     struct table old = *table;
