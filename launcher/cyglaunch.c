@@ -41,7 +41,7 @@ static void tell_unmatched(const struct scope *scope, struct recording_writer *w
 static struct error *record_and_report(struct session *session, struct run_files *files)
 {
     const struct options *options = session->options;
-    struct recording_writer *writer = session->tracer.modules.writer;
+    struct recording_writer *writer = session->tracer.writer;
     session_run(session);
     tell_unmatched(&options->scope, writer);
     struct error *recording_error = session_finish(session);

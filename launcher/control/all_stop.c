@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/kernel.h"
-#include "launcher/control/collect.h"
 #include "launcher/control/dispatch.h"
+#include "launcher/control/probing.h"
 #include "launcher/control/seize.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/plant.h"
@@ -12,8 +12,8 @@
 #include "launcher/target/procfs.h"
 #include "launcher/transparency/forbidden_ticks.h"
 
-/* How long a detach waits for a copy of code. */
-#define PATIENCE_NS (2 * NS_PER_S)
+/* How long a change waits for the program to finish a copy of its code. */
+#define MAX_COPY_WAIT_NS (2 * NS_PER_S)
 
 /* How long a thread that copies code runs before it is looked at again. */
 #define COPY_RUN_US 500
@@ -21,68 +21,58 @@
 /* How long a space stands still for a thread that waits for a disk or a vfork child. */
 #define SLOW_STOP_NS (3 * NS_PER_MS)
 
-void all_stop_set_fates(struct tracer *tracer, enum space_fate fate)
+void all_stop_change_all(struct tracer *tracer, enum change_kind kind)
 {
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        struct space *space = thread->process->space;
-        if (space->fate == SPACE_DETACHED || space->fate == fate || thread->state == THREAD_EXITING)
-            continue;
-        if (fate == SPACE_TO_PLACE)
-            plant_plan(space, thread->tid);
-        space->fate = fate;
+    tracer_each(task, tracer) {
+        struct probed_space *space = task->probed.space;
+        if (task->thread.state != THREAD_EXITING && space->change.kind != kind &&
+            pending_change_set(space, kind) && kind == CHANGE_PLACE)
+            plant_plan(space, task->thread.tid);
     }
-    tracer->parking = true;
 }
 
-/* The process runs while its memory is searched. */
-static bool awaits_contexts(const struct space *space)
+void all_stop_note_stop(struct task *task)
 {
-    return space->fate == SPACE_TO_PLACE && !contexts_are_known(space);
+    task->trap_pending = task->slow_to_stop = false;
 }
 
-/* The parent of a vfork child cannot stop until the child has gone on to exec or exit. While a
+/* The process runs on while its memory is searched for saved contexts. */
+static bool awaits_contexts(const struct probed_space *space)
+{
+    return space->change.kind == CHANGE_PLACE && !contexts_are_known(space->target);
+}
+
+/* The parent of a vfork child cannot stop until the child has gone on to exec or exit. While a slow
  * thread is awaited the others run, since it may be waiting for one of them. */
-bool all_stop_wants(const struct thread *thread)
+bool all_stop_wants(const struct task *task)
 {
-    const struct space *space = thread->process->space;
-    if (space->fate == SPACE_STAYS || awaits_contexts(space) ||
-        (thread->vforked && space->users > 1) || thread->trap_pending)
+    const struct probed_space *space = task->probed.space;
+    if (space->change.kind == CHANGE_NONE || awaits_contexts(space) ||
+        (task->thread.vforked && space->target->users > 1) || task->trap_pending)
         return false;
-    return !space->awaits_thread || thread->was_awaited;
+    return !space->change.awaits_slow_thread || task->was_awaited;
 }
 
 /* A leader that was seized after its exit stop reports nothing while other threads live. */
 static void find_slow_threads(struct tracer *tracer)
 {
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        if (thread->state != THREAD_RUNNING || !thread->interrupted || thread->slow_to_stop ||
-            thread->process->space->fate == SPACE_STAYS)
+    tracer_each(task, tracer) {
+        if (task->thread.state != THREAD_RUNNING || !task->thread.interrupted ||
+            task->slow_to_stop || task->probed.space->change.kind == CHANGE_NONE)
             continue;
-        AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-        thread->slow_to_stop = procfs_state(status) == 'D';
+        AUTO_FREE char *status = procfs_read(task->thread.tid, "status", NULL);
+        task->slow_to_stop = procfs_state(status) == 'D';
         if (procfs_state(status) == 'Z')
-            tracer_end_thread(tracer, thread);
-    }
-}
-
-/* Notes what each space is still waiting for. */
-static void survey(struct tracer *tracer)
-{
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        thread->process->space->is_waiting = thread->process->space->awaits_thread = false;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        struct space *space = thread->process->space;
-        if (thread->state == THREAD_EXITING || !thread->slow_to_stop)
-            continue;
-        space->awaits_thread = thread->was_awaited = true;
+            tracer_end_task(tracer, task);
     }
 }
 
 /* An interrupt is reported before a probe's trap or fault that was already on its way. */
-static bool has_trap_pending(struct thread *thread)
+static bool has_trap_pending(struct task *task)
 {
-    uint64_t possible = forbidden_ticks_may_fault(thread) ? signal_bit(SIGSEGV) : 0;
-    if (space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread))))
+    struct thread *thread = &task->thread;
+    uint64_t possible = forbidden_ticks_may_fault(&task->guarded) ? signal_bit(SIGSEGV) : 0;
+    if (probed_space_breakpoint_to(task->probed.space, registers_pc(thread_registers(thread))))
         possible = signal_bit(SIGTRAP);
     if (!possible)
         return false;
@@ -90,134 +80,164 @@ static bool has_trap_pending(struct thread *thread)
     return procfs_field(status, "SigPnd", 16, 0) & ~thread_signal_mask(thread) & possible;
 }
 
-bool all_stop_take(struct tracer *tracer, struct thread *thread)
+bool all_stop_take(struct task *task)
 {
-    if (!all_stop_wants(thread))
+    if (!all_stop_wants(task))
         return false;
-    tracer->parking = true;
-    thread->trap_pending = has_trap_pending(thread);
-    if (!thread->trap_pending)
-        thread_transition(thread, THREAD_EVENT_JOIN_ALL_STOP);
-    return !thread->trap_pending;
+    task->trap_pending = has_trap_pending(task);
+    if (!task->trap_pending)
+        thread_transition(&task->thread, THREAD_EVENT_JOIN_ALL_STOP);
+    return !task->trap_pending;
 }
 
-static void release_all(struct tracer *tracer, struct space *space)
+/* A thread that has run injected calls for the change is back in THREAD_STOPPED. */
+static bool has_joined(const struct task *task)
 {
-    tracer_each_in(thread, tracer, space)
-        if (thread->state == THREAD_IN_ALL_STOP || thread->state == THREAD_STOPPED)
-            dispatch_release(tracer, thread);
+    return task->thread.state == THREAD_IN_ALL_STOP || task->thread.state == THREAD_STOPPED;
 }
 
-/* Returns the space's next fate. */
-static enum space_fate place(struct tracer *tracer, struct thread *any)
+static void release_all(struct tracer *tracer, const struct probed_space *space)
 {
-    /* A pause may have ended before it took effect, and libraries were not followed meanwhile. */
-    struct space *space = any->process->space;
-    withdraw_probes(tracer, any);
-    struct error *error = space->has_stale_probes ? stale_probes_remove(tracer, any) : NULL;
+    tracer_each_in(task, tracer, space)
+        if (has_joined(task))
+            dispatch_release(tracer, task);
+}
+
+/* Maps the memory for probes, and writes the stubs while the threads run again. Returns whether the
+ * space is ready to be activated. */
+static bool place(struct tracer *tracer, struct probed_thread *any)
+{
+    /* If a pause ended before its probes were out, they are still there, but libraries were not
+     * followed meanwhile. So the space starts afresh. */
+    struct probed_space *space = any->space;
+    withdraw_probes(any);
+    struct error *error = space->has_stale_probes ? stale_probes_remove(any) : NULL;
     if (error) {
-        plant_note_samples_only(tracer, any->process->command, error);
-        return SPACE_STAYS;
+        plant_note_samples_only(space, any->target->process->command, error);
+        return false;
     }
     space->has_stale_probes = false;
-    if (!scope_plants(tracer->modules.scope) || tracer->paused || space->probed ||
-        !plant_place(tracer, any))
-        return SPACE_STAYS;
+    if (!scope_plants(tracer->prober.scope) || tracer->paused || space->active || !plant_place(any))
+        return false;
     release_all(tracer, space);
-    if (space_memory_is_kept_open(space->memory))
-        plant_write_stubs(tracer, space);
-    return SPACE_TO_PROBE;
+    if (space_memory_is_kept_open(space->target->memory))
+        plant_write_stubs(space);
+    return true;
 }
 
-static void empty(struct tracer *tracer, struct thread *any)
+static void remove_probes(struct probed_thread *any)
 {
-    struct space *space = any->process->space;
-    withdraw_probes(tracer, any);
+    withdraw_probes(any);
     withdraw_memory(any);
-    array_each(planting, &space->plantings)
-        if (!space->probed)
-            planting->placed.plan = NULL;
 }
 
-static void detach(struct tracer *tracer, struct thread *any)
+/* Returns the change that must follow. */
+static enum change_kind apply(struct tracer *tracer, struct task *any, enum change_kind kind)
 {
-    struct space *space = any->process->space;
-    withdraw_probes(tracer, any);
-    withdraw_memory(any);
-    tracer_each_in(thread, tracer, space)
-        if (thread->state == THREAD_IN_ALL_STOP || thread->state == THREAD_STOPPED)
-            withdraw_thread(tracer, thread);
+    struct probed_space *space = any->probed.space;
+    switch (kind) {
+    case CHANGE_NONE:
+        break;
+    case CHANGE_PLACE:
+        return place(tracer, &any->probed) ? CHANGE_ACTIVATE : CHANGE_NONE;
+    case CHANGE_ACTIVATE:
+        probing_activate(tracer, any);
+        break;
+    case CHANGE_WITHDRAW:
+        withdraw_probes(&any->probed);
+        break;
+    case CHANGE_REMOVE:
+        remove_probes(&any->probed);
+        withdraw_plans(space);
+        break;
+    case CHANGE_DETACH:
+        remove_probes(&any->probed);
+        tracer_each_in(task, tracer, space)
+            if (has_joined(task))
+                tracer_detach_task(tracer, task);
+        /* A thread of the space that is reported later must be let go too. */
+        return CHANGE_DETACH;
+    }
+    return CHANGE_NONE;
 }
 
-static bool awaits_copy(struct tracer *tracer, struct space *space)
+static bool awaits_copy(struct probed_space *space)
 {
     bool is_copying = false;
-    tracer_each_in(thread, tracer, space)
+    probed_space_each(thread, space)
         is_copying = is_copying || copies_being_made_by(thread);
-    uint64_t now_ns = clock_now_ns(), ends_ns = space->copy_wait_ends_ns ?: now_ns + PATIENCE_NS;
-    space->copy_wait_ends_ns = is_copying && now_ns < ends_ns ? ends_ns : 0;
-    return space->copy_wait_ends_ns != 0;
+    uint64_t now_ns = clock_now_ns(),
+             ends_ns = space->change.copy_wait_ends_ns ?: now_ns + MAX_COPY_WAIT_NS;
+    space->change.copy_wait_ends_ns = is_copying && now_ns < ends_ns ? ends_ns : 0;
+    return space->change.copy_wait_ends_ns != 0;
 }
 
-static void carry_out_fate(struct tracer *tracer, struct thread *any)
+static void carry_out_change(struct tracer *tracer, struct task *any)
 {
-    struct space *space = any->process->space;
-    enum space_fate fate = space->fate, next = SPACE_STAYS;
-    space->fate = SPACE_STAYS;
-    space->users++;
-    tracer->parking_looks_ns = 0;
-    tracer_each_in(thread, tracer, space)
-        thread->was_awaited = false;
-    /* A thread that has asked for the space to be emptied must not run on before that. */
-    if (fate != SPACE_EMPTIED && awaits_copy(tracer, space))
-        next = fate;
-    else if (fate == SPACE_TO_PLACE)
-        next = place(tracer, any);
-    else if (fate == SPACE_TO_PROBE)
-        plant_activate(tracer, any);
-    else if (fate == SPACE_UNPROBED)
-        withdraw_probes(tracer, any);
-    else if (fate == SPACE_EMPTIED)
-        empty(tracer, any);
-    else
-        detach(tracer, any);
+    /* A detach frees the tasks, and with the last of them the space would go. */
+    struct probed_space *space = probed_space_share(any->probed.space);
+    enum change_kind kind = pending_change_take(space);
+    tracer->slow_look_ns = 0;
+    tracer_each_in(task, tracer, space)
+        task->was_awaited = false;
+
+    /* A thread that has asked for the probes to be removed must not run on before they are. */
+    bool is_put_off = kind != CHANGE_REMOVE && awaits_copy(space);
+    enum change_kind next = is_put_off ? kind : apply(tracer, any, kind);
     release_all(tracer, space);
-    if (next == fate && space->copy_wait_ends_ns)
+    if (is_put_off)
         usleep(COPY_RUN_US);
-    space->fate = fate == SPACE_DETACHED ? fate : next;
-    space_release(space);
+    pending_change_set(space, next);
+    probed_space_release(space);
 }
 
-/* Returns a parked thread of a space that has no other kind, or NULL. */
-static struct thread *gather(struct tracer *tracer)
+/* Starts a round of `gather`: notes which spaces have a thread that is slow to stop. */
+static void note_slow_threads(const struct tracer *tracer)
 {
-    tracer->parking = false;
-    survey(tracer);
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        if (thread->process->space->fate == SPACE_STAYS || thread->state == THREAD_EXITING)
+    tracer_each(task, tracer) {
+        struct pending_change *change = &task->probed.space->change;
+        change->has_unstopped_thread = change->awaits_slow_thread = false;
+    }
+    tracer_each(task, tracer)
+        if (task->thread.state != THREAD_EXITING && task->slow_to_stop)
+            task->probed.space->change.awaits_slow_thread = task->was_awaited = true;
+}
+
+/* Interrupts the threads that are wanted, and lets go of those that no longer are. Returns a task
+ * of a space whose threads have all joined, or NULL. */
+static struct task *gather(struct tracer *tracer)
+{
+    tracer->prober.has_pending_changes = false;
+    note_slow_threads(tracer);
+    tracer_each(task, tracer) {
+        struct thread *thread = &task->thread;
+        struct pending_change *change = &task->probed.space->change;
+        if (change->kind == CHANGE_NONE || thread->state == THREAD_EXITING)
             continue;
-        tracer->parking = true;
+        tracer->prober.has_pending_changes = true;
         if (thread->state == THREAD_HELD ||
-            (thread->state == THREAD_IN_ALL_STOP && !all_stop_wants(thread)))
-            dispatch_release(tracer, thread);
-        if (all_stop_wants(thread) &&
+            (thread->state == THREAD_IN_ALL_STOP && !all_stop_wants(task)))
+            dispatch_release(tracer, task);
+        if (all_stop_wants(task) &&
             (thread->state == THREAD_RUNNING || thread->state == THREAD_LISTENING))
             thread_interrupt(thread);
-        thread->process->space->is_waiting |= thread->state != THREAD_IN_ALL_STOP;
+        change->has_unstopped_thread |= thread->state != THREAD_IN_ALL_STOP;
     }
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (thread->state == THREAD_IN_ALL_STOP && !thread->process->space->is_waiting)
-            return thread;
+    tracer_each(task, tracer)
+        if (task->thread.state == THREAD_IN_ALL_STOP &&
+            !task->probed.space->change.has_unstopped_thread)
+            return task;
     return NULL;
 }
 
-/* A live thread of a space whose memory is being searched for saved contexts, or NULL. */
-static const struct thread *find_searched(const struct tracer *tracer)
+/* A live task of a space whose memory is being searched for saved contexts, or NULL. */
+static const struct task *find_searched(const struct tracer *tracer)
 {
-    for (struct thread *thread = tracer->threads; thread && tracer->parking;
-         thread = thread->hh.next)
-        if (thread->state != THREAD_EXITING && awaits_contexts(thread->process->space))
-            return thread;
+    if (!tracer->prober.has_pending_changes)
+        return NULL;
+    tracer_each(task, tracer)
+        if (task->thread.state != THREAD_EXITING && awaits_contexts(task->probed.space))
+            return task;
     return NULL;
 }
 
@@ -228,16 +248,15 @@ bool all_stop_has_work(const struct tracer *tracer)
 
 void all_stop_step(struct tracer *tracer)
 {
-    const struct thread *searched = find_searched(tracer);
+    const struct task *searched = find_searched(tracer);
     if (searched)
-        contexts_search_some(searched->process->space, searched->tid);
-    for (struct thread *any; tracer->parking && (any = gather(tracer));) {
+        contexts_search_some(searched->probed.space->target, searched->thread.tid);
+    for (struct task *any; tracer->prober.has_pending_changes && (any = gather(tracer));)
         if (!tracer->attached || !seize_missed(tracer, any))
-            carry_out_fate(tracer, any);
-    }
-    if (!tracer->parking || clock_now_ns() < tracer->parking_looks_ns)
+            carry_out_change(tracer, any);
+    if (!tracer->prober.has_pending_changes || clock_now_ns() < tracer->slow_look_ns)
         return;
-    if (tracer->parking_looks_ns)
+    if (tracer->slow_look_ns)
         find_slow_threads(tracer);
-    tracer->parking_looks_ns = clock_now_ns() + SLOW_STOP_NS;
+    tracer->slow_look_ns = clock_now_ns() + SLOW_STOP_NS;
 }

@@ -1,20 +1,25 @@
-/* Changes that need a whole address space to stand still. Its threads are parked one by one as they
- * stop, so one that is slow to stop holds up nothing but its own space. */
+/* Stops all threads of an address space, carries out its pending change, and lets them run again.
+ * Nothing here blocks: threads join an all-stop one by one as their stops come in, so one that is
+ * slow to stop holds up nothing but the change to its own space. */
 #pragma once
 
 #include "launcher/control/tracer.h"
 
-/* Gives every space that is not being detached this fate. */
-void all_stop_set_fates(struct tracer *tracer, enum space_fate fate);
+/* Sets this pending change in every space. */
+void all_stop_change_all(struct tracer *tracer, enum change_kind kind);
+
+/* At every stop of the thread. */
+void all_stop_note_stop(struct task *task);
 
 /* Whether the thread's space is waiting for it to stop. */
-bool all_stop_wants(const struct thread *thread);
+bool all_stop_wants(const struct task *task);
 
-/* Parks a thread that is at rest, if it is wanted and can be. */
-bool all_stop_take(struct tracer *tracer, struct thread *thread);
+/* Keeps a thread that is at rest stopped, if it is wanted and can be kept. Returns whether it is.
+ */
+bool all_stop_take(struct task *task);
 
-/* Interrupts the threads that are wanted, and carries out the fate of each space that has all its
- * threads parked. */
+/* Interrupts the threads that are wanted, and carries out the change of each space whose threads
+ * have all stopped. */
 void all_stop_step(struct tracer *tracer);
 
 /* Whether all_stop_step has more to do at once, so that the launcher must not nap. */

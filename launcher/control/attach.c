@@ -5,7 +5,6 @@
 #include <linux/capability.h>
 
 #include "launcher/control/seize.h"
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/plant.h"
 #include "launcher/probes/stale_probes.h"
 #include "launcher/target/procfs.h"
@@ -146,10 +145,10 @@ static struct error *check_no_other_tracer(const struct tracer *tracer, pid_t pi
     return NULL;
 }
 
-static struct space *open_and_plan(struct tracer *tracer, tid_t tid)
+static struct probed_space *open_and_plan(struct tracer *tracer, tid_t tid)
 {
-    struct space *space = space_open(&tracer->modules, tid);
-    if (scope_plants(tracer->modules.scope))
+    struct probed_space *space = probed_space_open(&tracer->prober, tid);
+    if (scope_plants(tracer->prober.scope))
         plant_plan(space, tid);
     return space;
 }
@@ -167,11 +166,11 @@ static tid_t seize_first_thread(pid_t pid)
 }
 
 /* The memory that was opened before an exec has nothing left to read. */
-static bool has_been_replaced(struct space *space)
+static bool has_been_replaced(struct probed_space *space)
 {
     uint8_t byte;
     array_each(mapping, &space->code->mappings)
-        if (space_read(space, mapping->start, &byte, sizeof byte))
+        if (space_read(space->target, mapping->start, &byte, sizeof byte))
             return false;
     return true;
 }
@@ -179,23 +178,23 @@ static bool has_been_replaced(struct space *space)
 /* A thread that is not seized yet can call exec unseen, and that ends all the others. Then `*out`
  * is NULL, and the new program has to be seized. */
 static struct error *seize_program(struct tracer *tracer, const struct attach_target *target,
-                                   struct thread **out)
+                                   struct task **out)
 {
     tid_t first = seize_first_thread(target->pid);
     if (!first)
         return explain_refusal(target->pid, target->live_tid);
-    struct space *space = open_and_plan(tracer, first);
+    struct probed_space *space = open_and_plan(tracer, first);
     AUTO_FREE char *command = procfs_command(first);
-    struct process *process =
+    struct traced_process *process =
         tracer_add_process(tracer, target->pid, target->parent_pid, space, command);
-    *out = tracer_add_thread(tracer, process, first, THREAD_RUNNING);
+    *out = tracer_add_task(tracer, process, first, THREAD_RUNNING);
     while (seize_new_threads(tracer, process))
         continue;
     if (!has_been_replaced(space))
         return check_no_other_tracer(tracer, target->pid);
     seize_reap_exited(tracer, target->pid);
-    while (tracer->threads)
-        tracer_remove_thread(tracer, tracer->threads);
+    while (tracer->tasks)
+        tracer_remove_task(tracer, tracer->tasks);
     *out = NULL;
     return NULL;
 }
@@ -204,8 +203,8 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
 {
     /* The plans are kept, but the space is opened again: the process may exec before it is seized.
      */
-    space_release(open_and_plan(tracer, target->live_tid));
-    struct thread *first = NULL;
+    probed_space_release(open_and_plan(tracer, target->live_tid));
+    struct task *first = NULL;
     for (int tries = 0; !first; tries++) {
         if (tries == MAX_EXECS)
             return error_new("process %d calls exec faster than it can be attached to",
@@ -214,13 +213,12 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
     }
 
     /* From here on, every new signal frame is seen as it is made. */
-    struct space *space = first->process->space;
+    struct probed_space *space = first->process->space;
 
     code_map_refresh(space->code, find_live_thread(target->pid));
-    contexts_begin_search(space);
+    contexts_begin_search(space->target);
     space->has_stale_probes = stale_probes_exist(space);
-    if (space->has_stale_probes || (scope_plants(tracer->modules.scope) && !tracer->paused))
-        space->fate = SPACE_TO_PLACE;
-    tracer->parking = true;
+    if (space->has_stale_probes || (scope_plants(tracer->prober.scope) && !tracer->paused))
+        pending_change_set(space, CHANGE_PLACE);
     return NULL;
 }

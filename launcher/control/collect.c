@@ -29,16 +29,16 @@ static bool take(tid_t tid, struct collected *out)
     return tid > 0;
 }
 
-bool collect_stop(struct tracer *tracer, tid_t tid, struct collected *out)
+bool collect_stop(const struct tracer *tracer, tid_t tid, struct collected *out)
 {
     /* A launched program dies with the launcher. */
     if (!tracer->attached)
         return take(tid, out);
     if (!peek(tid, out))
         return false;
-    struct thread *thread = tracer_find(tracer, out->tid);
-    if (thread)
-        restart_undo_eintr(thread, out->stop);
+    struct task *task = tracer_find(tracer, out->tid);
+    if (task)
+        restart_undo_eintr(task->restart, out->stop);
 
     /* When its tracer dies, a thread goes on with the signal that its stop still reports. Taking
      * the stop would clear that. */
@@ -47,22 +47,23 @@ bool collect_stop(struct tracer *tracer, tid_t tid, struct collected *out)
 }
 
 /* Returns whether some have yet to stop. */
-static bool repair_interrupted(struct tracer *tracer)
+static bool repair_interrupted(const struct tracer *tracer)
 {
     bool awaited = false;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+    tracer_each(task, tracer) {
+        const struct thread *thread = &task->thread;
         struct collected stopped;
-        if (thread->state != THREAD_RUNNING || !thread->interrupted || thread->slow_to_stop)
+        if (thread->state != THREAD_RUNNING || !thread->interrupted || task->slow_to_stop)
             continue;
         if (peek(thread->tid, &stopped))
-            restart_undo_eintr(thread, stopped.stop);
+            restart_undo_eintr(task->restart, stopped.stop);
         else
             awaited = true;
     }
     return awaited;
 }
 
-void collect_before_slow_work(struct tracer *tracer)
+void collect_before_slow_work(const struct tracer *tracer)
 {
     uint64_t until = clock_now_ns() + STOP_WAIT_NS;
     while (tracer->attached && repair_interrupted(tracer) && clock_now_ns() < until)

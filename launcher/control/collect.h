@@ -12,8 +12,8 @@ struct collected {
 };
 
 /* Takes a stop or the death of `tid`, or of any thread if that is -1. False if there is none. */
-bool collect_stop(struct tracer *tracer, tid_t tid, struct collected *out);
+bool collect_stop(const struct tracer *tracer, tid_t tid, struct collected *out);
 
 /* Call it before slow work. Waits a moment for the threads that have been interrupted, and repairs
  * their system calls. Their stops are left to collect_stop. */
-void collect_before_slow_work(struct tracer *tracer);
+void collect_before_slow_work(const struct tracer *tracer);

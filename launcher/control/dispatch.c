@@ -6,304 +6,296 @@
 
 #include "launcher/control/all_stop.h"
 #include "launcher/control/lifecycle.h"
+#include "launcher/control/probing.h"
 #include "launcher/drain/thread_clock.h"
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/hot_patching.h"
 #include "launcher/probes/lost_probes.h"
-#include "launcher/probes/plant.h"
 #include "launcher/probes/signal_delivery.h"
-#include "launcher/restart/restart.h"
-#include "launcher/transparency/forbidden_ticks.h"
+#include "launcher/transparency/guards.h"
 #include "launcher/transparency/memory_limits.h"
 #include "launcher/transparency/other_tracers.h"
-#include "launcher/transparency/own_trap.h"
-#include "launcher/transparency/probe_faults.h"
 #include "launcher/transparency/signal_storm.h"
 
-/* When a running thread must be interrupted, or UINT64_MAX. */
-static uint64_t deadline_of(const struct thread *thread)
+static bool has_request(const struct task *task)
 {
-    return MIN(restart_deadline(thread), storm_deadline(thread));
+    return ring_has_request(task->probed.events->ring);
 }
 
-static void resume(struct tracer *tracer, struct thread *thread, int signal)
+/* When a running thread must be interrupted, or UINT64_MAX. */
+static uint64_t deadline_of(const struct task *task)
 {
+    return MIN(restart_deadline(task->restart), guards_deadline(&task->guarded));
+}
+
+static void resume(struct tracer *tracer, struct task *task, int signal)
+{
+    struct thread *thread = &task->thread;
     if (thread->state != THREAD_STOPPED)
         return;
-    thread_clock_before_resume(thread->events);
-    storm_before_resume(tracer, thread);
-    if (ring_has_request(thread->events->ring) || all_stop_wants(thread) ||
-        own_trap_needs_rest(thread))
+    thread_clock_before_resume(task->probed.events);
+    struct resume_needs needs = guards_before_resume(&task->guarded);
+    if (needs.rest || has_request(task) || all_stop_wants(task))
         thread_interrupt(thread);
-    tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(thread));
-    bool sees_syscalls = thread->handlers.count || restart_needs_syscall_stops(thread) ||
-                         storm_is_following(thread) || own_trap_is_at_risk(thread) ||
-                         thread->locks_memory || thread->process->space->code->may_use_ptrace;
+    tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(task));
+    bool sees_syscalls = needs.syscall_stops || restart_needs_syscall_stops(task->restart) ||
+                         delivery_needs_syscall_stops(&task->probed);
     delays_at_resume(thread);
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
     if (delays_resumed_late(thread))
-        thread_clock_resumed_late(thread->events);
+        thread_clock_resumed_late(task->probed.events);
 }
 
-/* Only here is the thread between two instructions with no signal in hand, so that it can be kept,
- * be moved, or run injected calls. */
-static void go_on_from_rest(struct tracer *tracer, struct thread *thread)
+/* Only at rest is the thread between two instructions with no signal in hand, so that it can be
+ * kept, be moved, or run injected calls. */
+static void go_on_from_rest(struct tracer *tracer, struct task *task)
 {
-    if (thread->state == THREAD_STOPPED)
-        own_trap_at_rest(thread);
-    if (thread->state == THREAD_STOPPED)
-        memory_limits_at_rest(thread);
-    if (thread->state != THREAD_STOPPED || all_stop_take(tracer, thread))
+    guards_at_rest(&task->guarded);
+    if (task->thread.state != THREAD_STOPPED || all_stop_take(task))
         return;
-    if (thread->group_stopped && !thread->trap_pending)
-        thread_restart(thread, PTRACE_LISTEN, 0);
-    else if (!drain_hold(thread->events))
-        resume(tracer, thread, 0);
+    if (task->thread.group_stopped && !task->trap_pending)
+        thread_restart(&task->thread, PTRACE_LISTEN, 0);
+    else if (!drain_hold(task->probed.events))
+        resume(tracer, task, 0);
 }
 
-void dispatch_release(struct tracer *tracer, struct thread *thread)
+void dispatch_release(struct tracer *tracer, struct task *task)
 {
-    thread_transition(thread, THREAD_EVENT_RELEASE);
-    go_on_from_rest(tracer, thread);
-}
-
-/* The thread's ring has been drained. */
-static void answer_without_stop(struct thread_events *events)
-{
-    thread_clock_before_answer(events);
-    ring_answer(events->ring);
+    thread_transition(&task->thread, THREAD_EVENT_RELEASE);
+    go_on_from_rest(tracer, task);
 }
 
 /* A thread that gets a core keeps it until the scheduler's next tick, and so needs a large ring.
  * One that is held needs none. */
-static void swap_ring(struct thread *thread, void (*swap)(struct ring *))
+static void swap_ring(struct probed_thread *thread, void (*swap)(struct ring *))
 {
-    target_addr pc = registers_pc(thread_registers(thread));
-    if (ring_has_request(thread->events->ring) || !pc || tracer_finds_ring_register_taken(thread))
+    struct ring *ring = thread->events->ring;
+    target_addr pc = registers_pc(thread_registers(thread->target));
+    if (ring_has_request(ring) || !pc || probed_thread_has_lost_ring_register(thread))
         return;
-    if (!delivery_settle_in_stub(thread, false) && space_stub_at(thread->process->space, pc))
+    if (!probed_thread_settle_in_stub(thread, false) && probed_space_stub_at(thread->space, pc))
         return;
     drain_thread(thread->events);
-    swap(thread->events->ring);
-    registers_set_ring(thread_change_registers(thread), thread->events->ring->address);
-    thread_write_registers(thread);
+    swap(ring);
+    registers_set_ring(thread_change_registers(thread->target), ring->address);
+    thread_write_registers(thread->target);
 }
 
-void dispatch_admit(struct tracer *tracer, struct thread *thread)
+void dispatch_admit(struct tracer *tracer, struct task *task)
 {
     if (tracer->drain.throttle.waiting)
-        swap_ring(thread, arena_enlarge_ring);
-    dispatch_release(tracer, thread);
+        swap_ring(&task->probed, arena_enlarge_ring);
+    dispatch_release(tracer, task);
 }
 
-void dispatch_after_drain(struct tracer *tracer, struct thread *thread)
+/* Only the loader's request can be answered while the thread runs, and only if it has nothing new
+ * to probe. The others are answered at the stop that follows. */
+static void answer_running(struct tracer *tracer, struct task *task)
 {
-    bool asks = ring_has_request(thread->events->ring);
-    if (thread->state == THREAD_HELD && thread->events->ring->spare)
-        swap_ring(thread, arena_restore_ring);
-    if (thread->state == THREAD_HELD)
-        throttle_wait(&tracer->drain.throttle, thread->events);
-    else if (!asks || thread->state != THREAD_RUNNING || thread->interrupted)
-        return;
-    else if (ring_request_id(thread->events->ring) == WATCH_LOADER &&
-             plant_at_loader(tracer, thread))
-        answer_without_stop(thread->events);
-    else
-        thread_interrupt(thread);
+    struct thread_events *events = task->probed.events;
+    if (ring_request_id(events->ring) == WATCH_LOADER && probing_at_loader(tracer, task)) {
+        thread_clock_before_answer(events);
+        ring_answer(events->ring);
+    } else {
+        thread_interrupt(&task->thread);
+    }
 }
 
-static void before_watched_call(struct tracer *tracer, struct thread *thread,
-                                struct remote_call call)
+void dispatch_after_drain(struct tracer *tracer, struct task *task)
+{
+    struct thread_events *events = task->probed.events;
+    if (task->thread.state == THREAD_HELD) {
+        if (events->ring->spare)
+            swap_ring(&task->probed, arena_restore_ring);
+        throttle_wait(&tracer->drain.throttle, events);
+    } else if (has_request(task) && task->thread.state == THREAD_RUNNING &&
+               !task->thread.interrupted) {
+        answer_running(tracer, task);
+    }
+}
+
+static void before_watched_call(struct guarded_thread *thread, struct remote_call call)
 {
     if (call.number == SYS_ptrace)
         other_tracers_before_ptrace(thread);
     else
-        memory_limits_at_call(tracer, thread, call);
+        memory_limits_at_call(thread, call);
 }
 
-static void answer_request(struct tracer *tracer, struct thread *thread)
+static void answer_at_rest(struct tracer *tracer, struct task *task)
 {
-    uint32_t id = ring_request_id(thread->events->ring);
-    thread_clock_at_request(thread->events);
-    ring_answer(thread->events->ring);
-    if (!delivery_settle_in_stub(thread, true))
+    struct thread_events *events = task->probed.events;
+    uint32_t id = ring_request_id(events->ring);
+    thread_clock_at_request(events);
+    ring_answer(events->ring);
+    if (!probed_thread_settle_in_stub(&task->probed, true))
         return;
     if (id == WATCH_LOADER)
-        plant_at_loader(tracer, thread);
+        probing_at_loader(tracer, task);
     else if (id >= WATCH_FIRST_RESERVED)
-        FEATURES_CALL(&tracer->features, request, thread->events, id);
+        FEATURES_CALL(&tracer->features, request, events, id);
     else if (id == WATCH_UNPROTECT)
-        hot_patching_at_unprotect(tracer, thread);
+        hot_patching_at_unprotect(&task->probed);
     else if (id <= WATCH_SYSCALL_FUNCTION)
-        before_watched_call(tracer, thread, watches_read_call(thread_registers(thread), id));
+        before_watched_call(&task->guarded, watches_read_call(thread_registers(&task->thread), id));
 }
 
-static void at_rest(struct tracer *tracer, struct thread *thread, bool newborn, bool group_stop)
+static void at_rest(struct tracer *tracer, struct task *task, bool newborn, bool group_stop)
 {
-    bool was_group_stopped = thread->group_stopped;
-    thread->group_stopped = group_stop;
-    if (newborn) {
-        lifecycle_first_stop(tracer, thread);
-    } else if (thread->delivering && delivery_complete(thread)) {
-        restart_at_handler(thread);
-    } else if (group_stop) {
-        restart_before_signal(thread);
-    } else if (!was_group_stopped) {
-        restart_after_stop(thread);
-    }
-    if (ring_has_request(thread->events->ring) && !group_stop)
-        answer_request(tracer, thread);
-    go_on_from_rest(tracer, thread);
+    bool was_group_stopped = task->thread.group_stopped;
+    task->thread.group_stopped = group_stop;
+    if (newborn)
+        lifecycle_first_stop(tracer, task);
+    else if (task->probed.delivering && delivery_complete(&task->probed))
+        restart_at_handler(task->restart);
+    else if (group_stop)
+        restart_before_signal(task->restart);
+    else if (!was_group_stopped)
+        restart_after_stop(task->restart);
+    if (has_request(task) && !group_stop)
+        answer_at_rest(tracer, task);
+    go_on_from_rest(tracer, task);
 }
 
-static bool take_breakpoint(struct thread *thread, const siginfo_t *info)
-{
-    if (info->si_signo != SIGTRAP || !own_trap_may_be_breakpoint(thread, info))
-        return false;
-    target_addr stub =
-        space_breakpoint_to(thread->process->space, registers_pc(thread_registers(thread)));
-    if (stub)
-        registers_set_pc(thread_change_registers(thread), stub);
-    return stub != 0;
-}
-
-static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
+static void at_signal(struct tracer *tracer, struct task *task, int signal)
 {
     siginfo_t info;
-    thread_signal_info(thread, &info);
-    if (take_breakpoint(thread, &info)) {
-        signal = own_trap_after_breakpoint(thread, &info);
-    } else if (probe_faults_absorb(tracer, thread, &info)) {
-        signal = 0;
-    } else if (forbidden_ticks_take_fault(tracer, thread, &info)) {
-        signal = 0;
-    } else {
-        if (signal == SIGTRAP)
-            own_trap_delivered(thread);
-        storm_at_signal(thread, &info);
-        delivery_begin(tracer, thread, &info);
+    thread_signal_info(&task->thread, &info);
+    if (!guards_absorb_signal(&task->guarded, &info, &signal)) {
+        guards_before_delivery(&task->guarded, &info);
+        restart_before_signal(task->restart);
+        delivery_begin(&task->probed, &info);
     }
-    resume(tracer, thread, signal);
+    resume(tracer, task, signal);
 }
 
-static void at_syscall(struct tracer *tracer, struct thread *thread, bool interrupted)
+/* Whether the system call that the thread is entering can be made only once it is detached. */
+static bool must_detach_for_call(const struct tracer *tracer, struct task *task)
 {
-    bool entering = thread_enters_syscall(thread);
-    restart_at_syscall(thread, entering, interrupted);
-    if (entering) {
-        delivery_at_syscall(thread);
-        if (!other_tracers_at_syscall(tracer, thread))
-            return;
-    } else {
-        own_trap_after_syscall(thread);
-        other_tracers_after_syscall(thread);
-        if (thread->locks_memory)
-            thread_interrupt(thread);
-    }
-    resume(tracer, thread, 0);
+    tid_t tid = other_tracers_claimed_by_call(&task->guarded);
+    const struct task *claimed = tid ? tracer_find(tracer, tid) : NULL;
+    return claimed && claimed->thread.state != THREAD_EXITING &&
+           other_tracers_make_way(&task->guarded, &claimed->probed);
 }
 
-static void add_child(struct tracer *tracer, struct thread *parent, tid_t tid)
+static void at_syscall(struct tracer *tracer, struct task *task, bool interrupted)
 {
+    bool entering = thread_enters_syscall(&task->thread);
+    restart_at_syscall(task->restart, entering, interrupted);
+    if (entering)
+        delivery_at_syscall(&task->probed);
+    else
+        guards_after_syscall(&task->guarded);
+    if (entering && must_detach_for_call(tracer, task))
+        tracer_detach_task(tracer, task);
+    else
+        resume(tracer, task, 0);
+}
+
+static void add_child(struct tracer *tracer, struct task *parent, tid_t tid)
+{
+    struct task *child = lifecycle_add_child(tracer, parent, tid);
+    if (!child)
+        return;
+    storm_inherit(&child->guarded, &parent->guarded);
     struct stop first;
-    struct thread *child = lifecycle_add_child(tracer, parent, tid, &first);
-    storm_inherit(tracer_find(tracer, tid), parent);
-    if (child) {
-        storm_restore_mask(child);
-        thread_transition(child, THREAD_EVENT_STOP);
-        thread_clock_at_stop(child->events);
-        at_rest(tracer, child, true, first.kind == STOP_GROUP);
-    }
+    if (!lifecycle_claim_stop(tracer, tid, &first))
+        return;
+    storm_restore_mask(&child->guarded);
+    thread_transition(&child->thread, THREAD_EVENT_STOP);
+    thread_clock_at_stop(child->probed.events);
+    at_rest(tracer, child, true, first.kind == STOP_GROUP);
 }
 
 /* A parent that was killed is not resumed, since that might pass over its exit stop. */
-static void at_clone(struct tracer *tracer, struct thread *thread)
+static void at_clone(struct tracer *tracer, struct task *task)
 {
-    tid_t child = lifecycle_announced(thread);
+    tid_t child = lifecycle_announced(&task->thread);
     if (!child) {
-        thread_transition(thread, THREAD_EVENT_RESUME);
+        thread_transition(&task->thread, THREAD_EVENT_RESUME);
         return;
     }
-    add_child(tracer, thread, child);
-    resume(tracer, thread, 0);
+    add_child(tracer, task, child);
+    resume(tracer, task, 0);
 }
 
-static void at_exit(struct tracer *tracer, struct thread *thread)
+static void at_exit(struct tracer *tracer, struct task *task)
 {
-    tid_t child = lifecycle_unannounced(tracer, thread);
+    tid_t child = lifecycle_unannounced(tracer, &task->thread);
     if (child)
-        add_child(tracer, thread, child);
-    lost_probes_check_at_exit(tracer, thread);
-    tracer_end_thread(tracer, thread);
-    ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
+        add_child(tracer, task, child);
+    lost_probes_check_at_exit(&task->probed);
+    tracer_end_task(tracer, task);
+    ptrace(PTRACE_CONT, task->thread.tid, NULL, NULL);
 }
 
-static void dispatch_to(struct tracer *tracer, struct thread *thread, struct stop stop)
+static void at_exec(struct tracer *tracer, pid_t pid)
 {
-    bool newborn = thread->state == THREAD_NEWBORN, asked = thread->interrupted;
+    uint64_t stopped_ns = clock_now_ns();
+    struct task *task = lifecycle_at_exec(tracer, pid);
+    if (!task)
+        return;
+    task->thread.delays.stopped_ns = stopped_ns;
+    thread_clock_at_stop(task->probed.events);
+    resume(tracer, task, 0);
+}
+
+/* What has to be done at a stop of any kind, before it is handled. */
+static void note_stop(struct tracer *tracer, struct task *task, struct stop stop)
+{
+    struct thread *thread = &task->thread;
     thread->registers_read = thread->registers_changed = false;
     if (thread->state != THREAD_EXITING) {
         delays_at_stop(&tracer->delay_costs, thread, stop.kind,
-                       ring_take_spins(thread->events->ring));
-        thread_clock_at_stop(thread->events);
-        thread_transition(thread, THREAD_EVENT_STOP);
+                       ring_take_spins(task->probed.events->ring));
+        thread_clock_at_stop(task->probed.events);
     }
-    storm_at_stop(thread, stop);
+    thread_transition(thread, THREAD_EVENT_STOP);
+    guards_at_stop(&task->guarded, stop);
+    all_stop_note_stop(task);
 
     /* Any stop uses up a pending interrupt. */
-    thread->interrupted = thread->trap_pending = thread->slow_to_stop = false;
-    if (asked && !newborn && !thread->delivering && stop.kind != STOP_EXITING)
-        FEATURES_CALL(&tracer->features, thread_interrupted, thread->events, stop.kind);
+    thread->interrupted = false;
+}
+
+static void dispatch_to(struct tracer *tracer, struct task *task, struct stop stop)
+{
+    bool newborn = task->thread.state == THREAD_NEWBORN, asked = task->thread.interrupted;
+    note_stop(tracer, task, stop);
+    if (asked && !newborn && !task->probed.delivering && stop.kind != STOP_EXITING)
+        FEATURES_CALL(&tracer->features, thread_interrupted, task->probed.events, stop.kind);
 
     switch (stop.kind) {
     case STOP_INTERRUPT:
     case STOP_GROUP:
-        at_rest(tracer, thread, newborn, stop.kind == STOP_GROUP);
+        at_rest(tracer, task, newborn, stop.kind == STOP_GROUP);
         break;
     case STOP_SIGNAL:
-        at_signal(tracer, thread, stop.signal);
+        at_signal(tracer, task, stop.signal);
         break;
     case STOP_SYSCALL:
-        at_syscall(tracer, thread, asked);
+        at_syscall(tracer, task, asked);
         break;
     case STOP_CLONE:
-        at_clone(tracer, thread);
+        at_clone(tracer, task);
         break;
     default:
-        at_exit(tracer, thread);
+        at_exit(tracer, task);
         break;
     }
     FEATURES_CALL(&tracer->features, stop_handled);
 }
 
-static void dispatch_unknown(struct tracer *tracer, tid_t tid, struct stop stop)
-{
-    if (stop.kind == STOP_INTERRUPT || stop.kind == STOP_GROUP)
-        array_push(&tracer->unclaimed, (struct unclaimed){tid, stop});
-    else if (stop.kind == STOP_DIED)
-        lifecycle_forget(tracer, tid);
-    else
-        ptrace(PTRACE_CONT, tid, NULL, NULL);
-}
-
 void dispatch_stop(struct tracer *tracer, tid_t tid, struct stop stop)
 {
-    struct thread *thread = tracer_find(tracer, tid);
-    if (stop.kind == STOP_EXEC) {
-        uint64_t stopped_ns = clock_now_ns();
-        thread = lifecycle_at_exec(tracer, tid);
-        if (thread) {
-            thread->delays.stopped_ns = stopped_ns;
-            thread_clock_at_stop(thread->events);
-            resume(tracer, thread, 0);
-        }
-    } else if (!thread) {
-        dispatch_unknown(tracer, tid, stop);
-    } else if (stop.kind == STOP_DIED) {
-        tracer_remove_thread(tracer, thread);
-    } else {
-        dispatch_to(tracer, thread, stop);
-    }
+    struct task *task = tracer_find(tracer, tid);
+    if (stop.kind == STOP_EXEC)
+        at_exec(tracer, tid);
+    else if (!task)
+        lifecycle_at_unknown_stop(tracer, tid, stop);
+    else if (stop.kind == STOP_DIED)
+        tracer_remove_task(tracer, task);
+    else
+        dispatch_to(tracer, task, stop);
 }
 
 uint64_t dispatch_deadlines(struct tracer *tracer, uint64_t now_ns)
@@ -311,12 +303,12 @@ uint64_t dispatch_deadlines(struct tracer *tracer, uint64_t now_ns)
     if (now_ns < tracer->next_deadline)
         return tracer->next_deadline;
     tracer->next_deadline = UINT64_MAX;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        if (thread->state != THREAD_RUNNING)
+    tracer_each(task, tracer) {
+        if (task->thread.state != THREAD_RUNNING)
             continue;
-        uint64_t deadline = deadline_of(thread);
+        uint64_t deadline = deadline_of(task);
         if (deadline <= now_ns)
-            thread_interrupt(thread);
+            thread_interrupt(&task->thread);
         else
             tracer->next_deadline = MIN(tracer->next_deadline, deadline);
     }

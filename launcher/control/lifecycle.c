@@ -4,59 +4,37 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include "launcher/probes/plant.h"
+#include "launcher/control/probing.h"
 #include "launcher/target/procfs.h"
 #include "launcher/transparency/privileges.h"
 
 /* The start of struct clone_args. */
-struct clone_request {
+struct clone_arguments {
     uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack;
 };
 
 /* The kind of ptrace event follows the exit signal, not what is shared, so the call is read. */
-static struct clone_request read_request(struct thread *parent, tid_t child)
+static struct clone_arguments read_clone_arguments(struct thread *parent, tid_t child)
 {
     const struct registers *registers = thread_registers(parent);
-    struct clone_request request = {0};
+    struct clone_arguments arguments = {0};
     if (!registers_are_native(registers)) {
         AUTO_FREE char *status = procfs_read(child, "status", NULL);
         bool is_thread = procfs_field(status, "Tgid", 10, 0) == (uint64_t)parent->process->pid;
-        request.flags = is_thread ? CLONE_THREAD | CLONE_VM : 0;
+        arguments.flags = is_thread ? CLONE_THREAD | CLONE_VM : 0;
     } else if (registers_syscall(registers) == SYS_vfork) {
-        request.flags = CLONE_VM | CLONE_VFORK;
+        arguments.flags = CLONE_VM | CLONE_VFORK;
     } else if (registers_syscall(registers) == SYS_clone) {
-        request.flags = registers_syscall_argument(registers, 0);
-        request.stack = registers_syscall_argument(registers, 1);
+        arguments.flags = registers_syscall_argument(registers, 0);
+        arguments.stack = registers_syscall_argument(registers, 1);
     } else if (registers_syscall(registers) == SYS_clone3) {
-        space_read(parent->process->space, registers_syscall_argument(registers, 0), &request,
-                   sizeof request);
+        space_read(parent->process->space, registers_syscall_argument(registers, 0), &arguments,
+                   sizeof arguments);
     }
-    return request;
+    return arguments;
 }
 
-static struct process *add_child_process(struct tracer *tracer, const struct process *parent,
-                                         pid_t pid, bool shares_memory)
-{
-    struct space *space = shares_memory ? parent->space : space_copy(parent->space, pid);
-    space->users += shares_memory;
-    struct process *process = tracer_add_process(tracer, pid, parent->pid, space, parent->command);
-    process->unwanted = !tracer->follows_children;
-    if (process->unwanted && !shares_memory)
-        space->fate = SPACE_DETACHED;
-    FEATURES_CALL(&tracer->features, process_forked, process, parent);
-    return process;
-}
-
-/* The child goes on inside the parent's calls and handlers. */
-static void inherit_stack(struct thread *child, struct thread *parent)
-{
-    array_each(handler, &parent->handlers)
-        array_push(&child->handlers, *handler);
-    if (parent->events->shadow && !child->process->unwanted)
-        drain_inherit(child->events, parent->events, child->process->space->replay);
-}
-
-static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
+bool lifecycle_claim_stop(struct tracer *tracer, tid_t tid, struct stop *first)
 {
     array_each(unclaimed, &tracer->unclaimed)
         if (unclaimed->tid == tid) {
@@ -67,10 +45,15 @@ static bool claim(struct tracer *tracer, tid_t tid, struct stop *first)
     return false;
 }
 
-void lifecycle_forget(struct tracer *tracer, tid_t tid)
+void lifecycle_at_unknown_stop(struct tracer *tracer, tid_t tid, struct stop stop)
 {
     struct stop first;
-    claim(tracer, tid, &first);
+    if (stop.kind == STOP_INTERRUPT || stop.kind == STOP_GROUP)
+        array_push(&tracer->unclaimed, (struct unclaimed){tid, stop});
+    else if (stop.kind == STOP_DIED)
+        lifecycle_claim_stop(tracer, tid, &first);
+    else
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
 }
 
 static bool is_new_tracee(const struct tracer *tracer, tid_t tid)
@@ -105,68 +88,84 @@ tid_t lifecycle_unannounced(const struct tracer *tracer, struct thread *parent)
     return 0;
 }
 
-struct thread *lifecycle_add_child(struct tracer *tracer, struct thread *parent, tid_t tid,
-                                   struct stop *first)
+static struct traced_process *add_child_process(struct tracer *tracer,
+                                                const struct traced_process *parent, pid_t pid,
+                                                bool shares_memory)
+{
+    struct probed_space *space =
+        shares_memory ? probed_space_share(parent->space) : probed_space_copy(parent->space, pid);
+    struct traced_process *process =
+        tracer_add_process(tracer, pid, parent->target.pid, space, parent->target.command);
+    process->target.unwanted = !tracer->follows_children;
+    if (process->target.unwanted && !shares_memory)
+        pending_change_set(space, CHANGE_DETACH);
+    FEATURES_CALL(&tracer->features, process_forked, &process->target, &parent->target);
+    return process;
+}
+
+struct task *lifecycle_add_child(struct tracer *tracer, struct task *parent, tid_t tid)
 {
     tracer->newest = tid;
     if (!is_new_tracee(tracer, tid))
         return NULL;
-    struct clone_request request = read_request(parent, tid);
-    struct process *process = parent->process;
-    if (!(request.flags & CLONE_THREAD)) {
-        drain_thread(parent->events);
-        process = add_child_process(tracer, process, tid, request.flags & CLONE_VM);
+    struct clone_arguments arguments = read_clone_arguments(&parent->thread, tid);
+    struct traced_process *process = parent->process;
+    if (!(arguments.flags & CLONE_THREAD)) {
+        drain_thread(parent->probed.events);
+        process = add_child_process(tracer, process, tid, arguments.flags & CLONE_VM);
     }
-    struct thread *child = tracer_add_thread(tracer, process, tid, THREAD_NEWBORN);
-    child->vforked = request.flags & CLONE_VFORK && request.flags & CLONE_VM;
-    if (!(request.flags & CLONE_THREAD) && !request.stack)
-        inherit_stack(child, parent);
-    return claim(tracer, tid, first) ? child : NULL;
+    struct task *child = tracer_add_task(tracer, process, tid, THREAD_NEWBORN);
+    child->thread.vforked = arguments.flags & CLONE_VFORK && arguments.flags & CLONE_VM;
+    if (!(arguments.flags & CLONE_THREAD) && !arguments.stack)
+        probed_thread_inherit(&child->probed, &parent->probed);
+    return child;
 }
 
-void lifecycle_first_stop(struct tracer *tracer, struct thread *child)
+void lifecycle_first_stop(struct tracer *tracer, struct task *child)
 {
-    if (child->process->space->probed && tracer_finds_ring_register_taken(child))
-        tracer_yields_ring_register(tracer, child);
-    else if (child->process->space->probed)
-        tracer_connect(tracer, child, registers_sp(thread_registers(child)));
-    if (child->events->ring)
-        throttle_add_thread(&tracer->drain.throttle, child->events);
+    struct probed_thread *thread = &child->probed;
+    if (!thread->space->active)
+        return;
+    if (probed_thread_has_lost_ring_register(thread))
+        probed_thread_yields_ring_register(thread);
+    else
+        probing_connect(&tracer->features, thread);
+    if (thread->events->ring)
+        throttle_add_thread(&tracer->drain.throttle, thread->events);
 }
 
-struct thread *lifecycle_at_exec(struct tracer *tracer, pid_t pid)
+struct task *lifecycle_at_exec(struct tracer *tracer, pid_t pid)
 {
     /* Whichever thread called exec now has the leader's id, and its old one reports no death. */
     tracer->newest = pid;
     unsigned long former = 0;
     ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
     pid_t parent_pid = getpid();
-    bool unwanted = false;
-    enum space_fate fate = SPACE_STAYS;
+    bool unwanted = false, is_detaching = false;
     for (int i = 0; i < 2; i++) {
-        struct thread *old = tracer_find(tracer, i ? (tid_t)former : pid);
+        struct task *old = tracer_find(tracer, i ? (tid_t)former : pid);
         if (!old)
             continue;
-        parent_pid = old->process->parent_pid;
-        unwanted = old->process->unwanted;
-        fate = old->process->space->fate;
-        tracer_remove_thread(tracer, old);
+        parent_pid = old->process->target.parent_pid;
+        unwanted = old->process->target.unwanted;
+        is_detaching = old->probed.space->change.kind == CHANGE_DETACH;
+        tracer_remove_task(tracer, old);
     }
-    if (unwanted || fate == SPACE_DETACHED) {
+    if (unwanted || is_detaching) {
         if (!unwanted)
             tracer_mark_detached(tracer);
-        privileges_detach_unwanted(tracer, pid);
+        privileges_detach_unwanted(pid, tracer->attached, &tracer->modules);
         return NULL;
     }
 
     AUTO_FREE char *command = procfs_command(pid);
-    struct process *process =
-        tracer_add_process(tracer, pid, parent_pid, space_open(&tracer->modules, pid), command);
-    struct thread *thread = tracer_add_thread(tracer, process, pid, THREAD_STOPPED);
-    if (privileges_detach_at_exec(tracer, thread)) {
-        tracer_remove_thread(tracer, thread);
+    struct probed_space *space = probed_space_open(&tracer->prober, pid);
+    struct traced_process *process = tracer_add_process(tracer, pid, parent_pid, space, command);
+    struct task *task = tracer_add_task(tracer, process, pid, THREAD_STOPPED);
+    if (privileges_detach_at_exec(&task->thread, space->code->executable, tracer->writer)) {
+        tracer_remove_task(tracer, task);
         return NULL;
     }
-    plant_at_exec(tracer, thread);
-    return thread;
+    probing_at_exec(tracer, task);
+    return task;
 }

@@ -28,10 +28,10 @@ static bool let_go(tid_t tid)
     siginfo_t info;
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0)
         return false;
-    struct thread *thread = tracer_find(&rescue.session->tracer, tid);
-    if (thread) {
-        storm_restore_mask(thread);
-        restart_abandon(thread);
+    struct task *task = tracer_find(&rescue.session->tracer, tid);
+    if (task) {
+        storm_restore_mask(&task->guarded);
+        restart_abandon(task->restart);
     }
     /* The child's first stop may have been collected already, and then no wait would tell of it. */
     int event = info.si_code >> 8;
@@ -50,9 +50,11 @@ static void let_all_go(struct tracer *tracer, pid_t program)
     struct arena *arena;
     DL_FOREACH(tracer->drain.arenas, arena)
         arena_abandon(arena);
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
-        if (thread->delivering && thread->delivery.resume && thread->state == THREAD_STOPPED)
-            registers_set_pc(thread_change_registers(thread), thread->delivery.resume);
+    tracer_each(task, tracer) {
+        struct thread *thread = &task->thread;
+        if (task->probed.delivering && task->probed.delivery.resume &&
+            thread->state == THREAD_STOPPED)
+            registers_set_pc(thread_change_registers(thread), task->probed.delivery.resume);
         thread_write_registers(thread);
         if (thread->injecting)
             ptrace(PTRACE_DETACH, thread->tid, NULL, NULL);

@@ -39,9 +39,10 @@ bool seize_reap_exited(struct tracer *tracer, pid_t pid)
             reap_if_exited(pid, *tid);
 
     bool found = false;
-    for (struct thread *thread = tracer->threads; thread; thread = thread->hh.next)
-        if (reap_if_exited(thread->process->pid, thread->tid) && thread->state != THREAD_EXITING) {
-            tracer_end_thread(tracer, thread);
+    tracer_each(task, tracer)
+        if (reap_if_exited(task->process->target.pid, task->thread.tid) &&
+            task->thread.state != THREAD_EXITING) {
+            tracer_end_task(tracer, task);
             found = true;
         }
     return found;
@@ -100,14 +101,14 @@ static bool seize_thread(struct tracer *tracer, pid_t pid, tid_t tid, bool *reap
 }
 
 /* A thread that was made by a seized one is traced already, and comes with its parent's event. */
-bool seize_new_threads(struct tracer *tracer, struct process *process)
+bool seize_new_threads(struct tracer *tracer, struct traced_process *process)
 {
     bool changed = false;
-    AUTO_ARRAY number_list tids = procfs_list(process->pid, "task");
+    AUTO_ARRAY number_list tids = procfs_list(process->target.pid, "task");
     array_each(tid, &tids)
         if (!tracer_find(tracer, *tid) && !stop_is_tracee(*tid) &&
-            seize_thread(tracer, process->pid, *tid, &changed)) {
-            tracer_add_thread(tracer, process, *tid, THREAD_RUNNING);
+            seize_thread(tracer, process->target.pid, *tid, &changed)) {
+            tracer_add_task(tracer, process, *tid, THREAD_RUNNING);
             changed = true;
         }
     return changed;
@@ -120,9 +121,10 @@ static long compare_memory(tid_t one, tid_t other)
 
 /* Containers often forbid kcmp. But the arena was mapped after the launcher came, so a process that
  * has it, and is no traced child, has it by sharing. */
-static bool has_arena(pid_t pid, const struct space *space)
+static bool has_arena(pid_t pid, const struct probed_space *space)
 {
-    const struct map *map = space->arena ? maps_find(&space->maps, space->arena->address) : NULL;
+    const struct map *map =
+        space->arena ? maps_find(&space->target->maps, space->arena->address) : NULL;
     if (!map)
         return false;
     AUTO_FREE char *link =
@@ -131,40 +133,40 @@ static bool has_arena(pid_t pid, const struct space *space)
     return readlink(link, path, sizeof path - 1) > 0 && strcmp(path, ARENA_PATH) == 0;
 }
 
-static bool seize_sharer(struct tracer *tracer, struct space *space, pid_t pid)
+static bool seize_sharer(struct tracer *tracer, struct probed_space *space, pid_t pid)
 {
     bool changed = false;
     if (!seize_thread(tracer, pid, pid, &changed))
         return changed;
     AUTO_FREE char *status = procfs_read(pid, "status", NULL);
     AUTO_FREE char *command = procfs_command(pid);
-    space->users++;
-    struct process *process =
+    probed_space_share(space);
+    struct traced_process *process =
         tracer_add_process(tracer, pid, (pid_t)procfs_field(status, "PPid", 10, 0), space, command);
-    tracer_add_thread(tracer, process, pid, THREAD_RUNNING);
+    tracer_add_task(tracer, process, pid, THREAD_RUNNING);
     while (seize_new_threads(tracer, process))
         continue;
     return true;
 }
 
-static bool seize_sharers(struct tracer *tracer, const struct thread *any)
+static bool seize_sharers(struct tracer *tracer, const struct task *any)
 {
-    struct space *space = any->process->space;
-    bool can_compare = compare_memory(any->tid, any->tid) == 0, changed = false;
-    if (space->fate != (can_compare ? SPACE_TO_PLACE : SPACE_TO_PROBE))
+    struct probed_space *space = any->process->space;
+    bool can_compare = compare_memory(any->thread.tid, any->thread.tid) == 0, changed = false;
+    if (space->change.kind != (can_compare ? CHANGE_PLACE : CHANGE_ACTIVATE))
         return false;
     AUTO_ARRAY number_list pids = procfs_list(getpid(), "..");
     array_each(pid, &pids)
         if (*pid > 0 &&
-            (can_compare ? compare_memory(any->tid, *pid) == 0 : has_arena(*pid, space)) &&
+            (can_compare ? compare_memory(any->thread.tid, *pid) == 0 : has_arena(*pid, space)) &&
             !stop_is_tracee(*pid))
             changed |= seize_sharer(tracer, space, *pid);
     return changed;
 }
 
 /* A thread that was inside clone when it was seized made one that is not traced. */
-bool seize_missed(struct tracer *tracer, const struct thread *any)
+bool seize_missed(struct tracer *tracer, const struct task *any)
 {
-    bool is_first_stop = any->process->space->fate == SPACE_TO_PLACE;
+    bool is_first_stop = any->process->space->change.kind == CHANGE_PLACE;
     return (is_first_stop && seize_new_threads(tracer, any->process)) || seize_sharers(tracer, any);
 }

@@ -6,11 +6,11 @@
 
 /* Seizes the process's threads that are not traced yet. Returns whether the traced threads have
  * changed. */
-bool seize_new_threads(struct tracer *tracer, struct process *process);
+bool seize_new_threads(struct tracer *tracer, struct traced_process *process);
 
-/* With the space's known threads parked, so that they can make no more: the same, and also for the
+/* With the space's known threads stopped, so that they can make no more: the same, and also for the
  * processes that share its memory without being its threads. */
-bool seize_missed(struct tracer *tracer, const struct thread *any);
+bool seize_missed(struct tracer *tracer, const struct task *any);
 
 /* Lets the traced threads of `pid` that are exiting finish, and marks them as ended. Returns
  * whether there were any. */

@@ -62,9 +62,12 @@ void session_start(struct session *session, struct options *options,
     session->options = options;
 
     struct tracer *tracer = &session->tracer;
+    tracer->writer = writer;
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
     tracer->replay = replay_create(&tracer->modules, writer, options->scope.timed);
     tracer->drain = drain_create(&tracer->replay, session->pace.core_count);
+    tracer->prober =
+        (struct prober){&options->scope, &tracer->modules, &tracer->drain, .writer = writer};
     tracer->follows_children = !options->no_children;
     tracer->attached = options->pid != 0;
     tracer->paused = options->paused;
@@ -96,10 +99,10 @@ static const struct run_record *update_run(struct session *session)
     return run;
 }
 
-static bool all_threads_stopped(const struct tracer *tracer, const struct process *process)
+static bool all_threads_stopped(const struct tracer *tracer, const struct traced_process *process)
 {
-    tracer_each_in(thread, tracer, process->space)
-        if (thread->process == process && !thread->group_stopped)
+    tracer_each_in(task, tracer, process->space)
+        if (task->process == process && !task->thread.group_stopped)
             return false;
     return true;
 }
@@ -108,7 +111,7 @@ static void detach_all(struct tracer *tracer, const char *why)
 {
     /* An attach always ends this way, and its recording says so already. */
     tracer->detaching_because = tracer->attached ? NULL : why;
-    all_stop_set_fates(tracer, SPACE_DETACHED);
+    all_stop_change_all(tracer, CHANGE_DETACH);
 }
 
 static void end_recording(struct session *session, const char *why)
@@ -123,12 +126,11 @@ static void switch_recording(struct session *session)
     tracer->paused = !tracer->paused;
     if (tracer->paused)
         recording_mark_incomplete(
-            tracer->modules.writer,
-            "SIGUSR1 switched recording off, so part of the run is not counted.");
+            tracer->writer, "SIGUSR1 switched recording off, so part of the run is not counted.");
     else
         FEATURES_CALL(&tracer->features, recording_resumed);
     if (scope_plants(&session->options->scope))
-        all_stop_set_fates(tracer, tracer->paused ? SPACE_UNPROBED : SPACE_TO_PLACE);
+        all_stop_change_all(tracer, tracer->paused ? CHANGE_WITHDRAW : CHANGE_PLACE);
     session->checkpoint_ns = clock_now_ns();
 }
 
@@ -155,10 +157,10 @@ static void handle_pending_signals(struct session *session)
 static void handle_stop(struct session *session, tid_t tid, struct stop stop)
 {
     struct tracer *tracer = &session->tracer;
-    const struct thread *thread = tracer_find(tracer, tid);
-    bool stands_in = !tracer->attached && thread && thread->process->pid == session->run.pid;
+    const struct task *task = tracer_find(tracer, tid);
+    bool stands_in = !tracer->attached && task && task->process->target.pid == session->run.pid;
     if (stands_in && stop.kind == STOP_SIGNAL)
-        forwarding_restore_info(thread);
+        forwarding_restore_info(&task->thread);
     if (stop.kind == STOP_EXITING)
         handle_pending_signals(session);
 
@@ -168,7 +170,7 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
     if (stop.kind == STOP_EXEC || stop.kind == STOP_CLONE)
         pace_expect_requests(&session->pace, stop.kind == STOP_EXEC);
 
-    if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, thread->process))
+    if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, task->process))
         forwarding_program_stopped(&session->forwarding, stop.signal);
     if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status) {
         session->forwarding.program_ended = session->run.has_exit_status = true;
@@ -191,7 +193,7 @@ static void handle_stops(struct session *session, tid_t first)
     /* All are collected before any is resumed: the kernel always reports the newest thread first.
      * Only one that would hide the others is handled at once. */
     AUTO_ARRAY ARRAY(struct collected) stops = {0};
-    for (size_t left = HASH_COUNT(tracer->threads) + 1; left && collect_stop(tracer, -1, &next);) {
+    for (size_t left = HASH_COUNT(tracer->tasks) + 1; left && collect_stop(tracer, -1, &next);) {
         if (next.still_reported) {
             handle_stop(session, next.tid, next.stop);
             left--;
@@ -236,10 +238,9 @@ static bool is_over(const struct session *session)
 {
     /* A launched program's status is worth the wait, unless the program has been let go. */
     bool awaited = !session->run.has_exit_status && !session->ending && !session->tracer.attached;
-    for (const struct thread *thread = session->tracer.threads; thread && !awaited;
-         thread = thread->hh.next)
-        awaited = thread->state != THREAD_EXITING ||
-                  (!session->ending && thread->tid == session->run.pid);
+    for (const struct task *task = session->tracer.tasks; task && !awaited; task = task->hh.next)
+        awaited = task->thread.state != THREAD_EXITING ||
+                  (!session->ending && task->thread.tid == session->run.pid);
     return !awaited;
 }
 
@@ -253,9 +254,14 @@ static void checkpoint(struct session *session)
     struct tracer *tracer = &session->tracer;
     collect_before_slow_work(tracer);
     tracer_checkpoint(tracer);
-    recording_checkpoint(tracer->modules.writer, update_run(session));
+    recording_checkpoint(tracer->writer, update_run(session));
     if (shows_status(session))
-        status_line_show(tracer, session->run.wall_ns);
+        status_line_show((struct status){.paused = tracer->paused,
+                                         .counts_calls = session->run.probed,
+                                         .elapsed_ns = session->run.wall_ns,
+                                         .calls = tracer->replay.calls,
+                                         .samples = tracer->features.sample_count,
+                                         .recorded_bytes = recording_size(tracer->writer)});
     session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
 }
 
@@ -263,24 +269,25 @@ static void checkpoint(struct session *session)
 static uint64_t keep_time(struct session *session, uint64_t now)
 {
     struct tracer *tracer = &session->tracer;
-    if (now >= session->checkpoint_ns + (tracer->parking ? MAX_CHECKPOINT_DELAY_NS : 0))
+    if (now >=
+        session->checkpoint_ns + (tracer->prober.has_pending_changes ? MAX_CHECKPOINT_DELAY_NS : 0))
         checkpoint(session);
 
     /* The duration starts when the probes are in. */
-    if (!session->end_ns && !tracer->parking)
+    if (!session->end_ns && !tracer->prober.has_pending_changes)
         session->end_ns = session->options->duration_ns
                               ? now + MIN(session->options->duration_ns, INT64_MAX)
                               : UINT64_MAX;
     if (!session->ending && session->end_ns && now >= session->end_ns)
         end_recording(session, "--duration ended the recording before the run was over.");
-    if (!session->ending && recording_has_failed(tracer->modules.writer))
+    if (!session->ending && recording_has_failed(tracer->writer))
         end_recording(session, NULL); /* The writer records the cause. */
     all_stop_step(tracer);
 
     uint64_t due = dispatch_deadlines(tracer, now);
-    if (!session->ending && !tracer->parking)
+    if (!session->ending && !tracer->prober.has_pending_changes)
         due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
-    uint64_t look = standard_error_tick(&session->standard_error, tracer, now);
+    uint64_t look = standard_error_tick(&session->standard_error, tracer->tasks, now);
     uint64_t forwarding = forwarding_tick(&session->forwarding, now);
     uint64_t feature = tracer->paused ? UINT64_MAX : features_tick(&tracer->features, now);
     return MIN(MIN(due, look), MIN(forwarding, feature));
@@ -294,12 +301,12 @@ static void drain_for_a_moment(struct session *session)
         struct thread_events *events = drain_step(&tracer->drain, now);
         bool asks = events && ring_has_request(events->ring);
         if (events)
-            dispatch_after_drain(tracer, events->thread);
+            dispatch_after_drain(tracer, tracer_find(tracer, events->thread->tid));
         if (asks)
             pace_expect_requests(&session->pace, false);
         while (
             (events = throttle_next(&tracer->drain.throttle, !drain_has_work(&tracer->drain), now)))
-            dispatch_admit(tracer, events->thread);
+            dispatch_admit(tracer, tracer_find(tracer, events->thread->tid));
     } while (drain_has_work(&tracer->drain) && (now = clock_now_ns()) < until);
 }
 
@@ -310,8 +317,8 @@ static uint64_t choose_nap(struct session *session, uint64_t due)
         return 0;
 
     uint64_t nap = CHECKPOINT_NS / 2;
-    if (tracer->drain.arenas || tracer->parking)
-        nap = pace_next_nap(&session->pace, tracer->drain.fullest, HASH_COUNT(tracer->threads));
+    if (tracer->drain.arenas || tracer->prober.has_pending_changes)
+        nap = pace_next_nap(&session->pace, tracer->drain.fullest, HASH_COUNT(tracer->tasks));
     if (tracer->drain.throttle.waiting)
         nap = MIN(nap, THROTTLE_QUIET_NS);
     tracer->drain.fullest = 0;
@@ -336,10 +343,10 @@ void session_run(struct session *session)
 struct error *session_finish(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
-    while (tracer->threads)
-        tracer_remove_thread(tracer, tracer->threads);
-    features_finish(&tracer->features, &tracer->modules, tracer->modules.writer);
-    struct error *error = recording_finish(tracer->modules.writer, update_run(session));
+    while (tracer->tasks)
+        tracer_remove_task(tracer, tracer->tasks);
+    features_finish(&tracer->features, &tracer->modules, tracer->writer);
+    struct error *error = recording_finish(tracer->writer, update_run(session));
     replay_free(&tracer->replay);
     modules_free(&tracer->modules);
     array_free(&tracer->unclaimed);

@@ -39,10 +39,11 @@ static bool may_hold_stream(const struct standard_error *stream, tid_t tid)
 }
 
 /* With no thread left to look at, the program runs untraced, and its summary is still to come. */
-static bool is_unused(const struct standard_error *stream, const struct tracer *tracer)
+static bool is_unused(const struct standard_error *stream, const struct task *tasks)
 {
     const struct process *seen = NULL;
-    for (const struct thread *thread = tracer->threads; thread; thread = thread->hh.next) {
+    for (const struct task *task = tasks; task; task = task->hh.next) {
+        const struct thread *thread = &task->thread;
         if (thread->state == THREAD_EXITING || thread->process == seen)
             continue;
         if (may_hold_stream(stream, thread->tid))
@@ -52,11 +53,11 @@ static bool is_unused(const struct standard_error *stream, const struct tracer *
     return seen != NULL;
 }
 
-uint64_t standard_error_tick(struct standard_error *stream, const struct tracer *tracer,
+uint64_t standard_error_tick(struct standard_error *stream, const struct task *tasks,
                              uint64_t now_ns)
 {
     if (stream->is_watched && !stream->path_fd && now_ns >= stream->next_look_ns) {
-        bool unused = is_unused(stream, tracer);
+        bool unused = is_unused(stream, tasks);
         if (unused && stream->seemed_unused)
             standard_error_close(stream);
         stream->seemed_unused = unused;

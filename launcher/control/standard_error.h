@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "launcher/control/tracer.h"
+#include "launcher/control/task.h"
 
 /* A zeroed one is left alone. */
 struct standard_error {
@@ -21,7 +21,7 @@ struct standard_error {
 void standard_error_watch(struct standard_error *stream);
 
 /* Closes it if no traced process has had it open for a while. Returns when to call it again. */
-uint64_t standard_error_tick(struct standard_error *stream, const struct tracer *tracer,
+uint64_t standard_error_tick(struct standard_error *stream, const struct task *tasks,
                              uint64_t now_ns);
 
 /* Closes it now, if it is watched. */

@@ -1,9 +1,15 @@
-/* The line that shows how an attached recording is going. */
+/* The line on a terminal that shows how an attach is going. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "base/types.h"
 
-/* Rewrites the line on stderr, which is a terminal. */
-void status_line_show(const struct tracer *tracer, uint64_t elapsed_ns);
+struct status {
+    bool paused;
+    bool counts_calls;
+    uint64_t elapsed_ns, calls, samples, recorded_bytes;
+};
+
+/* Writes over the last one. */
+void status_line_show(struct status status);
 
 void status_line_clear(void);

@@ -1,9 +1,9 @@
-/* All that is being traced, and the lives of its threads and processes. */
+/* All that is being traced: the table of tasks, and the parts of the launcher that they share. Only
+ * this folder knows it. */
 #pragma once
 
 #include "launcher/control/features.h"
-#include "launcher/drain/drain.h"
-#include "launcher/target/stop.h"
+#include "launcher/control/task.h"
 
 /* A new thread whose first stop came before its parent's event. */
 struct unclaimed {
@@ -12,64 +12,66 @@ struct unclaimed {
 };
 
 struct tracer {
-    struct thread *threads; /* By tid. */
+    struct task *tasks; /* By tid, and in the order in which they came. */
+
+    struct recording_writer *writer;
     struct modules modules;
     struct replay replay;
     struct drain drain;
+    struct prober prober;
     struct features features;
     struct delay_costs delay_costs;
-
-    tid_t newest; /* The latest from a clone or an exec, which may not be in `threads` yet. */
 
     bool follows_children, paused;
     bool attached; /* Its processes outlive the launcher, should that be killed. */
     /* Why all processes are being detached. It becomes a note only if one is still alive then. */
     const char *detaching_because;
 
+    /* Owned by lifecycle.c. */
+    tid_t newest; /* The latest from a clone or an exec, which may not be in `tasks` yet. */
     ARRAY(struct unclaimed) unclaimed;
-    /* Some space may be waiting for its fate. */
-    bool parking;
-    /* When to look for threads that are slow to stop, or 0. */
-    uint64_t parking_looks_ns;
-    /* No thread has a restart_deadline before this. */
+
+    /* Owned by all_stop.c: when to look for threads that are slow to stop, or 0. */
+    uint64_t slow_look_ns;
+
+    /* Owned by dispatch.c: no thread has to be interrupted before this. */
     uint64_t next_deadline;
 };
 
-struct thread *tracer_find(const struct tracer *tracer, tid_t tid);
+/* Loops over all tasks. The present one may be removed. */
+#define tracer_each(each, tracer)                                                                  \
+    for (struct task *each = (tracer)->tasks, *following;                                          \
+         each && (following = each->hh.next, true); each = following)
 
-/* Takes over one use of `space`. The process lives as long as it has threads. */
-struct process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t parent_pid,
-                                   struct space *space, const char *command);
+/* The same for those that can still run in the probed space `in_space`. */
+#define tracer_each_in(each, tracer, in_space)                                                     \
+    tracer_each(each, tracer)                                                                      \
+        if (each->probed.space == (in_space) && each->thread.state != THREAD_EXITING)
 
-struct thread *tracer_add_thread(struct tracer *tracer, struct process *process, tid_t tid,
-                                 enum thread_state state);
+/* NULL if there is none. */
+struct task *tracer_find(const struct tracer *tracer, tid_t tid);
+
+/* Takes over one use of `space`. A task must be added to the process next. */
+struct traced_process *tracer_add_process(struct tracer *tracer, pid_t pid, pid_t parent_pid,
+                                          struct probed_space *space, const char *command);
+
+struct task *tracer_add_task(struct tracer *tracer, struct traced_process *process, tid_t tid,
+                             enum thread_state state);
 
 /* Records the load addresses of the process's modules that have newly got probes. */
-void tracer_record_plantings(struct tracer *tracer, const struct process *process);
-
-/* Whether the program has put a value of its own in the stopped thread's ring register. */
-bool tracer_finds_ring_register_taken(struct thread *thread);
-
-/* The same, and if so, has the probes taken out of the thread's space. */
-bool tracer_yields_ring_register(struct tracer *tracer, struct thread *thread);
-
-/* Gives a stopped thread a ring, if its space has probes. */
-void tracer_connect(struct tracer *tracer, struct thread *thread, target_addr stack);
+void tracer_record_probed_modules(struct tracer *tracer, const struct traced_process *process);
 
 /* The thread will run no more of the program under this tracer. */
-void tracer_end_thread(struct tracer *tracer, struct thread *thread);
+void tracer_end_task(struct tracer *tracer, struct task *task);
 
 /* Ends it if need be, and frees it. */
-void tracer_remove_thread(struct tracer *tracer, struct thread *thread);
+void tracer_remove_task(struct tracer *tracer, struct task *task);
+
+/* Lets a stopped thread go, and frees its task. */
+void tracer_detach_task(struct tracer *tracer, struct task *task);
 
 /* To be called when a thread whose calls were wanted is detached, and so runs on uncounted. */
 void tracer_mark_detached(struct tracer *tracer);
-
-/* Loops over the threads that can still run in `in_space`. The present one may be removed. */
-#define tracer_each_in(each, tracer, in_space)                                                     \
-    for (struct thread *each = (tracer)->threads, *following;                                      \
-         each && (following = each->hh.next, true); each = following)                              \
-        if (each->process->space == (in_space) && each->state != THREAD_EXITING)
 
 /* Writes what all threads have summed so far. */
 void tracer_checkpoint(struct tracer *tracer);

@@ -6,8 +6,7 @@
  * is heard by a capture listener (replay/shadow_stack.h), and one that requests in `request`. */
 #pragma once
 
-#include "launcher/drain/thread_events.h"
-#include "launcher/modules/code_map.h"
+#include "launcher/probes/probed_thread.h"
 
 /* The first argument of each is the feature's `state`. */
 struct feature_calls {
@@ -28,11 +27,11 @@ struct feature_calls {
 
     /* All its threads are stopped, and are about to get probes after a time with none. */
     void (*probes_coming)(void *state, const struct process *process);
-    /* Probes were written to the modules that are new in its space. */
-    void (*probes_written)(void *state, const struct process *process);
+    /* Probes were written to the modules that are new in the space. */
+    void (*probes_written)(void *state, const struct probed_space *space);
 
     /* An exec ends the thread and adds it again. */
-    void (*thread_added)(void *state, struct thread_events *events);
+    void (*thread_added)(void *state, const struct probed_thread *thread);
     /* It has got a shadow stack, which lasts until the thread ends or loses its probes. */
     void (*thread_connected)(void *state, struct thread_events *events);
     /* At its exit stop if it has one, else after its death or detach. Its space is still open. */

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/journal.h"
 #include "launcher/rings/arena.h"
 #include "launcher/target/arena_file.h"
@@ -58,10 +57,9 @@ static target_addr choose_gap(const map_list *maps, struct address_range reach, 
 }
 
 /* Returns the address, or a negative errno. Without `fd`, it is memory for stubs. */
-static int64_t map_in_gap(struct injection *injection, struct address_range reach, target_addr near,
-                          size_t size, int64_t fd)
+static int64_t map_in_gap(struct probed_space *space, struct injection *injection,
+                          struct address_range reach, target_addr near, size_t size, int64_t fd)
 {
-    struct space *space = injection->thread->process->space;
     uint64_t access = PROT_READ | (fd < 0 ? PROT_EXEC : PROT_WRITE);
     uint64_t flags =
         MAP_FIXED_NOREPLACE | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED);
@@ -70,43 +68,46 @@ static int64_t map_in_gap(struct injection *injection, struct address_range reac
     int64_t result = -EEXIST;
     for (unsigned tries = 0; result == -EEXIST && tries < 16; tries++) {
         if (tries)
-            space_read_maps(space, injection->thread->tid);
-        target_addr address = choose_gap(&space->maps, reach, near, size);
+            space_read_maps(space->target, injection->thread->tid);
+        target_addr address = choose_gap(&space->target->maps, reach, near, size);
         if (!address)
             return -ENOMEM;
         if (fd < 0)
-            journal_note_area(space->arena, address, address + size);
+            journal_note_area(space->journal, address, address + size);
         result = INJECT_EXPECTING(injection, address, SYS_mmap, address, size, access, flags,
                                   (uint64_t)fd);
     }
     if (result >= 0)
-        maps_add(&space->maps, (target_addr)result, (target_addr)result + size);
+        maps_add(&space->target->maps, (target_addr)result, (target_addr)result + size);
     return result;
 }
 
-static struct error *share_arena(struct injection *injection, int64_t target_fd, size_t size,
-                                 struct arena **arenas)
+static struct error *share_arena(struct probed_space *space, struct injection *injection,
+                                 int64_t target_fd, size_t size)
 {
-    struct thread *thread = injection->thread;
     AUTO_FREE char *name = memory_format("fd/%" PRId64, target_fd);
-    AUTO_CLOSE int fd = procfs_open(thread->tid, name, O_RDWR);
+    AUTO_CLOSE int fd = procfs_open(injection->thread->tid, name, O_RDWR);
     if (fd < 0)
         return error_errno("cannot open its memory for events");
-    int64_t address = map_in_gap(injection, (struct address_range){LOWEST_ADDRESS, UINT64_MAX},
-                                 UINT64_MAX, size, target_fd);
+    int64_t address =
+        map_in_gap(space, injection, (struct address_range){LOWEST_ADDRESS, UINT64_MAX}, UINT64_MAX,
+                   size, target_fd);
     if (address < 0)
         return call_failed(address, "map memory for events");
 
     struct error *error =
-        arena_create(fd, (target_addr)address, size, arenas, &thread->process->space->arena);
-    thread->process->space->code->has_own_arena = !error;
-    thread->process->space->arena_mapped = size - PAGE_BYTES;
+        arena_create(fd, (target_addr)address, size, &space->prober->drain->arenas, &space->arena);
+    if (!error) {
+        space->journal = journal_create(space->arena);
+        space->arena_mapped = size - PAGE_BYTES;
+        space->code->has_own_arena = true;
+    }
     INJECT_EXPECTING(injection, 0, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size,
                      MADV_DONTDUMP);
     return error;
 }
 
-struct error *added_memory_map_arena(struct injection *injection, struct arena **arenas)
+struct error *added_memory_map_arena(struct probed_space *space, struct injection *injection)
 {
     size_t size = arena_size_for(injection->thread->process->pid);
     if (!size)
@@ -115,7 +116,7 @@ struct error *added_memory_map_arena(struct injection *injection, struct arena *
         INJECT(injection, SYS_memfd_create, inject_string(injection, ARENA_NAME), MFD_CLOEXEC);
     if (fd < 0)
         return call_failed(fd, "make memory for events");
-    struct error *error = share_arena(injection, fd, size, arenas);
+    struct error *error = share_arena(space, injection, fd, size);
     INJECT_EXPECTING(injection, 0, SYS_close, (uint64_t)fd);
     return error;
 }
@@ -132,12 +133,12 @@ static struct address_range reach_of(const struct placed_plan *placed)
     return reach;
 }
 
-static target_addr room_in(const struct space *space, const struct address_range *area,
+static target_addr room_in(const struct probed_space *space, const struct address_range *area,
                            const struct placed_plan *placed)
 {
     target_addr start = area->start;
-    array_each(planting, &space->plantings) {
-        const struct placed_plan *other = &planting->placed;
+    array_each(probed, &space->modules) {
+        const struct placed_plan *other = &probed->placed;
         if (other->plan && other->stubs_at >= area->start && other->stubs_at < area->end)
             start = MAX(start, roundup(other->stubs_at + other->plan->stubs.count, STUB_ALIGNMENT));
     }
@@ -147,10 +148,9 @@ static target_addr room_in(const struct space *space, const struct address_range
                : 0;
 }
 
-struct error *added_memory_find_stub_room(struct injection *injection, struct placed_plan *placed,
-                                          bool is_library)
+struct error *added_memory_find_stub_room(struct probed_space *space, struct injection *injection,
+                                          struct placed_plan *placed, bool is_library)
 {
-    struct space *space = injection->thread->process->space;
     array_each(area, &space->stub_areas)
         if ((placed->stubs_at = room_in(space, area, placed)))
             return NULL;
@@ -162,9 +162,9 @@ struct error *added_memory_find_stub_room(struct injection *injection, struct pl
     struct address_range reach = reach_of(placed), far = reach;
     target_addr low = placed->plan->low + placed->bias;
     far.end = MAX(reach.start + size, page_floor(low - MIN(low, STUB_DISTANCE)));
-    int64_t result = is_library ? -ENOMEM : map_in_gap(injection, far, low, size, -1);
+    int64_t result = is_library ? -ENOMEM : map_in_gap(space, injection, far, low, size, -1);
     if (result == -ENOMEM)
-        result = map_in_gap(injection, reach, low, size, -1);
+        result = map_in_gap(space, injection, reach, low, size, -1);
     if (result < 0)
         return call_failed(result, "map memory for probes within reach of its code");
     placed->stubs_at = (target_addr)result;
@@ -181,9 +181,8 @@ struct error *added_memory_confirm(struct injection *injection)
     return failure ? call_failed(failure, "map memory for probes") : NULL;
 }
 
-void added_memory_unmap_all(struct injection *injection)
+void added_memory_unmap_all(struct probed_space *space, struct injection *injection)
 {
-    struct space *space = injection->thread->process->space;
     array_each(area, &space->stub_areas)
         INJECT(injection, SYS_munmap, area->start, area->end - area->start);
     array_free(&space->stub_areas);
@@ -192,6 +191,7 @@ void added_memory_unmap_all(struct injection *injection)
         target_addr start = space->arena->address;
         INJECT(injection, SYS_munmap, start + space->arena->size - PAGE_BYTES, PAGE_BYTES);
         INJECT(injection, SYS_munmap, start, space->arena_mapped);
+        journal_release(TAKE(space->journal));
         arena_release(TAKE(space->arena));
         space->code->has_own_arena = false;
     }

@@ -1,13 +1,16 @@
 /* The memory that the launcher adds to a target: the arena, and areas for stubs. */
 #pragma once
 
+#include "launcher/probes/probed_space.h"
 #include "launcher/target/inject.h"
 
-/* Gives the space of the injection's thread its arena, which is linked into `arenas`. */
-MUST_CHECK struct error *added_memory_map_arena(struct injection *injection, struct arena **arenas);
+/* Gives the space its arena. The injection's thread is one of the space's, here and below. */
+MUST_CHECK struct error *added_memory_map_arena(struct probed_space *space,
+                                                struct injection *injection);
 
 /* Finds free room for the plan's stubs within reach of its module, and maps more if it has to. */
-MUST_CHECK struct error *added_memory_find_stub_room(struct injection *injection,
+MUST_CHECK struct error *added_memory_find_stub_room(struct probed_space *space,
+                                                     struct injection *injection,
                                                      struct placed_plan *placed, bool is_library);
 
 /* The two calls above may only have asked for their memory. This tells whether all of it is there.
@@ -15,4 +18,4 @@ MUST_CHECK struct error *added_memory_find_stub_room(struct injection *injection
 MUST_CHECK struct error *added_memory_confirm(struct injection *injection);
 
 /* Unmaps all of it. No thread may use it any more. */
-void added_memory_unmap_all(struct injection *injection);
+void added_memory_unmap_all(struct probed_space *space, struct injection *injection);

@@ -5,7 +5,6 @@
 
 #include "base/kernel.h"
 #include "base/sort.h"
-#include "launcher/modules/code_map.h"
 #include "launcher/target/pagemap.h"
 #include "launcher/target/procfs.h"
 
@@ -22,7 +21,7 @@
 
 struct mark {
     uint64_t bytes;
-    const struct planting *planting;
+    const struct probed_module *probed;
     const struct patch *patch;
 };
 
@@ -34,7 +33,7 @@ struct match {
 };
 
 struct search {
-    struct space *space;
+    struct probed_space *space;
     int pagemap;
     bool marks_every_jump; /* Otherwise one in each page, which finds only copies of whole pages. */
     ARRAY(struct mark) marks; /* By their bytes. */
@@ -44,42 +43,42 @@ struct search {
 };
 
 /* Older linkers put constants right after the code, and a pointer to one is no sign of a copy. */
-static bool is_among_patches(const struct planting *planting, target_addr address)
+static bool is_among_patches(const struct probed_module *probed, target_addr address)
 {
-    const struct plan *plan = planting->placed.plan;
-    link_addr linked = address - planting->placed.bias;
+    const struct plan *plan = probed->placed.plan;
+    link_addr linked = address - probed->placed.bias;
     return plan && linked >= page_floor(plan->patches.items[0].address) &&
            linked < array_last(&plan->patches)->address + PATCH_MAX_SIZE;
 }
 
-static bool is_function_pointer(const struct planting *planting, target_addr address)
+static bool is_function_pointer(const struct probed_module *probed, target_addr address)
 {
     size_t count;
-    const struct image_function *functions = image_functions(planting->module->image, &count);
-    link_addr linked = address - planting->placed.bias;
-    uint32_t function = image_function_at(planting->module->image, linked);
+    const struct image_function *functions = image_functions(probed->module->image, &count);
+    link_addr linked = address - probed->placed.bias;
+    uint32_t function = image_function_at(probed->module->image, linked);
     return address % PAGE_BYTES && function != NO_INDEX && functions[function].address == linked;
 }
 
 /* Every memcpy keeps its destination and its source in the registers that they came in. */
-bool copies_being_made_by(struct thread *thread)
+bool copies_being_made_by(struct probed_thread *thread)
 {
-    const struct registers *registers = thread_registers(thread);
-    if (thread->group_stopped || registers_syscall(registers) >= 0)
+    const struct registers *registers = thread_registers(thread->target);
+    if (thread->target->group_stopped || registers_syscall(registers) >= 0)
         return false;
-    array_each(planting, &thread->process->space->plantings)
+    array_each(probed, &thread->space->modules)
         for (unsigned argument = 0; argument < 2; argument++) {
             target_addr address = registers_argument(registers, argument);
-            if (is_among_patches(planting, address) && !is_function_pointer(planting, address))
+            if (is_among_patches(probed, address) && !is_function_pointer(probed, address))
                 return true;
         }
     return false;
 }
 
-void copies_note_memory(struct space *space)
+void copies_note_memory(struct probed_space *space)
 {
     space->old_memory.count = 0;
-    array_each(map, &space->maps)
+    array_each(map, &space->target->maps)
         array_push(&space->old_memory, (struct address_range){map->start, map->end});
 }
 
@@ -90,16 +89,16 @@ static uint64_t mark_at(const uint8_t *bytes)
     return mark;
 }
 
-static void add_marks(struct search *search, const struct planting *planting)
+static void add_marks(struct search *search, const struct probed_module *probed)
 {
-    const struct placed_plan *placed = &planting->placed;
+    const struct placed_plan *placed = &probed->placed;
     link_addr unmarked = 0;
     array_each(patch, &placed->plan->patches) {
         if (patch->address < unmarked || patch->size < MARK_SIZE)
             continue;
         uint8_t bytes[PATCH_MAX_SIZE];
         plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, bytes);
-        array_push(&search->marks, (struct mark){mark_at(bytes), planting, patch});
+        array_push(&search->marks, (struct mark){mark_at(bytes), probed, patch});
         search->starts_mark[bytes[0]] = true;
         unmarked = search->marks_every_jump ? 0 : page_floor(patch->address) + PAGE_BYTES;
     }
@@ -110,26 +109,26 @@ static void prepare(struct search *search)
 {
     if (search->marks.count)
         return;
-    array_each(planting, &search->space->plantings)
-        if (planting->placed.plan && planting->state == PLANTING_PATCHED)
-            add_marks(search, planting);
+    array_each(probed, &search->space->modules)
+        if (probed->placed.plan && probed->state == PROBES_PATCHED)
+            add_marks(search, probed);
     array_sort_by_key(&search->marks);
 }
 
 /* The mark's bytes are at `found`. A copy may begin and end anywhere, so this measures how far
  * around them, within the mark's page, the bytes are those of the patched code. */
-static struct match match_page(const struct space *space, const struct mark *mark,
+static struct match match_page(const struct probed_space *space, const struct mark *mark,
                                target_addr found)
 {
-    const struct placed_plan *placed = &mark->planting->placed;
+    const struct placed_plan *placed = &mark->probed->placed;
     const struct patch *patch = mark->patch;
     link_addr page = page_floor(patch->address);
     while (patch > placed->plan->patches.items && patch[-1].address >= page)
         patch--;
     size_t size;
     link_addr start =
-        image_bytes_at(mark->planting->module->image, page, &size) ? page : patch->address;
-    const uint8_t *original = image_bytes_at(mark->planting->module->image, start, &size);
+        image_bytes_at(mark->probed->module->image, page, &size) ? page : patch->address;
+    const uint8_t *original = image_bytes_at(mark->probed->module->image, start, &size);
     size = MIN(size, page + PAGE_BYTES - start);
     uint8_t patched[PAGE_BYTES], live[PAGE_BYTES];
     memcpy(patched, original, size);
@@ -140,10 +139,10 @@ static struct match match_page(const struct space *space, const struct mark *mar
     /* What lies before the copy may not be mapped. */
     size_t low = mark->patch->address - start, high = low, first = 0;
     target_addr copy = found - low;
-    size_t length = space_read_some(space, copy, live, size);
+    size_t length = space_read_some(space->target, copy, live, size);
     if (!length && low > found % PAGE_BYTES) {
         first = low - found % PAGE_BYTES;
-        length = first + space_read_some(space, copy + first, live + first, size - first);
+        length = first + space_read_some(space->target, copy + first, live + first, size - first);
     }
     while (high < length && live[high] == patched[high])
         high++;
@@ -164,15 +163,15 @@ static struct match restore_at(const struct search *search, const uint8_t *bytes
         struct match match = match_page(search->space, &search->marks.items[i], found);
         best = match.size > best.size ? match : best;
     }
-    bool restored =
-        best.size >= min_size && space_write(search->space, best.address, best.original, best.size);
+    bool restored = best.size >= min_size &&
+                    space_write(search->space->target, best.address, best.original, best.size);
     return restored ? best : (struct match){0};
 }
 
 static bool search_page(const struct search *search, target_addr page)
 {
     uint8_t bytes[PAGE_BYTES + MARK_SIZE - 1];
-    size_t size = space_read_some(search->space, page, bytes, sizeof bytes);
+    size_t size = space_read_some(search->space->target, page, bytes, sizeof bytes);
     bool found = false;
     for (size_t at = 0; at + MARK_SIZE <= size; at++) {
         if (!search->starts_mark[bytes[at]])
@@ -209,23 +208,23 @@ static bool search_map(struct search *search, const struct map *map)
     return found;
 }
 
-static bool may_hold_copy(const struct space *space, const struct map *map)
+static bool may_hold_copy(const struct probed_space *space, const struct map *map)
 {
     size_t count = array_count_up_to(&space->old_memory, start, map->start);
     const struct address_range *old = count ? &space->old_memory.items[count - 1] : NULL;
     if (map->shared || (old && old->start == map->start && old->end == map->end))
         return false;
     const struct mapping *mapping = code_map_find(space->code, map->start);
-    return !mapping || !space_planting_of(space, mapping);
+    return !mapping || !probed_space_module_of(space, mapping);
 }
 
-bool copies_restore(struct space *space, tid_t tid, bool only_in_code)
+bool copies_restore(struct probed_space *space, tid_t tid, bool only_in_code)
 {
     AUTO_CLOSE int pagemap = procfs_open(tid, "pagemap", O_RDONLY);
     struct search in_data = {space, pagemap, .marks_every_jump = false};
     struct search in_code = {space, pagemap, .marks_every_jump = true};
     bool found = false;
-    array_each(map, &space->maps)
+    array_each(map, &space->target->maps)
         if (pagemap >= 0 && (map->executable || !only_in_code) && may_hold_copy(space, map)) {
             struct search *search = map->executable ? &in_code : &in_data;
             prepare(search);
@@ -237,9 +236,9 @@ bool copies_restore(struct space *space, tid_t tid, bool only_in_code)
 }
 
 /* Where a thread was before the patches that led it to the stub at `stub`, or 0. */
-static target_addr site_of_stub(const struct space *space, target_addr stub)
+static target_addr site_of_stub(const struct probed_space *space, target_addr stub)
 {
-    const struct placed_plan *placed = space_stub_at(space, stub);
+    const struct placed_plan *placed = probed_space_stub_at(space, stub);
     if (placed)
         array_each(patch, &placed->plan->patches)
             if (placed->stubs_at + patch->stub == stub && patch->kind != PATCH_ISLAND)
@@ -264,14 +263,14 @@ static void repair_jumps_in(struct search *search, struct page_run run, target_a
     for (target_addr page = run.start; page < run.end; page += PAGE_BYTES) {
         /* A jump at the very start of the page has a byte before it, too. */
         uint8_t bytes[1 + PAGE_BYTES + PATCH_MAX_SIZE] = {0};
-        size_t size = space_read_some(search->space, page, bytes + 1, sizeof bytes - 1);
+        size_t size = space_read_some(search->space->target, page, bytes + 1, sizeof bytes - 1);
         size_t end = stub_find_jump(bytes + 1, size, page, landed);
         if (end)
             repair_jump(search, bytes + 1 + end - PATCH_MAX_SIZE, page + end - PATCH_MAX_SIZE);
     }
 }
 
-target_addr copies_repair(struct space *space, tid_t tid, target_addr landed)
+target_addr copies_repair(struct probed_space *space, tid_t tid, target_addr landed)
 {
     if (space->vain_searches == MAX_VAIN_SEARCHES)
         return 0;
@@ -280,7 +279,7 @@ target_addr copies_repair(struct space *space, tid_t tid, target_addr landed)
     struct search search = {space, pagemap, .marks_every_jump = true};
     array_each(mapping, &space->code->mappings)
         for (struct page_run run = {.end = mapping->start};
-             pagemap >= 0 && !space_planting_of(space, mapping) && run.end < mapping->end;) {
+             pagemap >= 0 && !probed_space_module_of(space, mapping) && run.end < mapping->end;) {
             run = pagemap_next_written(pagemap, run.end, mapping->end);
             repair_jumps_in(&search, run, landed);
         }

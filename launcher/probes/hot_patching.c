@@ -28,25 +28,23 @@ static bool has_known_target_in(const struct module *module, link_addr start, li
     return false;
 }
 
-void hot_patching_at_unprotect(struct tracer *tracer, struct thread *thread)
+void hot_patching_at_unprotect(struct probed_thread *thread)
 {
-    struct space *space = thread->process->space;
-    const struct registers *registers = thread_registers(thread);
+    struct probed_space *space = thread->space;
+    const struct registers *registers = thread_registers(thread->target);
     target_addr first = registers_argument(registers, 0);
     target_addr last = page_ceiling(first + registers_argument(registers, 1));
-    array_each(planting, &space->plantings) {
-        target_addr bias = planting->placed.bias;
-        if (!planting->placed.plan || !planting->module->in_scope || last <= MAX(first, bias))
+    array_each(probed, &space->modules) {
+        target_addr bias = probed->placed.bias;
+        if (!probed->placed.plan || !probed->module->in_scope || last <= MAX(first, bias))
             continue;
         link_addr start = MAX(first, bias) - bias, end = last - bias;
-        if (!has_patch_in(planting->placed.plan, start, end) ||
-            has_known_target_in(planting->module, start, end) || space->fate == SPACE_DETACHED)
+        if (!has_patch_in(probed->placed.plan, start, end) ||
+            has_known_target_in(probed->module, start, end))
             continue;
-        space->fate = SPACE_EMPTIED;
-        AUTO_FREE char *why =
-            memory_format("Counting stopped when the program made probed code of %s writable.",
-                          planting->module->path);
-        recording_mark_incomplete(tracer->modules.writer, why);
+        pending_change_give_up(space, CHANGE_REMOVE,
+                               "Counting stopped when the program made probed code of %s writable.",
+                               probed->module->path);
     }
 }
 
@@ -58,10 +56,10 @@ static bool may_be_displaced(const struct plan *plan, link_addr address)
            has_patch_in(plan, address - MIN(address, MAX_INSTRUCTION_SIZE - 1), address + 1);
 }
 
-bool hot_patching_has_begun(struct space *space, const struct planting *planting)
+bool hot_patching_has_begun(struct probed_space *space, const struct probed_module *probed)
 {
-    const struct plan *plan = planting->placed.plan;
-    if (!planting->module->in_scope || relocations_change_code(planting->module->image))
+    const struct plan *plan = probed->placed.plan;
+    if (!probed->module->in_scope || relocations_change_code(probed->module->image))
         return false;
     AUTO_FREE uint8_t *live = memory_alloc(CHUNK_SIZE, 1);
     link_addr checked = 0;
@@ -69,8 +67,8 @@ bool hot_patching_has_begun(struct space *space, const struct planting *planting
         if (patch->address + PAGE_BYTES / 2 < checked)
             continue;
         size_t size;
-        const uint8_t *original = image_bytes_at(planting->module->image, patch->address, &size);
-        size = space_read_some(space, patch->address + planting->placed.bias, live,
+        const uint8_t *original = image_bytes_at(probed->module->image, patch->address, &size);
+        size = space_read_some(space->target, patch->address + probed->placed.bias, live,
                                MIN(size, CHUNK_SIZE));
         checked = patch->address + size + (size < CHUNK_SIZE ? PAGE_BYTES : 0);
         if (memcmp(live, original, size) == 0)

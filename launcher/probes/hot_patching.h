@@ -3,11 +3,11 @@
  * sees being written; these two checks are for the rest. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/probes/probed_thread.h"
 
 /* The thread is at rest, about to make memory writable and executable. If that holds patches, has
  * the probes taken out first. */
-void hot_patching_at_unprotect(struct tracer *tracer, struct thread *thread);
+void hot_patching_at_unprotect(struct probed_thread *thread);
 
 /* Whether the running program has already changed an instruction that the stubs would run. */
-bool hot_patching_has_begun(struct space *space, const struct planting *planting);
+bool hot_patching_has_begun(struct probed_space *space, const struct probed_module *probed);

@@ -1,27 +1,28 @@
 #include "launcher/probes/in_progress.h"
 
 #include "arch/signal_frame.h"
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/signal_delivery.h"
 #include "launcher/replay/clock.h"
 
-static const unwind_frames *unwind_thread(struct thread *thread, struct backtrace *backtrace)
+static const unwind_frames *unwind_thread(struct probed_thread *thread, struct backtrace *backtrace)
 {
-    backtrace_of_stopped(backtrace, thread->process->space->code, thread->tid,
-                         thread_registers(thread));
+    backtrace_of_stopped(backtrace, thread->space->code, thread->target->tid,
+                         thread_registers(thread->target));
     return &backtrace->frames;
 }
 
-static target_addr signal_frame_of(struct thread *thread, const unwind_frames *frames, size_t index)
+static target_addr signal_frame_of(struct probed_thread *thread, const unwind_frames *frames,
+                                   size_t index)
 {
-    target_addr sp = index ? frames->items[index - 1].cfa : registers_sp(thread_registers(thread));
+    target_addr sp =
+        index ? frames->items[index - 1].cfa : registers_sp(thread_registers(thread->target));
     return signal_frame_below(sp);
 }
 
 /* A function's first patch is its entry probe. */
-static bool will_log_entry(const struct space *space, const struct unwind_frame *frame)
+static bool will_log_entry(const struct probed_space *space, const struct unwind_frame *frame)
 {
-    const struct placed_plan *placed = space_plan_at(space, frame->pc);
+    const struct placed_plan *placed = probed_space_plan_at(space, frame->pc);
     struct image *image = code_map_find(space->code, frame->pc)->module->image;
     size_t count;
     const struct image_function *function =
@@ -31,11 +32,12 @@ static bool will_log_entry(const struct space *space, const struct unwind_frame 
            frame->pc - placed->bias <= placed->plan->patches.items[before].address;
 }
 
-static void adopt_call(struct thread *thread, const struct unwind_frame *frame, target_addr site)
+static void adopt_call(struct probed_thread *thread, const struct unwind_frame *frame,
+                       target_addr site)
 {
-    const struct space *space = thread->process->space;
+    const struct probed_space *space = thread->space;
     target_addr address = unwind_frame_address(frame);
-    uint32_t id = space_plan_at(space, address)
+    uint32_t id = probed_space_plan_at(space, address)
                       ? shadow_probed_id_at(thread->events->shadow, address)
                       : NO_INDEX;
     if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))
@@ -44,21 +46,21 @@ static void adopt_call(struct thread *thread, const struct unwind_frame *frame, 
         shadow_adopt_call(thread->events->shadow, id, frame_entry_sp(frame->cfa), site);
 }
 
-static void adopt_handler(struct thread *thread, target_addr frame)
+static void adopt_handler(struct probed_thread *thread, target_addr frame)
 {
     struct delivery handler = {.frame = frame, .counted_twice = NO_INDEX};
-    if (space_read(thread->process->space, frame + SIGNAL_FRAME_PC, &handler.pc, sizeof handler.pc))
+    if (space_read(thread->space->target, frame + SIGNAL_FRAME_PC, &handler.pc, sizeof handler.pc))
         delivery_follow_handler(thread, handler);
 }
 
 static void move_into_stub(void *space, struct registers *registers)
 {
-    target_addr moved = space_displaced_to(space, registers_pc(registers));
+    target_addr moved = probed_space_displaced_to(space, registers_pc(registers));
     if (moved)
         registers_set_pc(registers, moved);
 }
 
-void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
+void in_progress_adopt(struct probed_thread *thread, struct backtrace *backtrace)
 {
     const unwind_frames *frames = unwind_thread(thread, backtrace);
     thread->handlers.count = 0;
@@ -70,11 +72,11 @@ void in_progress_adopt(struct thread *thread, struct backtrace *backtrace)
         else if (thread->events->shadow && i + 1 < frames->count)
             adopt_call(thread, &frames->items[i], frames->items[i + 1].pc);
     }
-    move_into_stub(thread->process->space, thread_change_registers(thread));
-    thread_write_registers(thread);
+    move_into_stub(thread->space, thread_change_registers(thread->target));
+    thread_write_registers(thread->target);
 }
 
-void in_progress_move_contexts(struct space *space)
+void in_progress_move_contexts(struct probed_space *space)
 {
-    contexts_move(space, move_into_stub, space);
+    contexts_move(space->target, move_into_stub, space);
 }

@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/probes/probed_thread.h"
 #include "launcher/stacks/backtrace.h"
 
-/* For a parked thread with a ring, after the stubs and before the sites are written: puts its calls
- * on its shadow stack, and moves it out of the bytes to be patched. */
-void in_progress_adopt(struct thread *thread, struct backtrace *backtrace);
+/* For a stopped thread with a ring, after the stubs and before the sites are written: puts its
+ * calls on its shadow stack, and moves it out of the bytes to be patched. */
+void in_progress_adopt(struct probed_thread *thread, struct backtrace *backtrace);
 
 /* After that has been done for all threads: moves the saved contexts out of those bytes too. */
-void in_progress_move_contexts(struct space *space);
+void in_progress_move_contexts(struct probed_space *space);

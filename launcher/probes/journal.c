@@ -2,8 +2,7 @@
 
 #include <sys/param.h>
 
-#include "launcher/rings/arena.h"
-#include "launcher/target/space.h"
+#include "base/hash.h"
 
 struct entry {
     uint64_t older; /* The offset of the entry before it, or 0. */
@@ -12,11 +11,46 @@ struct entry {
     uint64_t tables, patch_count, point_count;
 };
 
-static struct journal *journal_of(struct arena *arena)
+_Static_assert(sizeof(struct journal_header) <= ARENA_JOURNAL_SIZE, "the journal's room");
+
+/* What the writer remembers of an entry, so that it writes nothing twice. */
+struct journal_note {
+    struct placed_plan placed;
+    uint64_t tables; /* Where the plan's patches and points are, as an offset in the arena. */
+};
+
+struct journal {
+    unsigned users;
+    struct arena *arena;
+    ARRAY(struct journal_note) notes;
+};
+
+struct journal *journal_create(struct arena *arena)
 {
-    struct journal *journal = (struct journal *)arena->header;
-    journal->format = plan_format();
+    struct journal *journal = NEW(struct journal);
+    *journal = (struct journal){.users = 1, .arena = arena};
     return journal;
+}
+
+struct journal *journal_share(struct journal *journal)
+{
+    journal->users++;
+    return journal;
+}
+
+void journal_release(struct journal *journal)
+{
+    if (--journal->users)
+        return;
+    array_free(&journal->notes);
+    free(journal);
+}
+
+static struct journal_header *header_of(const struct journal *journal)
+{
+    struct journal_header *header = (struct journal_header *)journal->arena->header;
+    header->format = plan_format();
+    return header;
 }
 
 static uint64_t offset_in(const struct arena *arena, const void *place)
@@ -24,13 +58,13 @@ static uint64_t offset_in(const struct arena *arena, const void *place)
     return (uint64_t)((const uint8_t *)place - (const uint8_t *)arena->header);
 }
 
-void journal_note_area(struct arena *arena, target_addr start, target_addr end)
+void journal_note_area(struct journal *journal, target_addr start, target_addr end)
 {
-    struct journal *journal = journal_of(arena);
-    uint64_t count = journal->area_count;
-    journal->areas[count % JOURNAL_MAX_AREAS].start = start;
-    journal->areas[count % JOURNAL_MAX_AREAS].end = end;
-    __atomic_store_n(&journal->area_count, count + 1, __ATOMIC_RELEASE);
+    struct journal_header *header = header_of(journal);
+    uint64_t count = header->area_count;
+    header->areas[count % JOURNAL_MAX_AREAS].start = start;
+    header->areas[count % JOURNAL_MAX_AREAS].end = end;
+    __atomic_store_n(&header->area_count, count + 1, __ATOMIC_RELEASE);
 }
 
 /* Returns their offset, or 0 if there is no room. */
@@ -52,11 +86,12 @@ static uint64_t hash_placed_stubs(const struct placed_plan *placed)
     return XXH3_64bits(stubs, placed->plan->stubs.count);
 }
 
-bool journal_note_plan(struct arena *arena, const struct placed_plan *placed)
+bool journal_note_plan(struct journal *journal, const struct placed_plan *placed)
 {
+    struct arena *arena = journal->arena;
     const struct plan *plan = placed->plan;
     uint64_t tables = 0;
-    array_each(note, &arena->journaled) {
+    array_each(note, &journal->notes) {
         if (memcmp(&note->placed, placed, sizeof *placed) == 0)
             return true;
         tables = note->placed.plan == plan ? note->tables : tables;
@@ -66,8 +101,8 @@ bool journal_note_plan(struct arena *arena, const struct placed_plan *placed)
     if (!entry)
         return false;
 
-    struct journal *journal = journal_of(arena);
-    *entry = (struct entry){.older = journal->newest_entry,
+    struct journal_header *header = header_of(journal);
+    *entry = (struct entry){.older = header->newest_entry,
                             .bias = placed->bias,
                             .stubs_at = placed->stubs_at,
                             .stubs_size = plan->stubs.count,
@@ -75,18 +110,18 @@ bool journal_note_plan(struct arena *arena, const struct placed_plan *placed)
                             .tables = tables,
                             .patch_count = plan->patches.count,
                             .point_count = plan->points.count};
-    __atomic_store_n(&journal->newest_entry, offset_in(arena, entry), __ATOMIC_RELEASE);
-    array_push(&arena->journaled, (struct journal_note){*placed, tables});
+    __atomic_store_n(&header->newest_entry, offset_in(arena, entry), __ATOMIC_RELEASE);
+    array_push(&journal->notes, (struct journal_note){*placed, tables});
     return true;
 }
 
 /* The launcher may have died before it gave the arena a size, and then nothing can be read. */
-bool journal_read(struct space *space, target_addr address, struct journal *journal)
+bool journal_read(struct space *space, target_addr address, struct journal_header *header)
 {
-    if (!space_read(space, address, journal, sizeof *journal) || !journal->format)
-        *journal = (struct journal){.format = plan_format()};
-    journal->area_count = MIN(journal->area_count, JOURNAL_MAX_AREAS);
-    return journal->format == plan_format();
+    if (!space_read(space, address, header, sizeof *header) || !header->format)
+        *header = (struct journal_header){.format = plan_format()};
+    header->area_count = MIN(header->area_count, JOURNAL_MAX_AREAS);
+    return header->format == plan_format();
 }
 
 /* The count comes from the target, so it is believed only as far as a mapping holds that much. */

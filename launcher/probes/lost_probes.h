@@ -2,10 +2,10 @@
  * by dropping the pages with madvise. The calls that followed were not counted. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/probes/probed_thread.h"
 
 /* Marks the counts as incomplete if a patch in the thread's space is no longer there. */
-void lost_probes_check(struct tracer *tracer, const struct thread *any);
+void lost_probes_check(const struct probed_thread *any);
 
 /* The same at a thread's exit stop, if its address space ends with it. */
-void lost_probes_check_at_exit(struct tracer *tracer, struct thread *thread);
+void lost_probes_check_at_exit(struct probed_thread *thread);

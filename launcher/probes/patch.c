@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/kernel.h"
+#include "base/memory.h"
 
 #define ALL_PHASES UINT_MAX
 

@@ -1,6 +1,7 @@
 /* Writes a plan into a process, and takes it out again. */
 #pragma once
 
+#include "arch/stub.h"
 #include "launcher/target/space.h"
 
 /* Writes the stubs. They do nothing until the sites are patched. */

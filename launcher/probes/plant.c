@@ -2,42 +2,41 @@
 
 #include <link.h>
 
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/hot_patching.h"
-#include "launcher/probes/in_progress.h"
 #include "launcher/probes/journal.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/unreadable.h"
 
-static void note_samples_only(struct tracer *tracer, const char *what, struct error *why,
+static void note_samples_only(const struct probed_space *space, const char *what, struct error *why,
                               bool loses_calls)
 {
     AUTO_FREE char *note = memory_format("%s has only samples: %s.", what, why->message);
-    (loses_calls ? recording_mark_incomplete : recording_add_note)(tracer->modules.writer, note);
+    (loses_calls ? recording_mark_incomplete : recording_add_note)(space->prober->writer, note);
     error_free(why);
 }
 
-void plant_note_samples_only(struct tracer *tracer, const char *what, struct error *why)
+void plant_note_samples_only(const struct probed_space *space, const char *what, struct error *why)
 {
-    note_samples_only(tracer, what, why, true);
+    note_samples_only(space, what, why, true);
 }
 
 /* A module out of scope has no counts to lose, but the loader's probe announces those that have. */
-static void give_up(struct tracer *tracer, struct planting *planting, struct error *why)
+static void give_up(const struct probed_space *space, struct probed_module *probed,
+                    struct error *why)
 {
-    const struct module *module = planting->module;
-    note_samples_only(tracer, module->path, why, module->in_scope || module->is_loader);
-    planting->placed.plan = NULL;
+    const struct module *module = probed->module;
+    note_samples_only(space, module->path, why, module->in_scope || module->is_loader);
+    probed->placed.plan = NULL;
 }
 
-static bool is_new(const struct space *space, const struct mapping *mapping)
+static bool is_new(const struct probed_space *space, const struct mapping *mapping)
 {
-    return mapping->loaded && !space_planting_of(space, mapping);
+    return mapping->loaded && !probed_space_module_of(space, mapping);
 }
 
-static bool needs_switches(const struct space *space)
+static bool needs_switches(const struct probed_space *space)
 {
     array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->needs_switches)
@@ -46,7 +45,7 @@ static bool needs_switches(const struct space *space)
 }
 
 /* NULL also for a C library whose only probes are on calls that nothing in the space can make. */
-static const struct plan *plan_for(const struct space *space, const struct module *module)
+static const struct plan *plan_for(const struct probed_space *space, const struct module *module)
 {
     if (module->in_scope || module->with_switches || !watches_are_only_libc_calls(module))
         return module->plan.plan;
@@ -57,24 +56,24 @@ static const struct plan *plan_for(const struct space *space, const struct modul
 }
 
 /* The second round is for libraries that only the first shows to be needed. */
-static void plan_new_modules(struct space *space)
+static void plan_new_modules(struct probed_space *space)
 {
     for (int round = 0; round < 2; round++) {
         bool switches = round && needs_switches(space);
         array_each(mapping, &space->code->mappings)
             if (is_new(space, mapping))
-                modules_plan(space->code->modules, mapping->module, switches);
+                modules_plan(space->prober->modules, mapping->module, switches);
     }
 }
 
-void plant_plan(struct space *space, tid_t tid)
+void plant_plan(struct probed_space *space, tid_t tid)
 {
     code_map_refresh(space->code, tid);
-    space_forget_unmapped(space);
+    probed_space_forget_unmapped(space);
     plan_new_modules(space);
 }
 
-static struct error *check_ring_register(const struct space *space)
+static struct error *check_ring_register(const struct probed_space *space)
 {
     array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->plan.uses_ring_register)
@@ -83,141 +82,139 @@ static struct error *check_ring_register(const struct space *space)
     return NULL;
 }
 
-static struct error *ensure_arena(struct tracer *tracer, struct injection *injection)
+static struct error *ensure_arena(struct probed_space *space, struct injection *injection)
 {
-    struct space *space = injection->thread->process->space;
     if (!space->code->executable)
         return error_new("it is not a readable 64-bit program");
     TRY(check_ring_register(space));
-    tracer_each_in(thread, tracer, space)
-        if (!space->probed && !injection->at_exec && tracer_finds_ring_register_taken(thread))
+    probed_space_each(thread, space)
+        if (!space->active && !injection->at_exec && probed_thread_has_lost_ring_register(thread))
             return error_new("it uses the segment register that probes need");
-    return space->arena ? NULL : added_memory_map_arena(injection, &tracer->drain.arenas);
+    return space->arena ? NULL : added_memory_map_arena(space, injection);
 }
 
-static struct error *place(struct tracer *tracer, struct injection *injection)
+static struct error *place(struct probed_space *space, struct injection *injection)
 {
-    struct space *space = injection->thread->process->space;
-    TRY(ensure_arena(tracer, injection));
+    TRY(ensure_arena(space, injection));
     array_each(mapping, &space->code->mappings) {
         if (!is_new(space, mapping))
             continue;
-        struct planting planting = {mapping->module,
-                                    .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
-        bool is_library = planting.module != space->code->executable;
+        struct probed_module probed = {
+            mapping->module, .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
+        bool is_library = probed.module != space->code->executable;
         struct error *error =
-            planting.placed.plan
-                ? added_memory_find_stub_room(injection, &planting.placed, is_library)
+            probed.placed.plan
+                ? added_memory_find_stub_room(space, injection, &probed.placed, is_library)
                 : NULL;
         if (error && injection->state == INJECTION_LOST)
             return error;
         if (error)
-            give_up(tracer, &planting, error);
-        array_insert_by(&space->plantings, placed.bias, planting);
+            give_up(space, &probed, error);
+        array_insert_by(&space->modules, placed.bias, probed);
     }
     struct error *error = added_memory_confirm(injection);
     if (error && injection->at_exec) {
-        space->plantings.count = 0;
-        added_memory_unmap_all(injection);
+        space->modules.count = 0;
+        added_memory_unmap_all(space, injection);
     }
     return error;
 }
 
-static bool place_new_modules(struct tracer *tracer, struct thread *thread, bool at_exec)
+static bool place_new_modules(struct probed_thread *thread, bool at_exec)
 {
-    const struct process *process = thread->process;
-    const struct module *executable = process->space->code->executable;
-    INJECTION(injection, thread, at_exec);
-    injection.may_trap = !tracer->attached;
-    struct error *error = place(tracer, &injection);
+    const struct process *process = thread->target->process;
+    struct probed_space *space = thread->space;
+    const struct module *executable = space->code->executable;
+    INJECTION(injection, thread->target, at_exec);
+    injection.may_trap = !space->prober->scope->outlives_launcher;
+    struct error *error = place(space, &injection);
     if (error && injection.state == INJECTION_LOST)
         error_free(error);
     else if (error)
-        plant_note_samples_only(tracer, executable ? executable->path : process->command, error);
+        plant_note_samples_only(space, executable ? executable->path : process->command, error);
     return !error;
 }
 
-bool plant_place(struct tracer *tracer, struct thread *any)
+bool plant_place(struct probed_thread *any)
 {
-    plant_plan(any->process->space, any->tid);
-    return place_new_modules(tracer, any, false);
+    plant_plan(any->space, any->target->tid);
+    return place_new_modules(any, false);
 }
 
-static struct error *write_stubs(const struct tracer *tracer, struct space *space,
-                                 const struct planting *planting, bool is_fresh)
+static struct error *write_stubs(struct probed_space *space, const struct probed_module *probed,
+                                 bool is_fresh)
 {
-    if (!is_fresh && (!patch_claim_sites(space, &planting->placed) ||
-                      (!space->probed && hot_patching_has_begun(space, planting))))
+    if (!is_fresh && (!patch_claim_sites(space->target, &probed->placed) ||
+                      (!space->active && hot_patching_has_begun(space, probed))))
         return error_new("its code in memory differs from the file");
-    if (tracer->attached && !journal_note_plan(space->arena, &planting->placed))
+    if (space->prober->scope->outlives_launcher &&
+        !journal_note_plan(space->journal, &probed->placed))
         return error_new("the limit on file size leaves no room to note its probes");
-    return patch_write_stubs(space, &planting->placed)
+    return patch_write_stubs(space->target, &probed->placed)
                ? NULL
                : error_errno("its probes cannot be written");
 }
 
-static void write_new_stubs(struct tracer *tracer, struct space *space, bool is_fresh)
+static void write_new_stubs(struct probed_space *space, bool is_fresh)
 {
-    array_each(planting, &space->plantings) {
-        if (!planting->placed.plan || planting->state != PLANTING_PLACED)
+    array_each(probed, &space->modules) {
+        if (!probed->placed.plan || probed->state != PROBES_PLACED)
             continue;
-        struct error *error = write_stubs(tracer, space, planting, is_fresh);
+        struct error *error = write_stubs(space, probed, is_fresh);
         if (error)
-            give_up(tracer, planting, error);
-        planting->state = PLANTING_READY;
+            give_up(space, probed, error);
+        probed->state = PROBES_STUBS_WRITTEN;
     }
 }
 
-void plant_write_stubs(struct tracer *tracer, struct space *space)
+void plant_write_stubs(struct probed_space *space)
 {
-    write_new_stubs(tracer, space, false);
+    write_new_stubs(space, false);
 }
 
-static void patch_sites(struct tracer *tracer, const struct process *process)
+bool plant_place_at_exec(struct probed_thread *thread)
 {
-    struct space *space = process->space;
-    space->probed = space->code->follows_loader = true;
-    array_each(planting, &space->plantings) {
-        if (!planting->placed.plan || planting->state != PLANTING_READY)
+    plan_new_modules(thread->space);
+    return place_new_modules(thread, true);
+}
+
+void plant_write_stubs_at_exec(struct probed_space *space)
+{
+    write_new_stubs(space, true);
+}
+
+void plant_begin_activation(struct probed_space *space)
+{
+    copies_note_memory(space);
+    probed_space_set_active(space, true);
+}
+
+void plant_patch_sites(struct probed_space *space)
+{
+    array_each(probed, &space->modules) {
+        if (!probed->placed.plan || probed->state != PROBES_STUBS_WRITTEN)
             continue;
-        planting->state = PLANTING_PATCHED;
-        if (patch_write_sites(space, &planting->placed, tracer->attached))
+        probed->state = PROBES_PATCHED;
+        if (patch_write_sites(space->target, &probed->placed,
+                              space->prober->scope->outlives_launcher))
             continue;
         struct error *error = error_errno("its code cannot be written");
-        patch_restore_sites(space, &planting->placed);
-        give_up(tracer, planting, error);
+        patch_restore_sites(space->target, &probed->placed);
+        give_up(space, probed, error);
     }
-    tracer_record_plantings(tracer, process);
-    FEATURES_CALL(&tracer->features, probes_written, process);
-}
-
-void plant_at_exec(struct tracer *tracer, struct thread *thread)
-{
-    struct space *space = thread->process->space;
-    if (!scope_plants(tracer->modules.scope))
-        return;
-    plan_new_modules(space);
-    if (!place_new_modules(tracer, thread, true) || tracer->paused ||
-        thread->state != THREAD_STOPPED)
-        return;
-    write_new_stubs(tracer, space, true);
-    copies_note_memory(space);
-    space->probed = space->code->follows_loader = true;
-    tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
-    thread_write_registers(thread);
-    patch_sites(tracer, thread->process);
 }
 
 /* glibc's loader also calls before it changes anything. Its other namespaces leave this state
  * alone. An executable that refers to the state has a copy of it. Which of the two is kept current
  * depends on glibc's version, and the other stays midway for ever. */
-static bool loader_is_midway(struct space *space)
+static bool loader_is_midway(struct probed_space *space)
 {
     bool is_midway = false;
-    array_each(planting, &space->plantings) {
+    array_each(probed, &space->modules) {
         struct r_debug state;
-        link_addr address = planting->module->loader_state;
-        if (!address || !space_read(space, address + planting->placed.bias, &state, sizeof state))
+        link_addr address = probed->module->loader_state;
+        if (!address ||
+            !space_read(space->target, address + probed->placed.bias, &state, sizeof state))
             continue;
         if (state.r_state == RT_CONSISTENT)
             return false;
@@ -226,7 +223,7 @@ static bool loader_is_midway(struct space *space)
     return is_midway;
 }
 
-static bool has_new_plan(const struct space *space)
+static bool has_new_plan(const struct probed_space *space)
 {
     array_each(mapping, &space->code->mappings)
         if (is_new(space, mapping) &&
@@ -235,7 +232,7 @@ static bool has_new_plan(const struct space *space)
     return false;
 }
 
-static bool has_unplanned_module(const struct space *space)
+static bool has_unplanned_module(const struct probed_space *space)
 {
     array_each(mapping, &space->code->mappings)
         if (is_new(space, mapping) && !mapping->module->planned)
@@ -243,63 +240,42 @@ static bool has_unplanned_module(const struct space *space)
     return false;
 }
 
-bool plant_at_loader(struct tracer *tracer, struct thread *thread)
+enum loader_outcome plant_follow_loader(struct probed_thread *thread)
 {
-    struct space *space = thread->process->space;
+    struct probed_space *space = thread->space;
     bool maps_are_fresh = thread->waits_in_loader;
     thread->waits_in_loader = false;
-    if (space->fate != SPACE_STAYS)
-        return true;
+    if (space->change.kind != CHANGE_NONE)
+        return LOADER_NOTHING_NEW;
 
     /* Events are read against the modules that were there when they were logged. */
-    tracer_each_in(other, tracer, space)
+    probed_space_each(other, space)
         drain_thread(other->events);
     if (loader_is_midway(space))
-        return true;
+        return LOADER_NOTHING_NEW;
     if (!maps_are_fresh) {
-        code_map_refresh(space->code, thread->tid);
-        unreadable_mark_libraries(space, thread->tid);
+        code_map_refresh(space->code, thread->target->tid);
+        unreadable_mark_libraries(space, thread->target->tid);
     }
-    if (space_forget_unmapped(space))
-        tracer_each_in(other, tracer, space)
+    if (probed_space_forget_unmapped(space))
+        probed_space_each(other, space)
             if (other->events->shadow)
                 shadow_forget_addresses(other->events->shadow);
 
     /* Planning can take seconds, in which a running thread would spin on a core that it needs. */
-    thread->waits_in_loader = thread->state != THREAD_STOPPED && has_unplanned_module(space);
+    bool runs = thread->target->state != THREAD_STOPPED;
+    thread->waits_in_loader = runs && has_unplanned_module(space);
     if (thread->waits_in_loader)
-        return false;
+        return LOADER_NEEDS_STOP;
     plan_new_modules(space);
-    thread->waits_in_loader =
-        thread->state != THREAD_STOPPED && (has_new_plan(space) || space->code->may_use_ptrace);
+    thread->waits_in_loader = runs && (has_new_plan(space) || space->code->may_use_ptrace);
     if (thread->waits_in_loader)
-        return false;
-    if (place_new_modules(tracer, thread, false)) {
-        plant_write_stubs(tracer, space);
-        patch_sites(tracer, thread->process);
-    } else {
-        space->fate = SPACE_UNPROBED;
+        return LOADER_NEEDS_STOP;
+    if (!place_new_modules(thread, false)) {
+        pending_change_set(space, CHANGE_WITHDRAW);
+        return LOADER_NOTHING_NEW;
     }
-    return true;
-}
-
-void plant_activate(struct tracer *tracer, struct thread *any)
-{
-    /* Libraries may have come and gone since the stubs were written. */
-    struct space *space = any->process->space;
-    if (!plant_place(tracer, any))
-        return;
-    plant_write_stubs(tracer, space);
-
-    copies_note_memory(space);
-    space->probed = space->code->follows_loader = true;
-    FEATURES_CALL(&tracer->features, probes_coming, any->process);
-    CLEANUP(backtrace_free) struct backtrace backtrace = {0};
-    tracer_each_in(thread, tracer, space) {
-        tracer_connect(tracer, thread, registers_sp(thread_registers(thread)));
-        thread_write_registers(thread);
-        in_progress_adopt(thread, &backtrace);
-    }
-    in_progress_move_contexts(space);
-    patch_sites(tracer, any->process);
+    plant_write_stubs(space);
+    plant_patch_sites(space);
+    return LOADER_PROBED;
 }

@@ -1,27 +1,40 @@
-/* Keeps a process's probes in step with the modules that it maps. */
+/* Puts probes into the modules of an address space. That takes these steps, which are apart so that
+ * running code stands still as briefly as can be. control/probing.c puts them together. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/probes/probed_thread.h"
 
-/* At a thread's exec stop: maps the arena, and probes the executable and its loader. */
-void plant_at_exec(struct tracer *tracer, struct thread *thread);
+/* 1. Plans the modules that are new. It is slow, and the process may run. `tid` is any live thread.
+ */
+void plant_plan(struct probed_space *space, tid_t tid);
 
-/* With the thread waiting in the dynamic loader: forgets the modules that are gone, and probes the
- * new ones. No thread runs their code yet. False if the thread has to be stopped for that. */
-bool plant_at_loader(struct tracer *tracer, struct thread *thread);
+/* 2. With `any` thread at rest: maps the arena and room for the stubs, after planning whatever has
+ * come since. False if the space can have no probes. */
+bool plant_place(struct probed_thread *any);
 
-/* Code that is already running is probed in four steps, so that it stands still as briefly as can
- * be. The first and the third are slow, and the process runs meanwhile. */
+/* 3. Writes the stubs. It is slow, and the process may run. */
+void plant_write_stubs(struct probed_space *space);
 
-void plant_plan(struct space *space, tid_t tid);
+/* At an exec stop, these do for steps 1 and 2, and for step 3. No code has run that could have
+ * changed the modules, so less is checked. */
+bool plant_place_at_exec(struct probed_thread *thread);
+void plant_write_stubs_at_exec(struct probed_space *space);
 
-/* With `any` thread at rest: maps the memory. False if the space can have no probes. */
-bool plant_place(struct tracer *tracer, struct thread *any);
+/* 4. With all threads stopped: marks the space as active. Each thread must then be given a ring. */
+void plant_begin_activation(struct probed_space *space);
 
-void plant_write_stubs(struct tracer *tracer, struct space *space);
+/* 5. Makes the code jump to the stubs. */
+void plant_patch_sites(struct probed_space *space);
 
-/* With all threads parked: gives them rings, and patches the sites. */
-void plant_activate(struct tracer *tracer, struct thread *any);
+enum loader_outcome {
+    LOADER_NOTHING_NEW,
+    LOADER_PROBED,
+    LOADER_NEEDS_STOP, /* Call it again once the thread is at rest. */
+};
 
-/* Notes that `what` has no probes. Takes over the error. */
-void plant_note_samples_only(struct tracer *tracer, const char *what, struct error *why);
+/* With the thread waiting in the dynamic loader of an active space: forgets the modules that are
+ * gone, and takes all steps for the new ones. No thread runs their code yet. */
+enum loader_outcome plant_follow_loader(struct probed_thread *thread);
+
+/* Notes in the recording that `what` has no probes. Takes over the error. */
+void plant_note_samples_only(const struct probed_space *space, const char *what, struct error *why);

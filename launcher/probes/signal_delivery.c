@@ -3,27 +3,6 @@
 #include <sys/syscall.h>
 
 #include "arch/signal_frame.h"
-#include "launcher/restart/restart.h"
-
-bool delivery_leave_stub(struct thread *thread, bool answered, struct stub_departure *departure)
-{
-    struct space *space = thread->process->space;
-    const struct placed_plan *placed = space_stub_at(space, registers_pc(thread_registers(thread)));
-    if (!placed || !stub_leave(placed, thread_change_registers(thread), space_read, space, answered,
-                               departure))
-        return false;
-    drain_and_reset(thread->events);
-    return true;
-}
-
-bool delivery_settle_in_stub(struct thread *thread, bool answered)
-{
-    struct stub_departure departure;
-    bool left = delivery_leave_stub(thread, answered, &departure);
-    if (left)
-        registers_set_pc(thread_change_registers(thread), departure.resume);
-    return left;
-}
 
 static bool is_fault(const siginfo_t *info)
 {
@@ -32,12 +11,11 @@ static bool is_fault(const siginfo_t *info)
                                  signal == SIGILL || signal == SIGTRAP);
 }
 
-void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *info)
+void delivery_begin(struct probed_thread *thread, siginfo_t *info)
 {
-    restart_before_signal(thread);
-    target_addr stopped_at = registers_pc(thread_registers(thread));
+    target_addr stopped_at = registers_pc(thread_registers(thread->target));
     struct stub_departure departure = {.counted_twice = NO_INDEX};
-    delivery_leave_stub(thread, false, &departure);
+    probed_thread_leave_stub(thread, false, &departure);
 
     /* Go turns a fault into a panic, and does not come back to count the call again. */
     if (is_fault(info) && departure.counted_twice != NO_INDEX) {
@@ -47,14 +25,14 @@ void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *inf
 
     /* Nothing would send the handler back into the stub if the launcher were killed meanwhile. A
      * process that must survive that is shown the stub's address, unless it has to know its own. */
-    if (tracer->attached && departure.displaced && !is_fault(info))
-        registers_set_pc(thread_change_registers(thread), departure.resume);
+    if (thread->target->process->attached && departure.displaced && !is_fault(info))
+        registers_set_pc(thread_change_registers(thread->target), departure.resume);
 
-    const struct registers *registers = thread_registers(thread);
+    const struct registers *registers = thread_registers(thread->target);
     target_addr pc = registers_pc(registers);
     if (is_fault(info) && pc != stopped_at && (target_addr)info->si_addr == stopped_at) {
         info->si_addr = (void *)pc; // NOLINT(performance-no-int-to-ptr)
-        thread_set_signal_info(thread, info);
+        thread_set_signal_info(thread->target, info);
     }
     thread->delivering = true;
     thread->delivery = (struct delivery){.pc = pc,
@@ -62,21 +40,22 @@ void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *inf
                                          .resume = departure.resume,
                                          .displaced = departure.displaced,
                                          .counted_twice = departure.counted_twice};
-    thread_interrupt(thread);
+    thread_interrupt(thread->target);
 }
 
-static target_addr read_word(struct space *space, target_addr address)
+static target_addr read_word(struct probed_space *space, target_addr address)
 {
     target_addr word = 0;
-    space_read(space, address, &word, sizeof word);
+    space_read(space->target, address, &word, sizeof word);
     return word;
 }
 
 /* `returns_to` is 0 for a handler that will not return. */
-static void pop_handler(struct thread *thread, struct delivery *handler, target_addr returns_to)
+static void pop_handler(struct probed_thread *thread, struct delivery *handler,
+                        target_addr returns_to)
 {
     if (handler->pc == handler->resume && returns_to != handler->pc)
-        contexts_note_escape(thread->process->space);
+        contexts_note_escape(thread->space->target);
     drain_thread(thread->events);
     if (thread->events->shadow)
         shadow_leave_handler(thread->events->shadow, handler->frame);
@@ -86,25 +65,24 @@ static void pop_handler(struct thread *thread, struct delivery *handler, target_
 
 /* A handler that is not on the stack was left by a longjmp, or has switched stacks and may yet
  * return. One that must be sent back into a stub is followed for as long as its frame lasts. */
-static void drop_abandoned(struct thread *thread, target_addr sp, target_addr new_frame)
+static void drop_abandoned(struct probed_thread *thread, target_addr sp, target_addr new_frame)
 {
     bool seen_alternate = false;
     for (size_t i = thread->handlers.count; i--;) {
         struct delivery *handler = &thread->handlers.items[i];
         bool on_stack = seen_alternate || (sp <= handler->frame && sp >= handler->lowest);
         seen_alternate |= on_stack && handler->lowest;
-        bool may_return =
-            handler->displaced && handler->frame != new_frame &&
-            read_word(thread->process->space, handler->frame + SIGNAL_FRAME_PC) == handler->pc;
+        bool may_return = handler->displaced && handler->frame != new_frame &&
+                          read_word(thread->space, handler->frame + SIGNAL_FRAME_PC) == handler->pc;
         if (!on_stack && !may_return)
             pop_handler(thread, handler, 0);
     }
 }
 
-void delivery_follow_handler(struct thread *thread, struct delivery handler)
+void delivery_follow_handler(struct probed_thread *thread, struct delivery handler)
 {
     stack_t alternate = {0};
-    space_read(thread->process->space, handler.frame + SIGNAL_FRAME_ALTERNATE_STACK, &alternate,
+    space_read(thread->space->target, handler.frame + SIGNAL_FRAME_ALTERNATE_STACK, &alternate,
                sizeof alternate);
     if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
         handler.lowest = (target_addr)alternate.ss_sp;
@@ -116,17 +94,17 @@ void delivery_follow_handler(struct thread *thread, struct delivery handler)
         shadow_discount(thread->events->shadow, handler.counted_twice);
 }
 
-bool delivery_complete(struct thread *thread)
+bool delivery_complete(struct probed_thread *thread)
 {
     thread->delivering = false;
     struct delivery delivery = thread->delivery;
-    delivery.frame = registers_sp(thread_registers(thread));
+    delivery.frame = registers_sp(thread_registers(thread->target));
     bool handled = delivery.frame != delivery.sp;
     if (!handled && delivery.resume)
-        registers_set_pc(thread_change_registers(thread), delivery.resume);
+        registers_set_pc(thread_change_registers(thread->target), delivery.resume);
     if (handled)
-        contexts_note_frame(thread->process->space, delivery.frame);
-    if (handled && thread->process->space->probed) {
+        contexts_note_frame(thread->space->target, delivery.frame);
+    if (handled && thread->space->active) {
         drop_abandoned(thread, delivery.sp, delivery.frame);
         drain_thread(thread->events);
         delivery_follow_handler(thread, delivery);
@@ -135,18 +113,18 @@ bool delivery_complete(struct thread *thread)
 }
 
 /* The handler may have moved the PC, to an instruction that now lives in a stub. */
-static void redirect_return(struct space *space, target_addr frame, target_addr pc,
+static void redirect_return(struct probed_space *space, target_addr frame, target_addr pc,
                             const struct delivery *handler)
 {
     bool unmoved = handler && handler->displaced && handler->pc == pc;
-    target_addr resume = unmoved ? handler->resume : space_displaced_to(space, pc);
+    target_addr resume = unmoved ? handler->resume : probed_space_displaced_to(space, pc);
     if (resume)
-        space_write(space, frame + SIGNAL_FRAME_PC, &resume, sizeof resume);
+        space_write(space->target, frame + SIGNAL_FRAME_PC, &resume, sizeof resume);
 }
 
-void delivery_at_syscall(struct thread *thread)
+void delivery_at_syscall(struct probed_thread *thread)
 {
-    const struct registers *registers = thread_registers(thread);
+    const struct registers *registers = thread_registers(thread->target);
     if (registers_syscall(registers) != SYS_rt_sigreturn) {
         drop_abandoned(thread, registers_sp(registers), 0);
         return;
@@ -156,8 +134,8 @@ void delivery_at_syscall(struct thread *thread)
     array_each(candidate, &thread->handlers)
         if (candidate->frame == frame)
             handler = candidate;
-    target_addr pc = read_word(thread->process->space, frame + SIGNAL_FRAME_PC);
-    redirect_return(thread->process->space, frame, pc, handler);
+    target_addr pc = read_word(thread->space, frame + SIGNAL_FRAME_PC);
+    redirect_return(thread->space, frame, pc, handler);
     if (handler)
         pop_handler(thread, handler, pc);
 }

@@ -2,24 +2,23 @@
  * handler until it returns. */
 #pragma once
 
-#include "launcher/control/tracer.h"
-
-/* If the stopped thread is in a stub, gives it the registers of the unpatched program, and empties
- * its ring. False if it is in none. */
-bool delivery_leave_stub(struct thread *thread, bool answered, struct stub_departure *departure);
-
-/* The same, but it goes on in the stub, from a place where it is writing no event. */
-bool delivery_settle_in_stub(struct thread *thread, bool answered);
+#include "launcher/probes/probed_thread.h"
 
 /* At a signal stop, before the thread is resumed with the signal. It will stop again at once. */
-void delivery_begin(struct tracer *tracer, struct thread *thread, siginfo_t *info);
+void delivery_begin(struct probed_thread *thread, siginfo_t *info);
 
 /* At the stop after that. Returns whether a handler is about to run. */
-bool delivery_complete(struct thread *thread);
+bool delivery_complete(struct probed_thread *thread);
 
 /* Takes note of a handler that runs on `handler.frame`. The thread's ring must have been drained.
  */
-void delivery_follow_handler(struct thread *thread, struct delivery handler);
+void delivery_follow_handler(struct probed_thread *thread, struct delivery handler);
+
+/* Whether the thread is in a handler, whose return only a system call stop shows. */
+static inline bool delivery_needs_syscall_stops(const struct probed_thread *thread)
+{
+    return thread->handlers.count > 0;
+}
 
 /* At the entry of a system call. */
-void delivery_at_syscall(struct thread *thread);
+void delivery_at_syscall(struct probed_thread *thread);

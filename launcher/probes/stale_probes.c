@@ -2,7 +2,6 @@
 
 #include <sys/syscall.h>
 
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/journal.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/stub_set.h"
@@ -31,7 +30,7 @@ static void stale_free(struct stale *stale)
     array_free(&stale->stub_areas);
 }
 
-static bool is_stale_arena(const struct space *space, const struct map *map)
+static bool is_stale_arena(const struct probed_space *space, const struct map *map)
 {
     return strcmp(map->path, ARENA_PATH) == 0 &&
            !(space->arena && space->arena->address + map->offset == map->start);
@@ -52,22 +51,21 @@ static int find_arena_descriptor(tid_t tid)
 
 /* A thread may still be in the dead launcher's last call, which can open, map or unmap at any
  * moment. But the code for that call stays until a launcher removes it. */
-bool stale_probes_exist(struct space *space)
+bool stale_probes_exist(struct probed_space *space)
 {
     struct remote_code code;
-    bool exist = inject_find_stale_code(space, &code);
-    array_each(map, &space->maps)
+    bool exist = inject_find_stale_code(space->target, &code);
+    array_each(map, &space->target->maps)
         exist |= is_stale_arena(space, map);
     return exist;
 }
 
-static void move_all(struct tracer *tracer, struct space *space, registers_mover *move,
-                     void *mover_context)
+static void move_all(struct probed_space *space, registers_mover *move, void *mover_context)
 {
-    contexts_move(space, move, mover_context);
-    tracer_each_in(thread, tracer, space) {
-        move(mover_context, thread_change_registers(thread));
-        thread_write_registers(thread);
+    contexts_move(space->target, move, mover_context);
+    probed_space_each(thread, space) {
+        move(mover_context, thread_change_registers(thread->target));
+        thread_write_registers(thread->target);
     }
 }
 
@@ -85,18 +83,18 @@ static void leave_injection(void *injection, struct registers *registers)
 
 /* The mask goes back first, while the thread still has the code that would put it back. A context
  * has the right mask already, since no signal arrives under the other. */
-static void end_injection(struct tracer *tracer, struct space *space)
+static void end_injection(struct probed_space *space)
 {
     struct stale_injection injection;
-    injection.address = inject_find_stale_code(space, &injection.code);
+    injection.address = inject_find_stale_code(space->target, &injection.code);
     if (!injection.address)
         return;
-    tracer_each_in(thread, tracer, space) {
-        struct registers registers = *thread_registers(thread);
+    probed_space_each(thread, space) {
+        struct registers registers = *thread_registers(thread->target);
         if (is_in_injection(&injection, &registers))
-            thread_set_signal_mask(thread, remote_code_leave(&injection.code, &registers));
+            thread_set_signal_mask(thread->target, remote_code_leave(&injection.code, &registers));
     }
-    move_all(tracer, space, leave_injection, &injection);
+    move_all(space, leave_injection, &injection);
 }
 
 static bool holds(const area_list *areas, target_addr address)
@@ -108,17 +106,18 @@ static bool holds(const area_list *areas, target_addr address)
 }
 
 /* An area is noted before it is mapped, so the launcher may never have got to it. */
-static bool is_still_stub_area(const struct space *space, struct address_range area)
+static bool is_still_stub_area(const struct probed_space *space, struct address_range area)
 {
-    const struct map *map = maps_find(&space->maps, area.start);
+    const struct map *map = maps_find(&space->target->maps, area.start);
     return map && area.start < area.end && area.end <= map->end && map->executable &&
            !map->writable && !map->inode && !*map->path;
 }
 
-static struct error *read_journal(struct space *space, target_addr arena, struct stale *stale)
+static struct error *read_journal(struct probed_space *space, target_addr arena,
+                                  struct stale *stale)
 {
-    struct journal journal;
-    if (!journal_read(space, arena, &journal))
+    struct journal_header journal;
+    if (!journal_read(space->target, arena, &journal))
         return error_new("it has the probes of a killed cyglaunch of another version; attach once "
                          "with that version to remove them");
     for (size_t i = 0; i < journal.area_count; i++) {
@@ -127,36 +126,36 @@ static struct error *read_journal(struct space *space, target_addr arena, struct
             array_push(&stale->stub_areas, area);
     }
     uint64_t offset = journal.newest_entry;
-    for (struct placed_plan placed; journal_read_plan(space, arena, &offset, &placed);)
+    for (struct placed_plan placed; journal_read_plan(space->target, arena, &offset, &placed);)
         if (placed.plan)
             array_push(&stale->stubs.plans, placed);
     return NULL;
 }
 
 /* In this order the program is valid after every step. */
-static struct error *restore_code(struct tracer *tracer, struct space *space, struct stale *stale)
+static struct error *restore_code(struct probed_space *space, struct stale *stale)
 {
-    move_all(tracer, space, stub_set_leave_island, &stale->stubs);
+    move_all(space, stub_set_leave_island, &stale->stubs);
     array_each(placed, &stale->stubs.plans)
-        if (!patch_restore_sites(space, placed))
+        if (!patch_restore_sites(space->target, placed))
             return error_errno("the probes of a killed cyglaunch cannot be removed");
-    move_all(tracer, space, stub_set_leave_stub, &stale->stubs);
-    tracer_each_in(thread, tracer, space)
-        if (holds(&stale->stub_areas, registers_pc(thread_registers(thread))))
+    move_all(space, stub_set_leave_stub, &stale->stubs);
+    probed_space_each(thread, space)
+        if (holds(&stale->stub_areas, registers_pc(thread_registers(thread->target))))
             return error_new("a thread cannot be taken out of the probes of a killed cyglaunch");
-    tracer_each_in(thread, tracer, space)
-        if (holds(&stale->arenas, registers_ring(thread_registers(thread)))) {
-            registers_set_ring(thread_change_registers(thread), 0);
-            thread_write_registers(thread);
+    probed_space_each(thread, space)
+        if (holds(&stale->arenas, registers_ring(thread_registers(thread->target)))) {
+            registers_set_ring(thread_change_registers(thread->target), 0);
+            thread_write_registers(thread->target);
         }
     return NULL;
 }
 
 /* The arenas go last, since their journals tell where the rest is. */
-static void unmap(struct thread *any, const struct stale *stale)
+static void unmap(struct probed_thread *any, const struct stale *stale)
 {
-    int fd = find_arena_descriptor(any->tid);
-    INJECTION(injection, any, false);
+    int fd = find_arena_descriptor(any->target->tid);
+    INJECTION(injection, any->target, false);
     if (fd >= 0)
         INJECT(&injection, SYS_close, (uint64_t)fd);
     array_each(area, &stale->stub_areas)
@@ -165,23 +164,23 @@ static void unmap(struct thread *any, const struct stale *stale)
         INJECT(&injection, SYS_munmap, arena->start, arena->end - arena->start);
 }
 
-struct error *stale_probes_remove(struct tracer *tracer, struct thread *any)
+struct error *stale_probes_remove(struct probed_thread *any)
 {
-    struct space *space = any->process->space;
-    code_map_refresh(space->code, any->tid);
-    end_injection(tracer, space);
+    struct probed_space *space = any->space;
+    code_map_refresh(space->code, any->target->tid);
+    end_injection(space);
 
-    CLEANUP(stale_free) struct stale stale = {.stubs.space = space};
-    array_each(map, &space->maps) {
+    CLEANUP(stale_free) struct stale stale = {.stubs.space = space->target};
+    array_each(map, &space->target->maps) {
         if (!is_stale_arena(space, map))
             continue;
         array_push(&stale.arenas, (struct address_range){map->start, map->end});
         if (map->offset == 0)
             TRY(read_journal(space, map->start, &stale));
     }
-    TRY(restore_code(tracer, space, &stale));
+    TRY(restore_code(space, &stale));
     unmap(any, &stale);
-    inject_restore_vdso(space);
-    code_map_refresh(space->code, any->tid);
+    inject_restore_vdso(space->target);
+    code_map_refresh(space->code, any->target->tid);
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* Takes threads and saved contexts out of stubs that are about to be removed. */
 #pragma once
 
+#include "arch/stub.h"
 #include "launcher/target/space.h"
 
 struct stub_set {

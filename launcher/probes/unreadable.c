@@ -4,39 +4,40 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "launcher/modules/code_map.h"
 #include "launcher/target/procfs.h"
 
 /* Generated code can be mapped from a file too. A library has its ELF header mapped below it. */
-static bool is_library(const struct space *space, const struct map *code)
+static bool is_library(const struct probed_space *space, const struct map *code)
 {
-    for (const struct map *map = code; map >= space->maps.items && map->inode == code->inode;
-         map--) {
+    for (const struct map *map = code;
+         map >= space->target->maps.items && map->inode == code->inode; map--) {
         char magic[SELFMAG];
         if (!map->offset)
-            return space_read_some(space, map->start, magic, sizeof magic) == sizeof magic &&
+            return space_read_some(space->target, map->start, magic, sizeof magic) ==
+                       sizeof magic &&
                    !memcmp(magic, ELFMAG, sizeof magic);
     }
     return false;
 }
 
-void unreadable_mark_libraries(const struct space *space, tid_t tid)
+void unreadable_mark_libraries(const struct probed_space *space, tid_t tid)
 {
-    struct modules *modules = space->code->modules;
+    const struct prober *prober = space->prober;
     AUTO_CLOSE int fd = procfs_open(tid, "maps", O_RDONLY);
     if (fd < 0 && (errno == EACCES || errno == EPERM)) {
-        recording_mark_incomplete(modules->writer,
+        recording_mark_incomplete(prober->writer,
                                   "A process made itself undumpable, so the libraries that it "
                                   "loaded afterwards have no probes and no names.");
         return;
     }
     array_each(mapping, &space->code->mappings) {
-        const struct map *map =
-            mapping->module || !mapping->inode ? NULL : maps_find(&space->maps, mapping->start);
-        if (!map || !is_library(space, map) || !scope_has_library(modules->scope, map->path, NULL))
+        const struct map *map = mapping->module || !mapping->inode
+                                    ? NULL
+                                    : maps_find(&space->target->maps, mapping->start);
+        if (!map || !is_library(space, map) || !scope_has_library(prober->scope, map->path, NULL))
             continue;
         AUTO_FREE char *note =
             memory_format("%s has no probes and no names: its file cannot be read.", map->path);
-        recording_mark_incomplete(modules->writer, note);
+        recording_mark_incomplete(prober->writer, note);
     }
 }

@@ -1,21 +1,16 @@
 #include "launcher/probes/withdraw.h"
 
-#include <sys/ptrace.h>
-
-#include "launcher/modules/code_map.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/lost_probes.h"
 #include "launcher/probes/patch.h"
-#include "launcher/probes/signal_delivery.h"
 #include "launcher/probes/stub_set.h"
-#include "launcher/restart/restart.h"
 
 /* A stub stays valid when its site is restored, but an island does not. */
-static void move_to_clean_point(struct thread *thread)
+static void move_to_clean_point(struct probed_thread *thread)
 {
-    delivery_settle_in_stub(thread, false);
-    thread_write_registers(thread);
+    probed_thread_settle_in_stub(thread, false);
+    thread_write_registers(thread->target);
     drain_thread(thread->events);
     if (thread->events->shadow)
         shadow_cut_short(thread->events->shadow);
@@ -23,33 +18,34 @@ static void move_to_clean_point(struct thread *thread)
 
 /* The launcher takes a thread off an island before it passes a signal on, so no context is on one.
  */
-static void restore_contexts(struct space *space, tid_t tid)
+static void restore_contexts(struct probed_space *space, tid_t tid)
 {
-    struct stub_set stubs = {.space = space};
-    array_each(planting, &space->plantings)
-        if (planting->placed.plan)
-            array_push(&stubs.plans, planting->placed);
-    contexts_find_escaped(space, tid);
-    contexts_move(space, stub_set_leave_stub, &stubs);
+    struct stub_set stubs = {.space = space->target};
+    array_each(probed, &space->modules)
+        if (probed->placed.plan)
+            array_push(&stubs.plans, probed->placed);
+    contexts_find_escaped(space->target, tid);
+    contexts_move(space->target, stub_set_leave_stub, &stubs);
     array_free(&stubs.plans);
 }
 
-static void restore_thread(struct thread *thread)
+static void restore_thread(struct probed_thread *thread)
 {
-    struct space *space = thread->process->space;
+    struct probed_space *space = thread->space;
     struct stub_departure departure;
-    delivery_leave_stub(thread, false, &departure);
+    probed_thread_leave_stub(thread, false, &departure);
     thread->waits_in_loader = false;
     thread->handlers.count = 0;
-    if (registers_ring(thread_registers(thread)) - space->arena->address < space->arena->size)
-        registers_set_ring(thread_change_registers(thread), 0);
-    thread_write_registers(thread);
+    if (registers_ring(thread_registers(thread->target)) - space->arena->address <
+        space->arena->size)
+        registers_set_ring(thread_change_registers(thread->target), 0);
+    thread_write_registers(thread->target);
     drain_disconnect(thread->events);
 }
 
 /* Where the code cannot be restored, the probes stay and must keep working. The thread may be in
  * the middle of one, with a position that only its own ring has room for. */
-static void discard_events(struct thread *thread)
+static void discard_events(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
     drain_disconnect(thread->events);
@@ -57,63 +53,59 @@ static void discard_events(struct thread *thread)
         arena_disown_ring(ring);
 }
 
-static void note_stuck(struct tracer *tracer, const struct process *process)
+static void note_stuck(const struct probed_thread *any)
 {
     AUTO_FREE char *note = memory_format(
         "The probes could not be taken out of process %d, since its code can no longer be written. "
         "It runs on with them, a little more slowly.",
-        process->pid);
-    recording_add_note(tracer->modules.writer, note);
+        any->target->process->pid);
+    recording_add_note(any->space->prober->writer, note);
 }
 
 /* After each step here the program is valid, should the launcher be killed. */
-void withdraw_probes(struct tracer *tracer, struct thread *any)
+void withdraw_probes(struct probed_thread *any)
 {
-    struct space *space = any->process->space;
-    if (!space->probed)
+    struct probed_space *space = any->space;
+    if (!space->active)
         return;
-    tracer_each_in(thread, tracer, space)
+    probed_space_each(thread, space)
         move_to_clean_point(thread);
 
     /* A library may have been unmapped since the loader last told of it. */
-    code_map_refresh(space->code, any->tid);
-    space_forget_unmapped(space);
+    code_map_refresh(space->code, any->target->tid);
+    probed_space_forget_unmapped(space);
     /* Patches that are missing in the middle of a move were about to come back. An unwanted
      * process has just been forked, and so is in no move. */
-    if (!copies_restore(space, any->tid, any->process->unwanted))
-        lost_probes_check(tracer, any);
+    if (!copies_restore(space, any->target->tid, any->target->process->unwanted))
+        lost_probes_check(any);
     bool stuck = false;
-    array_each(planting, &space->plantings)
-        if (planting->placed.plan && planting->state == PLANTING_PATCHED) {
-            bool restored = patch_restore_sites(space, &planting->placed);
+    array_each(probed, &space->modules)
+        if (probed->placed.plan && probed->state == PROBES_PATCHED) {
+            bool restored = patch_restore_sites(space->target, &probed->placed);
             /* The program may rewrite its code during a pause, so it is claimed anew. */
-            planting->state = restored ? PLANTING_PLACED : PLANTING_PATCHED;
+            probed->state = restored ? PROBES_PLACED : PROBES_PATCHED;
             stuck |= !restored;
         }
     if (stuck)
-        note_stuck(tracer, any->process);
+        note_stuck(any);
     else
-        restore_contexts(space, any->tid);
-    tracer_each_in(thread, tracer, space)
+        restore_contexts(space, any->target->tid);
+    probed_space_each(thread, space)
         (stuck ? discard_events : restore_thread)(thread);
-    space->probed = space->code->follows_loader = stuck;
+    probed_space_set_active(space, stuck);
 }
 
-void withdraw_memory(struct thread *any)
+void withdraw_memory(struct probed_thread *any)
 {
-    INJECTION(injection, any, false);
+    INJECTION(injection, any->target, false);
 
-    if (!any->process->space->probed)
-        added_memory_unmap_all(&injection);
+    if (!any->space->active)
+        added_memory_unmap_all(any->space, &injection);
 }
 
-void withdraw_thread(struct tracer *tracer, struct thread *thread)
+void withdraw_plans(struct probed_space *space)
 {
-    if (!thread->process->unwanted)
-        tracer_mark_detached(tracer);
-    restart_before_detach(thread);
-    tracer_end_thread(tracer, thread);
-    thread_restart(thread, PTRACE_DETACH, 0);
-
-    tracer_remove_thread(tracer, thread);
+    array_each(probed, &space->modules)
+        if (!space->active)
+            probed->placed.plan = NULL;
 }

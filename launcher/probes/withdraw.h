@@ -1,14 +1,13 @@
-/* Takes the probes out of an address space whose threads are all parked, and lets the threads go.
- */
+/* Takes the probes out of an address space whose threads are all stopped. `any` is one of them. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/probes/probed_thread.h"
 
 /* Restores the code and the threads. The stubs stay, ready to be used again. */
-void withdraw_probes(struct tracer *tracer, struct thread *any);
+void withdraw_probes(struct probed_thread *any);
 
 /* After that: unmaps all that the launcher added. */
-void withdraw_memory(struct thread *any);
+void withdraw_memory(struct probed_thread *any);
 
-/* Detaches from the thread, and frees it. */
-void withdraw_thread(struct tracer *tracer, struct thread *thread);
+/* After both: keeps the modules that the space has now from getting probes again. */
+void withdraw_plans(struct probed_space *space);

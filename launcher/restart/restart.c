@@ -40,6 +40,7 @@ enum phase {
 };
 
 struct restart {
+    struct thread *thread;
     enum phase phase;
     struct cut_call call;
     struct registers program;   /* As the program is to get them back, but for the result. */
@@ -56,29 +57,36 @@ struct restart {
     struct owed_error owed;
 };
 
-static struct restart *state_of(struct thread *thread)
+struct restart *restart_create(struct thread *thread)
 {
-    if (!thread->restart)
-        thread->restart = NEW(struct restart);
-    return thread->restart;
+    struct restart *restart = NEW(struct restart);
+    restart->thread = thread;
+    return restart;
 }
 
-void restart_at_seize(struct thread *thread)
+static void set_phase(struct restart *restart, enum phase phase)
 {
-    state_of(thread)->before_attach = wait_start_before_attach(thread);
+    restart->phase = phase;
+    restart->thread->finishes_cut_call = phase != IDLE && phase != SETTLED;
 }
 
-static uint64_t find_wait_start(struct thread *thread)
+void restart_at_seize(struct restart *restart)
 {
-    uint64_t start = wait_start_at_stop(thread, thread->restart->before_attach);
-    thread->restart->before_attach.ns = 0;
+    restart->before_attach = wait_start_before_attach(restart->thread);
+}
+
+static uint64_t find_wait_start(struct restart *restart)
+{
+    uint64_t start = wait_start_at_stop(restart->thread, restart->before_attach);
+    restart->before_attach.ns = 0;
     return start;
 }
 
 /* With ERESTARTNOHAND the kernel repeats the call, or fails it with EINTR after all if a handler
  * runs. Only close has done its work when it fails this way. */
-static void undo_eintr(struct thread *thread)
+static void undo_eintr(struct restart *restart)
 {
+    struct thread *thread = restart->thread;
     const struct registers *registers = thread_registers(thread);
     long number = registers_syscall(registers);
     if (registers_result(registers) != -EINTR || number < 0 || number == SYS_close ||
@@ -86,7 +94,7 @@ static void undo_eintr(struct thread *thread)
         return;
     registers_set_result(thread_change_registers(thread), -ERESTARTNOHAND);
     thread_write_registers(thread);
-    state_of(thread)->undid_eintr = true;
+    restart->undid_eintr = true;
 }
 
 /* Job control makes such calls fail in an untraced program too. */
@@ -96,41 +104,40 @@ static bool is_job_control(const struct thread *thread, int signal)
            signal == SIGTTOU;
 }
 
-void restart_undo_eintr(struct thread *thread, struct stop stop)
+void restart_undo_eintr(struct restart *restart, struct stop stop)
 {
+    struct thread *thread = restart->thread;
     /* After a system call stop the kernel looks at the result only if an interrupt or a signal is
      * pending. A signal has a stop of its own. */
     bool woken = stop.kind == STOP_INTERRUPT || stop.kind == STOP_SIGNAL ||
                  (stop.kind == STOP_SYSCALL && thread->interrupted);
     thread->registers_read = false;
     if (woken && !is_job_control(thread, stop.signal))
-        undo_eintr(thread);
+        undo_eintr(restart);
 }
 
-static void set_program_registers(struct thread *thread, int64_t result_if_none_moved)
+static void set_program_registers(struct restart *restart, int64_t result_if_none_moved)
 {
-    struct restart *restart = thread->restart;
-    registers_set_ring(&restart->program, registers_ring(thread_registers(thread)));
+    registers_set_ring(&restart->program, registers_ring(thread_registers(restart->thread)));
     registers_set_result(&restart->program,
                          restart->done ? (int64_t)restart->done : result_if_none_moved);
-    *thread_change_registers(thread) = restart->program;
+    *thread_change_registers(restart->thread) = restart->program;
 }
 
-static void give_back(struct thread *thread, int64_t result_if_none_moved, enum phase phase)
+static void give_back(struct restart *restart, int64_t result_if_none_moved, enum phase phase)
 {
-    struct restart *restart = thread->restart;
-    set_program_registers(thread, result_if_none_moved);
-    restart->phase = phase;
+    set_program_registers(restart, result_if_none_moved);
+    set_phase(restart, phase);
     if (restart->continuation) {
-        thread_write_registers(thread);
-        continuation_release(thread->process);
+        thread_write_registers(restart->thread);
+        continuation_release(restart->thread->process);
         restart->continuation = 0;
     }
 }
 
-static void set_call(struct thread *thread, const struct remote_call *call)
+static void set_call(struct restart *restart, const struct remote_call *call)
 {
-    struct registers *registers = thread_change_registers(thread);
+    struct registers *registers = thread_change_registers(restart->thread);
     for (unsigned i = 0; i < COUNT_OF(call->arguments); i++)
         registers_set_syscall_argument(registers, i, call->arguments[i]);
     registers_repeat_syscall(registers, call->number);
@@ -145,9 +152,9 @@ static target_addr free_stack(const struct restart *restart)
 
 /* The thread gets the program's registers first, since the ones that it has may lead to the frame
  * that is about to be overwritten. */
-static bool set_continuation(struct thread *thread)
+static bool set_continuation(struct restart *restart)
 {
-    struct restart *restart = thread->restart;
+    struct thread *thread = restart->thread;
     if (restart->continuation)
         thread_write_registers(thread);
     else
@@ -158,47 +165,46 @@ static bool set_continuation(struct thread *thread)
     if (!restart->continuation ||
         !space_write(thread->process->space, address, &frame, sizeof frame))
         return false;
-    set_call(thread, &restart->remainder.call);
+    set_call(restart, &restart->remainder.call);
     continuation_enter(thread_change_registers(thread), restart->continuation, address);
     return true;
 }
 
 /* `unattended` says that the launcher may not be there when the call ends. */
-static bool set_remainder(struct thread *thread, bool unattended)
+static bool set_remainder(struct restart *restart, bool unattended)
 {
-    struct restart *restart = thread->restart;
-    struct space *space = thread->process->space;
+    struct space *space = restart->thread->process->space;
     struct next_call next;
     if (!remainder_find(&restart->call, space, restart->done, &next) ||
         !remainder_describe(&restart->call, space, free_stack(restart), &next))
         return false;
     restart->remainder = next.remainder;
-    set_program_registers(thread, 0);
+    set_program_registers(restart, 0);
     if (unattended && restart->done)
-        return !restart->call.needs_waking && set_continuation(thread);
-    set_call(thread, &next.remainder.call);
+        return !restart->call.needs_waking && set_continuation(restart);
+    set_call(restart, &next.remainder.call);
     return true;
 }
 
-static void go_on(struct thread *thread, bool unattended)
+static void go_on(struct restart *restart, bool unattended)
 {
-    if (set_remainder(thread, unattended))
-        thread->restart->phase = ARMED;
+    if (set_remainder(restart, unattended))
+        set_phase(restart, ARMED);
     else
-        give_back(thread, 0, SETTLED);
-    thread_write_registers(thread);
+        give_back(restart, 0, SETTLED);
+    thread_write_registers(restart->thread);
 }
 
 /* Here the kernel can repeat a call that has done nothing. It still fails with EINTR then if a
  * handler runs first, even one that the launcher does not live to see. */
-static void go_on_from_rest(struct thread *thread)
+static void go_on_from_rest(struct restart *restart)
 {
-    if (thread->restart->done) {
-        go_on(thread, thread->process->attached);
+    if (restart->done) {
+        go_on(restart, restart->thread->process->attached);
         return;
     }
-    thread->restart->remainder = (struct remainder){0};
-    give_back(thread, thread->restart->call.restart_result, ARMED);
+    restart->remainder = (struct remainder){0};
+    give_back(restart, restart->call.restart_result, ARMED);
 }
 
 static void start_timeout(struct restart *restart, uint64_t start)
@@ -207,16 +213,16 @@ static void start_timeout(struct restart *restart, uint64_t start)
     restart->deadline = timeout < NO_TIMEOUT - start ? start + timeout : NO_TIMEOUT;
 }
 
-static void begin(struct thread *thread, uint64_t entered_at)
+static void begin(struct restart *restart, uint64_t entered_at)
 {
-    struct restart *restart = thread->restart;
-    undo_eintr(thread);
+    struct thread *thread = restart->thread;
+    undo_eintr(restart);
     int64_t result = registers_result(thread_registers(thread));
     bool failed = restart->undid_eintr && result == -ERESTARTNOHAND;
 
     /* An examination may run injected calls, which would look like the end of the wait. */
     if (!entered_at && cut_call_is_possible(thread_registers(thread)))
-        entered_at = find_wait_start(thread);
+        entered_at = find_wait_start(restart);
     if (!cut_call_examine(thread, failed, &restart->call) || thread->state != THREAD_STOPPED)
         return;
     restart->program = *thread_registers(thread);
@@ -225,69 +231,68 @@ static void begin(struct thread *thread, uint64_t entered_at)
     /* Where the start is not known, the latest possible one keeps the timeout from coming early. */
     bool renewed = restart->done && restart->call.timeout_renews;
     start_timeout(restart, entered_at && !renewed ? entered_at : clock_now_ns());
-    go_on_from_rest(thread);
+    go_on_from_rest(restart);
 }
 
-static void add_progress(struct thread *thread, uint32_t moved)
+static void add_progress(struct restart *restart, uint32_t moved)
 {
-    struct restart *restart = thread->restart;
     uint32_t count = restart->remainder.counted + moved;
     if (restart->remainder.counter)
-        space_write(thread->process->space, restart->remainder.counter, &count, sizeof count);
+        space_write(restart->thread->process->space, restart->remainder.counter, &count,
+                    sizeof count);
     else
         restart->done += moved;
     if (restart->call.timeout_renews)
         start_timeout(restart, clock_now_ns());
 }
 
-static void finish_call(struct thread *thread)
+static void finish_call(struct restart *restart)
 {
-    struct restart *restart = thread->restart;
+    struct thread *thread = restart->thread;
     const struct cut_call *call = &restart->call;
     int64_t result = registers_result(thread_registers(thread));
     bool interrupted = result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
     bool moved = result > 0 && call->wanted > 0;
     if (moved)
-        add_progress(thread, (uint32_t)result);
+        add_progress(restart, (uint32_t)result);
 
     /* Only a call that began after the deadline has seen all that arrived before it. The kernel
      * says EALREADY where a repeated connect times out. */
     bool late = restart->entered_at >= restart->deadline;
     if ((interrupted && late) || (result == -EALREADY && call->timeout_result == -EINPROGRESS)) {
         cut_call_time_out(thread, call);
-        give_back(thread, call->timeout_result, SETTLED);
+        give_back(restart, call->timeout_result, SETTLED);
     } else if (!late && (interrupted || moved ||
                          (result == 0 && cut_call_lacks_completions(thread, call)))) {
-        go_on(thread, thread->process->attached);
+        go_on(restart, thread->process->attached);
     } else {
         if (restart->done && call->on_socket)
             restart->owed =
                 owed_error_after((int)call->original.arguments[call->rule->fd_at], result);
-        give_back(thread, result, SETTLED);
+        give_back(restart, result, SETTLED);
     }
 }
 
 /* Whether the thread has not moved since it got its registers back. */
-static bool is_where_left(struct thread *thread)
+static bool is_where_left(struct restart *restart)
 {
-    struct registers *left = &thread->restart->program;
-    registers_set_ring(left, registers_ring(thread_registers(thread)));
-    return memcmp(thread_registers(thread), left, sizeof *left) == 0;
+    struct registers *left = &restart->program;
+    registers_set_ring(left, registers_ring(thread_registers(restart->thread)));
+    return memcmp(thread_registers(restart->thread), left, sizeof *left) == 0;
 }
 
-void restart_after_stop(struct thread *thread)
+void restart_after_stop(struct restart *restart)
 {
-    struct restart *restart = state_of(thread);
     if (restart->phase == ARMED) {
         if (!restart->done)
-            go_on_from_rest(thread);
-    } else if (restart->phase == IDLE || !is_where_left(thread)) {
-        restart->phase = IDLE;
-        begin(thread, restart->blocked_at);
+            go_on_from_rest(restart);
+    } else if (restart->phase == IDLE || !is_where_left(restart)) {
+        set_phase(restart, IDLE);
+        begin(restart, restart->blocked_at);
     } else if (restart->phase == SUSPENDED) {
-        go_on_from_rest(thread);
+        go_on_from_rest(restart);
     }
-    if (restart->signalled && restart->phase == ARMED && thread->process->thread_count > 1)
+    if (restart->signalled && restart->phase == ARMED && restart->thread->process->thread_count > 1)
         restart->calls_watched = CALLS_WATCHED_AFTER_SIGNAL;
     restart->blocked_at = 0;
     restart->undid_eintr = restart->signalled = false;
@@ -296,22 +301,22 @@ void restart_after_stop(struct thread *thread)
 /* A call that may have been cut short is examined at the stop after this one, where injected calls
  * can run. One that has been repeated, or has no rule, may fail with EINTR every time, so it is
  * left to the program unless something is known to have woken it. */
-static void examine_later(struct thread *thread, bool interrupted)
+static void examine_later(struct restart *restart, bool interrupted)
 {
-    const struct registers *registers = thread_registers(thread);
-    bool repeated = thread->restart->phase == IN_CALL;
-    thread->restart->phase = IDLE;
-    bool failed = thread->restart->undid_eintr || registers_result(registers) == -EINTR;
+    const struct registers *registers = thread_registers(restart->thread);
+    bool repeated = restart->phase == IN_CALL;
+    set_phase(restart, IDLE);
+    bool failed = restart->undid_eintr || registers_result(registers) == -EINTR;
     bool has_rule = cut_call_is_possible(registers);
     if (interrupted ? failed || has_rule : failed && has_rule && !repeated) {
-        thread->restart->blocked_at = thread->restart->entered_at;
-        thread_interrupt(thread);
+        restart->blocked_at = restart->entered_at;
+        thread_interrupt(restart->thread);
     }
 }
 
-static void at_entry(struct thread *thread, bool interrupted)
+static void at_entry(struct restart *restart, bool interrupted)
 {
-    struct restart *restart = thread->restart;
+    struct thread *thread = restart->thread;
     restart->undid_eintr = false;
 
     /* An interrupt that this stop has used up would still wake the call at once, and leave EINTR in
@@ -322,7 +327,7 @@ static void at_entry(struct thread *thread, bool interrupted)
         registers_skip_syscall(registers);
         return;
     }
-    restart->phase = restart->phase == ARMED ? IN_CALL : IDLE;
+    set_phase(restart, restart->phase == ARMED ? IN_CALL : IDLE);
     restart->entered_at = clock_now_ns();
     if (restart->phase == IN_CALL)
         return;
@@ -335,34 +340,33 @@ static void at_entry(struct thread *thread, bool interrupted)
         thread_interrupt(thread);
 }
 
-void restart_at_syscall(struct thread *thread, bool entering, bool interrupted)
+void restart_at_syscall(struct restart *restart, bool entering, bool interrupted)
 {
-    struct restart *restart = state_of(thread);
     if (entering) {
-        at_entry(thread, interrupted);
+        at_entry(restart, interrupted);
         return;
     }
     if (restart->phase == IN_CALL && restart->call.rule)
-        finish_call(thread);
+        finish_call(restart);
     else if (restart->phase != ARMED)
-        examine_later(thread, interrupted);
+        examine_later(restart, interrupted);
     restart->entered_at = 0;
 }
 
-void restart_before_signal(struct thread *thread)
+void restart_before_signal(struct restart *restart)
 {
-    struct restart *restart = state_of(thread);
     restart->signalled = true;
     if (restart->phase == ARMED)
-        give_back(thread, restart->call.restart_result, SUSPENDED);
-    else if (!thread->group_stopped && registers_syscall(thread_registers(thread)) >= 0)
-        restart->blocked_at = find_wait_start(thread);
+        give_back(restart, restart->call.restart_result, SUSPENDED);
+    else if (!restart->thread->group_stopped &&
+             registers_syscall(thread_registers(restart->thread)) >= 0)
+        restart->blocked_at = find_wait_start(restart);
 }
 
 /* Nothing will interrupt the wait at its deadline, so it needs an argument that says when. */
-static void shorten_wait(struct thread *thread)
+static void shorten_wait(struct restart *restart)
 {
-    struct restart *restart = thread->restart;
+    struct thread *thread = restart->thread;
     uint64_t now = clock_now_ns(), left = restart->deadline - MIN(now, restart->deadline);
     struct remote_call call = restart->done ? restart->remainder.call : restart->call.original;
     if (restart->deadline == NO_TIMEOUT || restart->call.timeout_ns - left < TOLERATED_DELAY_NS ||
@@ -371,12 +375,12 @@ static void shorten_wait(struct thread *thread)
         return;
     restart->remainder.call = call;
     struct registers before = *thread_registers(thread);
-    set_program_registers(thread, restart->call.restart_result);
+    set_program_registers(restart, restart->call.restart_result);
 
     /* Where an earlier detach has done this, the program's arguments are saved already. */
     if (!restart->done && continuation_is_at_call(thread->process->space, registers_pc(&before)))
-        set_call(thread, &call);
-    else if (!set_continuation(thread))
+        set_call(restart, &call);
+    else if (!set_continuation(restart))
         *thread_change_registers(thread) = before;
 
     /* The kernel is left to repeat the call, so that a handled signal still ends it. */
@@ -387,66 +391,63 @@ static void shorten_wait(struct thread *thread)
     }
 }
 
-void restart_before_detach(struct thread *thread)
+void restart_before_detach(struct restart *restart)
 {
-    struct restart *restart = state_of(thread);
     if (restart->phase == ARMED && restart->done && !restart->continuation)
-        go_on(thread, true);
+        go_on(restart, true);
     if (restart->phase == ARMED)
-        shorten_wait(thread);
+        shorten_wait(restart);
 
     /* The thread goes on using the code, so that stays. */
     restart->continuation = 0;
 }
 
-void restart_abandon(struct thread *thread)
+void restart_abandon(struct restart *restart)
 {
-    struct restart *restart = thread->restart;
-    if (!restart_is_following(thread) || !restart->done || restart->continuation)
+    struct thread *thread = restart->thread;
+    if (!restart->thread->finishes_cut_call || !restart->done || restart->continuation)
         return;
     thread->registers_read = false;
     int64_t result = registers_result(thread_registers(thread));
     if (restart->phase == IN_CALL && result > 0)
-        add_progress(thread, (uint32_t)result);
-    give_back(thread, 0, SETTLED);
+        add_progress(restart, (uint32_t)result);
+    give_back(restart, 0, SETTLED);
     registers_skip_syscall(thread_change_registers(thread));
     thread_write_registers(thread);
 }
 
-void restart_at_handler(struct thread *thread)
+void restart_at_handler(struct restart *restart)
 {
-    struct restart *restart = state_of(thread);
-    *restart = (struct restart){.phase = IDLE, .owed = restart->owed};
-}
-
-bool restart_is_following(const struct thread *thread)
-{
-    return thread->restart && thread->restart->phase != IDLE && thread->restart->phase != SETTLED;
+    *restart = (struct restart){.thread = restart->thread, .owed = restart->owed};
+    set_phase(restart, IDLE);
 }
 
 /* A call that returns a count must stay SETTLED only until the next one begins, which may have the
  * very same registers. */
-bool restart_needs_syscall_stops(const struct thread *thread)
+bool restart_needs_syscall_stops(const struct restart *restart)
 {
-    const struct restart *restart = thread->restart;
-    return restart &&
-           (restart_is_following(thread) || restart->owed.calls_left || restart->calls_watched ||
+    return (restart->thread->finishes_cut_call || restart->owed.calls_left ||
+            restart->calls_watched ||
             (restart->phase == SETTLED && restart->call.rule->data != DATA_NONE));
 }
 
-uint64_t restart_deadline(const struct thread *thread)
+uint64_t restart_deadline(const struct restart *restart)
 {
-    const struct restart *restart = thread->restart;
-    if (!restart || restart->phase != IN_CALL)
+    if (restart->phase != IN_CALL)
         return NO_TIMEOUT;
     bool wakes = restart->call.needs_waking && restart->call.on_socket && restart->done;
     return MIN(restart->deadline, wakes ? restart->entered_at + WAKE_EVERY_NS : NO_TIMEOUT);
 }
 
-void restart_free(struct thread *thread)
+void restart_at_end(struct restart *restart)
 {
-    if (thread->restart && thread->restart->continuation)
-        continuation_release(thread->process);
-    free(thread->restart);
-    thread->restart = NULL;
+    if (restart->continuation)
+        continuation_release(restart->thread->process);
+    *restart = (struct restart){.thread = restart->thread};
+    set_phase(restart, IDLE);
+}
+
+void restart_free(struct restart *restart)
+{
+    free(restart);
 }

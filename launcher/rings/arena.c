@@ -7,7 +7,6 @@
 
 #include "base/hash.h"
 #include "base/kernel.h"
-#include "launcher/probes/journal.h"
 
 /* Only pages that are written to take memory. */
 #define PREFERRED_SIZE (UINT64_C(1) << 30)
@@ -16,7 +15,7 @@
 #define MAX_SPARES 4
 
 struct arena_header {
-    struct journal journal;
+    uint8_t journal[ARENA_JOURNAL_SIZE];
     _Alignas(64) uint64_t sequence;
     _Alignas(64) uint32_t no_owner;
     uint8_t unread_flag;
@@ -155,7 +154,7 @@ void arena_release(struct arena *arena)
     array_free(&arena->rings);
     array_free(&arena->free_rings);
     array_free(&arena->spares);
-    array_free(&arena->journaled);
+
     free(arena);
 }
 

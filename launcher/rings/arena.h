@@ -8,6 +8,9 @@
 
 #define ARENA_MAX_RINGS 8192
 
+/* This many bytes at its start are left for a journal of what was done to the target. */
+#define ARENA_JOURNAL_SIZE 2112
+
 /* Of a limit on address space, the program keeps all but this share. */
 #define ARENA_ADDRESS_SPACE_SHARE 16
 
@@ -21,7 +24,7 @@ struct arena {
     ARRAY(struct ring *) free_rings;
     ARRAY(struct ring *) spares; /* Large rings of no thread, whose memory is not lent out. */
     unsigned spare_count;        /* With those whose memory is. */
-    ARRAY(struct journal_note) journaled;
+
     struct arena **list, *prev, *next;
 };
 

@@ -23,6 +23,22 @@ static const struct {
     [THREAD_EVENT_END] = {FROM_ANY_LIVE, THREAD_EXITING},
 };
 
+void thread_init(struct thread *thread, struct process *process, tid_t tid, enum thread_state state)
+{
+    *thread = (struct thread){
+        .tid = tid, .process = process, .state = state, .activity = activity_of(process->pid, tid)};
+    delays_start(thread);
+    process->thread_count++;
+    space_memory_add_thread(process->space->memory, thread);
+}
+
+void thread_end(struct thread *thread)
+{
+    activity_close(&thread->activity);
+    space_memory_remove_thread(thread->process->space->memory, thread);
+    thread_transition(thread, THREAD_EVENT_END);
+}
+
 void thread_transition(struct thread *thread, enum thread_event event)
 {
     if (TRANSITIONS[event].from & FROM(thread->state))

@@ -5,26 +5,21 @@
 #include <signal.h>
 
 #include "arch/registers.h"
-#include "base/array.h"
-#include "base/hash.h"
+
 #include "base/kernel.h"
 #include "launcher/target/delays.h"
-
-struct space;
+#include "launcher/target/space.h"
 
 /* A process image: what a pid runs from a fork or an exec on. */
 struct process {
     pid_t pid, parent_pid;
-    bool unwanted; /* Under --no-children: traced only until it can be let go. */
-    bool attached; /* It outlives the launcher, should that be killed. */
-    uint32_t record;
+    uint32_t record; /* Its number in the recording. */
+    bool unwanted;   /* Under --no-children: traced only until it can be let go. */
+    bool attached;   /* It outlives the launcher, should that be killed. */
     struct space *space;
     char *command;
     unsigned thread_count;
     unsigned continuation_users; /* Owned by continuation.c. */
-
-    bool trap_action_known; /* These two are owned by own_trap.c. */
-    struct kernel_sigaction trap_action;
 };
 
 enum thread_state {
@@ -48,54 +43,31 @@ enum thread_event {
     THREAD_EVENT_END,     /* It exits, or is detached. */
 };
 
-/* A signal on its way to the program, or a handler that has not returned. */
-struct delivery {
-    target_addr frame;  /* Of the handler, once it runs. */
-    target_addr lowest; /* The bottom of the alternate stack that holds it, or 0. */
-    target_addr pc, sp; /* What the handler is shown. */
-    /* These three are from struct stub_departure. `resume` is 0 if it was in no stub. */
-    target_addr resume;
-    bool displaced;
-    uint32_t counted_twice;
-};
-
 struct thread {
     tid_t tid;
-    uint32_t record;
+    uint32_t record; /* Its number in the recording. */
     struct process *process;
     enum thread_state state; /* Only thread_transition changes it. */
     bool interrupted;        /* A stop was asked for and has not come yet. */
     bool group_stopped;      /* Its process is stopped by job control. */
-    bool trap_pending; /* It must run on to a breakpoint's signal stop before it can be parked. */
-    bool slow_to_stop; /* It is wanted, but in a wait that an interrupt does not end. */
-    bool
-        was_awaited; /* The others run while it is waited for. It is parked as soon as it can be. */
-    bool injecting;  /* It runs the launcher's calls, so a trap that it stops at is not its own. */
-    bool waits_in_loader; /* The maps were read for its request, which needs a stop too. */
-    bool locks_memory;    /* It is about to call mlockall, or has just done so. */
-    bool vforked;         /* Its parent waits for it. */
+    bool vforked;            /* Its parent waits for it. */
+    bool injecting; /* It runs the launcher's calls, so a trap that it stops at is not its own. */
+    bool finishes_cut_call; /* A stop cut its system call short, and it has been sent back in. */
 
     struct registers registers; /* Use thread_registers. */
     bool registers_read, registers_changed;
 
-    bool blocks_trap, reset_trap_action; /* Owned by own_trap.c. */
-
-    long postponed_call; /* Owned by rivals.c: the number of a call that is being skipped, or 0. */
-
-    bool delivering;
-    struct delivery delivery;
-    ARRAY(struct delivery) handlers;
-
-    struct thread_events *events;
-
     struct activity activity;
     struct delays delays;
-
-    struct restart *restart; /* Owned by restart.c. */
-    struct storm *storm;     /* Owned by storm.c. A single allocation, or NULL. */
-
-    UT_hash_handle hh; /* By tid. */
 };
+
+/* Makes `thread` one of the process's. It must stay at its address until thread_end. */
+void thread_init(struct thread *thread, struct process *process, tid_t tid,
+                 enum thread_state state);
+
+/* It runs no more of the program under this tracer. It still takes the ptrace request that lets it
+ * go. */
+void thread_end(struct thread *thread);
 
 /* An event that cannot happen in the thread's state leaves that as it is. */
 void thread_transition(struct thread *thread, enum thread_event event);

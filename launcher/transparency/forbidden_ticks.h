@@ -3,11 +3,10 @@
  * a stub. The launcher keeps it from the program, and takes the probes out. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/transparency/guarded_thread.h"
 
 /* Whether the stopped thread's next instruction is a stub's read of the counter. */
-bool forbidden_ticks_may_fault(struct thread *thread);
+bool forbidden_ticks_may_fault(struct guarded_thread *thread);
 
 /* At a signal stop. True if the signal was such a fault, and must not be passed on. */
-bool forbidden_ticks_take_fault(struct tracer *tracer, struct thread *thread,
-                                const siginfo_t *info);
+bool forbidden_ticks_take_fault(struct guarded_thread *thread, const siginfo_t *info);

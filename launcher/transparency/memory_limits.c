@@ -6,28 +6,26 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "launcher/modules/code_map.h"
-#include "launcher/rings/arena.h"
 #include "launcher/target/inject.h"
 #include "launcher/target/procfs.h"
 
 /* The call brings in the pages that it locks. This has room for the rings of some 700 threads. */
 #define LOCKED_ARENA_SIZE (UINT64_C(128) << 20)
 
-static void shrink_arena(struct thread *thread, size_t allowed)
+static void shrink_arena(struct guarded_thread *thread, size_t allowed)
 {
-    struct space *space = thread->process->space;
+    struct probed_space *space = thread->space;
     if (allowed >= space->arena_mapped)
         return;
     arena_shrink(space->arena, allowed);
     size_t kept = space->arena->usable;
-    INJECTION(injection, thread, false);
+    INJECTION(injection, thread->target, false);
     if (kept < space->arena_mapped && INJECT(&injection, SYS_munmap, space->arena->address + kept,
                                              space->arena_mapped - kept) == 0)
         space->arena_mapped = kept;
 }
 
-static uint64_t added_bytes(const struct space *space)
+static uint64_t added_bytes(const struct probed_space *space)
 {
     uint64_t bytes = space->arena_mapped + PAGE_BYTES;
     array_each(area, &space->stub_areas)
@@ -45,63 +43,73 @@ static bool may_lock_freely(tid_t tid, const char *status)
 
 /* The kernel compares the limit with the size of all mappings. Returns how much of it the program's
  * own leave over, or UINT64_MAX if the outcome does not depend on the launcher's. */
-static uint64_t room_to_lock(const struct thread *thread)
+static uint64_t room_to_lock(const struct guarded_thread *thread)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    prlimit(thread->process->pid, RLIMIT_MEMLOCK, NULL, &limit);
-    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    uint64_t own =
-        procfs_field(status, "VmSize", 10, 0) * 1024 - added_bytes(thread->process->space);
-    return own > limit.rlim_cur || may_lock_freely(thread->tid, status) ? UINT64_MAX
-                                                                        : limit.rlim_cur - own;
+    prlimit(thread->target->process->pid, RLIMIT_MEMLOCK, NULL, &limit);
+    AUTO_FREE char *status = procfs_read(thread->target->tid, "status", NULL);
+    uint64_t own = procfs_field(status, "VmSize", 10, 0) * 1024 - added_bytes(thread->space);
+    return own > limit.rlim_cur || may_lock_freely(thread->target->tid, status)
+               ? UINT64_MAX
+               : limit.rlim_cur - own;
 }
 
-static void before_lock(struct tracer *tracer, struct thread *thread, uint64_t flags)
+static void before_lock(struct guarded_thread *thread, uint64_t flags)
 {
-    struct space *space = thread->process->space;
+    struct probed_space *space = thread->space;
     space->locks_new_memory = flags & MCL_FUTURE;
     if (!(flags & MCL_CURRENT))
         return;
     uint64_t room = room_to_lock(thread), stubs = added_bytes(space) - space->arena_mapped;
     shrink_arena(thread, MIN(LOCKED_ARENA_SIZE, room - MIN(room, stubs)));
     thread->locks_memory = added_bytes(space) <= room;
-    if (thread->locks_memory || space->fate == SPACE_DETACHED)
-        return;
-    space->fate = SPACE_EMPTIED;
-    AUTO_FREE char *why = memory_format(
-        "Counting stopped when %s called mlockall: its limit on locked memory (ulimit -l) leaves "
-        "no room for probes.",
-        space->code->executable->path);
-    recording_mark_incomplete(tracer->modules.writer, why);
+    if (!thread->locks_memory)
+        pending_change_give_up(space, CHANGE_REMOVE,
+                               "Counting stopped when %s called mlockall: its limit on locked "
+                               "memory (ulimit -l) leaves "
+                               "no room for probes.",
+                               space->code->executable->path);
 }
 
-static void before_limit(struct thread *thread, uint64_t resource, target_addr new_limit)
+static void before_limit(struct guarded_thread *thread, uint64_t resource, target_addr new_limit)
 {
     struct rlimit limit;
     if ((int)resource == RLIMIT_AS &&
-        space_read(thread->process->space, new_limit, &limit, sizeof limit))
+        space_read(thread->space->target, new_limit, &limit, sizeof limit))
         shrink_arena(thread, limit.rlim_cur / ARENA_ADDRESS_SPACE_SHARE);
 }
 
-void memory_limits_at_call(struct tracer *tracer, struct thread *thread, struct remote_call call)
+void memory_limits_at_call(struct guarded_thread *thread, struct remote_call call)
 {
     if (call.number == SYS_mlockall)
-        before_lock(tracer, thread, call.arguments[0]);
+        before_lock(thread, call.arguments[0]);
     else if (call.number == SYS_setrlimit)
         before_limit(thread, call.arguments[0], call.arguments[1]);
     else if (call.number == SYS_prlimit64)
         before_limit(thread, call.arguments[1], call.arguments[2]);
 }
 
-void memory_limits_at_rest(struct thread *thread)
+bool memory_limits_is_locking(const struct guarded_thread *thread)
 {
-    const struct space *space = thread->process->space;
-    if (!thread->locks_memory || registers_syscall(thread_registers(thread)) != SYS_mlockall)
+    return thread->locks_memory;
+}
+
+void memory_limits_after_syscall(struct guarded_thread *thread)
+{
+    if (thread->locks_memory)
+        thread_interrupt(thread->target);
+}
+
+void memory_limits_at_rest(struct guarded_thread *thread)
+{
+    const struct probed_space *space = thread->space;
+    if (!thread->locks_memory ||
+        registers_syscall(thread_registers(thread->target)) != SYS_mlockall)
         return;
     thread->locks_memory = false;
     if (!space->arena)
         return;
-    INJECTION(injection, thread, false);
+    INJECTION(injection, thread->target, false);
     INJECT(&injection, SYS_munlock, space->arena->address, space->arena_mapped);
     INJECT(&injection, SYS_munlock, space->arena->address + space->arena->size - PAGE_BYTES,
            PAGE_BYTES);

@@ -4,10 +4,14 @@
  */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "arch/remote_call.h"
+#include "launcher/transparency/guarded_thread.h"
 
 /* The thread is at rest, just before it makes `call`. */
-void memory_limits_at_call(struct tracer *tracer, struct thread *thread, struct remote_call call);
+void memory_limits_at_call(struct guarded_thread *thread, struct remote_call call);
 
-/* While a thread's `locks_memory` is set, it must come to rest after each of its system calls. */
-void memory_limits_at_rest(struct thread *thread);
+/* From then until its mlockall has returned, the thread is brought to rest after each system call.
+ * Once it has, the launcher's memory is unlocked. */
+bool memory_limits_is_locking(const struct guarded_thread *thread);
+void memory_limits_after_syscall(struct guarded_thread *thread);
+void memory_limits_at_rest(struct guarded_thread *thread);

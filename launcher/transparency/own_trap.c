@@ -2,63 +2,73 @@
 
 #include <sys/syscall.h>
 
-#include "launcher/modules/code_map.h"
 #include "launcher/target/inject.h"
 
-bool own_trap_is_at_risk(const struct thread *thread)
+bool own_trap_is_at_risk(const struct guarded_thread *thread)
 {
-    const struct space *space = thread->process->space;
-    return space->arena && space->code->modules->scope->breakpoints != BREAKPOINTS_NEVER;
+    const struct probed_space *space = thread->space;
+    return space->arena && space->prober->scope->breakpoints != BREAKPOINTS_NEVER;
 }
 
-static void note_mask(struct thread *thread)
+static void note_mask(struct guarded_thread *thread)
 {
-    thread->blocks_trap = thread_signal_mask(thread) & signal_bit(SIGTRAP);
+    thread->blocks_trap = thread_signal_mask(thread->target) & signal_bit(SIGTRAP);
 }
 
-void own_trap_after_syscall(struct thread *thread)
+void own_trap_after_syscall(struct guarded_thread *thread)
 {
     if (!own_trap_is_at_risk(thread))
         return;
     note_mask(thread);
-    const struct registers *registers = thread_registers(thread);
+    const struct registers *registers = thread_registers(thread->target);
     if (registers_syscall(registers) == SYS_rt_sigaction &&
         (int)registers_syscall_argument(registers, 0) == SIGTRAP &&
         registers_syscall_argument(registers, 1))
-        thread->process->trap_action_known = false;
+        thread->trap->known = false;
 }
 
-void own_trap_delivered(struct thread *thread)
+void own_trap_before_delivery(struct guarded_thread *thread, const siginfo_t *info)
 {
-    if (thread->process->trap_action.flags & SA_RESETHAND)
-        thread->process->trap_action_known = false;
+    if (info->si_signo == SIGTRAP && thread->trap->action.flags & SA_RESETHAND)
+        thread->trap->known = false;
 }
 
 /* If the program had a blocked SIGTRAP pending, that one is reported in the breakpoint's place. */
-bool own_trap_may_be_breakpoint(const struct thread *thread, const siginfo_t *info)
+static bool may_be_breakpoint(const struct guarded_thread *thread, const siginfo_t *info)
 {
     return info->si_code == SI_KERNEL || thread->blocks_trap;
 }
 
-int own_trap_after_breakpoint(struct thread *thread, const siginfo_t *info)
+bool own_trap_take_breakpoint(struct guarded_thread *thread, const siginfo_t *info)
 {
-    target_addr handler = thread->process->trap_action.handler;
+    if (info->si_signo != SIGTRAP || !may_be_breakpoint(thread, info))
+        return false;
+    target_addr stub =
+        probed_space_breakpoint_to(thread->space, registers_pc(thread_registers(thread->target)));
+    if (stub)
+        registers_set_pc(thread_change_registers(thread->target), stub);
+    return stub != 0;
+}
+
+int own_trap_after_breakpoint(struct guarded_thread *thread, const siginfo_t *info)
+{
+    target_addr handler = thread->trap->action.handler;
     thread->reset_trap_action =
         handler == (target_addr)SIG_IGN || (thread->blocks_trap && handler != (target_addr)SIG_DFL);
     if (thread->blocks_trap)
-        thread_set_signal_mask(thread, thread_signal_mask(thread) | signal_bit(SIGTRAP));
+        thread_set_signal_mask(thread->target,
+                               thread_signal_mask(thread->target) | signal_bit(SIGTRAP));
 
     /* A signal that is passed on while blocked goes back into its queue. */
     return info->si_code == SI_KERNEL ? 0 : SIGTRAP;
 }
 
-bool own_trap_needs_rest(const struct thread *thread)
+bool own_trap_needs_rest(const struct guarded_thread *thread)
 {
-    return own_trap_is_at_risk(thread) &&
-           (thread->reset_trap_action || !thread->process->trap_action_known);
+    return own_trap_is_at_risk(thread) && (thread->reset_trap_action || !thread->trap->known);
 }
 
-void own_trap_at_rest(struct thread *thread)
+void own_trap_at_rest(struct guarded_thread *thread)
 {
     if (!own_trap_is_at_risk(thread))
         return;
@@ -69,14 +79,13 @@ void own_trap_at_rest(struct thread *thread)
     if (!own_trap_needs_rest(thread))
         return;
 
-    struct process *process = thread->process;
-    struct kernel_sigaction *action = &process->trap_action;
-    INJECTION(injection, thread, false);
+    struct kernel_sigaction *action = &thread->trap->action;
+    INJECTION(injection, thread->target, false);
     target_addr copy = inject_bytes(&injection, action, sizeof *action);
-    if (process->trap_action_known)
+    if (thread->trap->known)
         INJECT(&injection, SYS_rt_sigaction, SIGTRAP, copy, 0, sizeof action->mask);
     else if (INJECT(&injection, SYS_rt_sigaction, SIGTRAP, 0, copy, sizeof action->mask) == 0)
-        space_read(process->space, copy, action, sizeof *action);
-    process->trap_action_known = true;
+        space_read(thread->space->target, copy, action, sizeof *action);
+    thread->trap->known = true;
     thread->reset_trap_action = false;
 }

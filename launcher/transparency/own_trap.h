@@ -3,24 +3,26 @@
  * So both are noted whenever they may have changed, which takes a stop at every system call. */
 #pragma once
 
-#include "launcher/target/thread.h"
+#include "launcher/transparency/guarded_thread.h"
 
-bool own_trap_is_at_risk(const struct thread *thread);
+/* Whether the thread can hit breakpoints, so that each of its system calls must be seen. */
+bool own_trap_is_at_risk(const struct guarded_thread *thread);
 
 /* At the exit stop of every system call. */
-void own_trap_after_syscall(struct thread *thread);
+void own_trap_after_syscall(struct guarded_thread *thread);
 
-/* At the signal stop of a SIGTRAP that goes to the program: its handler may be for one use only. */
-void own_trap_delivered(struct thread *thread);
+/* A signal goes to the program. If it is SIGTRAP, its handler may be for one use only. */
+void own_trap_before_delivery(struct guarded_thread *thread, const siginfo_t *info);
 
-/* Whether the SIGTRAP at this stop may come from a breakpoint. */
-bool own_trap_may_be_breakpoint(const struct thread *thread, const siginfo_t *info);
+/* At a signal stop. If the thread has hit a probe's breakpoint, sends it to the stub and returns
+ * true. */
+bool own_trap_take_breakpoint(struct guarded_thread *thread, const siginfo_t *info);
 
-/* At the signal stop of a breakpoint. Returns the signal to resume with. */
-int own_trap_after_breakpoint(struct thread *thread, const siginfo_t *info);
+/* After that: restores the mask, and returns the signal to resume with. */
+int own_trap_after_breakpoint(struct guarded_thread *thread, const siginfo_t *info);
 
 /* Whether the thread must come to a stop from thread_interrupt before it runs on. */
-bool own_trap_needs_rest(const struct thread *thread);
+bool own_trap_needs_rest(const struct guarded_thread *thread);
 
 /* At such a stop. */
-void own_trap_at_rest(struct thread *thread);
+void own_trap_at_rest(struct guarded_thread *thread);

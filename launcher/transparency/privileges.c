@@ -50,13 +50,13 @@ static bool describe_exec(struct thread *thread, target_addr path, struct abi_ca
     return command != NULL;
 }
 
-static bool repeat_by_injection(struct thread *thread)
+static bool repeat_by_injection(struct thread *thread, const struct module *executable)
 {
     struct abi_call exec;
     if (!describe_exec(thread, 0, &exec))
         return false;
     INJECTION(injection, thread, true);
-    target_addr path = inject_string(&injection, thread->process->space->code->executable->path);
+    target_addr path = inject_string(&injection, executable->path);
     return inject_and_detach(
         &injection, (struct remote_call){SYS_execve, {path, exec.arguments[1], exec.arguments[2]}});
 }
@@ -128,11 +128,11 @@ static bool write_path(const struct thread *thread, target_addr path)
 /* Where no code can be injected, the program's first system call is turned into the exec. A process
  * that must outlive the launcher cannot make other calls before that, since nothing would restore
  * its registers if the launcher were killed. */
-static void repeat_at_first_call(const struct tracer *tracer, struct thread *thread)
+static void repeat_at_first_call(struct thread *thread)
 {
     target_addr path = page_floor(registers_sp(thread_registers(thread))) - SCRATCH_DEPTH;
     struct abi_call exec;
-    if ((is_readable(thread) || !tracer->attached) && describe_exec(thread, path, &exec) &&
+    if ((is_readable(thread) || !thread->process->attached) && describe_exec(thread, path, &exec) &&
         run_to_call(thread, true) &&
         (is_readable(thread) ? write_path(thread, path) : have_thread_write_path(thread, path)))
         abi_replace_call(thread_change_registers(thread), exec);
@@ -145,50 +145,52 @@ static bool can_be_profiled(struct thread *thread)
 }
 
 /* False if the thread is still traced. */
-static bool repeat_exec(const struct tracer *tracer, struct thread *thread)
+static bool repeat_exec(struct thread *thread, const struct module *executable)
 {
     if (can_be_profiled(thread))
-        return thread->process->space->code->executable && repeat_by_injection(thread);
-    repeat_at_first_call(tracer, thread);
+        return executable && repeat_by_injection(thread, executable);
+    repeat_at_first_call(thread);
     thread_restart(thread, PTRACE_DETACH, 0);
     return true;
 }
 
-void privileges_detach_unwanted(struct tracer *tracer, pid_t pid)
+void privileges_detach_unwanted(pid_t pid, bool attached, struct modules *modules)
 {
     bool detached = false;
     if (may_gain_privileges(pid)) {
-        struct process process = {.pid = pid, .space = space_open(&tracer->modules, pid)};
-        struct thread thread = {.tid = pid, .process = &process, .state = THREAD_STOPPED};
-        space_memory_add_thread(process.space->memory, &thread);
-        detached = repeat_exec(tracer, &thread);
-        space_memory_remove_thread(process.space->memory, &thread);
+        struct process process = {.pid = pid, .attached = attached, .space = space_open(pid)};
+        struct code_map *code = code_map_open(process.space, modules, pid);
+        struct thread thread;
+        thread_init(&thread, &process, pid, THREAD_STOPPED);
+        detached = repeat_exec(&thread, code->executable);
+        thread_end(&thread);
+        code_map_free(code);
         space_release(process.space);
     }
     if (!detached)
         ptrace(PTRACE_DETACH, pid, NULL, NULL);
 }
 
-bool privileges_detach_at_exec(struct tracer *tracer, struct thread *thread)
+bool privileges_detach_at_exec(struct thread *thread, const struct module *executable,
+                               struct recording_writer *writer)
 {
     const struct process *process = thread->process;
-    struct recording_writer *writer = tracer->modules.writer;
     bool needs_repeat = may_gain_privileges(thread->tid);
     if (!can_be_profiled(thread)) {
         AUTO_FREE char *note = memory_format(
             "%s was not profiled: it is not a readable 64-bit program.", process->command);
         recording_mark_incomplete(writer, note);
-        if (!needs_repeat || !repeat_exec(tracer, thread))
+        if (!needs_repeat || !repeat_exec(thread, executable))
             thread_restart(thread, PTRACE_DETACH, 0);
         return true;
     }
-    if (!needs_repeat || !process->space->code->executable)
+    if (!needs_repeat || !executable)
         return false;
-    bool detached = repeat_exec(tracer, thread);
+    bool detached = repeat_exec(thread, executable);
     AUTO_FREE char *note =
         memory_format(detached ? "%s was not profiled, so that it could have its privileges."
                                : "%s ran without its privileges, because it was traced.",
-                      process->space->code->executable->path);
+                      executable->path);
     (detached ? recording_mark_incomplete : recording_add_note)(writer, note);
     return detached;
 }

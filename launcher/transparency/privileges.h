@@ -3,11 +3,14 @@
  * exec was given them. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/modules/module.h"
+#include "launcher/target/thread.h"
 
 /* At an exec stop: detaches the thread if its program needs privileges, or is not a readable 64-bit
- * one, and says so in the recording. Returns whether it did. */
-bool privileges_detach_at_exec(struct tracer *tracer, struct thread *thread);
+ * one, and says so in the recording. Returns whether it did. `executable` may be NULL. */
+bool privileges_detach_at_exec(struct thread *thread, const struct module *executable,
+                               struct recording_writer *writer);
 
-/* At the exec stop of a process that is not to be recorded: detaches it, with its privileges. */
-void privileges_detach_unwanted(struct tracer *tracer, pid_t pid);
+/* At the exec stop of a process that is not to be recorded: detaches it, with its privileges.
+ * `attached` is as in struct process. */
+void privileges_detach_unwanted(pid_t pid, bool attached, struct modules *modules);

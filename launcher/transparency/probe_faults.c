@@ -1,48 +1,46 @@
 #include "launcher/transparency/probe_faults.h"
 
 #include "launcher/probes/copies.h"
-#include "launcher/probes/signal_delivery.h"
 
 /* The event is given up. If the program goes on to overflow the stack, it faults by itself. */
-static bool skip_log(struct tracer *tracer, struct thread *thread, target_addr after_log)
+static bool skip_log(struct guarded_thread *thread, target_addr after_log)
 {
     /* The launcher moves it on when it answers. */
-    if (ring_has_request(thread->events->ring))
+    if (ring_has_request(thread->probed->events->ring))
         return true;
-    if (!delivery_settle_in_stub(thread, false))
+    if (!probed_thread_settle_in_stub(thread->probed, false))
         return false;
     if (after_log) {
-        registers_set_pc(thread_change_registers(thread), after_log);
-        recording_mark_incomplete(tracer->modules.writer,
+        registers_set_pc(thread_change_registers(thread->target), after_log);
+        recording_mark_incomplete(thread->space->prober->writer,
                                   "Some calls were not counted: they were so close to the end of a "
                                   "stack that a probe had no room.");
     }
     return true;
 }
 
-static bool repair_copy(struct thread *thread, target_addr pc)
+static bool repair_copy(struct guarded_thread *thread, target_addr pc)
 {
-    target_addr jump = copies_repair(thread->process->space, thread->tid, pc);
+    target_addr jump = copies_repair(thread->space, thread->target->tid, pc);
     if (jump)
-        registers_set_pc(thread_change_registers(thread), jump);
+        registers_set_pc(thread_change_registers(thread->target), jump);
     return jump != 0;
 }
 
-bool probe_faults_absorb(struct tracer *tracer, struct thread *thread, const siginfo_t *info)
+bool probe_faults_absorb(struct guarded_thread *thread, const siginfo_t *info)
 {
-    struct space *space = thread->process->space;
+    struct probed_space *space = thread->space;
     if ((info->si_signo != SIGSEGV && info->si_signo != SIGBUS) || info->si_code <= 0 ||
-        !space->probed)
+        !space->active)
         return false;
-    struct registers registers = *thread_registers(thread);
+    struct registers registers = *thread_registers(thread->target);
     target_addr pc = registers_pc(&registers), address = (target_addr)info->si_addr;
-    const struct placed_plan *placed = space_stub_at(space, pc);
+    const struct placed_plan *placed = probed_space_stub_at(space, pc);
     if (!placed)
         return address == pc && repair_copy(thread, pc);
     if (stub_show_original(placed, &registers))
         return false;
-    if (tracer_yields_ring_register(tracer, thread))
-        return delivery_settle_in_stub(thread, false);
-    return stub_frame_holds(&registers, address) &&
-           skip_log(tracer, thread, stub_after_log(placed, pc));
+    if (probed_thread_yields_ring_register(thread->probed))
+        return probed_thread_settle_in_stub(thread->probed, false);
+    return stub_frame_holds(&registers, address) && skip_log(thread, stub_after_log(placed, pc));
 }

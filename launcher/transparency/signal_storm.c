@@ -72,7 +72,7 @@ static bool may_be_withheld(const siginfo_t *info)
            !is_among(info->si_signo, NEVER, COUNT_OF(NEVER));
 }
 
-static struct storm *state_of(struct thread *thread)
+static struct storm *state_of(struct guarded_thread *thread)
 {
     if (!thread->storm) {
         thread->storm = NEW(struct storm);
@@ -105,7 +105,7 @@ static void note_cut_call(struct storm *storm, const struct registers *registers
     storm->cut_argument = registers_syscall_argument(registers, 0);
 }
 
-void storm_at_signal(struct thread *thread, const siginfo_t *info)
+void storm_at_signal(struct guarded_thread *thread, const siginfo_t *info)
 {
     struct storm *storm = state_of(thread);
     uint64_t bit = signal_bit(info->si_signo);
@@ -113,7 +113,7 @@ void storm_at_signal(struct thread *thread, const siginfo_t *info)
         clear_suspicion(storm, bit);
         return;
     }
-    const struct registers *registers = thread_registers(thread);
+    const struct registers *registers = thread_registers(thread->target);
     note_cut_call(storm, registers);
     storm->score -= storm->score > 0;
     bool from_timer = info->si_code == SI_TIMER || info->si_code == SI_KERNEL;
@@ -128,7 +128,7 @@ void storm_at_signal(struct thread *thread, const siginfo_t *info)
         storm->suspected |= bit;
 
     /* A signal that only a call such as sigsuspend lets in cannot keep the thread from running. */
-    if (!(storm->suspected & bit) || thread_signal_mask(thread) & bit)
+    if (!(storm->suspected & bit) || thread_signal_mask(thread->target) & bit)
         return;
     if (!storm->watched)
         storm->delivered_ns = clock_now_ns();
@@ -137,16 +137,16 @@ void storm_at_signal(struct thread *thread, const siginfo_t *info)
 }
 
 /* `setting` points at a struct itimerval or itimerspec: an interval, and then the time to go. */
-static bool disarms_timer(struct thread *thread, target_addr setting)
+static bool disarms_timer(struct guarded_thread *thread, target_addr setting)
 {
     struct itimerspec times;
-    return !space_read(thread->process->space, setting, &times, sizeof times) ||
+    return !space_read(thread->space->target, setting, &times, sizeof times) ||
            !clock_ns_of(times.it_value);
 }
 
 /* A handler that raises its signal, or stops its timer, counts on what is pending to be delivered
  * before the program goes on. */
-static void at_handler_call(struct thread *thread, const struct registers *registers)
+static void at_handler_call(struct guarded_thread *thread, const struct registers *registers)
 {
     static const long SENDING[] = {SYS_kill,
                                    SYS_tkill,
@@ -179,12 +179,12 @@ static bool keeps_respite(const struct storm *storm, const struct registers *reg
            registers_syscall_argument(registers, 0) == storm->cut_argument;
 }
 
-void storm_restore_mask(struct thread *thread)
+void storm_restore_mask(struct guarded_thread *thread)
 {
     struct storm *storm = thread->storm;
     if (!storm || !storm->mask_changed)
         return;
-    thread_set_signal_mask(thread, thread_signal_mask(thread) & ~storm->added);
+    thread_set_signal_mask(thread->target, thread_signal_mask(thread->target) & ~storm->added);
     storm->mask_changed = false;
 }
 
@@ -195,10 +195,10 @@ static void end_respite(struct storm *storm)
     storm->withheld = 0;
 }
 
-static void at_call_entry(struct thread *thread)
+static void at_call_entry(struct guarded_thread *thread)
 {
     struct storm *storm = thread->storm;
-    const struct registers *registers = thread_registers(thread);
+    const struct registers *registers = thread_registers(thread->target);
     if (storm->watched || storm->in_handler)
         at_handler_call(thread, registers);
 
@@ -210,7 +210,7 @@ static void at_call_entry(struct thread *thread)
     storm->lifted = !keeps_respite(storm, registers);
 }
 
-void storm_at_stop(struct thread *thread, struct stop stop)
+void storm_at_stop(struct guarded_thread *thread, struct stop stop)
 {
     struct storm *storm = thread->storm;
     storm_restore_mask(thread);
@@ -221,42 +221,34 @@ void storm_at_stop(struct thread *thread, struct stop stop)
     storm->lifted = false;
 
     /* In a handler, a delivery after each call would nest another that makes the same call. */
-    if (stop.kind == STOP_SYSCALL && thread_enters_syscall(thread))
+    if (stop.kind == STOP_SYSCALL && thread_enters_syscall(thread->target))
         at_call_entry(thread);
-    else if (stop.kind == STOP_SYSCALL && (!storm->in_handler || was_cut(thread_registers(thread))))
+    else if (stop.kind == STOP_SYSCALL &&
+             (!storm->in_handler || was_cut(thread_registers(thread->target))))
         end_respite(storm);
     else if (stop.kind != STOP_SYSCALL && stop.kind != STOP_INTERRUPT)
         storm->withheld = 0;
 }
 
-static void detach(struct tracer *tracer, struct process *process)
-{
-    if (process->space->fate == SPACE_DETACHED)
-        return;
-    AUTO_FREE char *note = memory_format(
-        "Process %d was detached: its signals came faster than they can be traced. Start it "
-        "under cyglaunch to profile it.",
-        process->pid);
-    recording_mark_incomplete(tracer->modules.writer, note);
-    process->space->fate = SPACE_DETACHED;
-    tracer->parking = true;
-}
-
 /* The thread no longer blocks the signals in `ready`. */
-static void at_ready(struct tracer *tracer, struct thread *thread, uint64_t ready, uint64_t now_ns)
+static void at_ready(struct guarded_thread *thread, uint64_t ready, uint64_t now_ns)
 {
     struct storm *storm = thread->storm;
-    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    AUTO_FREE char *status = procfs_read(thread->target->tid, "status", NULL);
     uint64_t pending =
         procfs_field(status, "SigPnd", 16, 0) | procfs_field(status, "ShdPnd", 16, 0);
     storm->watched &= ~ready;
     clear_suspicion(storm, ready & ~pending);
     if (!(ready & pending))
         return;
-    if (tracer->attached) {
+    if (thread->target->process->attached) {
         storm->score += STARVED_WEIGHT;
         if (storm->score > STARVED_LIMIT)
-            detach(tracer, thread->process);
+            pending_change_give_up(thread->space, CHANGE_DETACH,
+                                   "Process %d was detached: its signals came faster than they can "
+                                   "be traced. Start it "
+                                   "under cyglaunch to profile it.",
+                                   thread->target->process->pid);
         return;
     }
     uint64_t length = RESPITE_PER_DELIVERY * (now_ns - storm->delivered_ns);
@@ -264,40 +256,41 @@ static void at_ready(struct tracer *tracer, struct thread *thread, uint64_t read
     storm->served |= ready;
     storm->withheld = storm->suspected & storm->served;
     storm->in_handler =
-        storm->watched_stops == 1 && registers_sp(thread_registers(thread)) != thread->delivery.sp;
+        storm->watched_stops == 1 &&
+        registers_sp(thread_registers(thread->target)) != thread->probed->delivery.sp;
 }
 
-void storm_before_resume(struct tracer *tracer, struct thread *thread)
+void storm_before_resume(struct guarded_thread *thread)
 {
     struct storm *storm = thread->storm;
     if (storm)
         storm->added = 0;
-    if (!storm_is_following(thread) || thread->delivering)
+    if (!storm_is_following(thread) || thread->probed->delivering)
         return;
-    uint64_t mask = thread_signal_mask(thread), now_ns = clock_now_ns();
+    uint64_t mask = thread_signal_mask(thread->target), now_ns = clock_now_ns();
     if (now_ns >= storm->respite_ends_ns)
         end_respite(storm);
     if (storm->watched & ~mask && !storm->lifted)
-        at_ready(tracer, thread, storm->watched & ~mask, now_ns);
+        at_ready(thread, storm->watched & ~mask, now_ns);
     storm->added = storm->lifted ? 0 : storm->withheld & ~mask;
     storm->mask_changed = storm->added != 0;
     if (storm->mask_changed)
-        thread_set_signal_mask(thread, mask | storm->added);
+        thread_set_signal_mask(thread->target, mask | storm->added);
 }
 
-bool storm_is_following(const struct thread *thread)
+bool storm_is_following(const struct guarded_thread *thread)
 {
     return thread->storm && (thread->storm->watched || thread->storm->withheld);
 }
 
-uint64_t storm_deadline(const struct thread *thread)
+uint64_t storm_deadline(const struct guarded_thread *thread)
 {
     return thread->storm && thread->storm->added ? thread->storm->respite_ends_ns : UINT64_MAX;
 }
 
-void storm_inherit(struct thread *child, const struct thread *parent)
+void storm_inherit(struct guarded_thread *child, const struct guarded_thread *parent)
 {
-    if (!child || !parent->storm || !parent->storm->added)
+    if (!parent->storm || !parent->storm->added)
         return;
     state_of(child)->added = parent->storm->added;
     child->storm->mask_changed = true;

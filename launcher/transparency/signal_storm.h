@@ -10,25 +10,26 @@
  * launcher is detached instead. */
 #pragma once
 
-#include "launcher/control/tracer.h"
+#include "launcher/target/stop.h"
+#include "launcher/transparency/guarded_thread.h"
 
 /* At every stop, before anything else looks at the thread. */
-void storm_at_stop(struct thread *thread, struct stop stop);
+void storm_at_stop(struct guarded_thread *thread, struct stop stop);
 
 /* At the stop of a signal that goes to the program, before its registers are changed. */
-void storm_at_signal(struct thread *thread, const siginfo_t *info);
+void storm_at_signal(struct guarded_thread *thread, const siginfo_t *info);
 
 /* The last thing before the thread is resumed. */
-void storm_before_resume(struct tracer *tracer, struct thread *thread);
+void storm_before_resume(struct guarded_thread *thread);
 
 /* Whether the thread must be resumed with PTRACE_SYSCALL. */
-bool storm_is_following(const struct thread *thread);
+bool storm_is_following(const struct guarded_thread *thread);
 
 /* When the thread must be interrupted to end its respite, or UINT64_MAX. */
-uint64_t storm_deadline(const struct thread *thread);
+uint64_t storm_deadline(const struct guarded_thread *thread);
 
-/* A child is born with the mask that its parent had in the call. `child` may be NULL. */
-void storm_inherit(struct thread *child, const struct thread *parent);
+/* A child is born with the mask that its parent had in the call.  */
+void storm_inherit(struct guarded_thread *child, const struct guarded_thread *parent);
 
 /* Gives a stopped thread its true mask. Does not allocate. */
-void storm_restore_mask(struct thread *thread);
+void storm_restore_mask(struct guarded_thread *thread);

@@ -35,13 +35,14 @@ START_TEST(every_instruction_unwinds_to_the_same_root)
     waitpid(child, &status, 0);
     ptrace(PTRACE_SETOPTIONS, child, NULL, (long)PTRACE_O_EXITKILL);
     struct modules modules = {0};
-    struct space *space = space_open(&modules, child);
+    struct space *space = space_open(child);
+    struct code_map *code = code_map_open(space, &modules, child);
     static struct backtrace backtrace;
     target_addr top = 0;
     for (; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
         struct registers registers;
         ck_assert(registers_fetch(child, &registers));
-        backtrace_copy(&backtrace, space->code, child, &registers, 0);
+        backtrace_copy(&backtrace, code, child, &registers, 0);
         ck_assert_msg(backtrace_unwind(&backtrace), "cut short at %#lx", registers_pc(&registers));
         target_addr cfa = array_last(&backtrace.frames)[-1].cfa;
         top = top ?: cfa;
@@ -53,6 +54,7 @@ START_TEST(every_instruction_unwinds_to_the_same_root)
     }
     ck_assert_int_gt(in_handler, 500);
     backtrace_free(&backtrace);
+    code_map_free(code);
     space_release(space);
     modules_free(&modules);
 }

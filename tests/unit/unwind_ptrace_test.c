@@ -17,6 +17,7 @@ struct comparison {
     pid_t pid;
     struct modules modules;
     struct space *space;
+    struct code_map *code;
     struct backtrace backtrace;
     struct ptrace_unwinder *reference;
     unsigned whole_stacks, signal_frames;
@@ -33,7 +34,8 @@ static bool find_code(void *code, target_addr address, struct unwind_code *out)
 static void begin(struct comparison *comparison, pid_t pid)
 {
     *comparison = (struct comparison){.pid = pid, .reference = ptrace_unwinder_create()};
-    comparison->space = space_open(&comparison->modules, pid);
+    comparison->space = space_open(pid);
+    comparison->code = code_map_open(comparison->space, &comparison->modules, pid);
 }
 
 /* libunwind-ptrace stops early in the vDSO, so there only the frames that it gives are compared. */
@@ -41,13 +43,13 @@ static void compare_stacks(struct comparison *comparison)
 {
     struct registers registers;
     ck_assert(registers_fetch(comparison->pid, &registers));
-    backtrace_copy(&comparison->backtrace, comparison->space->code, comparison->pid, &registers, 0);
+    backtrace_copy(&comparison->backtrace, comparison->code, comparison->pid, &registers, 0);
     ck_assert_msg(backtrace_unwind(&comparison->backtrace), "cut short at %#lx",
                   registers_pc(&registers));
     const unwind_frames *frames = &comparison->backtrace.frames;
 
     AUTO_ARRAY unwind_frames expected = {0};
-    struct unwind_target target = {.context = comparison->space->code, .find_code = find_code};
+    struct unwind_target target = {.context = comparison->code, .find_code = find_code};
     bool is_whole = unwind_ptrace(comparison->reference, comparison->pid, &target, &expected);
     ck_assert(is_whole ? frames->count == expected.count : frames->count >= expected.count);
     for (size_t i = 0; i < expected.count; i++) {
@@ -65,6 +67,7 @@ static void end(struct comparison *comparison)
         waitpid(comparison->pid, NULL, 0);
     ptrace_unwinder_free(comparison->reference);
     backtrace_free(&comparison->backtrace);
+    code_map_free(comparison->code);
     space_release(comparison->space);
     modules_free(&comparison->modules);
 }
@@ -170,9 +173,9 @@ START_TEST(a_stopped_thread_is_unwound_past_a_rule_that_samples_are_not)
     struct backtrace *backtrace = &comparison.backtrace;
     struct registers registers;
     ck_assert(registers_fetch(pid, &registers));
-    backtrace_copy(backtrace, comparison.space->code, pid, &registers, 0);
+    backtrace_copy(backtrace, comparison.code, pid, &registers, 0);
     ck_assert(!backtrace_unwind(backtrace));
-    ck_assert(backtrace_of_stopped(backtrace, comparison.space->code, pid, &registers));
+    ck_assert(backtrace_of_stopped(backtrace, comparison.code, pid, &registers));
     ck_assert_uint_gt(backtrace->frames.count, 4);
     end(&comparison);
 }

@@ -83,21 +83,21 @@ static void start_afresh(void *state, const struct process *process)
 }
 
 /* While there is a loader, an allocator may yet be loaded. */
-static void look_for_allocator(void *state, const struct process *process)
+static void look_for_allocator(void *state, const struct probed_space *space)
 {
     struct heap_profiler *profiler = state;
     bool found = false, may_come = false;
-    array_each(planting, &process->space->plantings) {
-        found |= planting->placed.plan &&
-                 allocators_are_probed(planting->module, profiler->first_watch_id);
-        may_come |= planting->module->is_loader;
+    array_each(probed, &space->modules) {
+        found |=
+            probed->placed.plan && allocators_are_probed(probed->module, profiler->first_watch_id);
+        may_come |= probed->module->is_loader;
     }
     profiler->run->allocator_found |= found;
     if (found || may_come)
         return;
     AUTO_FREE char *note = memory_format(
         "%s has no allocator that is known by name, so its allocations are not recorded.",
-        space_of(profiler, process)->sites.code->executable->path);
+        space->code->executable->path);
     recording_add_note(profiler->writer, note);
 }
 

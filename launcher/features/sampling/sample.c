@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "launcher/features/sampling/syscall_names.h"
 #include "launcher/modules/code_map.h"
-#include "launcher/restart/restart.h"
 
 /* A thread rests this long for each frame that was unwound, ten times what that costs, so a very
  * deep stack is sampled less often. Its samples weigh more. */
@@ -109,7 +108,7 @@ static void set_place(struct sampler *sampler, struct thread_sampling *sampling,
                       const char *waits_in)
 {
     sampling->place = (struct sample_place){
-        .node = stacks_intern(sampler->stacks, sampling->thread, &sampler->backtrace.frames),
+        .node = stacks_intern(sampler->stacks, sampling->probed, &sampler->backtrace.frames),
         .waits_in = waits_in,
         .thread = sampling->thread->record,
         .truncated = !whole,
@@ -129,7 +128,7 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
     struct blocked_call call;
     if (!activity_blocked_call(&sampling->thread->activity, &call))
         return false;
-    backtrace_copy_blocked(&sampler->backtrace, thread->process->space->code, thread->tid, call.pc,
+    backtrace_copy_blocked(&sampler->backtrace, sampling->probed->space->code, thread->tid, call.pc,
                            call.sp, sampling->stack_top);
     bool whole = unwind_copy(sampler, sampling);
     if (activity_cpu_use(&sampling->thread->activity).arrivals != sampling->seen.arrivals)
@@ -158,7 +157,7 @@ static bool shows_delay(const struct thread_sampling *sampling, enum stop_kind k
     struct thread *thread = sampling->thread;
     const struct delays *delays = &thread->delays;
     bool barely_ran = delays->ran_ns < delays->stop_cost_ns * 3 / 2;
-    if (ring_keeps_waiting(sampling->events->ring))
+    if (ring_keeps_waiting(sampling->probed->events->ring))
         return true;
     if (kind == STOP_INTERRUPT || kind == STOP_GROUP)
         return barely_ran && !sampling->blocked_ns;
@@ -179,8 +178,8 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
     struct registers registers = *thread_registers(thread);
     if (!registers_pc(&registers))
         return;
-    struct space *space = thread->process->space;
-    const struct placed_plan *placed = space_stub_at(space, registers_pc(&registers));
+    const struct probed_space *space = sampling->probed->space;
+    const struct placed_plan *placed = probed_space_stub_at(space, registers_pc(&registers));
     sampler->capture = (struct capture){
         .from = sampling,
         .in_stub = placed && !stub_show_original(placed, &registers),
@@ -272,7 +271,7 @@ void sample_digest(struct sampler *sampler)
     sampling->seen = capture->use;
     sampling->off_core = true;
     sampling->blocked_ns = sampling->stayed_ns = 0;
-    sampling->has_place = restart_is_following(sampling->thread) || waits;
+    sampling->has_place = sampling->thread->finishes_cut_call || waits;
     sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
     if (unfair && !sampling->has_place)
         return;

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "launcher/host/scheduling.h"
-#include "launcher/restart/restart.h"
 
 /* How many threads a tick looks at, in turn, which bounds its cost however many there are. */
 static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32, [QUEUE_BUSY] = 32};
@@ -70,12 +69,12 @@ static struct thread_sampling *find_thread(const struct sampler *sampler,
     return sampling;
 }
 
-static void add_thread(void *state, struct thread_events *events)
+static void add_thread(void *state, const struct probed_thread *thread)
 {
     struct sampler *sampler = state;
     struct thread_sampling *sampling = NEW(struct thread_sampling);
-    sampling->thread = events->thread;
-    sampling->events = events;
+    sampling->thread = thread->target;
+    sampling->probed = thread;
     HASH_ADD_PTR(sampler->threads, thread, sampling);
     start_afresh(sampler, sampling);
     sampling->active_ns = sampling->polled_ns;
@@ -147,7 +146,7 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
     sampling->thread->activity.wait =
         (struct seen_wait){sampling->blocked_ns, sampling->seen.arrivals};
     sampling->busy_ns = 0;
-    bool following = restart_is_following(sampling->thread);
+    bool following = sampling->thread->finishes_cut_call;
     if (!sampler->wall)
         return;
     /* A stop that only found out where it waits sends it back to the same wait. */
@@ -169,7 +168,7 @@ static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampl
     sampling->thread->activity.wait = (struct seen_wait){0};
     sampling->busy_ns = sampling->busy_ns ?: sampling->polled_ns;
     sampling->active_ns = sampling->polled_ns;
-    if (restart_is_following(sampling->thread)) {
+    if (sampling->thread->finishes_cut_call) {
         if (sampling->has_place)
             sample_stay_in_call(sampler, sampling);
         return;

@@ -13,7 +13,7 @@
 
 struct thread_sampling {
     struct thread *thread;
-    const struct thread_events *events;
+    const struct probed_thread *probed;
     char name[THREAD_NAME_SIZE];
 
     struct poll_queue *queue;

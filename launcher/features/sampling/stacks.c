@@ -28,23 +28,23 @@ struct stacks {
     struct process_jit *jits;
 };
 
-static struct jit *jit_of(struct stacks *stacks, const struct thread *thread)
+static struct jit *jit_of(struct stacks *stacks, const struct probed_thread *thread)
 {
     struct process_jit *found;
-    HASH_FIND(hh, stacks->jits, &thread->process->record, sizeof found->process, found);
+    HASH_FIND(hh, stacks->jits, &thread->target->process->record, sizeof found->process, found);
     if (!found) {
         found = NEW(struct process_jit);
-        found->process = thread->process->record;
-        found->jit = jit_open(thread);
+        found->process = thread->target->process->record;
+        found->jit = jit_open(thread->target);
         HASH_ADD(hh, stacks->jits, process, sizeof found->process, found);
     }
     return found->jit;
 }
 
-static struct stack_node *child_of(struct stacks *stacks, const struct thread *thread,
+static struct stack_node *child_of(struct stacks *stacks, const struct probed_thread *thread,
                                    struct stack_node *parent, target_addr address)
 {
-    const struct mapping *mapping = code_map_find(thread->process->space->code, address);
+    const struct mapping *mapping = code_map_find(thread->space->code, address);
     struct code_place place = {.address = address, .function = NO_INDEX};
     if (mapping && mapping->module) {
         place.module = mapping->module;
@@ -65,7 +65,7 @@ static struct stack_node *child_of(struct stacks *stacks, const struct thread *t
     return node;
 }
 
-struct stack_node *stacks_intern(struct stacks *stacks, const struct thread *thread,
+struct stack_node *stacks_intern(struct stacks *stacks, const struct probed_thread *thread,
                                  unwind_frames *frames)
 {
     recursion_fold(frames);

@@ -1,8 +1,8 @@
 /* The tree of sampled stacks with the time summed on each, and its way into the recording. */
 #pragma once
 
+#include "launcher/probes/probed_thread.h"
 #include "launcher/stacks/stack_tree.h"
-#include "launcher/target/thread.h"
 #include "symbols/unwind.h"
 
 struct stacks;
@@ -18,7 +18,7 @@ struct sample_place {
 struct stacks *stacks_create(struct frame_writer out);
 
 /* The node for `frames`, which it may shorten. */
-struct stack_node *stacks_intern(struct stacks *stacks, const struct thread *thread,
+struct stack_node *stacks_intern(struct stacks *stacks, const struct probed_thread *thread,
                                  unwind_frames *frames);
 
 void stacks_charge(struct stacks *stacks, const struct sample_place *place, uint64_t count,

@@ -137,10 +137,10 @@ static void remove_process(void *state, const struct process *process)
     free(logging);
 }
 
-static void add_thread(void *state, struct thread_events *events)
+static void add_thread(void *state, const struct probed_thread *thread)
 {
-    struct logging_process *logging = find(state, events->thread->process);
-    array_push(&logging->threads, events);
+    struct logging_process *logging = find(state, thread->target->process);
+    array_push(&logging->threads, thread->events);
 }
 
 static void mark_present_log(void *state, struct thread_events *events)

@@ -1,0 +1,26 @@
+/* What the guards of this folder know of one thread. */
+#pragma once
+
+#include "base/kernel.h"
+#include "launcher/probes/probed_thread.h"
+
+/* What a process does on SIGTRAP. Owned by own_trap.c. A zeroed one is not known yet. */
+struct trap_action {
+    bool known;
+    struct kernel_sigaction action;
+};
+
+struct guarded_thread {
+    struct probed_thread *probed;
+    struct thread *target;      /* That of `probed`. */
+    struct probed_space *space; /* Likewise. */
+
+    /* Owned by own_trap.c. */
+    struct trap_action *trap; /* All threads of the process share it. */
+    bool blocks_trap;
+    bool reset_trap_action; /* A breakpoint has made the kernel do that. */
+
+    bool locks_memory;   /* Owned by memory_limits.c: it is about to call mlockall, or just has. */
+    long postponed_call; /* Owned by other_tracers.c: the number of a skipped call, or 0. */
+    struct storm *storm; /* Owned by signal_storm.c. A single allocation, or NULL. */
+};
