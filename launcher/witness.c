@@ -47,7 +47,9 @@ static _Noreturn void *answer_questions(void *unused)
 static _Noreturn void become_witness(int socket)
 {
     prctl(PR_SET_NAME, "signal-witness");
-    dup2(socket, WITNESS_SOCKET);
+    /* That also frees a descriptor for listing the others. */
+    if (dup2(socket, WITNESS_SOCKET) != socket)
+        close(socket);
     number_list fds = procfs_list(getpid(), "fd");
     array_each(fd, &fds)
         if (*fd != WITNESS_SOCKET)

@@ -164,7 +164,8 @@ end_attach() {
         attach -d "$((RANDOM % 10 + 1))ms" "${modes[cycle % 4]}"
     done
     assert_equal "$(snapshot)" "$before"
-    attach -d 100ms
+    attach_until_called serve on_timer visitor run_visitor_and_child
+    detach
     load_profile
     assert_json '.lost_events == 0 and .calls > 0'
     assert_equal "$(json '[.arcs[] as $arc | select($arc.calls > 0 and .functions[$arc.callee].name == "serve")
@@ -187,9 +188,8 @@ end_attach() {
             [[ ! -s $recording ]] || load_profile "$recording"
         done
     done
-    attach -d 50ms
-    load_profile
-    assert_json '.calls > 0'
+    attach_until_called serve
+    detach
     assert_equal "$(snapshot)" "$before"
     finish_target
 }

@@ -191,8 +191,16 @@ void sampler_capture(struct sampler *sampler, struct thread *thread, enum stop_k
         .at_ns = clock_now_ns(),
         .stopped_ns = thread->delays.stopped_ns,
     };
-    if (!sampler->capture.in_stub)
-        backtrace_copy(&sampler->backtrace, space, thread->tid, &registers, sampling->stack_top);
+    if (sampler->capture.in_stub)
+        return;
+    backtrace_copy(&sampler->backtrace, space, thread->tid, &registers, sampling->stack_top);
+
+    /* Once the thread runs again, the part of a deep stack that was not copied may change. */
+    const struct backtrace *copied = &sampler->backtrace;
+    sampler->capture.is_unwound =
+        sampling->stack_top > copied->copied_from + copied->copy.count + STACK_TOP_MARGIN;
+    if (sampler->capture.is_unwound)
+        sampler->capture.is_whole = unwind_copy(sampler, sampling);
 }
 
 static bool only_waits(long syscall)
@@ -277,7 +285,8 @@ void sampler_digest(struct sampler *sampler)
     if (capture->in_stub) {
         sampling->place = (struct place){.thread = sampling->thread->record};
     } else {
-        bool whole = unwind_copy(sampler, sampling) && capture->native;
+        bool whole = (capture->is_unwound ? capture->is_whole : unwind_copy(sampler, sampling)) &&
+                     capture->native;
         if (!capture->native)
             sampler->backtrace.frames.count = 1;
         bool same_wait = capture->syscall == SYS_restart_syscall && sampling->place.waits_in;

@@ -58,6 +58,7 @@ struct poll_queue {
 struct capture {
     struct thread_sampling *from; /* NULL if there is none. */
     bool in_stub, native;
+    bool is_unwound, is_whole; /* Its stack was unwound during the stop, and whether to its root. */
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall;
     struct cpu_use use;
