@@ -198,14 +198,12 @@ has_every_caller_of_serve() {
         done
     done
     # On a slow machine, each of those kills may come before the probes. This one comes after.
-    attach_in_background
-    wait_until has_checkpointed_calls
+    attach_until_called serve
     kill -KILL "$LAUNCHER"
     assert_job_status "$LAUNCHER_JOB" 137
     [[ $(snapshot) != "$before" ]] || fail 'the killed run left nothing to clean up'
-    attach -d 50ms
-    load_profile
-    assert_json '.calls > 0'
+    attach_until_called serve
+    detach
     assert_equal "$(snapshot)" "$before"
     finish_target
 }

@@ -67,6 +67,7 @@ struct capture {
     struct thread_sampling *from; /* NULL if there is none. */
     bool in_stub;                 /* It was doing the work of a probe. */
     bool native;                  /* It is no 32-bit code, so it can be unwound. */
+    bool is_unwound, is_whole; /* Its stack was unwound during the stop, and whether to its root. */
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall; /* The one that it was in, or negative. */
     struct cpu_use use;
