@@ -28,7 +28,7 @@ ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 LAYERS := $(wildcard base arch symbols report launcher)
-OTHER_MACHINES := $(filter-out arch/$(MACHINE)/,$(wildcard arch/*/))
+OTHER_MACHINES := $(filter-out arch/$(MACHINE)/,$(dir $(wildcard arch/*/machine.h)))
 FILES := $(filter-out $(OTHER_MACHINES:=%),$(sort $(shell find $(LAYERS) -type f)))
 MAINS := $(wildcard launcher/cyglaunch.c report/cygreport.c report/cyg-resolve.c)
 PROGRAMS := $(addprefix $(BUILD)/,$(notdir $(MAINS:.c=)))

@@ -6,6 +6,9 @@
  *   struct registers          A thread's registers. Only arch/ looks inside.
  *   DWARF_REGISTER_COUNT      How many registers an unwinder follows, by DWARF number. At most 63.
  *   DWARF_PC, DWARF_STACK_POINTER, DWARF_FRAME_POINTER    The numbers of these three.
+ *   REGISTER_COUNT            How many general registers instructions can name. At most 32.
+ *   REGISTER_SP, REGISTER_FIRST_ARGUMENT, REGISTER_THIRD_ARGUMENT, REGISTER_SYSCALL_NUMBER
+ *                             These four, as instructions number them.
  *
  * The stack
  *   CALL_STACK_BYTES          How far a call instruction lowers the stack pointer.
@@ -14,7 +17,10 @@
  *                             outside Go.
  *
  * Instructions
- *   BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
+ *   INSTRUCTION_MAX_SIZE      The size of the longest.
+ *   RETURN_SIZE               That of a plain return.
+ *   MACHINE_FORM_FIELDS       The fields of planner/instruction.h's form that only this machine
+ * reads. BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
  *   SYSCALL_SIZE              How far past a system call instruction the PC is during the call.
  *   MAX_CALL_SIZE             The bytes before a return address that show whether a call ends
  * there. PATCH_MAX_SIZE            The most bytes that one patch replaces. PLAN_REACH How far any

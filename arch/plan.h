@@ -32,8 +32,8 @@ enum point_role {
     POINT_EQUIVALENT,
     /* A displaced instruction, or a place between two, that only the stub can run on from. */
     POINT_DISPLACED,
-    /* The cold path from log_emit_turn. */
-    POINT_TURN,
+    /* The slow path of a log sequence, which it takes at the end of a ring's segment. */
+    POINT_SLOW_PATH,
 };
 
 /* What the stub bytes from `offset` up to the next point stand for. A thread that is at a point,
@@ -47,7 +47,7 @@ struct point {
     bool logs;           /* A log sequence starts here, and ends at the next point. */
     struct {
         uint8_t kind, timed, small_stack, in_call, push_size;
-    } log; /* Its struct log_shape. */
+    } log; /* What the machine needs to take a thread out of that sequence. */
     link_addr original;
 };
 

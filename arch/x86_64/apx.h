@@ -6,8 +6,8 @@
  * registers stand in for the new ones. */
 #pragma once
 
+#include "arch/planner/instruction.h"
 #include "arch/x86_64/encoding.h"
-#include "arch/x86_64/instruction.h"
 
 #define LEGACY_REGISTER_COUNT 16
 

@@ -1,16 +1,17 @@
-#include "arch/x86_64/assembler.h"
+#include "arch/planner/backend/assembler.h"
 
 #include <sys/param.h>
 
-#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/emit.h"
+#include "arch/x86_64/log.h"
 
 #define STUB_ALIGNMENT 16
 #define LOOP_ALIGNMENT 64
 #define PUSH_SLOT_SIZE 6
 
-static uint8_t *extend(struct assembler *assembler, size_t size)
+static byte_array *stubs_of(struct assembler *assembler)
 {
-    return array_extend(&assembler->plan->stubs, size);
+    return &assembler->plan->stubs;
 }
 
 static void put_displacement(struct assembler *assembler, size_t at, uint64_t value)
@@ -38,70 +39,75 @@ static struct point *add_point(struct assembler *assembler, link_addr original,
     return array_last(&assembler->plan->points);
 }
 
-static void emit_turns(struct assembler *assembler)
+static void emit_slow_paths(struct assembler *assembler)
 {
-    array_each(turn, &assembler->turns) {
-        add_point(assembler, turn->original, POINT_TURN);
-        log_emit_turn(&assembler->plan->stubs, turn->from);
+    array_each(path, &assembler->slow_paths) {
+        add_point(assembler, path->original, POINT_SLOW_PATH);
+        log_emit_slow_path(stubs_of(assembler), path->from);
     }
-    assembler->turns.count = 0;
+    assembler->slow_paths.count = 0;
 }
 
-/* Emits the cold paths now, with a jump around them, if `size` more bytes would put one too far. */
+/* Emits the slow paths now, with a jump around them, if `size` more bytes would put one too far. */
 static void make_room(struct assembler *assembler, link_addr original, size_t size)
 {
     size_t start = assembler_here(assembler) + size + SHORT_JUMP_SIZE;
     bool is_too_far = false;
-    array_each(turn, &assembler->turns) {
-        is_too_far |= start - turn->from > LOG_TURN_REACH;
-        start += LOG_TURN_SIZE;
+    array_each(path, &assembler->slow_paths) {
+        is_too_far |= start - path->from > LOG_SLOW_PATH_REACH;
+        start += LOG_SLOW_PATH_SIZE;
     }
     if (!is_too_far)
         return;
     add_point(assembler, original, POINT_DISPLACED);
-    uint8_t *jump = extend(assembler, SHORT_JUMP_SIZE);
-    jump[0] = OPCODE_SHORT_JUMP;
-    jump[1] = (uint8_t)(assembler->turns.count * LOG_TURN_SIZE);
-    emit_turns(assembler);
+    emit(stubs_of(assembler),
+         asm_short_jump(ALWAYS, (int8_t)(assembler->slow_paths.count * LOG_SLOW_PATH_SIZE)));
+    emit_slow_paths(assembler);
+}
+
+void assembler_emit_runtime(struct assembler *assembler)
+{
+    log_emit_runtime(stubs_of(assembler));
 }
 
 uint32_t assembler_begin(struct assembler *assembler)
 {
     size_t padding = -(size_t)assembler_here(assembler) % STUB_ALIGNMENT;
-    memset(extend(assembler, padding), OPCODE_BREAKPOINT, padding);
+    emit_breakpoints(stubs_of(assembler), padding);
     assembler->is_equivalent = true;
     return assembler_here(assembler);
 }
 
 void assembler_end(struct assembler *assembler)
 {
-    emit_turns(assembler);
+    emit_slow_paths(assembler);
     array_each(literal, &assembler->literals) {
         assembler_aim_at_stub(assembler, (uint32_t)literal->used_at, assembler_here(assembler));
         array_push(&assembler->plan->addresses, assembler_here(assembler));
-        memcpy(extend(assembler, sizeof literal->value), &literal->value, sizeof literal->value);
+        array_append(stubs_of(assembler), &literal->value, sizeof literal->value);
     }
     assembler->literals.count = 0;
 }
 
 void assembler_free(struct assembler *assembler)
 {
-    array_free(&assembler->turns);
+    array_free(&assembler->slow_paths);
     array_free(&assembler->literals);
 }
 
 void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
-                   uint32_t id, const struct push *push)
+                   uint32_t id, const struct payload *payload)
 {
-    byte_array *stubs = &assembler->plan->stubs;
+    byte_array *stubs = stubs_of(assembler);
+    const struct encoded *push = payload ? &payload->fetch : NULL;
     struct log_shape shape = {.kind = kind,
                               .timed = assembler->timed,
                               .small_stack = assembler->small_stack,
                               .in_call = assembler->in_call,
                               .push_size = push ? push->size : 0};
-    if (assembler->turns.count) {
+    if (assembler->slow_paths.count) {
         size_t start = stubs->count;
-        log_emit(stubs, shape, id, push ? push->bytes : NULL);
+        log_emit(stubs, shape, id, push);
         size_t size = stubs->count - start;
         stubs->count = start;
         make_room(assembler, original, size);
@@ -110,12 +116,22 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
     point->logs = true;
     point->log = (__typeof__(point->log)){shape.kind, shape.timed, shape.small_stack, shape.in_call,
                                           shape.push_size};
-    struct log_marks marks = log_emit(stubs, shape, id, push ? push->bytes : NULL);
-    if (push && push->slot) {
+    struct log_marks marks = log_emit(stubs, shape, id, push);
+    if (payload && payload->slot) {
         size_t end = marks.push + push->size;
-        refer_to_module(assembler, end - sizeof(int32_t), end, push->slot);
+        refer_to_module(assembler, end - sizeof(int32_t), end, payload->slot);
     }
-    array_push(&assembler->turns, (struct turn){marks.turn, original});
+    array_push(&assembler->slow_paths, (struct slow_path){marks.slow_branch, original});
+}
+
+int assembler_condition_of(const struct instruction *branch)
+{
+    return branch->bytes[branch->form.opcode_at] & 0x0f;
+}
+
+int assembler_opposite(int condition)
+{
+    return condition ^ 1;
 }
 
 uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum point_role role,
@@ -123,9 +139,7 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
 {
     make_room(assembler, original, BRANCH_SIZE);
     add_point(assembler, original, role);
-    uint8_t *code = extend(assembler, condition == ALWAYS ? JUMP_SIZE : BRANCH_SIZE);
-    code[0] = condition == ALWAYS ? OPCODE_JUMP : OPCODE_ESCAPE;
-    code[1] = (uint8_t)(OPCODE_BRANCH | condition);
+    emit(stubs_of(assembler), asm_jump(condition, 0));
     return assembler_here(assembler) - (uint32_t)sizeof(int32_t);
 }
 
@@ -137,19 +151,17 @@ bool assembler_branch_back(struct assembler *assembler, link_addr original, int 
     if (distance > -INT8_MIN)
         return false;
     add_point(assembler, original, POINT_DISPLACED);
-    uint8_t *code = extend(assembler, SHORT_JUMP_SIZE);
-    code[0] = (uint8_t)(condition == ALWAYS ? OPCODE_SHORT_JUMP : OPCODE_SHORT_BRANCH | condition);
-    code[1] = (uint8_t)-distance;
+    emit(stubs_of(assembler), asm_short_jump(condition, (int8_t)-distance));
     return true;
 }
 
-/* The cold paths go into the gap, so that none has to be put in the middle of the loop. */
+/* The slow paths go into the gap, so that none has to be put in the middle of the loop. */
 void assembler_align_like(struct assembler *assembler, link_addr original)
 {
     uint32_t jump = assembler_branch(assembler, original, POINT_DISPLACED, ALWAYS);
-    emit_turns(assembler);
+    emit_slow_paths(assembler);
     size_t padding = (original - assembler_here(assembler)) % LOOP_ALIGNMENT;
-    memset(extend(assembler, padding), OPCODE_BREAKPOINT, padding);
+    emit_breakpoints(stubs_of(assembler), padding);
     assembler_aim_at_stub(assembler, jump, assembler_here(assembler));
 }
 
@@ -166,7 +178,7 @@ void assembler_aim_at_module(struct assembler *assembler, uint32_t displacement,
 static uint8_t *copy(struct assembler *assembler, const struct instruction *instruction)
 {
     size_t start = assembler_here(assembler);
-    uint8_t *code = extend(assembler, instruction->form.length);
+    uint8_t *code = array_extend(stubs_of(assembler), instruction->form.length);
     memcpy(code, instruction->bytes, instruction->form.length);
     if (instruction->form.base == REGISTER_RIP)
         refer_to_module(assembler, start + instruction->form.displacement_at,
@@ -179,18 +191,18 @@ static uint8_t with_operation(uint8_t modrm, enum group_5 operation)
     return (uint8_t)((modrm & ~(7U << 3)) | operation << 3);
 }
 
+/* Pushes the original return address, from a literal, and jumps. */
 static void emulate_call(struct assembler *assembler, const struct instruction *call)
 {
-    struct push push = push_of_slot(0);
-    memcpy(extend(assembler, push.size), push.bytes, push.size);
+    emit(stubs_of(assembler), asm_push(at_register(REGISTER_RIP, 0)));
     array_push(&assembler->literals,
                (struct literal){assembler_here(assembler) - sizeof(int32_t), call->end});
 
     struct point *point = add_point(assembler, call->address, POINT_DISPLACED);
     point->stack_bytes = sizeof(target_addr);
-    point->rewind = push.size;
+    point->rewind = PUSH_SLOT_SIZE;
     if (call->form.flow == FLOW_CALL) {
-        extend(assembler, JUMP_SIZE)[0] = OPCODE_JUMP;
+        emit(stubs_of(assembler), asm_jump(ALWAYS, 0));
         assembler_aim_at_module(assembler, assembler_here(assembler) - (uint32_t)sizeof(int32_t),
                                 call->target);
     } else {
@@ -211,12 +223,13 @@ void assembler_relocate(struct assembler *assembler, const struct instruction *i
         copy(assembler, instruction);
 }
 
-struct push push_of_operand(const struct instruction *jump)
+/* Each payload is fetched by a push. This one is the jump itself, with another operation. */
+struct payload payload_of_operand(const struct instruction *jump)
 {
     const struct form *form = &jump->form;
     if (form->base == REGISTER_RSP || form->source == REGISTER_RSP)
-        return push_of_probed();
-    struct push push = {.slot = form->base == REGISTER_RIP ? jump->target : 0};
+        return payload_of_probed();
+    struct encoded push = {0};
     for (unsigned i = 0; i < form->length; i++) {
         /* bnd and notrack mean something only on a branch. The second byte of REX2 is no prefix. */
         if (i < form->opcode_at && (i == 0 || jump->bytes[i - 1] != ESCAPE_REX2) &&
@@ -225,18 +238,15 @@ struct push push_of_operand(const struct instruction *jump)
         push.bytes[push.size++] =
             i == form->modrm_at ? with_operation(jump->bytes[i], GROUP_5_PUSH) : jump->bytes[i];
     }
-    return push;
+    return (struct payload){push, form->base == REGISTER_RIP ? jump->target : 0};
 }
 
-struct push push_of_slot(link_addr slot)
+struct payload payload_of_slot(link_addr slot)
 {
-    return (struct push){
-        .bytes = {OPCODE_GROUP_5, with_operation(MODRM_RIP_RELATIVE, GROUP_5_PUSH)},
-        .size = PUSH_SLOT_SIZE,
-        .slot = slot};
+    return (struct payload){asm_push(at_register(REGISTER_RIP, 0)), slot};
 }
 
-struct push push_of_probed(void)
+struct payload payload_of_probed(void)
 {
-    return (struct push){.bytes = {OPCODE_PUSH_BYTE, (uint8_t)TAIL_TO_PROBED}, .size = 2};
+    return (struct payload){.fetch = asm_push_byte((int8_t)TAIL_TO_PROBED)};
 }

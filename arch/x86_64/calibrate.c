@@ -7,8 +7,8 @@
 
 #include "arch/ring.h"
 #include "arch/ticks.h"
+#include "arch/x86_64/emit.h"
 #include "arch/x86_64/log.h"
-#include "arch/x86_64/opcodes.h"
 #include "base/clock.h"
 #include "base/kernel.h"
 #include "base/memory.h"
@@ -20,35 +20,29 @@
 #define SPINS_PER_ROUND 256
 #define SPIN_ROUNDS 4
 
-#define OP_RET 0xc3
-
 /* From a function to its stub, in a cache line of its own. */
 #define STUB_DISTANCE 128
 
 /* Takes the number of calls to make. */
 typedef void caller(unsigned count);
 
-static void emit_transfer(byte_array *code, uint8_t opcode, int32_t distance)
-{
-    array_push(code, opcode);
-    array_append(code, (const uint8_t *)&distance, sizeof distance);
-}
-
 /* A caller and its function, which is empty. The call is direct, as most are: the time of an
  * indirect one would hide behind the probes, and they would seem cheaper by that much. */
 static void emit_caller(byte_array *code, bool probed)
 {
-    /* dec edi; jnz to the call; ret */
-    static const uint8_t loop_end[] = {0xff, 0xcf, 0x75, (uint8_t) - (JUMP_SIZE + 4), OP_RET};
-    emit_transfer(code, OPCODE_CALL, sizeof loop_end);
-    array_append(code, loop_end, sizeof loop_end);
+    const struct encoded count_down = asm_dec(REGISTER_RDI);
+    emit(code, asm_call(count_down.size + SHORT_JUMP_SIZE + RETURN_SIZE));
+    emit(code, count_down);
+    emit(code, asm_short_jump(CONDITION_NOT_ZERO,
+                              (int8_t) - (JUMP_SIZE + count_down.size + SHORT_JUMP_SIZE)));
+    emit(code, asm_ret());
     if (probed) {
-        emit_transfer(code, OPCODE_JUMP, STUB_DISTANCE);
-        memset(array_extend(code, STUB_DISTANCE), OPCODE_BREAKPOINT, STUB_DISTANCE);
+        emit(code, asm_jump(ALWAYS, STUB_DISTANCE));
+        emit_breakpoints(code, STUB_DISTANCE);
         log_emit(code, (struct log_shape){.kind = EVENT_ENTER, .timed = true}, 1, NULL);
         log_emit(code, (struct log_shape){.kind = EVENT_EXIT, .timed = true}, 1, NULL);
     }
-    array_push(code, OP_RET);
+    emit(code, asm_ret());
 }
 
 /* The fastest round is the one that nothing disturbed. */

@@ -1,6 +1,7 @@
-#include "arch/x86_64/code_as_data.h"
+#include "arch/planner/backend/code_as_data.h"
 
-#include "arch/x86_64/values.h"
+#include "arch/planner/backend/values.h"
+#include "arch/x86_64/opcodes.h"
 
 #define MAX_STEPS 64
 #define MAX_CALL_DEPTH 2

@@ -1,8 +1,9 @@
-#include "arch/x86_64/decode.h"
+#include "arch/planner/backend/decode.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/x86_64/emit.h"
 #include "arch/x86_64/encoding.h"
 #include "arch/x86_64/form.h"
 #include "base/memory.h"
@@ -97,4 +98,9 @@ bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, link_add
             out->target = (uint32_t)read_signed(bytes + at, sizeof(uint32_t));
     }
     return true;
+}
+
+bool decode_is_syscall(const struct instruction *instruction)
+{
+    return code_starts_with(instruction->bytes, instruction->form.length, asm_syscall());
 }

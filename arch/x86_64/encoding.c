@@ -1,6 +1,6 @@
 #include "arch/x86_64/encoding.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/planner/instruction.h"
 
 #define REX_MARK 0x40
 

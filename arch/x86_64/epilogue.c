@@ -1,5 +1,7 @@
 #include "arch/x86_64/epilogue.h"
 
+#include "arch/x86_64/opcodes.h"
+
 #include "base/memory.h"
 
 #define WORD sizeof(target_addr)
@@ -9,13 +11,10 @@
 #define MAX_HALT_INSTRUCTIONS 8
 
 enum {
-    OP_PUSH = 0x50, /* Plus the register. */
-    OP_POP = 0x58,  /* Likewise. */
-    OP_PUSH_CONSTANT = 0x68,
-    OP_PUSH_BYTE = 0x6a,
-    OP_LEAVE = 0xc9,
-    OP_HALT = 0xf4,
-    OP_GROUP_5 = 0xff,
+    OPCODE_POP = 0x58, /* Plus the register. */
+    OPCODE_PUSH_CONSTANT = 0x68,
+    OPCODE_LEAVE = 0xc9,
+    OPCODE_HALT = 0xf4,
     MODRM_ADD_RSP = 0xc4,
     MODRM_SUB_RSP = 0xec,
 };
@@ -75,12 +74,12 @@ static target_addr next_sp(const struct path *path, const struct instruction *in
 {
     const struct form *form = &instruction->form;
     const uint8_t *opcode = instruction->bytes + form->opcode_at;
-    if ((*opcode & ~7) == OP_PUSH || *opcode == OP_PUSH_CONSTANT || *opcode == OP_PUSH_BYTE ||
-        *opcode == OP_GROUP_5)
+    if ((*opcode & ~7) == OPCODE_PUSH || *opcode == OPCODE_PUSH_CONSTANT ||
+        *opcode == OPCODE_PUSH_BYTE || *opcode == OPCODE_GROUP_5)
         return moved(path->sp, -WORD);
-    if ((*opcode & ~7) == OP_POP)
+    if ((*opcode & ~7) == OPCODE_POP)
         return moved(path->sp, WORD);
-    if (*opcode == OP_LEAVE)
+    if (*opcode == OPCODE_LEAVE)
         return moved(path->frame_pointer, WORD);
     bool has_constant = form->operation == OPERATION_ADJUST && form->length > form->opcode_at + 2;
     if (has_constant && opcode[1] == MODRM_ADD_RSP)
@@ -94,10 +93,10 @@ static void apply(struct path *path, const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
     uint8_t opcode = instruction->bytes[form->opcode_at];
-    bool leaves = form->length == 1 && opcode == OP_LEAVE;
+    bool leaves = form->length == 1 && opcode == OPCODE_LEAVE;
     target_addr sp =
         leaves || form_writes(form, REGISTER_RSP) ? next_sp(path, instruction) : path->sp;
-    if (leaves || (form->length == 1 && opcode == OP_POP + REGISTER_RBP))
+    if (leaves || (form->length == 1 && opcode == OPCODE_POP + REGISTER_RBP))
         path->pointer_slot = moved(sp, -WORD);
     if (leaves || form_writes(form, REGISTER_RBP))
         path->frame_pointer = value_copied(path, instruction);
@@ -181,7 +180,7 @@ bool untabled_halts(struct untabled_reader *reader, struct code_position pc)
     struct instruction next;
     for (unsigned i = 0; i < MAX_HALT_INSTRUCTIONS && decode_at(reader, pc, &next); i++) {
         if (next.form.flow != FLOW_NEXT)
-            return next.bytes[0] == OP_HALT;
+            return next.bytes[0] == OPCODE_HALT;
         pc.offset = next.end;
     }
     return false;

@@ -2,8 +2,8 @@
  * up the changes to the stack pointer until a return. */
 #pragma once
 
+#include "arch/planner/backend/decode.h"
 #include "arch/untabled.h"
-#include "arch/x86_64/decode.h"
 #include "base/array.h"
 
 /* One way through the code. A register whose value is unknown is 0. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/x86_64/apx.h"
+#include "arch/x86_64/opcodes.h"
 #include "base/memory.h"
 
 struct form_reader {

@@ -1,7 +1,7 @@
 /* Works out an instruction's form, with capstone. Slow: decode.h remembers the answers. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/planner/instruction.h"
 
 struct form_reader;
 

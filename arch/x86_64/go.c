@@ -1,5 +1,6 @@
-#include "arch/x86_64/go.h"
+#include "arch/planner/backend/go.h"
 
+#include "arch/planner/backend/assembler.h"
 #include "arch/x86_64/opcodes.h"
 
 #define STACK_GUARD_OFFSET 16 /* Of stackguard0 in a goroutine's descriptor. */
@@ -27,7 +28,7 @@ static link_addr find_stack_check(const struct code *code, struct part *function
             break;
         if (before.form.operation == OPERATION_COMPARE && before.target == STACK_GUARD_OFFSET &&
             instruction.form.flow == FLOW_BRANCH &&
-            branch_condition(&instruction) == CONDITION_BELOW_OR_EQUAL) {
+            assembler_condition_of(&instruction) == CONDITION_BELOW_OR_EQUAL) {
             function->stack_check_branch = instruction.address;
             return before.address;
         }

@@ -1,7 +1,7 @@
 /* Finds five bytes for a jump within reach of a short one. */
 #pragma once
 
-#include "arch/x86_64/layout.h"
+#include "arch/planner/layout.h"
 
 /* Gives the window at `head` an island: in padding, in the unused end of another window, or, with
  * `evict`, where instructions are moved out for it. The caller undoes a failure. */

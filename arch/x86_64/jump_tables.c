@@ -1,6 +1,6 @@
-#include "arch/x86_64/jump_tables.h"
+#include "arch/planner/backend/jump_tables.h"
 
-#include "arch/x86_64/values.h"
+#include "arch/planner/backend/values.h"
 #include "base/cursor.h"
 
 /* GNU C tables of label differences have one base, or a few. */

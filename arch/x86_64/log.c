@@ -2,48 +2,18 @@
 
 #include "arch/cache.h"
 #include "arch/ring.h"
-#include "arch/x86_64/opcodes.h"
+#include "arch/x86_64/emit.h"
 
 extern const uint8_t runtime_start[], runtime_pushed[], runtime_popping[], runtime_end[];
 
-enum reg {
-    RAX,
-    RCX,
-    RDX,
-    RBX,
-    RSP,
-    RBP,
-    RSI,
-    RDI
-};
-
-/* Beside those of opcodes.h. */
-enum {
-    OP_STORE = 0x89,
-    OP_LOAD = 0x8b,
-    OP_LEA = 0x8d,
-    OP_POP = 0x8f,
-    OP_STORE_CONSTANT = 0xc7,
-    OP_JRCXZ = 0xe3,
-};
-
-enum width {
-    DWORD,
-    QWORD
-};
-
-#define PREFIX_GS 0x65
-#define PREFIX_REX_W 0x48
-#define TURN_JUMP_AT (LOG_TURN_SIZE - JUMP_SIZE)
 #define SMALL_FRAME (8 * LOG_SLOT_COUNT)
 
-static const enum reg SLOT_REGISTERS[] = {RCX, RAX, RDX};
+static const uint8_t SLOT_REGISTERS[] = {REGISTER_RCX, REGISTER_RAX, REGISTER_RDX};
 
 /* One sequence being emitted. The same code that emits it also answers what state it has at
  * `asked`, so the two cannot disagree. */
 struct sequence {
-    uint8_t code[LOG_MAX_SIZE];
-    size_t size;
+    byte_array *code;
     struct log_state state;
     size_t asked;
     struct log_state answer;
@@ -51,70 +21,33 @@ struct sequence {
     size_t tag; /* Where the event's tag is. */
 };
 
-static void put(struct sequence *out, const void *bytes, size_t size)
+/* A field of the ring's header. */
+ENCODER struct memory_operand in_header(int32_t field)
 {
-    memcpy(out->code + out->size, bytes, size);
-    out->size += size;
+    return at_gs(REGISTER_NONE, field);
 }
 
-#define PUT(out, ...)                                                                              \
-    put(out, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+/* A part of the event, whose position is in rcx. */
+ENCODER struct memory_operand in_event(uint32_t offset)
+{
+    return at_gs(REGISTER_RCX, (int32_t)offset);
+}
+
+ENCODER struct memory_operand in_slot(unsigned slot)
+{
+    return at_stack((int32_t)slot * 8);
+}
 
 /* Call after the instruction that changed out->state. */
 static void state_changed(struct sequence *out)
 {
-    if (out->size <= out->asked)
+    if (out->code->count <= out->asked)
         out->answer = out->state;
-}
-
-static void put_opcode(struct sequence *out, enum width width, uint8_t opcode)
-{
-    if (width == QWORD)
-        PUT(out, PREFIX_REX_W);
-    PUT(out, opcode);
-}
-
-/* opcode reg, [rsp + offset] */
-static void on_stack(struct sequence *out, enum width width, uint8_t opcode, unsigned reg,
-                     int32_t offset)
-{
-    put_opcode(out, width, opcode);
-    unsigned size = offset == 0 ? 0 : offset == (int8_t)offset ? 1 : 4;
-    PUT(out, (size == 4 ? 2 : size) << 6 | reg << 3 | RSP, 0x24);
-    put(out, &offset, size);
-}
-
-/* opcode reg, gs:[field] */
-static void on_header(struct sequence *out, enum width width, uint8_t opcode, unsigned reg,
-                      int32_t field)
-{
-    PUT(out, PREFIX_GS);
-    put_opcode(out, width, opcode);
-    PUT(out, reg << 3 | RSP, 0x25);
-    put(out, &field, sizeof field);
-}
-
-/* opcode reg, gs:[rcx + offset] */
-static void on_event(struct sequence *out, enum width width, uint8_t opcode, unsigned reg,
-                     uint32_t offset)
-{
-    PUT(out, PREFIX_GS);
-    put_opcode(out, width, opcode);
-    PUT(out, (offset ? 1 << 6 : 0) | reg << 3 | RCX);
-    put(out, &offset, offset ? 1 : 0);
-}
-
-/* prefetchw gs:[rcx + CACHE_LOOKAHEAD] */
-static void prefetch_for_writing(struct sequence *out)
-{
-    uint32_t offset = CACHE_LOOKAHEAD;
-    PUT(out, PREFIX_GS, 0x0f, 0x0d, 0x89);
-    put(out, &offset, sizeof offset);
 }
 
 static void move_stack(struct sequence *out, uint8_t frame)
 {
-    on_stack(out, QWORD, OP_LEA, RSP, out->state.frame - frame);
+    emit(out->code, asm_lea(QWORD, REGISTER_RSP, at_stack(out->state.frame - frame)));
     out->state.frame = frame;
     state_changed(out);
 }
@@ -131,23 +64,31 @@ static void mark_pushed(struct sequence *out, uint8_t bytes)
     state_changed(out);
 }
 
-static void move_slots(struct sequence *out, unsigned count, uint8_t direction)
+static void save_registers(struct sequence *out, unsigned count)
 {
     for (unsigned slot = 0; slot < count; slot++) {
-        on_stack(out, QWORD, direction, SLOT_REGISTERS[slot], (int32_t)slot * 8);
-        mark_saved(out, slot, direction == OP_STORE);
+        emit(out->code, asm_store(QWORD, in_slot(slot), SLOT_REGISTERS[slot]));
+        mark_saved(out, slot, true);
+    }
+}
+
+static void restore_registers(struct sequence *out, unsigned count)
+{
+    for (unsigned slot = 0; slot < count; slot++) {
+        emit(out->code, asm_load(QWORD, SLOT_REGISTERS[slot], in_slot(slot)));
+        mark_saved(out, slot, false);
     }
 }
 
 static void pop_into_event(struct sequence *out, uint32_t offset)
 {
-    on_event(out, DWORD, OP_POP, 0, offset);
+    emit(out->code, asm_pop(in_event(offset)));
     mark_pushed(out, 0);
 }
 
 static void store_return_address(struct sequence *out, uint32_t offset)
 {
-    on_stack(out, DWORD, OPCODE_GROUP_5, GROUP_5_PUSH, out->state.frame);
+    emit(out->code, asm_push(at_stack(out->state.frame)));
     mark_pushed(out, 8);
     pop_into_event(out, offset);
 }
@@ -162,22 +103,22 @@ static void store_payload(struct sequence *out, enum event_kind kind)
     case EVENT_LAND:
     case EVENT_SWITCH_OUT:
     case EVENT_SWITCH_IN:
-        on_event(out, QWORD, OP_STORE, RSP, at);
+        emit(out->code, asm_store(QWORD, in_event(at), REGISTER_RSP));
         break;
     case EVENT_ARGUMENTS:
     case EVENT_ORDERED_ARGUMENTS:
         store_return_address(out, at);
-        on_event(out, QWORD, OP_STORE, RDI, at + 8);
-        on_event(out, QWORD, OP_STORE, RSI, at + 16);
-        on_event(out, QWORD, OP_STORE, RDX, at + 24);
+        emit(out->code, asm_store(QWORD, in_event(at + 8), REGISTER_RDI));
+        emit(out->code, asm_store(QWORD, in_event(at + 16), REGISTER_RSI));
+        emit(out->code, asm_store(QWORD, in_event(at + 24), REGISTER_RDX));
         break;
     case EVENT_HOOK_ENTER:
-        on_event(out, QWORD, OP_STORE, RDI, at);
-        on_event(out, QWORD, OP_STORE, RSI, at + 8);
+        emit(out->code, asm_store(QWORD, in_event(at), REGISTER_RDI));
+        emit(out->code, asm_store(QWORD, in_event(at + 8), REGISTER_RSI));
         break;
     case EVENT_RESULT:
-        on_event(out, QWORD, OP_STORE, RAX, at);
-        on_event(out, QWORD, OP_STORE, RDI, at + 8);
+        emit(out->code, asm_store(QWORD, in_event(at), REGISTER_RAX));
+        emit(out->code, asm_store(QWORD, in_event(at + 8), REGISTER_RDI));
         break;
     default:
         break;
@@ -187,25 +128,25 @@ static void store_payload(struct sequence *out, enum event_kind kind)
 /* xadd changes the flags. Keeping them through ax costs a tenth of what popf does. */
 static void store_sequence_number(struct sequence *out)
 {
-    PUT(out, 0x0f, 0x90, 0xc0); /* seto al */
-    PUT(out, 0x9f);             /* lahf */
-    on_stack(out, DWORD, OP_STORE, RAX, 8 * LOG_SLOT_FLAGS);
+    emit(out->code, asm_seto_al());
+    emit(out->code, asm_lahf());
+    emit(out->code, asm_store(DWORD, in_slot(LOG_SLOT_FLAGS), REGISTER_RAX));
     mark_saved(out, LOG_SLOT_FLAGS, true);
-    on_header(out, QWORD, OP_LOAD, RDX, RING_SEQUENCE);
-    PUT(out, 0xb8, 1, 0, 0, 0);             /* mov eax, 1 */
-    PUT(out, 0xf0, 0x48, 0x0f, 0xc1, 0x02); /* lock xadd [rdx], rax */
-    on_event(out, QWORD, OP_STORE, RAX, 8);
-    on_stack(out, DWORD, OP_LOAD, RAX, 8 * LOG_SLOT_FLAGS);
-    PUT(out, 0x04, 0x7f); /* add al, 127: overflows if al is 1 */
-    PUT(out, 0x9e);       /* sahf */
+    emit(out->code, asm_load(QWORD, REGISTER_RDX, in_header(RING_SEQUENCE)));
+    emit(out->code, asm_load_constant(REGISTER_RAX, 1));
+    emit(out->code, asm_lock_xadd(at_register(REGISTER_RDX, 0), REGISTER_RAX));
+    emit(out->code, asm_store(QWORD, in_event(8), REGISTER_RAX));
+    emit(out->code, asm_load(DWORD, REGISTER_RAX, in_slot(LOG_SLOT_FLAGS)));
+    emit(out->code, asm_add_al(INT8_MAX)); /* Overflows if al is 1. */
+    emit(out->code, asm_sahf());
     mark_saved(out, LOG_SLOT_FLAGS, false);
 }
 
 static void store_ticks(struct sequence *out, uint32_t offset)
 {
-    PUT(out, 0x0f, 0x31); /* rdtsc */
-    on_event(out, DWORD, OP_STORE, RAX, offset);
-    on_event(out, DWORD, OP_STORE, RDX, offset + 4);
+    emit(out->code, asm_rdtsc());
+    emit(out->code, asm_store(DWORD, in_event(offset), REGISTER_RAX));
+    emit(out->code, asm_store(DWORD, in_event(offset + 4), REGISTER_RDX));
 }
 
 static void mark_committed(struct sequence *out)
@@ -219,22 +160,21 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
 {
     bool pushes = shape.kind == EVENT_TAIL || shape.kind == EVENT_VALUE;
     if (pushes) {
-        out->marks.push = out->size;
-        put(out, push, shape.push_size);
+        out->marks.push = out->code->count;
+        array_append(out->code, push, shape.push_size);
         mark_pushed(out, 8);
     }
-    on_header(out, DWORD, OP_LOAD, RCX, RING_POSITION);
+    emit(out->code, asm_load(DWORD, REGISTER_RCX, in_header(RING_POSITION)));
     if (pushes)
         pop_into_event(out, 8);
 
     if (shape.kind != EVENT_EXIT && shape.kind != EVENT_HOOK_EXIT)
-        prefetch_for_writing(out);
+        emit(out->code, asm_prefetchw(in_event(CACHE_LOOKAHEAD)));
 
-    uint32_t tag = event_tag(shape.kind, id);
-    on_event(out, DWORD, OP_STORE_CONSTANT, 0, 0);
-    out->tag = out->size;
-    put(out, &tag, sizeof tag);
-    on_event(out, DWORD, OP_STORE, shape.kind == EVENT_HOOK_EXIT ? RDI : RSP, 4);
+    emit(out->code, asm_store_constant(in_event(0), event_tag(shape.kind, id)));
+    out->tag = out->code->count - sizeof(uint32_t);
+    emit(out->code, asm_store(DWORD, in_event(4),
+                              shape.kind == EVENT_HOOK_EXIT ? REGISTER_RDI : REGISTER_RSP));
     store_payload(out, shape.kind);
     if (event_is_ordered(shape.kind))
         store_sequence_number(out);
@@ -244,25 +184,24 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
         size += 8;
     }
 
-    PUT(out, OP_LEA, 0x49, size); /* lea ecx, [rcx + size] */
-    on_header(out, DWORD, OP_STORE, RCX, RING_POSITION);
+    emit(out->code, asm_lea(DWORD, REGISTER_RCX, at_register(REGISTER_RCX, (int32_t)size)));
+    emit(out->code, asm_store(DWORD, in_header(RING_POSITION), REGISTER_RCX));
     mark_committed(out);
-    PUT(out, 0x0f, 0xb6, 0xcd); /* movzx ecx, ch: zero in a segment's slack */
-    PUT(out, OP_JRCXZ, 0);
+    emit(out->code, asm_movzx_ecx_ch()); /* Zero in a segment's slack. */
+    emit(out->code, asm_jrcxz(0));
 }
 
 static void post_request(struct sequence *out, uint32_t id)
 {
-    uint32_t request = id + 1;
-    on_header(out, DWORD, OP_STORE_CONSTANT, 0, RING_REQUEST);
-    put(out, &request, sizeof request);
+    emit(out->code, asm_store_constant(in_header(RING_REQUEST), id + 1));
     mark_committed(out);
-    PUT(out, OPCODE_SHORT_JUMP, 0);
+    emit(out->code, asm_short_jump(ALWAYS, 0));
 }
 
 /* The stack pointer moves before anything is spilled, so that a signal which arrives after the
  * launcher has died cannot overwrite the spills. */
-static void build(struct sequence *out, struct log_shape shape, uint32_t id, const uint8_t *push)
+static void build(struct sequence *out, struct log_shape shape, uint32_t id,
+                  const struct encoded *push)
 {
     static const uint8_t any_push[16];
     unsigned slots = shape.timed || event_is_ordered(shape.kind) ? COUNT_OF(SLOT_REGISTERS) : 1;
@@ -270,63 +209,59 @@ static void build(struct sequence *out, struct log_shape shape, uint32_t id, con
         slots = 0;
     else
         move_stack(out, shape.small_stack ? SMALL_FRAME : EVENT_STACK_BIAS);
-    move_slots(out, slots, OP_STORE);
+    save_registers(out, slots);
     if (shape.kind == EVENT_REQUEST)
         post_request(out, id);
     else
-        append_event(out, shape, id, push ? push : any_push);
-    out->marks.turn = out->size;
-    move_slots(out, slots, OP_LOAD);
+        append_event(out, shape, id, push ? push->bytes : any_push);
+    out->marks.slow_branch = out->code->count;
+    restore_registers(out, slots);
     if (out->state.frame)
         move_stack(out, 0);
 }
 
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,
-                          const uint8_t *push)
+                          const struct encoded *push)
 {
-    struct sequence out = {0};
+    struct sequence out = {.code = stubs};
     build(&out, shape, id, push);
-    struct log_marks marks = {stubs->count + out.marks.push, stubs->count + out.marks.turn};
-    array_append(stubs, out.code, out.size);
-    return marks;
+    return out.marks;
 }
 
 struct log_state log_state_at(struct log_shape shape, size_t offset)
 {
-    struct sequence out = {.asked = offset};
+    AUTO_ARRAY byte_array scratch = {0};
+    struct sequence out = {.code = &scratch, .asked = offset};
     build(&out, shape, 0, NULL);
     return out.answer;
 }
 
 uint32_t log_id_of(struct log_shape shape, const uint8_t *code)
 {
-    struct sequence out = {0};
+    AUTO_ARRAY byte_array scratch = {0};
+    struct sequence out = {.code = &scratch};
     build(&out, shape, 0, NULL);
     uint32_t tag;
     memcpy(&tag, code + out.tag, sizeof tag);
     return event_id_of(tag);
 }
 
-void log_emit_turn(byte_array *stubs, size_t turn)
+/* The runtime takes the way back in rcx. */
+void log_emit_slow_path(byte_array *stubs, size_t slow_branch)
 {
-    size_t start = stubs->count;
-    stubs->items[turn - 1] = (uint8_t)(start - turn);
-
-    int32_t back = (int32_t)(turn - (start + TURN_JUMP_AT));
-    int32_t to_runtime = -(int32_t)(start + LOG_TURN_SIZE);
-    struct sequence out = {0};
-    PUT(&out, PREFIX_REX_W, OP_LEA, RCX << 3 | MODRM_RIP_RELATIVE);
-    put(&out, &back, sizeof back);
-    PUT(&out, OPCODE_JUMP);
-    put(&out, &to_runtime, sizeof to_runtime);
-    array_append(stubs, out.code, out.size);
+    size_t start = stubs->count, end = start + LOG_SLOW_PATH_SIZE;
+    stubs->items[slow_branch - 1] = (uint8_t)(start - slow_branch);
+    int32_t back = (int32_t)(slow_branch - (end - JUMP_SIZE));
+    emit(stubs, asm_lea(QWORD, REGISTER_RCX, at_register(REGISTER_RIP, back)));
+    emit(stubs, asm_jump(ALWAYS, -(int32_t)end));
 }
 
-size_t log_turn_returns_to(const uint8_t *stubs, size_t turn)
+size_t log_slow_path_returns_to(const uint8_t *stubs, size_t start)
 {
+    size_t jump = start + LOG_SLOW_PATH_SIZE - JUMP_SIZE;
     int32_t back;
-    memcpy(&back, stubs + turn + TURN_JUMP_AT - sizeof back, sizeof back);
-    return turn + TURN_JUMP_AT + (size_t)back;
+    memcpy(&back, stubs + jump - sizeof back, sizeof back);
+    return jump + (size_t)back;
 }
 
 size_t log_runtime_size(void)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "arch/event.h"
-#include "base/array.h"
+#include "arch/planner/backend/assembler.h"
 
 struct log_shape {
     uint8_t kind;      /* enum event_kind */
@@ -15,12 +15,12 @@ struct log_shape {
 };
 
 struct log_marks {
-    size_t push; /* EVENT_TAIL: where the push was put, for its relocation. */
-    size_t turn; /* The end of a short branch that log_emit_turn must complete. */
+    size_t push;        /* EVENT_TAIL: where the push was put, for its relocation. */
+    size_t slow_branch; /* The end of the short branch to the slow path, which returns there. */
 };
 
-#define LOG_TURN_SIZE 12
-#define LOG_TURN_REACH INT8_MAX
+#define LOG_SLOW_PATH_SIZE 12
+#define LOG_SLOW_PATH_REACH INT8_MAX
 #define LOG_MAX_SIZE 224
 
 /* The bytes that every stub area starts with. */
@@ -28,11 +28,12 @@ void log_emit_runtime(byte_array *stubs);
 
 /* `push` runs with all registers as at the site, except the stack pointer. */
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,
-                          const uint8_t *push);
+                          const struct encoded *push);
 
-/* Emits the cold path of the log sequence that gave `turn`. It must start within LOG_TURN_REACH of
- * `turn`, where nothing falls into it. The runtime must be at offset 0 of `stubs`. */
-void log_emit_turn(byte_array *stubs, size_t turn);
+/* Emits the slow path of a log sequence, which jumps to the runtime, and aims the sequence's branch
+ * at it. It must start within LOG_SLOW_PATH_REACH of that branch, where nothing falls into it. The
+ * runtime must be at offset 0 of `stubs`. */
+void log_emit_slow_path(byte_array *stubs, size_t slow_branch);
 
 /* The registers that a log sequence may keep in its frame, in the order of their slots. */
 enum log_slot {
@@ -57,8 +58,8 @@ struct log_state log_state_at(struct log_shape shape, size_t offset);
 /* The id in the log sequence at `code`. Not for EVENT_REQUEST. */
 uint32_t log_id_of(struct log_shape shape, const uint8_t *code);
 
-/* Where the cold path at `turn` in `stubs` goes back to. */
-size_t log_turn_returns_to(const uint8_t *stubs, size_t turn);
+/* Where the slow path at `start` in `stubs` goes back to. */
+size_t log_slow_path_returns_to(const uint8_t *stubs, size_t start);
 
 /* The runtime pushes these, in this order. */
 enum runtime_slot {

@@ -17,12 +17,27 @@ struct registers {
 #define DWARF_STACK_POINTER 7
 #define DWARF_PC 16
 
+#define REGISTER_COUNT 32 /* With those of APX. */
+#define REGISTER_SP 4
+#define REGISTER_FIRST_ARGUMENT 7
+#define REGISTER_THIRD_ARGUMENT 2
+#define REGISTER_SYSCALL_NUMBER 0
+
 #define CALL_STACK_BYTES 8
 #define RED_ZONE 128
 
 /* A log sequence steps over the red zone, and makes room to save four registers. */
 #define EVENT_STACK_BIAS (RED_ZONE + 4 * 8)
 
+#define MACHINE_FORM_FIELDS                                                                        \
+    uint8_t opcode_at, modrm_at;                                                                   \
+    uint8_t displacement_at,                                                                       \
+        displacement_size; /* Of the memory operand, or of a direct branch. */                     \
+    bool is_narrow;        /* It works on at most four bytes. */                                   \
+    bool segmented;        /* Its memory operand has a segment or an address-size prefix. */
+
+#define INSTRUCTION_MAX_SIZE 15
+#define RETURN_SIZE 1
 #define BREAKPOINT_SIZE 1
 #define SYSCALL_SIZE 2
 #define MAX_CALL_SIZE 8

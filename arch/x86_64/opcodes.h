@@ -1,7 +1,20 @@
-/* The few instructions that patches and stubs are made of. */
+/* The numbers of the registers, and of the opcodes that several files look for or emit. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/planner/instruction.h"
+
+enum machine_register {
+    REGISTER_RAX = 0,
+    REGISTER_RCX = 1,
+    REGISTER_RDX = 2,
+    REGISTER_RSP = REGISTER_SP,
+    REGISTER_RBP = 5,
+    REGISTER_RSI = 6,
+    REGISTER_RDI = 7,
+    REGISTER_RIP = REGISTER_PC,
+};
+
+#define ARGUMENT_REGISTERS 0x3c6 /* A bit for each of rcx, rdx, rsi, rdi, r8 and r9. */
 
 #define JUMP_SIZE 5
 #define SHORT_JUMP_SIZE 2
@@ -9,6 +22,7 @@
 
 enum {
     OPCODE_ESCAPE = 0x0f,
+    OPCODE_PUSH = 0x50, /* Plus the register. */
     OPCODE_PUSH_BYTE = 0x6a,
     OPCODE_SHORT_BRANCH = 0x70,
     OPCODE_BRANCH = 0x80, /* After the escape. */
@@ -23,17 +37,19 @@ enum {
 
 /* What the reg field of ModRM selects in group 5. */
 enum group_5 {
+    GROUP_5_CALL = 2,
     GROUP_5_JUMP = 4,
     GROUP_5_PUSH = 6,
 };
 
+#define PREFIX_REX 0x40
+#define PREFIX_GS 0x65
+#define PREFIX_LOCK 0xf0
 #define PREFIX_BND 0xf2
 #define PREFIX_NOTRACK 0x3e
 #define MODRM_RIP_RELATIVE 5
+#define MODRM_SIB 4
+#define SIB_RSP 0x24
+#define SIB_ABSOLUTE 0x25
+#define CONDITION_NOT_ZERO 5
 #define CONDITION_BELOW_OR_EQUAL 6
-
-/* A condition's opposite differs in the lowest bit. */
-static inline uint8_t branch_condition(const struct instruction *branch)
-{
-    return branch->bytes[branch->form.opcode_at] & 0x0f;
-}

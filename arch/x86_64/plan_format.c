@@ -19,7 +19,7 @@ static uint64_t hash_format(void)
                                       .timed = flags & 1,
                                       .small_stack = flags & 2,
                                       .in_call = flags & 4};
-            log_emit_turn(&code, log_emit(&code, shape, 0, NULL).turn);
+            log_emit_slow_path(&code, log_emit(&code, shape, 0, NULL).slow_branch);
         }
     const size_t sizes[] = {sizeof(struct patch), sizeof(struct point)};
     array_append(&code, VERSION, sizeof VERSION);
@@ -54,8 +54,8 @@ static bool is_sound(const struct plan *plan, const struct point *point)
     if (point->offset >= plan->stubs.count || *(const uint8_t *)&point->logs > 1 ||
         point->offset < (point > first ? point[-1].offset : log_runtime_size()))
         return false;
-    if (point->role == POINT_TURN) {
-        size_t back = log_turn_returns_to(plan->stubs.items, point->offset);
+    if (point->role == POINT_SLOW_PATH) {
+        size_t back = log_slow_path_returns_to(plan->stubs.items, point->offset);
         return !point->logs && back >= first->offset && back < point->offset;
     }
     return !point->logs ||

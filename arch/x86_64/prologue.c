@@ -1,5 +1,7 @@
 #include "arch/x86_64/prologue.h"
 
+#include "arch/x86_64/opcodes.h"
+
 #include <string.h>
 
 #define MAX_PROLOGUE_SIZE 512

@@ -1,7 +1,7 @@
 /* Guesses the size of a frame from the instructions that made it. */
 #pragma once
 
-#include "arch/x86_64/decode.h"
+#include "arch/planner/backend/decode.h"
 
 struct prologue {
     uint64_t frame_size;    /* The bytes between the stack pointer and the return address. */

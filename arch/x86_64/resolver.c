@@ -2,7 +2,7 @@
  * of constants that it may hold. The sets grow until nothing changes. */
 #include "arch/resolver.h"
 
-#include "arch/x86_64/decode.h"
+#include "arch/planner/backend/decode.h"
 #include "arch/x86_64/encoding.h"
 #include "arch/x86_64/opcodes.h"
 #include "base/memory.h"

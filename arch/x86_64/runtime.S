@@ -13,7 +13,7 @@
     .section .rodata
     .globl runtime_start, runtime_pushed, runtime_popping, runtime_end
 
-.macro ring_the_bell
+.macro set_ready_flag
     mov rax, gs:[RING_READY_FLAG]
     mov byte ptr [rax], 1
 .endm
@@ -72,7 +72,7 @@ runtime_pushed:
     jne .Lopen
 
     mov dword ptr gs:[RING_FULL], 1
-    ring_the_bell
+    set_ready_flag
 .Lwait_for_room:
     pause_unless_orphaned
     cmp ecx, gs:[RING_READING]
@@ -85,13 +85,13 @@ runtime_pushed:
     shl ecx, RING_SEGMENT_SHIFT
     add ecx, RING_ORIGIN + RING_SLACK
     mov gs:[RING_POSITION], ecx
-    ring_the_bell
+    set_ready_flag
     jmp runtime_popping
 
 /* The launcher answers by clearing the request, or by moving the stopped thread out of the stub. */
 .Lrequest:
     store_tick_if_timed RING_ASKED
-    ring_the_bell
+    set_ready_flag
 .Lwait_for_answer:
     pause_unless_orphaned
     cmp dword ptr gs:[RING_REQUEST], 0

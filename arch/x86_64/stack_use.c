@@ -1,9 +1,10 @@
-#include "arch/x86_64/stack_use.h"
+#include "arch/planner/backend/stack_use.h"
 
 #include <sys/user.h>
 
+#include "arch/planner/backend/values.h"
 #include "arch/registers.h"
-#include "arch/x86_64/values.h"
+#include "arch/x86_64/opcodes.h"
 #include "base/memory.h"
 #include "base/sort.h"
 

@@ -1,10 +1,7 @@
-#include "arch/x86_64/stores.h"
+#include "arch/planner/backend/stores.h"
 
-#include "arch/x86_64/apx.h"
-#include "arch/x86_64/tactics.h"
-
-#define PREFIX_REX 0x40
-#define OPCODE_PUSH_REGISTER 0x50
+#include "arch/planner/backend/tactics.h"
+#include "arch/x86_64/emit.h"
 
 /* mov [base], register */
 static bool is_pointer_store(const struct instruction *instruction)
@@ -31,16 +28,8 @@ void stores_probe(struct layout *layout, const struct part *owner)
 static void log_register(struct assembler *assembler, link_addr address, uint32_t id,
                          unsigned number)
 {
-    struct push push = {0};
-    uint8_t fourth_bit = number & 8 ? REX_B : 0;
-    if (number >= LEGACY_REGISTER_COUNT) {
-        push.bytes[push.size++] = ESCAPE_REX2;
-        push.bytes[push.size++] = REX_B << 4 | fourth_bit;
-    } else if (fourth_bit) {
-        push.bytes[push.size++] = PREFIX_REX | fourth_bit;
-    }
-    push.bytes[push.size++] = (uint8_t)(OPCODE_PUSH_REGISTER + number % 8);
-    assembler_log(assembler, address, EVENT_VALUE, id, &push);
+    struct payload payload = {.fetch = asm_push_register(number)};
+    assembler_log(assembler, address, EVENT_VALUE, id, &payload);
 }
 
 void stores_log(struct assembler *assembler, const struct instruction *instruction)

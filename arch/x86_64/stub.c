@@ -1,12 +1,10 @@
 #include "arch/stub.h"
 
+#include "arch/x86_64/emit.h"
 #include "arch/x86_64/log.h"
-#include "arch/x86_64/opcodes.h"
 
 #define FLAGS_IN_AH 0xd5U
 #define FLAG_OVERFLOW 0x800U
-
-static const uint8_t RDTSC[] = {0x0f, 0x31};
 
 /* A thread on an island is one jump short of its stub. */
 static uint32_t offset_of(const struct placed_plan *placed, target_addr pc)
@@ -51,7 +49,7 @@ target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc)
 bool stub_show_original(const struct placed_plan *placed, struct registers *registers)
 {
     const struct point *point = point_at(placed->plan, offset_of(placed, registers->machine.rip));
-    if (!point || point->logs || point->role == POINT_TURN)
+    if (!point || point->logs || point->role == POINT_SLOW_PATH)
         return false;
     move_to_original(placed, point, registers);
     return true;
@@ -61,17 +59,18 @@ bool stub_reads_ticks(const struct placed_plan *placed, target_addr pc)
 {
     const byte_array *stubs = &placed->plan->stubs;
     size_t offset = pc - placed->stubs_at;
-    if (offset > stubs->count - sizeof RDTSC)
+    if (offset >= stubs->count)
         return false;
     const struct point *point = point_at(placed->plan, offset);
-    return (!point || point->logs) && memcmp(stubs->items + offset, RDTSC, sizeof RDTSC) == 0;
+    return (!point || point->logs) &&
+           code_starts_with(stubs->items + offset, stubs->count - offset, asm_rdtsc());
 }
 
 void stub_supply_ticks(struct registers *registers, uint64_t ticks)
 {
     registers->machine.rax = (uint32_t)ticks;
     registers->machine.rdx = ticks >> 32;
-    registers->machine.rip += sizeof RDTSC;
+    registers->machine.rip += asm_rdtsc().size;
 }
 
 static bool return_from_runtime(struct user_regs_struct *machine, size_t offset,
@@ -136,8 +135,8 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
     const struct point *point = offset < plan->stubs.count ? point_at(plan, offset) : NULL;
     if (!point)
         return false;
-    if (point->role == POINT_TURN) {
-        offset = log_turn_returns_to(plan->stubs.items, point->offset);
+    if (point->role == POINT_SLOW_PATH) {
+        offset = log_slow_path_returns_to(plan->stubs.items, point->offset);
         point = point_at(plan, offset);
     }
     if (point->logs) {

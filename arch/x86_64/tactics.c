@@ -1,7 +1,8 @@
-#include "arch/x86_64/tactics.h"
+#include "arch/planner/backend/tactics.h"
 
+#include "arch/planner/backend/patches.h"
+#include "arch/planner/loops.h"
 #include "arch/x86_64/islands.h"
-#include "arch/x86_64/loops.h"
 #include "arch/x86_64/opcodes.h"
 #include "arch/x86_64/windows.h"
 

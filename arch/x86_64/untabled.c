@@ -6,8 +6,6 @@
 #include "arch/x86_64/prologue.h"
 
 #define WORD sizeof(target_addr)
-#define GROUP_5_CALL 2
-#define NEEDS_SIB 4
 #define NO_BASE 5
 
 /* A lazy PLT entry pushes up to two words before it reaches the loader. */
@@ -22,8 +20,8 @@ static size_t indirect_call_size(uint8_t modrm, uint8_t sib)
     unsigned mode = modrm >> 6, base = modrm & 7;
     if (mode == 3)
         return 2;
-    size_t size = base == NEEDS_SIB ? 3 : 2;
-    if (base == NEEDS_SIB)
+    size_t size = base == MODRM_SIB ? 3 : 2;
+    if (base == MODRM_SIB)
         base = sib & 7;
     return size + (mode == 1 ? 1 : mode == 2 || base == NO_BASE ? 4 : 0);
 }

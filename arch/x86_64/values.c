@@ -1,4 +1,6 @@
-#include "arch/x86_64/values.h"
+#include "arch/planner/backend/values.h"
+
+#include "arch/x86_64/opcodes.h"
 
 #define MAX_LOOK_BACK 4096
 #define MAX_DERIVATIONS 8

@@ -2,8 +2,10 @@
 
 #include <sys/param.h>
 
-#include "arch/x86_64/loops.h"
-#include "arch/x86_64/sites.h"
+#include "arch/planner/backend/patches.h"
+#include "arch/planner/loops.h"
+#include "arch/planner/sites.h"
+#include "arch/x86_64/opcodes.h"
 
 #define MAX_LOOK_BACK 48
 #define MAX_PADDING 64

@@ -1,7 +1,7 @@
 /* Which runs of instructions can become a window, and what each would cost at run time. */
 #pragma once
 
-#include "arch/x86_64/layout.h"
+#include "arch/planner/layout.h"
 
 #define WINDOW_MAX_TARGETS 8
 #define WINDOW_MAX_CHOICES 12

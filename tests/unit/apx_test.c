@@ -1,7 +1,8 @@
 /* APX instructions, as GNU as 2.46 encodes them. */
 #include "arch/disassemble.h"
-#include "arch/x86_64/assembler.h"
-#include "arch/x86_64/decode.h"
+#include "arch/planner/backend/assembler.h"
+#include "arch/planner/backend/decode.h"
+#include "arch/x86_64/opcodes.h"
 #include "arch/x86_64/prologue.h"
 #include "tests/unit/run_tests.h"
 
@@ -89,7 +90,7 @@ START_TEST(a_stub_pushes_the_very_operand_of_a_jump)
 {
     struct instruction jump;
     ck_assert(decode_one(BYTES("\x3e\xd5\x3e\xff\x24\xcc"), &jump));
-    struct push push = push_of_operand(&jump);
+    struct encoded push = payload_of_operand(&jump).fetch;
     ck_assert_uint_eq(push.size, 5);
     ck_assert_mem_eq(push.bytes, "\xd5\x3e\xff\x34\xcc", 5);
 }

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
-#include "arch/x86_64/survey.h"
+#include "arch/planner/survey.h"
 #include "base/memory.h"
 #include "launcher/modules/code_facts.h"
 #include "tests/unit/run_tests.h"

@@ -393,15 +393,15 @@ START_TEST(probes_add_no_instruction_to_the_rounds_of_a_loop)
 }
 END_TEST
 
-/* The short branch to a log sequence's cold path must reach, and that must lead back. */
-static void check_turns(const struct plan *plan)
+/* The short branch to a log sequence's slow path must reach, and that must lead back. */
+static void check_slow_paths(const struct plan *plan)
 {
-    array_each(turn, &plan->points) {
-        if (turn->role != POINT_TURN)
+    array_each(path, &plan->points) {
+        if (path->role != POINT_SLOW_PATH)
             continue;
-        size_t back = log_turn_returns_to(plan->stubs.items, turn->offset);
+        size_t back = log_slow_path_returns_to(plan->stubs.items, path->offset);
         ck_assert(plan->points.items[array_count_up_to(&plan->points, offset, back) - 1].logs);
-        ck_assert_uint_eq(back + (size_t)(int8_t)plan->stubs.items[back - 1], turn->offset);
+        ck_assert_uint_eq(back + (size_t)(int8_t)plan->stubs.items[back - 1], path->offset);
     }
 }
 
@@ -433,7 +433,7 @@ START_TEST(damaged_code_gives_a_plan_within_bounds)
         code.input.whole = seed % 11 != 0;
         CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
         if (plan.plan)
-            check_turns(plan.plan);
+            check_slow_paths(plan.plan);
         for (size_t i = 0; plan.plan && i < plan.plan->patches.count; i++) {
             const struct patch *patch = &plan.plan->patches.items[i];
             ck_assert_uint_le(patch->address - text->address + patch->size, text->size);

@@ -1,0 +1,91 @@
+/* Appends instructions to a plan's stubs, with the points and fixups that go with them. */
+#pragma once
+
+#include "arch/event.h"
+#include "arch/plan.h"
+#include "arch/planner/instruction.h"
+
+/* The bytes of one instruction. */
+struct encoded {
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    uint8_t size;
+};
+
+/* How an event gets a payload that is known only at run time. */
+struct payload {
+    struct encoded fetch;
+    link_addr slot; /* What `fetch` reads, if it is relative to the PC. Otherwise 0. */
+};
+
+/* The rare case of a log sequence, at the end of a ring's segment. It is emitted out of line. */
+struct slow_path {
+    size_t from;
+    link_addr original;
+};
+
+/* An address that a stub reads from its own bytes. */
+struct literal {
+    size_t used_at;
+    link_addr value;
+};
+
+struct assembler {
+    struct plan *plan;
+    bool timed;       /* Events end with the tick counter. */
+    bool small_stack; /* Go: there is no red zone to step over, and little room. */
+    bool in_call;     /* Registers that a callee may change, and the stack below, are free. */
+    /* The log sequences whose slow paths are still to be emitted, and the return addresses still to
+     * be put where no instruction runs into them. */
+    ARRAY(struct slow_path) slow_paths;
+    ARRAY(struct literal) literals;
+    bool is_equivalent; /* The next point is where its stub starts. */
+};
+
+/* Emits the code that all stubs share. It must come first. */
+void assembler_emit_runtime(struct assembler *assembler);
+
+/* Starts a stub, and returns its offset. */
+uint32_t assembler_begin(struct assembler *assembler);
+
+/* Ends it. Its last instruction must not run on. */
+void assembler_end(struct assembler *assembler);
+
+void assembler_free(struct assembler *assembler);
+
+/* The offset of what is emitted next. */
+static inline uint32_t assembler_here(const struct assembler *assembler)
+{
+    return (uint32_t)assembler->plan->stubs.count;
+}
+
+/* Each of these stands for the state before the instruction at `original`. `payload` may be NULL.
+ */
+void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
+                   uint32_t id, const struct payload *payload);
+
+/* The condition of a branch, in the machine's own numbers, and the opposite of one. */
+int assembler_condition_of(const struct instruction *branch);
+int assembler_opposite(int condition);
+
+/* A jump, or with a condition, a branch. Returns the offset of its displacement, which one of the
+ * two calls below must fill in. */
+#define ALWAYS (-1)
+uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum point_role role,
+                          int condition);
+void assembler_aim_at_stub(struct assembler *assembler, uint32_t displacement, uint32_t offset);
+void assembler_aim_at_module(struct assembler *assembler, uint32_t displacement, link_addr target);
+
+/* A short jump or branch back to `offset`. False, with nothing emitted, if that is too far. */
+bool assembler_branch_back(struct assembler *assembler, link_addr original, int condition,
+                           uint32_t offset);
+
+/* Goes on at the place in a cache line that `original` has. The speed of a loop depends on it. */
+void assembler_align_like(struct assembler *assembler, link_addr original);
+
+/* Any instruction but a direct jump or branch. A call keeps its original return address. */
+void assembler_relocate(struct assembler *assembler, const struct instruction *instruction);
+
+/* An indirect jump's target, a slot's content, and TAIL_TO_PROBED. */
+struct payload payload_of_operand(const struct instruction *jump);
+struct payload payload_of_slot(link_addr slot);
+struct payload payload_of_probed(void);

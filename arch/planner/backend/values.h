@@ -1,0 +1,19 @@
+/* Where a register's value comes from and where it goes, judged by the instructions around. */
+#pragma once
+
+#include "arch/planner/code.h"
+
+/* The last instruction before `address` that gives the register its value, looking through copies
+ * from other registers. It does not look past a call or a jump. */
+bool values_origin(const struct code *code, const struct part *part, link_addr address,
+                   unsigned machine_register, struct instruction *out);
+
+/* Whether an instruction that loads the stack pointer takes it from outside its function's frame,
+ * as a switch between fibers does, and alloca or an epilogue does not. */
+bool values_switch_stacks(const struct code *code, const struct part *part,
+                          const struct instruction *load);
+
+/* Whether it is instead the compiler's own jump to an older frame: __builtin_longjmp, or a goto out
+ * of a nested function. */
+bool values_unwinds(const struct code *code, const struct part *part,
+                    const struct instruction *load);

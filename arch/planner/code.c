@@ -1,0 +1,257 @@
+#include "arch/planner/code.h"
+
+#include <sys/param.h>
+
+#include "arch/planner/backend/linkage.h"
+#include "base/memory.h"
+
+/* What follows the last function, or lies this far behind any, is not looked at. */
+#define FUNCTION_ALIGNMENT 16
+#define MAX_GAP 0x10000
+#define MAX_LABELLED_PADDING 64
+
+/* A module that spans more cannot reach one stub area from all of its code. */
+#define MAX_SPAN (PLAN_REACH / 2)
+#define MAX_DATA_DISTANCE (PLAN_REACH / 8)
+
+static const struct code_segment *segment_at(const struct planner_input *input, link_addr address)
+{
+    size_t count = array_count_up_to(&input->segments, address, address);
+    const struct code_segment *segment = count ? &input->segments.items[count - 1] : NULL;
+    return segment && address - segment->address < segment->size ? segment : NULL;
+}
+
+const uint8_t *code_bytes_at(const struct code *code, link_addr address, size_t *size)
+{
+    const struct code_segment *segment = segment_at(code->input, address);
+    if (!segment)
+        return NULL;
+    *size = segment->size - (address - segment->address);
+    return segment->bytes + (address - segment->address);
+}
+
+/* A part that cannot be planned is left empty. */
+static void locate(struct code *code, struct part *part, const struct code_function *next)
+{
+    const struct code_segment *segment = segment_at(code->input, part->start);
+    if (!segment || !segment->executable || !part->function->size) {
+        part->reason = "its code is not in the file";
+        return;
+    }
+    link_addr low = code->high ? code->low : part->start;
+    uint64_t room = segment->size - (part->start - segment->address);
+    uint64_t size = MIN(part->function->size, room);
+    if (segment->writable) {
+        part->reason = "its code is writable";
+    } else if (part->start - low > MAX_SPAN || size > MAX_SPAN - (part->start - low)) {
+        part->reason = "its module is too large for a jump to reach the probes";
+    } else {
+        part->bytes = segment->bytes + (part->start - segment->address);
+        part->end = part->start + size;
+        link_addr limit = roundup(part->end, FUNCTION_ALIGNMENT);
+        if (next &&
+            (next->address < limit || (code->input->whole && next->address - part->end < MAX_GAP)))
+            limit = next->address;
+        part->limit = part->start + MIN(limit - part->start, room);
+        part->end = MIN(part->end, part->limit);
+        code->low = low;
+        code->high = part->limit;
+    }
+}
+
+static void adopt(struct part *owner, struct part *part)
+{
+    part->owner = owner;
+    part->next = owner->next;
+    owner->next = part;
+    owner->jumps_indirect |= part->jumps_indirect;
+}
+
+void code_note_called(const struct code *code, link_addr entry)
+{
+    uint64_t offset = entry - code->low;
+    if (!(code->called[offset / 8] >> offset % 8 & 1))
+        code->called[offset / 8] |= 1U << offset % 8;
+}
+
+/* Linkers put the rarely run parts before all the rest. */
+static bool may_be_cold_part(const struct code *code, const struct part *part,
+                             const struct part *owner)
+{
+    uint64_t offset = part->start - code->low;
+    return part->function->unnamed && code->input->whole && part->start < owner->start &&
+           !(code->called[offset / 8] >> offset % 8 & 1);
+}
+
+static bool join(struct code *code, struct part *owner, struct part *part)
+{
+    if (owner->function->fragment || part->owner != part || part->next || part->watched)
+        return false;
+    uint64_t offset = part->start - code->low;
+    code->entries[offset / 8] &= ~(1U << offset % 8);
+    adopt(owner, part);
+    return true;
+}
+
+bool code_join_by_jump(struct code *code, struct part *from, struct part *to, link_addr target)
+{
+    if (from->owner == to->owner || target >= to->end)
+        return false;
+    if (to->function->fragment)
+        return !code_linkage_slot(code, code->decoder, target) && join(code, from->owner, to);
+    if (code_is_entry(code, target))
+        return false;
+    if (may_be_cold_part(code, to, from->owner))
+        return join(code, from->owner, to);
+    return may_be_cold_part(code, from, to->owner) && join(code, to->owner, from);
+}
+
+void code_init(struct code *code, const struct planner_input *input)
+{
+    *code = (struct code){.input = input};
+    array_each(segment, &input->segments)
+        code->size += input->whole && segment->executable ? segment->size : 0;
+    code->decoder = decoder_new(code->size);
+    size_t count = input->functions.count;
+    const struct code_function *functions = input->functions.items;
+    struct part *parts = array_extend(&code->parts, count);
+    for (size_t i = 0; i < count; i++) {
+        link_addr start = functions[i].address;
+        parts[i] =
+            (struct part){start, start, start, .owner = &parts[i], .function = &functions[i]};
+        parts[i].is_padding = i && functions[i].fragment && functions[i].parent == i &&
+                              functions[i].size < MAX_LABELLED_PADDING &&
+                              !parts[i - 1].is_padding &&
+                              code_is_filler(code, start, start + functions[i].size);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t next = i + 1 + (i + 1 < count && parts[i + 1].is_padding);
+        if (!parts[i].is_padding)
+            locate(code, &parts[i], next < count ? &functions[next] : NULL);
+    }
+
+    uint64_t span = code->high - code->low;
+    code->facts = memory_alloc(span + 1, 1);
+    memory_prefault(code->facts, code->input->whole ? MIN(span, code->size) : 0);
+    code->called = memory_alloc(span / 8 + 1, 1);
+    code->entries = memory_alloc(span / 8 + 1, 1);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t parent = functions[i].parent;
+        uint64_t offset = parts[i].start - code->low;
+        if (!parts[i].bytes)
+            continue;
+        if (parent != i && parent < count && functions[parent].parent == parent)
+            adopt(&parts[parent], &parts[i]);
+        else if (!functions[i].fragment)
+            code->entries[offset / 8] |= 1U << offset % 8;
+    }
+    code->reach_low = code->low - MIN(code->low - MIN(code->low, input->low), MAX_DATA_DISTANCE);
+    code->reach_high =
+        code->high + MIN(MAX(code->high, input->high) - code->high, MAX_DATA_DISTANCE);
+}
+
+void code_free(struct code *code)
+{
+    array_free(&code->parts);
+    array_free(&code->stackless);
+    free(code->facts);
+    free(code->entries);
+    free(code->called);
+    decoder_free(code->decoder);
+}
+
+struct part *code_part_at(const struct code *code, link_addr address)
+{
+    size_t count = array_count_up_to(&code->parts, start, address);
+    struct part *part = count ? &code->parts.items[count - 1] : NULL;
+    if (part && part->is_padding)
+        part--;
+    return part && address < part->limit ? part : NULL;
+}
+
+bool code_in_function(const struct code *code, const struct part *part, link_addr address)
+{
+    if (part_holds(part, address))
+        return true;
+    const struct part *other = part->owner->next ? code_part_at(code, address) : NULL;
+    return other && other->owner == part->owner && address < other->end;
+}
+
+struct instruction code_instruction(const struct code *code, const struct part *part,
+                                    link_addr address)
+{
+    struct instruction instruction;
+    if (!part_decode(part, code->decoder, address, &instruction))
+        abort();
+    return instruction;
+}
+
+bool code_instruction_before(const struct code *code, const struct part *part, link_addr address,
+                             struct instruction *out)
+{
+    for (link_addr at = address; at > part->start && *code_facts(code, at - 1) & FACT_CODE;)
+        if (code_is_instruction(code, --at)) {
+            *out = code_instruction(code, part, at);
+            return out->end == address;
+        }
+    return false;
+}
+
+link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts)
+{
+    uint64_t each_byte = facts * UINT64_C(0x0101010101010101), word;
+    for (; to - from >= sizeof word; from += sizeof word) {
+        memcpy(&word, code_facts(code, from), sizeof word);
+        if (word & each_byte)
+            return from + (unsigned)__builtin_ctzll(word & each_byte) / 8;
+    }
+    while (from < to && !(*code_facts(code, from) & facts))
+        from++;
+    return from;
+}
+
+bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,
+                          struct instruction *out)
+{
+    size_t size;
+    const uint8_t *bytes = code_bytes_at(code, address, &size);
+    return bytes && decode(decoder, bytes, size, address, out);
+}
+
+bool code_is_filler(const struct code *code, link_addr start, link_addr end)
+{
+    struct instruction filler = {.end = start};
+    while (filler.end < end)
+        if (!code_decode_anywhere(code, code->decoder, filler.end, &filler) ||
+            filler.form.operation != OPERATION_FILLER)
+            return false;
+    return filler.end == end;
+}
+
+link_addr code_skip_end_branch(const struct code *code, struct decoder *decoder, link_addr address)
+{
+    struct instruction first;
+    bool found = code_decode_anywhere(code, decoder, address, &first) &&
+                 first.form.operation == OPERATION_END_BRANCH;
+    return found ? first.end : address;
+}
+
+link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address)
+{
+    struct instruction jump;
+    return linkage_jump_at(code, decoder, address, &jump) ? jump.target : 0;
+}
+
+bool code_calls_one_of(const struct code *code, struct decoder *decoder,
+                       const struct instruction *call, const address_array *known)
+{
+    if (!known->count || !call->form.is_relative)
+        return false;
+    link_addr slot = call->form.has_memory || code_is_entry(code, call->target)
+                         ? call->target
+                         : code_linkage_slot(code, decoder, call->target);
+    array_each(address, known)
+        if (*address == call->target || *address == slot)
+            return true;
+    return false;
+}

@@ -1,0 +1,205 @@
+/* A module's code while it is planned: what has been learnt of each byte and each function. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "arch/planner.h"
+#include "arch/planner/backend/decode.h"
+
+/* What is known of a byte. START without CODE is a guess, which is never patched. */
+enum fact {
+    FACT_START = 1,  /* An instruction starts here. */
+    FACT_CODE = 2,   /* Control flow was followed to the instruction that holds it. */
+    FACT_PINNED = 4, /* Control arrives in a way that cannot be redirected, other than by return. */
+    FACT_BRANCHED = 8, /* A direct branch of the same function leads here. */
+    FACT_FIXED = 16,   /* It must not change. */
+    FACT_NOTABLE = 32, /* The instruction may leave the function or its stack. */
+    FACT_PADDING = 64, /* It never runs. */
+    FACT_LANDING = 128,
+};
+
+/* What a function is to -finstrument-functions. Only an ordinary one has entry and exit probes. */
+enum role {
+    ROLE_ORDINARY,
+    ROLE_HOOKED,    /* It reports its calls to the hooks. */
+    ROLE_UNCOUNTED, /* It reports them under another function's address. */
+    ROLE_HOOK,
+    ROLE_SERVES_HOOK,
+};
+
+/* A function, or a piece split off one. The pieces of a function are a list, and its own part, the
+ * owner, speaks for all of them. */
+struct part {
+    link_addr start, end;
+    link_addr limit; /* What lies between `end` and here belongs to no function. */
+    const uint8_t *bytes;
+    struct part *owner, *next;
+    const struct code_function *function;
+
+    bool is_padding; /* Under a label of its own. It is planned with the part before it. */
+    bool decoded;
+    bool undecodable;    /* Control reaches something that is no known instruction. */
+    bool holds_data;     /* Some of its other bytes are none. */
+    bool jumps_indirect; /* In an owner: any part does. */
+    bool falls_through;
+    bool unproven; /* It has code that control flow was not followed to. */
+    bool hidden_exit;
+    bool loads_call_constant; /* One that marks a call of the syscall_watch. */
+    bool is_data;             /* The program reads or writes its code. */
+    bool has_deep_data;       /* It uses the stack below the red zone. */
+    bool uses_ring_register;
+
+    /* Only in an owner. */
+    bool has_labels, has_table;
+    bool loops_indirectly;   /* A jump table leads to its entry. */
+    bool opaque;             /* Control may arrive at any of its instructions. */
+    bool has_stackless_exit; /* One of its exits leaves no free stack for a probe. */
+    bool results;            /* Its exits log EVENT_RESULT. */
+    bool stores;             /* Its stores log EVENT_VALUE. */
+    bool watched;
+    bool entered;    /* Its entry is probed. */
+    bool complete;   /* And so are all its exits. */
+    bool logs_hooks; /* All its calls of the hooks are probed. */
+    enum role role;
+    link_addr entry_site;
+    /* In Go, the branch of the stack check that begins at the entry site, or 0. The call is counted
+     * when it is not taken, since the function starts again after the stack has grown. */
+    link_addr stack_check_branch;
+    link_addr own_hook_call; /* Where it reports its own entry, or 0. */
+    const char *reason;      /* Why it is not complete. */
+};
+
+typedef ARRAY(struct part *) part_list;
+
+enum reference_kind {
+    REFERENCE_JUMP,
+    REFERENCE_CALL,
+    REFERENCE_ADDRESS,  /* By OPERATION_ADDRESS. */
+    REFERENCE_CONSTANT, /* A number that may be an address. */
+    REFERENCE_TABLE,    /* Of addresses, which a jump indexes. */
+    REFERENCE_ACCESS,
+    REFERENCE_GUESS, /* From bytes that may not be code. */
+};
+
+struct reference {
+    link_addr target;
+    uint32_t part;
+    uint8_t kind;
+};
+
+typedef ARRAY(struct reference) reference_array;
+
+/* An instruction before which no stub may use the stack. */
+struct stackless {
+    link_addr address;
+};
+
+struct code {
+    const struct planner_input *input;
+    ARRAY(struct part) parts;        /* One for each function of the input. */
+    link_addr low, high;             /* The range of all parts. */
+    link_addr reach_low, reach_high; /* What displaced instructions may refer to. */
+    uint8_t *facts;                  /* enum fact, for each byte of that range. */
+    atomic_uchar *called; /* A bit for each byte: a function that starts here is called directly. */
+    uint8_t *entries;     /* A bit for each byte: a function starts here. */
+    uint64_t size;        /* Of what is to be decoded. */
+    ARRAY(struct stackless) stackless; /* By address. */
+    struct decoder *decoder;           /* For the planning thread. */
+};
+
+void code_init(struct code *code, const struct planner_input *input);
+void code_free(struct code *code);
+
+/* The part whose range, up to its limit, holds `address`, or NULL. */
+struct part *code_part_at(const struct code *code, link_addr address);
+
+/* The bytes from `address` to the end of their segment, or NULL. */
+const uint8_t *code_bytes_at(const struct code *code, link_addr address, size_t *size);
+
+/* Any thread may call this. */
+void code_note_called(const struct code *code, link_addr entry);
+
+/* Without symbols, a split-off part shows by a jump to where no call could go, in one direction or
+ * the other. If this jump is one, makes the part a piece of its function and returns true. */
+bool code_join_by_jump(struct code *code, struct part *from, struct part *to, link_addr target);
+
+/* The instruction at `address`, which is known to be one. */
+struct instruction code_instruction(const struct code *code, const struct part *part,
+                                    link_addr address);
+
+/* The proven instruction that ends at `address`. */
+bool code_instruction_before(const struct code *code, const struct part *part, link_addr address,
+                             struct instruction *out);
+
+/* Whether there are only nops and breakpoints in this range. */
+bool code_is_filler(const struct code *code, link_addr start, link_addr end);
+
+/* The first address from `from` with any of these facts, or `to`. */
+link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts);
+
+/* The instruction at `address`, in any segment. False if there is none. */
+bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,
+                          struct instruction *out);
+
+/* The address that the linkage stub at `address` jumps through, or 0 if it is not one. */
+link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address);
+
+/* Whether the call or jump goes to one of these functions, or through one of these slots. */
+bool code_calls_one_of(const struct code *code, struct decoder *decoder,
+                       const struct instruction *call, const address_array *known);
+
+/* The address after any OPERATION_END_BRANCH at `address`, which has to stay where it is. */
+link_addr code_skip_end_branch(const struct code *code, struct decoder *decoder, link_addr address);
+
+/* Whether a stub can refer to `address` wherever it is placed. */
+static inline bool code_reaches(const struct code *code, link_addr address)
+{
+    return address >= code->reach_low && address <= code->reach_high;
+}
+
+static inline bool code_holds(const struct code *code, link_addr address)
+{
+    return address >= code->low && address < code->high;
+}
+
+/* Valid up to and including `high`. */
+static inline uint8_t *code_facts(const struct code *code, link_addr address)
+{
+    return &code->facts[address - code->low];
+}
+
+static inline bool code_is_instruction(const struct code *code, link_addr address)
+{
+    return (*code_facts(code, address) & (FACT_START | FACT_CODE)) == (FACT_START | FACT_CODE);
+}
+
+static inline bool code_is_entry(const struct code *code, link_addr address)
+{
+    uint64_t offset = address - code->low;
+    return code_holds(code, address) && code->entries[offset / 8] >> offset % 8 & 1;
+}
+
+static inline uint32_t code_index_of(const struct code *code, const struct part *part)
+{
+    return (uint32_t)(part - code->parts.items);
+}
+
+static inline bool part_holds(const struct part *part, link_addr address)
+{
+    return address >= part->start && address < part->end;
+}
+
+static inline bool part_decode(const struct part *part, struct decoder *decoder, link_addr address,
+                               struct instruction *out)
+{
+    return decode(decoder, part->bytes + (address - part->start), part->limit - address, address,
+                  out);
+}
+
+/* Whether `address` is in any part of the function that `part` belongs to. */
+bool code_in_function(const struct code *code, const struct part *part, link_addr address);
+
+/* Loops with `address` at each byte of the part that has any of the facts. */
+#define code_each(address, code, part, facts)                                                      \
+    for (link_addr address = (part)->start;                                                        \
+         (address = code_find(code, address, (part)->end, facts)) < (part)->end; address++)

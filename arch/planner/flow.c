@@ -1,0 +1,215 @@
+#include "arch/planner/flow.h"
+
+#include "arch/planner/backend/code_as_data.h"
+#include "arch/planner/backend/stack_use.h"
+#include "arch/planner/syscall_sites.h"
+
+#define PADDING_ALIGNMENT 16
+
+static void refer(struct walker *walker, const struct part *part, enum reference_kind kind,
+                  link_addr target)
+{
+    array_push(&walker->references,
+               (struct reference){target, code_index_of(walker->code, part), kind});
+}
+
+static void note_operand(struct walker *walker, struct part *part,
+                         const struct instruction *instruction, bool proven)
+{
+    const struct code *code = walker->code;
+    const struct form *form = &instruction->form;
+    link_addr target = instruction->target;
+    if (form->flow == FLOW_INDIRECT_JUMP && form->base != REGISTER_PC)
+        part->jumps_indirect = true;
+    if (form->flow == FLOW_INDIRECT_JUMP && form->base == REGISTER_NONE &&
+        form->index != REGISTER_NONE)
+        refer(walker, part, REFERENCE_TABLE, target);
+
+    bool by_address = form->is_relative && form->operation == OPERATION_ADDRESS;
+    bool by_constant = code->input->fixed_address && form->operation == OPERATION_CONSTANT &&
+                       code_holds(code, target);
+    if (!by_address && !by_constant) {
+        if (proven && form->is_relative && code_holds(code, target) &&
+            code_as_data_reads_past_mark(code, walker->decoder, target, form))
+            refer(walker, part, REFERENCE_ACCESS, target);
+    } else if (!code_is_entry(code, target)) {
+        refer(walker, part, proven && by_address ? REFERENCE_ADDRESS : REFERENCE_CONSTANT, target);
+    } else if (proven && code_as_data_follows(code, walker->decoder, instruction)) {
+        refer(walker, part, REFERENCE_ACCESS, target);
+    }
+}
+
+static void note_call(struct walker *walker, struct part *part, const struct instruction *call)
+{
+    if (call->form.flow == FLOW_CALL && code_is_entry(walker->code, call->target))
+        code_note_called(walker->code, call->target);
+    else if (call->form.flow == FLOW_CALL)
+        refer(walker, part, REFERENCE_CALL, call->target);
+
+    if (call->end + RETURN_SIZE < part->end &&
+        code_calls_one_of(walker->code, walker->decoder, call, &walker->code->input->grow_stack)) {
+        *code_facts(walker->code, call->end + RETURN_SIZE) |= FACT_PINNED;
+        array_push(&walker->pending, call->end + RETURN_SIZE);
+    }
+    if (code_calls_one_of(walker->code, walker->decoder, call,
+                          &walker->code->input->return_twice)) {
+        link_addr site = code_skip_end_branch(walker->code, walker->decoder, call->end);
+        if (site < part->end)
+            *code_facts(walker->code, site) |= FACT_PINNED | FACT_LANDING;
+    }
+}
+
+static bool may_load_stack_pointer(const struct form *form)
+{
+    if (form->operation == OPERATION_POP)
+        return form->source == REGISTER_SP;
+    return form->operation == OPERATION_MOVE && form_writes(form, REGISTER_SP);
+}
+
+static void note(struct walker *walker, struct part *part, const struct instruction *instruction)
+{
+    const struct form *form = &instruction->form;
+    bool notable = form->flow == FLOW_RETURN || form->flow == FLOW_INDIRECT_JUMP;
+    if (flow_is_direct_jump(form->flow)) {
+        notable = !part_holds(part, instruction->target);
+        if (notable) {
+            refer(walker, part, REFERENCE_JUMP, instruction->target);
+        } else {
+            *code_facts(walker->code, instruction->target) |= FACT_BRANCHED;
+            array_push(&walker->pending, instruction->target);
+        }
+    } else if (form->flow != FLOW_CALL) {
+        notable |= may_load_stack_pointer(form);
+        note_operand(walker, part, instruction, true);
+    }
+    if (flow_is_call(form->flow))
+        note_call(walker, part, instruction);
+    if (notable)
+        *code_facts(walker->code, instruction->address) |= FACT_NOTABLE;
+    part->loads_call_constant |= syscall_sites_loads_constant(walker->code, instruction);
+    part->has_deep_data |= stack_use_is_deep(instruction);
+    part->uses_ring_register |= form->uses_ring_register;
+}
+
+/* Instructions that share bytes, as where a branch skips a lock prefix, stay where they are. */
+static void mark_proven(const struct code *code, const struct instruction *instruction)
+{
+    uint8_t *facts = code_facts(code, instruction->address);
+    for (unsigned i = 0; i < instruction->form.length; i++)
+        facts[i] =
+            facts[i] & FACT_CODE ? facts[i] | FACT_FIXED : (facts[i] & ~FACT_START) | FACT_CODE;
+    facts[0] |= FACT_START | (instruction->form.fixed ? FACT_FIXED : 0);
+}
+
+static void follow_run(struct walker *walker, struct part *part, link_addr address)
+{
+    /* A compiler ends a function with a call, or with nothing, only where control never gets on. */
+    bool may_run_off = false;
+    while (address < part->end) {
+        struct instruction instruction;
+        if (code_is_instruction(walker->code, address))
+            return;
+        if (!part_decode(part, walker->decoder, address, &instruction) ||
+            instruction.end > part->end) {
+            part->undecodable = true;
+            return;
+        }
+        mark_proven(walker->code, &instruction);
+        note(walker, part, &instruction);
+        if (!flow_runs_on(instruction.form.flow))
+            return;
+        if (instruction.form.operation != OPERATION_FILLER || address == part->start)
+            may_run_off = !flow_is_call(instruction.form.flow);
+        address = instruction.end;
+    }
+    part->falls_through |= may_run_off;
+    if (address < part->limit)
+        *code_facts(walker->code, address) |= FACT_PINNED;
+}
+
+void flow_follow(struct walker *walker, struct part *part, link_addr address)
+{
+    array_push(&walker->pending, address);
+    while (walker->pending.count)
+        follow_run(walker, part, walker->pending.items[--walker->pending.count]);
+}
+
+/* Finds the next run of unproven bytes from *start, and returns its end. */
+static link_addr next_gap(const struct code *code, link_addr *start, link_addr limit)
+{
+    while (*start < limit && *code_facts(code, *start) & FACT_CODE)
+        ++*start;
+    return code_find(code, *start, limit, FACT_CODE);
+}
+
+void flow_begin(struct walker *walker, struct part *part)
+{
+    part->decoded = true;
+    *code_facts(walker->code, part->start) |= FACT_PINNED;
+    if (!part->function->may_be_data)
+        flow_follow(walker, part, part->start);
+
+    for (link_addr at = part->start, end; end = next_gap(walker->code, &at, part->end), at < end;) {
+        struct instruction guess;
+        for (; at < end && part_decode(part, walker->decoder, at, &guess); at = guess.end) {
+            *code_facts(walker->code, at) |= FACT_START;
+            if (guess.form.flow != FLOW_CALL && !flow_is_direct_jump(guess.form.flow))
+                note_operand(walker, part, &guess, false);
+        }
+        part->holds_data |= at != end;
+        at = end;
+    }
+}
+
+/* Returns where the padding at the start of the gap ends. */
+static link_addr mark_padding(struct walker *walker, const struct part *part, link_addr start,
+                              link_addr end)
+{
+    link_addr at = start, aligned = start;
+    struct instruction filler;
+    while (at < end && part_decode(part, walker->decoder, at, &filler) && filler.end <= end &&
+           filler.form.operation == OPERATION_FILLER) {
+        at = filler.end;
+        if (aligned % PADDING_ALIGNMENT && at % PADDING_ALIGNMENT == 0)
+            aligned = at;
+    }
+    /* Before bytes of an unknown kind, only what alignment explains is certain to be padding. */
+    link_addr padding_end = at == end ? end : start >= part->end ? aligned : start;
+    if (!part->undecodable)
+        for (link_addr byte = start; byte < padding_end; byte++)
+            *code_facts(walker->code, byte) |= FACT_PADDING;
+    return padding_end;
+}
+
+static void examine_gap(struct walker *walker, struct part *part, link_addr at, link_addr end)
+{
+    while (at < end) {
+        struct instruction guess;
+        if (!part_decode(part, walker->decoder, at, &guess)) {
+            at++;
+            continue;
+        }
+        enum flow flow = guess.form.flow;
+        bool direct = flow == FLOW_CALL || flow_is_direct_jump(flow);
+        if (direct && !code_is_entry(walker->code, guess.target))
+            refer(walker, part, REFERENCE_GUESS, guess.target);
+        if (at < part->end && flow != FLOW_STOP && guess.form.operation != OPERATION_FILLER)
+            part->unproven = true;
+        /* Code that runs on does so into bytes that must then be an instruction's start. */
+        if (guess.end >= end && flow_runs_on(flow) && guess.form.operation != OPERATION_FILLER)
+            refer(walker, part, REFERENCE_GUESS, end);
+        /* After an unknown instruction, the next one may start at any byte. */
+        at = part->undecodable ? at + 1 : guess.end;
+    }
+}
+
+void flow_finish(struct walker *walker, struct part *part)
+{
+    for (link_addr at = part->start, end; end = next_gap(walker->code, &at, part->limit), at < end;
+         at = end) {
+        link_addr rest = mark_padding(walker, part, at, end);
+        examine_gap(walker, part, rest, end);
+        if (rest < end && rest < part->end && code_find(walker->code, at, end, FACT_PINNED) < end)
+            part->hidden_exit = true;
+    }
+}

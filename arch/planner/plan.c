@@ -1,0 +1,38 @@
+#include "arch/plan.h"
+
+uint32_t plan_displaced_to(const struct plan *plan, link_addr address)
+{
+    size_t count = array_count_up_to(&plan->labels, address, address);
+    const struct label *label = count ? &plan->labels.items[count - 1] : NULL;
+    return label && label->address == address ? label->offset : NO_INDEX;
+}
+
+static uint32_t stub_of_patch(const struct plan *plan, link_addr address, enum patch_kind kind)
+{
+    size_t count = array_count_up_to(&plan->patches, address, address);
+    const struct patch *patch = count ? &plan->patches.items[count - 1] : NULL;
+    return patch && patch->address == address && patch->kind == kind ? patch->stub : NO_INDEX;
+}
+
+uint32_t plan_breakpoint_at(const struct plan *plan, link_addr address)
+{
+    return stub_of_patch(plan, address, PATCH_BREAKPOINT);
+}
+
+uint32_t plan_island_at(const struct plan *plan, link_addr address)
+{
+    return stub_of_patch(plan, address, PATCH_ISLAND);
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    array_free(&plan->stubs);
+    array_free(&plan->patches);
+    array_free(&plan->points);
+    array_free(&plan->labels);
+    array_free(&plan->displacements);
+    array_free(&plan->addresses);
+    free(plan);
+}

@@ -1,0 +1,252 @@
+#include "arch/planner.h"
+
+#include "arch/planner/backend/stores.h"
+#include "arch/planner/backend/tactics.h"
+#include "arch/planner/hooks.h"
+#include "arch/planner/sites.h"
+#include "arch/planner/stubs.h"
+#include "arch/planner/survey.h"
+#include "arch/planner/syscall_sites.h"
+#include "base/memory.h"
+
+static struct part *watched_part(const struct code *code, const struct watch *watch)
+{
+    struct part *part = code_part_at(code, watch->address);
+    return part && part->start == watch->address && part->owner == part ? part : NULL;
+}
+
+static bool is_function(const struct part *part)
+{
+    return part->owner == part && !part->function->fragment;
+}
+
+static bool divert_branches_to(struct layout *layout, const struct part *owner, link_addr target)
+{
+    if (!(*code_facts(layout->code, target) & FACT_BRANCHED))
+        return true;
+    size_t count;
+    const struct branch *branches = layout_branches_to(layout, owner, target, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!tactics_divert(layout, code_part_at(layout->code, branches[i].source),
+                            branches[i].source))
+            return false;
+    return true;
+}
+
+static bool is_fixed(const struct code *code, const struct part *part, link_addr address)
+{
+    link_addr end = code_instruction(code, part, address).end;
+    return code_find(code, address, end, FACT_FIXED) < end;
+}
+
+static void probe_entry(struct layout *layout, struct part *owner)
+{
+    link_addr site = owner->entry_site;
+    struct layout_mark mark = layout_mark(layout);
+    if (!tactics_place(layout, owner, owner->stack_check_branch ?: site))
+        owner->reason = is_fixed(layout->code, owner, site)
+                            ? "its first instruction cannot be moved"
+                            : "there is no room for a jump at its entry";
+    else if (!owner->function->is_go && !(divert_branches_to(layout, owner, owner->start) &&
+                                          divert_branches_to(layout, owner, site)))
+        owner->reason = "a loop back to its entry cannot be told from a call";
+    else
+        owner->entered = true;
+    if (!owner->entered)
+        layout_undo(layout, mark);
+    layout_keep(layout);
+}
+
+static void probe_entries(struct layout *layout)
+{
+    struct code *code = layout->code;
+    array_each(part, &code->parts) {
+        if (part->watched || (is_function(part) && sites_wanted(part)))
+            part->entry_site = sites_entry(code, part);
+        if (part->entry_site)
+            *code_facts(code, part->entry_site) |= FACT_PINNED;
+    }
+    /* Last to first, so that a punned jump knows the first byte of the function after it. */
+    for (size_t i = code->parts.count; i-- > 0;)
+        if (code->parts.items[i].entry_site)
+            probe_entry(layout, &code->parts.items[i]);
+}
+
+/* False if an exit that has something to log is left without a probe. */
+static bool probe_departures(struct layout *layout, const struct part *owner)
+{
+    const struct code *code = layout->code;
+    bool all_placed = true;
+    for (const struct part *part = owner; part; part = part->next)
+        code_each(address, code, part, FACT_NOTABLE)
+        {
+            struct instruction instruction = code_instruction(code, part, address);
+            struct departure departure = sites_departure(code, part, &instruction);
+            if (departure.kind == DEPARTURE_SWITCH || departure.kind == DEPARTURE_UNWIND)
+                tactics_place(layout, part, address);
+            else if (departure.logs_frame || departure.logs_result)
+                all_placed &= !part->undecodable && (instruction.form.flow == FLOW_BRANCH
+                                                         ? tactics_divert(layout, part, address)
+                                                         : tactics_place(layout, part, address));
+            layout_keep(layout);
+        }
+    return all_placed;
+}
+
+static void probe_body(struct layout *layout, struct part *owner)
+{
+    const struct code *code = layout->code;
+    const char *doubt = sites_doubt(code, owner);
+    owner->complete = !doubt;
+    if (!probe_departures(layout, owner) && owner->complete) {
+        doubt = "there is no room for a jump at one of its exits";
+        owner->complete = false;
+        probe_departures(layout, owner); /* Its tail calls now need probes too. */
+    }
+    syscall_sites_probe(layout, owner);
+    if (owner->stores)
+        stores_probe(layout, owner);
+    if (owner->entered)
+        owner->reason =
+            code->input->count_only ? "Go moves its stacks, so only calls are counted" : doubt;
+    for (const struct part *part = owner; part && !code->input->count_only; part = part->next)
+        code_each(address, code, part, FACT_LANDING)
+        {
+            if (code_is_instruction(code, address))
+                tactics_place(layout, part, address);
+            layout_keep(layout);
+        }
+}
+
+/* The function and those that it reaches by direct tail calls, which return its result for it. */
+static part_list tail_callees(const struct code *code, struct part *start)
+{
+    part_list reached = {0};
+    array_push(&reached, start);
+    for (size_t i = 0; i < reached.count; i++)
+        for (const struct part *part = reached.items[i]; part; part = part->next)
+            code_each(address, code, part, FACT_NOTABLE)
+            {
+                struct instruction jump = code_instruction(code, part, address);
+                if (!flow_is_direct_jump(jump.form.flow) || !code_is_entry(code, jump.target))
+                    continue;
+                struct part *callee = code_part_at(code, jump.target);
+                bool is_new = callee->decoded;
+                array_each(known, &reached)
+                    is_new &= *known != callee;
+                if (is_new)
+                    array_push(&reached, callee);
+            }
+    return reached;
+}
+
+static void ask_for_results(const struct code *code, const struct watch *watch)
+{
+    struct part *part = watched_part(code, watch);
+    if (!part || !watch_captures(watch, CAPTURE_RESULT))
+        return;
+    AUTO_ARRAY part_list callees = tail_callees(code, part);
+    array_each(callee, &callees) {
+        (*callee)->results = true;
+        (*callee)->stores |= watch_captures(watch, CAPTURE_STORES);
+    }
+}
+
+static bool is_planted(const struct code *code, const struct watch *watch)
+{
+    struct part *part = watched_part(code, watch);
+    if (!part || !part->entered || !watch_captures(watch, CAPTURE_RESULT))
+        return part && part->entered;
+    AUTO_ARRAY part_list callees = tail_callees(code, part);
+    array_each(callee, &callees)
+        if (!(*callee)->complete)
+            return false;
+    return true;
+}
+
+static bool has_breakpoint(const struct layout *layout, const struct part *owner)
+{
+    for (const struct part *part = owner; part; part = part->next)
+        for (link_addr at = part->start; (at = layout_next_head(layout, at, part->end)) < part->end;
+             at++)
+            if (layout_claim(layout, at).way == WAY_BREAKPOINT)
+                return true;
+    return false;
+}
+
+static struct function_verdict verdict_on(const struct layout *layout, const struct part *part)
+{
+    bool hooked = part->role == ROLE_HOOKED && part->function->wanted;
+    if (!is_function(part) || !(hooked || sites_wanted(part)))
+        return (struct function_verdict){COVERAGE_OUT_OF_SCOPE, .is_data = part->is_data};
+    if (part->reason && !hooked)
+        return (struct function_verdict){part->entered ? COVERAGE_ENTRY_ONLY : COVERAGE_SKIPPED,
+                                         part->reason, .is_data = part->is_data};
+    bool traps =
+        layout->code->input->breakpoints != BREAKPOINTS_NEVER && has_breakpoint(layout, part);
+    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, .hooked = hooked};
+}
+
+struct module_plan planner_run(const struct planner_input *input)
+{
+    struct code code;
+    code_init(&code, input);
+    for (size_t i = 0; i < input->watch_count; i++) {
+        struct part *part = watched_part(&code, &input->watches[i]);
+        if (part)
+            part->watched = true;
+    }
+    survey(&code);
+    sites_classify(&code);
+    for (size_t i = 0; i < input->watch_count; i++)
+        ask_for_results(&code, &input->watches[i]);
+
+    struct layout layout;
+    layout_init(&layout, &code);
+    hooks_probe(&layout);
+    probe_entries(&layout);
+    struct module_plan result = {0};
+    array_each(part, &code.parts) {
+        if (part->decoded && part->owner == part)
+            probe_body(&layout, part);
+        result.uses_ring_register |= part->uses_ring_register && !part->undecodable;
+    }
+    for (size_t i = 0; i < input->watch_count; i++)
+        input->watches[i].planted = is_planted(&code, &input->watches[i]);
+
+    result.plan = stubs_build(&layout);
+    if (input->whole) {
+        result.verdicts = memory_alloc(code.parts.count + 1, sizeof *result.verdicts);
+        for (size_t i = 0; i < code.parts.count; i++)
+            result.verdicts[i] = verdict_on(&layout, &code.parts.items[i]);
+    }
+    layout_free(&layout);
+    code_free(&code);
+    return result;
+}
+
+void planner_input_free(struct planner_input *input)
+{
+    array_free(&input->segments);
+    array_free(&input->functions);
+    array_free(&input->fixed);
+    array_free(&input->landing_pads);
+    array_free(&input->silent_pads);
+    array_free(&input->pointers);
+    array_free(&input->return_twice);
+    array_free(&input->grow_stack);
+    array_free(&input->never_return);
+    array_free(&input->handle_bytes);
+    array_free(&input->syscall_watch.functions);
+    array_free(&input->syscall_watch.protectors);
+    array_free(&input->enter_hook);
+    array_free(&input->exit_hook);
+    array_free(&input->code_slots);
+}
+
+void module_plan_free(struct module_plan *plan)
+{
+    plan_free(plan->plan);
+    free(plan->verdicts);
+    *plan = (struct module_plan){0};
+}

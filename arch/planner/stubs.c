@@ -1,0 +1,315 @@
+#include "arch/planner/stubs.h"
+
+#include <sys/param.h>
+
+#include "arch/planner/backend/assembler.h"
+#include "arch/planner/backend/linkage.h"
+#include "arch/planner/backend/patches.h"
+#include "arch/planner/backend/stores.h"
+#include "arch/planner/hook_depth.h"
+#include "arch/planner/hooks.h"
+#include "arch/planner/loops.h"
+#include "arch/planner/sites.h"
+#include "arch/planner/syscall_sites.h"
+#include "base/memory.h"
+
+struct builder {
+    const struct layout *layout;
+    const struct code *code;
+    struct plan *plan;
+    struct assembler assembler;
+    const struct part *part;
+    ARRAY(struct label) loop_labels; /* Just after the logs of each entry. */
+    struct label moved_loop;  /* The start of the latest loop that is wholly in this window. */
+    ARRAY(struct label) uses; /* Displacements that must lead to a label. */
+};
+
+static uint32_t id_of(const struct builder *builder)
+{
+    return builder->code->input->first_id + code_index_of(builder->code, builder->part->owner);
+}
+
+static void log_event(struct builder *builder, link_addr address, enum event_kind kind)
+{
+    assembler_log(&builder->assembler, address, kind, id_of(builder), NULL);
+}
+
+static void log_arrival(struct builder *builder, link_addr address)
+{
+    const struct planner_input *input = builder->code->input;
+    const struct part *owner = builder->part->owner;
+    if (*code_facts(builder->code, address) & FACT_LANDING && !input->count_only)
+        assembler_log(&builder->assembler, address, EVENT_LAND,
+                      hook_depth_at(builder->code, builder->part, address), NULL);
+    if (!owner->entered || address != owner->entry_site)
+        return;
+    if (sites_counted(owner) && !owner->stack_check_branch)
+        log_event(builder, address, input->count_only ? EVENT_COUNT : EVENT_ENTER);
+    for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
+        const struct watch *watch = &input->watches[i];
+        if (watch->address == owner->start && watch->planted)
+            assembler_log(&builder->assembler, address, watch_entry_event(watch), watch->id, NULL);
+    }
+    array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
+}
+
+static void log_departure(struct builder *builder, const struct instruction *instruction,
+                          struct departure departure)
+{
+    struct assembler *assembler = &builder->assembler;
+    link_addr address = instruction->address;
+    enum event_kind kind;
+    uint32_t id;
+    if (hooks_event_at(builder->code, builder->part, instruction, &kind, &id))
+        assembler_log(assembler, address, kind, id + EVENT_STACK_BIAS, NULL);
+    if (departure.logs_result)
+        assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
+    if (!departure.logs_frame)
+        return;
+    if (departure.kind == DEPARTURE_RETURN || departure.kind == DEPARTURE_TO_UNPROBED) {
+        log_event(builder, address, EVENT_EXIT);
+        return;
+    }
+    struct payload payload = departure.kind == DEPARTURE_INDIRECT ? payload_of_operand(instruction)
+                             : departure.kind == DEPARTURE_THROUGH_SLOT
+                                 ? payload_of_slot(departure.slot)
+                                 : payload_of_probed();
+    assembler_log(assembler, address, EVENT_TAIL, id_of(builder), &payload);
+}
+
+static bool is_inside_window(const struct builder *builder, link_addr address)
+{
+    if (!code_holds(builder->code, address))
+        return false;
+    struct claim claim = layout_claim(builder->layout, address);
+    return claim.moved && !claim.way;
+}
+
+static void branch_to_moved_loop(struct builder *builder, link_addr from, int condition)
+{
+    struct assembler *assembler = &builder->assembler;
+    uint32_t start = builder->moved_loop.offset;
+    if (!assembler_branch_back(assembler, from, condition, start))
+        assembler_aim_at_stub(assembler,
+                              assembler_branch(assembler, from, POINT_DISPLACED, condition), start);
+}
+
+/* An unconditional jump stands for the state at its target, a branch for that before itself. */
+static void branch_to(struct builder *builder, link_addr from, int condition, link_addr target)
+{
+    const struct part *owner = builder->part->owner;
+    bool is_loop = from && sites_is_loop(owner, target);
+    if (is_loop)
+        target = owner->entry_site;
+    if (from && builder->moved_loop.offset && target == builder->moved_loop.address) {
+        branch_to_moved_loop(builder, from, condition);
+        return;
+    }
+    bool stays = is_loop || is_inside_window(builder, target) ||
+                 (code_holds(builder->code, target) &&
+                  layout_claim(builder->layout, target).way == WAY_BYPASS);
+    bool is_back = condition == ALWAYS && !stays;
+    uint32_t displacement =
+        assembler_branch(&builder->assembler, from && !is_back ? from : target,
+                         is_back ? POINT_EQUIVALENT : POINT_DISPLACED, condition);
+    if (stays)
+        array_push(&builder->uses, (struct label){target, displacement});
+    else
+        assembler_aim_at_module(&builder->assembler, displacement, target);
+}
+
+static void emit_taken_path(struct builder *builder, const struct instruction *branch,
+                            struct departure departure)
+{
+    log_departure(builder, branch, departure);
+    branch_to(builder, branch->address, ALWAYS, branch->target);
+}
+
+static void emit_instruction(struct builder *builder, const struct instruction *instruction)
+{
+    struct assembler *assembler = &builder->assembler;
+    struct departure departure = sites_departure(builder->code, builder->part, instruction);
+    if (departure.kind == DEPARTURE_SWITCH) {
+        /* One that pops a context has the return address in that, as swapcontext does. */
+        bool pops_return = builder->part->owner->function->pops_return || !departure.logs_out;
+        uint32_t id = pops_return ? SWITCH_POPS_RETURN : 0;
+        if (departure.logs_out)
+            assembler_log(assembler, instruction->address, EVENT_SWITCH_OUT, id, NULL);
+        assembler_relocate(assembler, instruction);
+        if (departure.logs_in)
+            assembler_log(assembler, instruction->end, EVENT_SWITCH_IN, id, NULL);
+    } else if (departure.kind == DEPARTURE_UNWIND) {
+        assembler_relocate(assembler, instruction);
+        assembler_log(assembler, instruction->end, EVENT_LAND, LAND_DEPTH_UNKNOWN, NULL);
+    } else if (instruction->form.flow == FLOW_JUMP) {
+        emit_taken_path(builder, instruction, departure);
+    } else if (instruction->form.flow != FLOW_BRANCH) {
+        log_departure(builder, instruction, departure);
+        if (builder->part->owner->stores)
+            stores_log(assembler, instruction);
+        assembler_relocate(assembler, instruction);
+        syscall_sites_log(assembler, builder->code, builder->part, instruction);
+    } else if (!departure.logs_frame && !departure.logs_result &&
+               !builder->part->owner->logs_hooks) {
+        branch_to(builder, instruction->address, assembler_condition_of(instruction),
+                  instruction->target);
+    } else {
+        uint32_t skip = assembler_branch(assembler, instruction->address, POINT_DISPLACED,
+                                         assembler_opposite(assembler_condition_of(instruction)));
+        emit_taken_path(builder, instruction, departure);
+        assembler_aim_at_stub(assembler, skip, assembler_here(assembler));
+    }
+}
+
+static void emit_window(struct builder *builder, link_addr head)
+{
+    bool runs_on = false;
+    link_addr at = head;
+    do {
+        if (!code_is_instruction(builder->code, at)) {
+            at++;
+            continue;
+        }
+        struct instruction instruction = code_instruction(builder->code, builder->part, at);
+        if (at == head)
+            log_arrival(builder, at);
+        else
+            array_push(&builder->plan->labels,
+                       (struct label){at, assembler_here(&builder->assembler)});
+        if (loops_moved_from(builder->layout, at)) {
+            assembler_align_like(&builder->assembler, at);
+            builder->moved_loop = (struct label){at, assembler_here(&builder->assembler)};
+        }
+        emit_instruction(builder, &instruction);
+        if (at == builder->part->stack_check_branch && sites_counted(builder->part))
+            log_event(builder, at, EVENT_COUNT);
+        runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);
+        at = instruction.end;
+    } while (is_inside_window(builder, at));
+    builder->moved_loop = (struct label){0};
+    if (runs_on)
+        branch_to(builder, 0, ALWAYS, at);
+}
+
+/* The call has been made, so the stub stands for the state at the hook's first instruction. If that
+ * is a PLT entry, the compiler cannot have kept anything in scratch registers, and the stub takes
+ * the entry's jump itself. */
+static void emit_hook_call(struct builder *builder, const struct instruction *call)
+{
+    struct assembler *assembler = &builder->assembler;
+    enum event_kind kind;
+    uint32_t id;
+    hooks_event_at(builder->code, builder->part, call, &kind, &id);
+    struct instruction jump;
+    assembler->in_call =
+        linkage_jump_at(builder->code, builder->code->decoder, call->target, &jump);
+    assembler->is_equivalent = false;
+    id += CALL_STACK_BYTES + (assembler->in_call ? 0 : EVENT_STACK_BIAS);
+    assembler_log(assembler, call->target, kind, id, NULL);
+    if (assembler->in_call)
+        assembler_relocate(assembler, &jump);
+    else
+        branch_to(builder, 0, ALWAYS, call->target);
+    assembler->in_call = false;
+}
+
+static void add_patch(struct builder *builder, struct patch patch)
+{
+    struct plan *plan = builder->plan;
+    size_t size;
+    const uint8_t *original = code_bytes_at(builder->code, patch.address, &size);
+    memcpy(patch.original, original, MIN(size, patch.size));
+    array_push(&plan->patches, patch);
+    plan->phase_count = MAX(plan->phase_count, patch.phase + 1U);
+    plan->has_breakpoints |= patch.kind == PATCH_BREAKPOINT;
+}
+
+static void add_patches(struct builder *builder, const struct instruction *head, uint32_t stub)
+{
+    struct patch patches[MAX_PATCHES_PER_WINDOW];
+    bool stays_call = hooks_is_retargeted(builder->layout, builder->part, head);
+    size_t count = patches_for_window(builder->layout, head, stays_call, stub, patches);
+    for (size_t i = 0; i < count; i++)
+        add_patch(builder, patches[i]);
+}
+
+static void emit_stub(struct builder *builder, link_addr address)
+{
+    enum way way = layout_claim(builder->layout, address).way;
+    struct instruction head = code_instruction(builder->code, builder->part, address);
+    builder->assembler.small_stack = builder->part->function->is_go;
+    uint32_t stub = assembler_begin(&builder->assembler);
+    if (way == WAY_BYPASS) {
+        builder->assembler.is_equivalent = false;
+        array_push(&builder->plan->labels, (struct label){address, stub});
+    } else {
+        add_patches(builder, &head, stub);
+    }
+    if (way == WAY_BRANCH || way == WAY_SHORT_BRANCH)
+        emit_taken_path(builder, &head, sites_departure(builder->code, builder->part, &head));
+    else if (hooks_is_retargeted(builder->layout, builder->part, &head))
+        emit_hook_call(builder, &head);
+    else
+        emit_window(builder, address);
+    assembler_end(&builder->assembler);
+}
+
+static void resolve_labels(struct builder *builder)
+{
+    array_each(use, &builder->uses) {
+        uint32_t offset = plan_displaced_to(builder->plan, use->address);
+        if (offset == NO_INDEX) {
+            size_t count = array_count_up_to(&builder->loop_labels, address, use->address);
+            offset = builder->loop_labels.items[count - 1].offset;
+        }
+        assembler_aim_at_stub(&builder->assembler, use->offset, offset);
+    }
+}
+
+/* All but the islands are in order already, and those are near their place. */
+static void sort_patches(struct plan *plan)
+{
+    for (size_t i = 1; i < plan->patches.count; i++) {
+        struct patch patch = plan->patches.items[i];
+        size_t place = i;
+        for (; place && plan->patches.items[place - 1].address > patch.address; place--)
+            plan->patches.items[place] = plan->patches.items[place - 1];
+        plan->patches.items[place] = patch;
+    }
+}
+
+static int compare_islands(const void *a, const void *b)
+{
+    return COMPARE(((const struct island *)a)->head, ((const struct island *)b)->head);
+}
+
+struct plan *stubs_build(struct layout *layout)
+{
+    const struct code *code = layout->code;
+    struct plan *plan = NEW(struct plan);
+    struct builder builder = {.layout = layout,
+                              .code = code,
+                              .plan = plan,
+                              .assembler = {.plan = plan, .timed = code->input->timed}};
+    plan->low = code->reach_low;
+    plan->high = code->reach_high;
+    array_sort(&layout->islands, compare_islands);
+    assembler_emit_runtime(&builder.assembler);
+
+    array_each(part, &code->parts) {
+        builder.part = part;
+        for (link_addr at = part->start;
+             part->decoded && (at = layout_next_head(layout, at, part->end)) < part->end; at++)
+            emit_stub(&builder, at);
+    }
+    resolve_labels(&builder);
+    sort_patches(plan);
+
+    assembler_free(&builder.assembler);
+    array_free(&builder.loop_labels);
+    array_free(&builder.uses);
+    if (plan->patches.count)
+        return plan;
+    plan_free(plan);
+    return NULL;
+}

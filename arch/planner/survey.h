@@ -1,0 +1,8 @@
+/* Finds all the code of a module that can be proved to be code, and every way into it. */
+#pragma once
+
+#include "arch/planner/code.h"
+
+/* Fills in the facts and the parts. Unless the input is whole, it looks only at the functions that
+ * are watched or may switch stacks, and at those that they jump to. */
+void survey(struct code *code);

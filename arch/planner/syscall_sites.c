@@ -1,0 +1,77 @@
+#include "arch/planner/syscall_sites.h"
+
+#include <sys/mman.h>
+
+#include "arch/planner/backend/tactics.h"
+#include "arch/planner/backend/values.h"
+
+static bool loads_number(const struct code *code, const struct instruction *instruction)
+{
+    const struct syscall_watch *watch = &code->input->syscall_watch;
+    for (size_t i = 0; instruction->form.operation == OPERATION_CONSTANT && i < watch->count; i++)
+        if (instruction->target == (link_addr)watch->numbers[i])
+            return true;
+    return false;
+}
+
+static bool loads_all_access(const struct instruction *instruction)
+{
+    return instruction->form.operation == OPERATION_CONSTANT &&
+           instruction->target == (PROT_READ | PROT_WRITE | PROT_EXEC);
+}
+
+bool syscall_sites_loads_constant(const struct code *code, const struct instruction *instruction)
+{
+    return loads_number(code, instruction) ||
+           (code->input->syscall_watch.protectors.count && loads_all_access(instruction) &&
+            form_writes(&instruction->form, REGISTER_THIRD_ARGUMENT));
+}
+
+/* The request's id, or NO_INDEX if no such call comes next. */
+static uint32_t request_after(const struct code *code, const struct part *part,
+                              const struct instruction *before)
+{
+    if (!part->loads_call_constant || before->form.flow != FLOW_NEXT ||
+        !part_holds(part, before->end) || !code_is_instruction(code, before->end))
+        return NO_INDEX;
+    const struct syscall_watch *watch = &code->input->syscall_watch;
+    struct instruction call = code_instruction(code, part, before->end), load;
+    if (call.form.flow != FLOW_NEXT &&
+        code_calls_one_of(code, code->decoder, &call, &watch->protectors))
+        return values_origin(code, part, call.address, REGISTER_THIRD_ARGUMENT, &load) &&
+                       loads_all_access(&load)
+                   ? watch->unprotect_id
+                   : NO_INDEX;
+    bool is_bare = decode_is_syscall(&call);
+    if (!is_bare && (call.form.flow == FLOW_NEXT ||
+                     !code_calls_one_of(code, code->decoder, &call, &watch->functions)))
+        return NO_INDEX;
+    if (!values_origin(code, part, call.address,
+                       is_bare ? REGISTER_SYSCALL_NUMBER : REGISTER_FIRST_ARGUMENT, &load) ||
+        !loads_number(code, &load))
+        return NO_INDEX;
+    return is_bare ? watch->instruction_id : watch->function_id;
+}
+
+void syscall_sites_probe(struct layout *layout, const struct part *owner)
+{
+    for (const struct part *part = owner; part; part = part->next)
+        if (part->loads_call_constant)
+            code_each(address, layout->code, part, FACT_START)
+            {
+                if (!code_is_instruction(layout->code, address))
+                    continue;
+                struct instruction instruction = code_instruction(layout->code, part, address);
+                if (request_after(layout->code, part, &instruction) != NO_INDEX)
+                    tactics_place(layout, part, address);
+                layout_keep(layout);
+            }
+}
+
+void syscall_sites_log(struct assembler *assembler, const struct code *code,
+                       const struct part *part, const struct instruction *instruction)
+{
+    uint32_t id = request_after(code, part, instruction);
+    if (id != NO_INDEX)
+        assembler_log(assembler, instruction->end, EVENT_REQUEST, id, NULL);
+}

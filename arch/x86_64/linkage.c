@@ -1,0 +1,13 @@
+#include "arch/planner/backend/linkage.h"
+
+#include "arch/x86_64/opcodes.h"
+
+/* jmp [rip + slot] */
+bool linkage_jump_at(const struct code *code, struct decoder *decoder, link_addr address,
+                     struct instruction *jump)
+{
+    return code_decode_anywhere(code, decoder, code_skip_end_branch(code, decoder, address),
+                                jump) &&
+           jump->form.flow == FLOW_INDIRECT_JUMP && jump->form.base == REGISTER_RIP &&
+           !jump->form.segmented && code_reaches(code, jump->target);
+}

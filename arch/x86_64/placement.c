@@ -1,0 +1,31 @@
+/* Fills in the displacements and addresses of a plan, once it is known where it goes. */
+#include "arch/plan.h"
+
+void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at, uint8_t *out)
+{
+    memcpy(out, plan->stubs.items, plan->stubs.count);
+    array_each(offset, &plan->displacements) {
+        uint32_t displacement;
+        memcpy(&displacement, out + *offset, sizeof displacement);
+        displacement += (uint32_t)(bias + plan->low - stubs_at);
+        memcpy(out + *offset, &displacement, sizeof displacement);
+    }
+    array_each(offset, &plan->addresses) {
+        target_addr address;
+        memcpy(&address, out + *offset, sizeof address);
+        address += bias;
+        memcpy(out + *offset, &address, sizeof address);
+    }
+}
+
+void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,
+                      target_addr stubs_at, uint8_t *out)
+{
+    (void)plan;
+    memcpy(out, patch->code, patch->size);
+    if (patch->kind == PATCH_JUMP || patch->kind == PATCH_ISLAND) {
+        uint32_t displacement =
+            (uint32_t)(stubs_at + patch->stub - (bias + patch->address + patch->size));
+        memcpy(out + patch->size - sizeof displacement, &displacement, sizeof displacement);
+    }
+}

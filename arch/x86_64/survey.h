@@ -1,8 +1,0 @@
-/* Finds all the code of a module that can be proved to be code, and every way into it. */
-#pragma once
-
-#include "arch/x86_64/code.h"
-
-/* Fills in the facts and the parts. Unless the input is whole, it looks only at the functions that
- * are watched or may switch stacks, and at those that they jump to. */
-void survey(struct code *code);
