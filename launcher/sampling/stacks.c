@@ -124,10 +124,13 @@ static uint32_t function_running_at(struct image *image, link_addr address)
         index == NO_INDEX ? NULL : &image_functions(image, &count)[index];
     if (!function || !function->may_end_sooner)
         return index;
+    /* Where segments overlap, a function can have fewer bytes than its size. */
+    const uint8_t *bytes = image_bytes_at(image, function->address, &size);
+    if (size < function->size)
+        return index;
     struct untabled_reader *reader = untabled_reader_new();
     bool is_reached = untabled_reaches(
-        reader, (struct code_position){image_bytes_at(image, function->address, &size),
-                                       function->size, address - function->address});
+        reader, (struct code_position){bytes, function->size, address - function->address});
     untabled_reader_free(reader);
     return is_reached ? index : NO_INDEX;
 }
