@@ -27,6 +27,14 @@ static void end_last_function(struct image *image, link_addr address)
         last->size = address - last->address;
 }
 
+/* For a name that lies within another function. A global one is there to be called, so it needs its
+ * own count. But glibc before 2.26 names the middle of each cancellable call, as __read_nocancel.
+ */
+static bool is_inner_name(const struct candidate *name)
+{
+    return name->local || strstr(name->name, "_nocancel");
+}
+
 /* `name` is the best name at `address`, or NULL if only an FDE starts there. */
 static void add_function(struct builder *builder, link_addr address, const struct candidate *name)
 {
@@ -40,9 +48,9 @@ static void add_function(struct builder *builder, link_addr address, const struc
     bool bare_label = name && name->kind == CANDIDATE_LABEL && !starts_fde;
     uint64_t size = name ? name->size : 0;
 
-    /* glibc before 2.26 names the middle of each cancellable call, such as __read_nocancel. */
-    bool inside_another = address < builder->claimed_end &&
-                          (!size || bare_label || size < builder->claimed_end - address);
+    bool inside_another =
+        address < builder->claimed_end &&
+        (!size || bare_label || (size < builder->claimed_end - address && is_inner_name(name)));
     bool inner_label = bare_label && name->local && !size && builder->open_function;
     if (!builder->code_end || (!name && !fde) || inside_another || inner_label)
         return;

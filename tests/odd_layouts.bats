@@ -1,6 +1,13 @@
 # Programs whose functions or segments overlap.
 load helpers
 
+@test "a global function within the size of another has its own count" {
+    compile program names/nested.c
+    profile_unchanged -- ./program
+    assert_calls outer 1
+    assert_calls inner 2
+}
+
 @test "samples are named in a program whose segments overlap" {
     compile program names/unsized.c -no-pie -rdynamic -s
     # Turns the first PT_NOTE into a PT_LOAD of the one byte before spin.
