@@ -11,7 +11,7 @@
 #define STATUS_TROUBLE 2 /* As cygreport has it. */
 
 static const struct command_option options[] = {
-    {'C', "demangle", NULL, "Show C++ and Rust names as they are written."},
+    {'C', "demangle", NULL, "Show C++, Rust and D names as they are written."},
     {'h', "help", NULL, "Print this help."},
     {'V', "version", NULL, "Print the version."},
 };
