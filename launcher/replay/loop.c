@@ -238,9 +238,11 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
     for (bool has_room = false; at < end;) {
         if (!has_room)
             shadow_reserve(shadow, (size_t)(end - at + 1) / 2);
-        at = shadow->has_hooks ? replay_with_hooks(shadow, at, end)
-             : shadow->timed   ? replay_timed(shadow, at, end)
-                               : replay_untimed(shadow, at, end);
+        /* Captures often come in a row, as at the entry and the exit of an uncounted function. */
+        if (!event_is_capture(event_kind_of(*at)))
+            at = shadow->has_hooks ? replay_with_hooks(shadow, at, end)
+                 : shadow->timed   ? replay_timed(shadow, at, end)
+                                   : replay_untimed(shadow, at, end);
         if (at >= end)
             break;
 
