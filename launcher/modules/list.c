@@ -32,7 +32,7 @@ static void list_module(struct image *image, struct scope *scope, FILE *out)
 {
     CLEANUP(module_plan_free)
     struct module_plan plan =
-        planning_run(&(struct planning_request){.image = image, .scope = scope, .in_scope = true});
+        planning_run(&(struct planning_job){.image = image, .scope = scope, .in_scope = true});
     size_t count, totals[COVERAGE_COUNT] = {0};
     const struct image_function *functions = image_functions(image, &count);
     for (size_t i = 0; i < count; i++) {

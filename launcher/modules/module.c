@@ -116,13 +116,13 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
 
     watches_find(modules, module);
     module->replaced_plan = module->plan;
-    module->plan = planning_run(&(struct planning_request){.image = module->image,
-                                                           .scope = modules->scope,
-                                                           .in_scope = module->in_scope,
-                                                           .switches = switches,
-                                                           .first_id = module->first_id,
-                                                           .watches = module->watches.items,
-                                                           .watch_count = module->watches.count});
+    module->plan = planning_run(&(struct planning_job){.image = module->image,
+                                                       .scope = modules->scope,
+                                                       .in_scope = module->in_scope,
+                                                       .switches = switches,
+                                                       .first_id = module->first_id,
+                                                       .watches = module->watches.items,
+                                                       .watch_count = module->watches.count});
     if (modules->watch_source.planned)
         modules->watch_source.planned(modules->watch_source.context, module);
     if (module->plan.verdicts)

@@ -57,35 +57,34 @@ static void mark_go_functions(struct planner_input *input, struct image *image,
     input->count_only = true;
 }
 
-static void add_all_functions(struct planner_input *input, const struct planning_request *request)
+static void add_all_functions(struct planner_input *input, const struct planning_job *job)
 {
     size_t count;
-    const struct image_function *functions = image_functions(request->image, &count);
+    const struct image_function *functions = image_functions(job->image, &count);
     array_reserve(&input->functions, count);
     for (size_t i = 0; i < count; i++) {
         const struct image_function *function = &functions[i];
         const char *name = function->symbol ?: "";
-        array_push(
-            &input->functions,
-            (struct code_function){
-                .address = function->address,
-                .size = function->size,
-                .parent = function->parent,
-                .fragment = function->fragment,
-                .may_be_data =
-                    function->fragment && !eh_frame_fde_at(request->image, function->address),
-                .unnamed = !function->symbol,
-                .is_clone = strchr(name, '.') != NULL,
-                .pops_return = pops_return(name),
-                .wanted = request->in_scope && !function->fragment &&
-                          scope_has_function(request->scope,
-                                             image_function_names(request->image, (uint32_t)i)),
-                .switches = request->in_scope ? !abandons_frames(name)
-                                              : request->switches && is_switcher(name),
-            });
+        array_push(&input->functions,
+                   (struct code_function){
+                       .address = function->address,
+                       .size = function->size,
+                       .parent = function->parent,
+                       .fragment = function->fragment,
+                       .may_be_data =
+                           function->fragment && !eh_frame_fde_at(job->image, function->address),
+                       .unnamed = !function->symbol,
+                       .is_clone = strchr(name, '.') != NULL,
+                       .pops_return = pops_return(name),
+                       .wanted = job->in_scope && !function->fragment &&
+                                 scope_has_function(job->scope,
+                                                    image_function_names(job->image, (uint32_t)i)),
+                       .switches = job->in_scope ? !abandons_frames(name)
+                                                 : job->switches && is_switcher(name),
+                   });
     }
-    if (image_is_go(request->image))
-        mark_go_functions(input, request->image, functions);
+    if (image_is_go(job->image))
+        mark_go_functions(input, job->image, functions);
 }
 
 /* The C runtime's start-up code was never in a log that hooks wrote, and its calls outside main
@@ -123,17 +122,16 @@ static bool next_exported_function(struct image *image, struct image_name_iterat
 
 /* Takes just the functions concerned from the exported names, which is far cheaper than the table
  * of all functions. False if that is not enough. */
-static bool add_exported_functions(struct planner_input *input,
-                                   const struct planning_request *request)
+static bool add_exported_functions(struct planner_input *input, const struct planning_job *job)
 {
-    for (size_t i = 0; i < request->watch_count; i++)
-        if (watch_captures(&request->watches[i], CAPTURE_RESULT))
+    for (size_t i = 0; i < job->watch_count; i++)
+        if (watch_captures(&job->watches[i], CAPTURE_RESULT))
             return false;
     struct image_name_iterator iterator = {0};
-    for (struct image_name name; next_exported_function(request->image, &iterator, &name);) {
-        bool switches = request->switches && is_switcher(name.name), is_needed = switches;
-        for (size_t i = 0; i < request->watch_count; i++)
-            is_needed |= request->watches[i].address == name.address;
+    for (struct image_name name; next_exported_function(job->image, &iterator, &name);) {
+        bool switches = job->switches && is_switcher(name.name), is_needed = switches;
+        for (size_t i = 0; i < job->watch_count; i++)
+            is_needed |= job->watches[i].address == name.address;
         array_each(known, &input->functions)
             is_needed &= known->address != name.address;
         if (is_needed)
@@ -156,43 +154,42 @@ enum depth {
     DEPTH_WHOLE,
 };
 
-static bool all_planted(const struct planning_request *request)
+static bool all_planted(const struct planning_job *job)
 {
-    for (size_t i = 0; i < request->watch_count; i++)
-        if (!request->watches[i].planted)
+    for (size_t i = 0; i < job->watch_count; i++)
+        if (!job->watches[i].planted)
             return false;
     return true;
 }
 
 /* False if it takes more depth. */
-static bool plan_at_depth(const struct planning_request *request, enum depth depth,
-                          struct module_plan *out)
+static bool plan_at_depth(const struct planning_job *job, enum depth depth, struct module_plan *out)
 {
     CLEANUP(planner_input_free)
     struct planner_input input = {
-        .watches = request->watches,
-        .watch_count = request->watch_count,
-        .first_id = request->first_id,
-        .breakpoints = request->scope->breakpoints,
-        .timed = request->scope->timed,
-        .outlives_launcher = request->scope->outlives_launcher,
+        .watches = job->watches,
+        .watch_count = job->watch_count,
+        .first_id = job->first_id,
+        .breakpoints = job->scope->breakpoints,
+        .timed = job->scope->timed,
+        .outlives_launcher = job->scope->outlives_launcher,
         .whole = depth == DEPTH_WHOLE,
     };
     if (depth != DEPTH_EXPORTS)
-        add_all_functions(&input, request);
-    else if (!add_exported_functions(&input, request))
+        add_all_functions(&input, job);
+    else if (!add_exported_functions(&input, job))
         return false;
-    if (request->in_scope && !input.count_only)
+    if (job->in_scope && !input.count_only)
         input.syscall_watch = watches_on_syscalls();
-    code_facts_add_layout(&input, request->image);
+    code_facts_add_layout(&input, job->image);
     if (depth != DEPTH_EXPORTS)
-        code_facts_add_tables(&input, request->image, request->in_scope);
-    if (depth != DEPTH_EXPORTS && !request->in_scope)
+        code_facts_add_tables(&input, job->image, job->in_scope);
+    if (depth != DEPTH_EXPORTS && !job->in_scope)
         planner_add_watched_bodies(&input);
-    if (input.whole && (input.enter_hook.count || log_note_of(request->image).notify))
-        leave_out_plumbing(&input, request->image);
+    if (input.whole && (input.enter_hook.count || log_note_of(job->image).notify))
+        leave_out_plumbing(&input, job->image);
     *out = planner_run(&input);
-    return input.whole || all_planted(request);
+    return input.whole || all_planted(job);
 }
 
 /* A module that is not decoded shows by its names that it moves the ring register. */
@@ -202,22 +199,22 @@ static bool may_set_ring_register(struct image *image)
            image_symbol(image, "__wine_main");
 }
 
-struct module_plan planning_run(const struct planning_request *request)
+struct module_plan planning_run(const struct planning_job *job)
 {
     struct module_plan plan = {.uses_ring_register =
-                                   !request->in_scope && may_set_ring_register(request->image)};
+                                   !job->in_scope && may_set_ring_register(job->image)};
     if (plan.uses_ring_register)
         return plan;
-    if (!request->in_scope && !request->switches && !request->watch_count)
+    if (!job->in_scope && !job->switches && !job->watch_count)
         return plan;
-    enum depth depth = request->in_scope ? DEPTH_WHOLE : DEPTH_EXPORTS;
-    if (!request->in_scope && !request->watch_count) {
-        plan_at_depth(request, depth, &plan);
+    enum depth depth = job->in_scope ? DEPTH_WHOLE : DEPTH_EXPORTS;
+    if (!job->in_scope && !job->watch_count) {
+        plan_at_depth(job, depth, &plan);
         return plan;
     }
-    while (!plan_at_depth(request, depth++, &plan))
+    while (!plan_at_depth(job, depth++, &plan))
         module_plan_free(&plan);
-    if (!request->in_scope) {
+    if (!job->in_scope) {
         free(TAKE(plan.verdicts));
         plan.uses_ring_register = false;
     }

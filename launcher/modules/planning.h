@@ -5,7 +5,7 @@
 #include "launcher/modules/scope.h"
 #include "symbols/image.h"
 
-struct planning_request {
+struct planning_job {
     struct image *image;
     struct scope *scope;
     bool in_scope;     /* Otherwise only the watches, and the stack switches if asked for. */
@@ -16,7 +16,7 @@ struct planning_request {
 };
 
 /* Uses all cores. What cannot be probed safely is left out, with a reason. */
-struct module_plan planning_run(const struct planning_request *request);
+struct module_plan planning_run(const struct planning_job *job);
 
 /* Whether the image imports a well-known function that switches stacks. */
 bool planning_imports_switches(struct image *image);

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct scope scope = {.timed = options & 1, .breakpoints = (options >> 4) % 3};
     struct watch watch = {.address = image_symbol(image, "main"),
                           .captures = CAPTURE_ORDER | (options & 2 ? CAPTURE_RESULT : 0)};
-    struct module_plan plan = planning_run(&(struct planning_request){
+    struct module_plan plan = planning_run(&(struct planning_job){
         .image = image,
         .scope = &scope,
         .in_scope = !(options & 4),
