@@ -64,7 +64,7 @@ void session_start(struct session *session, struct options *options,
     struct tracer *tracer = &session->tracer;
     tracer->writer = writer;
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
-    tracer->replay = replay_create(&tracer->modules, writer, options->scope.timed);
+    tracer->replay = replay_create(&tracer->modules, writer);
     tracer->drain = drain_create(&tracer->replay, session->pace.core_count);
     tracer->prober =
         (struct prober){&options->scope, &tracer->modules, &tracer->drain, .writer = writer};
@@ -81,11 +81,10 @@ void session_start(struct session *session, struct options *options,
                                        .pid = pid,
                                        .started_unix_ns = clock_ns_of(now),
                                        .probed = !options->scope.sample_only,
-                                       .timed = options->scope.timed,
                                        .attached = tracer->attached};
     features_start(&tracer->features, options, &tracer->modules, writer, text_logs, &session->run);
     session->started_ns = clock_now_ns();
-    replay_start_clock(&tracer->replay);
+    replay_start_clock(&tracer->replay, &session->run);
     if (options->paused)
         recording_mark_incomplete(writer, "--paused left out the start of the run.");
     recording_checkpoint(writer, &session->run);

@@ -166,3 +166,28 @@ void shadow_prolong_stop(struct shadow_stack *shadow)
 {
     add_stop(shadow, shadow->last_resumed_at);
 }
+
+/* The index that the table has for `number`. If it has none, it gets `next`. */
+static uint32_t index_for(struct shadow_stack *shadow, enum key_kind kind, uint32_t number,
+                          size_t next)
+{
+    struct slot fresh = {key_of(kind, 0), number, .value = (uint32_t)next};
+    const struct slot *slot = table_find(&shadow->table, fresh.key, number);
+    return (slot ? slot : table_add(&shadow->table, fresh))->value;
+}
+
+uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token)
+{
+    if (!shadow->timed)
+        return 0;
+    uint32_t arc = arc_of_token(token);
+    uint32_t timing = index_for(shadow, KEY_TIMING, arc, shadow->timings.count);
+    if (timing < shadow->timings.count)
+        return timing;
+    uint32_t callee = shadow->replay->arc_callees.items[arc];
+    uint32_t depth = index_for(shadow, KEY_DEPTH, callee, shadow->depths.count);
+    if (depth == shadow->depths.count)
+        array_push(&shadow->depths, 0);
+    array_push(&shadow->timings, (struct timing){arc, depth, .min = UINT64_MAX});
+    return timing;
+}

@@ -78,7 +78,7 @@ void shadow_on_hook_exit(struct shadow_stack *shadow, uint32_t function)
         return;
     while (shadow->at.top > frame)
         shadow_pop(shadow);
-    position_return_hooked(&shadow->at, shadow, shadow->timed);
+    shadow_pop_hooked(shadow);
 }
 
 void shadow_end_inlined(struct shadow_stack *shadow, uint32_t land_id)

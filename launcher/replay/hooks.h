@@ -52,16 +52,6 @@ ALWAYS_INLINE uint64_t hook_address(target_addr function, target_addr site)
     return site ^ ~function >> 32 << 48;
 }
 
-ALWAYS_INLINE void position_return_hooked(struct position *at, struct shadow_stack *shadow,
-                                          bool timed)
-{
-    const struct frame *frame = at->top;
-    position_return(at, shadow, timed);
-    if (__builtin_expect(at->top->stack == frame->stack && frame->outermost, 0))
-        while (at->top->stack == frame->stack)
-            position_return(at, shadow, timed);
-}
-
 void shadow_on_hook_enter(struct shadow_stack *shadow, uint64_t head, target_addr function,
                           target_addr site);
 void shadow_on_hook_exit(struct shadow_stack *shadow, uint32_t function);

@@ -42,6 +42,21 @@ ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uin
     return true;
 }
 
+ALWAYS_INLINE void position_return_hooked(struct position *at, struct shadow_stack *shadow,
+                                          bool timed)
+{
+    const struct frame *frame = at->top;
+    position_return(at, shadow, timed);
+    if (__builtin_expect(at->top->stack == frame->stack && frame->outermost, 0))
+        while (at->top->stack == frame->stack)
+            position_return(at, shadow, timed);
+}
+
+void shadow_pop_hooked(struct shadow_stack *shadow)
+{
+    position_return_hooked(&shadow->at, shadow, shadow->timed);
+}
+
 /* Returns how many words it has used up, or 0 if the event is not ordinary. */
 ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct shadow_stack *shadow,
                                          struct slot *slots, unsigned shift, const uint64_t *event,

@@ -11,16 +11,18 @@ struct arc {
     UT_hash_handle hh;
 };
 
-struct replay replay_create(struct modules *modules, struct recording_writer *writer, bool timed)
+struct replay replay_create(struct modules *modules, struct recording_writer *writer)
 {
+    bool timed = modules->scope->timed;
     return (struct replay){.modules = modules,
                            .writer = writer,
                            .timed = timed,
                            .probe_cost = timed ? calibrate_probe_cost(COST_SHIFT) : 0};
 }
 
-void replay_start_clock(struct replay *replay)
+void replay_start_clock(struct replay *replay, struct run_record *run)
 {
+    run->timed = replay->timed;
     if (!replay->timed)
         return;
     replay->first_ns = clock_now_ns();

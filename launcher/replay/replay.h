@@ -31,11 +31,12 @@ struct replay {
     uint64_t probe_cost;           /* Of one event, in ticks << COST_SHIFT. */
 };
 
-/* With `timed`, this measures the cost of a probe, which takes a moment. */
-struct replay replay_create(struct modules *modules, struct recording_writer *writer, bool timed);
+/* `timed` comes from the scope that the modules are planned with. If it is set, this measures the
+ * cost of a probe, which takes a moment. */
+struct replay replay_create(struct modules *modules, struct recording_writer *writer);
 
-/* The run starts now. */
-void replay_start_clock(struct replay *replay);
+/* The run starts now. Notes in `run` whether it has times. */
+void replay_start_clock(struct replay *replay, struct run_record *run);
 
 /* With `timed`: the tick of a past moment on the monotonic clock. */
 uint64_t replay_tick_at(const struct replay *replay, uint64_t ns);

@@ -292,6 +292,9 @@ static inline bool shadow_is_empty(const struct shadow_stack *shadow)
 
 /* clock.c */
 
+/* The shadow stack's timing for the arc behind a token. 0 without `timed`. */
+uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token);
+
 /* What the clock shows at `tick`, if no event comes before. */
 uint64_t shadow_clock_at(const struct shadow_stack *shadow, uint64_t tick);
 
@@ -314,15 +317,17 @@ struct slot *shadow_arc_at(struct shadow_stack *shadow, uint64_t key, uint64_t a
 /* The record of the function that is tagged `tag`, or NO_INDEX. */
 uint32_t shadow_function_record(struct shadow_stack *shadow, uint32_t tag);
 
-/* The shadow stack's timing for the arc behind a token. */
-uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token);
-
 static inline uint32_t arc_of_token(uint32_t token)
 {
     return (token >> TOKEN_SHIFT) - TOKEN_FIRST_ARC;
 }
 
 enum jump_verdict shadow_judge_jump(struct shadow_stack *shadow, uint32_t tag, target_addr target);
+
+/* loop.c */
+
+/* Pops the top frame, which is hooked, and the frames that tail-called it. */
+void shadow_pop_hooked(struct shadow_stack *shadow);
 
 /* calls.c: the events that the replay loop does not handle by itself. */
 
