@@ -75,6 +75,23 @@ static inline bool event_is_ordered(enum event_kind kind)
            kind == EVENT_RESULT;
 }
 
+/* An event holds the stub's own stack pointer, which is lower than the program's by a constant.
+ * This gives the one that a stub logs where the program has `program_sp`. */
+static inline target_addr event_stack_for(target_addr program_sp)
+{
+    return program_sp - EVENT_STACK_BIAS;
+}
+
+/* Whether an entry is a tail call from an open call, by the stack pointer and return address that
+ * each logged. Replay relies on this much from every machine: a function's entry and exits log the
+ * same stack pointer, and what it calls logs a lower one. Where a call does not move the stack
+ * pointer, the planner must leave out a function that calls without having made a frame. */
+static inline bool event_is_tail_call(uint32_t open_stack, target_addr open_return, uint32_t stack,
+                                      target_addr returns_to)
+{
+    return stack == open_stack && returns_to == open_return;
+}
+
 /* The id of a switch that resumes a stack with the return address of its own call popped. */
 #define SWITCH_POPS_RETURN 1
 

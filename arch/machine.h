@@ -30,6 +30,8 @@
  *   SIGNAL_FRAME_PC, SIGNAL_FRAME_ALTERNATE_STACK    Where a signal frame holds the interrupted PC
  *                             and a stack_t, as offsets from the handler's first stack pointer.
  *   SAVED_CONTEXT_MAX_SIZE    The bytes of a signal frame that hold the general registers.
+ *   LEGACY_SYSCALL(name)      The number of a call that only older machines have, such as fork or
+ *                             poll. On the others, a constant that no call has, and not -1.
  *   SYSCALL_AUDIT_ARCH        The AUDIT_ARCH_ value that a seccomp filter sees in a native call.
  *   TICKS_CLOCK_SOURCE        The kernel's name for the counter of ticks.h.
  *

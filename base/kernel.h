@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 /* Results that only a tracer sees: the call will be restarted, or turned into EINTR. */
 enum {
@@ -20,16 +21,25 @@ struct kernel_sigaction {
 /* The size of a page is a multiple of this on every machine. */
 #define MIN_PAGE_BYTES 4096
 
-#define PAGE_BYTES UINT64_C(4096)
+/* The kernel chooses it, so it is the same for the launcher and its targets. */
+static inline uint64_t page_bytes(void)
+{
+    return (uint64_t)getpagesize();
+}
+
+static inline uint64_t page_offset(uint64_t address)
+{
+    return address & (page_bytes() - 1);
+}
 
 static inline uint64_t page_floor(uint64_t address)
 {
-    return address & ~(PAGE_BYTES - 1);
+    return address - page_offset(address);
 }
 
 static inline uint64_t page_ceiling(uint64_t address)
 {
-    return page_floor(address + PAGE_BYTES - 1);
+    return page_floor(address + page_bytes() - 1);
 }
 
 /* A signal's bit in the kernel's masks. */

@@ -28,7 +28,7 @@ void *memory_alloc(size_t count, size_t size)
 
 void memory_prefault(void *block, size_t size)
 {
-    for (size_t at = 0; at < size; at += PAGE_BYTES)
+    for (size_t at = 0; at < size; at += page_bytes())
         ((volatile char *)block)[at] = 0;
 }
 

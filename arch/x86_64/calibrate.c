@@ -65,15 +65,15 @@ uint64_t calibrate_probe_cost(unsigned shift)
     emit_caller(&code, false);
     size_t probed_at = code.count;
     emit_caller(&code, true);
-    const size_t size = PAGE_BYTES + RING_DATA + RING_SEGMENT_SIZE;
+    const size_t size = page_bytes() + RING_DATA + RING_SEGMENT_SIZE;
     uint8_t *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         return 0;
     memcpy(page, code.items, code.count);
 
     uint64_t cost = 0;
-    struct ring_header *ring = (struct ring_header *)(page + PAGE_BYTES);
-    if (mprotect(page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
+    struct ring_header *ring = (struct ring_header *)(page + page_bytes());
+    if (mprotect(page, page_bytes(), PROT_READ | PROT_EXEC) == 0 &&
         syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)(ring + 1) - RING_ORIGIN) == 0) {
         uint64_t probed = fastest_round((caller *)(page + probed_at), ring);
         uint64_t bare = fastest_round((caller *)page, ring);

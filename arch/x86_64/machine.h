@@ -5,6 +5,7 @@
 #include <linux/audit.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 #include <ucontext.h>
 
@@ -49,6 +50,7 @@ struct registers {
 #define SIGNAL_FRAME_PC SIGNAL_FRAME_FIELD(uc_mcontext.gregs[REG_RIP])
 #define SIGNAL_FRAME_ALTERNATE_STACK SIGNAL_FRAME_FIELD(uc_stack)
 #define SAVED_CONTEXT_MAX_SIZE 160
+#define LEGACY_SYSCALL(name) SYS_##name
 #define SYSCALL_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define TICKS_CLOCK_SOURCE "tsc"
 

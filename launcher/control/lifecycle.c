@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "arch/machine.h"
 #include "launcher/control/probing.h"
 #include "launcher/target/procfs.h"
 #include "launcher/transparency/privileges.h"
@@ -22,7 +23,7 @@ static struct clone_arguments read_clone_arguments(struct thread *parent, tid_t 
         AUTO_FREE char *status = procfs_read(child, "status", NULL);
         bool is_thread = procfs_field(status, "Tgid", 10, 0) == (uint64_t)parent->process->pid;
         arguments.flags = is_thread ? CLONE_THREAD | CLONE_VM : 0;
-    } else if (registers_syscall(registers) == SYS_vfork) {
+    } else if (registers_syscall(registers) == LEGACY_SYSCALL(vfork)) {
         arguments.flags = CLONE_VM | CLONE_VFORK;
     } else if (registers_syscall(registers) == SYS_clone) {
         arguments.flags = registers_syscall_argument(registers, 0);
@@ -75,7 +76,8 @@ tid_t lifecycle_unannounced(const struct tracer *tracer, struct thread *parent)
 {
     const struct registers *registers = thread_registers(parent);
     long call = registers_syscall(registers);
-    if ((call != SYS_fork && call != SYS_vfork && call != SYS_clone && call != SYS_clone3) ||
+    if ((call != LEGACY_SYSCALL(fork) && call != LEGACY_SYSCALL(vfork) && call != SYS_clone &&
+         call != SYS_clone3) ||
         registers_result(registers) <= 0)
         return 0;
     AUTO_ARRAY number_list pids = procfs_list(getpid(), "..");

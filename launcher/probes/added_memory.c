@@ -99,7 +99,7 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
         arena_create(fd, (target_addr)address, size, &space->prober->drain->arenas, &space->arena);
     if (!error) {
         space->journal = journal_create(space->arena);
-        space->arena_mapped = size - PAGE_BYTES;
+        space->arena_mapped = size - page_bytes();
         space->code->has_own_arena = true;
     }
     INJECT_EXPECTING(injection, 0, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size,
@@ -189,7 +189,7 @@ void added_memory_unmap_all(struct probed_space *space, struct injection *inject
     if (space->arena) {
         /* The start goes last: it holds what the next attach needs in order to clean up. */
         target_addr start = space->arena->address;
-        INJECT(injection, SYS_munmap, start + space->arena->size - PAGE_BYTES, PAGE_BYTES);
+        INJECT(injection, SYS_munmap, start + space->arena->size - page_bytes(), page_bytes());
         INJECT(injection, SYS_munmap, start, space->arena_mapped);
         journal_release(TAKE(space->journal));
         arena_release(TAKE(space->arena));

@@ -57,7 +57,7 @@ static bool is_function_pointer(const struct probed_module *probed, target_addr 
     const struct image_function *functions = image_functions(probed->module->image, &count);
     link_addr linked = address - probed->placed.bias;
     uint32_t function = image_function_at(probed->module->image, linked);
-    return address % PAGE_BYTES && function != NO_INDEX && functions[function].address == linked;
+    return page_offset(address) && function != NO_INDEX && functions[function].address == linked;
 }
 
 /* Every memcpy keeps its destination and its source in the registers that they came in. */
@@ -100,7 +100,7 @@ static void add_marks(struct search *search, const struct probed_module *probed)
         plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, bytes);
         array_push(&search->marks, (struct mark){mark_at(bytes), probed, patch});
         search->starts_mark[bytes[0]] = true;
-        unmarked = search->marks_every_jump ? 0 : page_floor(patch->address) + PAGE_BYTES;
+        unmarked = search->marks_every_jump ? 0 : page_floor(patch->address) + page_bytes();
     }
     search->longest = MAX(search->longest, placed->plan->high - placed->plan->low);
 }
@@ -129,8 +129,8 @@ static struct match match_page(const struct probed_space *space, const struct ma
     link_addr start =
         image_bytes_at(mark->probed->module->image, page, &size) ? page : patch->address;
     const uint8_t *original = image_bytes_at(mark->probed->module->image, start, &size);
-    size = MIN(size, page + PAGE_BYTES - start);
-    uint8_t patched[PAGE_BYTES], live[PAGE_BYTES];
+    size = MIN(size, page + page_bytes() - start);
+    uint8_t patched[page_bytes()], live[page_bytes()];
     memcpy(patched, original, size);
     for (; patch <= array_last(&placed->plan->patches) && patch->address < start + size; patch++)
         plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at,
@@ -140,8 +140,8 @@ static struct match match_page(const struct probed_space *space, const struct ma
     size_t low = mark->patch->address - start, high = low, first = 0;
     target_addr copy = found - low;
     size_t length = space_read_some(space->target, copy, live, size);
-    if (!length && low > found % PAGE_BYTES) {
-        first = low - found % PAGE_BYTES;
+    if (!length && low > page_offset(found)) {
+        first = low - page_offset(found);
         length = first + space_read_some(space->target, copy + first, live + first, size - first);
     }
     while (high < length && live[high] == patched[high])
@@ -170,7 +170,7 @@ static struct match restore_at(const struct search *search, const uint8_t *bytes
 
 static bool search_page(const struct search *search, target_addr page)
 {
-    uint8_t bytes[PAGE_BYTES + MARK_SIZE - 1];
+    uint8_t bytes[page_bytes() + MARK_SIZE - 1];
     size_t size = space_read_some(search->space->target, page, bytes, sizeof bytes);
     bool found = false;
     for (size_t at = 0; at + MARK_SIZE <= size; at++) {
@@ -198,7 +198,7 @@ static bool search_map(struct search *search, const struct map *map)
          run.end < MIN(end, map->end) && is_worthwhile(search);) {
         run = pagemap_next_written(search->pagemap, run.end, map->end);
         search->missed += run.end - run.start;
-        for (target_addr page = run.start; page < run.end; page += PAGE_BYTES)
+        for (target_addr page = run.start; page < run.end; page += page_bytes())
             if (search_page(search, page)) {
                 end = page + MAX_LEAD + search->longest;
                 search->missed = 0;
@@ -260,9 +260,10 @@ static void repair_jump(struct search *search, const uint8_t code[PATCH_MAX_SIZE
 
 static void repair_jumps_in(struct search *search, struct page_run run, target_addr landed)
 {
-    for (target_addr page = run.start; page < run.end; page += PAGE_BYTES) {
+    for (target_addr page = run.start; page < run.end; page += page_bytes()) {
         /* A jump at the very start of the page has a byte before it, too. */
-        uint8_t bytes[1 + PAGE_BYTES + PATCH_MAX_SIZE] = {0};
+        uint8_t bytes[1 + page_bytes() + PATCH_MAX_SIZE];
+        memset(bytes, 0, sizeof bytes);
         size_t size = space_read_some(search->space->target, page, bytes + 1, sizeof bytes - 1);
         size_t end = stub_find_jump(bytes + 1, size, page, landed);
         if (end)

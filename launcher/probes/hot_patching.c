@@ -8,7 +8,7 @@
 /* No instruction is longer, on any machine. */
 #define MAX_INSTRUCTION_SIZE 15
 
-#define CHUNK_SIZE (16 * PAGE_BYTES)
+#define CHUNK_SIZE (16 * page_bytes())
 
 static bool has_patch_in(const struct plan *plan, link_addr start, link_addr end)
 {
@@ -64,13 +64,13 @@ bool hot_patching_has_begun(struct probed_space *space, const struct probed_modu
     AUTO_FREE uint8_t *live = memory_alloc(CHUNK_SIZE, 1);
     link_addr checked = 0;
     array_each(patch, &plan->patches) {
-        if (patch->address + PAGE_BYTES / 2 < checked)
+        if (patch->address + page_bytes() / 2 < checked)
             continue;
         size_t size;
         const uint8_t *original = image_bytes_at(probed->module->image, patch->address, &size);
         size = space_read_some(space->target, patch->address + probed->placed.bias, live,
                                MIN(size, CHUNK_SIZE));
-        checked = patch->address + size + (size < CHUNK_SIZE ? PAGE_BYTES : 0);
+        checked = patch->address + size + (size < CHUNK_SIZE ? page_bytes() : 0);
         if (memcmp(live, original, size) == 0)
             continue;
         for (size_t i = 0; i < size; i++)

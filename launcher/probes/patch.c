@@ -110,7 +110,7 @@ static bool run_pass(struct pass *pass)
         if (!is_in_pass(pass, patch))
             continue;
         if (first && page_floor(patch->address) > page_floor(last->address) &&
-            (patch->address >= MIN(limit, page_floor(last->address) + 2 * PAGE_BYTES) ||
+            (patch->address >= MIN(limit, page_floor(last->address) + 2 * page_bytes()) ||
              patch->address - first->address > MAX_RUN_SIZE)) {
             if (!act_on_run(pass, first, last))
                 return false;

@@ -17,10 +17,11 @@ static const struct frame *find_in_tail_calls(const struct shadow_stack *shadow,
 
 /* Whether an entry at the top frame's stack pointer is a tail call from that frame. Otherwise the
  * frame has returned unseen, and its caller has made another call. */
-static bool is_tail_call(const struct shadow_stack *shadow, uint32_t tag, target_addr site)
+static bool is_tail_call(const struct shadow_stack *shadow, uint32_t tag, uint32_t stack,
+                         target_addr site)
 {
     const struct frame *top = shadow->at.top;
-    if (top->site != site)
+    if (!event_is_tail_call(top->stack, top->site, stack, site))
         return false;
     if (top->tag & FRAME_BINDING)
         return !find_in_tail_calls(shadow, tag);
@@ -53,7 +54,7 @@ static void pop_returned(struct shadow_stack *shadow, uint32_t tag, uint32_t sta
 {
     shadow_pop_through(shadow, stack - 1);
     if (shadow->at.top->stack == stack) {
-        if (is_tail_call(shadow, tag, site))
+        if (is_tail_call(shadow, tag, stack, site))
             return;
         shadow_pop_through(shadow, stack);
     }
@@ -114,7 +115,7 @@ void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr sta
     const struct slot *slot = shadow_arc(shadow, frame_plain_tag(shadow->at.top), tag, site);
     if (slot)
         shadow_resume(shadow, (struct frame){.tag = tag,
-                                             .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                             .stack = (uint32_t)event_stack_for(stack) & ~1U,
                                              .token = slot->value,
                                              .site = site,
                                              .extent = CALL_PARTIAL});

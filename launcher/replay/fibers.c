@@ -1,4 +1,4 @@
-/* Follows threads from stack to stack. All addresses here are less EVENT_STACK_BIAS. */
+/* Follows threads from stack to stack. All addresses here are as event_stack_for gives them. */
 #include "launcher/replay/fibers.h"
 
 #include <libiberty/splay-tree.h>

@@ -113,7 +113,7 @@ bool shadow_adopt_hooked(struct shadow_stack *shadow, uint32_t id, target_addr s
                       hook_address(function, site), tag, site);
     if (slot)
         shadow_resume(shadow, (struct frame){.tag = tag,
-                                             .stack = (uint32_t)(stack - EVENT_STACK_BIAS) & ~1U,
+                                             .stack = (uint32_t)event_stack_for(stack) & ~1U,
                                              .token = slot->value,
                                              .site = site,
                                              .function = (uint32_t)function,

@@ -17,8 +17,8 @@ ALWAYS_INLINE bool frame_is_hooked(const struct frame *frame, uint32_t function)
 /* The stack pointer of the function's body, which is above that of any call that it makes. */
 ALWAYS_INLINE uint32_t stack_of_hook(uint64_t head)
 {
-    return stack_of_event(head) + (event_id_of(head) & ~(uint32_t)HOOK_OUTERMOST) -
-           EVENT_STACK_BIAS;
+    return (uint32_t)event_stack_for(stack_of_event(head) +
+                                     (event_id_of(head) & ~(uint32_t)HOOK_OUTERMOST));
 }
 
 ALWAYS_INLINE bool hook_is_outermost(uint64_t head)

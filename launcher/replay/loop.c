@@ -33,7 +33,7 @@ ALWAYS_INLINE void advance_clock(struct position *at, struct shadow_stack *shado
 ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uint32_t stack,
                                       target_addr site)
 {
-    if (top->stack != stack || top->site != site)
+    if (!event_is_tail_call(top->stack, top->site, stack, site))
         return false;
     do {
         if (top->tag == tag)

@@ -52,7 +52,7 @@ struct shadow_stack *shadow_create(struct replay *replay, struct replay_space *s
     shadow->thread = thread_record;
     shadow->timed = replay->timed;
     shadow->probe_cost = replay->probe_cost;
-    shadow->on_stack = stack - EVENT_STACK_BIAS;
+    shadow->on_stack = event_stack_for(stack);
     shadow->recent_work.offset = shadow->at.offset = replay->first_tick << COST_SHIFT;
     shadow->long_gap = INT64_MAX;
     shadow->resumed_at = UINT64_MAX;
@@ -187,19 +187,18 @@ void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *pare
 
 void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest)
 {
-    target_addr stack = frame - EVENT_STACK_BIAS;
-    shadow_resume(shadow,
-                  (struct frame){.tag = FRAME_BARRIER,
-                                 .stack = (uint32_t)stack | 1,
-                                 .signal_frame = stack,
-                                 .alternate_stack = lowest ? lowest - EVENT_STACK_BIAS : 0});
+    target_addr stack = event_stack_for(frame);
+    shadow_resume(shadow, (struct frame){.tag = FRAME_BARRIER,
+                                         .stack = (uint32_t)stack | 1,
+                                         .signal_frame = stack,
+                                         .alternate_stack = lowest ? event_stack_for(lowest) : 0});
 }
 
 void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame)
 {
     shadow_reserve(shadow, 0);
     for (const struct frame *barrier = shadow->at.top; barrier > shadow->frames.items; barrier--)
-        if (!frame_is_function(barrier) && barrier->signal_frame == frame - EVENT_STACK_BIAS) {
+        if (!frame_is_function(barrier) && barrier->signal_frame == event_stack_for(frame)) {
             while (shadow->at.top >= barrier)
                 shadow_pop(shadow);
             return;

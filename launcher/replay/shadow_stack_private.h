@@ -46,7 +46,7 @@ struct frame {
             target_addr site;           /* The return address. */
             uint64_t earlier_stretches; /* With CALL_RESUMED: how long it had run before. */
         };
-        /* A barrier. Both are less EVENT_STACK_BIAS, or 0 if there is none. */
+        /* A barrier. Both are as event_stack_for gives them, or 0 if there is none. */
         struct {
             target_addr signal_frame;
             target_addr alternate_stack; /* The lowest address of the one that the handler is on. */
@@ -130,7 +130,7 @@ struct shadow_stack {
     struct capture_listener *listeners;
     ARRAY(uint32_t) paths; /* By depth: see call_paths.h. Its count stays 0. */
 
-    target_addr on_stack;    /* Any address on the present stack, less EVENT_STACK_BIAS. */
+    target_addr on_stack;    /* Any address on the present stack, as event_stack_for gives it. */
     target_addr last_landed; /* The latest EVENT_LAND on it, likewise, or 0. */
     bool alternate_stacks;   /* False if no handler on an alternate stack has a frame. */
 };

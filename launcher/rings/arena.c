@@ -27,7 +27,7 @@ struct arena_header {
 /* The last segment spills into the start of a page of its own. */
 static size_t ring_size(uint32_t segments)
 {
-    return RING_DATA + (size_t)segments * RING_SEGMENT_SIZE + PAGE_BYTES;
+    return RING_DATA + (size_t)segments * RING_SEGMENT_SIZE + page_bytes();
 }
 
 /* The launcher sizes the file, so the limit on file size that counts is its own. */
@@ -98,11 +98,11 @@ static void give_up_ownership(pthread_mutex_t *mutex)
 static void *map_with_private_page(int fd, size_t size)
 {
     const int access = PROT_READ | PROT_WRITE;
-    void *base = mmap(NULL, size + PAGE_BYTES, access, MAP_SHARED, fd, 0);
-    if (base == MAP_FAILED || mmap((uint8_t *)base + size, PAGE_BYTES, access,
+    void *base = mmap(NULL, size + page_bytes(), access, MAP_SHARED, fd, 0);
+    if (base == MAP_FAILED || mmap((uint8_t *)base + size, page_bytes(), access,
                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
         return base;
-    munmap(base, size + PAGE_BYTES);
+    munmap(base, size + page_bytes());
     return MAP_FAILED;
 }
 
@@ -121,7 +121,7 @@ struct error *arena_create(int fd, target_addr address, size_t size, struct aren
                             .address = address,
                             .size = size,
                             .used = HEADER_SIZE,
-                            .usable = size - PAGE_BYTES, /* The last page holds the owner. */
+                            .usable = size - page_bytes(), /* The last page holds the owner. */
                             .list = list};
     hold_ownership(owner_of(arena));
     connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unread_flag,
@@ -148,7 +148,7 @@ void arena_release(struct arena *arena)
         return;
     DL_DELETE(*arena->list, arena);
     give_up_ownership(owner_of(arena));
-    munmap(arena->header, arena->size + PAGE_BYTES);
+    munmap(arena->header, arena->size + page_bytes());
     array_each(ring, &arena->rings)
         free(*ring);
     array_free(&arena->rings);

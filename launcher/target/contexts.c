@@ -11,7 +11,7 @@
 #include "launcher/target/space.h"
 
 #define SEARCH_SLICE_NS NS_PER_MS
-#define PAGES_PER_READ 32
+#define BYTES_PER_READ (128 << 10)
 #define FIRST_PRUNE_COUNT 1024
 
 /* A mapping this large is a sanitizer's shadow memory, which holds no stack. Even finding its
@@ -49,7 +49,7 @@ void contexts_note_frame(struct space *space, target_addr frame)
 
 void contexts_begin_search(struct space *space)
 {
-    space->contexts.search_from = PAGE_BYTES;
+    space->contexts.search_from = page_bytes();
 }
 
 bool contexts_are_known(const struct space *space)
@@ -59,7 +59,7 @@ bool contexts_are_known(const struct space *space)
 
 static void search_pages(struct space *space, struct page_run run)
 {
-    static uint64_t words[PAGES_PER_READ * PAGE_BYTES / sizeof(uint64_t)];
+    static uint64_t words[BYTES_PER_READ / sizeof(uint64_t)];
     for (target_addr start = run.start; start < run.end; start += sizeof words) {
         size_t size = space_read_some(space, start, words, MIN(sizeof words, run.end - start));
         size_t offset = 0;

@@ -38,7 +38,7 @@ void continuation_release(struct process *process)
 bool continuation_is_at_call(const struct space *space, target_addr pc)
 {
     /* This runs for every sample, so the offset in the page is tried first. */
-    target_addr offset = (pc + VDSO_CONTINUATION) % PAGE_BYTES;
+    target_addr offset = page_offset(pc + VDSO_CONTINUATION);
     return offset <= SYSCALL_SIZE && pc - offset == vdso_find_room(space, VDSO_CONTINUATION);
 }
 

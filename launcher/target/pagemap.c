@@ -19,9 +19,9 @@ static bool was_written(uint64_t entry)
 struct page_run pagemap_next_written(int pagemap, target_addr start, target_addr end)
 {
     uint64_t entries[PAGES_PER_LOOK];
-    size_t count = MIN(PAGES_PER_LOOK, (end - start) / PAGE_BYTES), first = 0;
+    size_t count = MIN(PAGES_PER_LOOK, (end - start) / page_bytes()), first = 0;
     ssize_t size = pread(pagemap, entries, count * sizeof *entries,
-                         (off_t)(start / PAGE_BYTES * sizeof *entries));
+                         (off_t)(start / page_bytes() * sizeof *entries));
     if (size <= 0)
         return (struct page_run){end, end};
     count = (size_t)size / sizeof *entries;
@@ -30,5 +30,5 @@ struct page_run pagemap_next_written(int pagemap, target_addr start, target_addr
     size_t last = first;
     while (last < count && was_written(entries[last]))
         last++;
-    return (struct page_run){start + first * PAGE_BYTES, start + last * PAGE_BYTES};
+    return (struct page_run){start + first * page_bytes(), start + last * page_bytes()};
 }

@@ -63,11 +63,11 @@ static bool try_own_filters(void)
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
         int fd = memfd_create(ARENA_NAME, MFD_CLOEXEC);
-        void *shared = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        void *code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-        madvise(shared, PAGE_BYTES, MADV_DONTDUMP);
-        munmap(shared, PAGE_BYTES);
-        munmap(code, PAGE_BYTES);
+        void *shared = mmap(NULL, page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        void *code = mmap(NULL, page_bytes(), PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+        madvise(shared, page_bytes(), MADV_DONTDUMP);
+        munmap(shared, page_bytes());
+        munmap(code, page_bytes());
         close(fd);
         _exit(0);
     }

@@ -27,7 +27,7 @@ static void shrink_arena(struct guarded_thread *thread, size_t allowed)
 
 static uint64_t added_bytes(const struct probed_space *space)
 {
-    uint64_t bytes = space->arena_mapped + PAGE_BYTES;
+    uint64_t bytes = space->arena_mapped + page_bytes();
     array_each(area, &space->stub_areas)
         bytes += area->end - area->start;
     return bytes;
@@ -111,8 +111,8 @@ void memory_limits_at_rest(struct guarded_thread *thread)
         return;
     INJECTION(injection, thread->target, false);
     INJECT(&injection, SYS_munlock, space->arena->address, space->arena_mapped);
-    INJECT(&injection, SYS_munlock, space->arena->address + space->arena->size - PAGE_BYTES,
-           PAGE_BYTES);
+    INJECT(&injection, SYS_munlock, space->arena->address + space->arena->size - page_bytes(),
+           page_bytes());
     array_each(area, &space->stub_areas)
         INJECT(&injection, SYS_munlock, area->start, area->end - area->start);
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "arch/machine.h"
 #include "base/clock.h"
 #include "launcher/target/procfs.h"
 
@@ -158,7 +159,7 @@ static void at_handler_call(struct guarded_thread *thread, const struct register
     long call = registers_syscall(registers);
     if (is_among(call, SENDING, COUNT_OF(SENDING)))
         clear_suspicion(storm, ~storm->from_timers);
-    else if (call == SYS_timer_delete || call == SYS_alarm ||
+    else if (call == SYS_timer_delete || call == LEGACY_SYSCALL(alarm) ||
              (call == SYS_setitimer &&
               disarms_timer(thread, registers_syscall_argument(registers, 1))) ||
              (call == SYS_timer_settime &&

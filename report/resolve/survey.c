@@ -74,7 +74,7 @@ static struct error *find_bias(const struct evidence *evidence, struct image *pr
     for (size_t i = 0; i < count && image_is_relocatable(program); i++)
         array_each(example, &evidence->examples)
             if (example->function > functions[i].address &&
-                (example->function - functions[i].address) % PAGE_BYTES == 0)
+                (example->function - functions[i].address) % MIN_PAGE_BYTES == 0)
                 array_push(&votes, example->function - functions[i].address);
     array_sort_by_key(&votes);
 

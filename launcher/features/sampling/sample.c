@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "arch/machine.h"
 #include "base/clock.h"
 #include "launcher/features/sampling/syscall_names.h"
 #include "launcher/modules/code_map.h"
@@ -206,10 +207,22 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
 static bool only_waits(long syscall)
 {
     static const long waits[] = {
-        SYS_futex,           SYS_nanosleep,    SYS_clock_nanosleep, SYS_restart_syscall,
-        SYS_sched_yield,     SYS_poll,         SYS_ppoll,           SYS_select,
-        SYS_pselect6,        SYS_epoll_wait,   SYS_wait4,           SYS_waitid,
-        SYS_epoll_pwait,     SYS_epoll_pwait2, SYS_pause,           SYS_rt_sigsuspend,
+        SYS_futex,
+        SYS_nanosleep,
+        SYS_clock_nanosleep,
+        SYS_restart_syscall,
+        SYS_sched_yield,
+        LEGACY_SYSCALL(poll),
+        SYS_ppoll,
+        LEGACY_SYSCALL(select),
+        SYS_pselect6,
+        LEGACY_SYSCALL(epoll_wait),
+        SYS_wait4,
+        SYS_waitid,
+        SYS_epoll_pwait,
+        SYS_epoll_pwait2,
+        LEGACY_SYSCALL(pause),
+        SYS_rt_sigsuspend,
         SYS_rt_sigtimedwait,
     };
     for (size_t i = 0; i < COUNT_OF(waits); i++)
