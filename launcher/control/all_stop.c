@@ -53,7 +53,9 @@ bool all_stop_wants(const struct task *task)
     return !space->change.awaits_slow_thread || task->was_awaited;
 }
 
-/* A leader that was seized after its exit stop reports nothing while other threads live. */
+/* Looks at the threads that were interrupted and have not stopped. One in an uninterruptible wait
+ * is slow. A zombie is a leader that was seized after its exit stop, and reports nothing while
+ * other threads live. */
 static void find_slow_threads(struct tracer *tracer)
 {
     tracer_each(task, tracer) {

@@ -9,7 +9,7 @@
 #include "launcher/probes/stale_probes.h"
 #include "launcher/target/procfs.h"
 
-/* In an exec, a threaded process looks dead or out of reach for a moment. */
+/* In an exec, a threaded process looks dead or out of reach for a moment, so looks are repeated. */
 #define TRIES 20
 #define RETRY_US 2000
 #define MAX_EXECS 1000

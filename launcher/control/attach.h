@@ -8,8 +8,8 @@ struct attach_target {
     tid_t live_tid; /* The leader may have exited before its threads. */
 };
 
-/* `id` is a process's or one of its threads'. Refuses one that cannot be traced, with the remedy.
- */
+/* `id` is the id of a process or of one of its threads. If that cannot be traced, the error says
+ * what to do about it. */
 MUST_CHECK struct error *attach_find(pid_t id, struct attach_target *target);
 
 /* Plans while the process runs untraced, and then seizes it. The probes come with all_stop_step. */

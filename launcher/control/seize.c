@@ -149,6 +149,7 @@ static bool seize_sharer(struct tracer *tracer, struct probed_space *space, pid_
     return true;
 }
 
+/* With kcmp, they are looked for before the memory for probes is mapped; without it, after. */
 static bool seize_sharers(struct tracer *tracer, const struct task *any)
 {
     struct probed_space *space = any->process->space;
@@ -164,7 +165,7 @@ static bool seize_sharers(struct tracer *tracer, const struct task *any)
     return changed;
 }
 
-/* A thread that was inside clone when it was seized made one that is not traced. */
+/* A thread that was inside clone when it was seized may have made one that is not traced. */
 bool seize_missed(struct tracer *tracer, const struct task *any)
 {
     bool is_first_stop = any->process->space->change.kind == CHANGE_PLACE;

@@ -144,7 +144,8 @@ static void handle_signal(struct session *session, const siginfo_t *info)
         end_recording(session, "A signal ended the recording while a child still ran.");
 }
 
-/* Once a process is gone, nothing would show that a signal which it sent came from the run. */
+/* Called before a process exits. Once it is gone, nothing would show that a signal which it has
+ * sent to the launcher came from a traced process. */
 static void handle_pending_signals(struct session *session)
 {
     sigset_t forwarded = session->signals;
@@ -157,8 +158,9 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
 {
     struct tracer *tracer = &session->tracer;
     const struct task *task = tracer_find(tracer, tid);
-    bool stands_in = !tracer->attached && task && task->process->target.pid == session->run.pid;
-    if (stands_in && stop.kind == STOP_SIGNAL)
+    bool is_launched_program =
+        !tracer->attached && task && task->process->target.pid == session->run.pid;
+    if (is_launched_program && stop.kind == STOP_SIGNAL)
         forwarding_restore_info(&task->thread);
     if (stop.kind == STOP_EXITING)
         handle_pending_signals(session);
@@ -169,7 +171,8 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
     if (stop.kind == STOP_EXEC || stop.kind == STOP_CLONE)
         pace_expect_requests(&session->pace, stop.kind == STOP_EXEC);
 
-    if (stands_in && stop.kind == STOP_GROUP && all_threads_stopped(tracer, task->process))
+    if (is_launched_program && stop.kind == STOP_GROUP &&
+        all_threads_stopped(tracer, task->process))
         forwarding_program_stopped(&session->forwarding, stop.signal);
     if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status) {
         session->forwarding.program_ended = session->run.has_exit_status = true;
@@ -180,8 +183,9 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
     }
 }
 
-/* Waiting for any thread looks at every one, so the one that sent the signal goes first. But the
- * other stops of an attached process must not wait for their repair. */
+/* `first` has caused the SIGCHLD. It is handled first, since a wait for any thread makes the kernel
+ * look at every one. Not so after an attach: there, each stop may have made a system call fail, and
+ * collecting it repairs that, which must not wait. */
 static void handle_stops(struct session *session, tid_t first)
 {
     struct tracer *tracer = &session->tracer;
@@ -190,7 +194,7 @@ static void handle_stops(struct session *session, tid_t first)
         handle_stop(session, next.tid, next.stop);
 
     /* All are collected before any is resumed: the kernel always reports the newest thread first.
-     * Only one that would hide the others is handled at once. */
+     * One that the kernel goes on reporting would hide the others, so it is handled at once. */
     AUTO_ARRAY ARRAY(struct collected) stops = {0};
     for (size_t left = HASH_COUNT(tracer->tasks) + 1; left && collect_stop(tracer, -1, &next);) {
         if (next.still_reported) {
@@ -223,7 +227,7 @@ static int take_signal(struct session *session, siginfo_t *info, uint64_t timeou
     return signal;
 }
 
-static void wait_for_news(struct session *session, uint64_t timeout_ns)
+static void wait_for_signal(struct session *session, uint64_t timeout_ns)
 {
     siginfo_t info;
     int signal = take_signal(session, &info, timeout_ns);
@@ -235,7 +239,7 @@ static void wait_for_news(struct session *session, uint64_t timeout_ns)
 
 static bool is_over(const struct session *session)
 {
-    /* A launched program's status is worth the wait, unless the program has been let go. */
+    /* The exit status of a launched program is waited for, unless the program is being detached. */
     bool awaited = !session->run.has_exit_status && !session->ending && !session->tracer.attached;
     for (const struct task *task = session->tracer.tasks; task && !awaited; task = task->hh.next)
         awaited = task->thread.state != THREAD_EXITING ||
@@ -332,7 +336,7 @@ void session_run(struct session *session)
     while (!is_over(session)) {
         uint64_t due = keep_time(session, clock_now_ns());
         drain_for_a_moment(session);
-        wait_for_news(session, choose_nap(session, due));
+        wait_for_signal(session, choose_nap(session, due));
     }
     if (shows_status(session))
         status_line_clear();

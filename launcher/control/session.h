@@ -15,9 +15,9 @@ struct session {
     struct standard_error standard_error;
     struct run_record run;
     sigset_t signals; /* Blocked, and waited for. */
-    uint64_t started_ns, checkpoint_ns;
-
-    uint64_t end_ns; /* 0 until the probes are in. */
+    uint64_t started_ns;
+    uint64_t checkpoint_ns; /* When the next one is due. */
+    uint64_t end_ns;        /* When --duration is over. 0 until the probes are in. */
     struct pace pace;
     bool ending;        /* Everything is being detached. */
     uint64_t looked_ns; /* When stops were last looked for. */

@@ -1,5 +1,5 @@
 /* The launcher stands between a program and its parent, so it gets signals that are meant for
- * either. The relay finds out whom each is for, and passes it on. */
+ * either. This finds out whom each is for, and passes it on. */
 #pragma once
 
 #include "base/array.h"

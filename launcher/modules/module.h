@@ -6,6 +6,7 @@
 #include "launcher/modules/watches.h"
 #include "report/recording/writer.h"
 
+/* What tells one file from another. */
 struct module_key {
     uint64_t device, inode, size, changed_ns;
     /* For a module that was read from a process's memory, these and the inode are all there is. */
@@ -30,12 +31,17 @@ struct module {
     bool is_executable;     /* Of some process. */
     bool is_loader;
 
-    bool planned, in_scope, needs_switches, with_switches;
-    bool is_own; /* In scope, unless no function is. */
+    bool planned;
+    bool is_own;   /* It is the executable, or a library that -l names. */
+    bool in_scope; /* It is own, and the run counts calls. */
+    bool
+        needs_switches; /* It may switch stacks through another module's swapcontext or the like. */
+    bool with_switches; /* Its plan probes those of such functions that it defines. */
     watch_array watches;
     struct module_plan plan;
-    struct module_plan replaced_plan; /* Processes may still run with it. */
-    uint32_t first_id;                /* Of its functions' events, or 0 if it has none. */
+    struct module_plan
+        replaced_plan; /* From before it got switches. Processes may still run with it. */
+    uint32_t first_id; /* Of its functions' events, or 0 if it has none. */
 
     uint32_t record;            /* Use module_record. */
     uint32_t *function_records; /* Use module_function_record. */
@@ -44,19 +50,21 @@ struct module {
     UT_hash_handle hh;
 };
 
+/* The event ids from `first_id` up to the next range's belong to `module`. */
 struct module_range {
     uint32_t first_id;
     struct module *module;
 };
 
+/* All modules of a run. */
 struct modules {
     struct module *table;
     ARRAY(struct module_range) with_ids; /* By first_id. */
     uint32_t next_id;
     struct scope *scope;
     struct watch_source watch_source;
-    uint32_t reserved_watch_ids; /* How many. */
-    struct recording_writer *writer;
+    uint32_t reserved_watch_ids;     /* How many. */
+    struct recording_writer *writer; /* For the records of modules and functions only. */
 };
 
 /* The module of the open file `fd`, which it takes over. NULL if that is not ELF for this machine.

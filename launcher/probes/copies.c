@@ -16,9 +16,11 @@
  * neighbouring mappings. The whole of a large heap would take seconds to search. */
 #define MAX_LEAD (UINT64_C(8) << 20)
 
-/* Some programs jump to where there is no code on purpose, and often. */
+/* Some programs often jump to where there is no code on purpose. After this many faults for which
+ * no copy was found, none is looked for. */
 #define MAX_VAIN_SEARCHES 16
 
+/* The first bytes of a patch, as a search looks for them. */
 struct mark {
     uint64_t bytes;
     const struct probed_module *probed;

@@ -1,5 +1,5 @@
-/* A thread that was already running when probes come: its calls, its handlers, and where it stands.
- */
+/* Takes over a thread that was already running when the probes came: its calls in progress, its
+ * signal handlers, and its place in code that is about to be patched. */
 #pragma once
 
 #include "launcher/probes/probed_thread.h"

@@ -12,10 +12,10 @@
 #define MAX_RUN_SIZE (UINT64_C(256) << 10)
 
 enum action {
-    CLAIM,
+    CLAIM, /* Check that the bytes are the file's, and write them back as they are. */
     PATCH,
-    VERIFY,
-    RESTORE
+    VERIFY, /* Check that they are the patch's. */
+    RESTORE,
 };
 
 /* One pass over the patches of a plan. */

@@ -18,6 +18,6 @@ bool patch_write_sites(struct space *space, const struct placed_plan *placed, bo
 bool patch_sites_are_intact(struct space *space, const struct placed_plan *placed);
 
 /* Puts the file's bytes back, in phases, whichever pages hold the code by now. What the program has
- * itself written or unmapped is left alone. The
- * space's maps must be up to date. False if a patch may remain. */
+ * itself written or unmapped is left alone. The space's maps must be up to date. False if a patch
+ * may remain. */
 bool patch_restore_sites(struct space *space, const struct placed_plan *placed);

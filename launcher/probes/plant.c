@@ -22,7 +22,8 @@ void plant_note_samples_only(const struct probed_space *space, const char *what,
     note_samples_only(space, what, why, true);
 }
 
-/* A module out of scope has no counts to lose, but the loader's probe announces those that have. */
+/* Leaves the module without probes. Calls are lost if it is in scope, or if it is the loader, whose
+ * probe tells of the libraries that are. */
 static void give_up(const struct probed_space *space, struct probed_module *probed,
                     struct error *why)
 {
@@ -44,7 +45,8 @@ static bool needs_switches(const struct probed_space *space)
     return false;
 }
 
-/* NULL also for a C library whose only probes are on calls that nothing in the space can make. */
+/* The plan to use in this space, or NULL. A C library is left alone if its only probes would be on
+ * calls that nothing in the space can make. */
 static const struct plan *plan_for(const struct probed_space *space, const struct module *module)
 {
     if (module->in_scope || module->with_switches || !watches_are_only_libc_calls(module))
@@ -55,7 +57,8 @@ static const struct plan *plan_for(const struct probed_space *space, const struc
     return NULL;
 }
 
-/* The second round is for libraries that only the first shows to be needed. */
+/* Only after the first round is it known whether any module switches stacks. If so, the second
+ * round has swapcontext and its like probed in the libraries that define them. */
 static void plan_new_modules(struct probed_space *space)
 {
     for (int round = 0; round < 2; round++) {
@@ -141,6 +144,7 @@ bool plant_place(struct probed_thread *any)
     return place_new_modules(any, false);
 }
 
+/* `is_fresh` says that the program has not run since its exec, so its code is still the file's. */
 static struct error *write_stubs(struct probed_space *space, const struct probed_module *probed,
                                  bool is_fresh)
 {
@@ -204,9 +208,10 @@ void plant_patch_sites(struct probed_space *space)
     }
 }
 
-/* glibc's loader also calls before it changes anything. Its other namespaces leave this state
- * alone. An executable that refers to the state has a copy of it. Which of the two is kept current
- * depends on glibc's version, and the other stays midway for ever. */
+/* glibc's loader makes its request both before and after it changes the libraries, and its struct
+ * r_debug tells which. Changes in other namespaces leave that struct alone. An executable that
+ * refers to the struct has a copy of it. Which of the two is kept current depends on glibc's
+ * version, and the other stays midway for ever. */
 static bool loader_is_midway(struct probed_space *space)
 {
     bool is_midway = false;

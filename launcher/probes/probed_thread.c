@@ -71,7 +71,7 @@ bool probed_thread_leave_stub(struct probed_thread *thread, bool answered,
     struct probed_space *space = thread->space;
     const struct placed_plan *placed =
         probed_space_stub_at(space, registers_pc(thread_registers(thread->target)));
-    if (!placed || !stub_leave(placed, thread_change_registers(thread->target), space_read,
+    if (!placed || !stub_leave(placed, thread_change_registers(thread->target), space_reader,
                                space->target, answered, departure))
         return false;
     drain_and_reset(thread->events);

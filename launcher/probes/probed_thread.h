@@ -9,7 +9,7 @@ struct delivery {
     target_addr frame;  /* Of the handler, once it runs. */
     target_addr lowest; /* The bottom of the alternate stack that holds it, or 0. */
     target_addr pc, sp; /* What the handler is shown. */
-    /* These three are from struct stub_departure. `resume` is 0 if it was in no stub. */
+    /* These three are explained in struct stub_departure. `resume` is 0 if it was in no stub. */
     target_addr resume;
     bool displaced;
     uint32_t counted_twice;

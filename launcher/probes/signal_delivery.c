@@ -112,7 +112,8 @@ bool delivery_complete(struct probed_thread *thread)
     return handled;
 }
 
-/* The handler may have moved the PC, to an instruction that now lives in a stub. */
+/* Makes the handler return into a stub, if the instruction at `pc` lives in one. The handler may
+ * have chosen that PC itself. */
 static void redirect_return(struct probed_space *space, target_addr frame, target_addr pc,
                             const struct delivery *handler)
 {

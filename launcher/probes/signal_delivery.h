@@ -1,5 +1,9 @@
 /* Passes signals on so that a handler sees only the program's own addresses, and follows each
- * handler until it returns. */
+ * handler until it returns.
+ *
+ * A thread that is in a stub when a signal comes is given the registers that the unpatched program
+ * would have. If that puts it among patched bytes, it must go back into the stub when the handler
+ * returns. So the thread stops at each system call until its rt_sigreturn. */
 #pragma once
 
 #include "launcher/probes/probed_thread.h"

@@ -26,6 +26,6 @@ void stub_set_leave_stub(void *set, struct registers *registers)
     const struct placed_plan *placed = stub_set_find(set, registers_pc(registers));
     struct stub_departure departure;
     if (placed)
-        stub_leave(placed, registers, space_read, ((struct stub_set *)set)->space, false,
+        stub_leave(placed, registers, space_reader, ((struct stub_set *)set)->space, false,
                    &departure);
 }

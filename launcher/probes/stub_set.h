@@ -4,6 +4,7 @@
 #include "arch/stub.h"
 #include "launcher/target/space.h"
 
+/* The plans whose stubs are to go. */
 struct stub_set {
     struct space *space;
     ARRAY(struct placed_plan) plans;

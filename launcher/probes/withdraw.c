@@ -6,7 +6,8 @@
 #include "launcher/probes/patch.h"
 #include "launcher/probes/stub_set.h"
 
-/* A stub stays valid when its site is restored, but an island does not. */
+/* Takes the thread off an island, which the restoring of the code overwrites, and out of any event
+ * that it is writing. It may stay in a stub, since those remain valid. */
 static void move_to_clean_point(struct probed_thread *thread)
 {
     probed_thread_settle_in_stub(thread, false);
@@ -16,8 +17,8 @@ static void move_to_clean_point(struct probed_thread *thread)
         shadow_cut_short(thread->events->shadow);
 }
 
-/* The launcher takes a thread off an island before it passes a signal on, so no context is on one.
- */
+/* Takes the saved contexts out of the stubs. None is on an island, since the launcher takes a
+ * thread off one before it passes a signal on. */
 static void restore_contexts(struct probed_space *space, tid_t tid)
 {
     struct stub_set stubs = {.space = space->target};
@@ -74,8 +75,9 @@ void withdraw_probes(struct probed_thread *any)
     /* A library may have been unmapped since the loader last told of it. */
     code_map_refresh(space->code, any->target->tid);
     probed_space_forget_unmapped(space);
-    /* Patches that are missing in the middle of a move were about to come back. An unwanted
-     * process has just been forked, and so is in no move. */
+    /* If a copy of patched code is found, the program is in the middle of moving its code, and
+     * patches that are missing do not count as lost. An unwanted process has just been forked, and
+     * so is in no move. */
     if (!copies_restore(space, any->target->tid, any->target->process->unwanted))
         lost_probes_check(any);
     bool stuck = false;
@@ -98,7 +100,6 @@ void withdraw_probes(struct probed_thread *any)
 void withdraw_memory(struct probed_thread *any)
 {
     INJECTION(injection, any->target, false);
-
     if (!any->space->active)
         added_memory_unmap_all(any->space, &injection);
 }

@@ -3,7 +3,8 @@
 
 #include "launcher/probes/probed_thread.h"
 
-/* Restores the code and the threads. The stubs stay, ready to be used again. */
+/* Restores the code and the threads. The stubs stay, ready to be used again. If the code cannot be
+ * written, the space stays active, and its events are thrown away from now on. */
 void withdraw_probes(struct probed_thread *any);
 
 /* After that: unmaps all that the launcher added. */

@@ -246,7 +246,7 @@ bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
     /* The child of an undumpable process cannot be read, but a failure speaks for itself. */
     if (!space_memory_is_readable(space->memory)
             ? !unfinished
-            : !registers_follow_syscall(registers, space_read, space))
+            : !registers_follow_syscall(registers, space_reader, space))
         return false;
     call->timeout_ns = timeout_argument(call, space);
     if (rule->timeout >= TIMEOUT_RECEIVING && !examine_descriptor(thread, call, result))

@@ -24,7 +24,7 @@ static void prune(struct space *space)
     size_t kept = 0;
     struct registers registers;
     array_each(place, &contexts->places)
-        if (saved_context_read(place->address, space_read, space, &registers))
+        if (saved_context_read(place->address, space_reader, space, &registers))
             contexts->places.items[kept++] = *place;
     contexts->places.count = kept;
     contexts->prune_at = 2 * kept;
@@ -113,7 +113,7 @@ void contexts_move(struct space *space, registers_mover *move, void *mover_conte
 {
     array_each(place, &space->contexts.places) {
         struct registers before;
-        if (!saved_context_read(place->address, space_read, space, &before))
+        if (!saved_context_read(place->address, space_reader, space, &before))
             continue;
         struct registers after = before;
         move(mover_context, &after);

@@ -16,7 +16,7 @@ struct saved_contexts {
     ARRAY(struct { target_addr address; }) places; /* By address. */
     size_t prune_at;         /* The count at which the dead ones are dropped. */
     target_addr search_from; /* 0 unless a search is under way. */
-    bool may_have_moved;
+    bool may_have_moved;     /* See contexts_note_escape. */
 };
 
 /* A signal handler runs on `frame`. */

@@ -142,11 +142,11 @@ static bool defer_signal(struct injection *injection, struct stop stop, int *sig
 }
 
 /* Runs the thread to its next stop, passing over the signals that are the program's. */
-static bool run_to_stop(struct injection *injection, int request, struct stop *stop)
+static bool run_to_stop(struct injection *injection, int ptrace_request, struct stop *stop)
 {
     int signal = 0;
     do {
-        thread_restart(injection->thread, request, signal);
+        thread_restart(injection->thread, ptrace_request, signal);
         if (!wait_for_stop(injection, stop))
             return false;
     } while (stop->kind == STOP_SIGNAL && defer_signal(injection, *stop, &signal));

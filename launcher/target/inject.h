@@ -21,14 +21,15 @@ struct injection {
     enum {
         INJECTION_UNTRIED,
         INJECTION_READY,
-        INJECTION_REFUSED,
-        INJECTION_LOST
+        INJECTION_REFUSED, /* No call is safe, or the code cannot be written. */
+        INJECTION_LOST,    /* The thread has died, or is detached. */
     } state;
     struct registers saved;
     uint64_t signal_mask;
-    bool owes_sigstop, is_unwritable;
+    bool owes_sigstop;  /* A SIGSTOP came meanwhile, and is sent again at the end. */
+    bool is_unwritable; /* The code for the calls could not be written. */
     seccomp_filters filters;
-    target_addr code;
+    target_addr code; /* Where the code for the calls is, in the vDSO. */
 
     /* Set it where the thread dies with the launcher. At an exec, calls then end in a trap, which
      * takes one stop for any number of them in place of two for each. */
@@ -38,7 +39,8 @@ struct injection {
     int64_t queue_failure;
 };
 
-/* Costs nothing until the first call. Needs the space's maps to have been read. */
+/* Declares an injection that ends with its scope. It costs nothing until the first call. Needs the
+ * space's maps to have been read. */
 #define INJECTION(name, on, is_at_exec)                                                            \
     CLEANUP(inject_end) struct injection name = {.thread = (on), .at_exec = (is_at_exec)}
 

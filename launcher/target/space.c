@@ -46,9 +46,14 @@ size_t space_read_some(const struct space *space, target_addr address, void *out
     return space_memory_read(space->memory, address, out, size);
 }
 
-bool space_read(void *space, target_addr address, void *out, size_t size)
+bool space_read(const struct space *space, target_addr address, void *out, size_t size)
 {
     return space_read_some(space, address, out, size) == size;
+}
+
+bool space_reader(void *space, target_addr address, void *out, size_t size)
+{
+    return space_read(space, address, out, size);
 }
 
 bool space_write(const struct space *space, target_addr address, const void *bytes, size_t size)

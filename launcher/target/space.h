@@ -33,8 +33,11 @@ void space_release(struct space *space);
  */
 bool space_read_maps(struct space *space, tid_t tid);
 
-/* A memory_reader. */
-bool space_read(void *space, target_addr address, void *out, size_t size);
+/* False unless all the bytes can be read. */
+bool space_read(const struct space *space, target_addr address, void *out, size_t size);
+
+/* The same as a memory_reader, whose context is a struct space. */
+bool space_reader(void *space, target_addr address, void *out, size_t size);
 
 /* Reads up to the first unmapped page. Returns the number of bytes. */
 size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size);

@@ -45,10 +45,10 @@ void thread_transition(struct thread *thread, enum thread_event event)
         thread->state = TRANSITIONS[event].to;
 }
 
-static long request_on(const struct thread *thread, long request, uint64_t address,
-                       const void *data)
+static long ptrace_on(const struct thread *thread, long ptrace_request, uint64_t address,
+                      const void *data)
 {
-    return syscall(SYS_ptrace, request, (long)thread->tid, address, data);
+    return syscall(SYS_ptrace, ptrace_request, (long)thread->tid, address, data);
 }
 
 const struct registers *thread_registers(struct thread *thread)
@@ -73,12 +73,13 @@ void thread_write_registers(struct thread *thread)
     thread->registers_changed = false;
 }
 
-void thread_restart(struct thread *thread, int request, int signal)
+void thread_restart(struct thread *thread, int ptrace_request, int signal)
 {
     thread_write_registers(thread);
     thread->registers_read = false;
-    thread_transition(thread, request == PTRACE_LISTEN ? THREAD_EVENT_LISTEN : THREAD_EVENT_RESUME);
-    syscall(SYS_ptrace, (long)request, (long)thread->tid, 0L, (long)signal);
+    thread_transition(thread,
+                      ptrace_request == PTRACE_LISTEN ? THREAD_EVENT_LISTEN : THREAD_EVENT_RESUME);
+    syscall(SYS_ptrace, (long)ptrace_request, (long)thread->tid, 0L, (long)signal);
 }
 
 void thread_interrupt(struct thread *thread)
@@ -87,37 +88,37 @@ void thread_interrupt(struct thread *thread)
         return;
     thread->interrupted = true;
     thread->delays.asked_ns = clock_now_ns();
-    request_on(thread, PTRACE_INTERRUPT, 0, NULL);
+    ptrace_on(thread, PTRACE_INTERRUPT, 0, NULL);
 }
 
 unsigned long thread_event_message(const struct thread *thread)
 {
     unsigned long message = 0;
-    request_on(thread, PTRACE_GETEVENTMSG, 0, &message);
+    ptrace_on(thread, PTRACE_GETEVENTMSG, 0, &message);
     return message;
 }
 
 bool thread_signal_info(const struct thread *thread, siginfo_t *info)
 {
     memset(info, 0, sizeof *info);
-    return request_on(thread, PTRACE_GETSIGINFO, 0, info) == 0;
+    return ptrace_on(thread, PTRACE_GETSIGINFO, 0, info) == 0;
 }
 
 void thread_set_signal_info(const struct thread *thread, const siginfo_t *info)
 {
-    request_on(thread, PTRACE_SETSIGINFO, 0, info);
+    ptrace_on(thread, PTRACE_SETSIGINFO, 0, info);
 }
 
 uint64_t thread_signal_mask(const struct thread *thread)
 {
     uint64_t mask = 0;
-    request_on(thread, PTRACE_GETSIGMASK, sizeof mask, &mask);
+    ptrace_on(thread, PTRACE_GETSIGMASK, sizeof mask, &mask);
     return mask;
 }
 
 void thread_set_signal_mask(const struct thread *thread, uint64_t mask)
 {
-    request_on(thread, PTRACE_SETSIGMASK, sizeof mask, &mask);
+    ptrace_on(thread, PTRACE_SETSIGMASK, sizeof mask, &mask);
 }
 
 bool thread_enters_syscall(const struct thread *thread)

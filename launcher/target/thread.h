@@ -1,4 +1,4 @@
-/* A traced thread, and the ptrace requests on it. Any request can fail because the thread was just
+/* A traced thread, and the ptrace requests on it. Any of them can fail because the thread was just
  * killed; its death is then the next thing that wait reports, so failures need no handling. */
 #pragma once
 
@@ -89,7 +89,7 @@ struct registers *thread_change_registers(struct thread *thread);
 void thread_write_registers(struct thread *thread);
 
 /* Ends the stop with a ptrace request such as PTRACE_CONT, passing on `signal` unless it is 0. */
-void thread_restart(struct thread *thread, int request, int signal);
+void thread_restart(struct thread *thread, int ptrace_request, int signal);
 
 /* Asks for a stop. A stopped thread stops again as soon as it is resumed. */
 void thread_interrupt(struct thread *thread);

@@ -1,5 +1,5 @@
-/* Room for the launcher's code at the end of the vDSO. That is executable in every process, and
- * holds only section headers, which take more room than this. */
+/* Room for the launcher's code at the end of the vDSO. The vDSO is executable in every process, and
+ * ends with its section headers, which nothing reads and which take more room than is used here. */
 #pragma once
 
 #include "launcher/target/space.h"

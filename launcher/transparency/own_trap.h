@@ -21,8 +21,8 @@ bool own_trap_take_breakpoint(struct guarded_thread *thread, const siginfo_t *in
 /* After that: restores the mask, and returns the signal to resume with. */
 int own_trap_after_breakpoint(struct guarded_thread *thread, const siginfo_t *info);
 
-/* Whether the thread must come to a stop from thread_interrupt before it runs on. */
+/* Whether the action has to be read or put back, for which the thread must come to rest. */
 bool own_trap_needs_rest(const struct guarded_thread *thread);
 
-/* At such a stop. */
+/* Does that. */
 void own_trap_at_rest(struct guarded_thread *thread);

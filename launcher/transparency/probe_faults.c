@@ -2,10 +2,11 @@
 
 #include "launcher/probes/copies.h"
 
-/* The event is given up. If the program goes on to overflow the stack, it faults by itself. */
+/* The stub had no room on the stack, so its event is given up. If the program goes on to overflow
+ * the stack, it faults by itself. `after_log` is where the stub goes on without the event, or 0. */
 static bool skip_log(struct guarded_thread *thread, target_addr after_log)
 {
-    /* The launcher moves it on when it answers. */
+    /* A thread that has made a request is moved on when the launcher answers that. */
     if (ring_has_request(thread->probed->events->ring))
         return true;
     if (!probed_thread_settle_in_stub(thread->probed, false))
@@ -36,8 +37,10 @@ bool probe_faults_absorb(struct guarded_thread *thread, const siginfo_t *info)
     struct registers registers = *thread_registers(thread->target);
     target_addr pc = registers_pc(&registers), address = (target_addr)info->si_addr;
     const struct placed_plan *placed = probed_space_stub_at(space, pc);
+    /* A jump in a copy of patched code lands where there is no code. */
     if (!placed)
         return address == pc && repair_copy(thread, pc);
+    /* The instruction is one of the program's own, and so is the fault. */
     if (stub_show_original(placed, &registers))
         return false;
     if (probed_thread_yields_ring_register(thread->probed))

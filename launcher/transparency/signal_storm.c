@@ -17,11 +17,13 @@
 #define MIN_RESPITE_NS (200 * NS_PER_US)
 #define MAX_RESPITE_NS (10 * NS_PER_MS)
 
-/* A handler that jumps out may leave its signal blocked for good. */
+/* A signal is watched for this many stops at most: a handler that jumps out may leave it blocked
+ * for good. */
 #define MAX_WATCHED_STOPS 1000
 
-/* Each delivery that leaves a thread no time adds the weight to its score, and every delivery takes
- * off one. The limit comes before handlers that nest would overflow a stack of the usual size. */
+/* An attached process is detached when a thread's score passes the limit. Each delivery that leaves
+ * the thread no time adds the weight to the score, and every delivery takes off one. The limit
+ * comes before handlers that nest would overflow a stack of the usual size. */
 #define STARVED_WEIGHT 3
 #define STARVED_LIMIT 500
 
@@ -31,6 +33,7 @@
 #define EPOLL_PWAIT2 441
 
 struct storm {
+    /* Where each signal last found the thread, from which timer, and how often in a row. */
     struct arrival {
         target_addr pc;
         int timer;

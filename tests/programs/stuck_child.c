@@ -1,5 +1,5 @@
 /* Calls `work` until its input ends. Meanwhile its child is in a wait that no ptrace stop can end:
- * that of a vfork parent. Once that is so, the process id of this one's parent is printed. */
+ * that of a vfork parent. Once that is so, the launcher's process id is printed. */
 #include <poll.h>
 #include <stdio.h>
 #include <sys/wait.h>
