@@ -1,16 +1,22 @@
 # make check                     install what is missing, then run every test
-# make check-sanitized           the unit, launch and report tests under ASan and UBSan
-# make test TESTS='FILE...'      run some: tests/NAME.bats or tests/unit/NAME_test.c
+# make check-sanitized           the tests in SANITIZED_TESTS, under ASan and UBSan
+# make test TESTS='PATH...'      run some: files, or whole folders such as tests/report
 # make test TESTS=... ONLY=REGEX run the bats cases whose name matches
 
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
-# Any other source in tests/unit/ is linked into each unit test.
-UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
-UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-TESTS ?= $(UNIT_SOURCES) $(sort $(wildcard tests/*.bats))
-SELECTED_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
+# The tests among some paths. A folder stands for all the tests under it.
+tests_in = $(foreach path,$1,$(if $(wildcard $(path)/.),$(sort $(shell find $(path) \
+	-name node_modules -prune -o \( -name '*_test.c' -o -name '*.bats' \) -print)),$(path)))
 
-SANITIZED_TESTS := $(UNIT_SOURCES) tests/launch.bats $(sort $(wildcard tests/report*.bats tests/export*.bats))
+UNIT_SOURCES := $(filter %.c,$(call tests_in,tests))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit_support/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+TESTS ?= tests
+SELECTED_TESTS := $(sort $(call tests_in,$(TESTS)))
+SELECTED_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(SELECTED_TESTS)))
+
+SANITIZED_TESTS := $(UNIT_SOURCES) $(wildcard tests/launcher/control/attach*.bats) \
+	$(addprefix tests/launcher/,cyglaunch.bats restart/detach.bats features/heap features/sampling) \
+	$(addprefix tests/report/,cygreport.bats formats/exports.bats output/destination.bats profile recording)
 
 .PHONY: check check-sanitized test unit-tests
 
@@ -23,7 +29,7 @@ check-sanitized:
 	+@$(SUBMAKE) -s BUILD=$(BUILD)/asan CFLAGS='-O1 -g' test TESTS='$(SANITIZED_TESTS)'
 
 test: all $(SELECTED_UNIT_TESTS)
-	@BUILD='$(abspath $(BUILD))' ONLY='$(value ONLY)' tests/run $(TESTS)
+	@BUILD='$(abspath $(BUILD))' ONLY='$(value ONLY)' tests/run $(SELECTED_TESTS)
 
 unit-tests: $(UNIT_TESTS)
 

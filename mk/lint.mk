@@ -23,8 +23,8 @@ lint-format:
 # In tests, bats and the helpers set variables, each case is a subshell, and jq and sh get their own $.
 lint-shell:
 	@shellcheck $(filter-out tests/%.bash,$(SCRIPTS))
-	@shellcheck --shell=bats --exclude=SC2016,SC2030,SC2031,SC2034,SC2153,SC2154 tests/*.bats \
-		tests/*.bash
+	@shellcheck --shell=bats --exclude=SC2016,SC2030,SC2031,SC2034,SC2153,SC2154 \
+		$(filter %.bats,$(call tests_in,tests)) tests/*.bash
 
 lint-python:
 	@pyflakes3 tests
