@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "arch/machine.h"
+#include "base/hash.h"
 #include "symbols/image_private.h"
 
 static void open_eh_frame(struct image *image)
@@ -72,19 +73,39 @@ static bool starts_as_its_cie(const struct fde *fde)
     return true;
 }
 
-/* A row costs libdw about a microsecond, and a large library has a hundred thousand functions.
- * Nearly all start as their CIE does, so that answer is kept. */
+static bool has_same_instructions(const struct fde *fde, const struct fde *other)
+{
+    return other && fde->cie == other->cie && fde->program_size == other->program_size &&
+           memcmp(fde->program, other->program, fde->program_size) == 0;
+}
+
+/* A split-off part starts by describing its function's frame, and frames come in few shapes. */
+static enum cfi_frame ask_once_for_instructions(struct image *image, const struct fde *fde)
+{
+    pthread_mutex_lock(&image->lock);
+    if (!image->cfi.first_rows)
+        image->cfi.first_rows = memory_alloc(FIRST_ROWS, sizeof(struct first_row));
+    struct first_row *kept =
+        &image->cfi.first_rows[XXH3_64bits(fde->program, fde->program_size) % FIRST_ROWS];
+    if (!has_same_instructions(fde, kept->fde))
+        *kept = (struct first_row){fde, ask_libdw(image, fde->start)};
+    enum cfi_frame frame = kept->frame;
+    pthread_mutex_unlock(&image->lock);
+    return frame;
+}
+
+/* A row costs libdw thousands of instructions, and a large library has a hundred thousand
+ * functions. So entries that must start alike share an answer. Most start as their CIE does. */
 enum cfi_frame cfi_frame_at(struct image *image, const struct fde *fde, link_addr address)
 {
     if (!fde)
         return CFI_FRAME_UNKNOWN;
-    pthread_mutex_lock(&image->lock);
-    enum cfi_frame unshared = CFI_FRAME_UNKNOWN, *known = &unshared;
-    if (address == fde->start && starts_as_its_cie(fde))
-        known = &image->eh_frame.cies.items[fde->cie].initial_frame;
-    if (*known == CFI_FRAME_UNKNOWN)
-        *known = ask_libdw(image, address);
-    enum cfi_frame frame = *known;
-    pthread_mutex_unlock(&image->lock);
-    return frame;
+    if (address != fde->start)
+        return ask_libdw(image, address);
+    if (!starts_as_its_cie(fde))
+        return ask_once_for_instructions(image, fde);
+    struct cie *cie = &image->eh_frame.cies.items[fde->cie];
+    if (cie->initial_frame == CFI_FRAME_UNKNOWN)
+        cie->initial_frame = ask_libdw(image, address);
+    return cie->initial_frame;
 }

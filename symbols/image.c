@@ -232,6 +232,7 @@ void image_close(struct image *image)
         array_free(&image->eh_frame.cies);
         dwarf_cfi_end(image->cfi.eh_frame);
         dwarf_end(image->cfi.debug_frame);
+        free(image->cfi.first_rows);
         array_free(&image->sections);
         array_free(&image->segments);
         image_forget_origin(image);

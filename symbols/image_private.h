@@ -16,7 +16,8 @@ struct cie {
     uint64_t offset; /* In its section. */
     uint8_t address_encoding, lsda_encoding;
     bool augmented, signal_frame;
-    enum cfi_frame initial_frame; /* What its own instructions set up, once cfi.c has asked. */
+    _Atomic enum cfi_frame
+        initial_frame; /* What its own instructions set up, once cfi.c has asked. */
 };
 
 struct frame_table {
@@ -25,11 +26,20 @@ struct frame_table {
     ARRAY(struct fde) fdes;
 };
 
+#define FIRST_ROWS 512
+
+/* The state of the stack at the start of this FDE, and so of any with the same instructions. */
+struct first_row {
+    const struct fde *fde;
+    enum cfi_frame frame;
+};
+
 /* libdw's handles on the unwind tables. Each is NULL if the image has no such table. */
 struct cfi_tables {
     atomic_bool has_eh_frame, has_debug_frame;
     Dwarf_CFI *eh_frame;
     Dwarf *debug_frame;
+    struct first_row *first_rows; /* FIRST_ROWS of them, by hash, or NULL. Needs the lock. */
 };
 
 struct go_table {
