@@ -1,8 +1,9 @@
 /* The memory that stubs share with the launcher. Included from assembly too.
  *
  * A ring is a header page and a power-of-two number of segments. A stub appends its event and only
- * then looks at where it ended: in the first RING_SLACK bytes of a segment, it calls the runtime,
- * which closes the segment behind it and moves past the slack of the next free one. */
+ * then looks at where it ended: if that is in the first RING_SLACK bytes of the next segment, it
+ * takes its slow path to the runtime, the code that all stubs share. That closes the full segment,
+ * waits for a free one, and sets the position to just past that one's slack. */
 #pragma once
 
 #define RING_SEGMENT_SHIFT 16

@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "symbols/image.h"
 
-/* A frame description entry. */
+/* A frame description entry, or FDE. It takes what many have in common from a CIE. */
 struct fde {
     link_addr start;
     uint64_t size;

@@ -74,7 +74,8 @@ void code_note_called(const struct code *code, link_addr entry)
         code->called[offset / 8] |= 1U << offset % 8;
 }
 
-/* Linkers put the rarely run parts before all the rest. */
+/* A part with no name may be the .cold part of a later function if nothing calls it: linkers put
+ * the rarely run parts before all other code. */
 static bool may_be_cold_part(const struct code *code, const struct part *part,
                              const struct part *owner)
 {

@@ -6,7 +6,8 @@
 #include "arch/planner.h"
 #include "arch/planner/backend/decode.h"
 
-/* What is known of a byte. START without CODE is a guess, which is never patched. */
+/* What is known of a byte. An instruction is "proven" if control flow was followed to it. One with
+ * FACT_START but not FACT_CODE is only a guess, and is never patched. */
 enum fact {
     FACT_START = 1,  /* An instruction starts here. */
     FACT_CODE = 2,   /* Control flow was followed to the instruction that holds it. */
@@ -41,16 +42,17 @@ struct part {
     bool undecodable;    /* Control reaches something that is no known instruction. */
     bool holds_data;     /* Some of its other bytes are none. */
     bool jumps_indirect; /* In an owner: any part does. */
-    bool falls_through;
-    bool unproven; /* It has code that control flow was not followed to. */
-    bool hidden_exit;
+    bool falls_through;  /* Control can run on past its end. */
+    bool unproven;       /* It has code that control flow was not followed to. */
+    bool hidden_exit;    /* Something points into bytes of it that are not proven to be code. */
     bool loads_call_constant; /* One that marks a call of the syscall_watch. */
     bool is_data;             /* The program reads or writes its code. */
     bool has_deep_data;       /* It uses the stack below the red zone. */
     bool uses_ring_register;
 
     /* Only in an owner. */
-    bool has_labels, has_table;
+    bool has_labels; /* The address of one of its instructions is taken. */
+    bool has_table;
     bool loops_indirectly;   /* A jump table leads to its entry. */
     bool opaque;             /* Control may arrive at any of its instructions. */
     bool has_stackless_exit; /* One of its exits leaves no free stack for a probe. */
@@ -116,7 +118,7 @@ struct part *code_part_at(const struct code *code, link_addr address);
 /* The bytes from `address` to the end of their segment, or NULL. */
 const uint8_t *code_bytes_at(const struct code *code, link_addr address, size_t *size);
 
-/* Any thread may call this. */
+/* Notes that the function at `entry` is called directly. Any thread may call this. */
 void code_note_called(const struct code *code, link_addr entry);
 
 /* Without symbols, a split-off part shows by a jump to where no call could go, in one direction or

@@ -103,7 +103,8 @@ static void mark_proven(const struct code *code, const struct instruction *instr
 
 static void follow_run(struct walker *walker, struct part *part, link_addr address)
 {
-    /* A compiler ends a function with a call, or with nothing, only where control never gets on. */
+    /* If the last real instruction is a call, the compiler knew that it never returns. Only after
+     * any other kind can control run past the end of the part. */
     bool may_run_off = false;
     while (address < part->end) {
         struct instruction instruction;

@@ -56,7 +56,8 @@ static bool follows_setjmp(const struct code *code, const struct part *part, lin
            code_calls_one_of(code, code->decoder, &before, &code->input->return_twice);
 }
 
-/* Every path to a return closes just the calls that are open, so any one of them tells. */
+/* On the way from the landing to a return, the exit hook runs once more than the entry hook for
+ * each call that is open. That holds on every path, so the first one found gives the depth. */
 uint32_t hook_depth_at(const struct code *code, const struct part *part, link_addr landing)
 {
     const struct part *owner = part->owner;

@@ -93,7 +93,8 @@ bool layout_rank_above(struct layout *layout, link_addr head, unsigned rank)
     return true;
 }
 
-/* A window that is only bypassed can rely on any page, as long as it holds no island. */
+/* A WAY_BYPASS window changes none of its own bytes, so it may depend on a patch in another page.
+ * Its bytes are marked as written, so that no island is put there later. */
 static bool keep_unwritten(struct layout *layout, link_addr head)
 {
     struct claim claim = layout_claim(layout, head);

@@ -73,10 +73,11 @@ static inline struct claim layout_claim(const struct layout *layout, link_addr a
 
 void layout_set(struct layout *layout, link_addr address, struct claim claim);
 
+/* layout_undo takes back all that was claimed since the mark. */
 struct layout_mark layout_mark(const struct layout *layout);
 void layout_undo(struct layout *layout, struct layout_mark mark);
 
-/* What has been claimed so far will not be undone. */
+/* Makes the claims so far final, and forgets how to undo them. */
 void layout_keep(struct layout *layout);
 
 /* The head of the window that moves `address`. */

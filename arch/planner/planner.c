@@ -1,3 +1,14 @@
+/* A module is planned in four steps:
+ *
+ * 1. survey.c follows control flow, to learn which bytes are instructions and where control can
+ *    arrive. code.h holds the result.
+ * 2. sites.c and hooks.c say at which instructions an event must be logged.
+ * 3. The machine's tactics find room for a jump at each of these sites, and note in layout.h which
+ *    bytes they have taken. Entries come first, since a count needs only those.
+ * 4. stubs.c emits a stub for each run of instructions that was moved, and the patch that leads to
+ * it.
+ *
+ * The headers in backend/ declare what a machine's folder supplies for this. */
 #include "arch/planner.h"
 
 #include "arch/planner/backend/stores.h"
@@ -66,7 +77,8 @@ static void probe_entries(struct layout *layout)
         if (part->entry_site)
             *code_facts(code, part->entry_site) |= FACT_PINNED;
     }
-    /* Last to first, so that a punned jump knows the first byte of the function after it. */
+    /* Last to first, because a WAY_PUN jump at the end of a function depends on the first byte of
+     * the next one, which that function's own probe may change. */
     for (size_t i = code->parts.count; i-- > 0;)
         if (code->parts.items[i].entry_site)
             probe_entry(layout, &code->parts.items[i]);

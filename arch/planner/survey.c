@@ -134,12 +134,11 @@ static void apply(struct surveyor *surveyor, struct reference reference)
     struct part *to = code_part_at(code, reference.target);
     if (!to)
         return;
-    /* Data that is read as a branch may lead anywhere. Code leads to an instruction. */
+    /* A guessed branch into the middle of a proven instruction was data, so it is ignored. */
     if (reference.kind == REFERENCE_GUESS && *code_facts(code, reference.target) & FACT_CODE &&
         !code_is_instruction(code, reference.target))
         return;
     if (reference.kind == REFERENCE_JUMP) {
-
         bool inside = code_in_function(code, from, reference.target);
         if (inside || to->decoded || surveyor->follows_tail_calls)
             enter(surveyor, to, reference.target, inside ? FACT_BRANCHED : FACT_PINNED);
@@ -170,7 +169,8 @@ static void apply_references(struct surveyor *surveyor)
     references->count = 0;
 }
 
-/* The address is a label if the function can jump to one; if not, it may as well be data. */
+/* Something holds this address. In a function that has an indirect jump it is a label, and the code
+ * there is followed. Elsewhere it may point at data, so the byte is only pinned. */
 static void take_address(struct surveyor *surveyor, link_addr address, bool certain)
 {
     struct code *code = surveyor->code;

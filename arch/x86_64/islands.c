@@ -38,7 +38,8 @@ static bool claim_island(struct layout *layout, link_addr head, link_addr addres
     return true;
 }
 
-/* From the top down, so that padding keeps its start for the exit before it. */
+/* Searches from the highest address down. That leaves the start of a run of padding free for the
+ * return before it, whose window may need to run into it. */
 static bool use_free_bytes(struct layout *layout, link_addr head, struct reach reach)
 {
     unsigned run = 0;

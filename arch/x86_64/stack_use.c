@@ -60,7 +60,8 @@ static bool pushes_or_pops(const struct instruction *instruction)
     }
 }
 
-/* As opposed to moving it up or down, as a push or an alloca does. */
+/* Whether it gives the stack pointer a new value, rather than moving it as a push or an alloca
+ * does. */
 static bool replaces_stack_pointer(const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;

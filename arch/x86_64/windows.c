@@ -10,8 +10,9 @@
 #define MAX_LOOK_BACK 48
 #define MAX_PADDING 64
 
-/* A window costs a jump there and a jump back, so joining two pays for many moved instructions. A
- * moved branch sends paths through the stub that have no business there. */
+/* A window costs a jump to its stub and a jump back, so joining two windows is worth moving many
+ * more instructions. Moving a branch costs extra: paths that log nothing then go through the stub
+ * too. */
 enum cost {
     COST_INSTRUCTION = 1,
     COST_BRANCH = 5,
@@ -60,7 +61,7 @@ static bool add_instruction(const struct layout *layout, const struct instructio
     if (form->is_relative && !code_reaches(layout->code, instruction->target))
         return false;
     if (claim.written && !claim.moved)
-        return false; /* A punned jump ends in this byte. */
+        return false; /* A WAY_PUN jump uses this byte as its displacement. */
     if (claim.way) {
         bool can_grow = claim.way == WAY_JUMP || claim.way == WAY_SHORT_JUMP;
         bool can_go = claim.way == WAY_JUMP && !claim.relied_on && !claim.rank;
