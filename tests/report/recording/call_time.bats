@@ -7,7 +7,7 @@ load ../../helpers
 # Folded stacks round each line to a microsecond.
 assert_tree_matches_sums() {
     load_profile "$@"
-    bounded cygreport --format folded "$@" >folded
+    bounded cygreport --format folded "$@" >stacks
     assert_json '.time_source == "timestamps" and any(.functions[]; .total_ns > 1e6)'
     assert_equal "$(json '($folded | split("\n")[:-1] | map(split(" ") | {path: .[0] | split(";"), us: .[1] | tonumber}))
         as $lines | .functions[] | select(.total_ns) | .name as $name
@@ -15,7 +15,7 @@ assert_tree_matches_sums() {
            tree_self: ([$lines[] | select(.path[-1] == $name).us] | add // 0),
            tree_total: ([$lines[] | select(any(.path[]; . == $name)).us] | add // 0)}
         | select([.self - .tree_self, .total - .tree_total | fabs] | max > ($lines | length) + 1)' \
-        -c --rawfile folded folded)" '' "the functions that differ with $*"
+        -c --rawfile folded stacks)" '' "the functions that differ with $*"
 }
 
 assert_times_agree() {

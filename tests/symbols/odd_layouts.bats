@@ -1,5 +1,5 @@
 # Programs whose functions or segments overlap.
-load helpers
+load ../helpers
 
 @test "a global function within the size of another has its own count" {
     compile program names/nested.c
