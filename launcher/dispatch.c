@@ -189,9 +189,8 @@ static void at_signal(struct tracer *tracer, struct thread *thread, int signal)
     thread_signal_info(thread, &info);
     if (take_breakpoint(thread, &info)) {
         signal = own_trap_after_breakpoint(thread, &info);
-    } else if (probe_faults_absorb(tracer, thread, &info)) {
-        signal = 0;
-    } else if (forbidden_ticks_take_fault(tracer, thread, &info)) {
+    } else if (probe_faults_absorb(tracer, thread, &info) ||
+               forbidden_ticks_take_fault(tracer, thread, &info)) {
         signal = 0;
     } else {
         if (signal == SIGTRAP)
