@@ -20,10 +20,13 @@ __attribute__((noinline)) long (*resolver(void))(long)
 
 long chosen(long value) __attribute__((ifunc("resolver")));
 
+/* The planner leaves a function alone if it sees its bytes being read. */
+static const void *volatile marked_code = (const void *)marked;
+
 int main(void)
 {
     long rounds = 16 * scaled(100), sum = 0, counter = 0;
-    CHECK(memcmp((const void *)marked, "\xf3\x0f\x1e\xfa", 4) == 0);
+    CHECK(memcmp(marked_code, "\xf3\x0f\x1e\xfa", 4) == 0);
     for (long i = 0; i < rounds; i++) {
         CHECK(chosen(i) == i + 5);
         CHECK(marked(i) == i + 1000);
