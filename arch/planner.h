@@ -27,7 +27,7 @@ struct code_function {
     bool is_clone;    /* The compiler made it from another function. */
     bool wanted;      /* Probe its entry and exits. */
     bool switches;    /* Probe where it moves to another stack. */
-    bool pops_return; /* Its switches have the id SWITCH_POPS_RETURN. */
+    bool pops_return; /* It resumes a stack with its own return address popped. */
     bool is_go;
     bool go_system; /* Part of Go's runtime, which budgets every byte of stack. */
 };
@@ -50,7 +50,7 @@ struct syscall_watch {
     const long *numbers;
     size_t count;
     address_array functions;  /* The C library's syscall, and its slots. */
-    address_array protectors; /* mprotect, which is heard of if it allows writing and running. */
+    address_array protectors; /* mprotect, where it allows both writing and running. */
     uint32_t instruction_id, function_id, unprotect_id;
 };
 
@@ -78,8 +78,8 @@ struct planner_input {
     uint32_t first_id;
     enum breakpoint_use breakpoints;
     bool timed;
-    /* Otherwise only the functions that are watched or may switch stacks are decoded, and there are
-     * no verdicts. */
+    /* Decode every function. If false, only those that are watched or may switch stacks are
+     * decoded, and there are no verdicts. */
     bool whole;
     bool fixed_address; /* Not position-independent: pointers have no relocations. */
     /* The program must be able to run on with its probes after the launcher has died. Then nothing
@@ -89,6 +89,7 @@ struct planner_input {
     bool shadow_stack; /* The processor may check each return against the call that was made. */
 };
 
+/* How fully one function is probed, and if not fully, why. */
 struct function_verdict {
     enum coverage coverage;
     const char *reason; /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
@@ -98,7 +99,7 @@ struct function_verdict {
 
 struct module_plan {
     struct plan *plan;                 /* NULL if there is nothing to patch. */
-    struct function_verdict *verdicts; /* One for each image function; NULL if not in scope. */
+    struct function_verdict *verdicts; /* One for each function. NULL unless `whole` was set. */
     bool uses_ring_register;           /* Its code needs the register that rings are found by. */
 };
 

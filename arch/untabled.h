@@ -49,7 +49,7 @@ bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct unta
 bool untabled_step_by_prologue(struct untabled_reader *reader, const struct untabled_target *target,
                                struct frame_registers *frame, const uint8_t *code, size_t size);
 
-/* For an interrupted function that has made no frame, or for an entry of a linkage table. */
+/* For an interrupted function that has made no frame, or for a PLT entry. */
 bool untabled_step_from_leaf(const struct untabled_target *target, struct frame_registers *frame,
                              bool in_plt);
 

@@ -7,10 +7,13 @@
 
 struct dwarf_file {
     Dwarf *dwarf; /* NULL if there is none that can be read. */
-    /* Why DWARF that exists cannot be read, or not all of it, as a clause. Otherwise NULL. */
+    /* If DWARF exists but not all of it can be read: the reason, worded to be part of a message.
+     * Otherwise NULL. */
     char *problem;
 
-    bool lacks_supplement; /* So it has its lines, but not all of its names. */
+    /* The file into which dwz moved the shared part of its DWARF is missing. So it has its lines,
+     * but not all of its names. */
+    bool lacks_supplement;
 
     /* What `dwarf` reads from. */
     struct image *reopened, *supplement_image;

@@ -136,6 +136,8 @@ static struct error *read_headers(struct image *image)
     return NULL;
 }
 
+/* Makes an image that owns `elf` and `own_bytes`, and frees both on failure. `elf` is NULL if
+ * libelf could not open the file. */
 static struct error *adopt(Elf *elf, void *own_bytes, const char *path, struct image **out)
 {
     struct image *image = NEW(struct image);
@@ -152,13 +154,15 @@ static struct error *adopt(Elf *elf, void *own_bytes, const char *path, struct i
     return error;
 }
 
-/* Package managers replace files by renaming. */
+/* The system's own files are taken to be safe. Package managers replace a file by renaming, which
+ * leaves a mapping of the old one as it was. */
 static bool may_be_overwritten(const char *path)
 {
     return strncmp(path, "/usr/", 5) != 0 && strncmp(path, "/lib", 4) != 0;
 }
 
-/* A copy keeps even its source lines if the file is overwritten in place. */
+/* A mapping changes when its file is overwritten in place, as by cp. So a file at risk is read into
+ * memory if it is small enough, which keeps its functions and source lines readable. */
 static bool needs_copy(const char *path, off_t size)
 {
     return may_be_overwritten(path) && size <= MAX_COPIED_SIZE;
@@ -189,7 +193,7 @@ struct error *image_open_any_type(int fd, const char *path, struct image **out)
     return NULL;
 }
 
-/* Closes an image that could not be loaded. */
+/* Fails, and closes the image, unless it is a program or a shared library. */
 static struct error *require_loadable(struct image **image)
 {
     if ((*image)->type == ET_EXEC || (*image)->type == ET_DYN)

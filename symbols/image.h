@@ -7,8 +7,8 @@
 #include "base/types.h"
 #include "symbols/naming.h"
 
-/* The start of a file holds the sizes of its parts and, as a rule, its build id. So it tells one
- * build from another. */
+/* How many bytes at the start of a file are compared to tell one build from another. They hold the
+ * sizes of its segments and, as a rule, its build id. */
 #define IMAGE_HEAD_SIZE 1024
 
 struct Elf;
@@ -31,8 +31,8 @@ struct image_function {
      * a program's first instruction, a bare label, or code that begins with a frame already built.
      */
     bool fragment;
-    /* Nothing states its size, and the file lacks the names of its static functions. So the code up
-     * to the next name may be another's. */
+    /* Nothing states its size, so it is taken to reach the next symbol. But the file lacks the
+     * names of its static functions, so some of that code may be theirs. */
     bool may_end_sooner;
 };
 
@@ -164,6 +164,7 @@ struct image *image_debug_file(struct image *image);
 /* Whether it lacks a debug file, and the user has named a debuginfod server that was not asked. */
 bool image_may_fetch_debug_file(struct image *image);
 
-/* If so, asks, which can take long. Functions keep their indices, and may gain names. No other
- * thread may use the image meanwhile. */
+/* Asks the debuginfod server for the debug file, if image_may_fetch_debug_file is true. That can
+ * take long. Functions keep their indices, and may gain names. No other thread may use the image
+ * meanwhile. */
 void image_fetch_debug_file(struct image *image);

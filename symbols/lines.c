@@ -17,9 +17,13 @@ typedef ARRAY(struct die_range) die_ranges;
 
 struct lines {
     struct dwarf_file file;
-    die_ranges units; /* libdw's own search needs .debug_aranges, which clang leaves out. */
+    /* The compilation units, by address. libdw's own search for one needs .debug_aranges, which
+     * clang leaves out. */
+    die_ranges units;
     const void *indexed_unit;
-    die_ranges functions; /* Of that unit. dwarf_getscopes would walk all of it for each address. */
+    /* The functions of `indexed_unit`, by address. dwarf_getscopes would walk the whole unit for
+     * each address. */
+    die_ranges functions;
     source_levels levels;
 };
 
@@ -81,7 +85,8 @@ static Dwarf_Die unit_with_functions(struct lines *lines, Dwarf_Die *unit)
     return *unit;
 }
 
-/* dwarf_getfuncs would also walk the units that this one imports, which hold no code. */
+/* Adds the ranges of all functions under `scope`. dwarf_getfuncs would also walk the units that
+ * this one imports, which hold no code. */
 // NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it.
 static void add_functions(die_ranges *ranges, Dwarf_Die *scope, unsigned depth)
 {
@@ -122,7 +127,8 @@ static bool descend(Dwarf_Die *scope, link_addr address)
     return false;
 }
 
-/* An inlined call leads to its function's definition, and that to its declaration. */
+/* The symbol of the function that an inlined call stands for, or else its plain name. Either may be
+ * in the function's definition, which the call refers to, or in its declaration. */
 static const char *symbol_of(const struct lines *lines, Dwarf_Die die)
 {
     const char *name = NULL;
@@ -136,7 +142,7 @@ static const char *symbol_of(const struct lines *lines, Dwarf_Die die)
             !dwarf_file_follow(&lines->file, &die, DW_AT_specification))
             break;
     }
-    /* In a recording, a level with no name is the last. */
+    /* The name is never empty, since in a recording that marks the last level. */
     return name && name[0] ? name : "[unnamed]";
 }
 

@@ -18,6 +18,7 @@ static struct cursor table_at(const struct image *image, int64_t address_tag, in
     return cursor_over(span.bytes, MIN(size, span.size));
 }
 
+/* Reads a table of Elf64_Rela, whose entries state their own addends. */
 static void read_explicit(const struct visitor *visitor, struct cursor table)
 {
     struct symbol_table symbols;
@@ -37,6 +38,7 @@ static void read_explicit(const struct visitor *visitor, struct cursor table)
     }
 }
 
+/* Visits a relocation whose target is the word that the file holds at `place`. */
 static void visit_in_place(const struct visitor *visitor, link_addr place)
 {
     size_t size = 0;
@@ -46,7 +48,8 @@ static void visit_in_place(const struct visitor *visitor, link_addr place)
                    &(struct relocation){place, cursor_unsigned(&word, sizeof(link_addr)), NULL});
 }
 
-/* An even word is a place. An odd one is a bitmap of the 63 words that follow the last. */
+/* Reads a DT_RELR table. An even entry is the address of a word to relocate. An odd one is a
+ * bitmap: its upper 63 bits say which of the next 63 words are relocated too. */
 static void read_packed(const struct visitor *visitor, struct cursor table)
 {
     link_addr next = 0;

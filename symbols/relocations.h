@@ -4,7 +4,7 @@
 #include "symbols/image.h"
 
 struct relocation {
-    link_addr place;
+    link_addr place;    /* Where the loader writes. */
     link_addr target;   /* The address in this image that it refers to, or 0. */
     const char *symbol; /* Or NULL. */
 };
@@ -13,6 +13,7 @@ struct relocation {
  * leave that in the file's bytes or only in a relocation. */
 link_addr relocations_pointer_at(struct image *image, link_addr place);
 
+/* Calls `visit` for each dynamic relocation, those of the PLT and the packed ones included. */
 void relocations_each(struct image *image,
                       void (*visit)(void *context, const struct relocation *relocation),
                       void *context);

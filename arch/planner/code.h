@@ -12,11 +12,11 @@ enum fact {
     FACT_START = 1,  /* An instruction starts here. */
     FACT_CODE = 2,   /* Control flow was followed to the instruction that holds it. */
     FACT_PINNED = 4, /* Control arrives in a way that cannot be redirected, other than by return. */
-    FACT_BRANCHED = 8, /* A direct branch of the same function leads here. */
-    FACT_FIXED = 16,   /* It must not change. */
-    FACT_NOTABLE = 32, /* The instruction may leave the function or its stack. */
-    FACT_PADDING = 64, /* It never runs. */
-    FACT_LANDING = 128,
+    FACT_BRANCHED = 8,  /* A direct branch of the same function leads here. */
+    FACT_FIXED = 16,    /* It must not change. */
+    FACT_NOTABLE = 32,  /* The instruction may leave the function or its stack. */
+    FACT_PADDING = 64,  /* It never runs. */
+    FACT_LANDING = 128, /* An exception or a longjmp may resume here. */
 };
 
 /* What a function is to -finstrument-functions. Only an ordinary one has entry and exit probes. */
@@ -40,7 +40,7 @@ struct part {
     bool is_padding; /* Under a label of its own. It is planned with the part before it. */
     bool decoded;
     bool undecodable;    /* Control reaches something that is no known instruction. */
-    bool holds_data;     /* Some of its other bytes are none. */
+    bool holds_data;     /* Some bytes that control does not reach are no instructions. */
     bool jumps_indirect; /* In an owner: any part does. */
     bool falls_through;  /* Control can run on past its end. */
     bool unproven;       /* It has code that control flow was not followed to. */
@@ -143,7 +143,7 @@ link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8
 bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,
                           struct instruction *out);
 
-/* The address that the linkage stub at `address` jumps through, or 0 if it is not one. */
+/* The slot that the PLT entry at `address` jumps through, or 0 if no PLT entry is there. */
 link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address);
 
 /* Whether the call or jump goes to one of these functions, or through one of these slots. */

@@ -5,8 +5,7 @@
  * 2. sites.c and hooks.c say at which instructions an event must be logged.
  * 3. The machine's tactics find room for a jump at each of these sites, and note in layout.h which
  *    bytes they have taken. Entries come first, since a count needs only those.
- * 4. stubs.c emits a stub for each run of instructions that was moved, and the patch that leads to
- * it.
+ * 4. stubs.c emits a stub for each window, and the patch that leads to it.
  *
  * The headers in backend/ declare what a machine's folder supplies for this. */
 #include "arch/planner.h"
@@ -31,6 +30,8 @@ static bool is_function(const struct part *part)
     return part->owner == part && !part->function->fragment;
 }
 
+/* Sends the function's own branches to `target` through stubs, which go on past the entry's event.
+ * Otherwise each round of a loop back to the entry would count as a call. */
 static bool divert_branches_to(struct layout *layout, const struct part *owner, link_addr target)
 {
     if (!(*code_facts(layout->code, target) & FACT_BRANCHED))
@@ -77,14 +78,15 @@ static void probe_entries(struct layout *layout)
         if (part->entry_site)
             *code_facts(code, part->entry_site) |= FACT_PINNED;
     }
-    /* Last to first, because a WAY_PUN jump at the end of a function depends on the first byte of
-     * the next one, which that function's own probe may change. */
+    /* Last to first, because a one-byte jump (WAY_PUN) at the end of a function takes its offset
+     * from the first byte of the next one, which that function's own probe may change. */
     for (size_t i = code->parts.count; i-- > 0;)
         if (code->parts.items[i].entry_site)
             probe_entry(layout, &code->parts.items[i]);
 }
 
-/* False if an exit that has something to log is left without a probe. */
+/* Probes the places where control leaves the function or its stack. False if an exit that has
+ * something to log is left without a probe. */
 static bool probe_departures(struct layout *layout, const struct part *owner)
 {
     const struct code *code = layout->code;
@@ -105,6 +107,8 @@ static bool probe_departures(struct layout *layout, const struct part *owner)
     return all_placed;
 }
 
+/* Probes all of a function but its entry: its exits, its watched system calls and stores, and its
+ * landings. If it may have an exit with no probe, its `reason` says why. */
 static void probe_body(struct layout *layout, struct part *owner)
 {
     const struct code *code = layout->code;
@@ -152,6 +156,7 @@ static part_list tail_callees(const struct code *code, struct part *start)
     return reached;
 }
 
+/* If the watch captures its function's result, marks the functions whose exits must log it. */
 static void ask_for_results(const struct code *code, const struct watch *watch)
 {
     struct part *part = watched_part(code, watch);
@@ -164,6 +169,8 @@ static void ask_for_results(const struct code *code, const struct watch *watch)
     }
 }
 
+/* Whether the watch has all the probes that it needs: one at the entry and, to capture a result,
+ * one at every exit that can return it. */
 static bool is_planted(const struct code *code, const struct watch *watch)
 {
     struct part *part = watched_part(code, watch);

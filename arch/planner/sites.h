@@ -9,7 +9,7 @@ enum departure_kind {
     DEPARTURE_RETURN,
     DEPARTURE_TO_UNPROBED,
     DEPARTURE_TO_PROBED,
-    DEPARTURE_THROUGH_SLOT, /* To a linkage stub. */
+    DEPARTURE_THROUGH_SLOT, /* To a PLT entry. */
     DEPARTURE_INDIRECT,
     DEPARTURE_SWITCH, /* To another stack. */
     DEPARTURE_UNWIND, /* To an older frame. */

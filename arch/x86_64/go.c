@@ -15,8 +15,10 @@ static bool next_instruction(const struct code *code, const struct part *functio
     return true;
 }
 
-/* Returns the address of the check's comparison, and notes its branch. 0 if there is no check. Go
- * never preempts a goroutine between the two, so they can be displaced together. */
+/* Finds the check for room on the stack: a comparison with the goroutine's stack guard, and a
+ * branch to the code that grows the stack and jumps back to the start. Returns the comparison's
+ * address and notes the branch in `function`, or returns 0. Go never preempts a goroutine between
+ * the two, so they can be displaced together. */
 static link_addr find_stack_check(const struct code *code, struct part *function)
 {
     if (!(*code_facts(code, function->start) & FACT_BRANCHED))
@@ -36,19 +38,23 @@ static link_addr find_stack_check(const struct code *code, struct part *function
     return 0;
 }
 
-/* Go turns a fault into a panic, which a program may recover from. */
+/* Whether it accesses memory through a pointer that may be nil. Such a fault is no crash in Go: it
+ * becomes a panic, which a program may recover from. */
 static bool may_fault(const struct form *form)
 {
     return form->has_memory && form->base != REGISTER_RSP && !form->is_relative &&
            form->operation != OPERATION_ADDRESS && form->operation != OPERATION_FILLER;
 }
 
-/* Only one instruction is displaced, since a preempted goroutine can resume at any other. It is one
+/* The site for a function that has no stack check, or 0.
+ *
+ * Only one instruction is displaced, since a preempted goroutine can resume at any other. It is one
  * that runs once in each call: the first with room for a jump, or else the first with room for a
  * short jump, or else a return with padding after it.
  *
  * Go's runtime dies of a fault in a stub, and of a signal on an island, unless the launcher is
- * there to show it the original address. */
+ * there to show it the original address. So probes that must outlive the launcher displace nothing
+ * that may fault, and use no short jump, which needs an island. */
 static link_addr find_single_instruction(const struct code *code, const struct part *function)
 {
     bool needs_no_launcher = code->input->outlives_launcher;

@@ -2,15 +2,18 @@
 
 #include "arch/x86_64/opcodes.h"
 
-#define MAX_LOOK_BACK 4096
-#define MAX_DERIVATIONS 8
-#define MAX_LOOK_AHEAD 12
+#define MAX_LOOK_BACK 4096 /* In bytes. */
+#define MAX_DERIVATIONS 8  /* How many instructions a value is traced back through. */
+#define MAX_LOOK_AHEAD 12  /* In instructions. */
 
 static bool holds(uint32_t registers, unsigned machine_register)
 {
     return machine_register < REGISTER_COUNT && registers >> machine_register & 1;
 }
 
+/* The nearest instruction before `address` that writes the register, or is a call and so may. It
+ * goes by address, and does not follow control flow. With `same_run`, it fails at a call, and at an
+ * instruction that control does not run on from. */
 static bool last_writer(const struct code *code, const struct part *part, link_addr address,
                         unsigned machine_register, bool same_run, struct instruction *out)
 {
@@ -66,6 +69,9 @@ static bool ever_points_at_frame(const struct code *code, const struct part *own
     return false;
 }
 
+/* Traces the new stack pointer back through copies, loads and sums, until it is clear whether it
+ * came from the function's own frame. `from` is the register being traced, and `loads` counts the
+ * reads of memory on the way. */
 bool values_switch_stacks(const struct code *code, const struct part *part,
                           const struct instruction *load)
 {
@@ -87,10 +93,12 @@ bool values_switch_stacks(const struct code *code, const struct part *part,
             return true; /* From a global or thread-local variable. */
         if (from == REGISTER_RSP || from == REGISTER_RBP)
             return loads > 1; /* Through a pointer that a local variable holds. */
+        /* A register that no earlier instruction writes may hold an argument. */
         if (!last_writer(code, part, step.address, from, false, &step))
             return holds(ARGUMENT_REGISTERS, from) && part == part->owner &&
                    load->address - part->start < MAX_LOOK_BACK;
-        /* A call ends the search: what survives one is a frame's, if the function set it so. */
+        /* The trace cannot go past a call. The value is taken to be from outside the frame, unless
+         * the function somewhere points this register or the frame pointer at its frame. */
         if (flow_is_call(step.form.flow))
             return !ever_points_at_frame(code, part->owner, REGISTER_RBP) &&
                    !ever_points_at_frame(code, part->owner, from);
@@ -103,6 +111,7 @@ static bool is_load(const struct instruction *instruction)
     return instruction->form.operation == OPERATION_MOVE && instruction->form.has_memory;
 }
 
+/* A switch between fibers saves the old stack pointer first. A jump to an older frame does not. */
 static bool follows_store_of_stack_pointer(const struct code *code, const struct part *part,
                                            struct instruction step)
 {
@@ -112,8 +121,10 @@ static bool follows_store_of_stack_pointer(const struct code *code, const struct
     return false;
 }
 
-/* The buffer holds the frame pointer, the label unless that is a constant, perhaps the shadow
- * stack's pointer, and the stack pointer. */
+/* Such a jump loads the frame pointer and the stack pointer from a buffer, and then jumps through a
+ * register to a label. The label is either a constant inside another function, or is in the buffer
+ * too. Then the buffer's words are the frame pointer, the label, perhaps the pointer of the
+ * processor's shadow stack, and the stack pointer. */
 bool values_unwinds(const struct code *code, const struct part *part,
                     const struct instruction *load)
 {

@@ -26,7 +26,7 @@ struct code_map {
 
     /* Whoever probes the space keeps these two up to date. */
     bool has_own_arena;  /* Any other arena in it was left by a killed launcher. */
-    bool follows_loader; /* So it is refreshed whenever a library comes or goes. */
+    bool follows_loader; /* The map is refreshed whenever a library comes or goes. */
 };
 
 /* `tid` is any live thread in the space, here and below. The space must outlive the result. */

@@ -8,7 +8,7 @@
 struct planning_job {
     struct image *image;
     struct scope *scope;
-    bool in_scope;     /* Otherwise only the watches, and the stack switches if asked for. */
+    bool in_scope;     /* If false, only watches are probed, and what `switches` asks for. */
     bool switches;     /* Out of scope: probe the well-known functions that switch stacks. */
     uint32_t first_id; /* The events of function i of the image carry first_id + i. */
     struct watch *watches;

@@ -37,7 +37,8 @@ struct match {
 struct search {
     struct probed_space *space;
     int pagemap;
-    bool marks_every_jump; /* Otherwise one in each page, which finds only copies of whole pages. */
+    /* If false, one jump in each page is marked, which finds only copies of whole pages. */
+    bool marks_every_jump;
     ARRAY(struct mark) marks; /* By their bytes. */
     bool starts_mark[UINT8_MAX + 1];
     uint64_t longest; /* The size of the largest patched code. */

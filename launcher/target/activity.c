@@ -25,7 +25,9 @@ void activity_close(struct activity *activity)
     *activity = activity_of(activity->pid, activity->tid);
 }
 
-/* Under task/, since /proc/TID/stat sums over all of the process's threads. */
+/* Reads the thread's file `name` into `text`. `*kept` is its descriptor or -1, and is set if the
+ * file may stay open. The path is /proc/PID/task/TID, since /proc/TID/stat sums over all of the
+ * process's threads. */
 static bool read_file(const struct activity *activity, const char *name, int *kept, char *text,
                       size_t size)
 {
@@ -46,7 +48,8 @@ static bool read_file(const struct activity *activity, const char *name, int *ke
     return length > 0;
 }
 
-/* `fields` is the space before the state. */
+/* A number from the file stat, whose fields count from 1 as in proc(5). `fields` points at the
+ * blank between the thread's name and its state. */
 static uint64_t stat_field(const char *fields, int wanted)
 {
     for (int number = STAT_STATE_FIELD; fields && number < wanted; number++)
@@ -70,7 +73,8 @@ static double sched_field(const struct activity *activity, const char *key)
     return colon ? strtod(colon + 1, NULL) : 0;
 }
 
-/* The file sched is as exact, but optional too. stat counts in steps of 10 ms. */
+/* The file sched has the CPU time as exactly as schedstat does, but a kernel may lack it too. The
+ * last resort is stat, which counts in steps of 10 ms. */
 static uint64_t cpu_ns_without_schedstat(struct activity *activity)
 {
     double ms = sched_field(activity, "\nse.sum_exec_runtime   ");
@@ -81,7 +85,7 @@ static uint64_t cpu_ns_without_schedstat(struct activity *activity)
     return stat_time_ns(fields, STAT_USER_FIELD) + stat_time_ns(fields, STAT_SYSTEM_FIELD);
 }
 
-/* A kernel that keeps no scheduler statistics has no such file, or one that holds zeros. */
+/* A kernel that keeps no scheduler statistics has no schedstat, or one that holds zeros. */
 struct cpu_use activity_cpu_use(struct activity *activity)
 {
     char text[80] = "", *rest;
@@ -118,7 +122,7 @@ bool activity_blocked_call(const struct activity *activity, struct blocked_call 
     if (!read_file(activity, "syscall", &fd, text, sizeof text))
         return false;
     *out = (struct blocked_call){.number = strtol(text, &rest, 10)};
-    /* The arguments come first, if there are any. */
+    /* The line ends with the stack pointer and the PC, after any arguments of the call. */
     while (*rest == ' ') {
         out->sp = out->pc;
         out->pc = strtoull(rest + 1, &rest, 16);
@@ -143,7 +147,8 @@ bool activity_is_runnable(struct activity *activity)
     return activity_run_state(activity, &state) && state.runnable;
 }
 
-/* It is the same wait only if the thread has woken just once since, for this stop. */
+/* The wait that was seen is the one that this stop ended only if the thread has been put on a core
+ * at most once since, to take the stop. */
 uint64_t activity_blocked_since(struct activity *activity)
 {
     struct seen_wait wait = activity->wait;

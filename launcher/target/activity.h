@@ -8,21 +8,22 @@
 /* A time at which the thread was found blocked. */
 struct seen_wait {
     uint64_t ns;       /* On the monotonic clock, or 0. */
-    uint64_t arrivals; /* Those of its struct cpu_use. */
+    uint64_t arrivals; /* The thread's cpu_use.arrivals at that time. */
 };
 
-/* Keeps the files open that are read on every tick. */
+/* One thread's files in /proc. Those that the sampler reads at every tick are kept open. */
 struct activity {
     pid_t pid;
     tid_t tid;
     int schedstat_fd, stat_fd;
-    struct seen_wait wait; /* Whoever polls the thread notes here what it finds. */
+    struct seen_wait wait; /* The sampler sets it when it finds the thread blocked. */
 };
 
 struct cpu_use {
-    /* Exact while the thread is off its core, and up to a scheduler tick behind while on it. */
+    /* Its CPU time. This is exact while the thread is off its core. While it is on one, this lags
+     * by up to a period of the kernel's timer interrupt. */
     uint64_t ns;
-    uint64_t waited_ns; /* For a core, up to its last arrival. */
+    uint64_t waited_ns; /* How long it has waited for a core, up to its last arrival. */
     uint64_t arrivals;  /* How often it was put on a core. 0 if the kernel does not tell. */
 };
 
@@ -53,11 +54,12 @@ bool activity_is_runnable(struct activity *activity);
 /* False if the thread is not blocked, or may not be looked at. */
 bool activity_blocked_call(const struct activity *activity, struct blocked_call *out);
 
-/* For a thread that a stop has woken: the latest time at which that wait can have begun, as far as
- * `wait` tells. Otherwise 0. */
+/* For a thread that a stop has woken from a blocking call: a time at which it was already blocked
+ * in that call, from `activity->wait`. 0 if none is known. */
 uint64_t activity_blocked_since(struct activity *activity);
 
-/* When it last ran, by its core's own clock, or 0 if the kernel does not tell. */
+/* When it last ran, in milliseconds on the scheduler's clock of its core, or 0 if the kernel does
+ * not tell. */
 double activity_last_run(const struct activity *activity);
 
 /* How often it lost its core against its will. */

@@ -24,7 +24,7 @@ void space_memory_remove_thread(struct space_memory *memory, const struct thread
 /* False if the kernel refused access from the start. */
 bool space_memory_is_readable(const struct space_memory *memory);
 
-/* If not, it can be written only while one of its threads is stopped. */
+/* Memory that is not kept open can be written only while one of its threads is stopped. */
 bool space_memory_is_kept_open(const struct space_memory *memory);
 
 /* Reads up to the first unmapped page. Returns the number of bytes. */

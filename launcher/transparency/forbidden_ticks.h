@@ -1,4 +1,4 @@
-/* Under --times, stubs read the processor's counter. A thread can forbid itself that, with
+/* Under --times, stubs read the processor's tick counter. A thread can forbid itself that, with
  * PR_SET_TSC or strict seccomp, and the kernel does not tell a tracer. The first sign is a fault in
  * a stub. The launcher keeps it from the program, and takes the probes out. */
 #pragma once

@@ -21,7 +21,7 @@ void guards_at_rest(struct guarded_thread *thread);
  * delivered. The thread is to be resumed with `*resume_with`, which is 0 as a rule. */
 bool guards_absorb_signal(struct guarded_thread *thread, const siginfo_t *info, int *resume_with);
 
-/* Otherwise this follows, before the thread's registers are changed for the signal. */
+/* For a signal that was not absorbed, before the thread's registers are changed for it. */
 void guards_before_delivery(struct guarded_thread *thread, const siginfo_t *info);
 
 /* At the exit stop of a system call. */

@@ -19,7 +19,8 @@ static const struct {
     [COST_LIVE_BYTES] = {"Live", "Bytes live at the end"},
 };
 
-/* A name is spelled out once, and from then on is its number. */
+/* The format's name compression: a name is written once as "(number) name", and from then on as
+ * "(number)". */
 struct names {
     struct index_map numbers;
     size_t count;
@@ -35,7 +36,7 @@ struct callgrind {
 
 static void put_name(FILE *out, const char *field, struct names *names, const char *name)
 {
-    /* To a reader, a number with a blank name refers to an earlier name, and defines none. */
+    /* KCachegrind and the like take a number with a blank name for a use of an earlier name. */
     name = name[strspn(name, " ")] ? name : UNKNOWN;
     size_t number = index_map_intern(&names->numbers,
                                      (struct index_key){.a = index_map_text(&names->numbers, name)},
@@ -48,7 +49,8 @@ static void put_name(FILE *out, const char *field, struct names *names, const ch
     (void)fprintf(out, "%s=(%zu) %s\n", field, ++names->count, printable);
 }
 
-/* Readers know a function by its file and name, so two that share both need telling apart. */
+/* Viewers know a function by its file and name. This marks the functions that share both with
+ * another, so that their module and address can be added to the name. */
 static void find_namesakes(struct callgrind *callgrind)
 {
     const struct profile *profile = callgrind->profile;

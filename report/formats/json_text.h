@@ -1,4 +1,5 @@
-/* Untrusted text inside the JSON that is streamed and not built as objects. */
+/* Quotes untrusted text, for the formats that print their JSON piece by piece and do not build it
+ * from json-c's objects. */
 #pragma once
 
 #include "base/memory.h"

@@ -15,8 +15,8 @@ enum cost {
     COST_COUNT
 };
 
-/* Readers take the total of a function that has callers from the calls into it. So one that also
- * starts stacks, as clone does, is called from here. */
+/* Viewers take the total of a function that has callers from the calls into it. So one that also
+ * starts stacks, as clone does, is called from this made-up function. */
 #define LINE_COST_ROOT (NO_INDEX - 1)
 
 struct line_cost {

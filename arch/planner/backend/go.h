@@ -1,7 +1,10 @@
-/* Go functions check their stack first, and start over once it has grown. */
+/* Where to count the calls of a Go function. Most begin by checking for room on the stack, and
+ * start over once the stack has grown, so a probe at the first instruction would count some calls
+ * twice. */
 #pragma once
 
 #include "arch/planner/code.h"
 
-/* Where its probe begins, so that it counts each call once. Otherwise 0, with the reason set. */
+/* The site at which each call of the function is counted once. If there is none, returns 0 and sets
+ * the function's `reason`. */
 link_addr go_entry_site(const struct code *code, struct part *function);

@@ -4,7 +4,7 @@
 #include "arch/planner/backend/assembler.h"
 #include "arch/planner/layout.h"
 
-/* Makes sites of those in the function that there is room at. */
+/* Probes each such store in the function, where there is room for a jump. */
 void stores_probe(struct layout *layout, const struct part *owner);
 
 /* Logs the instruction's two EVENT_VALUE, if it is such a store. */

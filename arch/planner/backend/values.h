@@ -13,7 +13,7 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
 bool values_switch_stacks(const struct code *code, const struct part *part,
                           const struct instruction *load);
 
-/* Whether it is instead the compiler's own jump to an older frame: __builtin_longjmp, or a goto out
- * of a nested function. */
+/* Whether such a load of the stack pointer is no switch between fibers, but the compiler's own jump
+ * to an older frame: __builtin_longjmp, or a goto out of a nested function. */
 bool values_unwinds(const struct code *code, const struct part *part,
                     const struct instruction *load);

@@ -29,7 +29,8 @@ struct named_function {
 
 struct jit {
     bool shares_folder; /* Its /tmp is the launcher's. */
-    int folder_fd;      /* Otherwise its own, which so stays reachable after its exit, or -1. */
+    /* A /tmp of the process's own, kept open so that it can be read after the exit. Or -1. */
+    int folder_fd;
     uint64_t pid_inside, owner, started_unix_ns;
     ARRAY(target_addr) addresses;
     ARRAY(struct code_range) ranges;
