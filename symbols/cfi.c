@@ -11,11 +11,36 @@ static void open_eh_frame(struct image *image)
     image->cfi.eh_frame = dwarf_getcfi_elf(image->elf);
 }
 
+/* A linker keeps the entry of a function that it has discarded, at address 0. In a position-
+ * independent file a large one covers real code, and libdw would use it for that. It passes over an
+ * entry of size 0, so these get that size. The image's bytes are a private copy or mapping. */
+static void empty_discarded_entries(struct image *image, struct byte_span section)
+{
+    Elf_Data data = {.d_buf = (void *)section.bytes, .d_size = section.size};
+    Dwarf_CFI_Entry entry;
+    for (Dwarf_Off offset = 0, next = 0; offset < data.d_size; offset = next) {
+        int status = dwarf_next_cfi(image->file.bytes, &data, false, offset, &next, &entry);
+        if (status > 0 || next <= offset)
+            break;
+        struct {
+            uint64_t start, size;
+        } range;
+        if (status < 0 || dwarf_cfi_cie_p(&entry) ||
+            entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof range)
+            continue;
+        memcpy(&range, entry.fde.start, sizeof range);
+        if (!range.start)
+            memset((void *)entry.fde.start, 0, sizeof range);
+    }
+}
+
 static void open_debug_frame(struct image *image)
 {
     const struct image_section *section = image_section(image, ".debug_frame");
-    if (section && !section->compressed)
-        image->cfi.debug_frame = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    if (!section || section->compressed)
+        return;
+    empty_discarded_entries(image, section_span(section));
+    image->cfi.debug_frame = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
 /* libdw caches what it has parsed in the table's handle, so one thread uses it at a time. */

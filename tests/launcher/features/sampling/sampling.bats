@@ -115,6 +115,17 @@ split() {
     split ./debug libc -S
 }
 
+@test "the .debug_frame entry of a discarded function is not used for other code" {
+    # Its entry starts at address 0, and is large enough to cover the whole program.
+    cat >debug.c <<'END'
+__asm__(".pushsection .text.unused, \"ax\"; .cfi_startproc; .cfi_def_cfa_offset 1000;"
+        ".skip 0x10000; .cfi_endproc; .popsection");
+#include "sampling/split.c"
+END
+    compile debug debug.c -fno-asynchronous-unwind-tables -fpie -pie -Wl,--gc-sections
+    split ./debug plain -S
+}
+
 @test "stacks are whole in Go, also when it is stripped" {
     for flags in -ldflags= -ldflags=-s; do
         compile split sampling/split.go $flags
