@@ -22,8 +22,8 @@ struct load {
     const struct profile_filter *filter;
     struct profile_recording *recording;
     renumbering modules, functions, processes, threads, arcs, frames;
-    ARRAY(struct tally_record)
-        tallies; /* By arc. Ticks become nanoseconds at the end, when their rate is known. */
+    /* By arc. Ticks become nanoseconds at the end, when their rate is known. */
+    ARRAY(struct tally_record) tallies;
     ARRAY(struct heap_site_record) heap_sites;
     struct index_map heap_site_index;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
