@@ -12,19 +12,19 @@
  *
  * The stack
  *   CALL_STACK_BYTES          How far a call instruction lowers the stack pointer.
- *   RED_ZONE                  The bytes below the stack pointer that a function may use as they
- * are. EVENT_STACK_BIAS          How far below the program's stack pointer the one in an event is,
+ *   RED_ZONE                  The bytes below the stack pointer that a function may use freely.
+ *   EVENT_STACK_BIAS          How far below the program's stack pointer the one in an event is,
  *                             outside Go.
  *
  * Instructions
  *   INSTRUCTION_MAX_SIZE      The size of the longest.
  *   RETURN_SIZE               That of a plain return.
- *   MACHINE_FORM_FIELDS       The fields of planner/instruction.h's form that only this machine
- * reads. BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
+ *   MACHINE_FORM_FIELDS       The fields of an instruction's form that only this machine reads.
+ *   BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
  *   SYSCALL_SIZE              How far past a system call instruction the PC is during the call.
- *   MAX_CALL_SIZE             The bytes before a return address that show whether a call ends
- * there. PATCH_MAX_SIZE            The most bytes that one patch replaces. PLAN_REACH How far any
- * byte of a module's stubs may be from any of the module.
+ *   MAX_CALL_SIZE             The size of the longest call instruction.
+ *   PATCH_MAX_SIZE            The most bytes that one patch replaces.
+ *   PLAN_REACH                How far any byte of a module's stubs may be from any of the module.
  *
  * The kernel
  *   SIGNAL_FRAME_PC, SIGNAL_FRAME_ALTERNATE_STACK    Where a signal frame holds the interrupted PC

@@ -85,8 +85,9 @@ struct planner_input {
     /* The program must be able to run on with its probes after the launcher has died. Then nothing
      * shows its signal handlers the original addresses any more. */
     bool outlives_launcher;
-    bool count_only;   /* Frames cannot be followed, as in Go. */
-    bool shadow_stack; /* The processor may check each return against the call that was made. */
+    bool count_only; /* Frames cannot be followed, as in Go. */
+    /* The processor may check each return against the call that was made. */
+    bool hardware_shadow_stack;
 };
 
 /* How fully one function is probed, and if not fully, why. */

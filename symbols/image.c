@@ -168,7 +168,7 @@ static bool needs_copy(const char *path, off_t size)
     return may_be_overwritten(path) && size <= MAX_COPIED_SIZE;
 }
 
-void image_secure_functions(struct image *image)
+void image_read_functions_early(struct image *image)
 {
     size_t count;
     if (!image->has_functions && image->origin.is_mapped && may_be_overwritten(image->path))

@@ -96,7 +96,7 @@ const struct image_function *image_functions(struct image *image, size_t *count)
 
 /* Reads the functions now, if their file is one that the user may overwrite and too large to have
  * been copied. A file that is overwritten before they are read has none. */
-void image_secure_functions(struct image *image);
+void image_read_functions_early(struct image *image);
 
 /* The symbol and the aliases of an entry, by its index. */
 struct function_names image_function_names(struct image *image, uint32_t function);

@@ -19,7 +19,7 @@ static struct cursor table_at(const struct image *image, int64_t address_tag, in
 }
 
 /* Reads a table of Elf64_Rela, whose entries state their own addends. */
-static void read_explicit(const struct visitor *visitor, struct cursor table)
+static void read_rela(const struct visitor *visitor, struct cursor table)
 {
     struct symbol_table symbols;
     image_symbol_table(visitor->image, 0, &symbols);
@@ -50,7 +50,7 @@ static void visit_in_place(const struct visitor *visitor, link_addr place)
 
 /* Reads a DT_RELR table. An even entry is the address of a word to relocate. An odd one is a
  * bitmap: its upper 63 bits say which of the next 63 words are relocated too. */
-static void read_packed(const struct visitor *visitor, struct cursor table)
+static void read_relr(const struct visitor *visitor, struct cursor table)
 {
     link_addr next = 0;
     while (cursor_left(&table) >= sizeof next) {
@@ -71,9 +71,9 @@ void relocations_each(struct image *image,
                       void *context)
 {
     struct visitor visitor = {image, visit, context};
-    read_explicit(&visitor, table_at(image, DT_RELA, DT_RELASZ));
-    read_explicit(&visitor, table_at(image, DT_JMPREL, DT_PLTRELSZ));
-    read_packed(&visitor, table_at(image, DT_RELR, DT_RELRSZ));
+    read_rela(&visitor, table_at(image, DT_RELA, DT_RELASZ));
+    read_rela(&visitor, table_at(image, DT_JMPREL, DT_PLTRELSZ));
+    read_relr(&visitor, table_at(image, DT_RELR, DT_RELRSZ));
 }
 
 static void keep_if_same_place(void *context, const struct relocation *relocation)

@@ -12,11 +12,11 @@ enum fact {
     FACT_START = 1,  /* An instruction starts here. */
     FACT_CODE = 2,   /* Control flow was followed to the instruction that holds it. */
     FACT_PINNED = 4, /* Control arrives in a way that cannot be redirected, other than by return. */
-    FACT_BRANCHED = 8,  /* A direct branch of the same function leads here. */
-    FACT_FIXED = 16,    /* It must not change. */
-    FACT_NOTABLE = 32,  /* The instruction may leave the function or its stack. */
-    FACT_PADDING = 64,  /* It never runs. */
-    FACT_LANDING = 128, /* An exception or a longjmp may resume here. */
+    FACT_BRANCHED = 8,    /* A direct branch of the same function leads here. */
+    FACT_FIXED = 16,      /* It must not change. */
+    FACT_MAY_DEPART = 32, /* The instruction may leave the function or its stack. */
+    FACT_PADDING = 64,    /* It never runs. */
+    FACT_LANDING = 128,   /* An exception or a longjmp may resume here. */
 };
 
 /* What a function is to -finstrument-functions. Only an ordinary one has entry and exit probes. */

@@ -85,7 +85,7 @@ static void note(struct walker *walker, struct part *part, const struct instruct
     if (flow_is_call(form->flow))
         note_call(walker, part, instruction);
     if (notable)
-        *code_facts(walker->code, instruction->address) |= FACT_NOTABLE;
+        *code_facts(walker->code, instruction->address) |= FACT_MAY_DEPART;
     part->loads_call_constant |= syscall_sites_loads_constant(walker->code, instruction);
     part->has_deep_data |= stack_use_is_deep(instruction);
     part->uses_ring_register |= form->uses_ring_register;

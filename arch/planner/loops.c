@@ -82,7 +82,7 @@ static bool may_overlap_loop(const struct code *code, const struct part *part, l
         struct instruction instruction = code_instruction(code, part, at);
         stays = flow_runs_on(instruction.form.flow);
         if (instruction.form.flow == FLOW_BRANCH ||
-            (!stays && !(*code_facts(code, at) & FACT_NOTABLE)))
+            (!stays && !(*code_facts(code, at) & FACT_MAY_DEPART)))
             return true;
     }
     return stays;

@@ -92,7 +92,7 @@ static bool probe_departures(struct layout *layout, const struct part *owner)
     const struct code *code = layout->code;
     bool all_placed = true;
     for (const struct part *part = owner; part; part = part->next)
-        code_each(address, code, part, FACT_NOTABLE)
+        code_each(address, code, part, FACT_MAY_DEPART)
         {
             struct instruction instruction = code_instruction(code, part, address);
             struct departure departure = sites_departure(code, part, &instruction);
@@ -141,7 +141,7 @@ static part_list tail_callees(const struct code *code, struct part *start)
     array_push(&reached, start);
     for (size_t i = 0; i < reached.count; i++)
         for (const struct part *part = reached.items[i]; part; part = part->next)
-            code_each(address, code, part, FACT_NOTABLE)
+            code_each(address, code, part, FACT_MAY_DEPART)
             {
                 struct instruction jump = code_instruction(code, part, address);
                 if (!flow_is_direct_jump(jump.form.flow) || !code_is_entry(code, jump.target))

@@ -20,7 +20,7 @@ static bool leaves(const struct code *code, const struct part *part,
         return !code_in_function(code, part, instruction->target);
     default:
         return part->owner->function->switches && !code->input->count_only &&
-               values_switch_stacks(code, part, instruction);
+               values_switches_stacks(code, part, instruction);
     }
 }
 
@@ -30,7 +30,7 @@ void sites_classify(struct code *code)
     array_each(part, &code->parts) {
         if (!part->decoded)
             continue;
-        code_each(address, code, part, FACT_NOTABLE)
+        code_each(address, code, part, FACT_MAY_DEPART)
         {
             struct instruction instruction = code_instruction(code, part, address);
             if (leaves(code, part, &instruction)) {
@@ -39,7 +39,7 @@ void sites_classify(struct code *code)
                     array_push(&switchers, part->owner);
                 continue;
             }
-            *code_facts(code, address) &= ~FACT_NOTABLE;
+            *code_facts(code, address) &= ~FACT_MAY_DEPART;
             /* The parts may have been joined after this jump was followed. */
             if (flow_is_direct_jump(instruction.form.flow))
                 *code_facts(code, instruction.target) |= FACT_BRANCHED;
@@ -89,7 +89,7 @@ bool sites_never_returns(const struct code *code, const struct instruction *call
     const struct part *callee = code_part_at(code, call->target);
     for (const struct part *part = callee; part; part = part->next)
         if (!part->decoded || part->falls_through ||
-            code_find(code, part->start, part->end, FACT_NOTABLE) < part->end)
+            code_find(code, part->start, part->end, FACT_MAY_DEPART) < part->end)
             return false;
     return !sites_doubt(code, callee);
 }
@@ -153,7 +153,7 @@ static struct departure stack_departure(const struct code *code, const struct pa
 struct departure sites_departure(const struct code *code, const struct part *part,
                                  const struct instruction *instruction)
 {
-    if (!(*code_facts(code, instruction->address) & FACT_NOTABLE))
+    if (!(*code_facts(code, instruction->address) & FACT_MAY_DEPART))
         return (struct departure){0};
     if (instruction->form.flow == FLOW_NEXT)
         return stack_departure(code, part, instruction);

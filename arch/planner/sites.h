@@ -23,7 +23,7 @@ struct departure {
     bool logs_out, logs_in; /* EVENT_SWITCH_OUT before it, and EVENT_SWITCH_IN after it. */
 };
 
-/* Keeps FACT_NOTABLE only on the instructions that do leave, and finds the opaque functions. */
+/* Keeps FACT_MAY_DEPART only on the instructions that do leave, and finds the opaque functions. */
 void sites_classify(struct code *code);
 
 /* Why the function may have exits that are not known, or NULL. */

@@ -12,7 +12,7 @@
 
 /* What can run after a write to the stack pointer, up to the next write. A call or a return ends it
  * too, and shows that the value was a stack. */
-struct stretch {
+struct aftermath {
     address_array instructions; /* Those writes among them. */
     address_array writes;
     uint8_t *seen;     /* A bit for each byte of the code. */
@@ -41,7 +41,7 @@ static void forbid_log(struct code *code, link_addr address)
 static bool is_switch(const struct code *code, const struct instruction *instruction)
 {
     return instruction->form.flow == FLOW_NEXT &&
-           *code_facts(code, instruction->address) & FACT_NOTABLE;
+           *code_facts(code, instruction->address) & FACT_MAY_DEPART;
 }
 
 static bool pushes_or_pops(const struct instruction *instruction)
@@ -80,28 +80,28 @@ static bool replaces_stack_pointer(const struct instruction *instruction)
     }
 }
 
-static void reach(const struct code *code, struct stretch *stretch, link_addr address)
+static void reach(const struct code *code, struct aftermath *aftermath, link_addr address)
 {
     const struct part *part = code_part_at(code, address);
     uint64_t offset = address - code->low;
     if (!part || !part_holds(part, address) || !code_is_instruction(code, address) ||
-        stretch->seen[offset / 8] >> offset % 8 & 1)
+        aftermath->seen[offset / 8] >> offset % 8 & 1)
         return;
-    stretch->seen[offset / 8] |= 1U << offset % 8;
+    aftermath->seen[offset / 8] |= 1U << offset % 8;
     if (code_instruction(code, part, address).form.flow != FLOW_RETURN)
-        array_push(&stretch->instructions, address);
+        array_push(&aftermath->instructions, address);
 }
 
-static void reach_labels(const struct code *code, struct stretch *stretch, link_addr jump)
+static void reach_labels(const struct code *code, struct aftermath *aftermath, link_addr jump)
 {
     const struct part *owner = code_part_at(code, jump)->owner;
-    stretch->takes_labels |= *code_facts(code, jump) & FACT_NOTABLE;
+    aftermath->takes_labels |= *code_facts(code, jump) & FACT_MAY_DEPART;
     for (const struct part *part = owner; part && (owner->has_labels || owner->has_table);
          part = part->next)
         code_each(address, code, part, FACT_PINNED)
         {
             if (address != owner->start)
-                reach(code, stretch, address);
+                reach(code, aftermath, address);
         }
 }
 
@@ -117,48 +117,48 @@ static bool follows_save(const struct code *code, struct instruction step)
 
 /* Whether `next` gives back a stack after `first` took it away. If not, it is an epilogue on the
  * stack that `first` switched to, or that fiber's next switch. */
-static bool restores(const struct code *code, const struct stretch *stretch,
+static bool restores(const struct code *code, const struct aftermath *aftermath,
                      const struct instruction *first, const struct instruction *next)
 {
     if (is_switch(code, next))
-        return !stretch->takes_labels || !follows_save(code, *next);
+        return !aftermath->takes_labels || !follows_save(code, *next);
     unsigned from = next->form.has_memory                ? next->form.base
                     : next->form.source < REGISTER_COUNT ? next->form.source
                                                          : REGISTER_RBP;
     struct instruction origin;
     bool came_with_stack =
         from < REGISTER_COUNT &&
-        (stretch->changed >> from & 1 ||
+        (aftermath->changed >> from & 1 ||
          (values_origin(code, code_part_at(code, first->address), first->address, from, &origin) &&
           origin.form.operation == OPERATION_MOVE && origin.form.has_memory));
     return is_switch(code, first) && !came_with_stack;
 }
 
-static struct stretch stretch_after(const struct code *code, const struct instruction *first)
+static struct aftermath aftermath_after(const struct code *code, const struct instruction *first)
 {
-    struct stretch stretch = {.seen = memory_alloc((code->high - code->low) / 8 + 1, 1)};
+    struct aftermath aftermath = {.seen = memory_alloc((code->high - code->low) / 8 + 1, 1)};
     AUTO_ARRAY address_array writes = {0};
-    reach(code, &stretch, first->end);
-    for (size_t i = 0; i < stretch.instructions.count; i++) {
-        struct instruction step = instruction_at(code, stretch.instructions.items[i]);
+    reach(code, &aftermath, first->end);
+    for (size_t i = 0; i < aftermath.instructions.count; i++) {
+        struct instruction step = instruction_at(code, aftermath.instructions.items[i]);
         if (replaces_stack_pointer(&step)) {
             array_push(&writes, step.address);
             continue;
         }
-        stretch.changed |= step.form.writes;
+        aftermath.changed |= step.form.writes;
         if (flow_is_direct_jump(step.form.flow))
-            reach(code, &stretch, step.target);
+            reach(code, &aftermath, step.target);
         if (step.form.flow == FLOW_INDIRECT_JUMP)
-            reach_labels(code, &stretch, step.address);
+            reach_labels(code, &aftermath, step.address);
         if (flow_runs_on(step.form.flow) && !flow_is_call(step.form.flow))
-            reach(code, &stretch, step.end);
+            reach(code, &aftermath, step.end);
     }
     array_each(address, &writes) {
         struct instruction next = instruction_at(code, *address);
-        if (restores(code, &stretch, first, &next))
-            array_push(&stretch.writes, *address);
+        if (restores(code, &aftermath, first, &next))
+            array_push(&aftermath.writes, *address);
     }
-    return stretch;
+    return aftermath;
 }
 
 /* Notes where the value of `write` is no stack. Returns whether the write that ends that is a
@@ -166,19 +166,19 @@ static struct stretch stretch_after(const struct code *code, const struct instru
 static bool follow(struct code *code, const struct instruction *write, address_array *chain)
 {
     array_push(chain, write->address);
-    struct stretch stretch = stretch_after(code, write);
-    bool ends_in_switch = !stretch.writes.count && is_switch(code, write);
-    if (stretch.writes.count)
-        array_each(address, &stretch.instructions)
+    struct aftermath aftermath = aftermath_after(code, write);
+    bool ends_in_switch = !aftermath.writes.count && is_switch(code, write);
+    if (aftermath.writes.count)
+        array_each(address, &aftermath.instructions)
             forbid_log(code, *address);
-    array_each(address, &stretch.writes) {
+    array_each(address, &aftermath.writes) {
         struct instruction next = instruction_at(code, *address);
         if (chain->count < MAX_CHAIN && !has(chain, *address))
             ends_in_switch |= follow(code, &next, chain);
     }
-    array_free(&stretch.instructions);
-    array_free(&stretch.writes);
-    free(stretch.seen);
+    array_free(&aftermath.instructions);
+    array_free(&aftermath.writes);
+    free(aftermath.seen);
     return ends_in_switch;
 }
 
@@ -201,9 +201,9 @@ static void survey_switcher(struct code *code, const struct part *owner)
                 array_push(&switches, address);
         }
     array_each(address, &writes)
-        *code_facts(code, *address) &= ~FACT_NOTABLE;
+        *code_facts(code, *address) &= ~FACT_MAY_DEPART;
     array_each(address, &switches)
-        *code_facts(code, *address) |= FACT_NOTABLE;
+        *code_facts(code, *address) |= FACT_MAY_DEPART;
 }
 
 static bool calls_nothing(const struct code *code, const struct part *part)
@@ -226,7 +226,7 @@ static void protect_deep_data(struct code *code, const struct part *part)
             continue;
         struct instruction instruction = code_instruction(code, part, address);
         enum flow flow = instruction.form.flow;
-        if (*code_facts(code, address) & FACT_NOTABLE && flow != FLOW_RETURN)
+        if (*code_facts(code, address) & FACT_MAY_DEPART && flow != FLOW_RETURN)
             forbid_log(code, address);
         if (is_switch(code, &instruction))
             forbid_log(code, instruction.end);
@@ -250,7 +250,7 @@ void stack_use_survey(struct code *code, const part_list *switchers)
         struct part *part = code_part_at(code, place->address);
         if (code_is_entry(code, place->address) && !part->reason)
             part->reason = "its caller leaves no free stack for a probe";
-        if (!part || !(*code_facts(code, place->address) & FACT_NOTABLE))
+        if (!part || !(*code_facts(code, place->address) & FACT_MAY_DEPART))
             continue;
         enum flow flow = code_instruction(code, part, place->address).form.flow;
         part->owner->has_stackless_exit |= flow != FLOW_NEXT;

@@ -103,7 +103,7 @@ static bool claim(struct layout *layout, const struct part *part, const struct w
  * also spoils the prediction of returns, so it comes after all that spares loops. */
 static bool may_move_calls(const struct layout *layout)
 {
-    return !layout->code->input->shadow_stack && !layout->spares_loops;
+    return !layout->code->input->hardware_shadow_stack && !layout->spares_loops;
 }
 
 static bool try_tactic(struct layout *layout, const struct part *part, link_addr site,

@@ -72,8 +72,8 @@ static bool ever_points_at_frame(const struct code *code, const struct part *own
 /* Traces the new stack pointer back through copies, loads and sums, until it is clear whether it
  * came from the function's own frame. `from` is the register being traced, and `loads` counts the
  * reads of memory on the way. */
-bool values_switch_stacks(const struct code *code, const struct part *part,
-                          const struct instruction *load)
+bool values_switches_stacks(const struct code *code, const struct part *part,
+                            const struct instruction *load)
 {
     if (load->form.operation == OPERATION_POP)
         return true;

@@ -205,7 +205,7 @@ void code_facts_add_layout(struct planner_input *input, struct image *image)
     }
     input->low = count ? segments[0].address : 0;
     input->fixed_address = !image_is_relocatable(image);
-    input->shadow_stack = properties_allow_shadow_stack(image);
+    input->hardware_shadow_stack = properties_allow_shadow_stack(image);
     input->has_frame = has_frame;
     input->context = image;
 

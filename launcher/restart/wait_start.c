@@ -12,7 +12,7 @@
 
 static int64_t last_run_ns(const struct activity *activity)
 {
-    return (int64_t)(activity_last_run(activity) * NS_PER_MS);
+    return (int64_t)(activity_last_run_ms(activity) * NS_PER_MS);
 }
 
 /* How often the thread has blocked or stopped. Being preempted does not count. */

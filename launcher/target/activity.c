@@ -130,7 +130,7 @@ bool activity_blocked_call(const struct activity *activity, struct blocked_call 
     return out->pc != 0;
 }
 
-double activity_last_run(const struct activity *activity)
+double activity_last_run_ms(const struct activity *activity)
 {
     return sched_field(activity, "\nse.exec_start   ");
 }

@@ -60,7 +60,7 @@ uint64_t activity_blocked_since(struct activity *activity);
 
 /* When it last ran, in milliseconds on the scheduler's clock of its core, or 0 if the kernel does
  * not tell. */
-double activity_last_run(const struct activity *activity);
+double activity_last_run_ms(const struct activity *activity);
 
 /* How often it lost its core against its will. */
 uint64_t activity_preemptions(const struct activity *activity);

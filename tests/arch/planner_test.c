@@ -255,7 +255,7 @@ static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool chec
     static struct state states[MAX_STATES];
     random_code_make(&code, seed);
     code.input.breakpoints = breakpoints;
-    code.input.shadow_stack = bench.shadow.is_on;
+    code.input.hardware_shadow_stack = bench.shadow.is_on;
     CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
     uint64_t random = seed;
     for (size_t i = 0; plan.plan && i < code.input.functions.count; i += 1 + i) {

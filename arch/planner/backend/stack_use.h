@@ -7,9 +7,9 @@
 
 #include "arch/planner/code.h"
 
-/* Call once FACT_NOTABLE marks just the exits and the stack switches. `switchers` are the functions
- * with such a switch. Where one goes by way of other values of the register, the first write to it
- * becomes a switch too, so that the old stack can be left while it is still one. */
+/* Call once FACT_MAY_DEPART marks just the exits and the stack switches. `switchers` are the
+ * functions with such a switch. Where one goes by way of other values of the register, the first
+ * write to it becomes a switch too, so that the old stack can be left while it is still one. */
 void stack_use_survey(struct code *code, const part_list *switchers);
 
 /* Whether the instruction reads or writes memory where a stub's frame might be. */

@@ -10,8 +10,8 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
 
 /* Whether an instruction that loads the stack pointer takes it from outside its function's frame,
  * as a switch between fibers does, and alloca or an epilogue does not. */
-bool values_switch_stacks(const struct code *code, const struct part *part,
-                          const struct instruction *load);
+bool values_switches_stacks(const struct code *code, const struct part *part,
+                            const struct instruction *load);
 
 /* Whether such a load of the stack pointer is no switch between fibers, but the compiler's own jump
  * to an older frame: __builtin_longjmp, or a goto out of a nested function. */

@@ -209,9 +209,9 @@ static void stop_running_threads(struct sampler *sampler)
     for (size_t i = 0, count = sampler->due.count; i < count;) {
         struct thread_sampling *chosen = due[i++];
         bool shared = i < count && due[i]->core == chosen->core && !sampler->wall;
-        double latest = shared ? activity_last_run(&chosen->thread->activity) : 0;
+        double latest = shared ? activity_last_run_ms(&chosen->thread->activity) : 0;
         for (; latest > 0 && i < count && due[i]->core == chosen->core; i++) {
-            double last_run = activity_last_run(&due[i]->thread->activity);
+            double last_run = activity_last_run_ms(&due[i]->thread->activity);
             (last_run > latest ? chosen : due[i])->off_core = true;
             if (last_run > latest) {
                 latest = last_run;

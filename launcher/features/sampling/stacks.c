@@ -59,7 +59,7 @@ static struct stack_node *child_of(struct stacks *stacks, const struct probed_th
     node->is_name_pending |=
         place.origin || (place.module && image_may_fetch_debug_file(place.module->image));
     if (place.module)
-        image_secure_functions(place.module->image);
+        image_read_functions_early(place.module->image);
     if (place.origin)
         jit_note_address(place.origin, mapping, address);
     return node;
