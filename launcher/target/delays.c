@@ -128,6 +128,10 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
     delays->was_waiting = kind == STOP_INTERRUPT && will_wait_again(thread_registers(thread));
     delays->use = use;
     delays->ran_ns = ran_ns;
+    if (kind != STOP_INTERRUPT) {
+        delays->event_count++;
+        delays->event_cpu_ns = use.ns;
+    }
     delays->resumed_ns = 0;
     delays->after_sample = false;
 }

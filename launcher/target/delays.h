@@ -56,6 +56,10 @@ struct delays {
     uint64_t ran_ns;       /* Its CPU time. */
     uint64_t stop_cost_ns; /* The part of that which the stops at its ends have cost. */
 
+    /* The stops that the program itself has caused, as by a signal or a new thread. */
+    uint64_t event_count;
+    uint64_t event_cpu_ns; /* Its CPU clock at the last of them. */
+
     /* Of the last time that it was resumed. */
     uint64_t resumed_ns;
     target_addr resumed_at;

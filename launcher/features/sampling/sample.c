@@ -21,6 +21,11 @@
 /* A few of the scheduler's time slices. */
 #define STARVED_NS (8 * NS_PER_MS)
 
+/* This many stops with no sample between them are a burst. It is over once the thread has run for
+ * this many times its mean run in the burst. */
+#define BURST_STOPS 16
+#define BURST_OVER_RUNS 8
+
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64
 
@@ -188,6 +193,8 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
         .syscall = registers_syscall(&registers),
         .delayed = delayed,
         .use = thread->delays.use,
+        .event_count = thread->delays.event_count,
+        .event_cpu_ns = thread->delays.event_cpu_ns,
         .ran_on_ns = time_since_tick(sampling),
         .at_ns = clock_now_ns(),
         .stopped_ns = thread->delays.stopped_ns,
@@ -258,11 +265,28 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
     return true;
 }
 
+/* Ticks seldom find a thread running during a burst of stops, as while it starts many threads. A
+ * sample from after the burst says nothing of that time. */
+static void pass_over_burst(struct sampler *sampler, struct thread_sampling *sampling,
+                            const struct capture *capture)
+{
+    uint64_t stops = capture->event_count - sampling->event_count;
+    sampling->event_count = capture->event_count;
+    if (stops < BURST_STOPS || capture->event_cpu_ns < sampling->charged_ns + STARVED_NS)
+        return;
+    uint64_t burst_ns = capture->event_cpu_ns - sampling->charged_ns;
+    if (capture->use.ns > capture->event_cpu_ns + BURST_OVER_RUNS * burst_ns / stops) {
+        sampler->missed_ns += burst_ns;
+        sampling->charged_ns = capture->event_cpu_ns;
+    }
+}
+
 /* A sample weighs the CPU time since the one before. */
 static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sampling,
                             const struct capture *capture)
 {
     uint64_t period = sampler->period_ns;
+    pass_over_burst(sampler, sampling, capture);
     pass_over_unwatched(sampler, sampling, capture->use.ns);
     uint64_t ns =
         capture->use.ns > sampling->charged_ns ? capture->use.ns - sampling->charged_ns : 0;

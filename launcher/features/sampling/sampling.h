@@ -32,13 +32,13 @@ struct thread_sampling {
      * then. */
     uint64_t stayed_ns, stayed_cpu_ns;
     uint64_t ticks_pending; /* The ticks that have passed while that stop was on its way. */
-    uint64_t
-        not_before_ns; /* The earliest time of its next sample, which is later for a deep stack. */
+    uint64_t not_before_ns; /* The earliest time of its next sample. A deep stack puts it off. */
 
     /* Up to where its time is charged: on its CPU clock, or with --wall on the monotonic one. */
     uint64_t charged_ns;
     uint64_t uncounted_ns;     /* With --wall: charged, but less than a sample. */
     bool sampled;              /* Some time has been charged to it. */
+    uint64_t event_count;      /* That of its delays, at its last sample. */
     bool unwatched;            /* Since `charged_ns`, there was a long time with no ticks. */
     struct sample_place place; /* Of its last sample. */
     bool has_place;            /* It is still at `place`. */
@@ -71,8 +71,9 @@ struct capture {
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall; /* The one that it was in, or negative. */
     struct cpu_use use;
-    uint64_t ran_on_ns;         /* The CPU time from the last tick to the stop. */
-    uint64_t at_ns, stopped_ns; /* When it was taken, and when the stop began. */
+    uint64_t event_count, event_cpu_ns; /* Those of its delays. */
+    uint64_t ran_on_ns;                 /* The CPU time from the last tick to the stop. */
+    uint64_t at_ns, stopped_ns;         /* When it was taken, and when the stop began. */
 };
 
 struct sampler {
@@ -82,10 +83,9 @@ struct sampler {
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
     uint64_t next_tick_ns;
-    uint64_t
-        awake_until_ns;  /* The launcher does not nap before this, since a stop is on its way. */
-    uint64_t moved_ns;   /* When the launcher last left a core that the program was using. */
-    unsigned late_ticks; /* In a row. */
+    uint64_t awake_until_ns; /* The launcher takes no nap before this: a stop is on its way. */
+    uint64_t moved_ns;       /* When the launcher last left a core that the program was using. */
+    unsigned late_ticks;     /* In a row. */
     unsigned short random_state[3];
     struct poll_queue queues[QUEUE_COUNT];
 
