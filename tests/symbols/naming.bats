@@ -37,8 +37,8 @@ compile_folded() {
 @test "folding alone is no change in a diff" {
     compile_folded apart none
     compile_folded folded all
-    bounded cyglaunch -q -o base ./apart other
-    bounded cyglaunch -q -o now ./folded other
+    bounded cyglaunch -q -F 0 -o base ./apart other
+    bounded cyglaunch -q -F 0 -o now ./folded other
     run -0 bounded cygreport --diff base/cygdata.* now/cygdata.* --fail-above 0
     assert_equal "$(grep -c -E 'left|other' <<<"${output#*function}")" "$(grep -c 'left or other' <<<"$output")"
     # Only `other` is called, but the folded build cannot tell it from `left`.

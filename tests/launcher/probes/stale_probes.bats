@@ -29,9 +29,25 @@ assert_recovers() {
     assert_equal "$(traces)" "$BEFORE" "the target after $1"
 }
 
+program_code_sum() {
+    local range
+    range=$(awk '$2 == "r-xp" && $6 ~ /target$/ { print $1; exit }' "/proc/$TARGET/maps")
+    dd if="/proc/$TARGET/mem" bs=4096 skip=$((16#${range%-*} / 4096)) \
+        count=$(((16#${range#*-} - 16#${range%-*}) / 4096)) status=none | cksum
+}
+
+has_new_code() {
+    [[ $(program_code_sum) != "$PLAIN_CODE" ]]
+}
+
 # Kills a run while its probes are in. The target runs on with them for a moment.
 leave_probes() {
-    FREEZE='' attach_killed "$PROBED_STEP" -F 0
+    kill -CONT "$TARGET"
+    attach_in_background -q -F 0
+    wait_until has_new_code
+    kill -KILL "$LAUNCHER"
+    wait "$LAUNCHER_JOB" || true
+    STARTED=("$TARGET")
     sleep 0.01
     grep -q memfd "/proc/$TARGET/maps" || fail "the killed run left nothing to clean up"
 }
@@ -42,7 +58,7 @@ kill_at_every_step() {
     compile kill_after attach/kill_after.c
     compile target "attach/$1"
     TARGET_SECONDS=1200 start ./target
-    BEFORE=$(traces)
+    BEFORE=$(traces) PLAIN_CODE=$(program_code_sum)
 
     local step status
     for ((step = 1; ; step++)); do
@@ -54,7 +70,6 @@ kill_at_every_step() {
     ((step > 50)) || fail "an attach and a detach took only $step steps"
     echo "steps: $step"
 
-    PROBED_STEP=$((step * 6 / 10))
     for ((step = 1; ; step++)); do
         leave_probes
         attach_killed "$step" -S -F 1 && status=0 || status=$?
