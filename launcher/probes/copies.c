@@ -16,6 +16,9 @@
  * neighbouring mappings. The whole of a large heap would take seconds to search. */
 #define MAX_LEAD (UINT64_C(8) << 20)
 
+/* The most that one round of memcpy's loop moves. Its two pointers get that far out of step. */
+#define COPY_ROUND_SIZE 256
+
 /* Some programs often jump to where there is no code on purpose. After this many faults for which
  * no copy was found, none is looked for. */
 #define MAX_VAIN_SEARCHES 16
@@ -63,6 +66,14 @@ static bool is_function_pointer(const struct probed_module *probed, target_addr 
     return page_offset(address) && function != NO_INDEX && functions[function].address == linked;
 }
 
+/* Whether `other` may be the second pointer of a memcpy between whole pages. It then moves in step
+ * with `address`, or stays at the start of the pages while the copy runs backward. */
+static bool is_in_step(target_addr address, target_addr other)
+{
+    bool is_near = page_offset(address - other + COPY_ROUND_SIZE) <= 2 * COPY_ROUND_SIZE;
+    return other >= page_bytes() && (is_near || !page_offset(other));
+}
+
 /* Every memcpy keeps its destination and its source in the registers that they came in. */
 bool copies_being_made_by(struct probed_thread *thread)
 {
@@ -72,7 +83,10 @@ bool copies_being_made_by(struct probed_thread *thread)
     array_each(probed, &thread->space->modules)
         for (unsigned argument = 0; argument < 2; argument++) {
             target_addr address = registers_argument(registers, argument);
-            if (is_among_patches(probed, address) && !is_function_pointer(probed, address))
+            /* A copy passes the start of every function, so such a pointer alone proves nothing. */
+            if (is_among_patches(probed, address) &&
+                (!is_function_pointer(probed, address) ||
+                 is_in_step(address, registers_argument(registers, 1 - argument))))
                 return true;
         }
     return false;

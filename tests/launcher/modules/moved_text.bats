@@ -122,6 +122,12 @@ assert_has_stack() {
     step
 }
 
+@test "a detach waits for a copy that has come to the start of a function" {
+    compile slow_copy pages/slow_copy.c
+    run -0 bounded cyglaunch -q -o out -d 50ms ./slow_copy
+    assert_contains "$output" same
+}
+
 @test "node with its code on large pages outlives a detach" {
     profile -q -d 50ms node --use-largepages=on -e 'for (const end = Date.now() + 200; Date.now() < end;);'
     assert_status 0

@@ -1,0 +1,49 @@
+/* Copies a page of its code as memcpy does, but lingers with a function's first
+ * bytes in a register and the source pointer at that function. Prints "same" if
+ * the copy ends up as the original. */
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#define PAGE 4096
+#define LINGER_TICKS 600000000
+
+__attribute__((noinline)) static long triple(long value)
+{
+    return printf("%ld\n", 3 * value) + 1;
+}
+
+/* The planner leaves out a function whose bytes it sees being read. */
+static long (*volatile source)(long) = triple;
+
+static int is_traced(void)
+{
+    char status[PAGE] = "";
+    FILE *file = fopen("/proc/self/status", "r");
+    size_t size = file ? fread(status, 1, sizeof status - 1, file) : 0;
+    if (file)
+        fclose(file);
+    return size && !strstr(status, "TracerPid:\t0\n");
+}
+
+int main(void)
+{
+    source(1);
+    const char *function = (const char *)source;
+    size_t offset = (uintptr_t)function % PAGE;
+    char *copy = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(copy, function - offset, PAGE);
+    __asm__ volatile("movq (%%rsi), %%xmm0\n"
+                     "1: rdtsc; shl $32, %%rdx; or %%rdx, %%rax; cmp %2, %%rax; jb 1b\n"
+                     "movq %%xmm0, (%%rdi)"
+                     :
+                     : "D"(copy + offset), "S"(function), "r"(__rdtsc() + LINGER_TICKS)
+                     : "rax", "rdx", "xmm0", "memory");
+    while (is_traced())
+        usleep(1000);
+    puts(memcmp(copy, function - offset, PAGE) == 0 ? "same" : "differs");
+    return 0;
+}
