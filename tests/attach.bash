@@ -81,11 +81,11 @@ has_state() {
     [[ $(status_field State) == "$1" ]]
 }
 
-# [EXCEPT=NAME] code_sum: the target's code, as one checksum.
+# [MODULE=NAME] [EXCEPT=NAME] code_sum: the target's code, as one checksum.
 code_sum() {
     local range access rest
     while read -r range access rest; do
-        [[ $access == r-xp && $rest != *"${EXCEPT:-no name}" ]] || continue
+        [[ $access == r-xp && $rest == *"${MODULE:-}" && $rest != *"${EXCEPT:-no name}" ]] || continue
         dd if="/proc/$TARGET/mem" bs=4096 skip=$((16#${range%-*} / 4096)) \
             count=$(((16#${range#*-} - 16#${range%-*}) / 4096)) status=none
     done <"/proc/$TARGET/maps" | cksum

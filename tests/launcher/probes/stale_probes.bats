@@ -29,15 +29,8 @@ assert_recovers() {
     assert_equal "$(traces)" "$BEFORE" "the target after $1"
 }
 
-program_code_sum() {
-    local range
-    range=$(awk '$2 == "r-xp" && $6 ~ /target$/ { print $1; exit }' "/proc/$TARGET/maps")
-    dd if="/proc/$TARGET/mem" bs=4096 skip=$((16#${range%-*} / 4096)) \
-        count=$(((16#${range#*-} - 16#${range%-*}) / 4096)) status=none | cksum
-}
-
 has_new_code() {
-    [[ $(program_code_sum) != "$PLAIN_CODE" ]]
+    [[ $(MODULE=/target code_sum) != "$PLAIN_CODE" ]]
 }
 
 # Kills a run while its probes are in. The target runs on with them for a moment.
@@ -58,7 +51,7 @@ kill_at_every_step() {
     compile kill_after attach/kill_after.c
     compile target "attach/$1"
     TARGET_SECONDS=1200 start ./target
-    BEFORE=$(traces) PLAIN_CODE=$(program_code_sum)
+    BEFORE=$(traces) PLAIN_CODE=$(MODULE=/target code_sum)
 
     local step status
     for ((step = 1; ; step++)); do

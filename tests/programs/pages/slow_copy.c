@@ -1,6 +1,8 @@
 /* Copies a page of its code as memcpy does, but lingers with a function's first
  * bytes in a register and the source pointer at that function. Prints "same" if
  * the copy ends up as the original. */
+#include "traced.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,16 +20,6 @@ __attribute__((noinline)) static long triple(long value)
 
 /* The planner leaves out a function whose bytes it sees being read. */
 static long (*volatile source)(long) = triple;
-
-static int is_traced(void)
-{
-    char status[PAGE] = "";
-    FILE *file = fopen("/proc/self/status", "r");
-    size_t size = file ? fread(status, 1, sizeof status - 1, file) : 0;
-    if (file)
-        fclose(file);
-    return size && !strstr(status, "TracerPid:\t0\n");
-}
 
 int main(void)
 {
