@@ -129,8 +129,8 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
     delays->use = use;
     delays->ran_ns = ran_ns;
     if (kind != STOP_INTERRUPT) {
-        delays->event_count++;
-        delays->event_cpu_ns = use.ns;
+        delays->own_stops++;
+        delays->own_stop_cpu_ns = use.ns;
     }
     delays->resumed_ns = 0;
     delays->after_sample = false;

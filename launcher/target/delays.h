@@ -57,8 +57,8 @@ struct delays {
     uint64_t stop_cost_ns; /* The part of that which the stops at its ends have cost. */
 
     /* The stops that the program itself has caused, as by a signal or a new thread. */
-    uint64_t event_count;
-    uint64_t event_cpu_ns; /* Its CPU clock at the last of them. */
+    uint64_t own_stops;
+    uint64_t own_stop_cpu_ns; /* Its CPU clock at the last of them. */
 
     /* Of the last time that it was resumed. */
     uint64_t resumed_ns;

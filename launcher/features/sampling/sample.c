@@ -193,8 +193,8 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
         .syscall = registers_syscall(&registers),
         .delayed = delayed,
         .use = thread->delays.use,
-        .event_count = thread->delays.event_count,
-        .event_cpu_ns = thread->delays.event_cpu_ns,
+        .own_stops = thread->delays.own_stops,
+        .own_stop_cpu_ns = thread->delays.own_stop_cpu_ns,
         .ran_on_ns = time_since_tick(sampling),
         .at_ns = clock_now_ns(),
         .stopped_ns = thread->delays.stopped_ns,
@@ -270,14 +270,14 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
 static void pass_over_burst(struct sampler *sampler, struct thread_sampling *sampling,
                             const struct capture *capture)
 {
-    uint64_t stops = capture->event_count - sampling->event_count;
-    sampling->event_count = capture->event_count;
-    if (stops < BURST_STOPS || capture->event_cpu_ns < sampling->charged_ns + STARVED_NS)
+    uint64_t stops = capture->own_stops - sampling->own_stops;
+    sampling->own_stops = capture->own_stops;
+    if (stops < BURST_STOPS || capture->own_stop_cpu_ns < sampling->charged_ns + STARVED_NS)
         return;
-    uint64_t burst_ns = capture->event_cpu_ns - sampling->charged_ns;
-    if (capture->use.ns > capture->event_cpu_ns + BURST_OVER_RUNS * burst_ns / stops) {
+    uint64_t burst_ns = capture->own_stop_cpu_ns - sampling->charged_ns;
+    if (capture->use.ns > capture->own_stop_cpu_ns + BURST_OVER_RUNS * burst_ns / stops) {
         sampler->missed_ns += burst_ns;
-        sampling->charged_ns = capture->event_cpu_ns;
+        sampling->charged_ns = capture->own_stop_cpu_ns;
     }
 }
 

@@ -38,7 +38,7 @@ struct thread_sampling {
     uint64_t charged_ns;
     uint64_t uncounted_ns;     /* With --wall: charged, but less than a sample. */
     bool sampled;              /* Some time has been charged to it. */
-    uint64_t event_count;      /* That of its delays, at its last sample. */
+    uint64_t own_stops;        /* That of its delays, at its last sample. */
     bool unwatched;            /* Since `charged_ns`, there was a long time with no ticks. */
     struct sample_place place; /* Of its last sample. */
     bool has_place;            /* It is still at `place`. */
@@ -71,9 +71,9 @@ struct capture {
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall; /* The one that it was in, or negative. */
     struct cpu_use use;
-    uint64_t event_count, event_cpu_ns; /* Those of its delays. */
-    uint64_t ran_on_ns;                 /* The CPU time from the last tick to the stop. */
-    uint64_t at_ns, stopped_ns;         /* When it was taken, and when the stop began. */
+    uint64_t own_stops, own_stop_cpu_ns; /* Those of its delays. */
+    uint64_t ran_on_ns;                  /* The CPU time from the last tick to the stop. */
+    uint64_t at_ns, stopped_ns;          /* When it was taken, and when the stop began. */
 };
 
 struct sampler {
