@@ -72,6 +72,16 @@ struct plan {
     bool has_breakpoints;
 };
 
+/* Applies `each` to every array of a plan. Plans are freed and kept on disk by this list, so their
+ * other members, and the items of these arrays, must hold no pointers. */
+#define PLAN_ARRAYS(each, plan)                                                                    \
+    each(&(plan)->stubs);                                                                          \
+    each(&(plan)->patches);                                                                        \
+    each(&(plan)->points);                                                                         \
+    each(&(plan)->labels);                                                                         \
+    each(&(plan)->displacements);                                                                  \
+    each(&(plan)->addresses)
+
 /* Writes the stubs as they must be at `stubs_at`, with the module loaded at `bias`. */
 void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at,
                       uint8_t *out);

@@ -90,6 +90,23 @@ struct planner_input {
     bool hardware_shadow_stack;
 };
 
+/* Applies `each` to every array of an input whose items hold no pointers, which is all but the
+ * segments and the fixed ranges. An input is freed by this list, and a kept plan is found by it. */
+#define PLANNER_INPUT_ARRAYS(each, input)                                                          \
+    each(&(input)->functions);                                                                     \
+    each(&(input)->landing_pads);                                                                  \
+    each(&(input)->silent_pads);                                                                   \
+    each(&(input)->pointers);                                                                      \
+    each(&(input)->return_twice);                                                                  \
+    each(&(input)->grow_stack);                                                                    \
+    each(&(input)->never_return);                                                                  \
+    each(&(input)->handle_bytes);                                                                  \
+    each(&(input)->syscall_watch.functions);                                                       \
+    each(&(input)->syscall_watch.protectors);                                                      \
+    each(&(input)->enter_hook);                                                                    \
+    each(&(input)->exit_hook);                                                                     \
+    each(&(input)->code_slots)
+
 /* How fully one function is probed, and if not fully, why. */
 struct function_verdict {
     enum coverage coverage;

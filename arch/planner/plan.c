@@ -28,11 +28,6 @@ void plan_free(struct plan *plan)
 {
     if (!plan)
         return;
-    array_free(&plan->stubs);
-    array_free(&plan->patches);
-    array_free(&plan->points);
-    array_free(&plan->labels);
-    array_free(&plan->displacements);
-    array_free(&plan->addresses);
+    PLAN_ARRAYS(array_free, plan);
     free(plan);
 }

@@ -247,20 +247,8 @@ struct module_plan planner_run(const struct planner_input *input)
 void planner_input_free(struct planner_input *input)
 {
     array_free(&input->segments);
-    array_free(&input->functions);
     array_free(&input->fixed);
-    array_free(&input->landing_pads);
-    array_free(&input->silent_pads);
-    array_free(&input->pointers);
-    array_free(&input->return_twice);
-    array_free(&input->grow_stack);
-    array_free(&input->never_return);
-    array_free(&input->handle_bytes);
-    array_free(&input->syscall_watch.functions);
-    array_free(&input->syscall_watch.protectors);
-    array_free(&input->enter_hook);
-    array_free(&input->exit_hook);
-    array_free(&input->code_slots);
+    PLANNER_INPUT_ARRAYS(array_free, input);
 }
 
 void module_plan_free(struct module_plan *plan)
