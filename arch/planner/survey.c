@@ -1,12 +1,12 @@
 #include "arch/planner/survey.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
 #include "arch/planner/backend/jump_tables.h"
 #include "arch/planner/flow.h"
+#include "base/cores.h"
 #include "base/memory.h"
 
 #define BYTES_PER_THREAD (256 << 10)
@@ -265,11 +265,8 @@ static void fix_data_in_code(struct code *code, const struct reference *referenc
 
 static size_t thread_count(const struct code *code)
 {
-    cpu_set_t cores;
     size_t wanted = MIN(code->size / BYTES_PER_THREAD, MAX_THREADS);
-    if (wanted <= 1 || sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return 1;
-    return MIN(wanted, (size_t)CPU_COUNT(&cores));
+    return MAX(1, MIN(wanted, cores_available()));
 }
 
 void survey(struct code *code)

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <sched.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/cores.h"
 #include "launcher/control/all_stop.h"
 #include "launcher/control/collect.h"
 #include "launcher/control/dispatch.h"
@@ -44,10 +44,7 @@ static void tune_launcher(struct session *session)
     setrlimit(RLIMIT_NOFILE, &files);
     prctl(PR_SET_TIMERSLACK, 1000);
     bus_error_read_zeros();
-    cpu_set_t cores;
-    session->pace =
-        pace_start(sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores)
-                                                                   : CPU_SETSIZE);
+    session->pace = pace_start(cores_available());
 }
 
 void session_start(struct session *session, struct options *options,
