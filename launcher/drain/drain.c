@@ -228,6 +228,11 @@ void drain_disconnect(struct thread_events *events)
         throttle_forget(&events->drain->throttle, events);
         arena_return_ring(TAKE(events->ring));
     }
-    if (events->shadow)
-        shadow_finish(TAKE(events->shadow), thread_clock_last_tick(events));
+    if (!events->shadow)
+        return;
+    const struct registers *registers =
+        thread_is_stopped(events->thread) ? thread_registers(events->thread) : NULL;
+    if (registers && registers_sp(registers))
+        shadow_catch_up(events->shadow, registers_pc(registers), registers_sp(registers));
+    shadow_finish(TAKE(events->shadow), thread_clock_last_tick(events));
 }

@@ -32,8 +32,8 @@ void drain_connect(struct thread_events *events, struct arena *arena, struct rep
 void drain_inherit(struct thread_events *child, const struct thread_events *parent,
                    struct replay_space *space);
 
-/* For a thread that will log no more: replays what is left, ends its calls, and takes its ring and
- * its shadow stack away. */
+/* For a thread that will log no more: replays what is left, abandons its open calls, and takes its
+ * ring and its shadow stack away. */
 void drain_disconnect(struct thread_events *events);
 
 /* Looks at the ready flags and reads a few segments. Interrupts the threads that would spin while

@@ -13,8 +13,6 @@ static void move_to_clean_point(struct probed_thread *thread)
     probed_thread_settle_in_stub(thread, false);
     thread_write_registers(thread->target);
     drain_thread(thread->events);
-    if (thread->events->shadow)
-        shadow_cut_short(thread->events->shadow);
 }
 
 /* Takes the saved contexts out of the stubs. None is on an island, since the launcher takes a

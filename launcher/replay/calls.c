@@ -49,6 +49,17 @@ void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site)
         shadow_pop_through(shadow, shadow->at.top->stack);
 }
 
+void shadow_catch_up(struct shadow_stack *shadow, target_addr pc, target_addr sp)
+{
+    shadow_reserve(shadow, 0);
+    /* A hooked frame has the stack pointer of its hook's call, which is below its own. */
+    uint32_t stack = (uint32_t)event_stack_for(sp) & ~1U;
+    while (!shadow_is_empty(shadow) && !(shadow->at.top->tag & FRAME_HOOKED) &&
+           stack_distance(shadow->at.top->stack, stack) < 0)
+        shadow_pop(shadow);
+    shadow_pop_unsure(shadow, pc + 1);
+}
+
 static void pop_returned(struct shadow_stack *shadow, uint32_t tag, uint32_t stack,
                          target_addr site)
 {

@@ -152,14 +152,15 @@ void shadow_resume(struct shadow_stack *shadow, struct frame frame)
     *++shadow->at.top = frame;
 }
 
-struct frame shadow_suspend(struct shadow_stack *shadow)
+/* Pops the top frame without ending its call. `operation` says whether that may yet go on. */
+static struct frame leave_unfinished(struct shadow_stack *shadow, enum token_operation operation)
 {
     struct frame frame = *shadow->at.top;
     if (!frame_is_function(&frame)) {
         shadow_pop(shadow);
         return frame;
     }
-    write_operation(shadow, TOKEN_SUSPEND);
+    write_operation(shadow, operation);
     if (shadow->timed) {
         if (frame.extent == CALL_WHOLE) {
             frame.extent = CALL_RESUMED;
@@ -170,6 +171,11 @@ struct frame shadow_suspend(struct shadow_stack *shadow)
     }
     shadow->at.top--;
     return frame;
+}
+
+struct frame shadow_suspend(struct shadow_stack *shadow)
+{
+    return leave_unfinished(shadow, TOKEN_SUSPEND);
 }
 
 void shadow_inherit(struct shadow_stack *shadow, const struct shadow_stack *parent, uint64_t tick)
@@ -262,18 +268,12 @@ void shadow_checkpoint(struct shadow_stack *shadow)
                             shadow_clock_at(shadow, ticks_now()));
 }
 
-void shadow_cut_short(struct shadow_stack *shadow)
-{
-    for (struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
-        frame->extent = CALL_PARTIAL;
-}
-
 void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
 {
     shadow_reserve(shadow, 0);
     shadow_advance_to(shadow, tick);
     while (!shadow_is_empty(shadow))
-        shadow_pop(shadow);
+        leave_unfinished(shadow, TOKEN_ABANDON);
     shadow_checkpoint(shadow);
 
     while (shadow->listeners) {

@@ -73,8 +73,9 @@ void shadow_forget_addresses(struct shadow_stack *shadow);
 /* Writes what was summed and traced since the last call. */
 void shadow_checkpoint(struct shadow_stack *shadow);
 
-/* The calls in progress will go on unseen. */
-void shadow_cut_short(struct shadow_stack *shadow);
+/* The thread stands at `pc` with the stack pointer `sp`. Ends the calls which that shows to have
+ * returned with no event. */
+void shadow_catch_up(struct shadow_stack *shadow, target_addr pc, target_addr sp);
 
-/* Ends the calls in progress at `tick`, writes the rest and frees the shadow stack. */
+/* Abandons the calls in progress at `tick`, writes the rest and frees the shadow stack. */
 void shadow_finish(struct shadow_stack *shadow, uint64_t tick);

@@ -14,6 +14,7 @@
 #define INSTANT_SCOPE ",\"s\":\"t\""
 #define RESUMED ",\"args\":{\"resumed\":true}"
 #define SUSPENDED ",\"args\":{\"suspended\":true}"
+#define UNFINISHED ",\"args\":{\"unfinished\":true}"
 #define PHASE_OFFSET strcspn(OPENING, "B")
 
 struct text {
@@ -47,8 +48,11 @@ static char *put_microseconds(char *at, uint64_t ns)
 static void put_step(struct timeline *timeline, uint32_t function, enum event_step step,
                      uint64_t ns)
 {
-    static const char *const REMARKS[] = {
-        [STEP_CALL] = "", [STEP_RESUME] = RESUMED, [STEP_RETURN] = "", [STEP_SUSPEND] = SUSPENDED};
+    static const char *const REMARKS[] = {[STEP_CALL] = "",
+                                          [STEP_RESUME] = RESUMED,
+                                          [STEP_RETURN] = "",
+                                          [STEP_SUSPEND] = SUSPENDED,
+                                          [STEP_ABANDON] = UNFINISHED};
     /* A call whose end is unknown is an instant, not a call that took no time. */
     bool is_instant = timeline->profile->functions.items[function].count_only;
     if (is_instant && step != STEP_CALL)
@@ -59,7 +63,7 @@ static void put_step(struct timeline *timeline, uint32_t function, enum event_st
         *opening = text_of(memory_format(OPENING, name));
     }
     char *start =
-        line_buffer_reserve(&timeline->buffer, opening->size + MAX_TIME_TEXT + sizeof SUSPENDED +
+        line_buffer_reserve(&timeline->buffer, opening->size + MAX_TIME_TEXT + sizeof UNFINISHED +
                                                    timeline->closing.size);
     char *at = put_microseconds(mempcpy(start, opening->bytes, opening->size), ns);
     start[PHASE_OFFSET] = (char)(is_instant ? 'i' : step <= STEP_RESUME ? 'B' : 'E');

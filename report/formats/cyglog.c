@@ -123,7 +123,7 @@ static bool switch_frame(struct cyglog *log, const struct call_event *event)
     if (event->step == STEP_SUSPEND && *kind == FRAME_LOGGED)
         suspend(log, event->arc, log->level);
     log->level--;
-    return event->step == STEP_RETURN && *kind == FRAME_INHERITED;
+    return event_ends_call(event) && *kind == FRAME_INHERITED;
 }
 
 void cyglog_put(struct cyglog *log, const struct call_event *events, size_t count)
@@ -138,7 +138,7 @@ void cyglog_put(struct cyglog *log, const struct call_event *events, size_t coun
     int64_t level = log->level;
     for (const struct call_event *event = events; event < events + count; event++) {
         bool enters = event->step == STEP_CALL;
-        if (enters | ((event->step == STEP_RETURN) & (frames[event->depth] == FRAME_LOGGED))) {
+        if (enters | (event_ends_call(event) & (frames[event->depth] == FRAME_LOGGED))) {
             frames[event->depth] = FRAME_LOGGED;
             log->past_inherited = true;
             at = put_line(log, at, enters, level, event->arc);

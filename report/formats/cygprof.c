@@ -18,7 +18,7 @@ static void put_thread(struct event_reader *reader, const struct arc_words *word
         for (const struct call_event *event = events; event < events + count; event++)
             if (event->step == STEP_CALL)
                 at = mempcpy(at, &words[event->arc].entry, sizeof(uint64_t));
-            else if (event->step == STEP_RETURN)
+            else if (event_ends_call(event))
                 at = mempcpy(at, &words[event->arc].exit, sizeof(uint64_t));
         line_buffer_commit(buffer, at);
     }

@@ -64,11 +64,14 @@ static char *put_repeat(char *at, const struct trace_line *line)
 static char *put_call(const struct trace *trace, char *at, size_t column, const char *label,
                       const struct trace_line *line)
 {
-    static const char *const endings[2][2][2] = {
-        {{"", " (suspended)"}, {" (resumed)", " (resumed, suspended)"}},
-        {{" {"}, {" (resumed) {"}},
+    static const char *const endings[][2] = {
+        [STEP_CALL] = {" {", " (resumed) {"},
+        [STEP_RETURN] = {"", " (resumed)"},
+        [STEP_SUSPEND] = {" (suspended)", " (resumed, suspended)"},
+        [STEP_ABANDON] = {" (unfinished)", " (resumed, unfinished)"},
     };
-    const char *ending = endings[line->kind == LINE_OPEN][line->resumed][line->suspended];
+    const char *ending =
+        endings[line->kind == LINE_OPEN ? STEP_CALL : line->left_by][line->resumed];
     const char *opening = line->kind == LINE_CLOSE ? "} " : "";
     size_t page = trace->view->style.width;
     size_t used = page ? column + strlen(opening) + strlen(ending) : 0;

@@ -90,10 +90,10 @@ void folding_leave(struct folding *folding, const struct call_event *event)
                                                         .depth = (uint32_t)folding->frames.count});
     struct trace_line *line = array_last(&folding->lines);
     line->kind = leaf ? LINE_LEAF : LINE_CLOSE;
-    line->suspended = event->step == STEP_SUSPEND;
+    line->left_by = event->step;
     line->ns = event->ns - frame.start_ns;
 
-    uint64_t shape = mix(frame.shape, line->suspended);
+    uint64_t shape = mix(frame.shape, line->left_by);
     size_t first = 0;
     if (folding->frames.count) {
         struct folding_frame *caller = array_last(&folding->frames);

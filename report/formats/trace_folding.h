@@ -17,7 +17,8 @@ struct trace_line {
     uint32_t depth;
     uint32_t span;
     uint8_t kind; /* enum line_kind */
-    bool resumed, suspended;
+    bool resumed;
+    uint8_t left_by; /* The enum event_step that ended a LINE_CLOSE or a LINE_LEAF. */
     uint64_t repeats;
     uint64_t ns; /* Of the call, or of all the repeats. */
 };

@@ -148,9 +148,10 @@ static size_t decode_tokens(struct event_reader *reader, bool *valid)
             entry = STEP_CALL;
         } else if (operation == TOKEN_RESUME) {
             entry = STEP_RESUME;
-        } else if (operation == TOKEN_SUSPEND && depth) {
+        } else if ((operation == TOKEN_SUSPEND || operation == TOKEN_ABANDON) && depth) {
             depth--;
-            set_event(&batch[count++], stack[depth], depth, STEP_SUSPEND);
+            set_event(&batch[count++], stack[depth], depth,
+                      operation == TOKEN_SUSPEND ? STEP_SUSPEND : STEP_ABANDON);
         } else if (operation == TOKEN_LOG) {
             reader->next_log = (uint32_t)cursor_unsigned(&tokens, sizeof token);
             break;

@@ -8,11 +8,12 @@
 enum event_step {
     STEP_CALL,
     STEP_RESUME,  /* A call already in progress joins the stack: a fiber, a fork, an attach. */
-    STEP_RETURN,  /* Also by exception, longjmp or the thread's end. */
-    STEP_SUSPEND, /* A call leaves the stack unfinished: a fiber, a detach, a cut-off recording. */
+    STEP_RETURN,  /* Also by exception or longjmp. */
+    STEP_SUSPEND, /* A call leaves the stack unfinished: a fiber, a cut-off recording. */
+    STEP_ABANDON, /* A call is still open when its thread ends, crashes or is detached. */
 };
 
-/* Events nest: each call or resumption has its return or suspension, with the same arc and depth,
+/* Events nest: each call or resumption has one step that leaves it, with the same arc and depth,
  * before the thread's events end. */
 struct call_event {
     uint32_t arc;
@@ -26,6 +27,13 @@ struct call_event {
 static inline bool event_enters(const struct call_event *event)
 {
     return event->step <= STEP_RESUME;
+}
+
+/* Whether the call is over, be it only because its thread is. Formats that cannot tell the two
+ * apart write an exit for either. */
+static inline bool event_ends_call(const struct call_event *event)
+{
+    return event->step == STEP_RETURN || event->step == STEP_ABANDON;
 }
 
 struct event_reader;

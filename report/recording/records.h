@@ -120,9 +120,10 @@ struct heap_site_record {
  * is an operation. */
 enum token_operation {
     TOKEN_NOTHING,
-    TOKEN_SUSPEND, /* The top frame leaves the thread without returning: a fiber, a detach. */
+    TOKEN_SUSPEND, /* The top frame leaves the thread without returning: a fiber switch. */
     TOKEN_RESUME,  /* The next token's arc is a call already in progress: a fiber, fork, attach. */
     TOKEN_LOG, /* The next word is no token: it numbers the text log of what follows, or is 0. */
+    TOKEN_ABANDON, /* The top frame never ends: its thread or the thread's recording ends first. */
     TOKEN_FIRST_ARC = 16, /* Plus an arc: a call. */
 };
 

@@ -115,7 +115,7 @@ on_terminal() {
 ... last 6 lines, 499 more times"
     report --format trace --depth 1 timed
     assert_line '^ *[0-9.]+ m?s  main$'
-    assert_line 'main \(resumed\)$'
+    assert_line 'main \(resumed, unfinished\)$'
 }
 
 @test "--diff finds the function that got slower across a rebuild, and --annotate its line" {
