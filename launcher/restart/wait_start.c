@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "launcher/restart/call_rules.h"
-#include "launcher/target/procfs.h"
 
 /* NTP may slew the monotonic clock by a part in 2000, and does not slew the scheduler's. */
 #define DRIFT_PARTS 1000
@@ -13,13 +12,6 @@
 static int64_t last_run_ns(const struct activity *activity)
 {
     return (int64_t)(activity_last_run_ms(activity) * NS_PER_MS);
-}
-
-/* How often the thread has blocked or stopped. Being preempted does not count. */
-static uint64_t count_sleeps(const struct thread *thread)
-{
-    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    return procfs_field(status, "voluntary_ctxt_switches", 10, 0);
 }
 
 /* Each core's clock stands still during interrupts, and while a hypervisor runs something else. The
@@ -55,7 +47,7 @@ struct wait_start wait_start_before_attach(struct thread *thread)
     static bool measured, known;
     static int64_t lag;
 
-    uint64_t sleeps = count_sleeps(thread);
+    uint64_t sleeps = activity_sleeps(&thread->activity);
     struct blocked_call call;
     if (!sleeps || !activity_blocked_call(&thread->activity, &call) || !call_rule_for(call.number))
         return (struct wait_start){0};
@@ -72,7 +64,7 @@ struct wait_start wait_start_before_attach(struct thread *thread)
 uint64_t wait_start_at_stop(struct thread *thread, struct wait_start before_attach)
 {
     /* It is the same wait only if the thread has not slept since, but for this stop. */
-    if (before_attach.ns && count_sleeps(thread) <= before_attach.sleeps + 1)
+    if (before_attach.ns && activity_sleeps(&thread->activity) <= before_attach.sleeps + 1)
         return before_attach.ns;
     return activity_blocked_since(&thread->activity);
 }

@@ -13,6 +13,9 @@
 #define STAT_START_FIELD 22
 #define STAT_CORE_FIELD 39
 
+/* Counting a thread's sleeps takes a long file, so it is not done for shorter waits. */
+#define LONG_WAIT_NS (5 * NS_PER_MS)
+
 struct activity activity_of(pid_t pid, tid_t tid)
 {
     return (struct activity){pid, tid, .schedstat_fd = -1, .stat_fd = -1};
@@ -135,10 +138,20 @@ double activity_last_run_ms(const struct activity *activity)
     return sched_field(activity, "\nse.exec_start   ");
 }
 
-uint64_t activity_preemptions(const struct activity *activity)
+static uint64_t status_count(const struct activity *activity, const char *key)
 {
     AUTO_FREE char *status = procfs_read(activity->tid, "status", NULL);
-    return procfs_field(status, "nonvoluntary_ctxt_switches", 10, 0);
+    return procfs_field(status, key, 10, 0);
+}
+
+uint64_t activity_sleeps(const struct activity *activity)
+{
+    return status_count(activity, "voluntary_ctxt_switches");
+}
+
+uint64_t activity_preemptions(const struct activity *activity)
+{
+    return status_count(activity, "nonvoluntary_ctxt_switches");
 }
 
 bool activity_is_runnable(struct activity *activity)
@@ -147,10 +160,25 @@ bool activity_is_runnable(struct activity *activity)
     return activity_run_state(activity, &state) && state.runnable;
 }
 
-/* The wait that was seen is the one that this stop ended only if the thread has been put on a core
- * at most once since, to take the stop. */
+void activity_note_blocked(struct activity *activity, uint64_t now_ns, uint64_t arrivals)
+{
+    struct seen_wait *wait = &activity->wait;
+    if (wait->arrivals != arrivals)
+        *wait = (struct seen_wait){now_ns, .arrivals = arrivals};
+    if (wait->sleeps || now_ns < wait->ns + LONG_WAIT_NS)
+        return;
+    uint64_t sleeps = activity_sleeps(activity);
+    if (activity_cpu_use(activity).arrivals == arrivals)
+        wait->sleeps = sleeps;
+}
+
+/* The wait that was seen is the one that this stop ended only if the thread has not slept since,
+ * but for the stop. A single arrival on a core proves that too, but a thread that is preempted on
+ * its way to the stop has more. */
 uint64_t activity_blocked_since(struct activity *activity)
 {
     struct seen_wait wait = activity->wait;
-    return wait.arrivals && activity_cpu_use(activity).arrivals <= wait.arrivals + 1 ? wait.ns : 0;
+    bool is_same = wait.sleeps ? activity_sleeps(activity) <= wait.sleeps + 1
+                               : activity_cpu_use(activity).arrivals <= wait.arrivals + 1;
+    return wait.arrivals && is_same ? wait.ns : 0;
 }

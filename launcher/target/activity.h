@@ -9,6 +9,7 @@
 struct seen_wait {
     uint64_t ns;       /* On the monotonic clock, or 0. */
     uint64_t arrivals; /* The thread's cpu_use.arrivals at that time. */
+    uint64_t sleeps;   /* Its activity_sleeps at that time, or 0 if they have not been read. */
 };
 
 /* One thread's files in /proc. Those that the sampler reads at every tick are kept open. */
@@ -16,7 +17,7 @@ struct activity {
     pid_t pid;
     tid_t tid;
     int schedstat_fd, stat_fd;
-    struct seen_wait wait; /* The sampler sets it when it finds the thread blocked. */
+    struct seen_wait wait;
 };
 
 struct cpu_use {
@@ -54,13 +55,19 @@ bool activity_is_runnable(struct activity *activity);
 /* False if the thread is not blocked, or may not be looked at. */
 bool activity_blocked_call(const struct activity *activity, struct blocked_call *out);
 
-/* For a thread that a stop has woken from a blocking call: a time at which it was already blocked
- * in that call, from `activity->wait`. 0 if none is known. */
+/* The thread has been found blocked at `now_ns`, after that many arrivals on a core. */
+void activity_note_blocked(struct activity *activity, uint64_t now_ns, uint64_t arrivals);
+
+/* For a thread that a stop has woken from a blocking call: a time at which it was already found
+ * blocked in that call. 0 if none is known. */
 uint64_t activity_blocked_since(struct activity *activity);
 
 /* When it last ran, in milliseconds on the scheduler's clock of its core, or 0 if the kernel does
  * not tell. */
 double activity_last_run_ms(const struct activity *activity);
+
+/* How often it has blocked or stopped. */
+uint64_t activity_sleeps(const struct activity *activity);
 
 /* How often it lost its core against its will. */
 uint64_t activity_preemptions(const struct activity *activity);

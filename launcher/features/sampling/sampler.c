@@ -143,8 +143,8 @@ static void stop_for_sample(struct thread_sampling *sampling)
 static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = clock_now_ns();
-    sampling->thread->activity.wait =
-        (struct seen_wait){sampling->blocked_ns, sampling->seen.arrivals};
+    activity_note_blocked(&sampling->thread->activity, sampling->blocked_ns,
+                          sampling->seen.arrivals);
     sampling->busy_ns = 0;
     bool following = sampling->thread->finishes_cut_call;
     if (!sampler->wall)
@@ -165,7 +165,6 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
 static void poll_runnable(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = 0;
-    sampling->thread->activity.wait = (struct seen_wait){0};
     sampling->busy_ns = sampling->busy_ns ?: sampling->polled_ns;
     sampling->active_ns = sampling->polled_ns;
     if (sampling->thread->finishes_cut_call) {
@@ -248,11 +247,13 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
     }
     struct cpu_use use = activity_cpu_use(&sampling->thread->activity);
     bool same = use.arrivals && use.arrivals == sampling->seen.arrivals;
+    bool waits_for_core = same && sampling->off_core && use.ns == sampling->seen.ns;
     sampling->seen = use;
-    if (same && sampling->off_core)
-        return; /* It is still waiting for a core. */
+    if (waits_for_core)
+        return;
     sampling->off_core = false;
     if (same && sampling->blocked_ns) {
+        activity_note_blocked(&sampling->thread->activity, now_ns, use.arrivals);
         sampling->unwatched &= !sampler->wall;
         if (sampler->wall && sampling->has_place)
             sample_stay(sampler, sampling, now_ns);

@@ -7,7 +7,6 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 
@@ -109,25 +108,14 @@ PROBED void *without_timeout(void *argument)
     return NULL;
 }
 
-static long count_preemptions(void)
-{
-    struct rusage usage;
-    CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
-    return usage.ru_nivcsw;
-}
-
-/* A wait that began long before its first stop ends before one that started afresh there would. The
- * launcher can know that only of a thread that keeps its core from the signal to the stop. */
+/* A wait that began long before its first stop ends before one that started afresh there would. */
 static void check_late_stop(void)
 {
-    /* A thread that has been joined may still be running, and the sampler could mix the two up. */
-    nanosleep(&limit, NULL);
-    long preemptions = count_preemptions();
     signal(SIGALRM, SIG_IGN);
     ualarm(490000, 0);
     double start = seconds();
     CHECK(epoll_wait(poller, &event, 1, 500) == 0 && seconds() - start >= 0.5);
-    CHECK(seconds() - start < 0.98 || count_preemptions() > preemptions);
+    CHECK(seconds() - start < 0.98);
 }
 
 static void remove_semaphore(void)
