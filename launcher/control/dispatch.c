@@ -250,6 +250,9 @@ static void note_stop(struct tracer *tracer, struct task *task, struct stop stop
         thread_clock_at_stop(task->probed.events);
     }
     thread_transition(thread, THREAD_EVENT_STOP);
+    if (stop.kind == STOP_INTERRUPT && thread_has_clock(task->probed.events) &&
+        probed_thread_is_logging(&task->probed))
+        thread_clock_in_probe(task->probed.events);
     guards_at_stop(&task->guarded, stop);
     all_stop_note_stop(task);
 

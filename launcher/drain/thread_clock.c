@@ -4,7 +4,7 @@
 #include "launcher/drain/drain.h"
 #include "launcher/replay/clock.h"
 
-static bool has_clock(const struct thread_events *events)
+bool thread_has_clock(const struct thread_events *events)
 {
     return events->drain->replay->timed && events->shadow;
 }
@@ -21,7 +21,7 @@ static uint64_t take_core_wait(void *context, uint64_t gap_ns, bool gaps_are_rar
 
 void thread_clock_start(struct thread_events *events)
 {
-    if (has_clock(events))
+    if (thread_has_clock(events))
         shadow_follow_core_waits(
             events->shadow,
             (struct core_wait_source){take_core_wait, events, DELAYS_SHORTEST_CORE_WAIT_NS});
@@ -33,6 +33,12 @@ void thread_clock_at_stop(struct thread_events *events)
     const struct delays *delays = &events->thread->delays;
     if (replay->timed)
         events->stopped_at = replay_tick_at(replay, delays->stopped_ns - delays->stop_cost_ns);
+    events->in_probe_ns = 0;
+}
+
+void thread_clock_in_probe(struct thread_events *events)
+{
+    events->in_probe_ns = events->thread->delays.awake_ns;
 }
 
 void thread_clock_at_request(struct thread_events *events)
@@ -43,7 +49,7 @@ void thread_clock_at_request(struct thread_events *events)
 void thread_clock_before_answer(struct thread_events *events)
 {
     uint64_t asked = ring_request_tick(events->ring);
-    if (!has_clock(events) || !asked)
+    if (!thread_has_clock(events) || !asked)
         return;
     delays_spun_until_now(events->thread);
     shadow_deduct(events->shadow, ticks_now() - asked);
@@ -51,17 +57,18 @@ void thread_clock_before_answer(struct thread_events *events)
 
 void thread_clock_before_resume(struct thread_events *events)
 {
-    if (!has_clock(events))
+    if (!thread_has_clock(events))
         return;
     drain_thread(events);
     shadow_deduct_stop(events->shadow,
-                       delays_stop_is_free(events->thread) ? ticks_now() : events->stopped_at);
+                       delays_stop_is_free(events->thread) ? ticks_now() : events->stopped_at,
+                       events->in_probe_ns);
     delays_forget_core_waits(events->thread);
 }
 
 void thread_clock_resumed_late(struct thread_events *events)
 {
-    if (has_clock(events))
+    if (thread_has_clock(events))
         shadow_prolong_stop(events->shadow);
 }
 

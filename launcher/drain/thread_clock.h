@@ -4,11 +4,16 @@
 
 #include "launcher/drain/thread_events.h"
 
+bool thread_has_clock(const struct thread_events *events);
+
 /* The thread has got its shadow stack. */
 void thread_clock_start(struct thread_events *events);
 
 /* It has stopped, and its `delays` say when. */
 void thread_clock_at_stop(struct thread_events *events);
+
+/* An interrupt has stopped it in the middle of a probe's work. */
+void thread_clock_in_probe(struct thread_events *events);
 
 /* It was stopped in a request, so it has done nothing since it made that. */
 void thread_clock_at_request(struct thread_events *events);

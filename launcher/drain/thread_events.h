@@ -14,6 +14,7 @@ struct thread_events {
 
     /* Owned by thread_clock.c: the tick from which its stop is no time of the program. */
     uint64_t stopped_at;
+    uint64_t in_probe_ns; /* If it stopped in a probe: the longest that it may have been there. */
 
     /* Owned by drain.c. */
     uint64_t waits_for;     /* The sequence number of its next event, if that had to wait. */

@@ -65,6 +65,15 @@ bool probed_thread_yields_ring_register(struct probed_thread *thread)
     return true;
 }
 
+bool probed_thread_is_logging(struct probed_thread *thread)
+{
+    struct registers registers = *thread_registers(thread->target);
+    const struct placed_plan *placed =
+        probed_space_stub_at(thread->space, registers_pc(&registers));
+    return placed && !stub_show_original(placed, &registers) &&
+           !ring_keeps_waiting(thread->events->ring);
+}
+
 bool probed_thread_leave_stub(struct probed_thread *thread, bool answered,
                               struct stub_departure *departure)
 {

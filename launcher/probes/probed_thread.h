@@ -59,6 +59,9 @@ bool probed_thread_has_lost_ring_register(struct probed_thread *thread);
  */
 bool probed_thread_yields_ring_register(struct probed_thread *thread);
 
+/* Whether the stopped thread is logging an event, and is not waiting for the launcher. */
+bool probed_thread_is_logging(struct probed_thread *thread);
+
 /* If the stopped thread is in a stub, gives it the registers of the unpatched program, and empties
  * its ring. False if it is in none. `answered` says that its request has been dealt with. */
 bool probed_thread_leave_stub(struct probed_thread *thread, bool answered,

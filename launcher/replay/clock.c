@@ -11,11 +11,16 @@
 /* How much of a thread's earlier work counts when a wait is shared out. */
 #define RECENT_NS (200 * NS_PER_US)
 
+/* A nanosecond in ticks << COST_SHIFT. */
+static double fine_per_ns(const struct shadow_stack *shadow)
+{
+    return replay_ticks_per_ns(shadow->replay) * (1 << COST_SHIFT);
+}
+
 void shadow_follow_core_waits(struct shadow_stack *shadow, struct core_wait_source source)
 {
     shadow->core_waits = source;
-    shadow->long_gap = (int64_t)((double)source.shortest_ns * replay_ticks_per_ns(shadow->replay))
-                       << COST_SHIFT;
+    shadow->long_gap = (int64_t)((double)source.shortest_ns * fine_per_ns(shadow));
 }
 
 /* How far `tick` is ahead of a clock with this offset, in ticks << COST_SHIFT. */
@@ -29,12 +34,12 @@ struct core_wait {
 };
 
 static struct core_wait take_core_wait(struct shadow_stack *shadow, uint64_t gap,
-                                       double fine_per_ns, bool gaps_are_rare)
+                                       bool gaps_are_rare)
 {
     const struct core_wait_source *source = &shadow->core_waits;
     struct core_wait wait = {0};
     if (source->take)
-        wait.ns = source->take(source->context, (uint64_t)((double)gap / fine_per_ns),
+        wait.ns = source->take(source->context, (uint64_t)((double)gap / fine_per_ns(shadow)),
                                gaps_are_rare, &wait.for_launcher_ns);
     return wait;
 }
@@ -65,9 +70,9 @@ static uint64_t profilers_core_wait(struct shadow_stack *shadow, uint64_t clock,
                                     uint64_t gap)
 {
     struct recent_work *work = &shadow->recent_work;
-    double per_ns = replay_ticks_per_ns(shadow->replay) * (1 << COST_SHIFT);
+    double per_ns = fine_per_ns(shadow);
     note_work(work, clock, offset, RECENT_NS * per_ns);
-    struct core_wait wait = take_core_wait(shadow, gap, per_ns, calls_densely(shadow));
+    struct core_wait wait = take_core_wait(shadow, gap, calls_densely(shadow));
     if (!wait.ns)
         return 0;
     double waited = MIN((double)wait.ns * per_ns, (double)gap);
@@ -104,8 +109,7 @@ uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint6
     /* The wait after a stop can be counted from before the stop's end, and then does not fit into
      * its gap. The rest must not be taken off the next long call. */
     if (stopped_for && !calls_densely(shadow))
-        take_core_wait(shadow, INT64_MAX, replay_ticks_per_ns(shadow->replay) * (1 << COST_SHIFT),
-                       true);
+        take_core_wait(shadow, INT64_MAX, true);
     return stopped_for + wait;
 }
 
@@ -124,7 +128,7 @@ void shadow_advance_to(struct shadow_stack *shadow, uint64_t tick)
 static void drop_core_waits(struct shadow_stack *shadow, uint64_t gap)
 {
     if ((int64_t)gap > shadow->long_gap)
-        take_core_wait(shadow, gap, replay_ticks_per_ns(shadow->replay) * (1 << COST_SHIFT), false);
+        take_core_wait(shadow, gap, false);
 }
 
 void shadow_skip_to(struct shadow_stack *shadow, uint64_t tick)
@@ -152,13 +156,18 @@ static void add_stop(struct shadow_stack *shadow, uint64_t from)
     shadow->recent_work.offset += stopped_for; /* It is no work of the probes. */
 }
 
-void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at)
+/* A stop that ends a gap could hardly hit the few nanoseconds of the next probe, had the gap been
+ * the program's work. The thread was already there, and lost its core to an interrupt, to another
+ * thread or to a hypervisor. */
+void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at, uint64_t in_probe_ns)
 {
     uint64_t offset = shadow->at.offset + shadow->stopped_for;
-    uint64_t wait = profilers_core_wait(shadow, shadow->at.clock, offset,
-                                        gap_to(shadow->at.clock, offset, stopped_at));
-
-    shadow->stopped_for += wait;
+    uint64_t gap = gap_to(shadow->at.clock, offset, stopped_at);
+    uint64_t wait = profilers_core_wait(shadow, shadow->at.clock, offset, gap);
+    uint64_t most = (uint64_t)((double)in_probe_ns * fine_per_ns(shadow));
+    uint64_t in_probe = calls_densely(shadow) ? MIN(gap - wait, most) : 0;
+    shadow->recent_work.offset += in_probe; /* It is no work of the probes either. */
+    shadow->stopped_for += wait + in_probe;
     add_stop(shadow, stopped_at);
 }
 

@@ -27,8 +27,9 @@ void shadow_skip_to(struct shadow_stack *shadow, uint64_t tick);
 /* The thread has waited this long for the launcher since its last event. */
 void shadow_deduct(struct shadow_stack *shadow, uint64_t ticks);
 
-/* The thread has been stopped from the tick `stopped_at` until now. */
-void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at);
+/* The thread has been stopped from the tick `stopped_at` until now. If it stands in a probe, it may
+ * have been there for up to `in_probe_ns` before that. */
+void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at, uint64_t in_probe_ns);
 
 /* That stop turns out to have lasted until now. */
 void shadow_prolong_stop(struct shadow_stack *shadow);

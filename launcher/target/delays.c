@@ -128,6 +128,10 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
     delays->was_waiting = kind == STOP_INTERRUPT && will_wait_again(thread_registers(thread));
     delays->use = use;
     delays->ran_ns = ran_ns;
+    /* A hypervisor's turn on the core counts neither as CPU time nor as a wait for a core. */
+    delays->awake_ns = arrivals == 1 && delays->resumed_ns
+                           ? excess(delays->stopped_ns, delays->resumed_ns)
+                           : runnable_ns;
     if (kind != STOP_INTERRUPT) {
         delays->own_stops++;
         delays->own_stop_cpu_ns = use.ns;
@@ -212,7 +216,8 @@ struct core_wait delays_take_core_wait(struct thread *thread, struct activity *l
         (!gaps_are_rare && gap_ns < waits->left.ns / MAX(waits->count, 1) / 2))
         return (struct core_wait){0};
     uint64_t ns = MIN(gap_ns, waits->left.ns);
-    struct core_wait taken = {ns, scale(waits->left.for_launcher_ns, ns, waits->left.ns)};
+    /* Earlier rounding can have left a part that is larger than its whole. */
+    struct core_wait taken = {ns, MIN(scale(waits->left.for_launcher_ns, ns, waits->left.ns), ns)};
     waits->count -= scale(waits->count, ns, waits->left.ns);
     waits->left.ns -= ns;
     waits->left.for_launcher_ns -= taken.for_launcher_ns;

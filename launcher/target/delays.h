@@ -55,6 +55,7 @@ struct delays {
     /* Of the run that ended in that stop. */
     uint64_t ran_ns;       /* Its CPU time. */
     uint64_t stop_cost_ns; /* The part of that which the stops at its ends have cost. */
+    uint64_t awake_ns;     /* For how much of the run it is known not to have been blocked. */
 
     /* The stops that the program itself has caused, as by a signal or a new thread. */
     uint64_t own_stops;
