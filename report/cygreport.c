@@ -1,7 +1,5 @@
 /* cygreport: reports on recordings. */
 #include <errno.h>
-#include <glob.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "report/annotate/annotate.h"
@@ -10,12 +8,11 @@
 #include "report/output/destination.h"
 #include "report/profile/arguments.h"
 #include "report/profile/events.h"
+#include "report/profile/recording_paths.h"
 
 /* As diff(1) and grep(1) have them. */
 #define STATUS_OVER_LIMIT 1
 #define STATUS_TROUBLE 2
-
-#define RECORDING_PREFIX "cygdata."
 
 static void complain(const char *prefix, const char *message)
 {
@@ -29,49 +26,16 @@ static void exit_out_of_memory(void)
     _exit(STATUS_TROUBLE);
 }
 
-/* In a shared folder, another user can leave a recording, or a link to one of ours. */
-static bool is_own_file(const char *path, struct stat *status)
+/* With no names, the newest recording here. */
+static struct error *load_recordings(const char *const *names, size_t count,
+                                     const struct profile_filter *filter, struct profile **profile)
 {
-    return lstat(path, status) == 0 && status->st_uid == geteuid() && stat(path, status) == 0 &&
-           status->st_uid == geteuid() && S_ISREG(status->st_mode);
-}
-
-/* NULL if there is none. Only names that cyglaunch gives count: cygdata.1.html is an export. */
-static char *newest_recording(void)
-{
-    glob_t found;
-    if (glob(RECORDING_PREFIX "*", 0, NULL, &found) != 0)
-        return NULL;
-    const char *newest = NULL;
-    uint64_t newest_ns = 0;
-    for (char **path = found.gl_pathv; *path; path++) {
-        const char *id = *path + strlen(RECORDING_PREFIX);
-        struct stat status;
-        if (id[strspn(id, "0123456789.")] || !is_own_file(*path, &status))
-            continue;
-        if (clock_ns_of(status.st_mtim) >= newest_ns) {
-            newest = *path;
-            newest_ns = clock_ns_of(status.st_mtim);
-        }
-    }
-    char *copy = newest ? memory_string(newest) : NULL;
-    globfree(&found);
-    return copy;
-}
-
-static struct error *load_recordings(const struct report_options *options, struct profile **profile)
-{
-    size_t count = 0;
-    while (options->recordings[count])
-        count++;
-    if (count)
-        return profile_load((const char *const *)options->recordings, count, &options->filter,
-                            profile);
-    AUTO_FREE char *newest = newest_recording();
-    if (!newest)
-        return error_new(
-            "no cygdata.PID in this folder is yours; name one, or run cyglaunch PROGRAM first");
-    return profile_load((const char *[]){newest}, 1, &options->filter, profile);
+    CLEANUP(recording_paths_free) recording_paths paths = {0};
+    for (size_t i = 0; i < count; i++)
+        TRY(recording_paths_add(&paths, names[i]));
+    if (!count)
+        TRY(recording_paths_add_newest(&paths));
+    return profile_load((const char *const *)paths.items, paths.count, filter, profile);
 }
 
 static void warn_if_partial(const struct profile *profile)
@@ -106,6 +70,7 @@ static struct error *write_report(const struct report_options *options,
     struct progress progress = {.terminal = stderr};
     struct view view = options->view;
     view.style = destination.style;
+    view.style.full_names = options->view.style.full_names;
     view.progress = destination.allows_progress ? &progress : NULL;
 
     struct error *error = NULL;
@@ -123,12 +88,12 @@ static struct error *write_diff(const struct report_options *options, const stru
 {
     /* Ids differ from run to run, and a function may be new, so the filter is not for the base. */
     struct profile *base;
-    TRY(profile_load(options->diff_bases.items, options->diff_bases.count,
-                     &(struct profile_filter){0}, &base));
+    TRY(load_recordings(options->diff_bases.items, options->diff_bases.count,
+                        &(struct profile_filter){0}, &base));
     warn_if_partial(base);
     struct diff *diff = NULL;
     AUTO_FREE char *excess = NULL;
-    struct error *error = diff_new(base, profile, options->filter.focus, &diff);
+    struct error *error = diff_new(base, profile, &options->filter.focus, &diff);
     if (!error && options->has_limit) {
         warn_if_uncertain(base);
         warn_if_uncertain(profile);
@@ -155,7 +120,11 @@ static struct error *run(const struct report_options *options, int *status)
         return fflush(stdout) ? error_errno("cannot write to standard output") : NULL;
     }
     struct profile *profile = NULL;
-    TRY(load_recordings(options, &profile));
+    size_t count = 0;
+    while (options->recordings[count])
+        count++;
+    TRY(load_recordings((const char *const *)options->recordings, count, &options->filter,
+                        &profile));
     warn_if_partial(profile);
     if (!report_options_shows_arguments(options))
         profile_remove_arguments(profile);

@@ -28,6 +28,7 @@ enum {
     OPTION_FAIL_ABOVE,
     OPTION_ANNOTATE,
     OPTION_COMMAND_LINES,
+    OPTION_FULL_NAMES,
     OPTION_NO_PAGER,
 };
 
@@ -39,10 +40,13 @@ static const struct command_option option_table[] = {
      "peak."},
     {OPTION_TOP, "top", "N", "Show only the first N rows."},
     {OPTION_FOCUS, "focus", "GLOB",
-     "Show only the functions that match; in a tree or a trace, also what they call."},
+     "Show only the functions that match; in a tree or a trace, also what they call. "
+     "Repeatable."},
     {OPTION_PID, "pid", "PID", "Count only this process."},
     {OPTION_THREAD, "thread", "TID", "Count only this thread."},
-    {OPTION_REVERSE, "reverse", NULL, "Turn the tree bottom-up: each function, then its callers."},
+    {OPTION_REVERSE, "reverse", NULL,
+     "Turn the tree bottom-up: each function, then its callers. With --focus, the callers of "
+     "those."},
     {OPTION_WEIGHT, "weight", "NAME",
      "Weigh call paths by time, samples or calls; with a heap, by bytes, live, peak or "
      "allocations."},
@@ -65,6 +69,7 @@ static const struct command_option option_table[] = {
      "Show the samples of FUNCTION by source line and by instruction."},
     {OPTION_COMMAND_LINES, "command-lines", NULL,
      "Put programs' arguments into html, pprof, callgrind and chrome."},
+    {OPTION_FULL_NAMES, "full-names", NULL, "Shorten no names."},
     {OPTION_NO_PAGER, "no-pager", NULL, "Do not start a pager on a terminal."},
     {'h', "help", NULL, "Print this help."},
     {'V', "version", NULL, "Print the version."},
@@ -73,8 +78,9 @@ static const struct command_option option_table[] = {
 static const struct command_line command = {
     .program = "cygreport",
     .introduction = "Usage: cygreport [OPTION]... [RECORDING]...\n"
-                    "Report on recordings that cyglaunch made. Several are merged. With none,\n"
-                    "take your newest cygdata.PID in the current folder.\n",
+                    "Report on recordings that cyglaunch made. Several are merged, and a folder\n"
+                    "stands for those in it. With none, take your newest cygdata.PID in the\n"
+                    "current folder.\n",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
 };
@@ -211,7 +217,7 @@ static struct error *handle_option(void *context, int key, const char *value)
     case OPTION_TOP:
         return parse_positive(value, &view->top);
     case OPTION_FOCUS:
-        options->filter.focus = value;
+        array_push(&options->filter.focus, value);
         break;
     case OPTION_PID:
         return parse_positive(value, (uint32_t *)&options->filter.pid);
@@ -247,6 +253,9 @@ static struct error *handle_option(void *context, int key, const char *value)
     case OPTION_COMMAND_LINES:
         options->command_lines = true;
         break;
+    case OPTION_FULL_NAMES:
+        view->style.full_names = true;
+        break;
     case OPTION_NO_PAGER:
         options->no_pager = true;
         break;
@@ -274,8 +283,8 @@ static struct error *check_format_options(const struct report_options *options)
         return error_new("--module needs --format histogram, gmon or order");
     if (view->sort >= SORT_LIVE && write != format_heap)
         return error_new("--sort %s needs --format heap", sort_word(view->sort));
-    if (options->filter.focus && (write == format_callgrind || write == format_gmon ||
-                                  write == format_cygprof || write == format_cyglog))
+    if (options->filter.focus.count && (write == format_callgrind || write == format_gmon ||
+                                        write == format_cygprof || write == format_cyglog))
         return error_new("--format %s holds every function, so it cannot be used with --focus",
                          options->format->name);
     return NULL;
@@ -315,4 +324,5 @@ bool report_options_shows_arguments(const struct report_options *options)
 void report_options_free(struct report_options *options)
 {
     array_free(&options->diff_bases);
+    array_free(&options->filter.focus);
 }

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/short_names.h"
 
 #define MAX_NAMES_IN_TITLE 3
 
@@ -85,12 +87,36 @@ char *symbol_original(const char *symbol)
     return stem;
 }
 
+bool title_is_printed_as(const char *title, const char *text)
+{
+    if (!name_may_be_shortened(text))
+        return false;
+    AUTO_FREE char *label = text_printable(title);
+    AUTO_FREE char *printable = text_printable(text);
+    return name_is_shortened(printable, label);
+}
+
+/* A diff prints a clone under the name of its original. */
+static bool is_printed_as(struct function_names names, const char *text)
+{
+    AUTO_FREE char *title = function_names_title(&names);
+    if (title_is_printed_as(title, text))
+        return true;
+    AUTO_FREE char *original = symbol_original(names.symbol);
+    if (!strcmp(original, names.symbol))
+        return false;
+    names.symbol = original;
+    AUTO_FREE char *original_title = function_names_title(&names);
+    return title_is_printed_as(original_title, text);
+}
+
 bool function_names_match(const struct function_names *names, const char *glob)
 {
     for (size_t i = 0; i < names->alias_count; i++)
         if (symbol_matches(glob, names->aliases[i]))
             return true;
-    return names->symbol && symbol_matches(glob, names->symbol);
+    return names->symbol && (symbol_matches(glob, names->symbol) ||
+                             (name_may_be_shortened(glob) && is_printed_as(*names, glob)));
 }
 
 /* The variants of a C++ constructor have one name. So have a function and its .localalias. A

@@ -22,7 +22,10 @@ bool glob_matches(const char *glob, const char *text);
  */
 bool symbol_matches(const char *glob, const char *symbol);
 
-/* Whether any of the symbols matches. */
+/* Whether a report may print this title as `text`: made printable, and shortened to some width. */
+bool title_is_printed_as(const char *title, const char *text);
+
+/* Whether any of the symbols matches, or a report may print the function's title that way. */
 bool function_names_match(const struct function_names *names, const char *glob);
 
 /* What to call a function that has a symbol: "apples or pears", demangled. An alias is left out if

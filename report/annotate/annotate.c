@@ -6,9 +6,9 @@
 #include "report/annotate/views.h"
 #include "report/sections/sections.h"
 #include "report/text/listing.h"
-#include "report/text/short_names.h"
 #include "report/text/units.h"
 #include "symbols/naming.h"
+#include "symbols/short_names.h"
 
 void annotate_figures(struct table *table, const struct profile_function *function, uint64_t self,
                       uint64_t total)
@@ -41,7 +41,7 @@ static void annotate_function(const struct profile *profile, uint32_t index,
                               const struct style *style, FILE *out)
 {
     const struct profile_function *function = &profile->functions.items[index];
-    AUTO_FREE char *title = name_shorten(function->label, style->width ? style->width : SIZE_MAX);
+    AUTO_FREE char *title = name_shorten(function->label, style_room_for_name(style, 0));
     style_title(style, title, out);
     style_paragraph(style, out, "%s sample%s in itself (%s of all), %s with its callees.",
                     units_count(function->self_samples).text, units_plural(function->self_samples),

@@ -4,6 +4,7 @@
 
 #include "report/diff/name_groups.h"
 #include "report/diff/rows.h"
+#include "report/profile/focus.h"
 #include "report/text/units.h"
 
 #define NEEDS_COUNTS "--fail-above needs whole call counts, but "
@@ -57,10 +58,10 @@ static struct index_key group_key(struct name_groups *groups,
 /* The focus chooses whole groups. If one build has folded two functions, its figures are those of
  * both, so both count in the other build too, although only one of them may match there. */
 static void focus_groups(struct name_groups *groups, const struct profile *profile,
-                         const char *focus, struct index_map *focused)
+                         const text_list *focus, struct index_map *focused)
 {
     array_each(function, &profile->functions)
-        if (!focus || profile_function_matches(function, focus))
+        if (focus_matches(focus, function))
             (void)index_map_intern(focused, group_key(groups, function), 0);
 }
 
@@ -116,8 +117,8 @@ static void set_aside_uncounted(struct diff *diff)
     }
 }
 
-struct error *diff_new(const struct profile *base, const struct profile *now, const char *focus,
-                       struct diff **out)
+struct error *diff_new(const struct profile *base, const struct profile *now,
+                       const text_list *focus, struct diff **out)
 {
     const char *base_kind = profile_time_kind(base), *now_kind = profile_time_kind(now);
     if (base_kind && now_kind && strcmp(base_kind, now_kind) != 0)

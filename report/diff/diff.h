@@ -6,9 +6,9 @@
 
 struct diff;
 
-/* Both profiles must outlive it. `focus` is a glob or NULL. Fails if their kinds of time differ. */
+/* Both profiles must outlive it. Fails if their kinds of time differ. */
 MUST_CHECK struct error *diff_new(const struct profile *base, const struct profile *now,
-                                  const char *focus, struct diff **out);
+                                  const text_list *focus, struct diff **out);
 
 /* Accepts NULL. */
 void diff_free(struct diff *diff);

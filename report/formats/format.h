@@ -35,8 +35,9 @@ enum linker {
 struct view {
     struct style style;
     enum sort_key sort;
-    uint32_t top;   /* At most this many rows. */
-    uint32_t depth; /* At most this many levels of a stack or a tree. */
+    uint32_t top;             /* At most this many rows. */
+    uint32_t most_neighbours; /* In the call graph: at most this many callers, and callees. */
+    uint32_t depth;           /* At most this many levels of a stack or a tree. */
     enum weight weight;
     bool reverse;
     const char *module;               /* A glob, or NULL. */

@@ -5,7 +5,7 @@
 #include "report/formats/format.h"
 #include "report/formats/trace_folding.h"
 #include "report/output/stream.h"
-#include "report/text/short_names.h"
+#include "report/text/distinct_names.h"
 #include "report/text/units.h"
 
 #define INDENT_STEP 2
@@ -22,6 +22,7 @@ struct trace {
     const struct profile *profile;
     const struct view *view;
     struct line_buffer buffer;
+    struct distinct_names names;
     struct folding folding;
     bool timed;
     size_t widest_indent;
@@ -61,7 +62,7 @@ static char *put_repeat(char *at, const struct trace_line *line)
     return stpcpy(at, units_plural(line->repeats));
 }
 
-static char *put_call(const struct trace *trace, char *at, size_t column, const char *label,
+static char *put_call(struct trace *trace, char *at, size_t column, const char *label,
                       const struct trace_line *line)
 {
     static const char *const endings[][2] = {
@@ -73,11 +74,11 @@ static char *put_call(const struct trace *trace, char *at, size_t column, const 
     const char *ending =
         endings[line->kind == LINE_OPEN ? STEP_CALL : line->left_by][line->resumed];
     const char *opening = line->kind == LINE_CLOSE ? "} " : "";
-    size_t page = trace->view->style.width;
-    size_t used = page ? column + strlen(opening) + strlen(ending) : 0;
-    AUTO_FREE char *shortened =
-        page && used + strlen(label) > page ? name_shorten(label, page - MIN(used, page)) : NULL;
-    return stpcpy(stpcpy(stpcpy(at, opening), shortened ? shortened : label), ending);
+    size_t room =
+        style_room_for_name(&trace->view->style, column + strlen(opening) + strlen(ending));
+    if (strlen(label) > room)
+        label = distinct_names_fit(&trace->names, label, room);
+    return stpcpy(stpcpy(stpcpy(at, opening), label), ending);
 }
 
 static void print_lines(struct trace *trace, size_t count)
@@ -165,6 +166,7 @@ struct error *format_trace(const struct profile *profile, const struct view *vie
         if (profile->threads.items[thread].selected)
             print_thread(&trace, reader, thread);
     line_buffer_close(&trace.buffer);
+    distinct_names_free(&trace.names);
     folding_free(&trace.folding);
     return events_close(reader);
 }

@@ -1,4 +1,6 @@
 /* Call paths as an indented tree. */
+#include <sys/param.h>
+
 #include "report/sections/sections.h"
 #include "report/text/listing.h"
 #include "report/text/units.h"
@@ -72,9 +74,8 @@ static void add_node(const struct listing *listing, struct table *table,
 
     unsigned widest = view->style.width ? view->style.width * 3 / 8 : WIDEST_INDENT;
     unsigned step = view->style.width ? 1 : INDENT_STEP, indent = (node->depth - 1) * step;
-    const char *label = tree_node_label(listing->profile, node);
-    AUTO_FREE char *numbered = indent > widest ? memory_format("%u: %s", node->depth, label) : NULL;
-    table_name(table, TONE_PLAIN, numbered ? widest : indent, numbered ? numbered : label,
+    table->level = indent > widest ? node->depth : 0;
+    table_name(table, TONE_PLAIN, MIN(indent, widest), tree_node_label(listing->profile, node),
                node->recursive ? "(recursive)" : listing_tag(listing, node->function));
 }
 
@@ -83,8 +84,9 @@ static void print_tree(const struct profile *profile, const struct call_tree *tr
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     struct table table = {.style = view->style};
-    table_headings(&table, view->reverse ? "share|self|function, then its callers"
-                                         : "share|total|self|function");
+    table_headings(&table, !view->reverse       ? "share|total|self|function"
+                           : profile->has_focus ? "share|total|function, then its callers"
+                                                : "share|self|function, then its callers");
     const struct tree_node *nodes = tree->nodes.items;
     struct cutoff cutoff = find_cutoff(tree, view);
     size_t shown = 0;
@@ -100,7 +102,8 @@ static void print_tree(const struct profile *profile, const struct call_tree *tr
     table_print(&table, out);
 }
 
-static void tell_of_overflow(const struct call_tree *tree, const struct view *view, FILE *out)
+static void tell_of_overflow(const struct profile *profile, const struct call_tree *tree,
+                             const struct view *view, FILE *out)
 {
     uint64_t weight = 0;
     array_each(part, &tree->overflow)
@@ -110,7 +113,7 @@ static void tell_of_overflow(const struct call_tree *tree, const struct view *vi
                         "The run has more paths than a tree holds, and %s of it is in [other]. The "
                         "figures%s are lower bounds.",
                         units_share(weight, tree->nodes.items[0].total).text,
-                        view->reverse ? " of the callers" : "");
+                        view->reverse && !profile->has_focus ? " of the callers" : "");
 }
 
 struct error *format_tree(const struct profile *profile, const struct view *view, FILE *out)
@@ -123,7 +126,7 @@ struct error *format_tree(const struct profile *profile, const struct view *view
     section_warnings(profile, &view->style, 0, out);
     if (tree.weight == WEIGHT_TIME)
         section_method(profile, &view->style, out);
-    tell_of_overflow(&tree, view, out);
+    tell_of_overflow(profile, &tree, view, out);
     AUTO_FREE char *title = memory_format("%s tree by %s", view->reverse ? "Bottom-up" : "Call",
                                           weight_name(tree.weight));
     style_title(&view->style, title, out);

@@ -13,6 +13,8 @@
 #include "report/sections/summary.h"
 
 #define CYGLOG_MAX_LINES 1000000
+#define REPORT_FUNCTIONS 100
+#define REPORT_NEIGHBOURS 12
 #define MAX_NAME_TRIES 1000000
 #define NO_FILE ((struct output_file){.fd = -1})
 
@@ -205,6 +207,24 @@ struct error *run_files_start(struct run_files *run, pid_t pid, struct recording
     return NULL;
 }
 
+/* Short enough to read. With few functions it is the whole text report. */
+static struct error *write_report(const struct profile *profile, const char *recording, FILE *out)
+{
+    size_t functions = 0;
+    array_each(function, &profile->functions)
+        functions += function->seen || function->reason;
+    if (functions <= REPORT_FUNCTIONS)
+        return format_text(profile, &(struct view){0}, out);
+    struct view view = {.top = REPORT_FUNCTIONS, .most_neighbours = REPORT_NEIGHBOURS};
+    TRY(format_text(profile, &view, out));
+    style_title(&view.style, "The rest", out);
+    style_paragraph(&view.style, out,
+                    "This report has the first %d functions. For all of them, with whole names:",
+                    REPORT_FUNCTIONS);
+    style_command("cygreport --full-names", basename(recording), out);
+    return NULL;
+}
+
 /* A file that could not be finished is removed: it would pass for a whole one. */
 static struct error *write_output(struct run_files *run, enum output which,
                                   const struct profile *profile, bool *cyglog_cut)
@@ -215,7 +235,7 @@ static struct error *write_output(struct run_files *run, enum output which,
     file->fd = -1;
     struct error *error =
         which == OUTPUT_REPORT
-            ? format_text(profile, &(struct view){0}, stream.file)
+            ? write_report(profile, run->files[OUTPUT_RECORDING].path, stream.file)
             : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, stream.file, cyglog_cut);
     if (!output_stream_close(&stream) && !error)
         error = error_errno("cannot write %s", file->path);

@@ -10,7 +10,14 @@ struct builder {
     struct call_tree tree;
     struct index_map children, overflows;
     uint32_t max_nodes, others;
+    bool whole_paths; /* They start at the root, and not at their outermost focused function. */
 };
+
+static bool starts_path(const struct builder *builder, const struct profile *profile,
+                        uint32_t function)
+{
+    return builder->whole_paths || profile->functions.items[function].focused;
+}
 
 static struct builder builder_new(uint32_t max_nodes)
 {
@@ -43,7 +50,7 @@ static void add_overflow(struct builder *builder, const struct profile *profile,
 {
     /* Paths start at a focused function, so its caller may be out of view. */
     if (caller >= profile->functions.count || caller == function ||
-        (profile->has_focus && profile->functions.items[function].focused))
+        (profile->has_focus && !builder->whole_paths && profile->functions.items[function].focused))
         caller = NO_INDEX;
     struct call_tree *tree = &builder->tree;
     uint32_t index = index_map_intern(
@@ -96,7 +103,7 @@ static void add_stacks(struct builder *builder, const struct profile *profile, e
     }
     for (size_t i = 0; i < profile->frames.count; i++) {
         uint32_t node = frames[i].parent == NO_INDEX ? 0 : states[frames[i].parent].node;
-        if (!states[i].needed || (!node && !profile->functions.items[frames[i].function].focused))
+        if (!states[i].needed || (!node && !starts_path(builder, profile, frames[i].function)))
             continue;
         if (builder->tree.nodes.items[node].function == frames[i].function)
             builder->tree.nodes.items[node].recursive = true;
@@ -151,7 +158,7 @@ static uint32_t find_step(const struct replay *replay, uint32_t from, uint32_t a
 {
     uint32_t function = replay->profile->arcs.items[arc].callee;
     struct call_tree *tree = &replay->builder->tree;
-    if (!from && !replay->profile->functions.items[function].focused)
+    if (!from && !starts_path(replay->builder, replay->profile, function))
         return 0;
     uint32_t above = from;
     bool drops_function = false;
@@ -325,6 +332,30 @@ static void add_reversed(struct builder *builder, const struct call_tree *forwar
     }
 }
 
+/* Leaves weight only on the calls of focused functions, so that reversing the tree gives their
+ * callers. Each has its own calls, and any other weight with all that lies beneath it. */
+static void gather_at_focus(struct call_tree *tree, const struct profile *profile,
+                            enum weight weight)
+{
+    const struct profile_function *functions = profile->functions.items;
+    struct tree_node *nodes = tree->nodes.items;
+    AUTO_FREE uint32_t *owners = memory_alloc(tree->nodes.count, sizeof *owners);
+    for (uint32_t i = 1; i < tree->nodes.count; i++) {
+        uint32_t function = nodes[i].function;
+        bool focused = function < profile->functions.count && functions[function].focused;
+        uint32_t above = weight == WEIGHT_CALLS ? 0 : owners[nodes[i].parent];
+        owners[i] = above ?: focused ? i : 0;
+        uint64_t self = nodes[i].self;
+        nodes[i].self = 0;
+        nodes[owners[i]].self += self;
+    }
+    nodes[0].self = 0;
+    /* Of the paths that did not fit, only a focused function's own calls are known. */
+    array_each(part, &tree->overflow)
+        if (weight == WEIGHT_CALLS && !functions[part->function].focused)
+            part->weight = 0;
+}
+
 /* Sums the totals, drops the nodes that have none, and links the rest. */
 static void finish_tree(struct call_tree *tree)
 {
@@ -399,6 +430,7 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_o
                          weights[weight].name, weights[weight].remedy);
 
     struct builder builder = builder_new(options->max_nodes);
+    builder.whole_paths = options->reverse;
     struct error *error = NULL;
     if (weight == WEIGHT_CALLS ||
         (weight == WEIGHT_TIME && profile->time_source == TIME_TIMESTAMPS))
@@ -410,7 +442,12 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_o
     if (options->reverse) {
         struct call_tree forward = builder.tree;
         builder = builder_new(options->max_nodes);
-        add_reversed(&builder, &forward);
+        struct call_tree shown = forward;
+        if (profile->has_focus)
+            gather_at_focus(&forward, profile, weight);
+        if (profile->has_focus && weight != WEIGHT_CALLS)
+            shown.overflow.count = 0;
+        add_reversed(&builder, &shown);
         index_map_free(&builder.children);
         builder.tree.overflow = forward.overflow;
         array_free(&forward.nodes);

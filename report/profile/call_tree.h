@@ -49,7 +49,8 @@ struct call_tree {
 
 struct tree_options {
     enum weight weight;
-    bool reverse;       /* Bottom-up: a node's children are its callers. */
+    bool reverse; /* Bottom-up: a node's children are its callers. With a focus, the first level has
+                     the focused functions, each with all that it calls. */
     uint32_t max_nodes; /* Besides the "other" nodes. 0: TREE_DEFAULT_NODES. A replay may add as
                            many again, for the heavy paths that come late. */
     struct progress *progress; /* Or NULL. */

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/pool.h"
+#include "report/profile/focus.h"
 #include "report/profile/load.h"
 #include "report/profile/totals.h"
 
@@ -77,15 +78,7 @@ static struct error *apply_filter(struct profile *profile, const struct profile_
     if (filter->pid && profile_busiest_process(profile) == NO_INDEX)
         return error_new("no process %d was recorded; the text report lists the processes",
                          filter->pid);
-    bool matched = false;
-    array_each(function, &profile->functions) {
-        function->focused = !filter->focus || profile_function_matches(function, filter->focus);
-        matched |= function->focused && function->seen;
-    }
-    profile->has_focus = filter->focus != NULL;
-    if (filter->focus && !matched)
-        return error_new("no function that ran matches '%s'", filter->focus);
-    return NULL;
+    return focus_apply(&filter->focus, profile);
 }
 
 struct error *profile_load(const char *const *paths, size_t path_count,
@@ -164,6 +157,7 @@ uint64_t profile_process_address(const struct profile_process *process, uint32_t
 bool profile_function_matches(const struct profile_function *function, const char *glob)
 {
     struct function_names names = {function->symbol, function->aliases, function->alias_count};
-    return function->symbol ? function_names_match(&names, glob)
-                            : glob_matches(glob, function->name);
+    return function->symbol
+               ? function_names_match(&names, glob)
+               : glob_matches(glob, function->name) || title_is_printed_as(function->name, glob);
 }

@@ -208,7 +208,7 @@ struct profile {
 struct profile_filter {
     pid_t pid;
     tid_t tid;
-    const char *focus; /* A glob over names and symbols. It only sets `focused`. */
+    text_list focus; /* Globs over names and symbols. They only set `focused`. */
 };
 
 /* Reads no events. Fails if a filter matches nothing, or the kinds of time differ. */

@@ -96,15 +96,22 @@ void section_graph(const struct profile *profile, const struct view *view, FILE 
     array_each(index, &listing.functions) {
         const struct profile_function *function = &profile->functions.items[*index];
         table_name(&table, TONE_FAINT, 0, rule, NULL);
-        for (uint32_t i = callers.first[*index]; i < callers.first[*index + 1]; i++)
+        uint32_t end = callers.first[*index + 1], count = end - callers.first[*index];
+        uint32_t shown = (uint32_t)rows_shown(count, view->most_neighbours);
+        listing_more(&table, count - shown, "callers");
+        for (uint32_t i = end - shown; i < end; i++)
             add_edge(&listing, &table, callers.edges.items[i], callers.edges.items[i]->caller);
         listing_share(&listing, &table, function->has_time, function->total_ns);
         listing_time(&listing, &table, function->has_time, function->total_ns);
         listing_time(&listing, &table, function->has_time, function->self_ns);
         listing_calls(&listing, &table, function->has_calls, function->calls);
         listing_function(&listing, &table, TONE_STRONG, *index);
-        for (uint32_t i = callees.first[*index]; i < callees.first[*index + 1]; i++)
+        uint32_t first = callees.first[*index];
+        count = callees.first[*index + 1] - first;
+        shown = (uint32_t)rows_shown(count, view->most_neighbours);
+        for (uint32_t i = first; i < first + shown; i++)
             add_edge(&listing, &table, callees.edges.items[i], callees.edges.items[i]->callee);
+        listing_more(&table, count - shown, "callees");
     }
     listing_more(&table, listing.left_out, NULL);
     table_print(&table, out);

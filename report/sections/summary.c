@@ -9,20 +9,8 @@
 #define OTHER_ROWS 3
 #define NOTES 3
 
-/* For a log file too: the summary is for a glance, and the report has the whole names. */
+/* For a log file too: the summary is for a glance. */
 #define USUAL_WIDTH 100
-
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+,:@-"
-
-static void print_shell_word(const char *word, FILE *out)
-{
-    AUTO_FREE char *printable = text_printable(word);
-    const char *quote = printable[strspn(printable, SHELL_SAFE)] ? "'" : "";
-    (void)fputs(quote, out);
-    for (const char *at = printable; *at; at++)
-        (void)(*at == '\'' ? fputs("'\\''", out) : fputc(*at, out));
-    (void)fputs(quote, out);
-}
 
 static void print_summary(const struct profile *profile, const struct summary_files *files,
                           const struct style *style, FILE *out)
@@ -48,9 +36,7 @@ static void print_summary(const struct profile *profile, const struct summary_fi
                         files->report, files->recording);
     if (files->cyglog_cut) {
         style_paragraph(style, out, "The cyglog stops at about a million events. For all of them:");
-        (void)fputs("  cygreport --format cyglog ", out);
-        print_shell_word(files->recording, out);
-        (void)fputc('\n', out);
+        style_command("cygreport --format cyglog", files->recording, out);
     }
 }
 

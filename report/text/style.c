@@ -11,6 +11,11 @@
 #define LEAST_WIDTH 20
 #define MOST_WIDTH 10000
 
+/* Where the page has no edge, as in a file. */
+#define USUAL_NAME_WIDTH 100
+
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+,:@-"
+
 struct style style_for(int fd)
 {
     const char *columns = getenv("COLUMNS"), *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
@@ -23,6 +28,13 @@ struct style style_for(int fd)
         .width = width ? (unsigned)MIN(MAX(width, LEAST_WIDTH), MOST_WIDTH) : 0,
         .color = terminal && !(no_color && *no_color) && !(term && !strcmp(term, "dumb")),
     };
+}
+
+size_t style_room_for_name(const struct style *style, size_t used)
+{
+    if (style->full_names)
+        return SIZE_MAX;
+    return style->width ? style->width - MIN(used, style->width) : USUAL_NAME_WIDTH;
 }
 
 const char *style_tone(const struct style *style, enum tone tone)
@@ -70,4 +82,14 @@ void style_paragraph(const struct style *style, FILE *out, const char *format, .
         column += size;
     }
     (void)fputc('\n', out);
+}
+
+void style_command(const char *command, const char *word, FILE *out)
+{
+    AUTO_FREE char *printable = text_printable(word);
+    const char *quote = printable[strspn(printable, SHELL_SAFE)] ? "'" : "";
+    (void)fprintf(out, "  %s %s", command, quote);
+    for (const char *at = printable; *at; at++)
+        (void)(*at == '\'' ? fputs("'\\''", out) : fputc(*at, out));
+    (void)fprintf(out, "%s\n", quote);
 }

@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "report/output/stream.h"
-#include "report/text/short_names.h"
+#include "report/text/distinct_names.h"
+#include "symbols/short_names.h"
 
 #define COLUMN_GAP 2
 
@@ -31,8 +32,8 @@ void table_name(struct table *table, enum tone tone, unsigned indent, const char
 {
     add_cell(table, tone, name);
     add_cell(table, TONE_FAINT, suffix ? suffix : "");
-    array_push(&table->rows, (struct table_row){table->columns, indent});
-    table->columns = 0;
+    array_push(&table->rows, (struct table_row){table->columns, indent, table->level});
+    table->columns = table->level = 0;
 }
 
 void table_headings(struct table *table, const char *headings)
@@ -52,6 +53,7 @@ struct pen {
     struct line_buffer buffer;
     const struct style *style;
     size_t column, spaces;
+    struct distinct_names names;
 };
 
 static void put_text(struct pen *pen, enum tone tone, const char *text, size_t width)
@@ -68,29 +70,39 @@ static void put_text(struct pen *pen, enum tone tone, const char *text, size_t w
     pen->spaces = 0;
 }
 
+/* The columns that a suffix takes, or 0 if it has to go. Whole words of the name matter more. */
+static size_t room_for_suffix(const struct pen *pen, const char *text,
+                              const struct table_cell *name)
+{
+    const struct table_cell *suffix = name + 1;
+    size_t used = pen->column + pen->spaces, width = suffix->width ? suffix->width + 1 : 0;
+    size_t room = style_room_for_name(pen->style, used + width);
+    if (!width || !pen->style->width || name->width <= room)
+        return width;
+    AUTO_FREE char *shortened = name_shorten(text, room);
+    return room < LEAST_NAME_WIDTH || strstr(shortened, "...") || strstr(shortened, "..::") ? 0
+                                                                                            : width;
+}
+
 static void put_name(struct pen *pen, const struct table *table, const struct table_cell *name)
 {
-    const char *texts = table->text.items;
-    char *(*shorten)(const char *, size_t) = table->cuts_ends ? text_cut : name_shorten;
-    const struct table_cell *suffix = name + 1;
-    size_t used = pen->column + pen->spaces, page = pen->style->width;
-    size_t room = !page ? SIZE_MAX : page > used ? page - used : 0;
-    size_t suffix_width = suffix->width ? suffix->width + 1 : 0;
-    if (room < suffix_width + MIN(name->width, LEAST_NAME_WIDTH))
-        suffix_width = 0;
-    AUTO_FREE char *shortened = NULL;
-    if (name->width > room - suffix_width)
-        shortened = shorten(texts + name->text, room - suffix_width);
-    /* Whole words of the name matter more than the suffix. */
-    if (shortened && suffix_width && (strstr(shortened, "...") || strstr(shortened, "..::"))) {
-        free(shortened);
-        shortened = shorten(texts + name->text, room);
-        suffix_width = 0;
-    }
-    put_text(pen, name->tone, shortened ? shortened : texts + name->text, 0);
+    const char *text = table->text.items + name->text;
+    size_t suffix_width = room_for_suffix(pen, text, name);
+    size_t room = style_room_for_name(pen->style, pen->column + pen->spaces + suffix_width);
+    AUTO_FREE char *cut = table->cuts_ends && pen->style->width ? text_cut(text, room) : NULL;
+    if (!table->cuts_ends && name->width > room)
+        text = distinct_names_fit(&pen->names, text, room);
+    put_text(pen, name->tone, cut ?: text, 0);
     pen->spaces++;
     if (suffix_width)
-        put_text(pen, suffix->tone, texts + suffix->text, 0);
+        put_text(pen, name[1].tone, table->text.items + name[1].text, 0);
+}
+
+static void put_level(struct pen *pen, unsigned level)
+{
+    AUTO_FREE char *text = memory_format("%u:", level);
+    put_text(pen, TONE_PLAIN, text, strlen(text));
+    pen->spaces++;
 }
 
 void table_print(struct table *table, FILE *out)
@@ -105,11 +117,14 @@ void table_print(struct table *table, FILE *out)
             pen.spaces += table->widths[column] ? COLUMN_GAP : 0;
         }
         pen.spaces += row->indent;
+        if (row->level)
+            put_level(&pen, row->level);
         put_name(&pen, table, cell);
         cell += 2;
         line_buffer_write(&pen.buffer, "\n", 1);
     }
     line_buffer_close(&pen.buffer);
+    distinct_names_free(&pen.names);
     array_free(&table->cells);
     array_free(&table->rows);
     array_free(&table->text);

@@ -15,7 +15,7 @@ struct table_cell {
 };
 
 struct table_row {
-    unsigned columns, indent;
+    unsigned columns, indent, level;
 };
 
 /* Rows of figures, aligned right, that each end in a name. */
@@ -24,6 +24,7 @@ struct table {
     bool
         cuts_ends; /* The names are lines of code, which lose their end rather than their middle. */
     unsigned columns; /* Of figures in the current row. */
+    unsigned level;   /* If set, a number that stands before the name of the current row. */
     unsigned widths[TABLE_MAX_COLUMNS];
     ARRAY(struct table_cell) cells;
     ARRAY(struct table_row) rows;

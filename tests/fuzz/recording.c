@@ -34,7 +34,7 @@ static void write_reports(const struct profile *profile, const struct view *view
     for (const struct format *format = formats; format->name; format++)
         error_free(format->write(profile, view, sink));
     struct diff *diff = NULL;
-    error_free(diff_new(profile, profile, NULL, &diff));
+    error_free(diff_new(profile, profile, &(text_list){0}, &diff));
     diff_print(diff, view, sink);
     diff_free(diff);
 }

@@ -2,9 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "report/text/short_names.h"
 #include "report/text/units.h"
 #include "symbols/demangle.h"
+#include "symbols/short_names.h"
 #include "tests/unit_support/random_code.h"
 #include "tests/unit_support/run_tests.h"
 
@@ -39,6 +39,10 @@ START_TEST(any_text_becomes_valid_and_fits)
         AUTO_FREE char *name = name_shorten(printable, columns);
         AUTO_FREE char *line = text_cut(printable, columns);
         ck_assert(text_width(name) <= columns && text_width(line) <= columns);
+        AUTO_FREE char *tagged = name_shorten_tagged(printable, columns);
+        ck_assert(text_width(tagged) <= columns);
+        ck_assert_msg(name_is_shortened(name, printable), "%s from %s", name, printable);
+        ck_assert_msg(name_is_shortened(tagged, printable), "%s from %s", tagged, printable);
         ck_assert(!u8_check((uint8_t *)name, strlen(name)) && !strchr(name, '\033'));
     }
 }

@@ -1,14 +1,18 @@
-#include "report/text/short_names.h"
+#include "symbols/short_names.h"
 
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/types.h"
 #include "symbols/naming.h"
 
 #define OPERATOR "operator"
 #define ANONYMOUS "(anonymous namespace)"
+#define TAG_START " #"
+#define TAG_DIGITS 5
+#define TAG_WIDTH (sizeof TAG_START - 1 + TAG_DIGITS)
 #define DEEPEST_KEPT 2
 #define FEWEST_COLUMNS_FOR_ALIASES 16
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -108,4 +112,55 @@ char *name_shorten(const char *label, size_t columns)
     AUTO_FREE char *rest = shorten_one(aliases + strlen(NAME_SEPARATOR),
                                        columns - text_width(first) - strlen(NAME_SEPARATOR));
     return memory_format("%s" NAME_SEPARATOR "%s", first, rest);
+}
+
+static char *tag_of(const char *label)
+{
+    unsigned hash = (unsigned)XXH3_64bits(label, strlen(label)) % (1U << 4 * TAG_DIGITS);
+    return memory_format(TAG_START "%0*x", TAG_DIGITS, hash);
+}
+
+char *name_shorten_tagged(const char *label, size_t columns)
+{
+    if (columns <= 2 * TAG_WIDTH)
+        return name_shorten(label, columns);
+    AUTO_FREE char *name = name_shorten(label, columns - TAG_WIDTH);
+    AUTO_FREE char *tag = tag_of(label);
+    return memory_format("%s%s", name, tag);
+}
+
+bool name_may_be_shortened(const char *text)
+{
+    static const char *const marks[] = {"..", "::", "(anon)", NAME_SEPARATOR, TAG_START, "\\x"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(text, marks[i]))
+            return true;
+    return false;
+}
+
+static char *first_name(const char *label, size_t length)
+{
+    const char *end = memmem(label, length, NAME_SEPARATOR, strlen(NAME_SEPARATOR));
+    return memory_format("%.*s", (int)(end ? (size_t)(end - label) : length), label);
+}
+
+/* Shortening takes the first form that fits, so the width of its result leads to the same form. A
+ * cut through a wide character leaves a column unused at each of its sides. */
+bool name_is_shortened(const char *text, const char *label)
+{
+    size_t length = strlen(text);
+    if (length >= TAG_WIDTH && !strncmp(text + length - TAG_WIDTH, TAG_START, strlen(TAG_START))) {
+        AUTO_FREE char *tag = tag_of(label);
+        length -= TAG_WIDTH;
+        if (strcmp(text + length, tag) != 0)
+            return false;
+    }
+    AUTO_FREE char *wanted = first_name(text, length);
+    AUTO_FREE char *whole = first_name(label, strlen(label));
+    for (size_t unused = 0; unused <= (strstr(wanted, "...") ? 2 : 0); unused++) {
+        AUTO_FREE char *name = shorten_one(whole, text_width(wanted) + unused);
+        if (!strcmp(name, wanted))
+            return true;
+    }
+    return false;
 }

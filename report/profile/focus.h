@@ -1,0 +1,10 @@
+/* The functions that the user has asked to look at, with --focus. */
+#pragma once
+
+#include "report/profile/profile.h"
+
+/* Whether any of the globs matches the function. True if there are none. */
+bool focus_matches(const text_list *globs, const struct profile_function *function);
+
+/* Sets `focused` in each function. Fails if a glob matches none that ran. */
+MUST_CHECK struct error *focus_apply(const text_list *globs, struct profile *profile);
