@@ -24,6 +24,10 @@
     (MSG_WAITALL | MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM | MSG_TRUNC |   \
      MSG_CMSG_CLOEXEC | MSG_FASTOPEN | MSG_ZEROCOPY | MSG_PEEK)
 
+/* Urgent data is received one byte at a time, but a send of it can be split. TCP moves the urgent
+ * mark each time that a send waits for room, and a Unix socket sets it only at the last byte. */
+#define PLAIN_SENDING_FLAGS (PLAIN_FLAGS | MSG_OOB)
+
 /* 0 for the argument number 0, which in a rule stands for none. */
 static uint32_t flags_at(const struct cut_call *call, unsigned index)
 {
@@ -135,7 +139,11 @@ static void limit_read(struct cut_call *call, struct space *space, const struct 
 {
     const struct call_rule *rule = call->rule;
     uint32_t flags = flags_at(call, rule->message_flags_at);
-    if (expects_control_messages(call, space, source->local)) {
+    call->peeks = flags & MSG_PEEK && !source->has_peek_offset;
+
+    /* A peek at a Unix stream waits only for its first byte. */
+    if (expects_control_messages(call, space, source->local) ||
+        (flags & MSG_PEEK && source->local && rule->data != DATA_MESSAGES)) {
         call->wanted = 0;
     } else if (rule->data == DATA_MESSAGES) {
         call->on_stream &= (flags & MSG_WAITALL) != 0;
@@ -235,8 +243,8 @@ bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
     call->timeout_result = -rule->timeout_error;
     call->on_stream = true;
     uint32_t file_flags = flags_at(call, rule->file_flags_at);
-    if (!(flags_at(call, rule->message_flags_at) & ~(uint32_t)PLAIN_FLAGS) &&
-        !(file_flags & RWF_NOWAIT))
+    uint32_t plain = rule->timeout == TIMEOUT_SENDING ? PLAIN_SENDING_FLAGS : PLAIN_FLAGS;
+    if (!(flags_at(call, rule->message_flags_at) & ~plain) && !(file_flags & RWF_NOWAIT))
         call->wanted = remainder_size_asked(call, space);
     bool uring = rule->data == DATA_SUBMISSIONS;
     if (!unfinished &&
@@ -253,15 +261,7 @@ bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
         return false;
     call->keeps_number =
         call->rule && call->wanted && (file_flags || !filters_allow_stand_in(thread, call));
-    bool cut = unfinished || uring || has_more(call, space, result);
-
-    /* A call that only peeks has taken nothing, and is made again from its start. */
-    if (flags_at(call, rule->message_flags_at) & MSG_PEEK) {
-        call->wanted = 0;
-        call->rule = unfinished ? rule : NULL;
-        return unfinished || (cut && call->timeout_ns == NO_TIMEOUT);
-    }
-    return cut;
+    return unfinished || uring || has_more(call, space, result);
 }
 
 void cut_call_time_out(const struct thread *thread, const struct cut_call *call)

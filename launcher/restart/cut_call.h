@@ -27,6 +27,7 @@ struct cut_call {
 
     bool on_socket;
     bool on_stream;    /* One that blocks, so that each of several messages is moved whole. */
+    bool peeks;        /* It takes nothing, so it is made again from its start. */
     bool keeps_number; /* No other system call may stand in for it. */
 
     /* What is left of it may not wake when the whole call would have, so the launcher must

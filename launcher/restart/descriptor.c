@@ -74,16 +74,14 @@ static int64_t ask(const struct inquiry *inquiry, struct remote_call call, struc
                                                                                          : -1;
 }
 
-/* All zero if it cannot be had. */
+/* All zero, its size too, if it cannot be had. */
 static struct answer socket_option(const struct inquiry *inquiry, unsigned name)
 {
     struct answer answer;
     target_addr at = place(inquiry, &answer);
-    ask(inquiry,
-        (struct remote_call){SYS_getsockopt,
-                             {0, SOL_SOCKET, name, at, at + offsetof(struct answer, size)}},
-        &answer, at);
-    return answer;
+    struct remote_call call = {SYS_getsockopt,
+                               {0, SOL_SOCKET, name, at, at + offsetof(struct answer, size)}};
+    return ask(inquiry, call, &answer, at) == 0 ? answer : (struct answer){0};
 }
 
 static void examine_socket(const struct inquiry *inquiry, bool sending, struct descriptor *socket)
@@ -93,8 +91,11 @@ static void examine_socket(const struct inquiry *inquiry, bool sending, struct d
     socket->local = socket_option(inquiry, SO_DOMAIN).number == AF_UNIX;
     struct timeval time = socket_option(inquiry, sending ? SO_SNDTIMEO : SO_RCVTIMEO).time;
     socket->timeout_ns = clock_ns_of((struct timespec){time.tv_sec, time.tv_usec * 1000});
-    if (!sending && socket->kind == DESCRIPTOR_STREAM)
+    if (!sending && socket->kind == DESCRIPTOR_STREAM) {
         socket->least = (uint32_t)socket_option(inquiry, SO_RCVLOWAT).number;
+        struct answer offset = socket_option(inquiry, SO_PEEK_OFF);
+        socket->has_peek_offset = offset.size && offset.number >= 0;
+    }
     struct pollfd state = {.fd = inquiry->copy};
     poll(&state, 1, 0);
 

@@ -26,6 +26,8 @@ struct descriptor {
 
     /* The bytes that a read waits for: SO_RCVLOWAT, or a terminal's VMIN. */
     uint32_t least;
+
+    bool has_peek_offset; /* With SO_PEEK_OFF, each MSG_PEEK goes on where the last one ended. */
 };
 
 /* The thread must be where it can run injected calls: where the launcher may not look at the

@@ -144,7 +144,7 @@ static bool next_message(const struct cut_call *call, struct space *space, uint6
         next_buffer(call, &buffers, counted, total_size(&buffers), next)) {
         next->remainder.counter = counter;
         next->remainder.counted = counted;
-        return !call->keeps_number;
+        return true;
     }
     next->remainder.call.arguments[1] += done * sizeof(struct mmsghdr);
     next->remainder.call.arguments[2] = call->wanted - done;
@@ -189,11 +189,11 @@ bool remainder_describe(const struct cut_call *call, struct space *space, target
     if (!next->lone_buffer.iov_len)
         return true;
     target_addr vector = address + offsetof(struct lone_message, buffer);
-    struct lone_message message = {{.msg_iov = (struct iovec *)vector, .msg_iovlen = 1},
-                                   next->lone_buffer};
+    struct lone_message message = {
+        {.msg_hdr = {.msg_iov = (struct iovec *)vector, .msg_iovlen = 1}}, next->lone_buffer};
     uint64_t *data = &next->remainder.call.arguments[call->rule->data_at];
-    data[0] = call->rule->data == DATA_MESSAGE ? address : vector;
-    if (call->rule->data == DATA_VECTOR)
+    data[0] = call->rule->data == DATA_VECTOR ? vector : address;
+    if (call->rule->data != DATA_MESSAGE)
         data[1] = 1;
     return space_write(space, address, &message, sizeof message);
 }

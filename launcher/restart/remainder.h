@@ -16,7 +16,7 @@ struct next_call {
 
 /* The memory that remainder_describe fills. */
 struct lone_message {
-    struct msghdr header;
+    struct mmsghdr header;
     struct iovec buffer;
 };
 
@@ -31,6 +31,14 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
  * nothing left to do. */
 bool remainder_find(const struct cut_call *call, struct space *space, uint64_t done,
                     struct next_call *next);
+
+/* Whether the remainder is a sendmmsg or recvmmsg of a struct lone_message. Its result then counts
+ * messages, and the bytes that it moved are in that struct. */
+static inline bool remainder_counts_in_message(const struct cut_call *call,
+                                               const struct remainder *remainder)
+{
+    return call->keeps_number && remainder->counter;
+}
 
 /* Writes a struct lone_message to `address` if the call needs one, and points the call at it. */
 bool remainder_describe(const struct cut_call *call, struct space *space, target_addr address,

@@ -45,6 +45,7 @@ struct restart {
     struct cut_call call;
     struct registers program;   /* As the program is to get them back, but for the result. */
     uint64_t done;              /* The result so far. */
+    int64_t peeked;             /* What a peek has seen so far. It has done nothing. */
     struct remainder remainder; /* What the thread is doing now. */
     target_addr continuation;   /* The code, if the thread counts as one of its users. */
     uint64_t deadline;
@@ -181,7 +182,9 @@ static bool set_remainder(struct restart *restart, bool unattended)
     restart->remainder = next.remainder;
     set_program_registers(restart, 0);
     if (unattended && restart->done)
-        return !restart->call.needs_waking && set_continuation(restart);
+        return !restart->call.needs_waking &&
+               !remainder_counts_in_message(&restart->call, &next.remainder) &&
+               set_continuation(restart);
     set_call(restart, &next.remainder.call);
     return true;
 }
@@ -226,7 +229,8 @@ static void begin(struct restart *restart, uint64_t entered_at)
     if (!cut_call_examine(thread, failed, &restart->call) || thread->state != THREAD_STOPPED)
         return;
     restart->program = *thread_registers(thread);
-    restart->done = result > 0 && restart->call.rule ? (uint64_t)result : 0;
+    restart->peeked = result > 0 && restart->call.peeks ? result : 0;
+    restart->done = result > 0 && restart->call.rule && !restart->peeked ? (uint64_t)result : 0;
 
     /* Where the start is not known, the latest possible one keeps the timeout from coming early. */
     bool renewed = restart->done && restart->call.timeout_renews;
@@ -236,10 +240,13 @@ static void begin(struct restart *restart, uint64_t entered_at)
 
 static void add_progress(struct restart *restart, uint32_t moved)
 {
+    struct space *space = restart->thread->process->space;
+    if (remainder_counts_in_message(&restart->call, &restart->remainder))
+        space_read(space, free_stack(restart) + offsetof(struct lone_message, header.msg_len),
+                   &moved, sizeof moved);
     uint32_t count = restart->remainder.counted + moved;
     if (restart->remainder.counter)
-        space_write(restart->thread->process->space, restart->remainder.counter, &count,
-                    sizeof count);
+        space_write(space, restart->remainder.counter, &count, sizeof count);
     else
         restart->done += moved;
     if (restart->call.timeout_renews)
@@ -271,6 +278,18 @@ static void finish_call(struct restart *restart)
                 owed_error_after((int)call->original.arguments[call->rule->fd_at], result);
         give_back(restart, result, SETTLED);
     }
+}
+
+/* A peek is short by design at the end of a stream or at urgent data, and would be so every time.
+ * So it is made again only if a stop follows, which shows that something has woken it. */
+static void finish_peek(struct restart *restart, bool interrupted)
+{
+    restart->peeked = registers_result(thread_registers(restart->thread));
+    bool may_be_cut =
+        (uint64_t)restart->peeked < restart->call.wanted && restart->entered_at < restart->deadline;
+    give_back(restart, restart->peeked, may_be_cut ? SUSPENDED : SETTLED);
+    if (may_be_cut && interrupted)
+        thread_interrupt(restart->thread);
 }
 
 /* Whether the thread has not moved since it got its registers back. */
@@ -346,7 +365,10 @@ void restart_at_syscall(struct restart *restart, bool entering, bool interrupted
         at_entry(restart, interrupted);
         return;
     }
-    if (restart->phase == IN_CALL && restart->call.rule)
+    if (restart->phase == IN_CALL && restart->call.peeks &&
+        registers_result(thread_registers(restart->thread)) > 0)
+        finish_peek(restart, interrupted);
+    else if (restart->phase == IN_CALL && restart->call.rule)
         finish_call(restart);
     else if (restart->phase != ARMED)
         examine_later(restart, interrupted);
@@ -357,7 +379,7 @@ void restart_before_signal(struct restart *restart)
 {
     restart->signalled = true;
     if (restart->phase == ARMED)
-        give_back(restart, restart->call.restart_result, SUSPENDED);
+        give_back(restart, restart->peeked ?: restart->call.restart_result, SUSPENDED);
     else if (!restart->thread->group_stopped &&
              registers_syscall(thread_registers(restart->thread)) >= 0)
         restart->blocked_at = find_wait_start(restart);

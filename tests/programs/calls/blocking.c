@@ -88,6 +88,12 @@ static void with_timeouts(void)
     CHECK(setsockopt(near, SOL_SOCKET, SO_SNDTIMEO, &limit_us, sizeof limit_us) == 0);
 }
 
+static void with_long_timeout(void)
+{
+    struct timeval time = {.tv_sec = 15};
+    CHECK(setsockopt(near, SOL_SOCKET, SO_RCVTIMEO, &time, sizeof time) == 0);
+}
+
 static void make_full(void)
 {
     fcntl(near, F_SETFL, O_NONBLOCK);
@@ -119,6 +125,22 @@ static void source_file(void)
 static void low_water(void)
 {
     set_option(near, SO_RCVLOWAT, 2 * FEW);
+}
+
+/* TCP has this option since Linux 6.10. */
+static void peek_offset(void)
+{
+    setsockopt(near, SOL_SOCKET, SO_PEEK_OFF, &(int){0}, sizeof(int));
+}
+
+static void end_stream(void)
+{
+    CHECK(shutdown(far, SHUT_WR) == 0);
+}
+
+static void urgent_in_line(void)
+{
+    set_option(far, SO_OOBINLINE, 1);
 }
 
 static void zerocopy(void)
@@ -366,6 +388,16 @@ static void take_some(void)
     CHECK(read(far, received, SIZE) > 0);
 }
 
+/* The last byte, and no other, is urgent. */
+static void drain_to_mark(void)
+{
+    for (ssize_t done = 0, got; done < SIZE - 1; done += got) {
+        CHECK(sockatmark(far) == 0);
+        CHECK((got = read(far, received + done, SIZE - 1 - done)) > 0);
+    }
+    CHECK(poll(&(struct pollfd){far, POLLPRI}, 1, -1) == 1 && sockatmark(far) == 1);
+}
+
 static void take_datagrams(void)
 {
     for (int i = 0; i < SIZE / 4096; i++)
@@ -501,6 +533,13 @@ static long receive_with_control(void)
     return whole(recvmsg(near, &message, MSG_WAITALL));
 }
 
+static long peek_at_all(void)
+{
+    long result = recv(near, received, 2L * FEW, MSG_PEEK | MSG_WAITALL);
+    CHECK(result < 0 || memcmp(received, sent, FEW) == 0);
+    return result;
+}
+
 /* Both return what the call after a partial one gives. */
 static long write_twice(void)
 {
@@ -604,6 +643,11 @@ static long list_folder(void)
     X(recv_all_reset, (tcp, send_few), reset, receive_twice())                                     \
     X(recv_all_handled, (stream, send_few), send_handled, recv(near, received, SIZE, MSG_WAITALL)) \
     X(recv_peek, (tcp), send_few_twice, recv(near, received, 2L * FEW, MSG_PEEK | MSG_WAITALL))    \
+    X(recv_peek_in_time, (tcp, with_long_timeout), send_few_twice, peek_at_all())                  \
+    X(recv_peek_timeout, (tcp, with_timeouts, send_few), NULL, peek_at_all())                      \
+    X(recv_peek_end, (tcp, with_long_timeout, send_few), end_stream, peek_at_all())                \
+    X(recv_peek_handled, (tcp, send_few), send_handled, peek_at_all())                             \
+    X(recv_peek_offset, (tcp, peek_offset, send_few), send_few, peek_at_all())                     \
     X(recvmsg_all, (stream), feed, whole(recvmsg(near, &MESSAGE(received), MSG_WAITALL)))          \
     X(recvmsg_control, (tcp), feed, receive_with_control())                                        \
     X(recvmmsg, (datagrams), send_few_twice, move_messages(SYS_recvmmsg, received, 2, 64, 0))      \
@@ -622,6 +666,8 @@ static long list_folder(void)
     X(pwritev2_flags, (stream), drain, pwritev2(near, PARTS(sent), PART_COUNT, -1, RWF_DSYNC))     \
     X(send, (tcp), drain, send(near, sent, SIZE, 0))                                               \
     X(send_zerocopy, (tcp, zerocopy), drain, send(near, sent, SIZE, MSG_ZEROCOPY))                 \
+    X(send_urgent, (tcp, urgent_in_line), drain, send(near, sent, SIZE, MSG_OOB))                  \
+    X(send_urgent_local, (stream, urgent_in_line), drain_to_mark, send(near, sent, SIZE, MSG_OOB)) \
     X(sendmsg, (stream), drain, sendmsg(near, &MESSAGE(sent), 0))                                  \
     X(sendmmsg, (datagrams), take_datagrams,                                                       \
       move_messages(SYS_sendmmsg, sent, SIZE / 4096, 4096, 0))                                     \
