@@ -13,7 +13,6 @@
 #include "launcher/control/collect.h"
 #include "launcher/control/dispatch.h"
 #include "launcher/control/status_line.h"
-#include "launcher/host/bus_error.h"
 
 #define CHECKPOINT_NS NS_PER_S
 
@@ -43,7 +42,6 @@ static void tune_launcher(struct session *session)
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     prctl(PR_SET_TIMERSLACK, 1000);
-    bus_error_read_zeros();
     session->pace = pace_start(cores_available());
 }
 

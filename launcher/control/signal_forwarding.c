@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "launcher/host/bus_error.h"
 #include "launcher/target/procfs.h"
 #include "launcher/target/program.h"
 #include "launcher/target/stop.h"
@@ -19,8 +20,11 @@
  * the kernel carries both along, and neither means anything in such a signal. */
 #define CHANGED_CODE_MARK INT64_C(0x6379676c61756e63)
 
-/* With the real-time ones, all that can be caught, but for those that the launcher handles itself:
- * SIGCHLD and SIGBUS. A fault of its own ends it whether or not the signal is blocked. */
+/* Marks in the same way a real-time signal that stands for a SIGBUS. */
+#define BUS_ERROR_MARK (CHANGED_CODE_MARK + 1)
+
+/* With the real-time ones, all that can be caught, but for SIGCHLD, which tells of stops, and for
+ * SIGBUS. A fault of the launcher's own ends it whether or not the signal is blocked. */
 static const int FORWARDED[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGILL,   SIGTRAP, SIGABRT, SIGFPE,
                                 SIGUSR1, SIGSEGV,   SIGUSR2, SIGPIPE,  SIGALRM, SIGTERM, SIGSTKFLT,
                                 SIGCONT, SIGTSTP,   SIGTTIN, SIGTTOU,  SIGURG,  SIGXCPU, SIGXFSZ,
@@ -34,8 +38,30 @@ void forwarding_add_signals(sigset_t *set)
         sigaddset(set, signal);
 }
 
+/* SIGBUS cannot be blocked, since the launcher handles those of its own faults. So one that was
+ * sent joins the others under the number of a signal that is blocked, and that queues. */
+static void queue_bus_error(const siginfo_t *info)
+{
+    siginfo_t queued = *info;
+    queued.si_code = SI_QUEUE;
+    queued.si_utime = info->si_code;
+    queued.si_stime = BUS_ERROR_MARK;
+    syscall(SYS_rt_sigqueueinfo, getpid(), SIGRTMAX, &queued);
+}
+
+static siginfo_t as_sent(siginfo_t info)
+{
+    if (info.si_code == SI_QUEUE && info.si_stime == BUS_ERROR_MARK) {
+        info.si_signo = SIGBUS;
+        info.si_code = (int)info.si_utime;
+        info.si_utime = info.si_stime = 0;
+    }
+    return info;
+}
+
 void forwarding_start(struct forwarding *forwarding, pid_t target, bool launched)
 {
+    bus_error_read_zeros(queue_bus_error);
     forwarding->program = launched ? target : 0;
     if (getpgid(target) == getpgrp() || launched)
         witness_start(&forwarding->witness);
@@ -131,8 +157,10 @@ static bool is_about_launcher(const siginfo_t *info)
     return info->si_code == SI_KERNEL && signal != SIGHUP && signal != SIGCONT && signal != SIGALRM;
 }
 
-bool forwarding_received(struct forwarding *forwarding, const siginfo_t *info, uint64_t now_ns)
+bool forwarding_received(struct forwarding *forwarding, const siginfo_t *taken, uint64_t now_ns)
 {
+    const siginfo_t sent = as_sent(*taken), *info = &sent;
+
     /* A write of its own has failed. */
     if (sender_of(info) == getpid())
         return false;

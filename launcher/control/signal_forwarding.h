@@ -30,7 +30,7 @@ void forwarding_end(struct forwarding *forwarding);
 
 /* Returns whether the signal is meant for the launcher itself. A sender in the run is recognized
  * only until it has been waited for. */
-bool forwarding_received(struct forwarding *forwarding, const siginfo_t *info, uint64_t now_ns);
+bool forwarding_received(struct forwarding *forwarding, const siginfo_t *taken, uint64_t now_ns);
 
 /* Passes on those that are ready. Returns when to call it again. */
 uint64_t forwarding_tick(struct forwarding *forwarding, uint64_t now_ns);

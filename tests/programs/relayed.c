@@ -24,7 +24,8 @@ static void note(int number, siginfo_t *info, void *context)
 
 static void await_signals(void)
 {
-    const int numbers[] = {SIGUSR1, SIGUSR2, SIGTERM, SIGURG, SIGSEGV, SIGPIPE, QUEUED, LAST};
+    const int numbers[] = {SIGUSR1, SIGUSR2, SIGTERM, SIGURG, SIGSEGV,
+                           SIGBUS,  SIGPIPE, QUEUED,  LAST};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&awaited, numbers[i]);
     CHECK(sigprocmask(SIG_BLOCK, &awaited, NULL) == 0);
@@ -86,7 +87,7 @@ static void await_replies(int fd, int count)
 
 static void send_scene(const char *scene, pid_t child, int replies)
 {
-    const int numbers[] = {SIGUSR2, SIGTERM, SIGURG, SIGSEGV, SIGPIPE, QUEUED};
+    const int numbers[] = {SIGUSR2, SIGTERM, SIGURG, SIGSEGV, SIGBUS, SIGPIPE, QUEUED};
     if (strcmp(scene, "queued") == 0) {
         for (int i = 1; i <= 100; i++)
             CHECK(sigqueue(child, QUEUED, (union sigval){.sival_int = i}) == 0);

@@ -28,11 +28,11 @@ assert_as_untraced() {
 }
 
 @test "a signal to cyglaunch alone arrives once, from its sender" {
-    assert_as_untraced alone 6
+    assert_as_untraced alone 7
 }
 
 @test "a signal to the group arrives once, however it is taken" {
-    assert_as_untraced group 6
+    assert_as_untraced group 7
 }
 
 @test "real-time signals to the group and to cyglaunch add up" {
@@ -40,11 +40,11 @@ assert_as_untraced() {
 }
 
 @test "a signal to the group arrives once after --duration" {
-    WAYS=sigwait assert_as_untraced group 6 -d 1ms
+    WAYS=sigwait assert_as_untraced group 7 -d 1ms
 }
 
 @test "a program that starts a process group still gets its job's signals" {
-    WAYS=sigwait assert_as_untraced own-group 6
+    WAYS=sigwait assert_as_untraced own-group 7
 }
 
 @test "the program's signals reach its parent, and its SIGUSR1 does not switch recording" {
