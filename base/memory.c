@@ -3,8 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/kernel.h"
+
+#define HUGE_PAGE_BYTES (2 << 20)
 
 static void (*on_exhaustion)(void) = abort;
 
@@ -28,6 +31,8 @@ void *memory_alloc(size_t count, size_t size)
 
 void memory_prefault(void *block, size_t size)
 {
+    if (size >= HUGE_PAGE_BYTES)
+        madvise((char *)block - (uintptr_t)block % page_bytes(), size, MADV_HUGEPAGE);
     for (size_t at = 0; at < size; at += page_bytes())
         ((volatile char *)block)[at] = 0;
 }

@@ -3,12 +3,15 @@
 #include <sys/param.h>
 
 #include "arch/planner/backend/linkage.h"
+#include "arch/planner/loops.h"
 #include "base/memory.h"
 
 /* What follows the last function, or lies this far behind any, is not looked at. */
 #define FUNCTION_ALIGNMENT 16
 #define MAX_GAP 0x10000
 #define MAX_LABELLED_PADDING 64
+
+#define BYTES_PER_INDEX_ENTRY 1024
 
 /* A module that spans more cannot reach one stub area from all of its code. */
 #define MAX_SPAN (PLAN_REACH / 2)
@@ -107,6 +110,19 @@ bool code_join_by_jump(struct code *code, struct part *from, struct part *to, li
     return may_be_cold_part(code, from, to->owner) && join(code, to->owner, from);
 }
 
+static void index_parts(struct code *code)
+{
+    size_t entries = (code->high - code->low) / BYTES_PER_INDEX_ENTRY + 2;
+    code->part_index = memory_alloc(entries, sizeof *code->part_index);
+    uint32_t before = 0;
+    for (size_t i = 0; i < entries; i++) {
+        while (before < code->parts.count &&
+               code->parts.items[before].start < code->low + i * BYTES_PER_INDEX_ENTRY)
+            before++;
+        code->part_index[i] = before;
+    }
+}
+
 void code_init(struct code *code, const struct planner_input *input)
 {
     *code = (struct code){.input = input};
@@ -134,6 +150,8 @@ void code_init(struct code *code, const struct planner_input *input)
     uint64_t span = code->high - code->low;
     code->facts = memory_alloc(span + 1, 1);
     memory_prefault(code->facts, code->input->whole ? MIN(span, code->size) : 0);
+    code->loop_blocks = loops_new_blocks(span);
+    index_parts(code);
     code->called = memory_alloc(span / 8 + 1, 1);
     code->entries = memory_alloc(span / 8 + 1, 1);
     for (size_t i = 0; i < count; i++) {
@@ -158,12 +176,22 @@ void code_free(struct code *code)
     free(code->facts);
     free(code->entries);
     free(code->called);
+    free(code->loop_blocks);
+    free(code->part_index);
     decoder_free(code->decoder);
 }
 
 struct part *code_part_at(const struct code *code, link_addr address)
 {
-    size_t count = array_count_up_to(&code->parts, start, address);
+    ARRAY(struct part) near = {code->parts.items, .count = code->parts.count};
+    size_t count = 0;
+    if (code_holds(code, address)) {
+        const uint32_t *entry = &code->part_index[(address - code->low) / BYTES_PER_INDEX_ENTRY];
+        count = entry[0];
+        near.items += count;
+        near.count = entry[1] - count;
+    }
+    count += array_count_up_to(&near, start, address);
     struct part *part = count ? &code->parts.items[count - 1] : NULL;
     if (part && part->is_padding)
         part--;
@@ -200,7 +228,7 @@ bool code_instruction_before(const struct code *code, const struct part *part, l
 
 link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts)
 {
-    uint64_t each_byte = facts * UINT64_C(0x0101010101010101), word;
+    uint64_t each_byte = facts * EACH_BYTE, word;
     for (; to - from >= sizeof word; from += sizeof word) {
         memcpy(&word, code_facts(code, from), sizeof word);
         if (word & each_byte)
@@ -209,6 +237,21 @@ link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8
     while (from < to && !(*code_facts(code, from) & facts))
         from++;
     return from;
+}
+
+bool code_next_notable(const struct code *code, const struct part *part, link_addr from,
+                       struct instruction *out)
+{
+    for (; (from = code_find(code, from, part->end, FACT_START)) < part->end; from++)
+        if (code_is_instruction(code, from)) {
+            from += decode_skimmed_size(
+                decode_skim(code->decoder, part->bytes + (from - part->start), part->end - from));
+            if (code_is_instruction(code, from)) {
+                *out = code_instruction(code, part, from);
+                return true;
+            }
+        }
+    return false;
 }
 
 bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,

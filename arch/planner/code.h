@@ -19,6 +19,9 @@ enum fact {
     FACT_LANDING = 128,   /* An exception or a longjmp may resume here. */
 };
 
+/* Times a byte, a word that has it in each of its bytes. Facts are handled eight at a time. */
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
 /* What a function is to -finstrument-functions. Only an ordinary one has entry and exit probes. */
 enum role {
     ROLE_ORDINARY,
@@ -104,6 +107,8 @@ struct code {
     uint8_t *facts;                  /* enum fact, for each byte of that range. */
     atomic_uchar *called; /* A bit for each byte: a function that starts here is called directly. */
     uint8_t *entries;     /* A bit for each byte: a function starts here. */
+    atomic_uint *loop_blocks; /* Owned by loops.c. */
+    uint32_t *part_index; /* For each so many bytes of the range, how many parts start before. */
     uint64_t size;        /* Of what is to be decoded. */
     ARRAY(struct stackless) stackless; /* By address. */
     struct decoder *decoder;           /* For the planning thread. */
@@ -138,6 +143,11 @@ bool code_is_filler(const struct code *code, link_addr start, link_addr end);
 
 /* The first address from `from` with any of these facts, or `to`. */
 link_addr code_find(const struct code *code, link_addr from, link_addr to, uint8_t facts);
+
+/* The part's first proven instruction from `from` on that is not known to be plain (decode_skim).
+ * False if there is none. */
+bool code_next_notable(const struct code *code, const struct part *part, link_addr from,
+                       struct instruction *out);
 
 /* The instruction at `address`, in any segment. False if there is none. */
 bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,

@@ -2,6 +2,7 @@
 
 #include "arch/planner/backend/code_as_data.h"
 #include "arch/planner/backend/stack_use.h"
+#include "arch/planner/loops.h"
 #include "arch/planner/syscall_sites.h"
 
 #define PADDING_ALIGNMENT 16
@@ -77,6 +78,7 @@ static void note(struct walker *walker, struct part *part, const struct instruct
         } else {
             *code_facts(walker->code, instruction->target) |= FACT_BRANCHED;
             array_push(&walker->pending, instruction->target);
+            loops_note_branch(walker->code, instruction);
         }
     } else if (form->flow != FLOW_CALL) {
         notable |= may_load_stack_pointer(form);
@@ -101,6 +103,44 @@ static void mark_proven(const struct code *code, const struct instruction *instr
     facts[0] |= FACT_START | (instruction->form.fixed ? FACT_FIXED : 0);
 }
 
+/* Byte n of the result is 1 if bit n of `bits` is set, for n up to 7. */
+static uint64_t spread_bits(uint64_t bits)
+{
+    uint64_t apart = (bits & 0xff) * EACH_BYTE & UINT64_C(0x8040201008040201);
+    return (apart + 0x7f * EACH_BYTE) >> 7 & EACH_BYTE;
+}
+
+/* Proves the plain instructions from `address` on, about which there is nothing to note, and
+ * returns where they end. It stops before any that touches a proven byte. */
+static link_addr prove_plain(const struct walker *walker, const struct part *part,
+                             link_addr address)
+{
+    /* Facts are written a word at a time, and those of the next part are another thread's. */
+    uint64_t word;
+    if (part->end - address < sizeof word)
+        return address;
+    uint64_t starts = decode_skim(walker->decoder, part->bytes + (address - part->start),
+                                  part->end - address - sizeof word);
+    if (starts == 1)
+        return address;
+    link_addr end = address + decode_skimmed_size(starts);
+    link_addr proven = code_find(walker->code, address, end + sizeof word, FACT_CODE);
+    if (proven < end)
+        starts &= (UINT64_C(2) << (proven - address)) - 1;
+    unsigned size = decode_skimmed_size(starts);
+    uint64_t covered = (UINT64_C(1) << size) - 1;
+    starts &= covered;
+    for (uint8_t *facts = code_facts(walker->code, address); covered;
+         facts += sizeof word, covered >>= sizeof word, starts >>= sizeof word) {
+        uint64_t bytes = spread_bits(covered);
+        memcpy(&word, facts, sizeof word);
+        word =
+            (word & ~(bytes * FACT_START)) | bytes * FACT_CODE | spread_bits(starts) * FACT_START;
+        memcpy(facts, &word, sizeof word);
+    }
+    return address + size;
+}
+
 static void follow_run(struct walker *walker, struct part *part, link_addr address)
 {
     /* If the last real instruction is a call, the compiler knew that it never returns. Only after
@@ -108,6 +148,11 @@ static void follow_run(struct walker *walker, struct part *part, link_addr addre
     bool may_run_off = false;
     while (address < part->end) {
         struct instruction instruction;
+        if (code_is_instruction(walker->code, address))
+            return;
+        link_addr after_plain = prove_plain(walker, part, address);
+        may_run_off |= after_plain != address;
+        address = after_plain;
         if (code_is_instruction(walker->code, address))
             return;
         if (!part_decode(part, walker->decoder, address, &instruction) ||
@@ -138,9 +183,26 @@ void flow_follow(struct walker *walker, struct part *part, link_addr address)
 /* Finds the next run of unproven bytes from *start, and returns its end. */
 static link_addr next_gap(const struct code *code, link_addr *start, link_addr limit)
 {
+    for (uint64_t word; *start + sizeof word <= limit; *start += sizeof word) {
+        memcpy(&word, code_facts(code, *start), sizeof word);
+        if (~word & FACT_CODE * EACH_BYTE)
+            break;
+    }
     while (*start < limit && *code_facts(code, *start) & FACT_CODE)
         ++*start;
     return code_find(code, *start, limit, FACT_CODE);
+}
+
+/* Marks the starts of the plain instructions from `at` on, and returns where they end. */
+static link_addr guess_plain(const struct walker *walker, const struct part *part, link_addr at,
+                             link_addr end)
+{
+    if (at >= end)
+        return at;
+    uint64_t starts = decode_skim(walker->decoder, part->bytes + (at - part->start), end - at);
+    for (; starts & (starts - 1); starts &= starts - 1)
+        *code_facts(walker->code, at + (unsigned)__builtin_ctzll(starts)) |= FACT_START;
+    return at + decode_skimmed_size(starts);
 }
 
 void flow_begin(struct walker *walker, struct part *part)
@@ -152,7 +214,9 @@ void flow_begin(struct walker *walker, struct part *part)
 
     for (link_addr at = part->start, end; end = next_gap(walker->code, &at, part->end), at < end;) {
         struct instruction guess;
-        for (; at < end && part_decode(part, walker->decoder, at, &guess); at = guess.end) {
+        for (; (at = guess_plain(walker, part, at, end)) < end &&
+               part_decode(part, walker->decoder, at, &guess);
+             at = guess.end) {
             *code_facts(walker->code, at) |= FACT_START;
             if (guess.form.flow != FLOW_CALL && !flow_is_direct_jump(guess.form.flow))
                 note_operand(walker, part, &guess, false);

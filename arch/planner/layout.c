@@ -1,5 +1,7 @@
 #include "arch/planner/layout.h"
 
+#include <sys/param.h>
+
 #include "arch/planner/backend/patches.h"
 #include "base/kernel.h"
 #include "base/memory.h"
@@ -9,13 +11,15 @@ void layout_init(struct layout *layout, struct code *code)
     size_t size = code->high - code->low + 1;
     *layout = (struct layout){.code = code,
                               .claims = memory_alloc(size, sizeof(struct claim)),
-                              .loops = memory_alloc(size, 1)};
+                              .loop_marks = NEW(byte_array)};
+    memory_prefault(layout->claims, code->input->whole ? MIN(size, code->size) : 0);
 }
 
 void layout_free(struct layout *layout)
 {
     free(layout->claims);
-    free(layout->loops);
+    array_free(layout->loop_marks);
+    free(layout->loop_marks);
     array_free(&layout->islands);
     array_free(&layout->changes);
     array_free(&layout->branches);

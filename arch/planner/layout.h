@@ -53,9 +53,9 @@ struct layout_mark {
 
 struct layout {
     struct code *code;
-    struct claim *claims; /* For each byte of the code. */
-    uint8_t *loops;       /* Likewise. Owned by loops.c, which fills it as it is asked. */
-    bool spares_loops;    /* No part of a loop may be claimed just now. */
+    struct claim *claims;   /* For each byte of the code. */
+    byte_array *loop_marks; /* Owned by loops.c, which fills it as it is asked. */
+    bool spares_loops;      /* No part of a loop may be claimed just now. */
     ARRAY(struct island) islands;
     ARRAY(struct claim_change) changes;
     /* The direct branches within one function, by target. */

@@ -4,6 +4,12 @@
 
 #include "arch/planner/layout.h"
 
+/* The table for code->loop_blocks, for a range of `size` bytes. */
+atomic_uint *loops_new_blocks(uint64_t size);
+
+/* The survey must call this for each direct jump or branch within a part. Any thread may. */
+void loops_note_branch(const struct code *code, const struct instruction *branch);
+
 /* Whether moving start..end would move an instruction of a loop that has not moved yet. */
 bool loops_would_move(const struct layout *layout, const struct part *part, link_addr start,
                       link_addr end);

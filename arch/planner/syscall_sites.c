@@ -27,45 +27,51 @@ bool syscall_sites_loads_constant(const struct code *code, const struct instruct
             form_writes(&instruction->form, REGISTER_THIRD_ARGUMENT));
 }
 
-/* The request's id, or NO_INDEX if no such call comes next. */
-static uint32_t request_after(const struct code *code, const struct part *part,
-                              const struct instruction *before)
+/* The id of the request that must come before `call`, or NO_INDEX. */
+static uint32_t request_before(const struct code *code, const struct part *part,
+                               const struct instruction *call)
 {
-    if (!part->loads_call_constant || before->form.flow != FLOW_NEXT ||
-        !part_holds(part, before->end) || !code_is_instruction(code, before->end))
-        return NO_INDEX;
     const struct syscall_watch *watch = &code->input->syscall_watch;
-    struct instruction call = code_instruction(code, part, before->end), load;
-    if (call.form.flow != FLOW_NEXT &&
-        code_calls_one_of(code, code->decoder, &call, &watch->protectors))
-        return values_origin(code, part, call.address, REGISTER_THIRD_ARGUMENT, &load) &&
+    struct instruction load;
+    if (call->form.flow != FLOW_NEXT &&
+        code_calls_one_of(code, code->decoder, call, &watch->protectors))
+        return values_origin(code, part, call->address, REGISTER_THIRD_ARGUMENT, &load) &&
                        loads_all_access(&load)
                    ? watch->unprotect_id
                    : NO_INDEX;
-    bool is_bare = decode_is_syscall(&call);
-    if (!is_bare && (call.form.flow == FLOW_NEXT ||
-                     !code_calls_one_of(code, code->decoder, &call, &watch->functions)))
+    bool is_bare = decode_is_syscall(call);
+    if (!is_bare && (call->form.flow == FLOW_NEXT ||
+                     !code_calls_one_of(code, code->decoder, call, &watch->functions)))
         return NO_INDEX;
-    if (!values_origin(code, part, call.address,
+    if (!values_origin(code, part, call->address,
                        is_bare ? REGISTER_SYSCALL_NUMBER : REGISTER_FIRST_ARGUMENT, &load) ||
         !loads_number(code, &load))
         return NO_INDEX;
     return is_bare ? watch->instruction_id : watch->function_id;
 }
 
+static uint32_t request_after(const struct code *code, const struct part *part,
+                              const struct instruction *before)
+{
+    if (!part->loads_call_constant || before->form.flow != FLOW_NEXT ||
+        !part_holds(part, before->end) || !code_is_instruction(code, before->end))
+        return NO_INDEX;
+    struct instruction call = code_instruction(code, part, before->end);
+    return request_before(code, part, &call);
+}
+
 void syscall_sites_probe(struct layout *layout, const struct part *owner)
 {
+    const struct code *code = layout->code;
     for (const struct part *part = owner; part; part = part->next)
-        if (part->loads_call_constant)
-            code_each(address, layout->code, part, FACT_START)
-            {
-                if (!code_is_instruction(layout->code, address))
-                    continue;
-                struct instruction instruction = code_instruction(layout->code, part, address);
-                if (request_after(layout->code, part, &instruction) != NO_INDEX)
-                    tactics_place(layout, part, address);
-                layout_keep(layout);
-            }
+        for (struct instruction call = {.end = part->start}, before;
+             part->loads_call_constant && code_next_notable(code, part, call.end, &call);) {
+            if (request_before(code, part, &call) != NO_INDEX &&
+                code_instruction_before(code, part, call.address, &before) &&
+                before.form.flow == FLOW_NEXT)
+                tactics_place(layout, part, before.address);
+            layout_keep(layout);
+        }
 }
 
 void syscall_sites_log(struct assembler *assembler, const struct code *code,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "arch/x86_64/emit.h"
 #include "arch/x86_64/encoding.h"
@@ -12,6 +13,18 @@
 #define MAX_MEMO_BITS 16
 #define CODE_BYTES_PER_MEMO 32
 
+/* For less code, filling a table for decode_skim costs more than it saves. */
+#define MIN_SKIMMED_CODE (64 << 10)
+
+/* That table is indexed by these choices: each REX prefix or none, 0F or not, the opcode, and the
+ * byte after it. An entry is 0 until it is first asked for. */
+#define SKIM_TABLE_SIZE (17 << 17)
+enum skim_entry {
+    SKIM_LENGTH = 0x0f, /* Set only for a plain instruction. */
+    SKIM_KNOWN = 0x10,
+    SKIM_MAY_BE_DEEP = 0x80, /* It is plain unless its displacement of four bytes is negative. */
+};
+
 struct memo {
     uint64_t head; /* Its bytes under a set bit, which gives its size. 0 if unused. */
     struct form form;
@@ -19,6 +32,7 @@ struct memo {
 
 struct decoder {
     struct form_reader *reader;
+    uint8_t *skim_table; /* Or NULL. */
     unsigned bits;
     struct form rare;    /* Of the last head that was too long to remember. */
     struct memo memos[]; /* In pairs, the more recent first. */
@@ -33,12 +47,15 @@ struct decoder *decoder_new(uint64_t code_size)
     memory_prefault(decoder->memos, sizeof(struct memo) << bits);
     decoder->reader = form_reader_new();
     decoder->bits = bits;
+    if (code_size >= MIN_SKIMMED_CODE)
+        decoder->skim_table = memory_alloc(SKIM_TABLE_SIZE, 1);
     return decoder;
 }
 
 void decoder_free(struct decoder *decoder)
 {
     form_reader_free(decoder->reader);
+    free(decoder->skim_table);
     free(decoder);
 }
 
@@ -98,6 +115,58 @@ bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, link_add
             out->target = (uint32_t)read_signed(bytes + at, sizeof(uint32_t));
     }
     return true;
+}
+
+static bool is_plain(const struct form *form)
+{
+    bool steps_stack = form->operation == OPERATION_PUSH ||
+                       (form->operation == OPERATION_POP && form->source != REGISTER_SP);
+    return form->flow == FLOW_NEXT && !form->is_relative && !form->fixed &&
+           !form->uses_ring_register && form->operation != OPERATION_FILLER &&
+           form->operation != OPERATION_CONSTANT &&
+           (steps_stack || !form_writes(form, REGISTER_SP));
+}
+
+/* The entry serves all instructions that are the same up to the byte after `opcode_at`. A SIB byte
+ * lies beyond that, and changes the length where ModRM asks for no displacement. */
+__attribute__((noinline)) static uint8_t skim_entry_for(struct decoder *decoder,
+                                                        const uint8_t *bytes, unsigned opcode_at)
+{
+    struct encoding encoding = encoding_split(bytes);
+    unsigned mod = modrm_mod(encoding.modrm);
+    if (encoding.opcode_at != opcode_at || (encoding.has_sib && mod == 0))
+        return SKIM_KNOWN;
+    const struct form *form = form_of(decoder, bytes);
+    return SKIM_KNOWN | (is_plain(form) ? form->length : 0) |
+           (encoding.has_sib && mod == 2 ? SKIM_MAY_BE_DEEP : 0);
+}
+
+uint64_t decode_skim(struct decoder *decoder, const uint8_t *bytes, size_t size)
+{
+    uint64_t starts = 1;
+    if (!decoder->skim_table || size < ENCODING_MAX_READ)
+        return starts;
+    size_t last = MIN(size - ENCODING_MAX_READ, 63 - INSTRUCTION_MAX_SIZE);
+    for (size_t at = 0; at <= last;) {
+        /* No branch here could be predicted, so there is none. */
+        uint64_t word;
+        memcpy(&word, bytes + at, sizeof word);
+        unsigned has_rex = (word & 0xf0) == 0x40, rex = ((word & 0x0f) + 1) & -has_rex;
+        word >>= 8 * has_rex;
+        unsigned is_escaped = (word & 0xff) == 0x0f;
+        word >>= 8 * is_escaped;
+        uint8_t *entry =
+            &decoder->skim_table[rex << 17 | is_escaped << 16 | __builtin_bswap16((uint16_t)word)];
+        if (!*entry)
+            *entry = skim_entry_for(decoder, bytes + at, has_rex + is_escaped);
+        /* The displacement's last byte comes after the opcode, ModRM, SIB and three others. */
+        unsigned length = *entry & SKIM_LENGTH, last_byte = bytes[at + has_rex + is_escaped + 6];
+        if (!length || *entry & last_byte & SKIM_MAY_BE_DEEP)
+            break;
+        at += length;
+        starts |= UINT64_C(1) << at;
+    }
+    return starts;
 }
 
 bool decode_is_syscall(const struct instruction *instruction)

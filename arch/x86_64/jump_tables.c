@@ -2,6 +2,7 @@
 
 #include "arch/planner/backend/values.h"
 #include "base/cursor.h"
+#include "base/sort.h"
 
 /* GNU C tables of label differences have one base, or a few. */
 #define MAX_LABEL_BASES 8
@@ -138,7 +139,7 @@ address_array jump_tables_read(struct code *code, const reference_array *address
         }
     }
     array_sort(&candidates, compare_references);
-    array_sort(&reader.starts, compare_addresses);
+    array_sort_by_key(&reader.starts);
 
     for (size_t first = 0, end = 0; first < candidates.count; first = end) {
         while (end < candidates.count && candidates.items[end].part == candidates.items[first].part)

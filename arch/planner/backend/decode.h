@@ -14,4 +14,19 @@ void decoder_free(struct decoder *decoder);
 bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, link_addr address,
             struct instruction *out);
 
+/* Most instructions are *plain*: they run on, can be moved, hold no constant and no address
+ * relative to the PC, are no filler, use neither the ring register nor data below the red zone, and
+ * change the stack pointer only as a push or a pop does. Of those, only the length is of interest.
+ *
+ * Steps over some plain instructions at the start of the `size` bytes, much faster than decode. Bit
+ * n of the result says that one starts at offset n, except that the highest set bit is where the
+ * last one ends. So 1 means that there was none. It may stop at any instruction. */
+uint64_t decode_skim(struct decoder *decoder, const uint8_t *bytes, size_t size);
+
+/* How many bytes that was. */
+static inline unsigned decode_skimmed_size(uint64_t starts)
+{
+    return 63 - (unsigned)__builtin_clzll(starts);
+}
+
 bool decode_is_syscall(const struct instruction *instruction);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
+#include "arch/planner/backend/stack_use.h"
 #include "arch/planner/survey.h"
 #include "base/memory.h"
 #include "launcher/modules/code_facts.h"
@@ -51,6 +52,37 @@ START_TEST(lengths_are_right_where_capstone_is_not)
             decode(decoder, (const uint8_t *)samples[i].bytes, samples[i].size, 0, &instruction);
         ck_assert_int_eq(is_valid ? instruction.form.length : 0, samples[i].length);
     }
+    decoder_free(decoder);
+}
+END_TEST
+
+/* Random bytes soon repeat each other's first three, so most answers come from what the decoder has
+ * learnt of other instructions. */
+START_TEST(skimming_agrees_with_decoding)
+{
+    static const uint8_t COMMON[] = {0x48, 0x4c, 0x41, 0x0f, 0x89, 0x8b, 0x8d, 0x84, 0x24, 0x04,
+                                     0x25, 0xff, 0x44, 0xc4, 0x5c, 0x65, 0x66, 0x00, 0xa4, 0x11};
+    struct decoder *decoder = decoder_new(UINT32_MAX);
+    unsigned seed = 1, skimmed = 0;
+    for (unsigned round = 0; round < 200000; round++) {
+        uint8_t bytes[64];
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = rand_r(&seed) % 4 ? COMMON[rand_r(&seed) % COUNT_OF(COMMON)]
+                                         : (uint8_t)rand_r(&seed);
+        uint64_t starts = decode_skim(decoder, bytes, sizeof bytes);
+        for (size_t at = 0; starts &= starts - 1; skimmed++) {
+            struct instruction step;
+            const struct form *form = &step.form;
+            if (!decode(decoder, bytes + at, sizeof bytes - at, at, &step) ||
+                step.end != (unsigned)__builtin_ctzll(starts) || form->flow != FLOW_NEXT ||
+                form->is_relative || form->fixed || form->uses_ring_register ||
+                stack_use_is_deep(&step) ||
+                (form->operation == OPERATION_MOVE && form_writes(form, REGISTER_SP)))
+                ck_abort_msg("round %u, offset %zu", round, at);
+            at = step.end;
+        }
+    }
+    ck_assert_uint_gt(skimmed, 100000);
     decoder_free(decoder);
 }
 END_TEST
@@ -162,5 +194,6 @@ int main(int argc, char **argv)
     if (argc > 1)
         files = (const char *const *)argv + 1;
     return RUN_TESTS("decode", decoding_threads_change_no_table_of_capstone,
-                     lengths_are_right_where_capstone_is_not, lengths_agree_with_objdump);
+                     lengths_are_right_where_capstone_is_not, skimming_agrees_with_decoding,
+                     lengths_agree_with_objdump);
 }
