@@ -230,9 +230,11 @@ static void write_sums(struct shadow_stack *shadow)
     array_each(timing, &shadow->timings) {
         if (timing->min > timing->max && !timing->sums.self && !timing->sums.total)
             continue;
-        recording_add_tally(writer, &(struct tally_record){shadow->thread, timing->arc, 0,
-                                                           timing->sums.self, timing->sums.total,
-                                                           timing->min, timing->max});
+        recording_add_tally(writer,
+                            &(struct tally_record){shadow->thread, timing->arc, 0,
+                                                   timing->sums.self, timing->sums.total,
+                                                   timing->min, timing->max, timing->durations});
+        durations_free(&timing->durations);
         *timing = (struct timing){timing->arc, timing->depth, .min = UINT64_MAX};
     }
 }

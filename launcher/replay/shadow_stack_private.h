@@ -72,6 +72,7 @@ struct timing {
     uint32_t depth; /* Indexes the shadow stack's depths, where its callee's frames are counted. */
     struct time_sums sums;
     uint64_t min, max;
+    struct durations durations;
 };
 
 /* All that an ordinary call or return changes. The replay loop keeps a copy in registers. */
@@ -237,6 +238,7 @@ ALWAYS_INLINE void timing_add_whole_call(struct timing *timing, uint64_t elapsed
 {
     timing->min = elapsed < timing->min ? elapsed : timing->min;
     timing->max = elapsed > timing->max ? elapsed : timing->max;
+    durations_add(&timing->durations, elapsed, 1);
 }
 
 /* Pops the top frame, which is a function's. */

@@ -4,6 +4,8 @@
 
 #include "base/index_map.h"
 #include "base/text.h"
+#include "report/profile/crashes.h"
+#include "report/profile/latency.h"
 #include "report/text/listing.h"
 #include "symbols/demangle.h"
 
@@ -88,6 +90,19 @@ static void print_row(struct json *json, json_object *row)
     json_object_put(row);
 }
 
+static json_object *new_signal(int signal)
+{
+    return signal ? new_text(signal_name(signal).text) : NULL;
+}
+
+static json_object *new_fault_address(const struct crash_record *crash)
+{
+    AUTO_FREE char *address = crash && crash_has_address(crash)
+                                  ? memory_format("0x%" PRIx64, crash->fault_address)
+                                  : NULL;
+    return new_text(address);
+}
+
 static void print_totals(const struct profile *profile, FILE *out)
 {
     static const char *const sources[] = {
@@ -97,6 +112,8 @@ static void print_totals(const struct profile *profile, FILE *out)
     set_number(all, "version", JSON_VERSION);
     set(all, "command", new_text(run->command));
     set(all, "exit_status", run->has_exit_status ? json_object_new_int(run->exit_status) : NULL);
+    set(all, "signal", new_signal(run->has_exit_status ? run->signal : 0));
+    set(all, "fault_address", new_fault_address(crashes_of_program(profile)));
     set(all, "partial", json_object_new_boolean(profile->partial));
     set_number(all, "wall_ns", run->wall_ns);
     set(all, "time_source", new_text(sources[profile->time_source]));
@@ -156,6 +173,8 @@ static json_object *function_row(const struct profile *profile,
     set_if(row, "total_ns", function->has_time, function->total_ns);
     set_if(row, "min_ns", function->has_extremes, function->min_ns);
     set_if(row, "max_ns", function->has_extremes, function->max_ns);
+    set_if(row, "p50_ns", latency_has_percentiles(function), latency_percentile(function, 500));
+    set_if(row, "p99_ns", latency_has_percentiles(function), latency_percentile(function, 990));
     if (function->time_is_bound)
         set(row, "time_is_bound", json_object_new_boolean(true));
     if (function->reason)
@@ -198,6 +217,61 @@ static void print_threads(struct json *json)
         set(row, "host", new_text(profile->recordings.items[process->recording].run.host));
         set_if(row, "calls", thread->has_calls, thread->calls);
         set_if(row, "samples", profile->sampled, thread->samples);
+        print_row(json, row);
+    }
+}
+
+/* `line` may be NULL. */
+static json_object *new_level(const struct profile *profile,
+                              const struct profile_location *location,
+                              const struct profile_line *line)
+{
+    bool inlined = line && line->inlined, has_line = line && line->line;
+    json_object *level = json_object_new_object();
+    set(level, "name",
+        new_text(inlined ? line->inlined : profile->functions.items[location->function].name));
+    set(level, "module",
+        location->module == NO_INDEX ? NULL
+                                     : new_text(profile->modules.items[location->module].path));
+    set(level, "file", has_line ? new_text(line->file) : NULL);
+    set_if(level, "line", has_line, has_line ? line->line : 0);
+    set(level, "inlined", json_object_new_boolean(inlined));
+    return level;
+}
+
+static json_object *new_stack(const struct profile *profile, uint32_t frame)
+{
+    json_object *stack = json_object_new_array();
+    for (; frame != NO_INDEX; frame = profile->frames.items[frame].parent) {
+        const struct profile_location *location =
+            &profile->locations.items[profile->frames.items[frame].location];
+        if (!location->line_count)
+            json_object_array_add(stack, new_level(profile, location, NULL));
+        for (uint32_t i = 0; i < location->line_count; i++)
+            json_object_array_add(
+                stack,
+                new_level(profile, location, &profile->lines.items[location->first_line + i]));
+    }
+    return stack;
+}
+
+static void print_crashes(struct json *json)
+{
+    const struct profile *profile = json->profile;
+    AUTO_ARRAY crash_list causes = crashes_causes(profile);
+    begin_table(json, "\n  ],\n  \"crashes\": [");
+    array_each(cause, &causes) {
+        const struct crash_record *crash = *cause;
+        json_object *row = json_object_new_object();
+        set(row, "pid",
+            json_object_new_int(profile->processes.items[crash_process(profile, crash)].pid));
+        set(row, "tid", json_object_new_int(profile->threads.items[crash->thread].tid));
+        set(row, "signal", new_signal(crash->signal));
+        set(row, "fault_signal", new_signal(crash->fault_signal));
+        set(row, "fault_address", new_fault_address(crash));
+        set(row, "reason", new_text(crash_reason(profile, crash)));
+        set_number(row, "depth", crash->depth);
+        set(row, "stack", new_stack(profile, crash->frame));
         print_row(json, row);
     }
 }
@@ -255,6 +329,7 @@ struct error *format_json(const struct profile *profile, const struct view *view
     }
     print_arcs(&json);
     print_threads(&json);
+    print_crashes(&json);
     (void)fputs("\n  ]", out);
     if (profile->run.heap)
         print_heap(&json);

@@ -5,6 +5,7 @@
 
 #include "base/pool.h"
 #include "report/profile/completeness.h"
+#include "report/profile/latency.h"
 #include "report/profile/unfinished.h"
 #include "report/recording/tables.pb-c.h"
 
@@ -168,6 +169,7 @@ static void add_tally(struct load *load, const Stored__Tally *stored)
 {
     uint32_t thread = required(load, &load->threads, stored->thread);
     uint32_t arc = required(load, &load->arcs, stored->arc);
+    load->invalid |= stored->first_bucket + (uint64_t)stored->n_bucket_counts > DURATION_BUCKETS;
     if (load->invalid)
         return;
     load->evidence.main_counted |=
@@ -182,6 +184,10 @@ static void add_tally(struct load *load, const Stored__Tally *stored)
     if (stored->min_ticks <= stored->max_ticks) {
         sum->min_ticks = MIN(sum->min_ticks, stored->min_ticks);
         sum->max_ticks = MAX(sum->max_ticks, stored->max_ticks);
+        durations_merge(&sum->durations,
+                        &(struct durations){stored->bucket_counts, stored->first_bucket,
+                                            (uint32_t)stored->n_bucket_counts},
+                        1);
     }
 }
 
@@ -249,6 +255,25 @@ static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
     load->heap_sites.items[index] = record;
 }
 
+static void add_crash(struct load *load, const Stored__Crash *stored)
+{
+    struct crash_record record = {
+        .thread = required(load, &load->threads, stored->thread),
+        .signal = stored->signal,
+        .received = stored->received,
+        .sender = stored->sender,
+        .fault_signal = stored->fault_signal,
+        .fault_code = stored->fault_code,
+        .fault_address = stored->fault_address,
+        .stack_overflow = stored->stack_overflow,
+        .frame = required(load, &load->frames, stored->frame),
+        .depth = stored->depth,
+        .truncated = stored->truncated,
+    };
+    if (!load->invalid)
+        array_push(&load->profile->crashes, record);
+}
+
 static void add_note(struct load *load, const Stored__Note *stored)
 {
     merge_note(load->merge, stored->text);
@@ -275,6 +300,7 @@ static void add_run(struct load *load, const Stored__Run *stored)
         .allocator_found = stored->allocator_found,
         .has_exit_status = stored->has_exit_status,
         .exit_status = stored->exit_status,
+        .signal = stored->signal,
         .lost_events = stored->lost_events,
         .tick_hz = stored->tick_hz,
         .probe_cost_ps = stored->probe_cost_ps,
@@ -304,6 +330,7 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(line_problems, add_line_problem);
     ADD_EACH(samples, add_sample);
     ADD_EACH(heap_sites, add_heap_site);
+    ADD_EACH(crashes, add_crash);
     ADD_EACH(runs, add_run);
     ADD_EACH(notes, add_note);
 }
@@ -393,14 +420,8 @@ static void add_tally_sums(const struct load *load)
         uint64_t scale = tick_scale(run);
         arc->self_ns += advance(&ticks[arc->callee].self, sum->self_ticks, scale);
         arc->total_ns += advance(&ticks[arc->callee].total, sum->total_ticks, scale);
-        if (sum->min_ticks > sum->max_ticks || arc->caller == CALLER_UNKNOWN)
-            continue;
-        struct profile_function *callee = &load->profile->functions.items[arc->callee];
-        uint64_t min_ns = ticks_to_ns(sum->min_ticks, scale);
-        uint64_t max_ns = ticks_to_ns(sum->max_ticks, scale);
-        callee->min_ns = callee->has_extremes ? MIN(callee->min_ns, min_ns) : min_ns;
-        callee->max_ns = MAX(callee->max_ns, max_ns);
-        callee->has_extremes = true;
+        if (arc->caller != CALLER_UNKNOWN)
+            latency_add(&load->profile->functions.items[arc->callee], sum, scale);
     }
 }
 
@@ -468,6 +489,8 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         array_free(tables[i]);
     array_free(&load.evidence.losses);
+    array_each(sum, &load.tallies)
+        durations_free(&sum->durations);
     array_free(&load.tallies);
     array_free(&load.heap_sites);
     index_map_free(&load.heap_site_index);

@@ -111,6 +111,8 @@ void profile_free(struct profile *profile)
         return;
     array_each(recording, &profile->recordings)
         array_free(&recording->arcs);
+    array_each(function, &profile->functions)
+        durations_free(&function->durations);
     array_each(process, &profile->processes)
         array_free(&process->mappings);
     array_each(thread, &profile->threads)
@@ -127,6 +129,7 @@ void profile_free(struct profile *profile)
     array_free(&profile->processes);
     array_free(&profile->threads);
     array_free(&profile->heap_sites);
+    array_free(&profile->crashes);
     array_free(&profile->notes);
     array_free(&profile->incomplete_because);
     pool_free(profile->strings);

@@ -46,6 +46,10 @@ struct profile_function {
     uint64_t self_samples, total_samples;
     uint64_t self_ns, total_ns; /* From the profile's time source. Recursion counts once. */
     uint64_t min_ns, max_ns;
+    /* Read these three through report/profile/latency.h. */
+    struct durations durations;
+    uint64_t duration_scale;
+    bool lacks_durations;
 };
 
 /* Calls from one call site to one function. */
@@ -181,6 +185,7 @@ struct profile {
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_heap_site) heap_sites;
+    ARRAY(struct crash_record) crashes; /* With the profile's threads and frames. See crashes.h. */
     text_list notes;
     text_list incomplete_because; /* Sentences. One that is also a note has the note's address. */
     enum completeness counts;     /* The worst of the recordings'. */

@@ -4,6 +4,7 @@
 
 #include "base/coverage.h"
 #include "base/types.h"
+#include "report/recording/durations.h"
 
 /* The run as a whole. Each one replaces the one before. */
 struct run_record {
@@ -16,6 +17,7 @@ struct run_record {
     bool allocator_found; /* With `heap`: false means that the figures are unknown, not zero. */
     bool has_exit_status;
     int exit_status;
+    int signal; /* With an exit status: the one that ended the program, or 0. */
     uint64_t lost_events;
     uint64_t tick_hz;       /* With `timed`: the unit of all ticks. */
     uint64_t probe_cost_ps; /* With `timed`: what was taken out for each event. */
@@ -81,6 +83,7 @@ struct tally_record {
      * so a function's total is the sum over the arcs into it. */
     uint64_t self_ticks, total_ticks;
     uint64_t min_ticks, max_ticks; /* Of whole calls. min > max if none ended. They do not add. */
+    struct durations durations;    /* Of the same calls, in ticks. Release 0.1.0 kept none. */
 };
 
 /* A node in the tree of sampled stacks and heap stacks. */
@@ -114,6 +117,21 @@ struct heap_site_record {
     uint32_t process, frame;
     uint64_t allocations, bytes, live_objects, live_bytes;
     uint64_t peak_bytes; /* What it had live when its process had most. */
+};
+
+/* One thread of a process that a signal ended. */
+struct crash_record {
+    uint32_t thread;
+    int signal;
+    bool received; /* The signal was delivered to this thread. */
+    pid_t sender;  /* With `received`: the process that sent it, or 0. */
+    /* The fault that the thread had not got past, which may be in the hands of a handler. */
+    int fault_signal, fault_code; /* As si_signo, or 0 for none, and as si_code. */
+    target_addr fault_address;
+    bool stack_overflow;
+    uint32_t frame; /* The innermost. */
+    uint32_t depth; /* Of the real stack. A deep recursion has fewer frame records. */
+    bool truncated; /* The stack ends before the thread's root. */
 };
 
 /* The events of a thread are 32-bit tokens. The low byte says how many calls return first. The rest

@@ -115,7 +115,9 @@ void recording_add_mapping(struct recording_writer *writer, const struct mapping
 void recording_add_tally(struct recording_writer *writer, const struct tally_record *record)
 {
     STORE(writer, tallies, tally, SAME(thread), SAME(arc), SAME(calls), SAME(self_ticks),
-          SAME(total_ticks), SAME(min_ticks), SAME(max_ticks));
+          SAME(total_ticks), SAME(min_ticks), SAME(max_ticks),
+          .first_bucket = record->durations.first, .n_bucket_counts = record->durations.size,
+          .bucket_counts = record->durations.counts);
 }
 
 void recording_add_line(struct recording_writer *writer, const struct line_record *record)
@@ -133,6 +135,13 @@ void recording_add_heap_site(struct recording_writer *writer, const struct heap_
 {
     STORE(writer, heap_sites, heap_site, SAME(process), SAME(frame), SAME(allocations), SAME(bytes),
           SAME(live_objects), SAME(live_bytes), SAME(peak_bytes));
+}
+
+void recording_add_crash(struct recording_writer *writer, const struct crash_record *record)
+{
+    STORE(writer, crashes, crash, SAME(thread), SAME(signal), SAME(received), SAME(sender),
+          SAME(fault_signal), SAME(fault_code), SAME(fault_address), SAME(stack_overflow),
+          SAME(frame), SAME(depth), SAME(truncated));
 }
 
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name)
@@ -220,8 +229,8 @@ void recording_checkpoint(struct recording_writer *writer, const struct run_reco
     STORE(writer, runs, run, TEXT(command), TEXT(host), SAME(pid), SAME(started_unix_ns),
           SAME(wall_ns), SAME(sample_hz), SAME(probed), SAME(timed), SAME(wall), SAME(heap),
           SAME(attached), SAME(allocator_found), SAME(has_exit_status), SAME(exit_status),
-          SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps), .marks_incomplete = true,
-          .stopped_by = failure ? failure->message : NULL);
+          SAME(signal), SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps),
+          .marks_incomplete = true, .stopped_by = failure ? failure->message : NULL);
     write_tables(writer);
     chunk_writer_flush(&writer->file);
 }

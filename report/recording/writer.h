@@ -26,6 +26,7 @@ void recording_add_line(struct recording_writer *writer, const struct line_recor
 void recording_add_sample(struct recording_writer *writer, const struct sample_record *record);
 void recording_add_heap_site(struct recording_writer *writer,
                              const struct heap_site_record *record);
+void recording_add_crash(struct recording_writer *writer, const struct crash_record *record);
 void recording_add_events(struct recording_writer *writer, const struct events_record *record);
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name);
 
