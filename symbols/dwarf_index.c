@@ -1,0 +1,103 @@
+#include "symbols/dwarf_index.h"
+
+#include <dwarf.h>
+
+#include "base/memory.h"
+#include "base/sort.h"
+
+const char *die_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+Dwarf_Word die_number(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
+}
+
+static void add_ranges(die_ranges *ranges, Dwarf_Die *die)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start && start < end) /* Code that the linker dropped is left at 0. */
+            array_push(ranges, (struct die_range){start, end, *die});
+}
+
+static Dwarf_Die *find_range(const die_ranges *ranges, link_addr address)
+{
+    size_t below = array_count_up_to(ranges, start, address);
+    return below && address < ranges->items[below - 1].end ? &ranges->items[below - 1].die : NULL;
+}
+
+struct dwarf_index dwarf_index_open(struct image *image)
+{
+    struct dwarf_index index = {.file = dwarf_file_open(image)};
+    Dwarf *dwarf = index.file.dwarf;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        add_ranges(&index.units, &die);
+    array_sort_by_key(&index.units);
+    return index;
+}
+
+Dwarf_Die *dwarf_index_unit(const struct dwarf_index *index, link_addr address)
+{
+    return find_range(&index->units, address);
+}
+
+/* With -gsplit-dwarf, a unit in the image is a skeleton that has only the lines. Its functions are
+ * in a .dwo file, or in a .dwp file that packs those. */
+static Dwarf_Die unit_with_functions(struct dwarf_index *index, Dwarf_Die *unit)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton)
+        return *unit;
+    if (split.addr)
+        return split;
+    const char *name = die_string(unit, DW_AT_dwo_name) ?: die_string(unit, DW_AT_GNU_dwo_name);
+    if (!index->file.problem)
+        index->file.problem = memory_format(
+            "its inlined functions are in %s, which is missing, belongs to another build, or is "
+            "packed or compressed in a way that the installed libdw cannot read",
+            name ?: "a .dwo file");
+    return *unit;
+}
+
+/* Adds the ranges of all functions under `scope`. dwarf_getfuncs would also walk the units that
+ * this one imports, which hold no code. */
+// NOLINTNEXTLINE(misc-no-recursion): DWARF_MAX_NESTING bounds it.
+static void add_functions(die_ranges *ranges, Dwarf_Die *scope, unsigned depth)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0 && depth < DWARF_MAX_NESTING;
+         status = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_subprogram)
+            add_ranges(ranges, &child);
+        add_functions(ranges, &child, depth + 1);
+    }
+}
+
+Dwarf_Die *dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, link_addr address)
+{
+    if (index->indexed_unit != unit->addr) {
+        index->indexed_unit = unit->addr;
+        index->functions.count = 0;
+        Dwarf_Die whole = unit_with_functions(index, unit);
+        add_functions(&index->functions, &whole, 0);
+        array_sort_by_key(&index->functions);
+    }
+    return find_range(&index->functions, address);
+}
+
+void dwarf_index_close(struct dwarf_index *index)
+{
+    array_free(&index->functions);
+    array_free(&index->units);
+    dwarf_file_close(&index->file);
+}
