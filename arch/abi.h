@@ -21,6 +21,6 @@ const struct abi *abi_of(const struct registers *registers);
 /* At a system call's entry stop: the thread makes `call` instead. */
 void abi_replace_call(struct registers *registers, struct abi_call call);
 
-/* Whether native code seems to hold an instruction that makes the system call `number`. It goes by
- * the bytes alone, so it is fast and can be wrong either way. */
-bool abi_code_makes_call(const uint8_t *code, size_t size, long number);
+/* The first place before `end` at which native code seems to make the system call `number`, or
+ * NULL. It goes by the bytes alone, so it is fast and can be wrong either way. */
+const uint8_t *abi_find_call(const uint8_t *code, const uint8_t *end, long number);

@@ -30,12 +30,21 @@ enum watch_capture {
 #define RESULT_RETURNED 0
 #define RESULT_JUMPED 1 /* By an indirect tail call, or one through the PLT. */
 
+/* The calls for which a watch makes its request. They are told apart by the low half of one of the
+ * first four arguments. A zeroed filter passes every call. */
+struct watch_filter {
+    uint32_t argument;
+    uint32_t bits; /* It passes a call that has any of these, or that has one of the values. */
+    uint32_t value_count, values[3];
+};
+
 struct watch {
     link_addr address;
     uint32_t id; /* Of its entry's event, or of its request. */
     enum watch_action action;
     unsigned captures; /* Of enum watch_capture. */
-    bool planted;      /* Set by planning. */
+    struct watch_filter filter;
+    bool planted; /* Set by planning. */
 };
 
 static inline enum event_kind watch_entry_event(const struct watch *watch)
@@ -43,6 +52,11 @@ static inline enum event_kind watch_entry_event(const struct watch *watch)
     if (watch->action == WATCH_REQUESTS)
         return EVENT_REQUEST;
     return watch->captures & CAPTURE_ORDER ? EVENT_ORDERED_ARGUMENTS : EVENT_ARGUMENTS;
+}
+
+static inline bool watch_has_filter(const struct watch *watch)
+{
+    return watch->filter.bits || watch->filter.value_count;
 }
 
 static inline bool watch_captures(const struct watch *watch, enum watch_capture capture)

@@ -34,6 +34,12 @@ $(BENCH)/sqlite: $(BENCH_SOURCES)/sqlite.c
 $(BENCH)/split: tests/programs/sampling/split.c tests/programs/sampling/burn.h
 	$(BENCH_COMPILE) -D_GNU_SOURCE
 
+$(BENCH)/tracer: tests/programs/calls/stop_count.c
+	$(BENCH_COMPILE) -D_GNU_SOURCE -Itests/programs -DTRACER
+
+$(BENCH)/sanitized: tests/programs/calls/stop_count.c
+	$(BENCH_COMPILE) -D_GNU_SOURCE -Itests/programs -fsanitize=address
+
 $(BENCH)/calculator-%: $(BENCH_SOURCES)/calculator.c $(BENCH_SOURCES)/expression.h
 	$(BENCH_COMPILE) -$*
 

@@ -34,6 +34,26 @@ static void log_event(struct builder *builder, link_addr address, enum event_kin
     assembler_log(&builder->assembler, address, kind, id_of(builder), NULL);
 }
 
+static void log_watch(struct assembler *assembler, link_addr address, const struct watch *watch)
+{
+    uint32_t skip =
+        watch_has_filter(watch) ? assembler_branch_unless(assembler, address, &watch->filter) : 0;
+    assembler_log(assembler, address, watch_entry_event(watch), watch->id, NULL);
+    if (skip)
+        assembler_aim_at_stub(assembler, skip, assembler_here(assembler));
+}
+
+static void log_watches(struct builder *builder, link_addr address)
+{
+    const struct planner_input *input = builder->code->input;
+    const struct part *owner = builder->part->owner;
+    for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
+        const struct watch *watch = &input->watches[i];
+        if (watch->address == owner->start && watch->planted)
+            log_watch(&builder->assembler, address, watch);
+    }
+}
+
 static void log_arrival(struct builder *builder, link_addr address)
 {
     const struct planner_input *input = builder->code->input;
@@ -45,11 +65,8 @@ static void log_arrival(struct builder *builder, link_addr address)
         return;
     if (sites_counted(owner) && !owner->stack_check_branch)
         log_event(builder, address, input->count_only ? EVENT_COUNT : EVENT_ENTER);
-    for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
-        const struct watch *watch = &input->watches[i];
-        if (watch->address == owner->start && watch->planted)
-            assembler_log(&builder->assembler, address, watch_entry_event(watch), watch->id, NULL);
-    }
+    if (!owner->stack_check_branch)
+        log_watches(builder, address);
     array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
 }
 
@@ -181,6 +198,8 @@ static void emit_window(struct builder *builder, link_addr head)
             builder->moved_loop = (struct label){at, assembler_here(&builder->assembler)};
         }
         emit_instruction(builder, &instruction);
+        if (at == builder->part->stack_check_branch)
+            log_watches(builder, at);
         if (at == builder->part->stack_check_branch && sites_counted(builder->part))
             log_event(builder, at, EVENT_COUNT);
         runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);

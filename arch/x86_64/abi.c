@@ -41,13 +41,12 @@ void abi_replace_call(struct registers *registers, struct abi_call call)
             *i386[i] = call.arguments[i];
 }
 
-bool abi_code_makes_call(const uint8_t *code, size_t size, long number)
+const uint8_t *abi_find_call(const uint8_t *code, const uint8_t *end, long number)
 {
     static const uint8_t SYSCALL[SYSCALL_SIZE] = {0x0f, 0x05};
     const uint8_t load[] = {MOVE_TO_EAX, (uint8_t)number, (uint8_t)(number >> 8), 0, 0};
-    const uint8_t *end = code + size;
     for (; (code = memmem(code, (size_t)(end - code), load, sizeof load)); code++)
         if (memmem(code, MIN((size_t)(end - code), MAX_WRAPPER_BYTES), SYSCALL, sizeof SYSCALL))
-            return true;
-    return false;
+            return code;
+    return NULL;
 }

@@ -143,6 +143,29 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
     return assembler_here(assembler) - (uint32_t)sizeof(int32_t);
 }
 
+/* The tests change only the flags, which no function takes from its caller. So they can all be made
+ * again, and are one point. */
+uint32_t assembler_branch_unless(struct assembler *assembler, link_addr original,
+                                 const struct watch_filter *filter)
+{
+    static const uint8_t ARGUMENTS[] = {REGISTER_RDI, REGISTER_RSI, REGISTER_RDX, REGISTER_RCX};
+    unsigned argument = ARGUMENTS[filter->argument];
+    size_t test_size = asm_cmp_constant(argument, 0).size + SHORT_JUMP_SIZE;
+    size_t tests = filter->value_count + (filter->bits != 0);
+    make_room(assembler, original, tests * test_size + JUMP_SIZE);
+    add_point(assembler, original, POINT_DISPLACED);
+    for (size_t i = 0; i < tests; i++) {
+        bool is_value = i < filter->value_count;
+        emit(stubs_of(assembler), is_value ? asm_cmp_constant(argument, filter->values[i])
+                                           : asm_test_constant(argument, filter->bits));
+        emit(stubs_of(assembler),
+             asm_short_jump(is_value ? assembler_opposite(CONDITION_NOT_ZERO) : CONDITION_NOT_ZERO,
+                            (int8_t)((tests - 1 - i) * test_size + JUMP_SIZE)));
+    }
+    emit(stubs_of(assembler), asm_jump(ALWAYS, 0));
+    return assembler_here(assembler) - (uint32_t)sizeof(int32_t);
+}
+
 bool assembler_branch_back(struct assembler *assembler, link_addr original, int condition,
                            uint32_t offset)
 {

@@ -169,6 +169,17 @@ ENCODER struct encoded asm_dec(unsigned counter)
     return ENCODED(OPCODE_GROUP_5, (uint8_t)(0xc8 + counter));
 }
 
+/* Both on 32 bits. */
+ENCODER struct encoded asm_cmp_constant(unsigned left, uint32_t right)
+{
+    return with_dword(ENCODED(0x81, (uint8_t)(0xf8 + left)), right);
+}
+
+ENCODER struct encoded asm_test_constant(unsigned value, uint32_t bits)
+{
+    return with_dword(ENCODED(0xf7, (uint8_t)(0xc0 + value)), bits);
+}
+
 ENCODER struct encoded asm_add_al(uint8_t amount)
 {
     return ENCODED(0x04, amount);

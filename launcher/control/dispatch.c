@@ -116,7 +116,7 @@ void dispatch_after_drain(struct tracer *tracer, struct task *task)
 static void before_watched_call(struct guarded_thread *thread, struct remote_call call)
 {
     if (call.number == SYS_ptrace)
-        other_tracers_before_ptrace(thread);
+        other_tracers_before_ptrace(thread, call.arguments[0]);
     else
         memory_limits_at_call(thread, call);
 }
@@ -135,6 +135,8 @@ static void answer_at_rest(struct tracer *tracer, struct task *task)
         FEATURES_CALL(&tracer->features, request, events, id);
     else if (id == WATCH_UNPROTECT)
         hot_patching_at_unprotect(&task->probed);
+    else if (watches_is_tracer_call(id))
+        other_tracers_expect_call(&task->guarded);
     else if (id <= WATCH_SYSCALL_FUNCTION)
         before_watched_call(&task->guarded, watches_read_call(thread_registers(&task->thread), id));
 }
@@ -197,6 +199,7 @@ static void add_child(struct tracer *tracer, struct task *parent, tid_t tid)
     if (!child)
         return;
     storm_inherit(&child->guarded, &parent->guarded);
+    other_tracers_inherit(&child->guarded, &parent->guarded);
     struct stop first;
     if (!lifecycle_claim_stop(tracer, tid, &first))
         return;

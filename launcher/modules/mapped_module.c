@@ -133,7 +133,8 @@ static void settle_on(struct code_map *code, struct module *program)
 {
     code->executable = program;
     program->is_executable = true;
-    code->may_use_ptrace |= ptrace_users_include_executable(program->image);
+    program->may_use_ptrace = ptrace_users_include_executable(program->image);
+    code->may_use_ptrace |= program->may_use_ptrace;
 }
 
 void mapped_module_find_program(struct code_map *code, tid_t tid)

@@ -28,6 +28,7 @@ struct module {
 
     link_addr loader_state; /* Its struct r_debug, or 0. */
     bool may_call_watched;  /* By its imports: setrlimit, ptrace and the like. */
+    bool may_use_ptrace;    /* It is one of those that ptrace_users.h recognizes. */
     bool is_executable;     /* Of some process. */
     bool is_loader;
 

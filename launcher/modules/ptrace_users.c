@@ -20,30 +20,47 @@ bool ptrace_users_include_library(const char *name)
     return has_prefix(name, PREFIXES, COUNT_OF(PREFIXES));
 }
 
-/* The table of functions is read, since it has Go's names even in a stripped program. */
-static bool has_go_wrapper(struct image *executable)
+static bool has_leak_checker(struct image *executable)
 {
-    static const char *const PREFIXES[] = {"syscall.ptrace", "golang.org/x/sys/unix.ptrace"};
+    return image_symbol(executable, "__lsan_do_leak_check");
+}
+
+/* The table of functions is read, since it has Go's names even in a stripped program. */
+static void add_named(address_array *wrappers, struct image *image, const char *prefix)
+{
     size_t count;
-    const struct image_function *functions = image_functions(executable, &count);
+    const struct image_function *functions = image_functions(image, &count);
     for (size_t i = 0; i < count; i++)
-        if (functions[i].symbol && has_prefix(functions[i].symbol, PREFIXES, COUNT_OF(PREFIXES)))
-            return true;
-    return false;
+        if (functions[i].symbol && has_prefix(functions[i].symbol, &prefix, 1))
+            array_push(wrappers, functions[i].address);
+}
+
+static void add_callers_of(address_array *wrappers, struct image *image, long number)
+{
+    size_t count;
+    for (const struct image_segment *segment = image_segments(image, &count); count--; segment++) {
+        const uint8_t *at = segment->bytes, *end = at + segment->file_size;
+        for (; segment->executable && (at = abi_find_call(at, end, number)); at++) {
+            link_addr address = segment->address + (link_addr)(at - segment->bytes);
+            uint32_t function = image_function_at(image, address);
+            array_push(wrappers, function == NO_INDEX
+                                     ? address
+                                     : image_functions(image, &(size_t){0})[function].address);
+        }
+    }
 }
 
 /* A static program has a wrapper for ptrace only if it uses it. */
-static bool has_ptrace_wrapper(struct image *executable)
+static address_array ptrace_wrappers(struct image *executable)
 {
-    if (image_is_go(executable))
-        return has_go_wrapper(executable);
-    size_t count;
-    const struct image_segment *segments = image_segments(executable, &count);
-    for (size_t i = 0; i < count && !image_interpreter(executable); i++)
-        if (segments[i].executable &&
-            abi_code_makes_call(segments[i].bytes, segments[i].file_size, SYS_ptrace))
-            return true;
-    return false;
+    address_array wrappers = {0};
+    if (image_is_go(executable)) {
+        add_named(&wrappers, executable, "syscall.ptrace");
+        add_named(&wrappers, executable, "golang.org/x/sys/unix.ptrace");
+    } else if (!image_interpreter(executable)) {
+        add_callers_of(&wrappers, executable, SYS_ptrace);
+    }
+    return wrappers;
 }
 
 bool ptrace_users_include_executable(struct image *executable)
@@ -52,6 +69,23 @@ bool ptrace_users_include_executable(struct image *executable)
     for (size_t i = 0; (needed = image_dynamic_string(executable, DT_NEEDED, i)); i++)
         if (ptrace_users_include_library(needed))
             return true;
-    return image_imports(executable, "ptrace") || has_ptrace_wrapper(executable) ||
-           image_symbol(executable, "__lsan_do_leak_check");
+    AUTO_ARRAY address_array wrappers = ptrace_wrappers(executable);
+    return wrappers.count || image_imports(executable, "ptrace") || has_leak_checker(executable);
+}
+
+address_array ptrace_users_wrappers(struct image *image, const char *name)
+{
+    bool is_library = ptrace_users_include_library(name);
+    address_array wrappers = is_library ? (address_array){0} : ptrace_wrappers(image);
+    size_t found = wrappers.count;
+    if (is_library || has_leak_checker(image))
+        add_callers_of(&wrappers, image, SYS_clone);
+    else if (image_is_go(image))
+        add_named(&wrappers, image,
+                  "syscall.forkAndExecInChild"); /* Its child asks to be traced. */
+    else
+        return wrappers;
+    if (wrappers.count == found)
+        array_push(&wrappers, 0);
+    return wrappers;
 }

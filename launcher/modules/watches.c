@@ -1,13 +1,16 @@
 #include "launcher/modules/watches.h"
 
+#include <sched.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "launcher/modules/module.h"
+#include "launcher/modules/ptrace_users.h"
 
 #define FIRST_LIBC_CALL WATCH_SETRLIMIT
 
-/* Both in the order of their ids. */
-static const char *const LIBC_NAMES[] = {"setrlimit", "prlimit", "mlockall", "ptrace"};
+/* Both in the order of their ids. clone is not looked for by number, since every fork is one. */
+static const char *const LIBC_NAMES[] = {"setrlimit", "prlimit", "mlockall", "ptrace", "clone"};
 static const long LIBC_NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall, SYS_ptrace};
 
 static bool is_libc_call(uint32_t id)
@@ -36,6 +39,17 @@ static bool is_c_library(struct image *image)
     return false;
 }
 
+/* A debugger makes most of its calls of ptrace on threads that it has already, and a thread can be
+ * started with clone. */
+static struct watch_filter filter_for(uint32_t id)
+{
+    if (id == WATCH_PTRACE)
+        return (struct watch_filter){.value_count = 3,
+                                     .values = {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE}};
+    return id == WATCH_CLONE ? (struct watch_filter){.argument = 2, .bits = CLONE_UNTRACED}
+                             : (struct watch_filter){0};
+}
+
 /* Only the C library and static executables are searched, as a search reads every name. */
 static void watch_libc_calls(struct module *module)
 {
@@ -44,10 +58,32 @@ static void watch_libc_calls(struct module *module)
     if (!is_static && !is_c_library(module->image))
         return;
     for (uint32_t id = FIRST_LIBC_CALL; is_libc_call(id); id++) {
-        link_addr address = image_symbol(module->image, LIBC_NAMES[id - FIRST_LIBC_CALL]);
+        /* Many programs have a function of their own that is called clone. */
+        const char *name =
+            is_static && id == WATCH_CLONE ? "__clone" : LIBC_NAMES[id - FIRST_LIBC_CALL];
+        link_addr address = image_symbol(module->image, name);
         if (address)
-            array_push(&module->watches,
-                       (struct watch){.address = address, .action = WATCH_REQUESTS, .id = id});
+            array_push(&module->watches, (struct watch){.address = address,
+                                                        .action = WATCH_REQUESTS,
+                                                        .id = id,
+                                                        .filter = filter_for(id)});
+    }
+}
+
+static void watch_tracer_wrappers(struct module *module)
+{
+    const char *name = basename(module->path);
+    if (!module->may_use_ptrace && !ptrace_users_include_library(name))
+        return;
+    AUTO_ARRAY address_array wrappers = ptrace_users_wrappers(module->image, name);
+    array_each(address, &wrappers) {
+        bool is_new = true;
+        array_each(watch, &module->watches)
+            is_new &= watch->address != *address;
+        if (is_new)
+            array_push(&module->watches, (struct watch){.address = *address,
+                                                        .action = WATCH_REQUESTS,
+                                                        .id = WATCH_TRACER_WRAPPER});
     }
 }
 
@@ -63,6 +99,7 @@ void watches_find(const struct modules *modules, struct module *module)
         array_push(watches,
                    (struct watch){.address = loader, .action = WATCH_REQUESTS, .id = WATCH_LOADER});
     watch_libc_calls(module);
+    watch_tracer_wrappers(module);
     if (modules->watch_source.add)
         modules->watch_source.add(modules->watch_source.context, module, watches);
 }

@@ -16,13 +16,16 @@ enum watch_id {
     WATCH_SETRLIMIT,
     WATCH_PRLIMIT,
     WATCH_MLOCKALL,
-    WATCH_PTRACE,
+    WATCH_PTRACE, /* Only to trace a thread, or to be traced. */
+    WATCH_CLONE,  /* Only with CLONE_UNTRACED. */
 
-    /* One of those four is about to be made by its number: by an instruction, or by syscall(). */
+    /* One of the first four is about to be made by its number: by an instruction, or by syscall().
+     */
     WATCH_SYSCALL_INSTRUCTION,
     WATCH_SYSCALL_FUNCTION,
 
-    WATCH_UNPROTECT, /* Memory is to become writable and executable. */
+    WATCH_TRACER_WRAPPER, /* A function that calls ptrace or clone by itself was entered. */
+    WATCH_UNPROTECT,      /* Memory is to become writable and executable. */
 
     WATCH_FIRST_RESERVED, /* From here on, they come from watches_reserve_ids. */
 };
@@ -46,9 +49,15 @@ void watches_find(const struct modules *modules, struct module *module);
 /* The system calls to listen for in code that is decoded anyway. */
 struct syscall_watch watches_on_syscalls(void);
 
-/* For a watch from WATCH_SETRLIMIT to WATCH_SYSCALL_FUNCTION: the system call that is about to be
- * made, with its first three arguments. */
+/* For a watch from WATCH_SETRLIMIT to WATCH_SYSCALL_FUNCTION, other than WATCH_CLONE: the system
+ * call that is about to be made, with its first three arguments. */
 struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch);
+
+/* Whether the watch is on a function through which the program can become a tracer. */
+static inline bool watches_is_tracer_call(uint32_t id)
+{
+    return id == WATCH_PTRACE || id == WATCH_CLONE || id == WATCH_TRACER_WRAPPER;
+}
 
 /* Whether all its watches are on calls of the C library that few programs make. */
 bool watches_are_only_libc_calls(const struct module *module);

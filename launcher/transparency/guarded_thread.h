@@ -20,7 +20,11 @@ struct guarded_thread {
     bool blocks_trap;
     bool reset_trap_action; /* A breakpoint has made the kernel do that. */
 
+    /* Owned by other_tracers.c. */
+    bool nears_tracer_call; /* A probe has said so. It lasts until a ptrace or a clone has ended. */
+    bool is_unwatched;      /* No probe could have said so, at some time since its last call. */
+    long postponed_call;    /* The number of a skipped call, or 0. */
+
     bool locks_memory;   /* Owned by memory_limits.c: it is about to call mlockall, or just has. */
-    long postponed_call; /* Owned by other_tracers.c: the number of a skipped call, or 0. */
     struct storm *storm; /* Owned by signal_storm.c. A single allocation, or NULL. */
 };

@@ -45,6 +45,7 @@ static const struct guard GUARDS[] = {
     },
     {
         .after_syscall = other_tracers_after_syscall,
+        .before_resume = other_tracers_before_resume,
         .needs_syscall_stops = other_tracers_may_come,
     },
     {

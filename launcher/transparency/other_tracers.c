@@ -4,9 +4,37 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+/* Whether the space has watches on a tracer's calls, and all of them are in its code. */
+static bool probes_would_tell(const struct probed_space *space)
+{
+    bool has_any = false;
+    array_each(probed, &space->modules)
+        array_each(watch, &probed->module->watches) {
+            if (!watches_is_tracer_call(watch->id))
+                continue;
+            if (!watch->planted || !probed->placed.plan || probed->state != PROBES_PATCHED)
+                return false;
+            has_any = true;
+        }
+    return has_any && space->active;
+}
+
+/* A thread may be past a probe when that is put in, so its next call is still seen. One with no
+ * ring cannot make requests. */
+void other_tracers_before_resume(struct guarded_thread *thread)
+{
+    thread->is_unwatched |= thread->space->code->may_use_ptrace &&
+                            !(thread->probed->events->ring && probes_would_tell(thread->space));
+}
+
 bool other_tracers_may_come(const struct guarded_thread *thread)
 {
-    return thread->space->code->may_use_ptrace;
+    return thread->nears_tracer_call || thread->is_unwatched;
+}
+
+static bool attaches(uint64_t ptrace_request)
+{
+    return ptrace_request == PTRACE_ATTACH || ptrace_request == PTRACE_SEIZE;
 }
 
 tid_t other_tracers_claimed_by_call(struct guarded_thread *thread)
@@ -19,7 +47,7 @@ tid_t other_tracers_claimed_by_call(struct guarded_thread *thread)
         return first & CLONE_UNTRACED ? thread->target->tid : 0;
     if (registers_syscall(registers) != SYS_ptrace)
         return 0;
-    if (first == PTRACE_ATTACH || first == PTRACE_SEIZE)
+    if (attaches(first))
         return (tid_t)registers_syscall_argument(registers, 1);
     return first == PTRACE_TRACEME ? thread->target->tid : 0;
 }
@@ -60,9 +88,28 @@ void other_tracers_after_syscall(struct guarded_thread *thread)
     if (thread->postponed_call)
         registers_set_result(thread_change_registers(thread->target), thread->postponed_call);
     thread->postponed_call = 0;
+    thread->is_unwatched = false;
+    if (!thread->nears_tracer_call)
+        return;
+    long call = registers_syscall(thread_registers(thread->target));
+    thread->nears_tracer_call = call != SYS_ptrace && call != SYS_clone && call != SYS_clone3;
 }
 
-void other_tracers_before_ptrace(struct guarded_thread *thread)
+/* From now on the program is known as a tracer, which matters if its probes are taken out. */
+void other_tracers_expect_call(struct guarded_thread *thread)
 {
-    thread->space->code->may_use_ptrace = true;
+    thread->nears_tracer_call = true;
+    thread->space->code->may_use_ptrace |= probes_would_tell(thread->space);
+}
+
+void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_request)
+{
+    if (attaches(ptrace_request) || ptrace_request == PTRACE_TRACEME)
+        other_tracers_expect_call(thread);
+}
+
+void other_tracers_inherit(struct guarded_thread *child, const struct guarded_thread *parent)
+{
+    child->nears_tracer_call =
+        parent->nears_tracer_call && child->target->process != parent->target->process;
 }

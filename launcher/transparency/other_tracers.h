@@ -1,11 +1,18 @@
 /* Programs that use ptrace themselves: debuggers, and LeakSanitizer, which stops the program's
  * threads from a task that it clones untraced. A thread has only one tracer, so the launcher lets
- * go of it first. Watching for the system call works with no symbols and no probes. */
+ * go of it first.
+ *
+ * The calls are taken at their system call stops. A thread has those only from when a probe finds
+ * it about to make one. Where no probe can tell, a program that is known to use ptrace has them all
+ * the time. */
 #pragma once
 
 #include "launcher/transparency/guarded_thread.h"
 
-/* Whether the thread's program may use ptrace, so that each of its system calls must be seen. */
+/* The last thing before the thread is resumed. */
+void other_tracers_before_resume(struct guarded_thread *thread);
+
+/* Whether the thread's next system call must be seen. */
 bool other_tracers_may_come(const struct guarded_thread *thread);
 
 /* At the entry stop of a system call: the thread that the call needs to be untraced, or 0. */
@@ -18,5 +25,11 @@ bool other_tracers_make_way(struct guarded_thread *thread, const struct probed_t
 /* At the exit stop of every system call. */
 void other_tracers_after_syscall(struct guarded_thread *thread);
 
-/* A probe has found the thread about to call ptrace, as from a library or by the call's number. */
-void other_tracers_before_ptrace(struct guarded_thread *thread);
+/* A probe has found the thread on its way to a call of ptrace or clone. */
+void other_tracers_expect_call(struct guarded_thread *thread);
+
+/* The same, for a call of ptrace with this request. */
+void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_request);
+
+/* The function that was about to call ptrace may do so in a child process. */
+void other_tracers_inherit(struct guarded_thread *child, const struct guarded_thread *parent);

@@ -4,6 +4,7 @@
 #include "arch/event.h"
 #include "arch/plan.h"
 #include "arch/planner/instruction.h"
+#include "arch/watch.h"
 
 /* The bytes of one instruction. */
 struct encoded {
@@ -74,6 +75,11 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
                           int condition);
 void assembler_aim_at_stub(struct assembler *assembler, uint32_t displacement, uint32_t offset);
 void assembler_aim_at_module(struct assembler *assembler, uint32_t displacement, link_addr target);
+
+/* At a function's entry: a jump, as from assembler_branch, that the calls which do not pass the
+ * filter take. */
+uint32_t assembler_branch_unless(struct assembler *assembler, link_addr original,
+                                 const struct watch_filter *filter);
 
 /* A short jump or branch back to `offset`. False, with nothing emitted, if that is too far. */
 bool assembler_branch_back(struct assembler *assembler, link_addr original, int condition,

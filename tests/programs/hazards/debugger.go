@@ -1,8 +1,10 @@
-// Traces a child of its own to its end, and prints the child's status.
+// Traces a child of its own to its end, and prints the child's status. With an argument, it first
+// prints how often it is stopped in a hundred system calls.
 package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -14,8 +16,21 @@ func check(err error) {
 	}
 }
 
+func switches() int64 {
+	var usage syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_THREAD, &usage))
+	return usage.Nvcsw
+}
+
 func main() {
 	runtime.LockOSThread()
+	if len(os.Args) > 1 {
+		before := switches()
+		for i := 0; i < 10000; i++ {
+			syscall.Getppid()
+		}
+		fmt.Println((switches() - before) / 100)
+	}
 	child := exec.Command("sh", "-c", "exit 5")
 	child.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
 	check(child.Start())
