@@ -28,6 +28,10 @@
  * libraries, which lies close together, and so the fault comes that lets the copy be repaired. */
 #define STUB_DISTANCE (UINT64_C(64) << 20)
 
+/* The arena is larger than the reach of stubs, so it must not lie next to code. This much is left
+ * above it for what the program maps. Much more would leave the range that sanitizers allow. */
+#define ARENA_DISTANCE (UINT64_C(128) << 30)
+
 static struct error *call_failed(int64_t result, const char *what)
 {
     if (result == -EPERM)
@@ -89,9 +93,11 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
     AUTO_CLOSE int fd = procfs_open(injection->thread->tid, name, O_RDWR);
     if (fd < 0)
         return error_errno("cannot open its memory for events");
-    int64_t address =
-        map_in_gap(space, injection, (struct address_range){LOWEST_ADDRESS, UINT64_MAX}, UINT64_MAX,
-                   size, target_fd);
+    struct address_range range = {LOWEST_ADDRESS, UINT64_MAX};
+    target_addr highest = choose_gap(&space->target->maps, range, UINT64_MAX, size);
+    if (highest > LOWEST_ADDRESS + ARENA_DISTANCE)
+        range.end = highest + size - ARENA_DISTANCE;
+    int64_t address = map_in_gap(space, injection, range, UINT64_MAX, size, target_fd);
     if (address < 0)
         return call_failed(address, "map memory for events");
 
@@ -99,7 +105,7 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
         arena_create(fd, (target_addr)address, size, &space->prober->drain->arenas, &space->arena);
     if (!error) {
         space->journal = journal_create(space->arena);
-        space->arena_mapped = size - page_bytes();
+        space->arena_mapped = size;
         space->code->has_own_arena = true;
     }
     INJECT_EXPECTING(injection, 0, error ? SYS_munmap : SYS_madvise, (uint64_t)address, size,
@@ -109,7 +115,7 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
 
 struct error *added_memory_map_arena(struct probed_space *space, struct injection *injection)
 {
-    size_t size = arena_size_for(injection->thread->process->pid);
+    size_t size = arena_size_for(injection->thread->process->pid, space->prober->drain->arenas);
     if (!size)
         return error_new("the limit on file size or address space leaves no room for events");
     int64_t fd =
@@ -187,10 +193,8 @@ void added_memory_unmap_all(struct probed_space *space, struct injection *inject
         INJECT(injection, SYS_munmap, area->start, area->end - area->start);
     array_free(&space->stub_areas);
     if (space->arena) {
-        /* The start goes last: it holds what the next attach needs in order to clean up. */
-        target_addr start = space->arena->address;
-        INJECT(injection, SYS_munmap, start + space->arena->size - page_bytes(), page_bytes());
-        INJECT(injection, SYS_munmap, start, space->arena_mapped);
+        /* It goes last: it holds what the next attach needs in order to clean up. */
+        INJECT(injection, SYS_munmap, space->arena->address, space->arena_mapped);
         journal_release(TAKE(space->journal));
         arena_release(TAKE(space->arena));
         space->code->has_own_arena = false;

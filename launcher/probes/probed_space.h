@@ -38,7 +38,7 @@ struct probed_space {
     /* Owned by added_memory.c. */
     struct arena *arena;     /* NULL until memory for probes is mapped. */
     struct journal *journal; /* Likewise. */
-    size_t arena_mapped;     /* So many bytes at its start are mapped here, and its last page. */
+    size_t arena_mapped;     /* So many bytes at its start are mapped here. */
     ARRAY(struct address_range) stub_areas;
     bool locks_new_memory; /* The program has asked for that, with mlockall. */
 

@@ -1,5 +1,6 @@
 #include "launcher/rings/arena.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -7,9 +8,15 @@
 
 #include "base/hash.h"
 #include "base/kernel.h"
+#include "launcher/target/procfs.h"
 
-/* Only pages that are written to take memory. */
-#define PREFERRED_SIZE (UINT64_C(1) << 30)
+/* An arena has this much, and the smallest ring for each thread that the kernel allows. Only pages
+ * that are written to take memory. */
+#define BASE_SIZE (UINT64_C(1) << 30)
+#define MAX_THREADS (UINT64_C(1) << 20)
+
+/* The launcher maps every arena too. The nth gets no more than this divided by n. */
+#define LAUNCHER_ADDRESS_SPACE (UINT64_C(4) << 40)
 
 #define MIN_SEGMENTS 2
 #define MAX_SPARES 4
@@ -19,10 +26,11 @@ struct arena_header {
     _Alignas(64) uint64_t sequence;
     _Alignas(64) uint32_t no_owner;
     uint8_t unread_flag;
-    _Alignas(64) uint8_t ready_flags[ARENA_MAX_RINGS];
+    _Alignas(64) uint8_t ready_flags[];
 };
 
-#define HEADER_SIZE page_ceiling(sizeof(struct arena_header))
+/* So many bytes of the owner are at the very end of the header's pages. */
+#define OWNER_SHARED_SIZE sizeof(uint64_t)
 
 /* The last segment spills into the start of a page of its own. */
 static size_t ring_size(uint32_t segments)
@@ -30,15 +38,35 @@ static size_t ring_size(uint32_t segments)
     return RING_DATA + (size_t)segments * RING_SEGMENT_SIZE + page_bytes();
 }
 
-/* The launcher sizes the file, so the limit on file size that counts is its own. */
-size_t arena_size_for(pid_t pid)
+/* It has a ready flag for each ring that an arena of this size can hold. */
+static size_t header_size(size_t arena_size)
 {
-    struct rlimit file, space = {RLIM_INFINITY, RLIM_INFINITY};
+    return page_ceiling(sizeof(struct arena_header) + arena_size / ring_size(MIN_SEGMENTS) +
+                        OWNER_SHARED_SIZE);
+}
+
+static size_t preferred_size(const struct arena *others)
+{
+    static uint64_t threads;
+    if (!threads)
+        threads = procfs_thread_limit();
+    size_t count = 1;
+    for (; others; others = others->next)
+        count++;
+    return MIN(BASE_SIZE + MIN(threads, MAX_THREADS) * ring_size(MIN_SEGMENTS),
+               LAUNCHER_ADDRESS_SPACE / count);
+}
+
+/* The launcher sizes the file, so the limit on file size that counts is its own. */
+size_t arena_size_for(pid_t pid, const struct arena *others)
+{
+    struct rlimit file, space = {RLIM_INFINITY, RLIM_INFINITY}, own_space;
     getrlimit(RLIMIT_FSIZE, &file);
+    getrlimit(RLIMIT_AS, &own_space);
     prlimit(pid, RLIMIT_AS, NULL, &space);
-    size_t size = page_floor(
-        MIN(PREFERRED_SIZE, MIN(file.rlim_cur, space.rlim_cur / ARENA_ADDRESS_SPACE_SHARE)));
-    return size > HEADER_SIZE + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
+    size_t share = MIN(space.rlim_cur, own_space.rlim_cur) / ARENA_ADDRESS_SPACE_SHARE;
+    size_t size = page_floor(MIN(preferred_size(others), MIN(file.rlim_cur, share)));
+    return size >= header_size(size) + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
 }
 
 static target_addr address_in_target(const struct arena *arena, const void *field)
@@ -53,7 +81,8 @@ void arena_shrink(struct arena *arena, size_t size)
 
 void *arena_reserve(struct arena *arena, size_t size)
 {
-    if (page_ceiling(size) > arena->usable - arena->used)
+    if (page_ceiling(size) > arena->usable - arena->used ||
+        (arena->fd >= 0 && ftruncate(arena->fd, (off_t)(arena->used + page_ceiling(size))) < 0))
         return NULL;
     void *start = (uint8_t *)arena->header + arena->used;
     arena->used += page_ceiling(size);
@@ -71,10 +100,29 @@ static void connect_ring(const struct arena *arena, struct ring_header *header,
 
 /* Stubs read the first word of a robust mutex, where the kernel clears the owner when the launcher
  * dies. The mutex also holds the C library's pointers, which the target must not reach. So only its
- * first eight bytes are in the arena, at the end; the rest is on a private page behind it. */
-static pthread_mutex_t *owner_of(const struct arena *arena)
+ * start is in the arena. The launcher maps that page once more, with a private page behind it. */
+static pthread_mutex_t *map_owner(int fd, size_t header_end)
 {
-    return (pthread_mutex_t *)((uint8_t *)arena->header + arena->size - sizeof(uint64_t));
+    const int access = PROT_READ | PROT_WRITE;
+    uint8_t *pages =
+        mmap(NULL, 2 * page_bytes(), access, MAP_SHARED, fd, (off_t)(header_end - page_bytes()));
+    if (pages == MAP_FAILED)
+        return NULL;
+    if (mmap(pages + page_bytes(), page_bytes(), access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+             -1, 0) != MAP_FAILED)
+        return (pthread_mutex_t *)(pages + page_bytes() - OWNER_SHARED_SIZE);
+    munmap(pages, 2 * page_bytes());
+    return NULL;
+}
+
+static void unmap_owner(pthread_mutex_t *owner)
+{
+    munmap((uint8_t *)owner + OWNER_SHARED_SIZE - page_bytes(), 2 * page_bytes());
+}
+
+static const void *owner_in_header(const struct arena *arena)
+{
+    return (const uint8_t *)arena->header + header_size(arena->size) - OWNER_SHARED_SIZE;
 }
 
 static void hold_ownership(pthread_mutex_t *mutex)
@@ -95,37 +143,49 @@ static void give_up_ownership(pthread_mutex_t *mutex)
     pthread_mutex_unlock(mutex);
 }
 
-static void *map_with_private_page(int fd, size_t size)
+/* Returns -1 if descriptors are scarce. */
+static int keep_descriptor(int fd)
 {
-    const int access = PROT_READ | PROT_WRITE;
-    void *base = mmap(NULL, size + page_bytes(), access, MAP_SHARED, fd, 0);
-    if (base == MAP_FAILED || mmap((uint8_t *)base + size, page_bytes(), access,
-                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
-        return base;
-    munmap(base, size + page_bytes());
-    return MAP_FAILED;
+    int kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (kept < 0 || procfs_may_keep(kept, DESCRIPTOR_SAVES_TIME))
+        return kept;
+    close(kept);
+    return -1;
 }
 
 struct error *arena_create(int fd, target_addr address, size_t size, struct arena **list,
                            struct arena **out)
 {
-    if (ftruncate(fd, (off_t)size) < 0)
+    /* The file grows with its use, since mlockall brings in all of it. That takes a descriptor. */
+    AUTO_CLOSE int kept = keep_descriptor(fd);
+    size_t usable = kept < 0 ? MIN(size, BASE_SIZE) : size;
+    size_t used = header_size(size) + ring_size(MIN_SEGMENTS); /* With the discarding ring. */
+    if (ftruncate(fd, (off_t)(kept < 0 ? usable : used)) < 0)
         return error_errno("cannot size the memory for events");
-    void *base = map_with_private_page(fd, size);
-    if (base == MAP_FAILED)
-        return error_errno("cannot map the memory for events");
+    pthread_mutex_t *owner = map_owner(fd, header_size(size));
+    uint8_t *base =
+        owner ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    if (base == MAP_FAILED) {
+        struct error *error = error_errno("cannot map the memory for events");
+        if (owner)
+            unmap_owner(owner);
+        return error;
+    }
 
     struct arena *arena = NEW(struct arena);
     *arena = (struct arena){.users = 1,
-                            .header = base,
+                            .fd = kept,
+                            .header = (struct arena_header *)base,
+                            .owner = owner,
                             .address = address,
                             .size = size,
-                            .used = HEADER_SIZE,
-                            .usable = size - page_bytes(), /* The last page holds the owner. */
+                            .used = used,
+                            .usable = usable,
                             .list = list};
-    hold_ownership(owner_of(arena));
-    connect_ring(arena, arena_reserve(arena, ring_size(MIN_SEGMENTS)), &arena->header->unread_flag,
-                 &arena->header->no_owner);
+    kept = -1;
+    hold_ownership(owner);
+    connect_ring(arena, (struct ring_header *)(base + header_size(size)),
+                 &arena->header->unread_flag, &arena->header->no_owner);
     DL_APPEND(*list, arena);
     *out = arena;
     return NULL;
@@ -139,7 +199,7 @@ struct arena *arena_share(struct arena *arena)
 
 void arena_abandon(struct arena *arena)
 {
-    *(volatile uint32_t *)owner_of(arena) = 0;
+    *(volatile uint32_t *)arena->owner = 0;
 }
 
 void arena_release(struct arena *arena)
@@ -147,8 +207,10 @@ void arena_release(struct arena *arena)
     if (--arena->users)
         return;
     DL_DELETE(*arena->list, arena);
-    give_up_ownership(owner_of(arena));
-    munmap(arena->header, arena->size + page_bytes());
+    give_up_ownership(arena->owner);
+    unmap_owner(arena->owner);
+    munmap(arena->header, arena->size);
+    cleanup_close(&arena->fd);
     array_each(ring, &arena->rings)
         free(*ring);
     array_free(&arena->rings);
@@ -174,8 +236,7 @@ static uint32_t choose_segments(const struct arena *arena, bool shares_core)
 
 static struct ring *make_ring(struct arena *arena, uint32_t segments)
 {
-    struct ring_header *header =
-        arena->rings.count < ARENA_MAX_RINGS ? arena_reserve(arena, ring_size(segments)) : NULL;
+    struct ring_header *header = arena_reserve(arena, ring_size(segments));
     if (!header)
         return NULL;
     struct ring *ring = NEW(struct ring);
@@ -185,7 +246,8 @@ static struct ring *make_ring(struct arena *arena, uint32_t segments)
     ring->address = address_in_target(arena, ring->header + 1);
     ring->header->mask = segments - 1;
     ring->index = (uint32_t)arena->rings.count;
-    connect_ring(arena, ring->header, &arena->header->ready_flags[ring->index], owner_of(arena));
+    connect_ring(arena, ring->header, &arena->header->ready_flags[ring->index],
+                 owner_in_header(arena));
     array_push(&arena->rings, ring);
     return ring;
 }
@@ -256,7 +318,7 @@ void arena_disown_ring(struct ring *ring)
 
 target_addr arena_discarding_ring(const struct arena *arena)
 {
-    return arena->address + HEADER_SIZE + RING_DATA;
+    return arena->address + header_size(arena->size) + RING_DATA;
 }
 
 struct ring *arena_next_ready(struct arena *arena, size_t *index)

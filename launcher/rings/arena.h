@@ -2,11 +2,11 @@
  * can write to all of it, so nothing that is read from it is trusted. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/array.h"
 #include "base/error.h"
 #include "launcher/rings/ring.h"
-
-#define ARENA_MAX_RINGS 8192
 
 /* This many bytes at its start are left for a journal of what was done to the target. */
 #define ARENA_JOURNAL_SIZE 2112
@@ -16,10 +16,12 @@
 
 struct arena {
     unsigned users;
+    int fd; /* Of its file, which ends at `used`. With -1, the file ends at `usable`. */
     struct arena_header *header;
+    pthread_mutex_t *owner; /* Tells stubs that the launcher lives. */
     target_addr address;
     size_t size, used;
-    size_t usable;              /* From its start. Beyond it, only the last page is needed. */
+    size_t usable;              /* From its start. */
     ARRAY(struct ring *) rings; /* In the order of their ready flags. */
     ARRAY(struct ring *) free_rings;
     ARRAY(struct ring *) spares; /* Large rings of no thread, whose memory is not lent out. */
@@ -28,8 +30,9 @@ struct arena {
     struct arena **list, *prev, *next;
 };
 
-/* The size that fits the limits of the process `pid` and of the launcher, or 0 if none does. */
-size_t arena_size_for(pid_t pid);
+/* The size that fits the limits of the process `pid` and of the launcher, or 0 if none does.
+ * `others` is the list of the arenas that exist. */
+size_t arena_size_for(pid_t pid, const struct arena *others);
 
 /* Sizes and maps the memfd `fd`, which the target has mapped at `address`, and links the arena into
  * `list` for as long as it lives. */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/array.h"
@@ -94,6 +95,14 @@ number_list procfs_list(tid_t tid, const char *name)
             array_push(&numbers, (int)strtol(entry->d_name, NULL, 10));
     closedir(folder);
     return numbers;
+}
+
+uint64_t procfs_thread_limit(void)
+{
+    AUTO_FREE char *threads = procfs_read(getpid(), "../sys/kernel/threads-max", NULL);
+    AUTO_FREE char *ids = procfs_read(getpid(), "../sys/kernel/pid_max", NULL);
+    return MIN(threads ? strtoull(threads, NULL, 10) : UINT64_MAX,
+               ids ? strtoull(ids, NULL, 10) : UINT64_MAX);
 }
 
 char *procfs_command(pid_t pid)

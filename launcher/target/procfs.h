@@ -35,5 +35,8 @@ typedef ARRAY(int) number_list;
 /* The entries of a folder such as task or fd. The caller frees them. */
 number_list procfs_list(tid_t tid, const char *name);
 
+/* How many threads the kernel allows to be alive at once, or UINT64_MAX if it does not tell. */
+uint64_t procfs_thread_limit(void);
+
 /* The process's arguments joined by spaces, allocated. */
 char *procfs_command(pid_t pid);

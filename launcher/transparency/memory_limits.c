@@ -9,7 +9,7 @@
 #include "launcher/target/inject.h"
 #include "launcher/target/procfs.h"
 
-/* The call brings in the pages that it locks. This has room for the rings of some 700 threads. */
+/* A program that locks its memory may watch its own size. This has room for some 700 threads. */
 #define LOCKED_ARENA_SIZE (UINT64_C(128) << 20)
 
 static void shrink_arena(struct guarded_thread *thread, size_t allowed)
@@ -27,7 +27,7 @@ static void shrink_arena(struct guarded_thread *thread, size_t allowed)
 
 static uint64_t added_bytes(const struct probed_space *space)
 {
-    uint64_t bytes = space->arena_mapped + page_bytes();
+    uint64_t bytes = space->arena_mapped;
     array_each(area, &space->stub_areas)
         bytes += area->end - area->start;
     return bytes;
@@ -111,8 +111,6 @@ void memory_limits_at_rest(struct guarded_thread *thread)
         return;
     INJECTION(injection, thread->target, false);
     INJECT(&injection, SYS_munlock, space->arena->address, space->arena_mapped);
-    INJECT(&injection, SYS_munlock, space->arena->address + space->arena->size - page_bytes(),
-           page_bytes());
     array_each(area, &space->stub_areas)
         INJECT(&injection, SYS_munlock, area->start, area->end - area->start);
 }
