@@ -162,6 +162,15 @@ static bool is_next_to_root(struct walk *walk)
     return false;
 }
 
+/* A fiber from makecontext returns to the first byte of a function. */
+static bool starts_fiber(struct walk *walk, const struct unwind_code *code,
+                         const struct unwind_frame *frame)
+{
+    link_addr pc = frame->pc - code->bias;
+    const struct image_function *next = frame->interrupted ? NULL : function_at(code->image, pc);
+    return next && next->address == pc && !follows_call(walk, frame->pc);
+}
+
 /* Each guess counts only if a call precedes the return address that it gives. */
 static enum step step_without_tables(struct walk *walk, const struct unwind_code *code,
                                      struct unwind_frame *frame)
@@ -176,9 +185,7 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     if (is_entry_code(image, address) || is_named(function, "libc_start_main_stage2") ||
         (is_named(function, "__clone") && !frame->interrupted))
         return STEP_ROOT;
-    /* A fiber from makecontext returns to the first byte of a function. */
-    const struct image_function *next = frame->interrupted ? NULL : function_at(image, pc);
-    if (next && next->address == pc && !follows_call(walk, frame->pc)) {
+    if (starts_fiber(walk, code, frame)) {
         frame->interrupted = true;
         return STEP_ROOT;
     }
@@ -224,6 +231,23 @@ static enum step step(struct walk *walk, const struct unwind_code *code, struct 
     if (go_function_at(code->image, address, &function))
         return step_in_go(walk, code->image, &function, address);
     return step_without_tables(walk, code, frame);
+}
+
+enum unwind_outcome unwind_step(struct unwinder *unwinder, const struct unwind_target *target,
+                                struct frame_registers *registers)
+{
+    struct walk walk = {unwinder, target, {&walk, read_memory, code_at, follows_call}, registers};
+    struct unwind_frame frame = {.pc = frame_pc(registers)};
+    struct unwind_code code;
+    if (!target->find_code(target->context, unwind_frame_address(&frame), &code))
+        return UNWIND_FAILED;
+    if (code.image && !follows_call(&walk, frame.pc) && starts_fiber(&walk, &code, &frame))
+        return UNWIND_ROOT;
+    enum step result = step(&walk, &code, &frame);
+    /* A return address of 0 ends this stack, but says nothing of the function on others. */
+    if (result == STEP_CALLER || (result == STEP_ROOT && !frame_pc(registers)))
+        return UNWIND_CALLER;
+    return result == STEP_ROOT || frame.signal_frame ? UNWIND_ROOT : UNWIND_FAILED;
 }
 
 static bool find_frame_code(const struct unwind_target *target, const struct unwind_frame *frame,

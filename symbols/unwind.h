@@ -46,6 +46,16 @@ void unwinder_free(struct unwinder *unwinder);
 bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
             struct frame_registers *registers, unwind_frames *frames);
 
+enum unwind_outcome {
+    UNWIND_FAILED,
+    UNWIND_ROOT, /* No function called it: it starts a thread, a fiber or a signal handler. */
+    UNWIND_CALLER,
+};
+
+/* One step of a walk, from a frame whose PC is a return address. `refresh_code` is not used. */
+enum unwind_outcome unwind_step(struct unwinder *unwinder, const struct unwind_target *target,
+                                struct frame_registers *registers);
+
 /* An address inside the instruction that the frame is running. */
 static inline target_addr unwind_frame_address(const struct unwind_frame *frame)
 {
