@@ -18,6 +18,7 @@ struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */
     enum breakpoint_use breakpoints;
     bool sample_only, timed;
+    bool counts_only;       /* Calls are counted in the target, and no events are logged. */
     bool needs_watches;     /* Watches are planted even if no function is probed. */
     bool outlives_launcher; /* The process is attached to, and goes on if the launcher dies. */
 };

@@ -115,7 +115,8 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
 
 struct error *added_memory_map_arena(struct probed_space *space, struct injection *injection)
 {
-    size_t size = arena_size_for(injection->thread->process->pid, space->prober->drain->arenas);
+    size_t size = arena_size_for(injection->thread->process->pid, space->prober->drain->arenas,
+                                 space->prober->scope->counts_only);
     if (!size)
         return error_new("the limit on file size or address space leaves no room for events");
     int64_t fd =

@@ -1,5 +1,6 @@
 #include "launcher/rings/arena.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -14,6 +15,9 @@
  * that are written to take memory. */
 #define BASE_SIZE (UINT64_C(1) << 30)
 #define MAX_THREADS (UINT64_C(1) << 20)
+
+/* Enough for the counters of 100,000 functions in each of some 10,000 threads. */
+#define COUNTER_ROOM (UINT64_C(64) << 30)
 
 /* The launcher maps every arena too. The nth gets no more than this divided by n. */
 #define LAUNCHER_ADDRESS_SPACE (UINT64_C(4) << 40)
@@ -45,7 +49,7 @@ static size_t header_size(size_t arena_size)
                         OWNER_SHARED_SIZE);
 }
 
-static size_t preferred_size(const struct arena *others)
+static size_t preferred_size(const struct arena *others, bool holds_counters)
 {
     static uint64_t threads;
     if (!threads)
@@ -53,25 +57,27 @@ static size_t preferred_size(const struct arena *others)
     size_t count = 1;
     for (; others; others = others->next)
         count++;
-    return MIN(BASE_SIZE + MIN(threads, MAX_THREADS) * ring_size(MIN_SEGMENTS),
+    return MIN(BASE_SIZE + MIN(threads, MAX_THREADS) * ring_size(MIN_SEGMENTS) +
+                   (holds_counters ? COUNTER_ROOM : 0),
                LAUNCHER_ADDRESS_SPACE / count);
 }
 
 /* The launcher sizes the file, so the limit on file size that counts is its own. */
-size_t arena_size_for(pid_t pid, const struct arena *others)
+size_t arena_size_for(pid_t pid, const struct arena *others, bool holds_counters)
 {
     struct rlimit file, space = {RLIM_INFINITY, RLIM_INFINITY}, own_space;
     getrlimit(RLIMIT_FSIZE, &file);
     getrlimit(RLIMIT_AS, &own_space);
     prlimit(pid, RLIMIT_AS, NULL, &space);
     size_t share = MIN(space.rlim_cur, own_space.rlim_cur) / ARENA_ADDRESS_SPACE_SHARE;
-    size_t size = page_floor(MIN(preferred_size(others), MIN(file.rlim_cur, share)));
+    size_t size =
+        page_floor(MIN(preferred_size(others, holds_counters), MIN(file.rlim_cur, share)));
     return size >= header_size(size) + 2 * ring_size(MIN_SEGMENTS) ? size : 0;
 }
 
-static target_addr address_in_target(const struct arena *arena, const void *field)
+target_addr arena_address_of(const struct arena *arena, const void *byte)
 {
-    return arena->address + (target_addr)((const uint8_t *)field - (const uint8_t *)arena->header);
+    return arena->address + (target_addr)((const uint8_t *)byte - (const uint8_t *)arena->header);
 }
 
 void arena_shrink(struct arena *arena, size_t size)
@@ -89,13 +95,70 @@ void *arena_reserve(struct arena *arena, size_t size)
     return start;
 }
 
+struct arena_pages arena_borrow(struct arena *arena, size_t size)
+{
+    arena_page_list *unused = &arena->given_back;
+    for (size_t i = unused->count; i--;) {
+        struct arena_pages pages = unused->items[i];
+        if (pages.size == size) {
+            unused->items[i] = unused->items[--unused->count];
+            return pages;
+        }
+    }
+    return (struct arena_pages){arena_reserve(arena, size), size};
+}
+
+void arena_give_back(struct arena *arena, struct arena_pages pages)
+{
+    array_push(&arena->given_back, pages);
+}
+
+/* Unlike mincore, these seeks also find the pages that are swapped out. With no descriptor they
+ * fail, and everything counts as written. */
+arena_page_list arena_written_parts(const struct arena *arena, void *start, size_t size)
+{
+    arena_page_list parts = {0};
+    uint8_t *base = (uint8_t *)arena->header;
+    off_t end = (uint8_t *)start + size - base;
+    for (off_t at = (uint8_t *)start - base; at < end;) {
+        off_t data = lseek(arena->fd, at, SEEK_DATA);
+        if (data >= end || (data < 0 && errno == ENXIO))
+            break;
+        data = MAX(data, at);
+        off_t hole = lseek(arena->fd, data, SEEK_HOLE);
+        at = hole > data ? MIN(hole, end) : end;
+        array_push(&parts, (struct arena_pages){base + data, (size_t)(at - data)});
+    }
+    return parts;
+}
+
 static void connect_ring(const struct arena *arena, struct ring_header *header,
                          const void *ready_flag, const void *owner)
 {
     header->position = RING_ORIGIN + RING_SLACK;
-    header->ready_flag = address_in_target(arena, ready_flag);
-    header->owner = address_in_target(arena, owner);
-    header->sequence = address_in_target(arena, &arena->header->sequence);
+    header->ready_flag = arena_address_of(arena, ready_flag);
+    header->owner = arena_address_of(arena, owner);
+    header->sequence = arena_address_of(arena, &arena->header->sequence);
+}
+
+static void set_discarding_ring(struct arena *arena, void *header)
+{
+    arena->discarding = header;
+    connect_ring(arena, header, &arena->header->unread_flag, &arena->header->no_owner);
+}
+
+/* Room to spare keeps the next few libraries from needing new rings. */
+bool arena_hold_counters(struct arena *arena, size_t bytes)
+{
+    if (bytes <= arena->counter_bytes)
+        return true;
+    size_t size = page_ceiling(bytes + bytes / 2);
+    uint8_t *memory = arena_reserve(arena, size + ring_size(0));
+    if (!memory)
+        return false;
+    arena->counter_bytes = size;
+    set_discarding_ring(arena, memory + size);
+    return true;
 }
 
 /* Stubs read the first word of a robust mutex, where the kernel clears the owner when the launcher
@@ -184,8 +247,7 @@ struct error *arena_create(int fd, target_addr address, size_t size, struct aren
                             .list = list};
     kept = -1;
     hold_ownership(owner);
-    connect_ring(arena, (struct ring_header *)(base + header_size(size)),
-                 &arena->header->unread_flag, &arena->header->no_owner);
+    set_discarding_ring(arena, base + header_size(size));
     DL_APPEND(*list, arena);
     *out = arena;
     return NULL;
@@ -216,6 +278,7 @@ void arena_release(struct arena *arena)
     array_free(&arena->rings);
     array_free(&arena->free_rings);
     array_free(&arena->spares);
+    array_free(&arena->given_back);
 
     free(arena);
 }
@@ -236,14 +299,15 @@ static uint32_t choose_segments(const struct arena *arena, bool shares_core)
 
 static struct ring *make_ring(struct arena *arena, uint32_t segments)
 {
-    struct ring_header *header = arena_reserve(arena, ring_size(segments));
-    if (!header)
+    uint8_t *memory = arena_reserve(arena, arena->counter_bytes + ring_size(segments));
+    if (!memory)
         return NULL;
     struct ring *ring = NEW(struct ring);
     ring->arena = arena;
     ring->segments = segments;
-    ring->header = header;
-    ring->address = address_in_target(arena, ring->header + 1);
+    ring->counter_bytes = arena->counter_bytes;
+    ring->header = (struct ring_header *)(memory + ring->counter_bytes);
+    ring->address = arena_address_of(arena, ring->header + 1);
     ring->header->mask = segments - 1;
     ring->index = (uint32_t)arena->rings.count;
     connect_ring(arena, ring->header, &arena->header->ready_flags[ring->index],
@@ -262,7 +326,7 @@ static void swap_memory(struct ring *ring, struct ring *spare)
     spare->address = mine.address;
     spare->segments = mine.segments;
     ring->header->ready_flag =
-        address_in_target(ring->arena, &ring->arena->header->ready_flags[ring->index]);
+        arena_address_of(ring->arena, &ring->arena->header->ready_flags[ring->index]);
     ring->header->timed = mine.header->timed;
     ring_reset(ring);
 }
@@ -293,6 +357,9 @@ void arena_restore_ring(struct ring *ring)
 
 struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool shares_core)
 {
+    while (arena->free_rings.count &&
+           (*array_last(&arena->free_rings))->counter_bytes < arena->counter_bytes)
+        arena->free_rings.count--;
     struct ring *ring = arena->free_rings.count
                             ? arena->free_rings.items[--arena->free_rings.count]
                             : make_ring(arena, choose_segments(arena, shares_core));
@@ -313,12 +380,12 @@ void arena_return_ring(struct ring *ring)
 void arena_disown_ring(struct ring *ring)
 {
     ring->arena->free_rings.count--;
-    ring->header->owner = address_in_target(ring->arena, &ring->arena->header->no_owner);
+    ring->header->owner = arena_address_of(ring->arena, &ring->arena->header->no_owner);
 }
 
 target_addr arena_discarding_ring(const struct arena *arena)
 {
-    return arena->address + header_size(arena->size) + RING_DATA;
+    return arena_address_of(arena, arena->discarding + 1);
 }
 
 struct ring *arena_next_ready(struct arena *arena, size_t *index)

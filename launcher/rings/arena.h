@@ -14,6 +14,14 @@
 /* Of a limit on address space, the program keeps all but this share. */
 #define ARENA_ADDRESS_SPACE_SHARE 16
 
+/* A part of an arena, as the launcher has it mapped. */
+struct arena_pages {
+    void *start;
+    size_t size;
+};
+
+typedef ARRAY(struct arena_pages) arena_page_list;
+
 struct arena {
     unsigned users;
     int fd; /* Of its file, which ends at `used`. With -1, the file ends at `usable`. */
@@ -27,12 +35,16 @@ struct arena {
     ARRAY(struct ring *) spares; /* Large rings of no thread, whose memory is not lent out. */
     unsigned spare_count;        /* With those whose memory is. */
 
+    struct ring_header *discarding; /* See arena_discarding_ring. */
+    size_t counter_bytes;           /* Of each ring that is taken from now on. */
+    arena_page_list given_back;
+
     struct arena **list, *prev, *next;
 };
 
 /* The size that fits the limits of the process `pid` and of the launcher, or 0 if none does.
  * `others` is the list of the arenas that exist. */
-size_t arena_size_for(pid_t pid, const struct arena *others);
+size_t arena_size_for(pid_t pid, const struct arena *others, bool holds_counters);
 
 /* Sizes and maps the memfd `fd`, which the target has mapped at `address`, and links the arena into
  * `list` for as long as it lives. */
@@ -47,6 +59,20 @@ void arena_abandon(struct arena *arena);
 
 /* Zeroed pages of the arena, or NULL if there is no room. */
 void *arena_reserve(struct arena *arena, size_t size);
+
+/* The same for pages that are needed only for a time, and may hold anything. */
+struct arena_pages arena_borrow(struct arena *arena, size_t size);
+void arena_give_back(struct arena *arena, struct arena_pages pages);
+
+/* Where the target has a byte of the arena. */
+target_addr arena_address_of(const struct arena *arena, const void *byte);
+
+/* The parts of these bytes that may not be zero, in order. Reading any other gives it memory. */
+arena_page_list arena_written_parts(const struct arena *arena, void *start, size_t size);
+
+/* From now on, each ring that is taken has at least so many bytes for counters (arch/counters.h),
+ * and so has the discarding ring. False if there is no room. */
+bool arena_hold_counters(struct arena *arena, size_t bytes);
 
 /* From now on uses no more than its first `size` bytes, or those that are in use. */
 void arena_shrink(struct arena *arena, size_t size);

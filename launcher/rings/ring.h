@@ -14,7 +14,8 @@ struct ring {
     struct ring_header *header;
     target_addr address; /* For the ring register: just past the header. */
     uint32_t segments;
-    struct ring *spare; /* The spare ring with which it has swapped that, or NULL. */
+    size_t counter_bytes; /* So many bytes below the header are its own too. */
+    struct ring *spare;   /* The spare ring with which it has swapped that, or NULL. */
 
     uint32_t read;    /* The position of the next word to read. */
     uint32_t written; /* The thread's position at the last ring_look. */
