@@ -38,6 +38,27 @@ static struct error *load_recordings(const char *const *names, size_t count,
     return profile_load((const char *const *)paths.items, paths.count, filter, profile);
 }
 
+/* A function in focus may have run only where it was inlined. Then it gets frames without asking.
+ */
+static struct error *load_profile(const struct report_options *options, struct profile **profile)
+{
+    const char *const *names = (const char *const *)options->recordings;
+    size_t count = 0;
+    while (names[count])
+        count++;
+    struct profile_filter filter = options->filter;
+    struct error *error = load_recordings(names, count, &filter, profile);
+    if (!error || !filter.focus.count || filter.inlined_frames)
+        return error;
+    error_free(error);
+    filter.inlined_frames = true;
+    TRY(load_recordings(names, count, &filter, profile));
+    if (report_options_can_inline(options) && !options->says_no_inline)
+        return NULL;
+    profile_free(TAKE(*profile));
+    return error_new("a function in focus ran only where it was inlined; --format tree shows it");
+}
+
 static void warn_if_partial(const struct profile *profile)
 {
     array_each(recording, &profile->recordings)
@@ -89,22 +110,22 @@ static struct error *write_diff(const struct report_options *options, const stru
     /* Ids differ from run to run, and a function may be new, so the filter is not for the base. */
     struct profile *base;
     TRY(load_recordings(options->diff_bases.items, options->diff_bases.count,
-                        &(struct profile_filter){0}, &base));
+                        &(struct profile_filter){.symbols = &options->symbols}, &base));
     warn_if_partial(base);
     struct diff *diff = NULL;
-    AUTO_FREE char *excess = NULL;
+    CLEANUP(verdict_free) struct verdict verdict = {0};
     struct error *error = diff_new(base, profile, &options->filter.focus, &diff);
     if (!error && options->has_limit) {
         warn_if_uncertain(base);
         warn_if_uncertain(profile);
-        error = diff_check_growth(diff, options->limit_percent, &excess);
+        error = gate_judge(&options->gate, diff, &verdict);
     }
     if (!error)
         error = write_report(options, profile, diff);
-    if (!error && excess) {
-        complain("", excess);
+    for (size_t i = 0; i < verdict.lines.count && !error; i++)
+        complain("", verdict.lines.items[i]);
+    if (verdict.failed)
         *status = STATUS_OVER_LIMIT;
-    }
     diff_free(diff);
     profile_free(base);
     return error;
@@ -120,11 +141,7 @@ static struct error *run(const struct report_options *options, int *status)
         return fflush(stdout) ? error_errno("cannot write to standard output") : NULL;
     }
     struct profile *profile = NULL;
-    size_t count = 0;
-    while (options->recordings[count])
-        count++;
-    TRY(load_recordings((const char *const *)options->recordings, count, &options->filter,
-                        &profile));
+    TRY(load_profile(options, &profile));
     warn_if_partial(profile);
     if (!report_options_shows_arguments(options))
         profile_remove_arguments(profile);

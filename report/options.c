@@ -26,6 +26,10 @@ enum {
     OPTION_LINKER,
     OPTION_DIFF,
     OPTION_FAIL_ABOVE,
+    OPTION_FAIL_ON,
+    OPTION_INLINE,
+    OPTION_NO_INLINE,
+    OPTION_SYMBOLS,
     OPTION_ANNOTATE,
     OPTION_COMMAND_LINES,
     OPTION_FULL_NAMES,
@@ -65,6 +69,13 @@ static const struct command_option option_table[] = {
     {OPTION_FAIL_ABOVE, "fail-above", "PERCENT",
      "With --diff, exit with status 1 if the calls of any function, or all together, grew by "
      "more."},
+    {OPTION_FAIL_ON, "fail-on", "LIST",
+     "What --fail-above looks at: calls (default), time, allocations or bytes, with commas "
+     "between."},
+    {OPTION_INLINE, "inline", NULL, "Show inlined functions as frames, as tree and html do."},
+    {OPTION_NO_INLINE, "no-inline", NULL, "Count inlined functions as part of their callers."},
+    {OPTION_SYMBOLS, "symbols", "PATH",
+     "Take missing names and lines from this file or folder, matched by build id. Repeatable."},
     {OPTION_ANNOTATE, "annotate", "FUNCTION",
      "Show the samples of FUNCTION by source line and by instruction."},
     {OPTION_COMMAND_LINES, "command-lines", NULL,
@@ -152,6 +163,17 @@ static struct error *parse_format(const char *text, const struct format **format
     unsigned index;
     TRY(parse_word(text, format_word, 0, &index));
     *format = &formats[index];
+    return NULL;
+}
+
+static struct error *parse_measures(const char *text, struct gate *gate)
+{
+    AUTO_FREE char *copy = memory_string(text);
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        unsigned measure;
+        TRY(parse_word(word + strspn(word, " "), gate_measure_name, 0, &measure));
+        gate->looks_at[measure] = true;
+    }
     return NULL;
 }
 
@@ -246,7 +268,17 @@ static struct error *handle_option(void *context, int key, const char *value)
         break;
     case OPTION_FAIL_ABOVE:
         options->has_limit = true;
-        return parse_percent(value, &options->limit_percent);
+        return parse_percent(value, &options->gate.percent);
+    case OPTION_FAIL_ON:
+        options->has_measures = true;
+        return parse_measures(value, &options->gate);
+    case OPTION_INLINE:
+    case OPTION_NO_INLINE:
+        options->says_inline = key == OPTION_INLINE;
+        options->says_no_inline = key == OPTION_NO_INLINE;
+        break;
+    case OPTION_SYMBOLS:
+        return symbol_files_add(&options->symbols, value);
     case OPTION_ANNOTATE:
         options->annotate = value;
         break;
@@ -283,6 +315,12 @@ static struct error *check_format_options(const struct report_options *options)
         return error_new("--module needs --format histogram, gmon or order");
     if (view->sort >= SORT_LIVE && write != format_heap)
         return error_new("--sort %s needs --format heap", sort_word(view->sort));
+    if (options->says_inline && !report_options_can_inline(options) && write != format_pprof)
+        return error_new("--inline needs --format text, flat, graph, tree, html, json or folded, "
+                         "and no --diff or --annotate");
+    if (options->filter.focus.count && options->filter.probe_lists)
+        return error_new("--focus is for functions that ran; record with -f to narrow --format %s",
+                         options->format->name);
     if (options->filter.focus.count && (write == format_callgrind || write == format_gmon ||
                                         write == format_cygprof || write == format_cyglog))
         return error_new("--format %s holds every function, so it cannot be used with --focus",
@@ -304,6 +342,9 @@ struct error *report_options_parse(int argc, char **argv, struct report_options 
     bool diff = options->diff_bases.count;
     if (options->has_limit && !diff)
         return error_new("--fail-above needs --diff BASE");
+    if (options->has_measures && !options->has_limit)
+        return error_new("--fail-on needs --fail-above PERCENT");
+    options->gate.looks_at[GATE_CALLS] |= !options->has_measures;
     if (options->annotate && diff)
         return error_new("--annotate and --diff cannot be used together");
     if (options->format && options->format->write != format_text && (options->annotate || diff))
@@ -312,7 +353,23 @@ struct error *report_options_parse(int argc, char **argv, struct report_options 
     if (!options->format)
         TRY(parse_format(diff || options->annotate ? "text" : implied_format(&options->view),
                          &options->format));
+    format_writer *write = options->format->write;
+    options->filter.symbols = &options->symbols;
+    options->filter.probe_lists = write == format_unused || write == format_lcov;
+    options->filter.inlined_frames =
+        report_options_can_inline(options) && !options->says_no_inline &&
+        (options->says_inline || write == format_tree || write == format_html);
     return check_format_options(options);
+}
+
+bool report_options_can_inline(const struct report_options *options)
+{
+    static format_writer *const writers[] = {format_text, format_flat, format_graph, format_tree,
+                                             format_html, format_json, format_folded};
+    for (size_t i = 0; i < COUNT_OF(writers); i++)
+        if (writers[i] == options->format->write)
+            return !options->annotate && !options->diff_bases.count;
+    return false;
 }
 
 bool report_options_shows_arguments(const struct report_options *options)
@@ -325,4 +382,5 @@ void report_options_free(struct report_options *options)
 {
     array_free(&options->diff_bases);
     array_free(&options->filter.focus);
+    symbol_files_free(&options->symbols);
 }

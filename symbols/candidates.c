@@ -5,13 +5,18 @@
 #include "symbols/go_table.h"
 #include "symbols/image_private.h"
 
+static uint64_t code_size(const struct image *image, const struct image_segment *segment)
+{
+    return image->names_only ? segment->memory_size : segment->file_size;
+}
+
 link_addr code_end_after(const struct image *image, link_addr address)
 {
     size_t below = array_count_up_to(&image->segments, address, address);
     const struct image_segment *segment = below ? &image->segments.items[below - 1] : NULL;
-    if (!segment || !segment->executable || address - segment->address >= segment->file_size)
+    if (!segment || !segment->executable || address - segment->address >= code_size(image, segment))
         return 0;
-    link_addr end = segment->address + segment->file_size;
+    link_addr end = segment->address + code_size(image, segment);
     /* Some linkers put read-only data in the executable segment. */
     array_each(section, &image->sections)
         if (section->executable && address >= section->address &&
@@ -55,7 +60,7 @@ static void add_name(candidate_array *candidates, const struct image_name *name,
 static bool in_executable_segment(const struct image *image, link_addr address)
 {
     array_each(segment, &image->segments)
-        if (segment->executable && address - segment->address < segment->file_size)
+        if (segment->executable && address - segment->address < code_size(image, segment))
             return true;
     return false;
 }

@@ -51,7 +51,7 @@ Dwarf_Die *dwarf_index_unit(const struct dwarf_index *index, link_addr address)
 
 /* With -gsplit-dwarf, a unit in the image is a skeleton that has only the lines. Its functions are
  * in a .dwo file, or in a .dwp file that packs those. */
-static Dwarf_Die unit_with_functions(struct dwarf_index *index, Dwarf_Die *unit)
+Dwarf_Die dwarf_index_whole_unit(struct dwarf_index *index, Dwarf_Die *unit)
 {
     uint8_t type;
     Dwarf_Die split;
@@ -88,7 +88,7 @@ Dwarf_Die *dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, link
     if (index->indexed_unit != unit->addr) {
         index->indexed_unit = unit->addr;
         index->functions.count = 0;
-        Dwarf_Die whole = unit_with_functions(index, unit);
+        Dwarf_Die whole = dwarf_index_whole_unit(index, unit);
         add_functions(&index->functions, &whole, 0);
         array_sort_by_key(&index->functions);
     }
@@ -100,4 +100,29 @@ void dwarf_index_close(struct dwarf_index *index)
     array_free(&index->functions);
     array_free(&index->units);
     dwarf_file_close(&index->file);
+}
+
+const char *dwarf_index_symbol(const struct dwarf_index *index, Dwarf_Die die)
+{
+    const char *name = NULL;
+    for (unsigned step = 0; step < DWARF_MAX_NESTING; step++) {
+        const char *symbol =
+            die_string(&die, DW_AT_linkage_name) ?: die_string(&die, DW_AT_MIPS_linkage_name);
+        if (symbol)
+            return symbol;
+        name = name ?: die_string(&die, DW_AT_name);
+        if (!dwarf_file_follow(&index->file, &die, DW_AT_abstract_origin) &&
+            !dwarf_file_follow(&index->file, &die, DW_AT_specification))
+            break;
+    }
+    /* The name is never empty, since in a recording that marks the last level. */
+    return name && name[0] ? name : "[unnamed]";
+}
+
+char *die_path_in_unit(Dwarf_Die *unit, const char *file)
+{
+    const char *folder = die_string(unit, DW_AT_comp_dir);
+    return file && file[0] != '/' && folder && strncmp(file, folder, strlen(folder)) != 0
+               ? memory_format("%s/%s", folder, file)
+               : memory_string(file ?: "");
 }

@@ -31,11 +31,21 @@ struct dwarf_index dwarf_index_open(struct image *image);
 Dwarf_Die *dwarf_index_unit(const struct dwarf_index *index, link_addr address);
 Dwarf_Die *dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, link_addr address);
 
+/* The entry under which a unit's functions are: its own, or that of its other half. */
+Dwarf_Die dwarf_index_whole_unit(struct dwarf_index *index, Dwarf_Die *unit);
+
+/* The symbol of the function that an entry or an inlined call stands for, or else its plain name.
+ * Either may be in the function's definition, which a call refers to, or in its declaration. */
+const char *dwarf_index_symbol(const struct dwarf_index *index, Dwarf_Die die);
+
 void dwarf_index_close(struct dwarf_index *index);
 
 /* An attribute of the entry itself, or else NULL or 0. */
 const char *die_string(Dwarf_Die *die, unsigned name);
 Dwarf_Word die_number(Dwarf_Die *die, unsigned name);
+
+/* The whole path of one of the unit's files, allocated. Empty for NULL. */
+char *die_path_in_unit(Dwarf_Die *unit, const char *file);
 
 /* Loops with `child` as each child of an entry. */
 #define die_each_child(child, parent)                                                              \

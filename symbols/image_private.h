@@ -72,6 +72,7 @@ struct image {
     link_addr entry, eh_frame_header;
     uint16_t type; /* ET_DYN and so on. */
     bool is_go_without_sections;
+    bool names_only; /* Its code is never read, so it may be a debug file that has none. */
     const char *interpreter;
     char *build_id;
     ARRAY(struct image_segment) segments;

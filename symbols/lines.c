@@ -38,33 +38,11 @@ static bool descend(Dwarf_Die *scope, link_addr address)
     return false;
 }
 
-/* The symbol of the function that an inlined call stands for, or else its plain name. Either may be
- * in the function's definition, which the call refers to, or in its declaration. */
-static const char *symbol_of(const struct lines *lines, Dwarf_Die die)
-{
-    const char *name = NULL;
-    for (unsigned step = 0; step < DWARF_MAX_NESTING; step++) {
-        const char *symbol =
-            die_string(&die, DW_AT_linkage_name) ?: die_string(&die, DW_AT_MIPS_linkage_name);
-        if (symbol)
-            return symbol;
-        name = name ?: die_string(&die, DW_AT_name);
-        if (!dwarf_file_follow(&lines->index.file, &die, DW_AT_abstract_origin) &&
-            !dwarf_file_follow(&lines->index.file, &die, DW_AT_specification))
-            break;
-    }
-    /* The name is never empty, since in a recording that marks the last level. */
-    return name && name[0] ? name : "[unnamed]";
-}
-
 static void add_level(struct lines *lines, Dwarf_Die *unit, const char *inlined, const char *file,
                       uint64_t line)
 {
-    const char *folder = die_string(unit, DW_AT_comp_dir);
-    char *path = file && file[0] != '/' && folder && strncmp(file, folder, strlen(folder)) != 0
-                     ? memory_format("%s/%s", folder, file)
-                     : memory_string(file ?: "");
-    array_push(&lines->levels, (struct source_level){inlined, path, (uint32_t)line});
+    array_push(&lines->levels,
+               (struct source_level){inlined, die_path_in_unit(unit, file), (uint32_t)line});
 }
 
 static void clear_levels(struct lines *lines)
@@ -95,7 +73,7 @@ const source_levels *lines_find(struct lines *lines, link_addr address)
     const char *file = dwarf_linesrc(row, NULL, NULL);
     while (depth--) {
         Dwarf_Die *call = &calls[depth];
-        add_level(lines, unit, symbol_of(lines, *call), file, (uint32_t)line);
+        add_level(lines, unit, dwarf_index_symbol(&lines->index, *call), file, (uint32_t)line);
         file = dwarf_filesrc(files, die_number(call, DW_AT_call_file), NULL, NULL);
         line = (int)die_number(call, DW_AT_call_line);
     }

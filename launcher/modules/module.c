@@ -143,6 +143,24 @@ enum coverage module_coverage(const struct module *module, uint32_t function)
     return module->plan.verdicts ? module->plan.verdicts[function].coverage : COVERAGE_OUT_OF_SCOPE;
 }
 
+/* Counts the module's functions by coverage. Returns the record's `probed_gaps`, allocated. */
+static uint64_t *list_probes(const struct module *module, struct module_record *record)
+{
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    uint64_t *gaps = memory_alloc(count, sizeof *gaps);
+    link_addr last = 0;
+    for (size_t i = 0; i < count; i++) {
+        enum coverage coverage = module->plan.verdicts[i].coverage;
+        record->coverage[coverage] += coverage != COVERAGE_OUT_OF_SCOPE;
+        if (coverage != COVERAGE_OUT_OF_SCOPE && coverage != COVERAGE_SKIPPED) {
+            gaps[record->probed_count++] = functions[i].address - last;
+            last = functions[i].address;
+        }
+    }
+    return gaps;
+}
+
 uint32_t module_record(struct modules *modules, struct module *module)
 {
     /* A sample may land in a module before the loader has told of it. */
@@ -161,10 +179,8 @@ uint32_t module_record(struct modules *modules, struct module *module)
             }
             record.code_end = segment->address + segment->memory_size;
         }
-    if (module->plan.verdicts)
-        for (size_t i = function_count(module); i--;)
-            record.coverage[module->plan.verdicts[i].coverage]++;
-    record.coverage[COVERAGE_OUT_OF_SCOPE] = 0;
+    AUTO_FREE uint64_t *gaps = module->plan.verdicts ? list_probes(module, &record) : NULL;
+    record.probed_gaps = gaps;
     return module->record = recording_add_module(modules->writer, &record);
 }
 

@@ -1,8 +1,5 @@
 #include "report/annotate/annotate.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "report/annotate/views.h"
 #include "report/sections/sections.h"
 #include "report/text/listing.h"
@@ -25,16 +22,6 @@ void annotate_gap(struct table *table)
         table_figure(table, TONE_PLAIN, "");
     table_figure(table, TONE_FAINT, "...");
     table_name(table, TONE_PLAIN, 0, "", NULL);
-}
-
-int annotate_open(const struct profile *profile, const char *path, bool *changed)
-{
-    /* The kind of file is checked first, because merely opening a device can act on it. */
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    *changed = clock_ns_of(status.st_mtim) > profile->run.started_unix_ns;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static void annotate_function(const struct profile *profile, uint32_t index,

@@ -5,6 +5,7 @@
 #include "arch/disassemble.h"
 #include "base/text.h"
 #include "report/annotate/views.h"
+#include "report/profile/module_files.h"
 #include "symbols/demangle.h"
 #include "symbols/lines.h"
 
@@ -37,24 +38,7 @@ static struct image *open_image(const struct profile *profile,
     *why_not = "it is in no file";
     if (function->placeholder || profile->modules.items[function->module].anonymous)
         return NULL;
-    const struct profile_module *module = &profile->modules.items[function->module];
-    bool changed = false;
-    int fd = annotate_open(profile, module->path, &changed);
-    *why_not = "its binary is not on this machine";
-    if (fd < 0)
-        return NULL;
-    *why_not = "its binary has changed since the recording";
-    struct image *image = NULL;
-    struct error *error = image_open(fd, module->path, &image);
-    if (error) {
-        error_free(error);
-        return NULL;
-    }
-    const char *build_id = image_build_id(image);
-    if (module->build_id ? build_id && !strcmp(build_id, module->build_id) : !changed)
-        return image;
-    image_close(image);
-    return NULL;
+    return module_open_binary(profile, &profile->modules.items[function->module], why_not);
 }
 
 static void add_instructions(struct code *code, const struct image_function *part)

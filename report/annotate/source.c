@@ -2,6 +2,7 @@
 #include "base/index_map.h"
 #include "base/text.h"
 #include "report/annotate/views.h"
+#include "report/profile/module_files.h"
 
 #define CONTEXT_LINES 3
 #define TAB_WIDTH 8
@@ -131,7 +132,7 @@ static void print_file(const struct profile *profile, const struct profile_funct
                        const struct style *style, FILE *out)
 {
     bool changed = false;
-    int fd = annotate_open(profile, first->file, &changed);
+    int fd = recorded_file_open(profile, first->file, &changed);
     struct source_file source = {.file = fd < 0 ? NULL : fdopen(fd, "r")};
     (void)fputc('\n', out);
     style_paragraph(style, out, "%s%s", first->file,

@@ -16,7 +16,3 @@ void annotate_source(const struct profile *profile, uint32_t function, const str
                      FILE *out);
 void annotate_code(const struct profile *profile, uint32_t function, const struct style *style,
                    FILE *out);
-
-/* Opens a file that a recording names, if it is a regular one, or returns -1. Sets `changed` if it
- * was written after the recording began. */
-int annotate_open(const struct profile *profile, const char *path, bool *changed);

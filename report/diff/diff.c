@@ -5,9 +5,10 @@
 #include "report/diff/name_groups.h"
 #include "report/diff/rows.h"
 #include "report/profile/focus.h"
-#include "report/text/units.h"
 
-#define NEEDS_COUNTS "--fail-above needs whole call counts, but "
+/* Sample counts are about Poisson, so two differ by chance by the root of their sum. At three such
+ * deviations, one function in 370 that did not change is taken for one that did. */
+#define NOISE_DEVIATIONS 3
 
 static void add_function(struct diff_side *side, const struct profile_function *function)
 {
@@ -154,42 +155,16 @@ void diff_free(struct diff *diff)
     free(diff);
 }
 
-static bool grew(const struct diff *diff, const struct diff_row *row, double percent)
+double diff_sampling_noise(const struct diff *diff, const struct diff_row *row, bool total)
 {
-    uint64_t base = row->sides[BASE].calls, now = row->sides[NOW].calls;
-    return is_counted(diff, row) && now > base &&
-           (double)(now - base) * 100 > percent * (double)base;
-}
-
-static struct error *check_counts(const struct profile_recording *recording)
-{
-    if (recording->partial)
-        return error_new(NEEDS_COUNTS "%s is partial", recording->path);
-    if (recording->counts == COUNTS_NONE)
-        return error_new(NEEDS_COUNTS "%s was recorded with -S", recording->path);
-    if (recording->counts == COUNTS_INCOMPLETE)
-        return error_new(NEEDS_COUNTS "those of %s are incomplete. %s", recording->path,
-                         recording->incomplete_because);
-    return NULL;
-}
-
-struct error *diff_check_growth(const struct diff *diff, double percent, char **excess)
-{
-    for (size_t side = 0; side < SIDES; side++)
-        array_each(recording, &diff->profiles[side]->recordings)
-            TRY(check_counts(recording));
-    /* A new function has no percentage of its own. It shows in the sum. */
-    const struct diff_row *worst = NULL;
-    array_each(row, &diff->rows)
-        if (row->sides[BASE].calls && grew(diff, row, percent) &&
-            (!worst || calls_change(diff, row) > calls_change(diff, worst)))
-            worst = row;
-    if (!worst && grew(diff, &diff->all, percent))
-        worst = &diff->all;
-    if (worst)
-        *excess = memory_format("the calls of %s grew from %s to %s, which is more than %g%%",
-                                worst->label ? worst->label : "all functions together",
-                                units_count(worst->sides[BASE].calls).text,
-                                units_count(worst->sides[NOW].calls).text, percent);
-    return NULL;
+    if (diff->profiles[NOW]->time_source != TIME_SAMPLES)
+        return 0;
+    /* In time, not in samples, as the two rates may differ. */
+    double variance = 0;
+    for (const struct diff_side *side = row->sides; side < row->sides + SIDES; side++) {
+        uint64_t samples = total ? side->total_samples : side->self_samples;
+        double ns = (double)(total ? side->total_ns : side->self_ns);
+        variance += samples ? diff->dispersions[side - row->sides] * ns * ns / (double)samples : 0;
+    }
+    return NOISE_DEVIATIONS * sqrt(variance);
 }

@@ -14,7 +14,3 @@ MUST_CHECK struct error *diff_new(const struct profile *base, const struct profi
 void diff_free(struct diff *diff);
 
 void diff_print(const struct diff *diff, const struct view *view, FILE *out);
-
-/* If calls grew by more than `percent`, sets `excess` to an allocated line that says where. Fails
- * if either profile lacks whole counts, as a check must not pass for want of them. */
-MUST_CHECK struct error *diff_check_growth(const struct diff *diff, double percent, char **excess);

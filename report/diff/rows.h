@@ -35,6 +35,9 @@ struct diff {
     struct listing listings[SIDES];
 };
 
+/* By how many nanoseconds the row's self or total time can differ by the chance of sampling. */
+double diff_sampling_noise(const struct diff *diff, const struct diff_row *row, bool total);
+
 static inline uint64_t distance(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : b - a;

@@ -1,13 +1,7 @@
 /* A diff as a table, with the changes that are more than sampling noise first. */
-#include <math.h>
-
 #include "report/diff/rows.h"
 #include "report/sections/sections.h"
 #include "report/text/units.h"
-
-/* Sample counts are about Poisson, so two differ by chance by the root of their sum. At three such
- * deviations, one function in 370 that did not change is taken for one that did. */
-#define NOISE_DEVIATIONS 3
 
 /* The time that a view compares: self time, or total time under --sort total. */
 struct comparison {
@@ -37,17 +31,10 @@ static uint64_t time_change(const struct comparison *comparison, const struct di
 
 static bool is_noise(const struct comparison *comparison, const struct diff_row *row)
 {
-    if (comparison->diff->profiles[NOW]->time_source != TIME_SAMPLES)
-        return false;
-    /* In time, not in samples, as the two rates may differ. */
-    double variance = 0;
-    for (const struct diff_side *side = row->sides; side < row->sides + SIDES; side++) {
-        uint64_t samples = comparison->key == SORT_TOTAL ? side->total_samples : side->self_samples;
-        double ns = (double)time_of(comparison, side);
-        double spread = comparison->diff->dispersions[side - row->sides];
-        variance += samples ? spread * ns * ns / (double)samples : 0;
-    }
-    return (double)time_change(comparison, row) <= NOISE_DEVIATIONS * sqrt(variance);
+    const struct diff *diff = comparison->diff;
+    return diff->profiles[NOW]->time_source == TIME_SAMPLES &&
+           (double)time_change(comparison, row) <=
+               diff_sampling_noise(diff, row, comparison->key == SORT_TOTAL);
 }
 
 /* Real changes of time come first, then those of calls, then noise. */
@@ -149,8 +136,9 @@ void diff_print(const struct diff *diff, const struct view *view, FILE *out)
     print_introduction(diff, &view->style, out);
     if (!changed.count) {
         style_paragraph(&view->style, out,
-                        diff->has_calls || diff->has_time
-                            ? "No function changed."
+                        diff->has_time ? "No function changed."
+                        : diff->has_calls
+                            ? "No function changed its calls. Times are not known on both sides."
                             : "The recordings have neither calls nor times in common.");
         return;
     }

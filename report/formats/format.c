@@ -15,6 +15,8 @@ const struct format formats[] = {
      "Samples in equal bins of addresses."},
     {"heap", format_heap, FORMAT_READABLE, ARGUMENTS_ALWAYS,
      "Allocation sites, ranked (needs --heap)."},
+    {"unused", format_unused, FORMAT_READABLE, ARGUMENTS_ALWAYS,
+     "The probed functions that never ran."},
     {"html", format_html, FORMAT_DATA, ARGUMENTS_IF_ASKED,
      "One page with a flame graph, which works offline."},
     {"json", format_json, FORMAT_DATA, ARGUMENTS_ALWAYS, "The profile, for scripts."},
@@ -31,6 +33,7 @@ const struct format formats[] = {
     {"chrome", format_chrome, FORMAT_DATA, ARGUMENTS_IF_ASKED,
      "A timeline for Perfetto (needs --times)."},
     {"gmon", format_gmon, FORMAT_BINARY, ARGUMENTS_NEVER, "A gmon.out for gprof."},
+    {"lcov", format_lcov, FORMAT_DATA, ARGUMENTS_NEVER, "Function coverage, for genhtml."},
     {"order", format_order, FORMAT_DATA, ARGUMENTS_NEVER, "A function order for the linker."},
     {0},
 };

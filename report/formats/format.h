@@ -40,6 +40,7 @@ struct view {
     uint32_t depth;           /* At most this many levels of a stack or a tree. */
     enum weight weight;
     bool reverse;
+    bool skips_empty_rows;            /* Such as that of _init. */
     const char *module;               /* A glob, or NULL. */
     link_addr range_start, range_end; /* Of a histogram. The end is not part of it. */
     uint64_t bin;                     /* In bytes. */
@@ -84,4 +85,5 @@ extern const struct format formats[];
 
 format_writer format_text, format_flat, format_graph, format_threads, format_tree, format_trace,
     format_json, format_cyglog, format_histogram, format_heap, format_html, format_folded,
-    format_callgrind, format_pprof, format_chrome, format_gmon, format_cygprof, format_order;
+    format_callgrind, format_pprof, format_chrome, format_gmon, format_cygprof, format_order,
+    format_unused, format_lcov;

@@ -156,8 +156,9 @@ static json_object *new_aliases(const struct profile_function *function)
 static json_object *function_row(const struct profile *profile,
                                  const struct profile_function *function)
 {
-    AUTO_FREE char *address =
-        function->placeholder ? NULL : memory_format("0x%" PRIx64, function->address);
+    AUTO_FREE char *address = function->placeholder || function->inlined
+                                  ? NULL
+                                  : memory_format("0x%" PRIx64, function->address);
     json_object *row = json_object_new_object();
     set(row, "name", new_text(function->name));
     set(row, "symbol", new_text(function->symbol));
@@ -175,6 +176,8 @@ static json_object *function_row(const struct profile *profile,
     set_if(row, "max_ns", function->has_extremes, function->max_ns);
     set_if(row, "p50_ns", latency_has_percentiles(function), latency_percentile(function, 500));
     set_if(row, "p99_ns", latency_has_percentiles(function), latency_percentile(function, 990));
+    if (function->inlined)
+        set(row, "inlined", json_object_new_boolean(true));
     if (function->time_is_bound)
         set(row, "time_is_bound", json_object_new_boolean(true));
     if (function->reason)

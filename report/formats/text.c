@@ -24,6 +24,7 @@ struct error *format_text(const struct profile *profile, const struct view *view
 {
     const struct style *style = &view->style;
     section_overview(profile, style, out);
+    section_advice(profile, style, out);
     if (profile->threads.count > 1)
         section_threads(profile, style, LEADING_ROWS, out);
     section_waits(profile, style, LEADING_ROWS, out);

@@ -418,13 +418,24 @@ bool weight_is_measured(const struct profile *profile, enum weight weight)
     }
 }
 
+/* Timestamps know nothing of inlined functions. */
+static enum weight default_weight(const struct profile *profile)
+{
+    bool focus_is_called = !profile->has_focus;
+    array_each(function, &profile->functions)
+        focus_is_called |= function->focused && function->seen && !function->inlined;
+    if (profile->time_source == TIME_TIMESTAMPS && !focus_is_called)
+        return WEIGHT_SAMPLES;
+    return profile->total_ns || !profile->run.probed ? WEIGHT_TIME : WEIGHT_CALLS;
+}
+
 struct error *call_tree_build(const struct profile *profile, const struct tree_options *options,
                               struct call_tree *tree)
 {
     *tree = (struct call_tree){0};
     enum weight weight = options->weight;
     if (weight == WEIGHT_DEFAULT)
-        weight = profile->total_ns || !profile->run.probed ? WEIGHT_TIME : WEIGHT_CALLS;
+        weight = default_weight(profile);
     if (!weight_is_measured(profile, weight))
         return error_new("the recording has nothing to weigh by '%s'; record %s",
                          weights[weight].name, weights[weight].remedy);

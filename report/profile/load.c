@@ -5,7 +5,9 @@
 
 #include "base/pool.h"
 #include "report/profile/completeness.h"
+#include "report/profile/late_names.h"
 #include "report/profile/latency.h"
+#include "report/profile/probed.h"
 #include "report/profile/unfinished.h"
 #include "report/recording/tables.pb-c.h"
 
@@ -54,12 +56,19 @@ static const char *or_null(const char *text)
 
 static void add_module(struct load *load, const Stored__Module *stored)
 {
-    struct module_record record = {stored->path,       or_null(stored->build_id), stored->anonymous,
-                                   stored->code_start, stored->code_end,          {0},
-                                   stored->code_offset};
+    struct module_record record = {.path = stored->path,
+                                   .build_id = or_null(stored->build_id),
+                                   .anonymous = stored->anonymous,
+                                   .code_start = stored->code_start,
+                                   .code_end = stored->code_end,
+                                   .code_offset = stored->code_offset};
     for (size_t i = 0; i < MIN(stored->n_coverage, COVERAGE_COUNT); i++)
         record.coverage[i] = stored->coverage[i];
     array_push(&load->modules, merge_module(load->merge, &record));
+    struct profile_module *module = &load->profile->modules.items[*array_last(&load->modules)];
+    module->lacks_probe_list |= coverage_probed(record.coverage) && !stored->n_probed_gaps;
+    if (load->filter->probe_lists)
+        probed_add_list(module, stored->probed_gaps, stored->n_probed_gaps);
 }
 
 static void add_function(struct load *load, const Stored__Function *stored)
@@ -74,8 +83,10 @@ static void add_function(struct load *load, const Stored__Function *stored)
         .aliases = (const char *const *)stored->aliases,
         .alias_count = stored->n_aliases,
     };
-    if (!load->invalid)
-        array_push(&load->functions, merge_function(load->merge, &record));
+    if (load->invalid)
+        return;
+    late_names_complete(load->merge, &record);
+    array_push(&load->functions, merge_function(load->merge, &record));
 }
 
 static bool passes(pid_t id, pid_t wanted)
@@ -199,8 +210,11 @@ static void add_frame(struct load *load, const Stored__Frame *stored)
         .function = optional(load, &load->functions, stored->function),
         .address = stored->address,
     };
-    if (!load->invalid)
-        array_push(&load->frames, merge_frame(load->merge, &record));
+    if (load->invalid)
+        return;
+    if (record.function == NO_INDEX)
+        record.function = late_names_function_at(load->merge, record.module, record.address);
+    array_push(&load->frames, merge_frame(load->merge, &record));
 }
 
 static void add_line(struct load *load, const Stored__Line *stored)

@@ -237,15 +237,19 @@ void merge_reason(struct merge *merge, const char *text)
     add_once(merge, &merge->reasons, &merge->profile->incomplete_because, text);
 }
 
+struct line_run merge_lines_of(const struct merge *merge, const struct profile_location *location)
+{
+    uint32_t run = index_map_find(
+        &merge->positions, (struct index_key){.a = location->module, .b = location->address});
+    return run == NO_INDEX ? (struct line_run){0} : merge->line_runs.items[run];
+}
+
 void merge_finish(struct merge *merge)
 {
     array_each(location, &merge->profile->locations) {
-        uint32_t run = index_map_find(
-            &merge->positions, (struct index_key){.a = location->module, .b = location->address});
-        if (run != NO_INDEX) {
-            location->first_line = merge->line_runs.items[run].first;
-            location->line_count = merge->line_runs.items[run].count;
-        }
+        struct line_run levels = merge_lines_of(merge, location);
+        location->first_line = levels.first;
+        location->line_count = levels.count;
     }
     struct index_map *maps[] = {&merge->modules,    &merge->functions, &merge->arcs,
                                 &merge->locations,  &merge->frames,    &merge->samples,

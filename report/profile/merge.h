@@ -13,6 +13,12 @@ struct line_run {
     uint32_t first, count;
 };
 
+/* What late_names.c knows of a module. */
+struct late_module {
+    struct image *image; /* Or NULL. */
+    bool looked_for, gave_names;
+};
+
 struct merge {
     struct profile *profile;
     struct index_map modules, functions, arcs, locations, frames, samples, heap_sites;
@@ -21,6 +27,7 @@ struct merge {
     ARRAY(struct line_run) line_runs;
     struct index_map texts; /* Into `kept_texts`. */
     ARRAY(const char *) kept_texts;
+    ARRAY(struct late_module) late_modules;
 };
 
 /* A copy that lives as long as the profile. Passes NULL through. */
@@ -37,6 +44,9 @@ void merge_note(struct merge *merge, const char *text);
 
 /* Adds a sentence on why the counts are incomplete. */
 void merge_reason(struct merge *merge, const char *text);
+
+/* The levels that have been added for its address. */
+struct line_run merge_lines_of(const struct merge *merge, const struct profile_location *location);
 
 /* Drops the levels of a position that a recording left unfinished. */
 void merge_end_lines(struct merge *merge);

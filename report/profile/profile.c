@@ -4,6 +4,8 @@
 
 #include "base/pool.h"
 #include "report/profile/focus.h"
+#include "report/profile/inlining.h"
+#include "report/profile/late_names.h"
 #include "report/profile/load.h"
 #include "report/profile/totals.h"
 
@@ -86,6 +88,8 @@ struct error *profile_load(const char *const *paths, size_t path_count,
 {
     struct profile *profile = NEW(struct profile);
     profile->strings = pool_new();
+    profile->symbols = filter->symbols;
+    profile->has_inlined_frames = filter->inlined_frames;
     struct merge merge = {.profile = profile};
     struct recording_reader reader = {0};
     struct error *error = path_count ? NULL : error_new("no recording was named");
@@ -94,6 +98,12 @@ struct error *profile_load(const char *const *paths, size_t path_count,
     if (!error)
         error = combine_runs(&merge);
     recording_reader_free(&reader);
+    struct error *symbols_error = late_names_end(&merge);
+    if (error)
+        error_free(symbols_error);
+    error = error ?: symbols_error;
+    if (!error && filter->inlined_frames)
+        inlining_add_frames(&merge);
     merge_finish(&merge);
     if (!error) {
         profile_compute_totals(profile);
@@ -113,6 +123,8 @@ void profile_free(struct profile *profile)
         array_free(&recording->arcs);
     array_each(function, &profile->functions)
         durations_free(&function->durations);
+    array_each(module, &profile->modules)
+        array_free(&module->probed);
     array_each(process, &profile->processes)
         array_free(&process->mappings);
     array_each(thread, &profile->threads)

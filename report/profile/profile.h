@@ -19,6 +19,10 @@ struct profile_module {
     link_addr code_start, code_end;
     uint64_t code_offset; /* Of `code_start` in the file. */
     uint32_t coverage[COVERAGE_COUNT];
+    /* For report/profile/probed.h, if the filter asks for it: the functions with a probe. */
+    ARRAY(link_addr) probed;
+    uint32_t probe_lists;  /* How many lists those were taken from. */
+    bool lacks_probe_list; /* A recording of it has probes and no list. */
 };
 
 #define REASON_NEVER_PLANTED "its process never got probes"
@@ -36,6 +40,7 @@ struct profile_function {
     enum coverage coverage;
     const char *reason; /* Why it is not fully probed, or NULL. */
     bool placeholder;   /* "[module]" or "[unknown]": all code there that is in no function. */
+    bool inlined;       /* It stands for the code that was inlined in others, and has no address. */
     bool seen;          /* Called, sampled or on a heap stack. Reports list only these. */
     bool focused;       /* Matches --focus. True for all if there is none. */
     bool count_only;    /* Its probe tells of calls but not of returns, as in Go, so it has no
@@ -195,6 +200,7 @@ struct profile {
     struct run_record run;
     enum time_source
         time_source; /* Samples also in a timed run whose timestamps miss most of it. */
+    bool has_inlined_frames;
     bool sampled, partial, has_focus;
     bool has_heap; /* Asked for, an allocator was found, and none was missed. */
     bool allocator_missed;
@@ -206,6 +212,7 @@ struct profile {
     uint32_t coverage[COVERAGE_COUNT];      /* Over the modules of the selected processes. */
     struct heap_figures heap;
 
+    const struct symbol_files *symbols; /* The filter's. */
     struct obstack *strings;
 };
 
@@ -213,7 +220,11 @@ struct profile {
 struct profile_filter {
     pid_t pid;
     tid_t tid;
-    text_list focus; /* Globs over names and symbols. They only set `focused`. */
+    text_list focus;                  /* Globs over names and symbols. They only set `focused`. */
+    bool inlined_frames, probe_lists; /* Whether the profile is to have these. */
+    /* Where to look first for the names that the recordings lack. With NULL, none are looked for.
+     */
+    const struct symbol_files *symbols;
 };
 
 /* Reads no events. Fails if a filter matches nothing, or the kinds of time differ. */

@@ -31,6 +31,9 @@ struct module_record {
     link_addr code_start, code_end;
     uint32_t coverage[COVERAGE_COUNT]; /* How many of its functions have each. */
     uint64_t code_offset;              /* Of `code_start` in the file. */
+    /* For each function with a probe, in order: its address less that of the one before. */
+    const uint64_t *probed_gaps;
+    size_t probed_count;
 };
 
 /* Written if it was called, sampled, on a stack, or in scope and not fully probed. */

@@ -68,7 +68,8 @@ uint32_t recording_add_module(struct recording_writer *writer, const struct modu
 {
     STORE(writer, modules, module, TEXT(path), TEXT(build_id), SAME(anonymous), SAME(code_start),
           SAME(code_end), SAME(code_offset), .n_coverage = COVERAGE_COUNT,
-          .coverage = (uint32_t *)record->coverage);
+          .coverage = (uint32_t *)record->coverage, .n_probed_gaps = record->probed_count,
+          .probed_gaps = (uint64_t *)record->probed_gaps);
     return writer->modules++;
 }
 

@@ -82,7 +82,8 @@ void section_probes(const struct profile *profile, const struct style *style, FI
             (void)fprintf(text, " Breakpoints were planted in %s.",
                           units_count(profile->coverage[COVERAGE_BREAKPOINT]).text);
         describe_gap(profile, COVERAGE_SKIPPED, "No probe", text);
-        describe_gap(profile, COVERAGE_ENTRY_ONLY, "An exact count but an unprobed exit", text);
+        describe_gap(profile, COVERAGE_ENTRY_ONLY, "Calls are counted but may seem to end late",
+                     text);
         (void)fclose(text);
     }
     uint64_t in_scope = coverage_in_scope(profile->coverage);
@@ -135,6 +136,6 @@ void section_unprobed(const struct profile *profile, const struct style *style, 
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     list_gap(&listing, style, COVERAGE_SKIPPED, "Not probed, and so left to the samples", top, out);
-    list_gap(&listing, style, COVERAGE_ENTRY_ONLY, "Counted exactly, but with an unprobed exit",
-             top, out);
+    list_gap(&listing, style, COVERAGE_ENTRY_ONLY,
+             "Counted exactly, but their calls may seem to end late", top, out);
 }

@@ -17,6 +17,9 @@ void section_method(const struct profile *profile, const struct style *style, FI
 /* All of the above and the probes, as the head of a report. */
 void section_overview(const struct profile *profile, const struct style *style, FILE *out);
 
+/* What to try next: for inlined code, for missing names, and for a program that only waited. */
+void section_advice(const struct profile *profile, const struct style *style, FILE *out);
+
 /* How many functions were probed, and the commonest reasons why any were not. */
 void section_probes(const struct profile *profile, const struct style *style, FILE *out);
 

@@ -17,6 +17,7 @@ static void print_summary(const struct profile *profile, const struct summary_fi
 {
     bool crowded = profile->run.heap || profile->run.wall;
     struct view view = {.style = *style,
+                        .skips_empty_rows = true,
                         .top = crowded ? FUNCTION_ROWS_BESIDE_OTHERS : FUNCTION_ROWS};
     (void)fputc('\n', out);
     section_run(profile, style, out);
@@ -24,6 +25,7 @@ static void print_summary(const struct profile *profile, const struct summary_fi
     section_waits(profile, style, OTHER_ROWS, out);
     section_heap(profile, style, OTHER_ROWS, out);
     (void)fputc('\n', out);
+    section_advice(profile, style, out);
     section_method(profile, style, out);
     section_probes(profile, style, out);
     section_warnings(profile, style, NOTES, out);

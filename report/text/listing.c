@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "report/text/units.h"
 
+#define EMPTY_SHARE 100
+
 struct ordering {
     const struct profile_function *functions;
     enum sort_key key;
@@ -56,11 +58,34 @@ struct listing listing_new(const struct profile *profile)
                             .module_tags = tag_modules(profile)};
 }
 
+/* Whether it is a piece of every program's start and end that took no time to speak of. */
+static bool is_empty(const struct profile *profile, const struct profile_function *function)
+{
+    static const char *const boilerplate[] = {"_init",
+                                              "_fini",
+                                              "_start",
+                                              "frame_dummy",
+                                              "register_tm_clones",
+                                              "deregister_tm_clones",
+                                              "__do_global_dtors_aux",
+                                              "__libc_csu_init",
+                                              "__libc_start_main",
+                                              "__libc_start_call_main"};
+    if (function->self_ns > profile->total_ns / EMPTY_SHARE)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(boilerplate) && function->symbol; i++)
+        if (!strncmp(function->symbol, boilerplate[i], strlen(boilerplate[i])) &&
+            strchr("@", function->symbol[strlen(boilerplate[i])]))
+            return true;
+    return false;
+}
+
 void listing_rank(struct listing *listing, const struct view *view, enum sort_key usual_key)
 {
     const struct profile *profile = listing->profile;
     for (uint32_t i = 0; i < profile->functions.count; i++)
-        if (profile->functions.items[i].seen && profile->functions.items[i].focused)
+        if (profile->functions.items[i].seen && profile->functions.items[i].focused &&
+            !(view->skips_empty_rows && is_empty(profile, &profile->functions.items[i])))
             array_push(&listing->functions, i);
     struct ordering ordering = {profile->functions.items,
                                 view->sort && view->sort <= SORT_MAX ? view->sort : usual_key};
@@ -86,6 +111,8 @@ const char *listing_tag(const struct listing *listing, uint32_t function)
         return NULL;
     /* A function with no symbol has its module in its name. */
     const struct profile_function *named = &listing->profile->functions.items[function];
+    if (named->inlined)
+        return "(inlined)";
     return named->symbol ? listing->module_tags[named->module] : NULL;
 }
 

@@ -1,0 +1,72 @@
+#include "symbols/definitions.h"
+
+#include <dwarf.h>
+
+#include "base/index_map.h"
+#include "symbols/dwarf_index.h"
+
+struct definitions {
+    struct dwarf_index index;
+    struct index_map inlined; /* By symbol, since another unit has its own entry for a function. */
+};
+
+static struct index_key key_of(struct definitions *definitions, Dwarf_Die function)
+{
+    const char *symbol = dwarf_index_symbol(&definitions->index, function);
+    return (struct index_key){.a = index_map_text(&definitions->inlined, symbol)};
+}
+
+/* A call that was inlined and then left no instruction shows only in DW_AT_inline. */
+// NOLINTNEXTLINE(misc-no-recursion): DWARF_MAX_NESTING bounds it.
+static void add_inlined(struct definitions *definitions, Dwarf_Die *scope, unsigned depth)
+{
+    die_each_child(child, scope) {
+        int tag = dwarf_tag(&child);
+        Dwarf_Word use = tag == DW_TAG_subprogram ? die_number(&child, DW_AT_inline) : 0;
+        if (tag == DW_TAG_inlined_subroutine || use == DW_INL_inlined ||
+            use == DW_INL_declared_inlined)
+            index_map_intern(&definitions->inlined, key_of(definitions, child), 0);
+        if (depth < DWARF_MAX_NESTING)
+            add_inlined(definitions, &child, depth + 1);
+    }
+}
+
+struct definitions *definitions_open(struct image *image)
+{
+    struct definitions *definitions = NEW(struct definitions);
+    definitions->index = dwarf_index_open(image);
+    Dwarf *dwarf = definitions->index.file.dwarf;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        Dwarf_Die whole = dwarf_index_whole_unit(&definitions->index, &die);
+        add_inlined(definitions, &whole, 0);
+    }
+    return definitions;
+}
+
+bool definitions_find(struct definitions *definitions, link_addr address, struct definition *out)
+{
+    struct dwarf_index *index = &definitions->index;
+    Dwarf_Die *unit = dwarf_index_unit(index, address);
+    Dwarf_Die *function = unit ? dwarf_index_function(index, unit, address) : NULL;
+    int line;
+    if (!function || index->file.problem || dwarf_decl_line(function, &line) != 0)
+        return false;
+    /* DWARF 5 numbers the unit's own file 0, which libdw 0.188 takes for none. */
+    const char *file = dwarf_decl_file(function) ?: dwarf_diename(unit);
+    *out = (struct definition){
+        .file = die_path_in_unit(unit, file),
+        .line = (uint32_t)line,
+        .is_inlined =
+            index_map_find(&definitions->inlined, key_of(definitions, *function)) != NO_INDEX,
+    };
+    return true;
+}
+
+void definitions_close(struct definitions *definitions)
+{
+    index_map_free(&definitions->inlined);
+    dwarf_index_close(&definitions->index);
+    free(definitions);
+}

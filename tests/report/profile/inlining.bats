@@ -1,0 +1,48 @@
+# Inlined functions as frames.
+load ../../helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile inlined inlined.rs
+    bounded cyglaunch -o out ./inlined >/dev/null 2>summary
+}
+
+setup() {
+    enter_scratch
+    cp -r "$BATS_FILE_TMPDIR/out" .
+}
+
+@test "the summary names the hot inlined function of a Rust release build" {
+    assert_contains "$(xargs -0 <"$BATS_FILE_TMPDIR/summary" | tr '\n' ' ')" \
+        'of inlined::run is in inlined code: inlined::churn'
+}
+
+@test "an inlined function has sampled time and no count, and the sums stay as they were" {
+    local sums='[([.functions[].self_ns] | add), .samples, .calls, named("inlined::run").total_ns]'
+    load_profile
+    local plain
+    plain=$(json "$sums" -c)
+    assert_json '[named("inlined::churn")] == []'
+    load_profile --inline out
+    assert_equal "$(json "$sums" -c)" "$plain"
+    assert_json 'named("inlined::churn") as $f
+        | $f.inlined and $f.calls == null and $f.total_ns > 0.7 * named("inlined::run").total_ns'
+}
+
+@test "the tree has inlined frames unless told not to, and --focus finds one in any report" {
+    assert_contains "$(bounded cygreport --format tree out)" 'inlined::churn (inlined)'
+    assert_lacks churn bounded cygreport --format tree --no-inline out
+    assert_contains "$(bounded cygreport --format flat --focus inlined::churn out)" '(inlined)'
+    assert_refused 2 'only where it was inlined' cygreport --format trace --focus inlined::churn out
+    assert_refused 2 '--inline needs' cygreport --format trace --inline out
+}
+
+@test "--reverse with --focus shows a function's callers, and --focus repeats" {
+    run -0 bounded cygreport --reverse --focus inlined::churn out
+    assert_equal "$(grep -oE '^ *100(\.0)?%.*inlined::[a-z]+' <<<"$output" | sed 's/.*:://' | xargs)" \
+        'churn run main'
+    run -0 bounded cygreport --reverse --weight calls --focus inlined::run out
+    assert_equal "$(grep -m 1 -E '%.* inlined::run' <<<"$output" | awk '{print $2}')" 1
+    load_profile --focus inlined::run --focus inlined::main out
+    assert_equal "$(json '[.functions[].name] | sort | join(" ")')" 'inlined::main inlined::run'
+}

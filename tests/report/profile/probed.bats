@@ -1,0 +1,53 @@
+# What never ran: --format unused and --format lcov.
+load ../../helpers
+
+# The names under the title that starts with $1.
+listed() {
+    sed -n "/^$1/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF {print $2}' | xargs
+}
+
+@test "unused lists what a test suite never calls, but not what ran inlined or had no probe" {
+    local compiler
+    for compiler in gcc clang; do
+        COMPILER=$compiler compile suite partly_run.c
+        profile ./suite
+        run -0 bounded cygreport --format unused out
+        assert_equal "$(listed 'Never ran')" 'tested_on_request never_tested'
+        assert_contains "$output" 'never_tested partly_run.c:18'
+        assert_contains "$output" '1 more had no call, but may have run where'
+    done
+    profile -x never_tested ./suite
+    run -0 bounded cygreport --format unused out
+    assert_equal "$(listed 'Never ran')" tested_on_request
+}
+
+@test "genhtml reads the coverage of two runs in a folder" {
+    compile suite partly_run.c
+    bounded cyglaunch -q -o runs ./suite
+    bounded cyglaunch -q -o runs ./suite more
+    bounded cygreport --format lcov -o suite.info runs
+    assert_equal "$(sed -n 's/^FNDA://p' suite.info | xargs)" \
+        '6,tested 1,tested_on_request 0,never_tested 2,main'
+    run -0 bounded genhtml -o pages suite.info
+    assert_contains "$output" '(3 of 4 functions)'
+}
+
+@test "without debug information nothing is said never to have run" {
+    compile suite partly_run.c -g0
+    profile ./suite
+    run -0 bounded cygreport --format unused out
+    assert_equal "$(listed 'Never ran')" ''
+    assert_contains "$(listed 'Had no call')" never_tested
+    assert_refused 2 'build with -g' cygreport --format lcov out
+}
+
+@test "coverage that cannot be known is refused with the cause" {
+    compile suite partly_run.c
+    profile -S ./suite
+    assert_refused 2 'record without -S' cygreport --format unused out
+    profile --paused ./suite
+    assert_refused 2 'incomplete' cygreport --format lcov out
+    profile ./suite
+    rm suite
+    assert_refused 2 'not on this machine' cygreport --format unused out
+}
