@@ -6,7 +6,10 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/memory.h"
+
+#define YEAR_NS (NS_PER_S * 3600 * 24 * 365)
 
 enum {
     HELP_COLUMN = 26,
@@ -129,4 +132,27 @@ struct error *command_line_number(const char *text, uint64_t min, uint64_t max, 
     if (!isdigit((unsigned char)text[0]) || *end || errno || *out < min || *out > max)
         return error_new("'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text, min, max);
     return NULL;
+}
+
+struct error *command_line_time(const char *text, bool may_be_zero, uint64_t *ns)
+{
+    static const struct {
+        const char *suffix;
+        uint64_t ns;
+    } units[] = {{"", NS_PER_S},        {"ns", 1},       {"us", NS_PER_US},
+                 {"ms", NS_PER_MS},     {"s", NS_PER_S}, {"m", 60 * NS_PER_S},
+                 {"h", 3600 * NS_PER_S}};
+
+    char *suffix;
+    double number = strtod(text, &suffix);
+    for (size_t i = 0; i < COUNT_OF(units) && suffix != text; i++) {
+        double time = number * (double)units[i].ns;
+        if (!strcasecmp(suffix, units[i].suffix) && time >= (may_be_zero ? 0 : 1) &&
+            time <= (double)YEAR_NS) {
+            *ns = (uint64_t)(time + 0.5);
+            return NULL;
+        }
+    }
+    return error_new("'%s' is not a time %sup to a year, such as 2, 1.5s, 200ms, 50us or 3m", text,
+                     may_be_zero ? "from zero " : "above zero and ");
 }

@@ -37,3 +37,6 @@ void command_line_print_help(const struct command_line *command, FILE *out);
 /* A whole decimal number from `min` to `max`. */
 MUST_CHECK struct error *command_line_number(const char *text, uint64_t min, uint64_t max,
                                              uint64_t *out);
+
+/* A number with a unit from ns to h, or with none for seconds. */
+MUST_CHECK struct error *command_line_time(const char *text, bool may_be_zero, uint64_t *ns);

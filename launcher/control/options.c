@@ -9,7 +9,6 @@
 #define DEFAULT_SAMPLE_HZ 997
 /* A sample stops its thread for some 20 microseconds; faster than this, it would hardly run. */
 #define MAX_SAMPLE_HZ 10000
-#define MAX_DURATION_NS (NS_PER_S * 3600 * 24 * 365)
 
 enum {
     OPTION_WALL = LONG_OPTION_KEY,
@@ -60,30 +59,6 @@ static const struct command_line command = {
     .operand_ends_options = true,
 };
 
-static struct error *parse_duration(const char *text, uint64_t *out)
-{
-    static const struct {
-        const char *suffix;
-        uint64_t ns;
-    } units[] = {{"", NS_PER_S},
-                 {"ms", NS_PER_MS},
-                 {"s", NS_PER_S},
-                 {"m", 60 * NS_PER_S},
-                 {"h", 3600 * NS_PER_S}};
-
-    char *suffix;
-    double number = strtod(text, &suffix);
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        double ns = number * (double)units[i].ns;
-        if (strcasecmp(suffix, units[i].suffix) == 0 && ns >= 1 && ns <= (double)MAX_DURATION_NS) {
-            *out = (uint64_t)ns;
-            return NULL;
-        }
-    }
-    return error_new("'%s' is not a time above zero and up to a year, such as 2, 1.5s, 200ms or 3m",
-                     text);
-}
-
 static struct error *add_glob(glob_list *globs, const char *pattern)
 {
     if (!*pattern)
@@ -109,7 +84,7 @@ static struct error *set_option(void *context, int key, const char *value)
         options->scope.outlives_launcher = true;
         break;
     case 'd':
-        return parse_duration(value, &options->duration_ns);
+        return command_line_time(value, false, &options->duration_ns);
     case 'f':
         return add_glob(&options->scope.functions, value);
     case 'x':
