@@ -135,11 +135,12 @@ void diff_print(const struct diff *diff, const struct view *view, FILE *out)
             array_push(&changed, row);
     print_introduction(diff, &view->style, out);
     if (!changed.count) {
-        style_paragraph(&view->style, out,
-                        diff->has_time ? "No function changed."
-                        : diff->has_calls
-                            ? "No function changed its calls. Times are not known on both sides."
-                            : "The recordings have neither calls nor times in common.");
+        style_paragraph(
+            &view->style, out,
+            diff->has_time ? "No function changed."
+            : diff->has_calls
+                ? "No function changed. Only calls were compared, since a recording has no times."
+                : "The recordings have neither calls nor times in common.");
         return;
     }
     qsort_r(changed.items, changed.count, sizeof *changed.items, compare_rows, &comparison);

@@ -22,7 +22,7 @@ KEEP void leaf(void)
 
 KEEP void steady(void)
 {
-    for (long i = 0; i < 20000; i++)
+    for (long i = 0; i < 100000; i++)
         sink += i;
 }
 
