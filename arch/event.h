@@ -41,6 +41,8 @@ enum event_kind {
     /* Before a store that may hand back a watched function's result: one with the id
      * VALUE_STORED_AT, then one with VALUE_STORED. Payload: that value. */
     EVENT_VALUE,
+    /* In a call stub, in place of the callee's EVENT_ENTER. Its id is a call_id. No payload. */
+    EVENT_CALL,
     EVENT_KIND_COUNT
 };
 
@@ -110,6 +112,9 @@ static inline uint32_t land_id_of_depth(uint32_t depth)
     return depth + 1;
 }
 
+/* Or it says that the function, whose returns are inferred, will not return at all. */
+#define LAND_FOR_GOOD EVENT_MAX_ID
+
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX
 
@@ -135,4 +140,39 @@ static inline uint32_t event_id_of(uint64_t head)
 static inline uint32_t event_stack_of(uint64_t head)
 {
     return (uint32_t)(head >> 32);
+}
+
+/* What an EVENT_CALL stands for, and what its number is. */
+enum call_kind {
+    CALL_DIRECT,        /* The id of the call site. */
+    CALL_FROM_INFERRED, /* The same, in a function whose returns are inferred. */
+    CALL_TAIL,          /* The id of the callee. */
+    CALL_FINAL, /* None: a call of code without probes that never returns, as that of abort. */
+};
+
+#define CALL_KIND_MASK 3U
+#define CALL_IS_LEAN 4U /* Its stack pointer is lower by LEAN_STACK_BIAS, not EVENT_STACK_BIAS. */
+#define CALL_NUMBER_SHIFT 3
+#define CALL_MAX_NUMBER (EVENT_MAX_ID >> CALL_NUMBER_SHIFT)
+
+static inline uint32_t call_id(enum call_kind kind, uint32_t number, bool is_lean)
+{
+    return number << CALL_NUMBER_SHIFT | (is_lean ? CALL_IS_LEAN : 0) | kind;
+}
+
+static inline enum call_kind call_kind_of(uint32_t id)
+{
+    return (enum call_kind)(id & CALL_KIND_MASK);
+}
+
+static inline uint32_t call_number_of(uint32_t id)
+{
+    return id >> CALL_NUMBER_SHIFT;
+}
+
+/* The stack pointer that the callee's EVENT_ENTER would have had. */
+static inline uint32_t call_stack_of(uint64_t head)
+{
+    return event_stack_of(head) - (event_id_of(head) & CALL_IS_LEAN) *
+                                      ((EVENT_STACK_BIAS - LEAN_STACK_BIAS) / CALL_IS_LEAN);
 }

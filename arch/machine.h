@@ -15,6 +15,7 @@
  *   RED_ZONE                  The bytes below the stack pointer that a function may use freely.
  *   EVENT_STACK_BIAS          How far below the program's stack pointer the one in an event is,
  *                             outside Go.
+ *   LEAN_STACK_BIAS           The same for an EVENT_CALL with CALL_IS_LEAN.
  *
  * Instructions
  *   INSTRUCTION_MAX_SIZE      The size of the longest.

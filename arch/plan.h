@@ -46,7 +46,7 @@ struct point {
     uint8_t rewind;      /* There: how far back the emulation starts. */
     bool logs;           /* A log sequence starts here, and ends at the next point. */
     struct {
-        uint8_t kind, timed, small_stack, in_call, push_size;
+        uint8_t kind, timed, small_stack, in_call, push_size, lean;
     } log; /* What the machine needs to take a thread out of that sequence. */
     link_addr original;
 };
@@ -57,6 +57,14 @@ struct label {
     uint32_t offset;
 };
 
+/* A direct call, or a direct jump to another function, that has a call stub. Its id follows those
+ * of the module's functions. */
+struct call_site {
+    link_addr end;   /* Of its instruction. */
+    uint32_t caller; /* Both index the module's functions. */
+    uint32_t callee : 31, is_tail : 1;
+};
+
 typedef ARRAY(uint32_t) offset_array;
 
 struct plan {
@@ -64,6 +72,7 @@ struct plan {
     ARRAY(struct patch) patches; /* By address, with no overlaps. */
     ARRAY(struct point) points;  /* By offset. */
     ARRAY(struct label) labels;  /* By address. */
+    ARRAY(struct call_site) calls;
     /* The places in the stubs that hold a displacement to the module, as if the stubs were at
      * `low`, and those that hold a link address. */
     offset_array displacements, addresses;
@@ -78,6 +87,7 @@ struct plan {
     each(&(plan)->stubs);                                                                          \
     each(&(plan)->patches);                                                                        \
     each(&(plan)->points);                                                                         \
+    each(&(plan)->calls);                                                                          \
     each(&(plan)->labels);                                                                         \
     each(&(plan)->displacements);                                                                  \
     each(&(plan)->addresses)

@@ -20,14 +20,15 @@ struct code_segment {
 struct code_function {
     link_addr address;
     uint64_t size;
-    uint32_t parent;  /* Its own index, or for a split-off part, its function's. */
-    bool fragment;    /* Not entered by a call. */
-    bool may_be_data; /* Only a label says that it starts here. */
-    bool unnamed;     /* So it may be a split-off part that nothing marks as one. */
-    bool is_clone;    /* The compiler made it from another function. */
-    bool wanted;      /* Probe its entry and exits. */
-    bool switches;    /* Probe where it moves to another stack. */
-    bool pops_return; /* It resumes a stack with its own return address popped. */
+    uint32_t parent;   /* Its own index, or for a split-off part, its function's. */
+    bool fragment;     /* Not entered by a call. */
+    bool may_be_data;  /* Only a label says that it starts here. */
+    bool unnamed;      /* So it may be a split-off part that nothing marks as one. */
+    bool is_clone;     /* The compiler made it from another function. */
+    bool wanted;       /* Probe its entry and exits. */
+    bool keeps_probes; /* Every call goes through its entry probe, and every exit has a probe. */
+    bool switches;     /* Probe where it moves to another stack. */
+    bool pops_return;  /* It resumes a stack with its own return address popped. */
     bool is_go;
     bool go_system; /* Part of Go's runtime, which budgets every byte of stack. */
 };
@@ -78,6 +79,8 @@ struct planner_input {
     uint32_t first_id;
     enum breakpoint_use breakpoints;
     bool timed;
+    bool retargets_calls; /* Direct calls get call stubs (planner/calls.h). */
+    bool infers_returns;  /* Returns get no probe where later events tell of them. */
     /* Decode every function. If false, only those that are watched or may switch stacks are
      * decoded, and there are no verdicts. */
     bool whole;
@@ -110,9 +113,10 @@ struct planner_input {
 /* How fully one function is probed, and if not fully, why. */
 struct function_verdict {
     enum coverage coverage;
-    const char *reason; /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
-    bool is_data;       /* The program reads or writes its code. */
-    bool hooked;        /* Its calls are counted where it reports them to its hooks. */
+    const char *reason;  /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
+    bool is_data;        /* The program reads or writes its code. */
+    bool hooked;         /* Its calls are counted where it reports them to its hooks. */
+    bool infers_returns; /* Its returns have no probe, and need none. */
 };
 
 struct module_plan {

@@ -27,7 +27,15 @@ bool stub_reads_ticks(const struct placed_plan *placed, target_addr pc);
 /* Completes that instruction with the given value. */
 void stub_supply_ticks(struct registers *registers, uint64_t ticks);
 
+/* Whether the events so far show the call that a thread in a stub is in. */
+enum stub_stage {
+    STUB_IN_CALL,
+    STUB_BEFORE_ENTRY, /* The call has been made, but not logged. */
+    STUB_AFTER_EXIT,   /* Its end has been logged, but it has not returned. */
+};
+
 struct stub_departure {
+    enum stub_stage stage;
     /* The stub address that runs on from here. */
     target_addr resume;
     /* Running on from the new PC in the patched module would not do the same. */
@@ -43,6 +51,10 @@ struct stub_departure {
  * sense. */
 bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
                 void *context, bool answered, struct stub_departure *departure);
+
+/* For a thread at a function's first instruction: the address that it will return to, or 0. */
+target_addr stub_return_address(const struct registers *registers, memory_reader *read,
+                                void *context);
 
 /* For a thread that is logging an event: whether `address` is in the stack that it uses for that.
  */

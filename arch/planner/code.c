@@ -173,6 +173,7 @@ void code_free(struct code *code)
 {
     array_free(&code->parts);
     array_free(&code->stackless);
+    array_free(&code->calls);
     free(code->facts);
     free(code->entries);
     free(code->called);

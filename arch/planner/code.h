@@ -62,9 +62,17 @@ struct part {
     bool results;            /* Its exits log EVENT_RESULT. */
     bool stores;             /* Its stores log EVENT_VALUE. */
     bool watched;
-    bool entered;    /* Its entry is probed. */
-    bool complete;   /* And so are all its exits. */
-    bool logs_hooks; /* All its calls of the hooks are probed. */
+    bool entered;   /* Its entry is probed. */
+    bool complete;  /* And so are all its exits. */
+    bool is_shared; /* Other functions call or jump into its middle. */
+    bool never_returns;
+    bool is_balanced; /* It leaves only with the stack pointer and return address that it came with.
+                       */
+    bool escapes;     /* Code without probes may run in its place, or it may return unseen. */
+    bool infers_returns;
+    bool ends_kept_call;  /* A function with `keeps_probes` reaches it by tail calls. */
+    bool spares_red_zone; /* It, or a caller, keeps data below the stack pointer across a call. */
+    bool logs_hooks;      /* All its calls of the hooks are probed. */
     enum role role;
     link_addr entry_site;
     /* In Go, the branch of the stack check that begins at the entry site, or 0. The call is counted
@@ -99,6 +107,15 @@ struct stackless {
     link_addr address;
 };
 
+/* A direct call, or any jump out of a function. */
+struct direct_call {
+    link_addr address;
+    uint32_t caller, callee; /* Parts. NO_INDEX if no function is known to start at the target. */
+    bool is_tail;
+    bool never_returns;
+    bool in_cleanup; /* Only a landing leads to it. */
+};
+
 struct code {
     const struct planner_input *input;
     ARRAY(struct part) parts;        /* One for each function of the input. */
@@ -111,6 +128,8 @@ struct code {
     uint32_t *part_index; /* For each so many bytes of the range, how many parts start before. */
     uint64_t size;        /* Of what is to be decoded. */
     ARRAY(struct stackless) stackless; /* By address. */
+    ARRAY(struct direct_call) calls;   /* Owned by calls.c. */
+    bool retargets_calls;              /* Likewise. It is asked for, and pays in this module. */
     struct decoder *decoder;           /* For the planning thread. */
 };
 

@@ -2,7 +2,7 @@
  *
  * 1. survey.c follows control flow, to learn which bytes are instructions and where control can
  *    arrive. code.h holds the result.
- * 2. sites.c and hooks.c say at which instructions an event must be logged.
+ * 2. sites.c, calls.c and hooks.c say at which instructions an event must be logged.
  * 3. The machine's tactics find room for a jump at each of these sites, and note in layout.h which
  *    bytes they have taken. Entries come first, since a count needs only those.
  * 4. stubs.c emits a stub for each window, and the patch that leads to it.
@@ -12,6 +12,7 @@
 
 #include "arch/planner/backend/stores.h"
 #include "arch/planner/backend/tactics.h"
+#include "arch/planner/calls.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/sites.h"
 #include "arch/planner/stubs.h"
@@ -85,6 +86,14 @@ static void probe_entries(struct layout *layout)
             probe_entry(layout, &code->parts.items[i]);
 }
 
+static bool place_departure(struct layout *layout, const struct part *part,
+                            const struct instruction *exit)
+{
+    return !part->undecodable &&
+           (exit->form.flow == FLOW_BRANCH ? tactics_divert(layout, part, exit->address)
+                                           : tactics_place(layout, part, exit->address));
+}
+
 /* Probes the places where control leaves the function or its stack. False if an exit that has
  * something to log is left without a probe. */
 static bool probe_departures(struct layout *layout, const struct part *owner)
@@ -98,10 +107,8 @@ static bool probe_departures(struct layout *layout, const struct part *owner)
             struct departure departure = sites_departure(code, part, &instruction);
             if (departure.kind == DEPARTURE_SWITCH || departure.kind == DEPARTURE_UNWIND)
                 tactics_place(layout, part, address);
-            else if (departure.logs_frame || departure.logs_result)
-                all_placed &= !part->undecodable && (instruction.form.flow == FLOW_BRANCH
-                                                         ? tactics_divert(layout, part, address)
-                                                         : tactics_place(layout, part, address));
+            else if (departure_logs(departure) && !place_departure(layout, part, &instruction))
+                all_placed &= !departure.logs_frame && !departure.logs_result;
             layout_keep(layout);
         }
     return all_placed;
@@ -132,6 +139,20 @@ static void probe_body(struct layout *layout, struct part *owner)
                 tactics_place(layout, part, address);
             layout_keep(layout);
         }
+}
+
+static void probe_bodies(struct layout *layout)
+{
+    AUTO_ARRAY part_list pending = {0};
+    array_each(part, &layout->code->parts)
+        if (part->decoded && part->owner == part)
+            array_push(&pending, part);
+    while (pending.count) {
+        array_each(owner, &pending)
+            probe_body(layout, *owner);
+        pending.count = 0;
+        calls_revise(layout, &pending);
+    }
 }
 
 /* The function and those that it reaches by direct tail calls, which return its result for it. */
@@ -203,7 +224,8 @@ static struct function_verdict verdict_on(const struct layout *layout, const str
                                          part->reason, .is_data = part->is_data};
     bool traps =
         layout->code->input->breakpoints != BREAKPOINTS_NEVER && has_breakpoint(layout, part);
-    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, .hooked = hooked};
+    return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, .hooked = hooked,
+                                     .infers_returns = part->infers_returns};
 }
 
 struct module_plan planner_run(const struct planner_input *input)
@@ -224,12 +246,12 @@ struct module_plan planner_run(const struct planner_input *input)
     layout_init(&layout, &code);
     hooks_probe(&layout);
     probe_entries(&layout);
+    calls_survey(&code);
+    probe_bodies(&layout);
+    calls_choose(&layout);
     struct module_plan result = {0};
-    array_each(part, &code.parts) {
-        if (part->decoded && part->owner == part)
-            probe_body(&layout, part);
+    array_each(part, &code.parts)
         result.uses_ring_register |= part->uses_ring_register && !part->undecodable;
-    }
     for (size_t i = 0; i < input->watch_count; i++)
         input->watches[i].planted = is_planted(&code, &input->watches[i]);
 

@@ -78,20 +78,23 @@ const char *sites_doubt(const struct code *code, const struct part *owner)
     return NULL;
 }
 
+bool sites_has_no_return(const struct code *code, const struct part *owner)
+{
+    for (const struct part *part = owner; part; part = part->next)
+        if (!part->decoded || part->falls_through ||
+            code_find(code, part->start, part->end, FACT_MAY_DEPART) < part->end)
+            return false;
+    return !sites_doubt(code, owner);
+}
+
 bool sites_never_returns(const struct code *code, const struct instruction *call)
 {
     if (!flow_is_call(call->form.flow))
         return false;
     if (code_calls_one_of(code, code->decoder, call, &code->input->never_return))
         return true;
-    if (call->form.flow != FLOW_CALL || !code_is_entry(code, call->target))
-        return false;
-    const struct part *callee = code_part_at(code, call->target);
-    for (const struct part *part = callee; part; part = part->next)
-        if (!part->decoded || part->falls_through ||
-            code_find(code, part->start, part->end, FACT_MAY_DEPART) < part->end)
-            return false;
-    return !sites_doubt(code, callee);
+    return call->form.flow == FLOW_CALL && code_is_entry(code, call->target) &&
+           sites_has_no_return(code, code_part_at(code, call->target));
 }
 
 static bool returns_from_signal(const struct code *code, const struct part *owner, link_addr site)
@@ -123,6 +126,12 @@ bool sites_is_loop(const struct part *owner, link_addr target)
            target <= owner->entry_site;
 }
 
+bool sites_can_skip_entry(const struct code *code, const struct part *callee)
+{
+    return sites_counted(callee) && !sites_keeps_probes(callee) &&
+           !(*code_facts(code, callee->entry_site) & FACT_LANDING);
+}
+
 static struct departure direct_departure(const struct code *code, const struct part *owner,
                                          link_addr target)
 {
@@ -135,6 +144,9 @@ static struct departure direct_departure(const struct code *code, const struct p
         departure.kind = DEPARTURE_THROUGH_SLOT;
     else
         departure.kind = DEPARTURE_TO_UNPROBED;
+    /* The event has no return address. Replay takes that of the frame which is left. */
+    departure.logs_call = (code->retargets_calls || owner->infers_returns) && owner->is_balanced &&
+                          callee && sites_can_skip_entry(code, callee);
     return departure;
 }
 
@@ -168,7 +180,9 @@ struct departure sites_departure(const struct code *code, const struct part *par
         departure.kind =
             instruction->form.flow == FLOW_RETURN ? DEPARTURE_RETURN : DEPARTURE_INDIRECT;
     /* If all exits are probed, an entry at the same stack pointer can only be a tail call. */
-    departure.logs_frame = sites_counted(owner) && !code->input->count_only &&
-                           !(departure.kind == DEPARTURE_TO_PROBED && owner->complete);
+    bool is_known = departure.kind == DEPARTURE_TO_PROBED
+                        ? departure.logs_call || (owner->complete && !owner->infers_returns)
+                        : departure.kind == DEPARTURE_RETURN && owner->infers_returns;
+    departure.logs_frame = sites_counted(owner) && !code->input->count_only && !is_known;
     return departure;
 }

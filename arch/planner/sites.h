@@ -19,6 +19,7 @@ struct departure {
     enum departure_kind kind;
     link_addr slot;
     bool logs_frame;        /* EVENT_EXIT or EVENT_TAIL */
+    bool logs_call;         /* EVENT_CALL, and it goes past the callee's entry probe. */
     bool logs_result;       /* EVENT_RESULT */
     bool logs_out, logs_in; /* EVENT_SWITCH_OUT before it, and EVENT_SWITCH_IN after it. */
 };
@@ -28,6 +29,9 @@ void sites_classify(struct code *code);
 
 /* Why the function may have exits that are not known, or NULL. */
 const char *sites_doubt(const struct code *code, const struct part *owner);
+
+/* Whether the function has no way to return. */
+bool sites_has_no_return(const struct code *code, const struct part *owner);
 
 /* Whether this is a call of a function that has no way to return. */
 bool sites_never_returns(const struct code *code, const struct instruction *call);
@@ -52,4 +56,18 @@ static inline bool sites_wanted(const struct part *owner)
 static inline bool sites_counted(const struct part *owner)
 {
     return owner->entered && sites_wanted(owner);
+}
+
+/* Whether something other than the count needs the events of the function's entry and exits. */
+static inline bool sites_keeps_probes(const struct part *owner)
+{
+    return owner->function->keeps_probes || owner->watched || owner->results;
+}
+
+/* Whether a call stub can count a call of the function in place of its entry probe. */
+bool sites_can_skip_entry(const struct code *code, const struct part *callee);
+
+static inline bool departure_logs(struct departure departure)
+{
+    return departure.logs_frame || departure.logs_result || departure.logs_call;
 }

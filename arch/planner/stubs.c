@@ -13,6 +13,9 @@
 #include "arch/planner/syscall_sites.h"
 #include "base/memory.h"
 
+/* A call stub runs its own copy of the callee's first window, up to this size, to save a jump. */
+#define MAX_COPIED_WINDOW 24
+
 struct builder {
     const struct layout *layout;
     const struct code *code;
@@ -22,6 +25,7 @@ struct builder {
     ARRAY(struct label) loop_labels; /* Just after the logs of each entry. */
     struct label moved_loop;  /* The start of the latest loop that is wholly in this window. */
     ARRAY(struct label) uses; /* Displacements that must lead to a label. */
+    const struct direct_call *next_call; /* The first that has no stub yet. */
 };
 
 static uint32_t id_of(const struct builder *builder)
@@ -60,7 +64,9 @@ static void log_arrival(struct builder *builder, link_addr address)
     const struct part *owner = builder->part->owner;
     if (*code_facts(builder->code, address) & FACT_LANDING && !input->count_only)
         assembler_log(&builder->assembler, address, EVENT_LAND,
-                      hook_depth_at(builder->code, builder->part, address), NULL);
+                      owner->infers_returns ? LAND_FOR_GOOD
+                                            : hook_depth_at(builder->code, builder->part, address),
+                      NULL);
     if (!owner->entered || address != owner->entry_site)
         return;
     if (sites_counted(owner) && !owner->stack_check_branch)
@@ -135,13 +141,97 @@ static void branch_to(struct builder *builder, link_addr from, int condition, li
         assembler_aim_at_module(&builder->assembler, displacement, target);
 }
 
+static void log_call_event(struct builder *builder, link_addr original, enum call_kind kind,
+                           uint32_t number)
+{
+    struct assembler *assembler = &builder->assembler;
+    assembler->lean = !builder->part->owner->spares_red_zone;
+    assembler_log(assembler, original, EVENT_CALL, call_id(kind, number, assembler->lean), NULL);
+    assembler->lean = false;
+}
+
+/* The call instruction has run, so its stub stands for the state at the callee's entry. That of a
+ * tail call stands for the state before the jump. */
+static void log_call(struct builder *builder, const struct instruction *call,
+                     const struct part *callee)
+{
+    const struct code *code = builder->code;
+    const struct part *owner = builder->part->owner;
+    struct call_site site = {call->end, code_index_of(code, owner), code_index_of(code, callee),
+                             .is_tail = call->form.flow != FLOW_CALL};
+    uint32_t first_id = code->input->first_id;
+    uint32_t site_id = first_id + (uint32_t)(code->parts.count + builder->plan->calls.count);
+    array_push(&builder->plan->calls, site);
+    if (site.is_tail)
+        log_call_event(builder, call->address, CALL_TAIL, first_id + site.callee);
+    else
+        log_call_event(builder, callee->entry_site,
+                       owner->infers_returns ? CALL_FROM_INFERRED : CALL_DIRECT, site_id);
+}
+
+/* The end of the window at the callee's entry, if it is short and logs nothing more. Otherwise 0.
+ */
+static link_addr end_of_plain_entry(const struct builder *builder, const struct part *callee)
+{
+    const struct code *code = builder->code;
+    link_addr at = callee->entry_site;
+    do {
+        if (!code_is_instruction(code, at))
+            continue;
+        struct instruction instruction = code_instruction(code, callee, at);
+        bool is_plain = instruction.form.flow == FLOW_NEXT ||
+                        (instruction.form.flow == FLOW_RETURN && callee->infers_returns) ||
+                        (flow_is_direct_jump(instruction.form.flow) &&
+                         !(*code_facts(code, at) & FACT_MAY_DEPART));
+        if (!is_plain || loops_moved_from(builder->layout, at) ||
+            instruction.end - callee->entry_site > MAX_COPIED_WINDOW)
+            return 0;
+    } while (is_inside_window(builder, ++at));
+    return at;
+}
+
+static void emit_instruction(struct builder *builder, const struct instruction *instruction);
+
+/* Goes on in the callee as its entry's stub does after the event. */
+// NOLINTNEXTLINE(misc-no-recursion): what is copied holds no further call.
+static void emit_past_entry(struct builder *builder, const struct part *callee)
+{
+    const struct part *caller = builder->part;
+    struct label moved_loop = builder->moved_loop;
+    builder->part = callee;
+    builder->moved_loop = (struct label){0};
+    link_addr end = end_of_plain_entry(builder, callee);
+    bool runs_on = false;
+    for (link_addr at = callee->entry_site; at < end; at++) {
+        if (!code_is_instruction(builder->code, at))
+            continue;
+        struct instruction instruction = code_instruction(builder->code, callee, at);
+        emit_instruction(builder, &instruction);
+        runs_on = flow_runs_on(instruction.form.flow);
+    }
+    if (!end)
+        branch_to(builder, callee->entry_site, ALWAYS, callee->entry_site);
+    else if (runs_on)
+        branch_to(builder, 0, ALWAYS, end);
+    builder->part = caller;
+    builder->moved_loop = moved_loop;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 static void emit_taken_path(struct builder *builder, const struct instruction *branch,
                             struct departure departure)
 {
     log_departure(builder, branch, departure);
-    branch_to(builder, branch->address, ALWAYS, branch->target);
+    if (departure.logs_call) {
+        const struct part *callee = code_part_at(builder->code, branch->target);
+        log_call(builder, branch, callee);
+        emit_past_entry(builder, callee);
+    } else {
+        branch_to(builder, branch->address, ALWAYS, branch->target);
+    }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static void emit_instruction(struct builder *builder, const struct instruction *instruction)
 {
     struct assembler *assembler = &builder->assembler;
@@ -166,8 +256,7 @@ static void emit_instruction(struct builder *builder, const struct instruction *
             stores_log(assembler, instruction);
         assembler_relocate(assembler, instruction);
         syscall_sites_log(assembler, builder->code, builder->part, instruction);
-    } else if (!departure.logs_frame && !departure.logs_result &&
-               !builder->part->owner->logs_hooks) {
+    } else if (!departure_logs(departure) && !builder->part->owner->logs_hooks) {
         branch_to(builder, instruction->address, assembler_condition_of(instruction),
                   instruction->target);
     } else {
@@ -273,6 +362,39 @@ static void emit_stub(struct builder *builder, link_addr address)
     assembler_end(&builder->assembler);
 }
 
+static void emit_call_stub(struct builder *builder, const struct direct_call *direct)
+{
+    const struct code *code = builder->code;
+    struct instruction call = code_instruction(code, builder->part, direct->address);
+    const struct part *callee =
+        direct->callee == NO_INDEX ? NULL : &code->parts.items[direct->callee];
+    add_patch(builder, patches_for_call(call.address, assembler_begin(&builder->assembler)));
+    if (callee && sites_counted(callee)) {
+        log_call(builder, &call, callee);
+        emit_past_entry(builder, callee);
+    } else {
+        builder->assembler.is_equivalent = false;
+        log_call_event(builder, call.target, CALL_FINAL, 0);
+        branch_to(builder, 0, ALWAYS, call.target);
+    }
+    assembler_end(&builder->assembler);
+}
+
+/* In order of address, so that the patches are, and that a function's stubs share pages. */
+static void emit_stubs_of(struct builder *builder, const struct part *part)
+{
+    const struct direct_call *calls_end = builder->code->calls.items + builder->code->calls.count;
+    builder->part = part;
+    for (link_addr at = part->start; at < part->end; at++) {
+        at = layout_next_head(builder->layout, at, part->end);
+        for (; builder->next_call < calls_end && builder->next_call->address < at;
+             builder->next_call++)
+            emit_call_stub(builder, builder->next_call);
+        if (at < part->end)
+            emit_stub(builder, at);
+    }
+}
+
 static void resolve_labels(struct builder *builder)
 {
     array_each(use, &builder->uses) {
@@ -309,18 +431,16 @@ struct plan *stubs_build(struct layout *layout)
     struct builder builder = {.layout = layout,
                               .code = code,
                               .plan = plan,
+                              .next_call = code->calls.items,
                               .assembler = {.plan = plan, .timed = code->input->timed}};
     plan->low = code->reach_low;
     plan->high = code->reach_high;
     array_sort(&layout->islands, compare_islands);
     assembler_emit_runtime(&builder.assembler);
 
-    array_each(part, &code->parts) {
-        builder.part = part;
-        for (link_addr at = part->start;
-             part->decoded && (at = layout_next_head(layout, at, part->end)) < part->end; at++)
-            emit_stub(&builder, at);
-    }
+    array_each(part, &code->parts)
+        if (part->decoded)
+            emit_stubs_of(&builder, part);
     resolve_labels(&builder);
     sort_patches(plan);
 

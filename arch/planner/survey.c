@@ -138,6 +138,8 @@ static void apply(struct surveyor *surveyor, struct reference reference)
     if (reference.kind == REFERENCE_GUESS && *code_facts(code, reference.target) & FACT_CODE &&
         !code_is_instruction(code, reference.target))
         return;
+    to->owner->is_shared |= reference.kind != REFERENCE_GUESS && to->owner != from->owner &&
+                            !code_is_entry(code, reference.target);
     if (reference.kind == REFERENCE_JUMP) {
         bool inside = code_in_function(code, from, reference.target);
         if (inside || to->decoded || surveyor->follows_tail_calls)

@@ -104,7 +104,8 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
                               .timed = assembler->timed,
                               .small_stack = assembler->small_stack,
                               .in_call = assembler->in_call,
-                              .push_size = push ? push->size : 0};
+                              .push_size = push ? push->size : 0,
+                              .lean = assembler->lean};
     if (assembler->slow_paths.count) {
         size_t start = stubs->count;
         log_emit(stubs, shape, id, push);
@@ -114,8 +115,8 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
     }
     struct point *point = add_point(assembler, original, POINT_DISPLACED);
     point->logs = true;
-    point->log = (__typeof__(point->log)){shape.kind, shape.timed, shape.small_stack, shape.in_call,
-                                          shape.push_size};
+    point->log = (__typeof__(point->log)){shape.kind,    shape.timed,     shape.small_stack,
+                                          shape.in_call, shape.push_size, shape.lean};
     struct log_marks marks = log_emit(stubs, shape, id, push);
     if (payload && payload->slot) {
         size_t end = marks.push + push->size;

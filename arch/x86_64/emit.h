@@ -151,6 +151,11 @@ ENCODER struct encoded asm_push_register(unsigned from)
     return fourth_bit ? ENCODED(PREFIX_REX | fourth_bit, opcode) : ENCODED(opcode);
 }
 
+ENCODER struct encoded asm_pop_register(unsigned to)
+{
+    return ENCODED((uint8_t)(OPCODE_POP + to));
+}
+
 ENCODER struct encoded asm_prefetchw(struct memory_operand address)
 {
     return encode_access(DWORD, OPCODE_ESCAPE << 8 | 0x0d, 1, address);

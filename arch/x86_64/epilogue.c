@@ -11,7 +11,6 @@
 #define MAX_HALT_INSTRUCTIONS 8
 
 enum {
-    OPCODE_POP = 0x58, /* Plus the register. */
     OPCODE_PUSH_CONSTANT = 0x68,
     OPCODE_LEAVE = 0xc9,
     OPCODE_HALT = 0xf4,
@@ -89,7 +88,7 @@ static target_addr next_sp(const struct path *path, const struct instruction *in
     return value_copied(path, instruction);
 }
 
-static void apply(struct path *path, const struct instruction *instruction)
+void epilogue_apply(struct path *path, const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
     uint8_t opcode = instruction->bytes[form->opcode_at];
@@ -144,7 +143,7 @@ static bool next_instruction(struct untabled_reader *reader, struct path *before
     after.calls += flow_is_call(flow);
     reader->is_partial |= flow == FLOW_INDIRECT_JUMP;
     if (flow == FLOW_NEXT)
-        apply(&after, out);
+        epilogue_apply(&after, out);
     if (flow_runs_on(flow))
         array_push(&reader->paths, after);
     if (flow_is_direct_jump(flow))

@@ -13,6 +13,9 @@ struct path {
     unsigned calls;
 };
 
+/* Changes the path's registers as the instruction does, which runs on and is no call. */
+void epilogue_apply(struct path *path, const struct instruction *instruction);
+
 struct untabled_reader {
     struct decoder *decoder;
     struct code_position code;

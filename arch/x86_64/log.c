@@ -198,12 +198,29 @@ static void post_request(struct sequence *out, uint32_t id)
     emit(out->code, asm_short_jump(ALWAYS, 0));
 }
 
+/* The frame is just the slot of rcx. */
+static void build_lean(struct sequence *out, struct log_shape shape, uint32_t id)
+{
+    emit(out->code, asm_push_register(REGISTER_RCX));
+    out->state.frame = LEAN_STACK_BIAS;
+    mark_saved(out, LOG_SLOT_RCX, true);
+    append_event(out, shape, id, NULL);
+    out->marks.slow_branch = out->code->count;
+    emit(out->code, asm_pop_register(REGISTER_RCX));
+    out->state.frame = 0;
+    mark_saved(out, LOG_SLOT_RCX, false);
+}
+
 /* The stack pointer moves before anything is spilled, so that a signal which arrives after the
  * launcher has died cannot overwrite the spills. */
 static void build(struct sequence *out, struct log_shape shape, uint32_t id,
                   const struct encoded *push)
 {
     static const uint8_t any_push[16];
+    if (shape.lean && shape.kind == EVENT_CALL) {
+        build_lean(out, shape, id);
+        return;
+    }
     unsigned slots = shape.timed || event_is_ordered(shape.kind) ? COUNT_OF(SLOT_REGISTERS) : 1;
     if (shape.in_call)
         slots = 0;

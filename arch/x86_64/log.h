@@ -12,6 +12,7 @@ struct log_shape {
     bool small_stack;  /* Go: there is no red zone to step over, and little room. */
     bool in_call;      /* Registers that a callee may change, and the stack below, are free. */
     uint8_t push_size; /* EVENT_TAIL, EVENT_VALUE: the length of the push of the payload. */
+    bool lean; /* EVENT_CALL: the stack below is free, so one push saves the only register. */
 };
 
 struct log_marks {

@@ -29,6 +29,7 @@ struct registers {
 
 /* A log sequence steps over the red zone, and makes room to save four registers. */
 #define EVENT_STACK_BIAS (RED_ZONE + 4 * 8)
+#define LEAN_STACK_BIAS 8
 
 #define MACHINE_FORM_FIELDS                                                                        \
     uint8_t opcode_at, modrm_at;                                                                   \

@@ -23,6 +23,7 @@ enum machine_register {
 enum {
     OPCODE_ESCAPE = 0x0f,
     OPCODE_PUSH = 0x50, /* Plus the register. */
+    OPCODE_POP = 0x58,  /* Likewise. */
     OPCODE_PUSH_BYTE = 0x6a,
     OPCODE_SHORT_BRANCH = 0x70,
     OPCODE_BRANCH = 0x80, /* After the escape. */

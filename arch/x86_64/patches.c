@@ -44,3 +44,10 @@ size_t patches_for_window(const struct layout *layout, const struct instruction 
     out[count] = patch;
     return count + 1;
 }
+
+struct patch patches_for_call(link_addr call, uint32_t stub)
+{
+    struct patch patch = {call, JUMP_SIZE, .phase = 1, .kind = PATCH_JUMP, .stub = stub};
+    memcpy(patch.code, asm_call(0).bytes, JUMP_SIZE);
+    return patch;
+}

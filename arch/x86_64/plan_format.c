@@ -14,11 +14,12 @@ static uint64_t hash_format(void)
     AUTO_ARRAY byte_array code = {0};
     log_emit_runtime(&code);
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        for (unsigned flags = 0; flags < 1 << 3; flags++) {
+        for (unsigned flags = 0; flags < 1 << 4; flags++) {
             struct log_shape shape = {.kind = (uint8_t)kind,
                                       .timed = flags & 1,
                                       .small_stack = flags & 2,
-                                      .in_call = flags & 4};
+                                      .in_call = flags & 4,
+                                      .lean = flags & 8};
             log_emit_slow_path(&code, log_emit(&code, shape, 0, NULL).slow_branch);
         }
     const size_t sizes[] = {sizeof(struct patch), sizeof(struct point)};

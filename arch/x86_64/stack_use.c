@@ -4,6 +4,7 @@
 
 #include "arch/planner/backend/values.h"
 #include "arch/registers.h"
+#include "arch/x86_64/epilogue.h"
 #include "arch/x86_64/opcodes.h"
 #include "base/memory.h"
 #include "base/sort.h"
@@ -273,4 +274,42 @@ bool stack_use_allows_log(const struct code *code, link_addr address)
     const __typeof__(code->stackless) *stackless = &code->stackless;
     size_t count = array_count_up_to(stackless, address, address);
     return !count || stackless->items[count - 1].address != address;
+}
+
+void stack_use_step(const struct instruction *instruction, struct stack_pointers *pointers)
+{
+    struct path path = {.sp = pointers->sp, .frame_pointer = pointers->frame_pointer};
+    epilogue_apply(&path, instruction);
+    *pointers = (struct stack_pointers){path.sp, path.frame_pointer};
+}
+
+target_addr stack_use_operand(const struct instruction *instruction, struct stack_pointers pointers)
+{
+    const struct form *form = &instruction->form;
+    target_addr base = form->base == REGISTER_RSP   ? pointers.sp
+                       : form->base == REGISTER_RBP ? pointers.frame_pointer
+                                                    : 0;
+    if (!base || form->index != REGISTER_NONE)
+        return 0;
+    if (form->operation != OPERATION_CONSTANT)
+        return base + instruction->target;
+    /* Its `target` is the constant. */
+    int32_t offset = 0;
+    if (form->displacement_size == sizeof offset)
+        memcpy(&offset, instruction->bytes + form->displacement_at, sizeof offset);
+    else if (form->displacement_size)
+        offset =
+            (int8_t)
+                instruction->bytes[form->displacement_at]; // NOLINT(bugprone-signed-char-misuse)
+    return base + (target_addr)(int64_t)offset;
+}
+
+bool stack_use_is_below(const struct instruction *instruction, struct stack_pointers pointers)
+{
+    /* Relative to itself, the stack pointer is always known. */
+    if (instruction->form.base == REGISTER_RSP && !pointers.sp)
+        pointers.sp = PAGE_SIZE;
+    target_addr operand = stack_use_operand(instruction, pointers);
+    return operand && pointers.sp - operand - 1 < RED_ZONE &&
+           !form_writes(&instruction->form, REGISTER_RSP);
 }

@@ -23,8 +23,8 @@ static const struct point *point_at(const struct plan *plan, size_t offset)
 
 static struct log_shape shape_of(const struct point *point)
 {
-    return (struct log_shape){point->log.kind, point->log.timed, point->log.small_stack,
-                              point->log.in_call, point->log.push_size};
+    return (struct log_shape){point->log.kind,    point->log.timed,     point->log.small_stack,
+                              point->log.in_call, point->log.push_size, point->log.lean};
 }
 
 static void move_to_original(const struct placed_plan *placed, const struct point *point,
@@ -121,6 +121,25 @@ static uint32_t count_logged_before(const struct plan *plan, const struct point 
     return log_id_of(shape_of(log), plan->stubs.items + log->offset);
 }
 
+static enum stub_stage stage_at(const struct plan *plan, const struct point *point)
+{
+    if (point->logs && point->log.kind == EVENT_CALL)
+        return call_kind_of(log_id_of(shape_of(point), plan->stubs.items + point->offset)) ==
+                       CALL_TAIL
+                   ? STUB_IN_CALL
+                   : STUB_BEFORE_ENTRY;
+    if (point->logs && point->log.kind == EVENT_ENTER)
+        return STUB_BEFORE_ENTRY;
+    /* Slow paths, and a jump around them, may lie between an event and its instruction. */
+    for (const struct point *before = point; before-- > plan->points.items;) {
+        if (before->role != POINT_SLOW_PATH && before->original != point->original)
+            break;
+        if (before->logs && before->log.kind == EVENT_EXIT)
+            return STUB_AFTER_EXIT;
+    }
+    return STUB_IN_CALL;
+}
+
 bool stub_leave(const struct placed_plan *placed, struct registers *registers, memory_reader *read,
                 void *context, bool answered, struct stub_departure *departure)
 {
@@ -148,10 +167,18 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
 
     move_to_original(placed, point, &left);
     departure->resume = placed->stubs_at + point->offset - point->rewind;
+    departure->stage = stage_at(plan, point);
     departure->counted_twice = count_logged_before(plan, point);
     departure->displaced = point->role == POINT_DISPLACED && departure->counted_twice == NO_INDEX;
     *registers = left;
     return true;
+}
+
+target_addr stub_return_address(const struct registers *registers, memory_reader *read,
+                                void *context)
+{
+    target_addr address;
+    return read(context, registers->machine.rsp, &address, sizeof address) ? address : 0;
 }
 
 bool stub_frame_holds(const struct registers *registers, target_addr address)

@@ -222,3 +222,16 @@ bool tactics_divert(struct layout *layout, const struct part *part, link_addr br
 {
     return place_around_loops(layout, part, branch, divert);
 }
+
+bool tactics_can_retarget(const struct layout *layout, const struct instruction *call)
+{
+    if (call->form.length != JUMP_SIZE || !layout_is_atomic(call->address, JUMP_SIZE))
+        return false;
+    for (link_addr at = call->address; at < call->end; at++) {
+        struct claim claim = layout_claim(layout, at);
+        uint8_t bars = at == call->address ? FACT_FIXED : FACT_FIXED | FACT_PINNED | FACT_BRANCHED;
+        if (claim.moved || claim.written || *code_facts(layout->code, at) & bars)
+            return false;
+    }
+    return true;
+}

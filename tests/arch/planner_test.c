@@ -36,6 +36,8 @@ static struct {
     bool is_stepping, is_lost;
     uint32_t first_position; /* In the ring. */
     unsigned steps, runtime_steps;
+    uint32_t function_count;
+    unsigned call_events, inferred_returns;
 
     /* A model of the processor's shadow stack, for code that is planned to have one. */
     struct {
@@ -183,21 +185,39 @@ static uint32_t function_at(const struct random_code *code, link_addr pc)
     return (uint32_t)array_count_up_to(&code->input.functions, address, pc) - 1;
 }
 
+/* The head of the EVENT_ENTER that an EVENT_CALL stands for. Any other head stays as it is. */
+static uint64_t as_entry(uint64_t head, const struct module_plan *plan, uint32_t function_count)
+{
+    if (event_kind_of(head) != EVENT_CALL)
+        return head;
+    uint32_t id = event_id_of(head), callee = call_number_of(id);
+    if (call_kind_of(id) != CALL_TAIL) {
+        ck_assert_uint_lt(callee - function_count, plan->plan->calls.count);
+        const struct call_site *site = &plan->plan->calls.items[callee - function_count];
+        ck_assert(plan->verdicts[site->caller].infers_returns ==
+                  (call_kind_of(id) == CALL_FROM_INFERRED));
+        callee = site->callee;
+    }
+    bench.call_events++;
+    return (uint64_t)call_stack_of(head) << 32 | event_tag(EVENT_ENTER, callee);
+}
+
 /* Moves past the next event of this kind and function, and past any that it need not log. */
 static void expect_event(const uint64_t **event, const struct module_plan *plan,
                          enum event_kind kind, uint32_t function, uint64_t sp)
 {
     const uint64_t *end =
         (uint64_t *)((uint8_t *)bench.ring + RING_DATA + (bench.ring->position - RING_ORIGIN));
-    for (;; *event += event_words(event_kind_of(**event))) {
+    for (;;) {
         ck_assert_msg(*event < end, "no event %d of function %u", kind, function);
-        if (event_kind_of(**event) == kind && event_id_of(**event) == function &&
-            event_stack_of(**event) == (uint32_t)(sp - EVENT_STACK_BIAS))
-            break;
-        ck_assert_int_ne(event_kind_of(**event), EVENT_ENTER);
-        ck_assert_int_eq(plan->verdicts[event_id_of(**event)].coverage, COVERAGE_ENTRY_ONLY);
+        uint64_t head = as_entry(**event, plan, bench.function_count);
+        *event += event_words(event_kind_of(**event));
+        if (event_kind_of(head) == kind && event_id_of(head) == function &&
+            event_stack_of(head) == (uint32_t)(sp - EVENT_STACK_BIAS))
+            return;
+        ck_assert_int_ne(event_kind_of(head), EVENT_ENTER);
+        ck_assert_int_eq(plan->verdicts[event_id_of(head)].coverage, COVERAGE_ENTRY_ONLY);
     }
-    *event += event_words(kind);
 }
 
 static bool is_counted(enum coverage coverage)
@@ -230,12 +250,33 @@ static void check_events(const struct random_code *code, const struct module_pla
         if (is_tail && is_indirect) {
             expect_event(&event, plan, EVENT_TAIL, function, states[i].sp);
             ck_assert_uint_eq(event[-1], bench.placed.bias + states[i + 1].pc);
+        } else if (bytes[0] == 0xc3 && plan->verdicts[function].infers_returns) {
+            bench.inferred_returns++;
         } else if (bytes[0] == 0xc3) {
             expect_event(&event, plan, EVENT_EXIT, function, states[i].sp);
         } else if (is_tail && !is_counted(plan->verdicts[next].coverage)) {
             bool to_linkage = is_linkage_stub(code->bytes + states[i + 1].pc);
             expect_event(&event, plan, to_linkage ? EVENT_TAIL : EVENT_EXIT, function,
                          states[i].sp);
+        }
+    }
+}
+
+/* What replay relies on: a function whose returns are inferred has only fully probed functions
+ * run in the frame above it. */
+static void check_inference(const struct random_code *code, const struct module_plan *plan,
+                            const struct state *states, size_t count)
+{
+    for (size_t call = 0; call + 1 < count; call++) {
+        uint32_t caller = function_at(code, states[call].pc);
+        uint64_t sp = states[call].sp, callee_sp = sp - CALL_STACK_BYTES;
+        if (!plan->verdicts[caller].infers_returns || states[call + 1].sp != callee_sp ||
+            function_at(code, states[call + 1].pc) == caller)
+            continue;
+        for (size_t i = call + 1; i < count && states[i].sp < sp; i++) {
+            enum coverage coverage = plan->verdicts[function_at(code, states[i].pc)].coverage;
+            ck_assert(states[i].sp != callee_sp ||
+                      (is_counted(coverage) && coverage != COVERAGE_ENTRY_ONLY));
         }
     }
 }
@@ -249,12 +290,16 @@ static bool states_are_among(const struct state *states, size_t count)
     return matched && matched == bench.state_count;
 }
 
-static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool checks_states)
+static void check_plan(uint64_t seed, enum breakpoint_use breakpoints, bool checks_states,
+                       bool is_cheap)
 {
     static struct random_code code;
     static struct state states[MAX_STATES];
     random_code_make(&code, seed);
     code.input.breakpoints = breakpoints;
+    code.input.retargets_calls = is_cheap && seed % 4 != 0;
+    code.input.infers_returns = is_cheap && seed % 9 != 0;
+    bench.function_count = (uint32_t)code.input.functions.count;
     code.input.hardware_shadow_stack = bench.shadow.is_on;
     CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
     uint64_t random = seed;
@@ -270,6 +315,7 @@ static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool chec
 
         patch_gradually(plan.plan, function, value, result, &random);
         check_events(&code, &plan, states, count);
+        check_inference(&code, &plan, states, count);
         if (checks_states) {
             /* The first event ends a segment, so that the runtime is stepped through too. */
             bench.first_position = RING_SEGMENT_SIZE - 8;
@@ -287,6 +333,14 @@ static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool chec
     planner_input_free(&code.input);
 }
 
+/* With probes at all entries and exits, and then with call stubs and inferred returns. */
+static void check_seed(uint64_t seed, enum breakpoint_use breakpoints, bool checks_states)
+{
+    check_plan(seed, breakpoints, checks_states, false);
+    if (breakpoints != BREAKPOINTS_ALL)
+        check_plan(seed, breakpoints, checks_states, true);
+}
+
 /* PLANNER_SEED picks another set of seeds. */
 START_TEST(patched_code_behaves_and_logs_as_the_original)
 {
@@ -298,6 +352,8 @@ START_TEST(patched_code_behaves_and_logs_as_the_original)
                    : seed % 10 == 2 ? BREAKPOINTS_WHERE_NEEDED
                                     : BREAKPOINTS_NEVER,
                    seed % 7 == 0);
+    ck_assert_uint_gt(bench.call_events, SEED_COUNT / 10);
+    ck_assert_uint_gt(bench.inferred_returns, SEED_COUNT / 10);
 }
 END_TEST
 
@@ -426,6 +482,7 @@ START_TEST(damaged_code_gives_a_plan_within_bounds)
         }
         code.input.fixed_address = seed % 2;
         code.input.timed = seed % 3 == 0;
+        code.input.retargets_calls = code.input.infers_returns = !code.input.timed;
         code.input.breakpoints = seed % 5 % 3;
         struct watch watch = {.address = text->address, .captures = CAPTURE_ORDER | CAPTURE_RESULT};
         code.input.watches = &watch;

@@ -17,3 +17,18 @@ bool stack_use_is_deep(const struct instruction *instruction);
 
 /* Whether a stub may log an event just before the instruction at `address`. */
 bool stack_use_allows_log(const struct code *code, link_addr address);
+
+/* The values of the two registers that point into a function's frame. One that is unknown is 0. */
+struct stack_pointers {
+    target_addr sp, frame_pointer;
+};
+
+/* Changes them as the instruction does, which must be one that runs on and is no call. */
+void stack_use_step(const struct instruction *instruction, struct stack_pointers *pointers);
+
+/* The address of the instruction's memory operand, if that follows from them. Otherwise 0. */
+target_addr stack_use_operand(const struct instruction *instruction,
+                              struct stack_pointers pointers);
+
+/* Whether that operand is in the red zone. */
+bool stack_use_is_below(const struct instruction *instruction, struct stack_pointers pointers);

@@ -12,3 +12,7 @@ bool tactics_place_call(struct layout *layout, const struct part *part, link_add
 
 /* For a direct branch that needs the stub only when it is taken. */
 bool tactics_divert(struct layout *layout, const struct part *part, link_addr branch);
+
+/* Whether the direct call can be aimed at a stub as it stands, with no claim on its bytes. The
+ * answer holds only until more is claimed. */
+bool tactics_can_retarget(const struct layout *layout, const struct instruction *call);
