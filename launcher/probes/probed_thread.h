@@ -27,6 +27,7 @@ struct probed_thread {
     bool delivering; /* It has been resumed with a signal, and will stop again at once. */
     struct delivery delivery;
     ARRAY(struct delivery) handlers; /* Outermost first. */
+    uint64_t calls_followed;         /* Its system calls since it last had none of those. */
 
     struct probed_thread *prev, *next; /* In its space. */
 };

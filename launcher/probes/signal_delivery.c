@@ -1,8 +1,15 @@
 #include "launcher/probes/signal_delivery.h"
 
+#include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "arch/saved_context.h"
 #include "arch/signal_frame.h"
+#include "launcher/stacks/backtrace.h"
+
+/* After so many system calls in what seems a handler, the thread's stack is unwound to make sure.
+ */
+#define FIRST_DOUBT_CALLS 64
 
 static bool is_fault(const siginfo_t *info)
 {
@@ -79,6 +86,42 @@ static void drop_abandoned(struct probed_thread *thread, target_addr sp, target_
     }
 }
 
+/* False unless its whole stack can be unwound. */
+static bool is_in_no_handler(struct probed_thread *thread)
+{
+    CLEANUP(backtrace_free) struct backtrace backtrace = {0};
+    backtrace_copy(&backtrace, thread->space->code, thread->target->tid,
+                   thread_registers(thread->target), 0);
+    bool is_outside = backtrace_unwind(&backtrace);
+    array_each(frame, &backtrace.frames)
+        is_outside &= !frame->signal_frame;
+    return is_outside;
+}
+
+/* Lets a handler that has switched stacks return into its stub with no help. */
+static void redirect_in_advance(struct space *space, const struct delivery *handler)
+{
+    struct registers saved;
+    if (!handler->displaced ||
+        !saved_context_read(saved_context_in_frame(handler->frame), space_reader, space, &saved) ||
+        registers_pc(&saved) != handler->pc || registers_sp(&saved) != handler->sp)
+        return;
+    space_write(space, handler->frame + SIGNAL_FRAME_PC, &handler->resume, sizeof handler->resume);
+    contexts_note_escape(space);
+}
+
+/* After a longjmp out of a handler, the program may go on deeper in the stack than the handler was,
+ * or never overwrite its frame. It would then stop at every system call for good. */
+static void doubt_handlers(struct probed_thread *thread)
+{
+    if (!thread->handlers.count || ++thread->calls_followed < FIRST_DOUBT_CALLS ||
+        !powerof2(thread->calls_followed) || !is_in_no_handler(thread))
+        return;
+    array_each(handler, &thread->handlers)
+        redirect_in_advance(thread->space->target, handler);
+    thread->handlers.count = 0;
+}
+
 void delivery_follow_handler(struct probed_thread *thread, struct delivery handler)
 {
     stack_t alternate = {0};
@@ -86,6 +129,8 @@ void delivery_follow_handler(struct probed_thread *thread, struct delivery handl
                sizeof alternate);
     if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
         handler.lowest = (target_addr)alternate.ss_sp;
+    if (!thread->handlers.count)
+        thread->calls_followed = 0;
     array_push(&thread->handlers, handler);
     if (!thread->events->shadow)
         return;
@@ -128,6 +173,7 @@ void delivery_at_syscall(struct probed_thread *thread)
     const struct registers *registers = thread_registers(thread->target);
     if (registers_syscall(registers) != SYS_rt_sigreturn) {
         drop_abandoned(thread, registers_sp(registers), 0);
+        doubt_handlers(thread);
         return;
     }
     target_addr frame = signal_frame_returned_from(registers);

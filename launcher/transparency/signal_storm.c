@@ -48,8 +48,9 @@ struct storm {
     uint64_t withheld; /* In the present respite. */
     uint64_t added;    /* To the thread's mask, when it was last resumed. */
     bool mask_changed;
-    bool lifted;     /* The thread is entering a call, which must see the true mask. */
-    bool in_handler; /* The respite began as a handler did, which lets its own signal in. */
+    bool was_handled; /* The last signal ran a handler. */
+    bool lifted;      /* The thread is entering a call, which must see the true mask. */
+    bool in_handler;  /* The respite began as a handler did, which lets its own signal in. */
 
     unsigned watched_stops, score;
     uint64_t delivered_ns, respite_ends_ns;
@@ -109,6 +110,16 @@ static void note_cut_call(struct storm *storm, const struct registers *registers
     storm->cut_argument = registers_syscall_argument(registers, 0);
 }
 
+/* Whether the thread has come back from its last handler, and has then finished a system call. To
+ * wait for a signal is all that sigsuspend and pause are for. */
+static bool has_gone_round(const struct guarded_thread *thread, const struct registers *registers)
+{
+    long call = registers_syscall(registers);
+    return thread->storm->was_handled && registers_sp(registers) == thread->probed->delivery.sp &&
+           call >= 0 &&
+           (!was_cut(registers) || call == SYS_rt_sigsuspend || call == LEGACY_SYSCALL(pause));
+}
+
 void storm_at_signal(struct guarded_thread *thread, const siginfo_t *info)
 {
     struct storm *storm = state_of(thread);
@@ -126,7 +137,7 @@ void storm_at_signal(struct guarded_thread *thread, const siginfo_t *info)
     /* Many timers that have each expired once are a queue, not a storm. */
     struct arrival *arrival = &storm->arrivals[info->si_signo];
     int timer = info->si_code == SI_TIMER ? info->si_timerid : 0;
-    if (arrival->pc != registers_pc(registers))
+    if (arrival->pc != registers_pc(registers) || has_gone_round(thread, registers))
         *arrival = (struct arrival){.pc = registers_pc(registers), .timer = timer};
     else if (arrival->timer == timer && ++arrival->repeats >= SUSPECT_REPEATS)
         storm->suspected |= bit;
@@ -218,6 +229,9 @@ void storm_at_stop(struct guarded_thread *thread, struct stop stop)
 {
     struct storm *storm = thread->storm;
     storm_restore_mask(thread);
+    if (storm && thread->probed->delivering)
+        storm->was_handled =
+            registers_sp(thread_registers(thread->target)) != thread->probed->delivery.sp;
     if (!storm_is_following(thread))
         return;
     if (storm->watched && ++storm->watched_stops > MAX_WATCHED_STOPS)

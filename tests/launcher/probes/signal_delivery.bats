@@ -1,0 +1,29 @@
+# A signal costs a few stops, and none once its handler is over.
+load ../../helpers
+
+setup_file() {
+    compile "$BATS_FILE_TMPDIR/stop_count" calls/stop_count.c
+}
+
+# assert_stops_below LIMIT SCENE [COUNT]: in a hundred rounds of the scene.
+assert_stops_below() {
+    profile -q "$BATS_FILE_TMPDIR/stop_count" "${@:2}"
+    assert_status 0
+    ((output < $1)) || fail "$2 made $output stops in 100 rounds"
+}
+
+@test "system calls do not stop after a jump out of a handler" {
+    assert_stops_below 20 jump
+    assert_arc measure plain_call 5000
+    assert_stops_below 20 fault-jump
+}
+
+@test "nor while a handler has switched stacks, and it still returns into its stub" {
+    assert_stops_below 20 fault-switch
+    assert_calls load_second 1
+}
+
+@test "a loop of signals is not taken for a storm" {
+    assert_stops_below 325 signal 1000
+    assert_arc - on_signal 1000
+}
