@@ -42,6 +42,8 @@ static struct error *record_and_report(struct session *session, struct run_files
 {
     const struct options *options = session->options;
     struct recording_writer *writer = session->tracer.writer;
+    if (options->scope.counts_only)
+        run_files_omit_cyglog(files);
     session_run(session);
     tell_unmatched(&options->scope, writer);
     struct error *recording_error = session_finish(session);

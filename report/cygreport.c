@@ -79,7 +79,9 @@ static struct error *check_sort_key(enum sort_key key, const struct profile *pro
 {
     if (key == SORT_MAX && !profile->run.timed)
         return error_new("--sort max needs timestamps; record with --times");
-    return error_prefix(key == SORT_CALLS ? events_require(profile) : NULL, "--sort calls");
+    return key == SORT_CALLS && !profile->run.probed
+               ? error_prefix(events_require(profile), "--sort calls")
+               : NULL;
 }
 
 static struct error *write_report(const struct report_options *options,

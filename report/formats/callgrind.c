@@ -107,8 +107,9 @@ static void put_header(const struct callgrind *callgrind)
         (void)fputs("desc: Partial: a recording is not whole\n", out);
     if (profile->counts == COUNTS_INCOMPLETE)
         (void)fputs("desc: Incomplete: some calls were not counted\n", out);
-    if (callgrind->costs->inclusive_is_bound)
-        (void)fputs("desc: Inclusive: lower bounds, as the run has too many call paths\n", out);
+    if (callgrind->costs->bounded_because)
+        (void)fprintf(out, "desc: Inclusive: lower bounds, as %s\n",
+                      callgrind->costs->bounded_because);
     array_each(row, &callgrind->costs->rows)
         if (row->callee != NO_INDEX && !row->calls) {
             (void)fputs("desc: Calls: one that was seen on a stack but not counted shows as 1\n",

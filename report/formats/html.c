@@ -216,8 +216,8 @@ struct error *format_html(const struct profile *profile, const struct view *view
     (void)fprintf(out, HEAD "<style>\n%s</style>\n%s", styles, body);
     (void)fprintf(out,
                   "<script type=\"application/json\" id=\"profile\">{\n"
-                  "\"weight\":\"%s\",\"reverse\":%d,\"totalNs\":%" PRIu64 ",\n",
-                  weight_name(view->weight), view->reverse, profile->total_ns);
+                  "\"weight\":\"%s\",\"reverse\":%d,\"hasCalls\":%d,\"totalNs\":%" PRIu64 ",\n",
+                  weight_name(view->weight), view->reverse, profile->run.probed, profile->total_ns);
     TRY(put_prose(&page, "overview", section_overview));
     TRY(put_prose(&page, "warnings", describe_warnings));
     put_modules(&page);

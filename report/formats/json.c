@@ -118,6 +118,7 @@ static void print_totals(const struct profile *profile, FILE *out)
     set_number(all, "wall_ns", run->wall_ns);
     set(all, "time_source", new_text(sources[profile->time_source]));
     set_if(all, "calls", run->probed, profile->calls);
+    set(all, "counts_only", json_object_new_boolean(run->counts_only));
     bool judged = profile->counts == COUNTS_COMPLETE || profile->counts == COUNTS_INCOMPLETE;
     set(all, "counts_complete",
         judged ? json_object_new_boolean(profile->counts == COUNTS_COMPLETE) : NULL);

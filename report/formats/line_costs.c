@@ -142,8 +142,23 @@ static void add_stacks(struct builder *builder)
     }
 }
 
+/* Without the order of calls, a call is known to include only itself. */
+static void add_direct_calls(struct builder *builder)
+{
+    array_each(edge, &builder->profile->edges)
+        if (edge->calls && edge->caller < builder->profile->functions.count)
+            add_row(builder, (struct line_cost){.function = edge->caller,
+                                                .callee = edge->callee,
+                                                .costs = {[COST_CALLS] = edge->calls}});
+    builder->costs->bounded_because = "--counts keeps no call paths";
+}
+
 static struct error *add_inclusive_calls(struct builder *builder, struct progress *progress)
 {
+    if (builder->profile->run.counts_only) {
+        add_direct_calls(builder);
+        return NULL;
+    }
     size_t function_count = builder->profile->functions.count;
     CLEANUP(call_tree_free) struct call_tree tree;
     TRY(call_tree_build(builder->profile,
@@ -159,7 +174,8 @@ static struct error *add_inclusive_calls(struct builder *builder, struct progres
             add_row(builder, (struct line_cost){.function = part->caller,
                                                 .callee = part->function,
                                                 .costs = {[COST_CALLS] = part->weight}});
-    builder->costs->inclusive_is_bound = tree.overflow.count;
+    if (tree.overflow.count)
+        builder->costs->bounded_because = "the run has too many call paths";
     return NULL;
 }
 

@@ -31,8 +31,8 @@ struct line_cost {
 
 struct line_costs {
     bool measured[COST_COUNT];
-    bool inclusive_is_bound; /* The call tree overflowed, so the costs of calls are lower bounds. */
-    const char **files;      /* By function, or NULL. */
+    const char *bounded_because;  /* Why the costs of calls are only lower bounds, or NULL. */
+    const char **files;           /* By function, or NULL. */
     ARRAY(struct line_cost) rows; /* By function, then callee. */
 };
 

@@ -20,6 +20,8 @@ static void list_function(struct ordering *ordering, uint32_t function)
 static struct error *list_first_calls(struct ordering *ordering, const struct profile *profile,
                                       struct progress *progress)
 {
+    if (profile->run.counts_only)
+        return error_prefix(events_require(profile), "only --order c3 works");
     TRY(events_require(profile));
     struct event_reader *reader = events_open(profile, progress);
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {

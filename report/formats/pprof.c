@@ -214,12 +214,29 @@ static void put_overflow(struct pprof *pprof, enum column column, const struct t
     put_figure(pprof, column, part->weight);
 }
 
+/* Without the order of calls, only the last step of each path is known. */
+static void put_edges(struct pprof *pprof)
+{
+    const struct profile *profile = pprof->profile;
+    array_each(edge, &profile->edges) {
+        uint32_t caller = edge->caller < profile->functions.count ? edge->caller : NO_INDEX;
+        if (edge->calls && (profile->functions.items[edge->callee].focused ||
+                            (caller != NO_INDEX && profile->functions.items[caller].focused)))
+            put_overflow(pprof, COLUMN_CALLS,
+                         &(struct tree_overflow){edge->callee, caller, edge->calls});
+    }
+}
+
 static struct error *put_tree(struct pprof *pprof, enum column column, enum weight weight,
                               struct progress *progress)
 {
     const struct profile *profile = pprof->profile;
     if (!pprof->measured[column])
         return NULL;
+    if (column == COLUMN_CALLS && profile->run.counts_only) {
+        put_edges(pprof);
+        return NULL;
+    }
     CLEANUP(call_tree_free) struct call_tree tree;
     TRY(call_tree_build(profile, &(struct tree_options){.weight = weight, .progress = progress},
                         &tree));
@@ -285,6 +302,10 @@ static void put_header(struct pprof *pprof)
         }
     AUTO_ARRAY ARRAY(int64_t) comments = {0};
     array_push(&comments, pprof_file_string(pprof->file, profile->run.command));
+    if (profile->run.counts_only)
+        array_push(&comments,
+                   pprof_file_string(pprof->file, "Calls have only their direct caller, so their "
+                                                  "cumulative figures are lower bounds."));
     if (profile->partial)
         array_push(&comments, pprof_file_string(pprof->file, "The recording is partial."));
     if (profile->counts == COUNTS_INCOMPLETE)

@@ -38,7 +38,7 @@ struct run_files {
     unsigned id_suffix; /* The N of the id, or 0 for none. */
     struct output_file files[OUTPUT_COUNT];
     struct text_logs text_logs;
-    bool finished;
+    bool omits_cyglog, finished;
 };
 
 static char *prefix_of(const char *folder)
@@ -195,6 +195,11 @@ struct text_logs *run_files_text_logs(struct run_files *run)
     return &run->text_logs;
 }
 
+void run_files_omit_cyglog(struct run_files *run)
+{
+    run->omits_cyglog = true;
+}
+
 struct error *run_files_start(struct run_files *run, pid_t pid, struct recording_writer **writer)
 {
     run->pid = pid;
@@ -247,7 +252,7 @@ static struct error *write_output(struct run_files *run, enum output which,
 struct error *run_files_finish(struct run_files *run, FILE *summary)
 {
     run->finished = true;
-    bool automatic_log = !run->text_logs.wanted;
+    bool automatic_log = !run->text_logs.wanted && !run->omits_cyglog;
     enum output last = automatic_log ? OUTPUT_CYGLOG : OUTPUT_REPORT;
     struct error *error = settle_names(run, last);
     struct summary_files files = {.recording = run->files[OUTPUT_RECORDING].path,
@@ -263,7 +268,7 @@ struct error *run_files_finish(struct run_files *run, FILE *summary)
             error = write_output(run, which, profile, &files.cyglog_cut);
     }
     AUTO_FREE char *text_logs = NULL;
-    if (!error && !automatic_log) {
+    if (!error && run->text_logs.wanted) {
         error = text_logs_write(&run->text_logs, profile, run->prefix, &text_logs);
         files.cyglog = text_logs;
     }

@@ -34,7 +34,7 @@ function describeNode(node) {
 function showNeighbours() {
   const {heap, title, format} = WEIGHTS[state.weight] ?? {};
   const time = profile.totalNs && {title: 'Time', value: row => row.ns, format: asTime};
-  const calls = 'calls' in profile.trees && {title: 'Calls', value: row => row.calls, format: asCount};
+  const calls = profile.hasCalls && {title: 'Calls', value: row => row.calls, format: asCount};
   const figures = [heap && {title, value: row => row.heap, format}, time, calls].filter(Boolean);
   const neighbours = neighboursOf(state.chosen, state.weight);
   for (const [side, heading, rows] of [[callers, 'Callers', neighbours.callers],

@@ -412,7 +412,7 @@ bool weight_is_measured(const struct profile *profile, enum weight weight)
     case WEIGHT_SAMPLES:
         return profile->sampled;
     case WEIGHT_CALLS:
-        return profile->run.probed;
+        return profile->run.probed && !profile->run.counts_only;
     default:
         return profile->has_heap;
     }
@@ -426,7 +426,8 @@ static enum weight default_weight(const struct profile *profile)
         focus_is_called |= function->focused && function->seen && !function->inlined;
     if (profile->time_source == TIME_TIMESTAMPS && !focus_is_called)
         return WEIGHT_SAMPLES;
-    return profile->total_ns || !profile->run.probed ? WEIGHT_TIME : WEIGHT_CALLS;
+    return profile->total_ns || !weight_is_measured(profile, WEIGHT_CALLS) ? WEIGHT_TIME
+                                                                           : WEIGHT_CALLS;
 }
 
 struct error *call_tree_build(const struct profile *profile, const struct tree_options *options,
@@ -436,6 +437,8 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_o
     enum weight weight = options->weight;
     if (weight == WEIGHT_DEFAULT)
         weight = default_weight(profile);
+    if (weight == WEIGHT_CALLS && profile->run.probed)
+        TRY(events_require(profile));
     if (!weight_is_measured(profile, weight))
         return error_new("the recording has nothing to weigh by '%s'; record %s",
                          weights[weight].name, weights[weight].remedy);

@@ -307,6 +307,7 @@ static void add_run(struct load *load, const Stored__Run *stored)
         .wall_ns = stored->wall_ns,
         .sample_hz = stored->sample_hz,
         .probed = stored->probed,
+        .counts_only = stored->counts_only,
         .timed = stored->timed && stored->tick_hz,
         .wall = stored->wall,
         .heap = stored->heap,

@@ -56,6 +56,7 @@ static struct error *combine_runs(struct merge *merge)
         all->wall_ns += run->wall_ns;
         all->lost_events += run->lost_events;
         all->probed |= run->probed;
+        all->counts_only |= run->counts_only;
         all->heap |= run->heap;
         all->allocator_found |= run->allocator_found;
         profile->partial |= recording->partial != NULL;

@@ -13,6 +13,7 @@ struct run_record {
     uint64_t started_unix_ns, wall_ns;
     uint32_t sample_hz; /* 0: no sampling. */
     bool probed;        /* Not -S. */
+    bool counts_only;   /* --counts: it has tallies, but no events. */
     bool timed, wall, heap, attached;
     bool allocator_found; /* With `heap`: false means that the figures are unknown, not zero. */
     bool has_exit_status;

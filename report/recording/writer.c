@@ -228,9 +228,9 @@ void recording_checkpoint(struct recording_writer *writer, const struct run_reco
     const struct run_record *record = run;
     const struct error *failure = writer->file.failure;
     STORE(writer, runs, run, TEXT(command), TEXT(host), SAME(pid), SAME(started_unix_ns),
-          SAME(wall_ns), SAME(sample_hz), SAME(probed), SAME(timed), SAME(wall), SAME(heap),
-          SAME(attached), SAME(allocator_found), SAME(has_exit_status), SAME(exit_status),
-          SAME(signal), SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps),
+          SAME(wall_ns), SAME(sample_hz), SAME(probed), SAME(counts_only), SAME(timed), SAME(wall),
+          SAME(heap), SAME(attached), SAME(allocator_found), SAME(has_exit_status),
+          SAME(exit_status), SAME(signal), SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps),
           .marks_incomplete = true, .stopped_by = failure ? failure->message : NULL);
     write_tables(writer);
     chunk_writer_flush(&writer->file);

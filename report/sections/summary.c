@@ -33,9 +33,10 @@ static void print_summary(const struct profile *profile, const struct summary_fi
         style_paragraph(style, out, "Wrote %s, %s and %s", files->report, files->recording,
                         files->cyglog);
     else
-        style_paragraph(style, out,
-                        "Wrote %s and %s, but no cyglog: cygprofile_enable() was not seen",
-                        files->report, files->recording);
+        style_paragraph(style, out, "Wrote %s and %s, but no cyglog: %s", files->report,
+                        files->recording,
+                        profile->run.counts_only ? "--counts keeps no order"
+                                                 : "cygprofile_enable() was not seen");
     if (files->cyglog_cut) {
         style_paragraph(style, out, "The cyglog stops at about a million events. For all of them:");
         style_command("cygreport --format cyglog", files->recording, out);
