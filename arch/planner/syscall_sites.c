@@ -1,6 +1,7 @@
 #include "arch/planner/syscall_sites.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "arch/planner/backend/tactics.h"
 #include "arch/planner/backend/values.h"
@@ -27,6 +28,17 @@ bool syscall_sites_loads_constant(const struct code *code, const struct instruct
             form_writes(&instruction->form, REGISTER_THIRD_ARGUMENT));
 }
 
+/* Such a watch asks for just the calls that matter, and a probe in its function would ask for all.
+ */
+static bool has_filtered_watch(const struct code *code, const struct part *owner)
+{
+    for (size_t i = 0; owner->watched && owner->entered && i < code->input->watch_count; i++)
+        if (code->input->watches[i].address == owner->start &&
+            watch_has_filter(&code->input->watches[i]))
+            return true;
+    return false;
+}
+
 /* The id of the request that must come before `call`, or NO_INDEX. */
 static uint32_t request_before(const struct code *code, const struct part *part,
                                const struct instruction *call)
@@ -45,7 +57,12 @@ static uint32_t request_before(const struct code *code, const struct part *part,
         return NO_INDEX;
     if (!values_origin(code, part, call->address,
                        is_bare ? REGISTER_SYSCALL_NUMBER : REGISTER_FIRST_ARGUMENT, &load) ||
-        !loads_number(code, &load))
+        !loads_number(code, &load) || has_filtered_watch(code, part->owner))
+        return NO_INDEX;
+
+    /* With no new limit this is getrlimit, which some programs call in a loop. */
+    if (is_bare && load.target == SYS_prlimit64 &&
+        values_is_zero(code, part, call->address, REGISTER_THIRD_ARGUMENT))
         return NO_INDEX;
     return is_bare ? watch->instruction_id : watch->function_id;
 }

@@ -49,6 +49,18 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
     return origin(code, part, address, machine_register, true, out);
 }
 
+bool values_is_zero(const struct code *code, const struct part *part, link_addr address,
+                    unsigned machine_register)
+{
+    const uint8_t xor_with_itself[] = {0x31, (uint8_t)(0xc0 + 9 * machine_register)};
+    struct instruction writer;
+    return machine_register <= REGISTER_RDI &&
+           last_writer(code, part, address, machine_register, true, &writer) &&
+           writer.form.length == sizeof xor_with_itself &&
+           memcmp(writer.bytes, xor_with_itself, sizeof xor_with_itself) == 0 &&
+           code_find(code, writer.end, address + 1, FACT_BRANCHED | FACT_PINNED) > address;
+}
+
 /* Whether the function ever copies or offsets the stack pointer into this register. */
 static bool ever_points_at_frame(const struct code *code, const struct part *owner,
                                  unsigned machine_register)

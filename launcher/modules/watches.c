@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "launcher/modules/module.h"
@@ -12,6 +13,15 @@
 /* Both in the order of their ids. clone is not looked for by number, since every fork is one. */
 static const char *const LIBC_NAMES[] = {"setrlimit", "prlimit", "mlockall", "ptrace", "clone"};
 static const long LIBC_NUMBERS[] = {SYS_setrlimit, SYS_prlimit64, SYS_mlockall, SYS_ptrace};
+
+/* In the same order. Each request is a stop, and most of these calls are of no concern. */
+static const struct watch_filter LIBC_FILTERS[COUNT_OF(LIBC_NAMES)] = {
+    {.argument = 0, .value_count = 1, .values = {RLIMIT_AS}},
+    {.argument = 1, .value_count = 1, .values = {RLIMIT_AS}},
+    {0},
+    {.argument = 0, .value_count = 3, .values = {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE}},
+    {.argument = 2, .bits = CLONE_UNTRACED},
+};
 
 static bool is_libc_call(uint32_t id)
 {
@@ -39,17 +49,6 @@ static bool is_c_library(struct image *image)
     return false;
 }
 
-/* A debugger makes most of its calls of ptrace on threads that it has already, and a thread can be
- * started with clone. */
-static struct watch_filter filter_for(uint32_t id)
-{
-    if (id == WATCH_PTRACE)
-        return (struct watch_filter){.value_count = 3,
-                                     .values = {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE}};
-    return id == WATCH_CLONE ? (struct watch_filter){.argument = 2, .bits = CLONE_UNTRACED}
-                             : (struct watch_filter){0};
-}
-
 /* Only the C library and static executables are searched, as a search reads every name. */
 static void watch_libc_calls(struct module *module)
 {
@@ -63,10 +62,11 @@ static void watch_libc_calls(struct module *module)
             is_static && id == WATCH_CLONE ? "__clone" : LIBC_NAMES[id - FIRST_LIBC_CALL];
         link_addr address = image_symbol(module->image, name);
         if (address)
-            array_push(&module->watches, (struct watch){.address = address,
-                                                        .action = WATCH_REQUESTS,
-                                                        .id = id,
-                                                        .filter = filter_for(id)});
+            array_push(&module->watches,
+                       (struct watch){.address = address,
+                                      .action = WATCH_REQUESTS,
+                                      .id = id,
+                                      .filter = LIBC_FILTERS[id - FIRST_LIBC_CALL]});
     }
 }
 

@@ -13,7 +13,7 @@ enum watch_id {
     WATCH_LOADER, /* The dynamic loader has mapped or unmapped modules, or is about to. */
 
     /* The C library's function for one of these system calls was entered. */
-    WATCH_SETRLIMIT,
+    WATCH_SETRLIMIT, /* This and the next only for the limit on address space. */
     WATCH_PRLIMIT,
     WATCH_MLOCKALL,
     WATCH_PTRACE, /* Only to trace a thread, or to be traced. */

@@ -17,3 +17,7 @@ bool values_switches_stacks(const struct code *code, const struct part *part,
  * to an older frame: __builtin_longjmp, or a goto out of a nested function. */
 bool values_unwinds(const struct code *code, const struct part *part,
                     const struct instruction *load);
+
+/* Whether the register surely holds 0 at `address`, however control gets there. */
+bool values_is_zero(const struct code *code, const struct part *part, link_addr address,
+                    unsigned machine_register);

@@ -34,6 +34,13 @@ PROBED void plain_call(void)
     syscall(SYS_getppid);
 }
 
+PROBED void keep_limit(void)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0 && setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    CHECK(prlimit(0, RLIMIT_NOFILE, NULL, &limit) == 0);
+}
+
 static sigjmp_buf way_out;
 static ucontext_t in_handler, aside;
 static char other_stack[1 << 18] __attribute__((aligned(16)));
@@ -159,6 +166,8 @@ int main(int argc, char **argv)
     count = argc > 2 ? atol(argv[2]) : count;
     if (strcmp(argv[1], "plain") == 0)
         measure(plain_call);
+    else if (strcmp(argv[1], "limits") == 0)
+        measure(keep_limit);
 #ifdef TRACER
     else if (strcmp(argv[1], "tracing") == 0) {
         trace_child();
