@@ -45,6 +45,7 @@ static struct error *run(int argc, char **argv)
 {
     struct choices choices = {0};
     char **operands;
+    AUTO_FREE char *cut = NULL;
     TRY(command_line_parse(&command, argc, argv, choose, &choices, &operands));
     if (choices.help)
         command_line_print_help(&command, stdout);
@@ -53,8 +54,12 @@ static struct error *run(int argc, char **argv)
     else if (!operands[0] || !operands[1] || operands[2])
         return error_new("give a PROGRAM and its LOG; see cyg-resolve --help");
     else
-        TRY(resolve_log(operands[0], operands[1], choices.demangle, stdout));
-    return fflush(stdout) || ferror(stdout) ? error_errno("cannot write to standard output") : NULL;
+        TRY(resolve_log(operands[0], operands[1], choices.demangle, stdout, &cut));
+    if (fflush(stdout) || ferror(stdout))
+        return error_errno("cannot write to standard output");
+    if (cut)
+        (void)fprintf(stderr, "cyg-resolve: %s\n", cut);
+    return NULL;
 }
 
 int main(int argc, char **argv)

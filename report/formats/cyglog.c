@@ -42,7 +42,6 @@ struct cyglog {
     struct line_buffer buffer;
     struct level_text levels[READY_LEVELS];
     struct arc_text *arcs;
-    uint64_t lines;
 
     int64_t level;
     bool past_inherited; /* A call that is resumed from here on belongs to a fiber. */
@@ -151,7 +150,6 @@ void cyglog_put(struct cyglog *log, const struct call_event *events, size_t coun
         level = log->level;
     }
     log->level = level;
-    log->lines += count;
     line_buffer_commit(&log->buffer, at);
 }
 
@@ -208,25 +206,52 @@ void cyglog_close(struct cyglog *log)
     free(log);
 }
 
+/* How many of the events come before the first call that is one too many. */
+static size_t count_allowed(const struct call_event *events, size_t count, uint64_t *calls_left)
+{
+    if (*calls_left == UINT64_MAX)
+        return count;
+    for (size_t i = 0; i < count; i++)
+        if (events[i].step == STEP_CALL && !(*calls_left)--)
+            return i;
+    return count;
+}
+
+/* `events` begins with the first call that is left out. Suspends the calls under it. */
+static void close_at_cut(struct cyglog *log, struct event_reader *reader,
+                         const struct call_event *events, size_t count)
+{
+    uint32_t open = events->depth;
+    events_stop(reader);
+    do {
+        for (const struct call_event *event = events; event < events + count; event++)
+            if (event->depth < open) {
+                open = event->depth;
+                cyglog_put(
+                    log,
+                    &(struct call_event){.arc = event->arc, .depth = open, .step = STEP_SUSPEND},
+                    1);
+            }
+    } while ((count = events_read(reader, &events)));
+}
+
 /* Returns whether it left events out. */
-static bool put_thread(struct cyglog *log, struct event_reader *reader, uint64_t max_lines)
+static bool put_thread(struct cyglog *log, struct event_reader *reader, uint64_t *calls_left)
 {
     bool cut = false;
     const struct call_event *events;
-    for (size_t count; (count = events_read(reader, &events));) {
-        if (log->lines >= max_lines || ferror(log->buffer.out)) {
-            events_stop(reader);
-            cut = true;
-            if (!log->past_inherited)
-                break;
-        }
-        cyglog_put(log, events, count);
+    for (size_t count; !cut && (count = events_read(reader, &events));) {
+        size_t allowed = count_allowed(events, count, calls_left);
+        cyglog_put(log, events, allowed);
+        if (allowed < count)
+            close_at_cut(log, reader, events + allowed, count - allowed);
+        cut = allowed < count || ferror(log->buffer.out);
     }
     cyglog_end_section(log);
     return cut;
 }
 
-struct error *cyglog_write(const struct profile *profile, uint64_t max_lines,
+struct error *cyglog_write(const struct profile *profile, uint64_t max_calls,
                            struct progress *progress, FILE *out, bool *cut)
 {
     *cut = false;
@@ -240,7 +265,7 @@ struct error *cyglog_write(const struct profile *profile, uint64_t max_lines,
             profile->threads.items[thread].selected) {
             events_start(reader, thread);
             cyglog_begin_section(log, out);
-            *cut = put_thread(log, reader, max_lines);
+            *cut = put_thread(log, reader, &max_calls);
         }
     cyglog_close(log);
     return events_close(reader);

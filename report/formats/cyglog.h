@@ -4,8 +4,14 @@
 #include "report/formats/format.h"
 #include "report/profile/events.h"
 
-/* Writes the busiest process. Once past `max_lines`, closes the open calls, and sets `cut`. */
-MUST_CHECK struct error *cyglog_write(const struct profile *profile, uint64_t max_lines,
+/* The log that a run leaves by itself stops after this many calls. The format has no way to say so,
+ * so cyg-resolve knows such a log by the number, which is a prime that no loop is likely to have.
+ */
+#define CYGLOG_CUT_CALLS 500009
+
+/* Writes the busiest process. If it has more than `max_calls`, closes the calls that are open after
+ * those, and sets `cut`. */
+MUST_CHECK struct error *cyglog_write(const struct profile *profile, uint64_t max_calls,
                                       struct progress *progress, FILE *out, bool *cut);
 
 /* Writes sections of one process. A section is a run of one thread's events. */

@@ -12,7 +12,6 @@
 #include "report/output/stream.h"
 #include "report/sections/summary.h"
 
-#define CYGLOG_MAX_LINES 1000000
 #define REPORT_FUNCTIONS 100
 #define REPORT_NEIGHBOURS 12
 #define MAX_NAME_TRIES 1000000
@@ -241,7 +240,7 @@ static struct error *write_output(struct run_files *run, enum output which,
     struct error *error =
         which == OUTPUT_REPORT
             ? write_report(profile, run->files[OUTPUT_RECORDING].path, stream.file)
-            : cyglog_write(profile, CYGLOG_MAX_LINES, NULL, stream.file, cyglog_cut);
+            : cyglog_write(profile, CYGLOG_CUT_CALLS, NULL, stream.file, cyglog_cut);
     if (!output_stream_close(&stream) && !error)
         error = error_errno("cannot write %s", file->path);
     if (error)

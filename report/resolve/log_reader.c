@@ -18,6 +18,7 @@ struct log_reader {
     size_t kept;   /* How many bytes of an unfinished line are at the start of `text`. */
     bool after_carriage_return, ended;
     struct error *error;
+    uint64_t exits; /* The "-" lines so far. */
     size_t entry_count;
     struct log_entry entries[(LOG_MAX_LINE + BLOCK_SIZE) / SHORTEST_LINE + 1];
     /* A newline follows the text, and stops every scan. The slack is for comparing with words. */
@@ -107,6 +108,7 @@ static inline bool scan_line(struct log_reader *reader, const char **at, const c
         return true;
     skip_blanks(at);
     reader->entry_count += enters && ends_line(**at);
+    reader->exits += !enters;
     return ends_line(**at);
 }
 
@@ -177,6 +179,11 @@ size_t log_reader_read(struct log_reader *reader, const struct log_entry **entri
         read_block(reader);
     *entries = reader->entries;
     return reader->entry_count;
+}
+
+uint64_t log_reader_exits(const struct log_reader *reader)
+{
+    return reader->exits;
 }
 
 struct error *log_reader_close(struct log_reader *reader)

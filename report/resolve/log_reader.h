@@ -24,6 +24,9 @@ struct log_reader *log_reader_open(FILE *in);
  * "-" lines are checked and passed over, and so is a last line that was cut short. */
 size_t log_reader_read(struct log_reader *reader, const struct log_entry **entries);
 
+/* How many "-" lines it has passed over. */
+uint64_t log_reader_exits(const struct log_reader *reader);
+
 /* Frees the reader. Returns what stopped it early, with the line's number. */
 MUST_CHECK struct error *log_reader_close(struct log_reader *reader);
 

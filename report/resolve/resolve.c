@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/formats/cyglog.h"
 #include "report/output/stream.h"
 #include "report/resolve/log_reader.h"
 #include "report/resolve/survey.h"
+#include "report/text/units.h"
 #include "symbols/demangle.h"
 
 #define CALL_BITS 13
@@ -115,7 +117,21 @@ static struct error *put_entries(struct resolver *resolver, FILE *log, FILE *out
     return log_reader_close(reader);
 }
 
-static struct error *resolve_stream(struct image *program, FILE *log, bool demangled, FILE *out)
+static char *describe_cut(const struct log_survey *survey)
+{
+    if (survey->entries == CYGLOG_CUT_CALLS)
+        return memory_format("the log was cut after %s calls, which is all that cyglaunch writes; "
+                             "cygreport --format cyglog gives the whole run",
+                             units_count(survey->entries).text);
+    if (survey->entries <= survey->exits)
+        return NULL;
+    uint64_t open = survey->entries - survey->exits;
+    return memory_format("the log ends inside %s call%s: it was cut, or its program ended there",
+                         units_count(open).text, units_plural(open));
+}
+
+static struct error *resolve_stream(struct image *program, FILE *log, bool demangled, FILE *out,
+                                    char **cut)
 {
     AUTO_FREE struct resolver *resolver = NEW(struct resolver);
     resolver->program = program;
@@ -127,6 +143,7 @@ static struct error *resolve_stream(struct image *program, FILE *log, bool deman
     put_header(resolver, out);
     TRY(put_entries(resolver, log, out));
     (void)fputs("done\n", out);
+    *cut = describe_cut(&resolver->survey);
     return NULL;
 }
 
@@ -146,7 +163,8 @@ static struct error *make_seekable(FILE **log)
     return NULL;
 }
 
-struct error *resolve_log(const char *program_path, const char *log_path, bool demangled, FILE *out)
+struct error *resolve_log(const char *program_path, const char *log_path, bool demangled, FILE *out,
+                          char **cut)
 {
     bool from_stdin = !strcmp(log_path, "-");
     AUTO_FCLOSE FILE *log = from_stdin ? stdin : fopen(log_path, "re");
@@ -157,7 +175,7 @@ struct error *resolve_log(const char *program_path, const char *log_path, bool d
         return error_errno("cannot open %s", program_path);
     struct image *program;
     TRY(image_open(fd, program_path, &program));
-    struct error *error = make_seekable(&log) ?: resolve_stream(program, log, demangled, out);
+    struct error *error = make_seekable(&log) ?: resolve_stream(program, log, demangled, out, cut);
     image_close(program);
     return error_prefix(error, "%s", from_stdin ? "standard input" : log_path);
 }

@@ -7,6 +7,7 @@
 #include "base/types.h"
 
 /* A `log_path` of "-" is standard input. Prints nothing unless the whole log is sound. The caller
- * flushes `out` and reports write errors. */
+ * flushes `out` and reports write errors. If the log was cut, `cut` gets an allocated message that
+ * says so. */
 MUST_CHECK struct error *resolve_log(const char *program_path, const char *log_path, bool demangled,
-                                     FILE *out);
+                                     FILE *out, char **cut);

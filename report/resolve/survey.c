@@ -120,12 +120,13 @@ struct error *log_survey(FILE *log, struct image *program, struct log_survey *ou
     AUTO_FREE struct evidence *evidence = NEW(struct evidence);
     struct log_reader *reader = log_reader_open(log);
     const struct log_entry *entries;
-    for (size_t count; (count = log_reader_read(reader, &entries));)
+    for (size_t count; (count = log_reader_read(reader, &entries)); out->entries += count)
         for (const struct log_entry *entry = entries; entry < entries + count; entry++) {
             if (-entry->level > out->correction)
                 out->correction = -entry->level;
             add_entry(evidence, program, entry);
         }
+    out->exits = log_reader_exits(reader);
     struct error *error = log_reader_close(reader);
     if (!error && !is_unshifted(evidence, program))
         error = find_bias(evidence, program, &out->bias);

@@ -8,6 +8,7 @@
 struct log_survey {
     int32_t correction; /* Lifts the lowest entry level to 0 if it is negative. */
     uint64_t bias;      /* What the log adds to the program's link-time addresses. */
+    uint64_t entries, exits;
 };
 
 /* Fails on a bad line, and if the log cannot be placed in this program. */

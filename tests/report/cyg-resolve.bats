@@ -84,6 +84,19 @@ done"
     assert_equal "$(bounded cyg-resolve app /dev/null | tail -n 2)" $'Level correction set to 0\ndone'
 }
 
+@test "a log that was cut is called so, and a whole one is not" {
+    compile many report_work.c -DEXTRA=1100
+    run --separate-stderr bounded cyglaunch -o out ./many
+    assert_contains "$stderr" 'The cyglog stops at'
+    assert_contains "$(bounded cyg-resolve many out/cyglog.* 2>&1 >/dev/null)" 'was cut after 500,009 calls'
+    bounded cygreport --format cyglog out/cygdata.* >whole
+    assert_equal "$(grep '^+' out/cyglog.* | cksum)" "$(grep -m 500009 '^+' whole | cksum)"
+    assert_equal "$(tail -n 2 out/cyglog.* | cut -c 1-3 | xargs)" '- 2 - 1'
+    assert_equal "$(bounded cyg-resolve many whole 2>&1 >/dev/null)" ''
+    own_log
+    assert_contains "$(head -n 2 log | bounded cyg-resolve app - 2>&1 >/dev/null)" 'ends inside 2 calls'
+}
+
 @test "bad input gets one line that names the cause" {
     own_log
     sed '3s/0x/0y/; s/$/\r/' log >bad
