@@ -1,0 +1,509 @@
+/* There are two sources of places, and each is wrong in some cases.
+ *
+ * The calling convention fails where the compiler knows all the callers and has changed the
+ * function: it drops what is unused or constant, and passes members in place of a pointer. gcc then
+ * renames the function, as in f.isra.0. LLVM does not, so any optimized function that is private to
+ * its module may have been changed. Even to a public one, LLVM passes garbage for an argument that
+ * is never read.
+ *
+ * DWARF's locations follow the variable. Without optimization they hold only after the prologue.
+ * And if a function starts by assigning to a parameter, LLVM gives the new value from its first
+ * instruction on.
+ *
+ * So the convention is used where it must hold, and DWARF where it is the only source and is
+ * consistent. */
+#include "symbols/parameters.h"
+
+#include <dwarf.h>
+
+#include "arch/machine.h"
+#include "symbols/dwarf_places.h"
+#include "symbols/dwarf_types.h"
+
+struct parameters {
+    struct image *image;
+    struct obstack *pool;
+    struct dwarf_index index;
+    struct dwarf_types types;
+    struct index_map public_addresses;
+    struct index_map optimized_units; /* To 0 or 1. */
+    struct index_map callees;         /* The entries that any call site names. */
+    bool has_callees;
+};
+
+/* A function that is being looked at. */
+struct study {
+    struct parameters *source;
+    link_addr entry;
+    Dwarf_Die code;     /* The entry that has its addresses. */
+    Dwarf_Die declared; /* The one that has all its parameters, in order. */
+    ARRAY(struct parameter) parameters;
+    ARRAY(struct place_evidence) evidence;
+};
+
+static void free_study(struct study *study)
+{
+    array_free(&study->parameters);
+    array_free(&study->evidence);
+}
+
+struct parameters *parameters_open(struct image *image, struct obstack *pool)
+{
+    struct parameters *parameters = NEW(struct parameters);
+    *parameters = (struct parameters){image, pool, dwarf_index_open(image),
+                                      .types = {.file = &parameters->index.file, .pool = pool}};
+    struct image_name_iterator iterator = {0};
+    for (struct image_name name; image_next_name(image, &iterator, &name);)
+        if (name.address && !name.local)
+            index_map_intern(&parameters->public_addresses, (struct index_key){.a = name.address},
+                             0);
+    return parameters;
+}
+
+const char *parameters_problem(const struct parameters *parameters)
+{
+    return parameters->index.file.problem;
+}
+
+void parameters_close(struct parameters *parameters)
+{
+    if (!parameters)
+        return;
+    index_map_free(&parameters->public_addresses);
+    index_map_free(&parameters->optimized_units);
+    index_map_free(&parameters->callees);
+    dwarf_types_free(&parameters->types);
+    dwarf_index_close(&parameters->index);
+    free(parameters);
+}
+
+/* Moves `die` along its origins and declarations to the first entry that has the attribute. */
+static bool find_attribute(const struct dwarf_file *file, Dwarf_Die *die, unsigned name)
+{
+    for (unsigned step = 0; step < DWARF_MAX_NESTING && !dwarf_hasattr(die, name); step++)
+        if (!dwarf_file_follow(file, die, DW_AT_abstract_origin) &&
+            !dwarf_file_follow(file, die, DW_AT_specification))
+            break;
+    return dwarf_hasattr(die, name);
+}
+
+static Dwarf_Die origin_of(const struct dwarf_file *file, Dwarf_Die die)
+{
+    for (unsigned step = 0;
+         step < DWARF_MAX_NESTING && dwarf_file_follow(file, &die, DW_AT_abstract_origin); step++)
+        continue;
+    return die;
+}
+
+typedef ARRAY(Dwarf_Die) die_list;
+
+static die_list parameters_under(Dwarf_Die *function)
+{
+    die_list list = {0};
+    die_each_child(child, function)
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter)
+            array_push(&list, child);
+        else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+            die_each_child(packed, &child)
+                array_push(&list, packed);
+    return list;
+}
+
+static void add_parameter(struct study *study, Dwarf_Die *declared, Dwarf_Die *located)
+{
+    struct parameters *source = study->source;
+    const char *name = die_string(declared, DW_AT_name);
+    struct parameter parameter = {name ? pool_string(source->pool, name) : NULL,
+                                  dwarf_types_of(&source->types, declared)
+                                      ?: value_type_new(source->pool, VALUE_OPAQUE, 0)};
+    array_push(&study->parameters, parameter);
+    array_push(&study->evidence,
+               located ? dwarf_places_of(&study->code, located, study->entry, parameter.type->size)
+                       : (struct place_evidence){0});
+}
+
+static bool read_parameters(struct study *study)
+{
+    const struct dwarf_file *file = &study->source->index.file;
+    AUTO_ARRAY die_list declared = parameters_under(&study->declared);
+    AUTO_ARRAY die_list located = parameters_under(&study->code);
+    if (declared.count > FUNCTION_MAX_PARAMETERS || located.count > FUNCTION_MAX_PARAMETERS)
+        return false;
+    array_each(parameter, &declared) {
+        Dwarf_Die *match = NULL;
+        array_each(candidate, &located)
+            if (origin_of(file, *candidate).addr == parameter->addr)
+                match = candidate;
+        /* gcc declares a constructor with the hidden parameters of all its variants. */
+        if (match || !dwarf_hasattr(parameter, DW_AT_artificial) || parameter == declared.items)
+            add_parameter(study, parameter, match);
+    }
+    return true;
+}
+
+static bool describes_calls(Dwarf_Die *function)
+{
+    return dwarf_hasattr(function, DW_AT_call_all_calls) ||
+           dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): DWARF_MAX_NESTING bounds it.
+static void add_callees(struct parameters *source, Dwarf_Die *scope, unsigned depth)
+{
+    die_each_child(child, scope) {
+        int tag = dwarf_tag(&child);
+        Dwarf_Die callee = child;
+        if (tag == DW_TAG_call_site)
+            dwarf_file_follow(&source->index.file, &callee, DW_AT_call_origin);
+        if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+            index_map_intern(
+                &source->callees,
+                (struct index_key){.a = (uintptr_t)origin_of(&source->index.file, callee).addr}, 0);
+        else if (depth < DWARF_MAX_NESTING)
+            add_callees(source, &child, depth + 1);
+    }
+}
+
+/* Whether a caller may have been compiled with the function's body in sight. Any other call site
+ * names a mere declaration. After link-time optimization, that caller can be in any unit. */
+static bool is_called_in_sight(struct study *study)
+{
+    struct parameters *source = study->source;
+    if (!describes_calls(&study->code))
+        return true;
+    Dwarf_Die unit, split;
+    for (Dwarf_CU *at = NULL;
+         !source->has_callees &&
+         dwarf_get_units(source->index.file.dwarf, at, &at, NULL, NULL, &unit, &split) == 0;)
+        add_callees(source, split.addr ? &split : &unit, 0);
+    source->has_callees = true;
+    return index_map_find(&source->callees,
+                          (struct index_key){.a = (uintptr_t)study->declared.addr}) != NO_INDEX;
+}
+
+/* Without optimization, LLVM keeps every parameter in memory. rustc gives no other sign. */
+static bool unit_is_optimized(struct parameters *source)
+{
+    struct index_key key = {.a = (uintptr_t)source->index.indexed_unit};
+    uint32_t known = index_map_find(&source->optimized_units, key);
+    if (known != NO_INDEX)
+        return known;
+    bool is_optimized = false;
+    array_each(range, &source->index.functions) {
+        AUTO_ARRAY die_list located = parameters_under(&range->die);
+        is_optimized |= describes_calls(&range->die);
+        for (size_t i = 0; i < located.count && !is_optimized; i++)
+            is_optimized =
+                !dwarf_hasattr(&located.items[i], DW_AT_location) ||
+                dwarf_places_of(&range->die, &located.items[i], 0, UINT8_MAX).is_ever_in_register;
+    }
+    return index_map_intern(&source->optimized_units, key, is_optimized);
+}
+
+static bool has_suffix(const char *symbol, const char *word)
+{
+    return symbol && strstr(symbol, word);
+}
+
+static bool is_changed_by_gcc(const char *symbol)
+{
+    return has_suffix(symbol, ".isra") || has_suffix(symbol, ".part") ||
+           has_suffix(symbol, ".constprop") || has_suffix(symbol, ".simdclone");
+}
+
+static bool is_c_family(int language)
+{
+    static const int LANGUAGES[] = {DW_LANG_C89,
+                                    DW_LANG_C,
+                                    DW_LANG_C99,
+                                    DW_LANG_C11,
+                                    0x2c /* C17 */,
+                                    DW_LANG_C_plus_plus,
+                                    DW_LANG_C_plus_plus_03,
+                                    DW_LANG_C_plus_plus_11,
+                                    DW_LANG_C_plus_plus_14,
+                                    0x2a /* C++17 */,
+                                    0x2b /* C++20 */};
+    for (size_t i = 0; i < COUNT_OF(LANGUAGES); i++)
+        if (LANGUAGES[i] == language)
+            return true;
+    return false;
+}
+
+static struct placed_function unplaced(const struct function_type *type, struct obstack *pool)
+{
+    size_t size = type->parameter_count * sizeof(struct place);
+    return (struct placed_function){*type, memset(pool_alloc(pool, size), 0, size), {0}};
+}
+
+static bool is_scalar(const struct value_type *type)
+{
+    return type->kind != VALUE_OPAQUE && type->kind < VALUE_CHARACTERS &&
+           type->size <= sizeof(uint64_t);
+}
+
+static bool is_empty(const struct value_type *type)
+{
+    return type->kind == VALUE_STRUCT && !type->size;
+}
+
+/* Rust's own convention agrees with C's on scalars, and passes a &str as two of them. On other
+ * types it is not stable. Returns how many parameters it could place. */
+static size_t place_as_rust(struct placed_function *function)
+{
+    const struct function_type *type = &function->type;
+    const struct value_type *result = type->result;
+    if (result && !is_scalar(result) && !result->text && !is_empty(result))
+        return 0;
+    AUTO_ARRAY ARRAY(struct parameter) scalars = {0};
+    size_t count = 0;
+    for (; count < type->parameter_count; count++) {
+        const struct value_type *next = type->parameters[count].type;
+        if (is_scalar(next))
+            array_push(&scalars, (struct parameter){.type = next});
+        else if (!next->text && !is_empty(next))
+            break;
+        for (size_t i = 0; next->text && i < next->member_count; i++)
+            array_push(&scalars, (struct parameter){.type = next->members[i].type});
+    }
+    AUTO_FREE struct place *places = memory_alloc(scalars.count + 1, sizeof *places);
+    convention_place(&(struct function_type){scalars.items, scalars.count, result}, places,
+                     &function->result);
+    const struct place *place = places;
+    for (size_t i = 0; i < count; i++) {
+        const struct value_type *next = type->parameters[i].type;
+        struct place *out = &function->parameters[i];
+        if (is_scalar(next))
+            *out = *place++;
+        for (size_t j = 0; next->text && j < next->member_count; j++, place++)
+            if (place->count && out->count < PLACE_MAX_PIECES) {
+                out->pieces[out->count] = place->pieces[0];
+                out->pieces[out->count++].offset = next->members[j].bit_offset / 8;
+            }
+    }
+    return count;
+}
+
+static uint64_t registers_of(const struct place *place)
+{
+    uint64_t registers = 0;
+    for (unsigned i = 0; i < place->count; i++)
+        if (place->pieces[i].kind != PIECE_CONSTANT && !place->pieces[i].at.load_count)
+            registers |= UINT64_C(1) << place->pieces[i].at.base;
+    return registers;
+}
+
+static void keep_pieces(struct place *place, unsigned wanted)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < place->count; i++)
+        if (wanted & 1U << i)
+            place->pieces[count++] = place->pieces[i];
+    place->count = count;
+}
+
+static void keep_registers(struct place *place)
+{
+    unsigned wanted = 0;
+    for (unsigned i = 0; i < place->count; i++)
+        wanted |= (unsigned)(place->pieces[i].kind == PIECE_REGISTER) << i;
+    keep_pieces(place, wanted);
+}
+
+/* gcc's locations at the entry are right, so they show a convention that DWARF does not name, such
+ * as ms_abi, and a type that is passed otherwise than its description suggests. */
+static bool contradicts(const struct study *study, const struct placed_function *function,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct place *seen = &study->evidence.items[i].at_entry;
+        const struct place *expected = &function->parameters[i];
+        if (function->type.parameters[i].type->by_reference || !expected->count)
+            continue;
+        if (registers_of(seen) & ~registers_of(expected))
+            return true;
+        if (seen->count && seen->pieces[0].kind == PIECE_MEMORY &&
+            seen->pieces[0].displacement - (int32_t)seen->pieces[0].offset !=
+                expected->pieces[0].displacement)
+            return true;
+    }
+    return false;
+}
+
+/* The location of an object that is passed by reference may be that of the object or of its
+ * address.
+ */
+static struct place entry_place(const struct study *study, size_t parameter)
+{
+    return study->parameters.items[parameter].type->by_reference
+               ? (struct place){0}
+               : study->evidence.items[parameter].at_entry;
+}
+
+static void place_for_gcc(const struct study *study, const char *symbol, bool has_convention,
+                          struct placed_function *function)
+{
+    size_t count = has_convention
+                       ? convention_place(&function->type, function->parameters, &function->result)
+                       : 0;
+    bool is_clone = is_changed_by_gcc(symbol);
+    bool is_foreign = !is_clone && contradicts(study, function, count);
+    if (is_foreign || has_suffix(symbol, ".isra") || has_suffix(symbol, ".part"))
+        function->result = (struct place){0};
+    for (size_t i = is_clone || is_foreign ? 0 : count; i < study->parameters.count; i++) {
+        function->parameters[i] = entry_place(study, i);
+        /* Such a convention may have the prologue copy registers to the caller's stack. */
+        if (is_foreign)
+            keep_registers(&function->parameters[i]);
+    }
+}
+
+/* Leaves only the pieces that the function is seen to take, since LLVM's callers pass no others. */
+static void keep_what_is_read(struct study *study, size_t count, struct placed_function *function)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct place_evidence *evidence = &study->evidence.items[i];
+        const struct value_type *type = function->type.parameters[i].type;
+        struct place *place = &function->parameters[i];
+        unsigned wanted = 0;
+        for (unsigned j = 0; j < place->count; j++) {
+            const struct piece *piece = &place->pieces[j];
+            bool is_located = evidence->located_words >> piece->offset / 8 & 1;
+            bool is_seen = evidence->entry_registers >> piece->at.base & 1;
+            /* The parts of a struct, and what is on the stack, get their locations only once they
+             * are unpacked or loaded. A copy in memory is always made whole. */
+            bool is_late = piece->kind == PIECE_MEMORY || !is_scalar(type);
+            bool is_copied = piece->kind == PIECE_MEMORY && type->size > 16 && !type->by_reference;
+            wanted |= (unsigned)(is_seen || is_copied || evidence->lives_in_frame ||
+                                 (is_late && is_located))
+                      << j;
+        }
+        if (wanted + 1 != 1U << place->count && is_called_in_sight(study))
+            keep_pieces(place, wanted);
+    }
+}
+
+/* LLVM may drop arguments, but keeps the others in their order. A register out of that order shows
+ * that the function starts by assigning one parameter to another. */
+static bool are_in_order(const struct place *earlier, const struct place *later)
+{
+    for (unsigned i = 0; i < earlier->count; i++)
+        for (unsigned j = 0; j < later->count; j++) {
+            bool first_is_float, second_is_float;
+            int first = convention_argument_order(earlier->pieces[i].at.base, &first_is_float);
+            int second = convention_argument_order(later->pieces[j].at.base, &second_is_float);
+            if (first_is_float == second_is_float &&
+                (earlier == later ? i != j && first == second : first >= second))
+                return false;
+        }
+    return true;
+}
+
+static void place_by_locations(const struct study *study, size_t first,
+                               struct placed_function *function)
+{
+    size_t count = study->parameters.count;
+    bool is_doubted[FUNCTION_MAX_PARAMETERS] = {0};
+    for (size_t i = first; i < count; i++) {
+        function->parameters[i] = entry_place(study, i);
+        keep_registers(&function->parameters[i]);
+        for (size_t j = first; j <= i; j++)
+            if (!are_in_order(&function->parameters[j], &function->parameters[i]))
+                is_doubted[i] = is_doubted[j] = true;
+    }
+    for (size_t i = first; i < count; i++)
+        if (is_doubted[i])
+            function->parameters[i].count = 0;
+}
+
+static void place_for_llvm(struct study *study, int language, bool has_convention,
+                           struct placed_function *function)
+{
+    struct parameters *source = study->source;
+    bool is_optimized = unit_is_optimized(source);
+    bool is_public = index_map_find(&source->public_addresses,
+                                    (struct index_key){.a = study->entry}) != NO_INDEX;
+    size_t count = 0;
+    if (is_public || !is_optimized)
+        count = language == DW_LANG_Rust ? place_as_rust(function)
+                : has_convention
+                    ? convention_place(&function->type, function->parameters, &function->result)
+                    : 0;
+    if (is_optimized)
+        keep_what_is_read(study, count, function);
+    place_by_locations(study, count, function);
+}
+
+/* In a definition with no prototype, a float arrives as a double. */
+static void forget_promoted(const struct study *study, struct placed_function *function)
+{
+    Dwarf_Die die = study->code;
+    if (!find_attribute(&study->source->index.file, &die, DW_AT_prototyped))
+        for (size_t i = 0; i < study->parameters.count; i++)
+            if (study->parameters.items[i].type->kind == VALUE_FLOAT &&
+                study->parameters.items[i].type->size == sizeof(float))
+                function->parameters[i].count = 0;
+}
+
+/* With only line tables, as from -g1, a function looks as if it took and returned nothing. */
+static bool has_types(struct study *study)
+{
+    Dwarf_Die unit;
+    if (study->parameters.count || !dwarf_diecu(&study->declared, &unit, NULL, NULL))
+        return true;
+    die_each_child(child, &unit)
+        if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_tag(&child) == DW_TAG_imported_unit ||
+            dwarf_hasattr(&child, DW_AT_type) || dwarf_hasattr(&child, DW_AT_prototyped))
+            return true;
+    return false;
+}
+
+bool parameters_find(struct parameters *parameters, uint32_t function, struct placed_function *out)
+{
+    const struct dwarf_file *file = &parameters->index.file;
+    size_t function_count;
+    const struct image_function *entry =
+        &image_functions(parameters->image, &function_count)[function];
+    Dwarf_Die *skeleton = dwarf_index_unit(&parameters->index, entry->address);
+    Dwarf_Die *code =
+        skeleton ? dwarf_index_function(&parameters->index, skeleton, entry->address) : NULL;
+    Dwarf_Die unit;
+    if (!code || file->lacks_supplement || !dwarf_diecu(code, &unit, NULL, NULL) ||
+        dwarf_srclang(&unit) == DW_LANG_Mips_Assembler || dwarf_haspc(code, entry->address - 1) > 0)
+        return false;
+    CLEANUP(free_study)
+    struct study study = {parameters, entry->address, *code, origin_of(file, *code), {0}, {0}};
+    if (!read_parameters(&study) || !has_types(&study))
+        return false;
+
+    Dwarf_Die typed = *code, called = *code;
+    struct function_type type = {
+        pool_copy_items(parameters->pool, &study.parameters), study.parameters.count,
+        find_attribute(file, &typed, DW_AT_type) ? dwarf_types_of(&parameters->types, &typed)
+                                                 : NULL};
+    *out = unplaced(&type, parameters->pool);
+
+    /* After link-time optimization, the unit that has the code is of no one language. */
+    Dwarf_Die source_unit;
+    int language = dwarf_srclang(dwarf_diecu(&study.declared, &source_unit, NULL, NULL));
+    language = language > 0 ? language : dwarf_srclang(&unit);
+    bool has_convention =
+        is_c_family(language) && (!find_attribute(file, &called, DW_AT_calling_convention) ||
+                                  die_number(&called, DW_AT_calling_convention) == DW_CC_normal);
+    if (strncmp(die_string(&unit, DW_AT_producer) ?: "", "GNU ", strlen("GNU ")) == 0)
+        place_for_gcc(&study, entry->symbol, has_convention, out);
+    else
+        place_for_llvm(&study, language, has_convention, out);
+    if (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11)
+        forget_promoted(&study, out);
+    return true;
+}
+
+struct placed_function parameters_from_prototype(const struct function_type *type,
+                                                 const char *symbol, struct obstack *pool)
+{
+    struct placed_function function = unplaced(type, pool);
+    if (!is_changed_by_gcc(symbol))
+        convention_place(type, function.parameters, &function.result);
+    return function;
+}
