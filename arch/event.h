@@ -38,15 +38,17 @@ enum event_kind {
     /* Where it calls its exit hook. The head holds the low half of the function in place of the
      * stack pointer. No payload. */
     EVENT_HOOK_EXIT,
-    /* Before a store that may hand back a watched function's result: one with the id
-     * VALUE_STORED_AT, then one with VALUE_STORED. Payload: that value. */
+    /* Values from the program. Its id is a value_id, which gives the size of its payload. It comes
+     * from a fetch (arch/fetch.h), or before a store that may hand back a watched function's
+     * result: one with the id VALUE_STORED_AT, then one with VALUE_STORED. */
     EVENT_VALUE,
     /* In a call stub, in place of the callee's EVENT_ENTER. Its id is a call_id. No payload. */
     EVENT_CALL,
     EVENT_KIND_COUNT
 };
 
-/* The size of an event, without the tick counter. */
+/* The size of an event, without the tick counter. For EVENT_VALUE, that with one word of payload.
+ */
 static inline unsigned event_words(enum event_kind kind)
 {
     static const uint8_t payload[1 << 4] = {
@@ -101,8 +103,39 @@ static inline bool event_is_tail_call(uint32_t open_stack, target_addr open_retu
  * The rest of the id says how far below that function's stack pointer the event's is. */
 #define HOOK_OUTERMOST 1
 
-#define VALUE_STORED_AT 0
-#define VALUE_STORED 1
+/* What the payload of an EVENT_VALUE is. It may always be empty instead. */
+enum value_form {
+    FORM_CAPTURE, /* A word for a capture listener. */
+    FORM_WORDS,
+    FORM_TEXT,     /* A word with the length, and above it whether there is more. Then the text. */
+    FORM_FUNCTION, /* The address of one. */
+};
+
+#define VALUE_COUNT_BITS 5
+#define VALUE_NUMBER_SHIFT (VALUE_COUNT_BITS + 2)
+#define VALUE_MAX_NUMBER (EVENT_MAX_ID >> VALUE_NUMBER_SHIFT)
+
+/* With these, an event fits in a segment's slack. */
+#define VALUE_MAX_WORDS 30
+#define VALUE_MAX_TEXT 200
+
+static inline uint32_t value_id(enum value_form form, uint32_t number, uint32_t word_count)
+{
+    return number << VALUE_NUMBER_SHIFT | (uint32_t)form << VALUE_COUNT_BITS | word_count;
+}
+
+static inline uint32_t value_count_of(uint32_t id)
+{
+    return id & ((1U << VALUE_COUNT_BITS) - 1);
+}
+
+static inline enum value_form value_form_of(uint32_t id)
+{
+    return (enum value_form)(id >> VALUE_COUNT_BITS & 3);
+}
+
+#define VALUE_STORED_AT value_id(FORM_CAPTURE, 0, 1)
+#define VALUE_STORED value_id(FORM_CAPTURE, 1, 1)
 
 /* The id of a landing says how many hooked calls are open in its function, if that is known. */
 #define LAND_DEPTH_UNKNOWN 0

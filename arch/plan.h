@@ -47,6 +47,7 @@ struct point {
     bool logs;           /* A log sequence starts here, and ends at the next point. */
     struct {
         uint8_t kind, timed, small_stack, in_call, push_size, lean;
+        uint16_t fetch_size : 15, saves_all : 1;
     } log; /* What the machine needs to take a thread out of that sequence. */
     link_addr original;
 };

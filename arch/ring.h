@@ -30,11 +30,37 @@
 #define RING_FULL (RING_HEADER + 196)
 #define RING_ASKED (RING_HEADER + 200)
 #define RING_SPINS (RING_HEADER + 256)
+#define RING_CHANGES (RING_HEADER + 320)
+#define RING_VALID_AT (RING_HEADER + 328)
+#define RING_ASKED_ABOUT (RING_HEADER + 336)
+#define RING_JUST_ANSWERED (RING_HEADER + 344)
+#define RING_RANGES_SIZE (RING_HEADER + 348)
+#define RING_RANGES (RING_HEADER + 352)
 #define RING_ENDS (RING_HEADER + 1024)
 #define RING_OPENED (RING_HEADER + 2048)
 
+#define RING_MAX_RANGES 32
+#define RING_MAX_TEXT 200
+
+/* In the end of a range. */
+#define RANGE_UNREADABLE 1
+
 #ifndef __ASSEMBLER__
 #include "base/types.h"
+
+struct vouched_range {
+    target_addr start, end;
+};
+
+/* What the launcher has told a thread's fetches about its memory (arch/fetch.h). */
+struct vouched_ranges {
+    target_addr changes; /* The counter of changes to the mappings. */
+    uint64_t valid_at;   /* Its value when the list was last emptied. */
+    target_addr asked_about;
+    uint32_t just_answered;
+    uint32_t size;                               /* Of the list, in bytes. */
+    struct vouched_range items[RING_MAX_RANGES]; /* The latest is last, and is tried first. */
+};
 
 /* Fields that different cores write are a cache line apart. */
 struct ring_header {
@@ -55,6 +81,8 @@ struct ring_header {
 
     _Alignas(64) uint64_t spins; /* The rounds of its waits, since the launcher last took them. */
 
+    _Alignas(64) struct vouched_ranges vouched;
+
     _Alignas(1024) uint32_t ends[RING_MAX_SEGMENTS]; /* The position at which each was closed. */
     uint64_t opened[RING_MAX_SEGMENTS];              /* If timed, the tick when each was opened. */
 };
@@ -72,6 +100,12 @@ RING_FIELD_AT(request, RING_REQUEST);
 RING_FIELD_AT(full, RING_FULL);
 RING_FIELD_AT(asked, RING_ASKED);
 RING_FIELD_AT(spins, RING_SPINS);
+RING_FIELD_AT(vouched.changes, RING_CHANGES);
+RING_FIELD_AT(vouched.valid_at, RING_VALID_AT);
+RING_FIELD_AT(vouched.asked_about, RING_ASKED_ABOUT);
+RING_FIELD_AT(vouched.just_answered, RING_JUST_ANSWERED);
+RING_FIELD_AT(vouched.size, RING_RANGES_SIZE);
+RING_FIELD_AT(vouched.items, RING_RANGES);
 RING_FIELD_AT(ends, RING_ENDS);
 RING_FIELD_AT(opened, RING_OPENED);
 #endif

@@ -60,6 +60,9 @@ target_addr stub_return_address(const struct registers *registers, memory_reader
  */
 bool stub_frame_holds(const struct registers *registers, target_addr address);
 
+/* Whether the thread at `pc` is in a fetch (arch/fetch.h), which may read any of its memory. */
+bool stub_fetches(const struct placed_plan *placed, target_addr pc);
+
 /* If the thread at `pc` is logging an event and has not committed it, the stub address that follows
  * the logging. Otherwise 0. */
 target_addr stub_after_log(const struct placed_plan *placed, target_addr pc);

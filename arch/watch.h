@@ -2,7 +2,7 @@
  * counted. It is plain data: what it does, and what it captures. The planner makes the code. */
 #pragma once
 
-#include "arch/event.h"
+#include "arch/fetch.h"
 
 /* What happens at the function's entry, after any EVENT_ENTER. */
 enum watch_action {
@@ -11,6 +11,9 @@ enum watch_action {
     /* The thread makes a request, and waits for the answer. It captures nothing, since the launcher
      * can stop it and read what it likes. */
     WATCH_REQUESTS,
+    /* The thread logs the watch's `fetch`, and runs on. With CAPTURE_RESULT it does so not here,
+     * but at each return that can give the function's result. */
+    WATCH_FETCHES,
 };
 
 /* A watch that logs always captures the return address and three arguments, in an EVENT_ARGUMENTS.
@@ -25,6 +28,9 @@ enum watch_capture {
     /* With CAPTURE_RESULT: EVENT_VALUEs at their plain stores through a pointer, where there is
      * room for a probe. */
     CAPTURE_STORES = 4,
+    /* The function's calls are counted, in scope or not, so that its values have a call to go with.
+     * With CAPTURE_RESULT, so are those of the functions that return its result for it. */
+    CAPTURE_CALLS = 8,
 };
 
 #define RESULT_RETURNED 0
@@ -44,6 +50,7 @@ struct watch {
     enum watch_action action;
     unsigned captures; /* Of enum watch_capture. */
     struct watch_filter filter;
+    struct fetch fetch;
     bool planted; /* Set by planning. */
 };
 

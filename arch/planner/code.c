@@ -172,6 +172,7 @@ void code_init(struct code *code, const struct planner_input *input)
 void code_free(struct code *code)
 {
     array_free(&code->parts);
+    array_free(&code->watch_uses);
     array_free(&code->stackless);
     array_free(&code->calls);
     free(code->facts);

@@ -59,7 +59,9 @@ struct part {
     bool loops_indirectly;   /* A jump table leads to its entry. */
     bool opaque;             /* Control may arrive at any of its instructions. */
     bool has_stackless_exit; /* One of its exits leaves no free stack for a probe. */
-    bool results;            /* Its exits log EVENT_RESULT. */
+    bool results;            /* A watch needs probes on its exits. */
+    bool logs_results;       /* They log EVENT_RESULT. */
+    bool counted_for_watch;  /* By CAPTURE_CALLS. */
     bool stores;             /* Its stores log EVENT_VALUE. */
     bool watched;
     bool entered;   /* Its entry is probed. */
@@ -74,6 +76,7 @@ struct part {
     bool spares_red_zone; /* It, or a caller, keeps data below the stack pointer across a call. */
     bool logs_hooks;      /* All its calls of the hooks are probed. */
     enum role role;
+    uint32_t first_use; /* In `watch_uses`, plus one. */
     link_addr entry_site;
     /* In Go, the branch of the stack check that begins at the entry site, or 0. The call is counted
      * when it is not taken, since the function starts again after the stack has grown. */
@@ -116,6 +119,13 @@ struct direct_call {
     bool in_cleanup; /* Only a landing leads to it. */
 };
 
+/* A watch that logs in a function: at its entry, or with a fetch at its returns. */
+struct watch_use {
+    const struct watch *watch;
+    bool at_return;
+    uint32_t next; /* That function's, as `first_use`. */
+};
+
 struct code {
     const struct planner_input *input;
     ARRAY(struct part) parts;        /* One for each function of the input. */
@@ -127,6 +137,7 @@ struct code {
     atomic_uint *loop_blocks; /* Owned by loops.c. */
     uint32_t *part_index; /* For each so many bytes of the range, how many parts start before. */
     uint64_t size;        /* Of what is to be decoded. */
+    ARRAY(struct watch_use) watch_uses;
     ARRAY(struct stackless) stackless; /* By address. */
     ARRAY(struct direct_call) calls;   /* Owned by calls.c. */
     bool retargets_calls;              /* Likewise. It is asked for, and pays in this module. */

@@ -177,25 +177,44 @@ static part_list tail_callees(const struct code *code, struct part *start)
     return reached;
 }
 
-/* If the watch captures its function's result, marks the functions whose exits must log it. */
-static void ask_for_results(const struct code *code, const struct watch *watch)
+static void add_use(struct code *code, struct part *owner, const struct watch *watch,
+                    bool at_return)
+{
+    array_push(&code->watch_uses, (struct watch_use){watch, at_return, owner->first_use});
+    owner->first_use = (uint32_t)code->watch_uses.count;
+}
+
+/* Marks the watch's function and, if it captures the result, those whose exits must log that. Its
+ * uses go before those of the watches that were marked earlier. */
+static void mark_watched(struct code *code, const struct watch *watch)
 {
     struct part *part = watched_part(code, watch);
-    if (!part || !watch_captures(watch, CAPTURE_RESULT))
+    bool fetches = watch->action == WATCH_FETCHES, counts = watch_captures(watch, CAPTURE_CALLS);
+    if (!part)
+        return;
+    part->counted_for_watch |= counts;
+    if (!fetches || (watch->fetch.kind != FETCH_NOTHING && !watch_captures(watch, CAPTURE_RESULT)))
+        add_use(code, part, watch, false);
+    if (!watch_captures(watch, CAPTURE_RESULT))
         return;
     AUTO_ARRAY part_list callees = tail_callees(code, part);
     array_each(callee, &callees) {
         (*callee)->results = true;
+        (*callee)->logs_results |= !fetches;
         (*callee)->stores |= watch_captures(watch, CAPTURE_STORES);
+        (*callee)->counted_for_watch |= counts;
+        if (fetches)
+            add_use(code, *callee, watch, true);
     }
 }
 
 /* Whether the watch has all the probes that it needs: one at the entry and, to capture a result,
- * one at every exit that can return it. */
+ * one at every exit that can return it. A counted call can do without its result. */
 static bool is_planted(const struct code *code, const struct watch *watch)
 {
     struct part *part = watched_part(code, watch);
-    if (!part || !part->entered || !watch_captures(watch, CAPTURE_RESULT))
+    if (!part || !part->entered || !watch_captures(watch, CAPTURE_RESULT) ||
+        watch_captures(watch, CAPTURE_CALLS))
         return part && part->entered;
     AUTO_ARRAY part_list callees = tail_callees(code, part);
     array_each(callee, &callees)
@@ -239,8 +258,8 @@ struct module_plan planner_run(const struct planner_input *input)
     }
     survey(&code);
     sites_classify(&code);
-    for (size_t i = 0; i < input->watch_count; i++)
-        ask_for_results(&code, &input->watches[i]);
+    for (size_t i = input->watch_count; i-- > 0;)
+        mark_watched(&code, &input->watches[i]);
 
     struct layout layout;
     layout_init(&layout, &code);

@@ -20,7 +20,7 @@ struct departure {
     link_addr slot;
     bool logs_frame;        /* EVENT_EXIT or EVENT_TAIL */
     bool logs_call;         /* EVENT_CALL, and it goes past the callee's entry probe. */
-    bool logs_result;       /* EVENT_RESULT */
+    bool logs_result;       /* EVENT_RESULT, or a fetch */
     bool logs_out, logs_in; /* EVENT_SWITCH_OUT before it, and EVENT_SWITCH_IN after it. */
 };
 
@@ -49,7 +49,7 @@ bool sites_is_loop(const struct part *owner, link_addr target);
 /* Whether the function should have probes at its entry and exits. */
 static inline bool sites_wanted(const struct part *owner)
 {
-    return owner->function->wanted && owner->role == ROLE_ORDINARY;
+    return (owner->function->wanted || owner->counted_for_watch) && owner->role == ROLE_ORDINARY;
 }
 
 /* Whether the function's calls are counted, rather than only watched. */

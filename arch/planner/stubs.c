@@ -42,19 +42,21 @@ static void log_watch(struct assembler *assembler, link_addr address, const stru
 {
     uint32_t skip =
         watch_has_filter(watch) ? assembler_branch_unless(assembler, address, &watch->filter) : 0;
-    assembler_log(assembler, address, watch_entry_event(watch), watch->id, NULL);
+    if (watch->action == WATCH_FETCHES)
+        assembler_fetch(assembler, address, watch->id, &watch->fetch);
+    else
+        assembler_log(assembler, address, watch_entry_event(watch), watch->id, NULL);
     if (skip)
         assembler_aim_at_stub(assembler, skip, assembler_here(assembler));
 }
 
-static void log_watches(struct builder *builder, link_addr address)
+static void log_watches(struct builder *builder, link_addr address, bool at_return)
 {
-    const struct planner_input *input = builder->code->input;
-    const struct part *owner = builder->part->owner;
-    for (size_t i = 0; owner->watched && i < input->watch_count; i++) {
-        const struct watch *watch = &input->watches[i];
-        if (watch->address == owner->start && watch->planted)
-            log_watch(&builder->assembler, address, watch);
+    for (uint32_t next = builder->part->owner->first_use; next;) {
+        const struct watch_use *use = &builder->code->watch_uses.items[next - 1];
+        if (use->at_return == at_return && use->watch->planted)
+            log_watch(&builder->assembler, address, use->watch);
+        next = use->next;
     }
 }
 
@@ -72,7 +74,7 @@ static void log_arrival(struct builder *builder, link_addr address)
     if (sites_counted(owner) && !owner->stack_check_branch)
         log_event(builder, address, input->count_only ? EVENT_COUNT : EVENT_ENTER);
     if (!owner->stack_check_branch)
-        log_watches(builder, address);
+        log_watches(builder, address, false);
     array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
 }
 
@@ -85,7 +87,9 @@ static void log_departure(struct builder *builder, const struct instruction *ins
     uint32_t id;
     if (hooks_event_at(builder->code, builder->part, instruction, &kind, &id))
         assembler_log(assembler, address, kind, id + EVENT_STACK_BIAS, NULL);
-    if (departure.logs_result)
+    if (departure.logs_result && departure.kind == DEPARTURE_RETURN)
+        log_watches(builder, address, true);
+    if (departure.logs_result && builder->part->owner->logs_results)
         assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
     if (!departure.logs_frame)
         return;
@@ -288,7 +292,7 @@ static void emit_window(struct builder *builder, link_addr head)
         }
         emit_instruction(builder, &instruction);
         if (at == builder->part->stack_check_branch)
-            log_watches(builder, at);
+            log_watches(builder, at, false);
         if (at == builder->part->stack_check_branch && sites_counted(builder->part))
             log_event(builder, at, EVENT_COUNT);
         runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);

@@ -95,6 +95,15 @@ void assembler_free(struct assembler *assembler)
     array_free(&assembler->literals);
 }
 
+static void add_log_point(struct assembler *assembler, link_addr original, struct log_shape shape)
+{
+    struct point *point = add_point(assembler, original, POINT_DISPLACED);
+    point->logs = true;
+    point->log =
+        (__typeof__(point->log)){shape.kind,      shape.timed, shape.small_stack, shape.in_call,
+                                 shape.push_size, shape.lean,  shape.fetch_size,  shape.saves_all};
+}
+
 void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
                    uint32_t id, const struct payload *payload)
 {
@@ -113,15 +122,25 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
         stubs->count = start;
         make_room(assembler, original, size);
     }
-    struct point *point = add_point(assembler, original, POINT_DISPLACED);
-    point->logs = true;
-    point->log = (__typeof__(point->log)){shape.kind,    shape.timed,     shape.small_stack,
-                                          shape.in_call, shape.push_size, shape.lean};
+    add_log_point(assembler, original, shape);
     struct log_marks marks = log_emit(stubs, shape, id, push);
     if (payload && payload->slot) {
         size_t end = marks.push + push->size;
         refer_to_module(assembler, end - sizeof(int32_t), end, payload->slot);
     }
+    array_push(&assembler->slow_paths, (struct slow_path){marks.slow_branch, original});
+}
+
+/* The sequence is emitted once to learn its size, which its point must have. */
+void assembler_fetch(struct assembler *assembler, link_addr original, uint32_t id,
+                     const struct fetch *fetch)
+{
+    AUTO_ARRAY byte_array trial = {0};
+    struct log_shape shape = {.timed = assembler->timed};
+    log_emit_fetch(&trial, &shape, id, fetch);
+    make_room(assembler, original, trial.count);
+    add_log_point(assembler, original, shape);
+    struct log_marks marks = log_emit_fetch(stubs_of(assembler), &shape, id, fetch);
     array_push(&assembler->slow_paths, (struct slow_path){marks.slow_branch, original});
 }
 

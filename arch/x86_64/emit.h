@@ -109,6 +109,32 @@ ENCODER struct encoded asm_store(enum width width, struct memory_operand to, uns
     return encode_access(width, OPCODE_STORE, from, to);
 }
 
+/* These two move 64 bits from any of the first sixteen registers. */
+ENCODER struct encoded asm_store_any(struct memory_operand to, unsigned from)
+{
+    struct encoded store = asm_store(QWORD, to, from % 8);
+    store.bytes[to.through_gs] |= from & 8 ? REX_R : 0;
+    return store;
+}
+
+ENCODER struct encoded asm_move_any(unsigned to, unsigned from)
+{
+    return ENCODED(PREFIX_REX | REX_W | (from & 8 ? REX_R : 0), OPCODE_STORE,
+                   (uint8_t)(0xc0 | from % 8 << 3 | to));
+}
+
+/* movlps for half 0, and movhps for half 1. */
+ENCODER struct encoded asm_store_vector_half(struct memory_operand to, unsigned from, unsigned half)
+{
+    return encode_access(DWORD, OPCODE_ESCAPE << 8 | (half ? 0x17 : 0x13), from, to);
+}
+
+/* 64 bits. */
+ENCODER struct encoded asm_compare_constant(unsigned left, uint32_t right)
+{
+    return with_dword(ENCODED(PREFIX_REX | REX_W, 0x81, (uint8_t)(0xf8 + left)), right);
+}
+
 /* 32 bits. The constant ends the instruction. */
 ENCODER struct encoded asm_store_constant(struct memory_operand to, uint32_t value)
 {

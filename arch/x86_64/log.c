@@ -3,6 +3,7 @@
 #include "arch/cache.h"
 #include "arch/ring.h"
 #include "arch/x86_64/emit.h"
+#include "arch/x86_64/fetch.h"
 
 extern const uint8_t runtime_start[], runtime_pushed[], runtime_popping[], runtime_end[];
 
@@ -18,7 +19,9 @@ struct sequence {
     size_t asked;
     struct log_state answer;
     struct log_marks marks;
-    size_t tag; /* Where the event's tag is. */
+    size_t tag;                /* Where the event's tag is. */
+    const struct fetch *fetch; /* NULL where only the size of its body is known. */
+    size_t fetch_size;
 };
 
 /* A field of the ring's header. */
@@ -125,21 +128,31 @@ static void store_payload(struct sequence *out, enum event_kind kind)
     }
 }
 
-/* xadd changes the flags. Keeping them through ax costs a tenth of what popf does. */
-static void store_sequence_number(struct sequence *out)
+/* Keeping the flags through ax costs a tenth of what popf does. */
+static void save_flags(struct sequence *out)
 {
     emit(out->code, asm_seto_al());
     emit(out->code, asm_lahf());
     emit(out->code, asm_store(DWORD, in_slot(LOG_SLOT_FLAGS), REGISTER_RAX));
     mark_saved(out, LOG_SLOT_FLAGS, true);
-    emit(out->code, asm_load(QWORD, REGISTER_RDX, in_header(RING_SEQUENCE)));
-    emit(out->code, asm_load_constant(REGISTER_RAX, 1));
-    emit(out->code, asm_lock_xadd(at_register(REGISTER_RDX, 0), REGISTER_RAX));
-    emit(out->code, asm_store(QWORD, in_event(8), REGISTER_RAX));
+}
+
+static void restore_flags(struct sequence *out)
+{
     emit(out->code, asm_load(DWORD, REGISTER_RAX, in_slot(LOG_SLOT_FLAGS)));
     emit(out->code, asm_add_al(INT8_MAX)); /* Overflows if al is 1. */
     emit(out->code, asm_sahf());
     mark_saved(out, LOG_SLOT_FLAGS, false);
+}
+
+static void store_sequence_number(struct sequence *out)
+{
+    save_flags(out);
+    emit(out->code, asm_load(QWORD, REGISTER_RDX, in_header(RING_SEQUENCE)));
+    emit(out->code, asm_load_constant(REGISTER_RAX, 1));
+    emit(out->code, asm_lock_xadd(at_register(REGISTER_RDX, 0), REGISTER_RAX));
+    emit(out->code, asm_store(QWORD, in_event(8), REGISTER_RAX));
+    restore_flags(out);
 }
 
 static void store_ticks(struct sequence *out, uint32_t offset)
@@ -153,6 +166,37 @@ static void mark_committed(struct sequence *out)
 {
     out->state.committed = true;
     state_changed(out);
+}
+
+/* Ends the event, of which `size` bytes are written from the position in rcx. */
+static void commit(struct sequence *out, struct log_shape shape, uint32_t size)
+{
+    if (shape.timed) {
+        store_ticks(out, size);
+        size += 8;
+    }
+
+    if (size)
+        emit(out->code, asm_lea(DWORD, REGISTER_RCX, at_register(REGISTER_RCX, (int32_t)size)));
+    emit(out->code, asm_store(DWORD, in_header(RING_POSITION), REGISTER_RCX));
+    mark_committed(out);
+    emit(out->code, asm_movzx_ecx_ch()); /* Zero in a segment's slack. */
+    emit(out->code, asm_jrcxz(0));
+}
+
+static void append_fetch(struct sequence *out, struct log_shape shape, uint32_t id)
+{
+    if (shape.saves_all)
+        save_flags(out);
+    size_t start = out->code->count;
+    if (out->fetch)
+        fetch_emit(out->code, out->fetch, id);
+    else
+        emit_breakpoints(out->code, shape.fetch_size);
+    out->fetch_size = out->code->count - start;
+    if (shape.saves_all)
+        restore_flags(out);
+    commit(out, shape, 0);
 }
 
 static void append_event(struct sequence *out, struct log_shape shape, uint32_t id,
@@ -178,17 +222,7 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
     store_payload(out, shape.kind);
     if (event_is_ordered(shape.kind))
         store_sequence_number(out);
-    uint32_t size = 8 * event_words(shape.kind);
-    if (shape.timed) {
-        store_ticks(out, size);
-        size += 8;
-    }
-
-    emit(out->code, asm_lea(DWORD, REGISTER_RCX, at_register(REGISTER_RCX, (int32_t)size)));
-    emit(out->code, asm_store(DWORD, in_header(RING_POSITION), REGISTER_RCX));
-    mark_committed(out);
-    emit(out->code, asm_movzx_ecx_ch()); /* Zero in a segment's slack. */
-    emit(out->code, asm_jrcxz(0));
+    commit(out, shape, 8 * event_words(shape.kind));
 }
 
 static void post_request(struct sequence *out, uint32_t id)
@@ -221,7 +255,9 @@ static void build(struct sequence *out, struct log_shape shape, uint32_t id,
         build_lean(out, shape, id);
         return;
     }
-    unsigned slots = shape.timed || event_is_ordered(shape.kind) ? COUNT_OF(SLOT_REGISTERS) : 1;
+    unsigned slots = shape.timed || shape.saves_all || event_is_ordered(shape.kind)
+                         ? COUNT_OF(SLOT_REGISTERS)
+                         : 1;
     if (shape.in_call)
         slots = 0;
     else
@@ -229,6 +265,8 @@ static void build(struct sequence *out, struct log_shape shape, uint32_t id,
     save_registers(out, slots);
     if (shape.kind == EVENT_REQUEST)
         post_request(out, id);
+    else if (out->fetch || shape.fetch_size)
+        append_fetch(out, shape, id);
     else
         append_event(out, shape, id, push ? push->bytes : any_push);
     out->marks.slow_branch = out->code->count;
@@ -242,6 +280,17 @@ struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id
 {
     struct sequence out = {.code = stubs};
     build(&out, shape, id, push);
+    return out.marks;
+}
+
+struct log_marks log_emit_fetch(byte_array *stubs, struct log_shape *shape, uint32_t id,
+                                const struct fetch *fetch)
+{
+    struct sequence out = {.code = stubs, .fetch = fetch};
+    shape->kind = EVENT_VALUE;
+    shape->saves_all = fetch_needs_all_slots(fetch);
+    build(&out, *shape, id, NULL);
+    shape->fetch_size = (uint16_t)out.fetch_size;
     return out.marks;
 }
 

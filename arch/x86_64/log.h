@@ -13,6 +13,8 @@ struct log_shape {
     bool in_call;      /* Registers that a callee may change, and the stack below, are free. */
     uint8_t push_size; /* EVENT_TAIL, EVENT_VALUE: the length of the push of the payload. */
     bool lean; /* EVENT_CALL: the stack below is free, so one push saves the only register. */
+    uint16_t fetch_size; /* EVENT_VALUE: the size of the body of a fetch, or 0 if it is none. */
+    bool saves_all;      /* That body needs every slot of the frame. */
 };
 
 struct log_marks {
@@ -30,6 +32,10 @@ void log_emit_runtime(byte_array *stubs);
 /* `push` runs with all registers as at the site, except the stack pointer. */
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,
                           const struct encoded *push);
+
+/* The sequence of a fetch. It completes the shape, which needs only `timed`. */
+struct log_marks log_emit_fetch(byte_array *stubs, struct log_shape *shape, uint32_t id,
+                                const struct fetch *fetch);
 
 /* Emits the slow path of a log sequence, which jumps to the runtime, and aims the sequence's branch
  * at it. It must start within LOG_SLOW_PATH_REACH of that branch, where nothing falls into it. The

@@ -22,6 +22,11 @@ static uint64_t hash_format(void)
                                       .lean = flags & 8};
             log_emit_slow_path(&code, log_emit(&code, shape, 0, NULL).slow_branch);
         }
+    for (unsigned flags = 0; flags < 1 << 2; flags++)
+        log_emit(&code,
+                 (struct log_shape){EVENT_VALUE, .timed = flags & 1, .fetch_size = 1,
+                                    .saves_all = flags & 2},
+                 0, NULL);
     const size_t sizes[] = {sizeof(struct patch), sizeof(struct point)};
     array_append(&code, VERSION, sizeof VERSION);
     array_append(&code, sizes, sizeof sizes);

@@ -23,8 +23,9 @@ static const struct point *point_at(const struct plan *plan, size_t offset)
 
 static struct log_shape shape_of(const struct point *point)
 {
-    return (struct log_shape){point->log.kind,    point->log.timed,     point->log.small_stack,
-                              point->log.in_call, point->log.push_size, point->log.lean};
+    return (struct log_shape){point->log.kind,       point->log.timed,     point->log.small_stack,
+                              point->log.in_call,    point->log.push_size, point->log.lean,
+                              point->log.fetch_size, point->log.saves_all};
 }
 
 static void move_to_original(const struct placed_plan *placed, const struct point *point,
@@ -185,6 +186,12 @@ bool stub_frame_holds(const struct registers *registers, target_addr address)
 {
     const size_t pushed = sizeof(uint64_t);
     return address - (registers->machine.rsp - pushed) < pushed + LOG_SLOT_COUNT * sizeof(uint64_t);
+}
+
+bool stub_fetches(const struct placed_plan *placed, target_addr pc)
+{
+    const struct point *point = point_at(placed->plan, pc - placed->stubs_at);
+    return point && point->logs && point->log.fetch_size;
 }
 
 target_addr stub_after_log(const struct placed_plan *placed, target_addr pc)

@@ -64,6 +64,8 @@ static inline uint32_t assembler_here(const struct assembler *assembler)
  */
 void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
                    uint32_t id, const struct payload *payload);
+void assembler_fetch(struct assembler *assembler, link_addr original, uint32_t id,
+                     const struct fetch *fetch);
 
 /* The condition of a branch, in the machine's own numbers, and the opposite of one. */
 int assembler_condition_of(const struct instruction *branch);
