@@ -19,9 +19,11 @@ static void module_planned(void *context, const struct module *module)
 }
 
 void features_start(struct features *features, const struct options *options,
-                    struct modules *modules, struct recording_writer *writer,
-                    struct text_logs *text_logs, struct run_record *run)
+                    const struct replay *replay, struct text_logs *text_logs,
+                    struct run_record *run)
 {
+    struct modules *modules = replay->modules;
+    struct recording_writer *writer = replay->writer;
     modules->watch_source = (struct watch_source){add_watches, module_planned, features};
     struct frame_writer frames = {modules, writer, &features->lines};
 
@@ -30,8 +32,8 @@ void features_start(struct features *features, const struct options *options,
         array_push(&features->list, heap_profiler_create(frames, run));
     run->sample_hz = options->sample_hz;
     run->wall = options->wall;
-    array_push(&features->list,
-               sampler_create(frames, options->sample_hz, options->wall, &features->sample_count));
+    array_push(&features->list, sampler_create(frames, replay, options->sample_hz, options->wall,
+                                               &features->sample_count));
 }
 
 uint64_t features_tick(const struct features *features, uint64_t now_ns)

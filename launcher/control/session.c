@@ -77,7 +77,7 @@ void session_start(struct session *session, struct options *options,
                                        .started_unix_ns = clock_ns_of(now),
                                        .probed = !options->scope.sample_only,
                                        .attached = tracer->attached};
-    features_start(&tracer->features, options, &tracer->modules, writer, text_logs, &session->run);
+    features_start(&tracer->features, options, &tracer->replay, text_logs, &session->run);
     session->started_ns = clock_now_ns();
     replay_start_clock(&tracer->replay, &session->run);
     if (options->paused)

@@ -65,11 +65,12 @@ static bool replay_segment(struct thread_events *events, uint64_t limit)
 {
     const uint64_t *at, *end;
     events->waits_for = NO_SEQUENCE;
+    shadow_pair_clocks(events->shadow);
     if (ring_unread(events->ring, &at, &end))
-        ring_mark_read(events->ring,
-                       shadow_replay(events->shadow, at, end, limit, &events->waits_for));
+        ring_mark_read(events->ring, sightings_replay(events, at, end, limit));
     else
         shadow_count_lost_event(events->shadow);
+    shadow_pair_clocks(events->shadow);
     return events->waits_for == NO_SEQUENCE;
 }
 
@@ -178,6 +179,8 @@ static void enqueue_ready(struct drain *drain, struct arena *arena, uint64_t now
 
 struct thread_events *drain_step(struct drain *drain, uint64_t now_ns)
 {
+    if (now_ns >= drain->sightings_ns)
+        drain->sightings_ns = now_ns + sightings_take_all(drain->arenas, now_ns);
     struct arena *arena;
     DL_FOREACH(drain->arenas, arena)
         enqueue_ready(drain, arena, now_ns);
@@ -218,6 +221,7 @@ void drain_and_reset(struct thread_events *events)
     if (ring_is_full(events->ring))
         shadow_skip_to(events->shadow, events->stopped_at);
     ring_reset(events->ring);
+    sightings_forget(&events->sightings);
 }
 
 void drain_disconnect(struct thread_events *events)
@@ -227,6 +231,7 @@ void drain_disconnect(struct thread_events *events)
         dequeue(events);
         throttle_forget(&events->drain->throttle, events);
         arena_return_ring(TAKE(events->ring));
+        sightings_forget(&events->sightings);
     }
     if (!events->shadow)
         return;

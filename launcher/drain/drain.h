@@ -10,9 +10,10 @@ struct drain {
     struct arena *arenas;
     struct thread_events *queue; /* Those with closed segments to read. */
     struct throttle throttle;
-    unsigned fullest;    /* The most of any ring that drain_step has found unread, in percent. */
-    bool shares_core;    /* The launcher and the whole program have one core. */
-    bool releases_lines; /* See cache_release. */
+    uint64_t sightings_ns; /* When they are next due. */
+    unsigned fullest;      /* The most of any ring that drain_step has found unread, in percent. */
+    bool shares_core;      /* The launcher and the whole program have one core. */
+    bool releases_lines;   /* See cache_release. */
     struct activity launcher; /* Of the launcher's own thread. */
 };
 

@@ -1,6 +1,7 @@
 /* What ties a thread to the ring that it writes and to the shadow stack that replays the ring. */
 #pragma once
 
+#include "launcher/drain/sightings.h"
 #include "launcher/replay/shadow_stack.h"
 #include "launcher/rings/ring.h"
 #include "launcher/target/thread.h"
@@ -15,6 +16,8 @@ struct thread_events {
     /* Owned by thread_clock.c: the tick from which its stop is no time of the program. */
     uint64_t stopped_at;
     uint64_t in_probe_ns; /* If it stopped in a probe: the longest that it may have been there. */
+
+    struct sightings sightings;
 
     /* Owned by drain.c. */
     uint64_t waits_for;     /* The sequence number of its next event, if that had to wait. */

@@ -110,6 +110,9 @@ uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint6
      * its gap. The rest must not be taken off the next long call. */
     if (stopped_for && !calls_densely(shadow))
         take_core_wait(shadow, INT64_MAX, true);
+    uint64_t clock_after = clock + ((gap - wait) >> FINE_SHIFT);
+    batch_pair_clocks(shadow, clock, offset);
+    batch_pair_clocks(shadow, clock_after, (tick << COST_SHIFT) - (clock_after << FINE_SHIFT));
     return stopped_for + wait;
 }
 

@@ -23,10 +23,8 @@ struct replay replay_create(struct modules *modules, struct recording_writer *wr
 void replay_start_clock(struct replay *replay, struct run_record *run)
 {
     run->timed = replay->timed;
-    if (!replay->timed)
-        return;
     replay->first_ns = clock_now_ns();
-    replay->first_tick = ticks_now();
+    replay->first_tick = replay->timed ? ticks_now() : 0;
 }
 
 double replay_ticks_per_ns(const struct replay *replay)

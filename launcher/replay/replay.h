@@ -5,6 +5,7 @@
  * to. A call or a return of a kind that a shadow stack has seen before touches none of that. */
 #pragma once
 
+#include "base/clock.h"
 #include "launcher/modules/code_map.h"
 
 /* A probe's cost is not a whole number of ticks, so clocks count in ticks << COST_SHIFT. */
@@ -37,6 +38,12 @@ struct replay replay_create(struct modules *modules, struct recording_writer *wr
 
 /* The run starts now. Notes in `run` whether it has times. */
 void replay_start_clock(struct replay *replay, struct run_record *run);
+
+/* The time on the run's clock. */
+static inline uint64_t replay_now_ns(const struct replay *replay)
+{
+    return clock_now_ns() - replay->first_ns;
+}
 
 /* With `timed`: the tick of a past moment on the monotonic clock. */
 uint64_t replay_tick_at(const struct replay *replay, uint64_t ns);

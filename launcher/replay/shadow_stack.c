@@ -59,6 +59,7 @@ struct shadow_stack *shadow_create(struct replay *replay, struct replay_space *s
     table_init(&shadow->table);
     array_push(&shadow->frames, (struct frame){.tag = FRAME_BARRIER, .stack = 1});
     reserve_from_counts(shadow, 0);
+    batch_start(shadow);
     return shadow;
 }
 
@@ -79,36 +80,11 @@ static void settle_returns(struct shadow_stack *shadow)
         *shadow->at.token++ = TOKEN_NOTHING << TOKEN_SHIFT | TOKEN_MAX_RETURNS;
 }
 
-/* Writes a token that is not a call. */
-static void write_operation(struct shadow_stack *shadow, enum token_operation operation)
+void shadow_write_operation(struct shadow_stack *shadow, enum token_operation operation)
 {
     shadow_reserve(shadow, 1);
     settle_returns(shadow);
     position_write_token(&shadow->at, (uint32_t)operation << TOKEN_SHIFT);
-}
-
-void shadow_write_mark(struct shadow_stack *shadow, enum token_operation operation, uint32_t word)
-{
-    write_operation(shadow, operation);
-    *shadow->at.token++ = word;
-}
-
-/* Writes the tokens so far. Pending returns get one of their own, since their times are in the
- * batch. */
-static void write_batch(struct shadow_stack *shadow)
-{
-    if (shadow->at.returns)
-        write_operation(shadow, TOKEN_NOTHING);
-    update_counts(shadow);
-    if (!shadow->tokens.count)
-        return;
-    recording_add_events(shadow->replay->writer,
-                         &(struct events_record){shadow->thread, shadow->tokens.items,
-                                                 shadow->tokens.count, shadow->ticks.items,
-                                                 shadow->ticks.count});
-    shadow->tokens_written += shadow->tokens.count;
-    shadow->at.token = shadow->tokens.items;
-    shadow->at.ticks = shadow->ticks.items;
 }
 
 void shadow_push(struct shadow_stack *shadow, struct slot *slot, uint32_t stack, target_addr site)
@@ -139,7 +115,7 @@ void shadow_resume(struct shadow_stack *shadow, struct frame frame)
     frame.token &= ~TOKEN_HAS_PATH;
     call_timer_start(&frame.timer, shadow->at.clock);
     if (frame_is_function(&frame)) {
-        write_operation(shadow, TOKEN_RESUME);
+        shadow_write_operation(shadow, TOKEN_RESUME);
         position_write_token(&shadow->at, frame.token);
         if (shadow->timed) {
             frame.timing = shadow_timing(shadow, frame.token);
@@ -160,7 +136,7 @@ static struct frame leave_unfinished(struct shadow_stack *shadow, enum token_ope
         shadow_pop(shadow);
         return frame;
     }
-    write_operation(shadow, operation);
+    shadow_write_operation(shadow, operation);
     if (shadow->timed) {
         if (frame.extent == CALL_WHOLE) {
             frame.extent = CALL_RESUMED;
@@ -243,7 +219,7 @@ void shadow_write_if_due(struct shadow_stack *shadow)
 {
     if (shadow->at.token - shadow->tokens.items < TOKENS_PER_BATCH)
         return;
-    write_batch(shadow);
+    batch_write(shadow);
     if (shadow->tokens_written >= MAX_TOKENS_PER_SUM)
         write_sums(shadow);
 }
@@ -263,7 +239,7 @@ void shadow_forget_addresses(struct shadow_stack *shadow)
 
 void shadow_checkpoint(struct shadow_stack *shadow)
 {
-    write_batch(shadow);
+    batch_write(shadow);
     write_sums(shadow);
     if (shadow->timed && !shadow_is_empty(shadow))
         recording_set_clock(shadow->replay->writer, shadow->thread,
@@ -287,6 +263,7 @@ void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
     array_free(&shadow->frames);
     array_free(&shadow->tokens);
     array_free(&shadow->ticks);
+    array_free(&shadow->batch.clocks);
     array_free(&shadow->timings);
     array_free(&shadow->depths);
     array_free(&shadow->paths);

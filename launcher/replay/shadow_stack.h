@@ -64,8 +64,16 @@ void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame);
 /* The next EVENT_COUNT with this id, on any thread of the space, repeats one that was counted. */
 void shadow_discount(struct shadow_stack *shadow, uint32_t id);
 
-/* Puts a token that is no call, and the word that goes with it, between the calls. */
-void shadow_write_mark(struct shadow_stack *shadow, enum token_operation operation, uint32_t word);
+/* The calls that follow belong to this text log, or to none if it is 0. */
+void shadow_switch_log(struct shadow_stack *shadow, uint32_t log);
+
+/* Without tick counts: the thread had logged just the events so far at this time of the run's
+ * clock.
+ */
+void shadow_mark_time(struct shadow_stack *shadow, uint64_t run_ns);
+
+/* With tick counts: notes how far the thread's clock is behind the run's, if that has changed. */
+void shadow_pair_clocks(struct shadow_stack *shadow);
 
 /* Code was unmapped: what is known of run-time addresses no longer holds. */
 void shadow_forget_addresses(struct shadow_stack *shadow);

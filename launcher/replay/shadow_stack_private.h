@@ -6,6 +6,7 @@
  * longjmp has skipped. */
 #pragma once
 
+#include "launcher/replay/batch.h"
 #include "launcher/replay/clock.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/replay/table.h"
@@ -113,6 +114,8 @@ struct shadow_stack {
     ARRAY(struct frame) frames;
     ARRAY(uint32_t) tokens;
     byte_array ticks;
+
+    struct batch batch;
 
     ARRAY(struct timing) timings;
     ARRAY(uint32_t) depths; /* For each function, how many of its frames are on the stack. */
@@ -268,6 +271,9 @@ double replay_ticks_per_ns(const struct replay *replay);
 
 /* Makes room for `events` more calls, and for every frame to return. */
 void shadow_reserve(struct shadow_stack *shadow, size_t events);
+
+/* Writes a token that is not a call. */
+void shadow_write_operation(struct shadow_stack *shadow, enum token_operation operation);
 
 /* Writes the tokens to the recording if there are enough of them. */
 void shadow_write_if_due(struct shadow_stack *shadow);

@@ -16,7 +16,7 @@ static uint32_t segment_of(uint32_t position)
     return (position - RING_SLACK) >> RING_SEGMENT_SHIFT;
 }
 
-static uint64_t *word_at(const struct ring *ring, uint32_t position)
+uint64_t *ring_word_at(const struct ring *ring, uint32_t position)
 {
     return (uint64_t *)ring->header + (RING_DATA + position) / sizeof(uint64_t);
 }
@@ -26,11 +26,15 @@ static uint32_t start_of(uint32_t segment)
     return (segment << RING_SEGMENT_SHIFT) + RING_SLACK;
 }
 
-void ring_look(struct ring *ring)
+uint32_t ring_peek(const struct ring *ring)
 {
     uint32_t position = __atomic_load_n(&ring->header->position, __ATOMIC_ACQUIRE) - RING_ORIGIN;
-    if (segment_of(position) < ring->segments && position % sizeof(uint64_t) == 0)
-        ring->written = position;
+    return segment_of(position) < ring->segments && position % sizeof(uint64_t) == 0 ? position : 0;
+}
+
+void ring_look(struct ring *ring)
+{
+    ring->written = ring_peek(ring) ?: ring->written;
 }
 
 uint32_t ring_backlog(const struct ring *ring)
@@ -46,14 +50,14 @@ bool ring_unread(const struct ring *ring, const uint64_t **at, const uint64_t **
                          : ring->written;
     if (segment_of(until) != segment || until < ring->read || until % sizeof(uint64_t))
         return false;
-    *at = word_at(ring, ring->read);
-    *end = word_at(ring, until);
+    *at = ring_word_at(ring, ring->read);
+    *end = ring_word_at(ring, until);
     return true;
 }
 
 void ring_mark_read(struct ring *ring, const uint64_t *at)
 {
-    ring->read = (uint32_t)((size_t)(at - word_at(ring, 0)) * sizeof *at);
+    ring->read = (uint32_t)((size_t)(at - ring_word_at(ring, 0)) * sizeof *at);
 }
 
 uint64_t ring_next_segment(struct ring *ring, bool releases_lines)
@@ -62,7 +66,7 @@ uint64_t ring_next_segment(struct ring *ring, bool releases_lines)
     /* Releasing lines saves the thread time and costs the reader some. It is skipped when the ring
      * is half full, since the thread would then soon be waiting for the reader. */
     if (releases_lines && ring_backlog(ring) < ring->segments / 2)
-        cache_release(word_at(ring, start_of(segment)), RING_SEGMENT_SIZE);
+        cache_release(ring_word_at(ring, start_of(segment)), RING_SEGMENT_SIZE);
     segment = (segment + 1) & (ring->segments - 1);
     uint64_t opened = ring->header->opened[segment];
     ring->read = start_of(segment);

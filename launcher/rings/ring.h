@@ -24,6 +24,11 @@ struct ring {
 /* Makes the ring empty. Its thread must be stopped outside any stub. */
 void ring_reset(struct ring *ring);
 
+/* The position at which the thread will write next, or 0 if that makes no sense. */
+uint32_t ring_peek(const struct ring *ring);
+
+uint64_t *ring_word_at(const struct ring *ring, uint32_t position);
+
 /* Finds out how far the thread has written. The calls below read no further. */
 void ring_look(struct ring *ring);
 

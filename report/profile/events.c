@@ -1,31 +1,29 @@
 #include "report/profile/events.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/cursor.h"
-#include "report/recording/reader.h"
+#include "base/memory.h"
+#include "report/profile/event_decoder.h"
 
-/* A batch stays in the processor's first cache, or nearly. */
-#define BATCH_EVENTS 768
+/* Where the reading of a thread is, relative to the profile's window. */
+enum window_place {
+    BEFORE_WINDOW,
+    IN_WINDOW,
+    PAST_EDGES, /* All that is left is handed out as it is. */
+};
 
 struct event_reader {
     const struct profile *profile;
     struct progress *progress;
-    struct recording_reader file;
-    const struct profile_recording *recording;
-    const struct profile_thread *thread;
-    size_t next_chunk;
-    uint64_t chunks_done, chunks_total;
-    struct cursor tokens, ticks;
-    uint64_t now_ticks, scale; /* `scale` is 0 without timestamps. */
-    ARRAY(uint32_t) stack;     /* Of arcs. */
-    uint32_t log, next_log;
-    bool resuming, stopped;
-    bool ends_early; /* Some of the thread's events were not read. */
-    struct error *failure;
-    /* A batch ends after a whole token, which is at most its returns and one more event. */
-    struct call_event batch[BATCH_EVENTS + TOKEN_MAX_RETURNS + 1];
+    uint64_t chunks_total;
+    struct event_decoder decoder;
+    size_t next; /* The first event of the decoder's batch that was not handed out. */
+    struct call_event previous; /* The last event of the batch before. */
+    enum window_place place;
+
+    /* With --inside. */
+    uint32_t base_depth; /* Of the outermost call of a chosen function, or NO_INDEX outside one. */
+    struct call_event chosen[BATCH_EVENTS];
 };
 
 struct error *events_require(const struct profile *profile)
@@ -38,192 +36,191 @@ struct event_reader *events_open(const struct profile *profile, struct progress 
     struct event_reader *reader = NEW(struct event_reader);
     reader->profile = profile;
     reader->progress = progress;
-    reader->stopped = true;
     array_each(thread, &profile->threads)
         reader->chunks_total += thread->selected ? thread->event_chunks.count : 0;
     return reader;
 }
 
-void events_start(struct event_reader *reader, uint32_t thread)
+/* How many of the thread's chunks begin before `ns`. */
+static size_t chunks_before(const struct profile_thread *thread, uint64_t ns)
+{
+    return ns ? array_count_up_to(&thread->event_chunks, span.from_ns, ns - 1) : 0;
+}
+
+/* Starts at the last chunk that stands alone among the first `count`, or later if the window does.
+ */
+static void start_within(struct event_reader *reader, uint32_t index, size_t count)
 {
     const struct profile *profile = reader->profile;
-    reader->thread = &profile->threads.items[thread];
-    reader->recording =
-        &profile->recordings.items[profile->processes.items[reader->thread->process].recording];
-    reader->scale = reader->recording->run.timed ? tick_scale(&reader->recording->run) : 0;
-    reader->tokens = cursor_over(NULL, 0);
-    reader->next_chunk = reader->stack.count = reader->now_ticks = 0;
-    reader->log = reader->next_log = 0;
-    reader->resuming = reader->stopped = reader->ends_early = false;
+    const struct profile_thread *thread = &profile->threads.items[index];
+    size_t chunk = MAX(MAX(count, chunks_before(thread, profile->window.from_ns)), 1) - 1;
+    while (chunk && !thread->event_chunks.items[chunk].stands_alone)
+        chunk--;
+    event_decoder_start(&reader->decoder, profile, index, chunk);
+    reader->next = 0;
+    reader->previous = (struct call_event){0};
+    reader->place = profile->has_window ? BEFORE_WINDOW : PAST_EDGES;
+    reader->base_depth = NO_INDEX;
+}
+
+void events_start(struct event_reader *reader, uint32_t thread)
+{
+    start_within(reader, thread, 0);
+}
+
+void events_start_at(struct event_reader *reader, uint32_t thread, uint64_t run_ns)
+{
+    const struct profile *profile = reader->profile;
+    start_within(
+        reader, thread,
+        chunks_before(&profile->threads.items[thread], MIN(run_ns, profile->window.to_ns)));
+}
+
+void events_start_near_end(struct event_reader *reader, uint32_t index, uint64_t calls)
+{
+    const struct profile *profile = reader->profile;
+    const struct profile_thread *thread = &profile->threads.items[index];
+    /* Nothing says how many of a chunk's calls are inside the chosen functions. */
+    size_t chunk = profile->has_inside ? 0 : chunks_before(thread, profile->window.to_ns);
+    for (uint64_t found = 0; chunk && found < calls;) {
+        const struct profile_chunk *earlier = &thread->event_chunks.items[--chunk];
+        found += earlier->span.to_ns <= profile->window.to_ns ? earlier->calls : 0;
+    }
+    start_within(reader, index, MIN(chunk + 1, thread->event_chunks.count));
 }
 
 uint32_t events_log(const struct event_reader *reader)
 {
-    return reader->log;
+    return reader->decoder.log;
 }
 
-void events_stop(struct event_reader *reader)
+struct time_span events_span(struct event_reader *reader)
 {
-    reader->stopped = reader->ends_early = true;
+    struct event_decoder *decoder = &reader->decoder;
+    if (!decoder->scale || !decoder->batch.count)
+        return event_decoder_span(decoder);
+    return (struct time_span){decoder->batch.items->run_ns, array_last(&decoder->batch)->run_ns};
 }
 
-static void fail(struct event_reader *reader, struct error *error)
+static struct call_event event_before(const struct event_reader *reader, size_t index)
 {
-    error_keep_first(&reader->failure, error);
-    events_stop(reader);
+    return index ? reader->decoder.batch.items[index - 1] : reader->previous;
 }
 
-static void fail_as_damaged(struct event_reader *reader)
+/* The edge of the window at `run_ns`, which comes just before the batch's event at `index`. */
+static struct call_event edge_at(const struct event_reader *reader, size_t index, uint64_t run_ns)
 {
-    fail(reader,
-         error_new("%s is damaged after byte %" PRIu64 ", so the events of thread %d are partial",
-                   reader->recording->path,
-                   reader->thread->event_chunks.items[reader->next_chunk - 1],
-                   reader->thread->tid));
+    if (!reader->decoder.scale)
+        return (struct call_event){.at_gap = true};
+    struct call_event before = event_before(reader, index);
+    uint64_t ns = before.ns + (run_ns - MIN(before.run_ns, run_ns));
+    return (struct call_event){.timed = true,
+                               .at_gap = true,
+                               .ns = MIN(ns, reader->decoder.batch.items[index].ns),
+                               .run_ns = run_ns};
 }
 
-static void read_next_chunk(struct event_reader *reader)
+/* The index of the batch's first event from `index` on whose time is at least `ns`. */
+static size_t first_timed_from(const struct event_decoder *decoder, size_t index, uint64_t ns)
 {
-    if (reader->next_chunk == reader->thread->event_chunks.count) {
-        reader->stopped = true;
-        return;
-    }
-    struct recording_reader *file = &reader->file;
-    if (file->path != reader->recording->path) {
-        struct error *error = recording_open(file, reader->recording->path);
-        if (error) {
-            fail(reader, error);
+    while (index < decoder->batch.count && decoder->batch.items[index].timed &&
+           decoder->batch.items[index].run_ns < ns)
+        index++;
+    return index;
+}
+
+/* Without timestamps, a batch is in the window if any of its calls may be. */
+static void cut_to_window(struct event_reader *reader)
+{
+    struct event_decoder *decoder = &reader->decoder;
+    struct time_span window = reader->profile->window, span = events_span(reader);
+    size_t first = 0;
+    if (reader->place == BEFORE_WINDOW) {
+        reader->next = span.to_ns < window.from_ns ? decoder->batch.count
+                                                   : first_timed_from(decoder, 0, window.from_ns);
+        if (reader->next == decoder->batch.count)
             return;
-        }
+        struct call_event edge = edge_at(reader, reader->next, window.from_ns);
+        first = event_decoder_begin_at(decoder, reader->next, edge);
+        reader->next = 0;
+        reader->place = IN_WINDOW;
     }
-    uint64_t offset = reader->thread->event_chunks.items[reader->next_chunk++];
-    struct chunk_header header;
-    if (recording_read_header(file, offset, &header) != CHUNK_GOOD ||
-        recording_read_body(file, offset, &header) != CHUNK_GOOD) {
-        fail_as_damaged(reader);
+    if ((decoder->scale ? span.to_ns : span.from_ns) < window.to_ns)
         return;
-    }
-    reader->tokens = cursor_over(file->content.items, file->content.count);
-    reader->ticks = cursor_over(file->ticks.items, file->ticks.count);
-    progress_update(reader->progress, reader->chunks_done++, reader->chunks_total);
+    size_t end = first_timed_from(decoder, first, window.to_ns);
+    if (end == decoder->batch.count)
+        return;
+    event_decoder_end_at(decoder, end, edge_at(reader, end, window.to_ns));
+    reader->place = PAST_EDGES;
 }
 
-/* Field by field: gcc builds a whole struct on the stack, and stalls on copying it. */
-static void set_event(struct call_event *event, uint32_t arc, size_t depth, enum event_step step)
+static bool read_batch(struct event_reader *reader)
 {
-    event->arc = arc;
-    event->depth = (uint32_t)depth;
-    event->step = step;
-    event->ns = 0;
+    struct event_decoder *decoder = &reader->decoder;
+    uint64_t chunks_done = decoder->chunks_read;
+    reader->previous = event_before(reader, decoder->batch.count);
+    reader->next = 0;
+    if (!event_decoder_read(decoder))
+        return false;
+    if (decoder->chunks_read != chunks_done)
+        progress_update(reader->progress, chunks_done, reader->chunks_total);
+    if (reader->place != PAST_EDGES)
+        cut_to_window(reader);
+    return true;
 }
 
-/* Decodes tokens into the batch, without times. Its state is in locals, as the stores of events
- * could otherwise alias it. Sets `valid` to false at a token that cannot be. */
-static size_t decode_tokens(struct event_reader *reader, bool *valid)
+/* Copies the events that are inside a chosen function to `chosen`, and returns how many. */
+static size_t choose_inside(struct event_reader *reader, const struct call_event *events,
+                            size_t count)
 {
-    array_reserve(&reader->stack, COUNT_OF(reader->batch));
-    uint32_t *stack = reader->stack.items;
-    size_t depth = reader->stack.count, count = 0;
-    const uint32_t *arcs = reader->recording->arcs.items;
-    const size_t arc_count = reader->recording->arcs.count;
-    struct cursor tokens = reader->tokens;
-    struct call_event *batch = reader->batch;
-    enum event_step entry = reader->resuming ? STEP_RESUME : STEP_CALL;
-
-    while (count < BATCH_EVENTS && cursor_left(&tokens) >= sizeof(uint32_t)) {
-        uint32_t token = (uint32_t)cursor_unsigned(&tokens, sizeof token);
-        uint32_t returns = token & TOKEN_MAX_RETURNS, operation = token >> TOKEN_SHIFT;
-        if (returns > depth) {
-            *valid = false;
-            break;
+    const struct profile *profile = reader->profile;
+    size_t kept = 0;
+    for (const struct call_event *event = events; event < events + count; event++) {
+        if (reader->base_depth == NO_INDEX) {
+            if (!profile->functions.items[profile->arcs.items[event->arc].callee].chosen)
+                continue;
+            reader->base_depth = event->depth;
         }
-        for (; returns; returns--) {
-            depth--;
-            set_event(&batch[count++], stack[depth], depth, STEP_RETURN);
-        }
-        if (operation >= TOKEN_FIRST_ARC && operation - TOKEN_FIRST_ARC < arc_count) {
-            stack[depth] = arcs[operation - TOKEN_FIRST_ARC];
-            set_event(&batch[count++], stack[depth], depth, entry);
-            depth++;
-            entry = STEP_CALL;
-        } else if (operation == TOKEN_RESUME) {
-            entry = STEP_RESUME;
-        } else if ((operation == TOKEN_SUSPEND || operation == TOKEN_ABANDON) && depth) {
-            depth--;
-            set_event(&batch[count++], stack[depth], depth,
-                      operation == TOKEN_SUSPEND ? STEP_SUSPEND : STEP_ABANDON);
-        } else if (operation == TOKEN_LOG) {
-            reader->next_log = (uint32_t)cursor_unsigned(&tokens, sizeof token);
-            break;
-        } else if (operation != TOKEN_NOTHING) {
-            *valid = false;
-            break;
-        }
+        reader->chosen[kept] = *event;
+        reader->chosen[kept++].depth -= reader->base_depth;
+        if (event->depth == reader->base_depth && !event_enters(event))
+            reader->base_depth = NO_INDEX;
     }
-    reader->stack.count = depth;
-    reader->tokens = tokens;
-    reader->resuming = entry == STEP_RESUME;
-    return count;
-}
-
-static void add_times(struct event_reader *reader, size_t count)
-{
-    struct cursor ticks = reader->ticks;
-    uint64_t now = reader->now_ticks, scale = reader->scale;
-    for (size_t i = 0; i < count; i++) {
-        now += cursor_uleb(&ticks);
-        reader->batch[i].ns = ticks_to_ns(now, scale);
-    }
-    reader->ticks = ticks;
-    reader->now_ticks = now;
-}
-
-static size_t read_batch(struct event_reader *reader)
-{
-    bool valid = true;
-    reader->log = reader->next_log;
-    size_t count = decode_tokens(reader, &valid);
-    if (reader->scale)
-        add_times(reader, count);
-    if (!valid && reader->recording->partial)
-        reader->stopped = true; /* The arcs of its last events were never written. */
-    else if (!valid || reader->ticks.failed)
-        fail_as_damaged(reader);
-    else if (reader->stack.count > EVENTS_MAX_DEPTH)
-        fail(reader, error_new("thread %d of %s is over the limit of %" PRIu32 " nested calls",
-                               reader->thread->tid, reader->recording->path, EVENTS_MAX_DEPTH));
-    return count;
+    return kept;
 }
 
 size_t events_read(struct event_reader *reader, const struct call_event **events)
 {
-    *events = reader->batch;
+    struct event_decoder *decoder = &reader->decoder;
     size_t count = 0;
-    while (!count && !reader->stopped) {
-        if (cursor_left(&reader->tokens) < sizeof(uint32_t))
-            read_next_chunk(reader);
-        else
-            count = read_batch(reader);
-    }
-    if (count)
-        return count;
-    reader->log = reader->next_log;
-    if (reader->recording->cut && !reader->ends_early)
-        reader->now_ticks = MAX(reader->now_ticks, reader->thread->open_until_ticks);
-    for (; count < BATCH_EVENTS && reader->stack.count; count++) {
-        size_t depth = --reader->stack.count;
-        set_event(&reader->batch[count], reader->stack.items[depth], depth, STEP_SUSPEND);
-        reader->batch[count].ns = ticks_to_ns(reader->now_ticks, reader->scale);
+    while (!count && (reader->next < decoder->batch.count || read_batch(reader))) {
+        *events = decoder->batch.items + reader->next;
+        count = MIN(decoder->batch.count - reader->next, BATCH_EVENTS);
+        reader->next += count;
+        if (reader->profile->has_inside) {
+            count = choose_inside(reader, *events, count);
+            *events = reader->chosen;
+        }
     }
     return count;
 }
 
+void events_stop(struct event_reader *reader)
+{
+    struct call_event last = event_before(reader, reader->next);
+    event_decoder_end_at(&reader->decoder, reader->next,
+                         (struct call_event){.timed = reader->decoder.scale != 0,
+                                             .at_gap = true,
+                                             .ns = reader->decoder.scale ? last.ns : 0,
+                                             .run_ns = last.run_ns});
+    reader->place = PAST_EDGES;
+}
+
 struct error *events_close(struct event_reader *reader)
 {
-    struct error *failure = reader->failure;
+    struct error *failure = reader->decoder.failure;
     progress_clear(reader->progress);
-    recording_reader_free(&reader->file);
-    array_free(&reader->stack);
+    event_decoder_free(&reader->decoder);
     free(reader);
     return failure;
 }

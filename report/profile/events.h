@@ -1,5 +1,6 @@
 /* Replays the calls of a profile in order, one thread at a time. Memory follows the depth of the
- * stack, not the number of events. */
+ * stack, not the number of events. It leaves out what lies outside the profile's window. With
+ * --inside, it gives only the calls of the chosen functions, at depth 0, and what they call. */
 #pragma once
 
 #include "report/output/progress.h"
@@ -19,7 +20,15 @@ struct call_event {
     uint32_t arc;
     uint32_t depth; /* How many frames lie under this one. */
     enum event_step step;
-    uint64_t ns; /* With timestamps: since the start of its recording. Otherwise 0. */
+    /* Its times are known: with timestamps, or at the two ends of a call that --slow has timed.
+     * Otherwise they are 0. */
+    bool timed;
+    /* A resumption or suspension that is not the program's doing: the order of calls was not kept
+     * on its other side, or the window starts or ends here. */
+    bool at_gap;
+    bool is_bound;   /* The call did not end before this time, but may have ended later. */
+    uint64_t ns;     /* For durations. With timestamps, it leaves out the profiler's time. */
+    uint64_t run_ns; /* On the run's clock. Equal to `ns` if the recording has no such clock. */
 };
 
 #define EVENTS_MAX_DEPTH (UINT32_C(1) << 24)
@@ -47,11 +56,19 @@ struct event_reader *events_open(const struct profile *profile, struct progress 
 /* Moves to the start of a thread's events. */
 void events_start(struct event_reader *reader, uint32_t thread);
 
+/* The same, but it may leave out events from before `run_ns`, or before the last `calls` or so.
+ * Both read nothing of what they leave out. */
+void events_start_at(struct event_reader *reader, uint32_t thread, uint64_t run_ns);
+void events_start_near_end(struct event_reader *reader, uint32_t index, uint64_t calls);
+
 /* Points `events` at the thread's next thousand or so, and returns how many: 0 at its end. */
 size_t events_read(struct event_reader *reader, const struct call_event **events);
 
 /* The text log that all the events last read belong to (report/output/text_logs.h), or 0. */
 uint32_t events_log(const struct event_reader *reader);
+
+/* The calls among the events last read began between these times. */
+struct time_span events_span(struct event_reader *reader);
 
 /* Ends the thread early: all that remains to be read is the suspension of each open frame. */
 void events_stop(struct event_reader *reader);

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/pool.h"
 #include "report/profile/completeness.h"
 #include "report/profile/late_names.h"
 #include "report/profile/latency.h"
 #include "report/profile/probed.h"
 #include "report/profile/unfinished.h"
+#include "report/recording/pool_allocator.h"
 #include "report/recording/tables.pb-c.h"
 
 /* For each record of one table of the recording, its index in the profile. */
@@ -16,7 +16,7 @@ typedef ARRAY(uint32_t) renumbering;
 
 struct event_chunk {
     uint32_t thread;
-    uint64_t offset;
+    struct profile_chunk chunk;
 };
 
 struct load {
@@ -82,6 +82,7 @@ static void add_function(struct load *load, const Stored__Function *stored)
         .reason = or_null(stored->reason),
         .aliases = (const char *const *)stored->aliases,
         .alias_count = stored->n_aliases,
+        .stamped = stored->stamped,
     };
     if (load->invalid)
         return;
@@ -317,6 +318,9 @@ static void add_run(struct load *load, const Stored__Run *stored)
         .exit_status = stored->exit_status,
         .signal = stored->signal,
         .lost_events = stored->lost_events,
+        .stamped = stored->stamped && stored->tick_hz,
+        .keep_last_ns = stored->keep_last_ns,
+        .whole_from_ns = stored->whole_from_ns,
         .tick_hz = stored->tick_hz,
         .probe_cost_ps = stored->probe_cost_ps,
     };
@@ -350,22 +354,12 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(notes, add_note);
 }
 
-static void *unpack_alloc(void *pool, size_t size)
-{
-    return pool_alloc(pool, size);
-}
-
-static void unpack_free(void *pool, void *block)
-{
-    (void)pool;
-    (void)block;
-}
-
 static void unpack_tables(struct load *load, const byte_array *message)
 {
     struct obstack *pool = pool_new();
-    const Stored__Tables *tables = stored__tables__unpack(
-        &(ProtobufCAllocator){unpack_alloc, unpack_free, pool}, message->count, message->items);
+    ProtobufCAllocator allocator = pool_allocator(pool);
+    const Stored__Tables *tables =
+        stored__tables__unpack(&allocator, message->count, message->items);
     if (tables)
         add_tables(load, tables);
     else
@@ -376,7 +370,8 @@ static void unpack_tables(struct load *load, const byte_array *message)
 static struct error *read_chunks(struct load *load, struct recording_reader *reader)
 {
     struct chunk_header header;
-    for (uint64_t offset = FIRST_CHUNK_OFFSET;; offset += sizeof header + header.size) {
+    for (uint64_t offset = FIRST_CHUNK_OFFSET;;
+         offset = recording_next_chunk(reader, offset, &header)) {
         enum chunk_state state = recording_read_header(reader, offset, &header);
         if (state == CHUNK_GOOD && header.kind == CHUNK_TABLES)
             state = recording_read_body(reader, offset, &header);
@@ -391,8 +386,12 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
         }
         if (header.kind == CHUNK_END)
             return NULL;
+        struct profile_chunk chunk = {offset, header.span, header.calls,
+                                      header.flags & CHUNK_STANDS_ALONE};
         if (header.kind == CHUNK_EVENTS || header.kind == CHUNK_PACKED_EVENTS)
-            array_push(&load->event_chunks, (struct event_chunk){header.thread, offset});
+            array_push(&load->event_chunks, (struct event_chunk){header.thread, chunk});
+        if (header.kind == CHUNK_SAMPLES)
+            array_push(&load->recording->sample_chunks, chunk);
         if (header.kind == CHUNK_TABLES)
             unpack_tables(load, &reader->content);
         if (load->invalid)
@@ -478,7 +477,10 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     path = merge_text(merge, path);
     TRY(recording_open(reader, path));
     array_push(&profile->recordings,
-               (struct profile_recording){.path = path, .run = {.command = "", .host = ""}});
+               (struct profile_recording){.path = path,
+                                          .run = {.command = "", .host = ""},
+                                          .has_run_clock = reader->version > 1,
+                                          .first_thread = (uint32_t)profile->threads.count});
     struct load load = {.merge = merge,
                         .profile = profile,
                         .filter = filter,
@@ -489,12 +491,13 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
         merge_end_lines(merge);
         add_heap_sites(&load);
         completeness_judge(merge, load.recording, &load.evidence);
-        array_each(arc, &load.arcs)
-            array_push(&load.recording->arcs, *arc);
+        array_copy(&load.recording->arcs, &load.arcs);
+        array_copy(&load.recording->frames, &load.frames);
+        load.recording->thread_count = (uint32_t)load.threads.count;
         array_each(chunk, &load.event_chunks)
             if (chunk->thread < load.threads.count)
                 array_push(&profile->threads.items[load.threads.items[chunk->thread]].event_chunks,
-                           chunk->offset);
+                           chunk->chunk);
         prefer_events(&load);
         add_tally_sums(&load);
     }

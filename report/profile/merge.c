@@ -97,6 +97,7 @@ uint32_t merge_function(struct merge *merge, const struct function_record *recor
         array_push(&profile->functions, function);
     }
     struct profile_function *function = &profile->functions.items[index];
+    function->stamped |= record->stamped;
     if (!function->has_calls && record->coverage != COVERAGE_OUT_OF_SCOPE) {
         function->coverage = record->coverage;
         function->reason = merge_text(merge, record->reason);

@@ -58,6 +58,7 @@ static struct error *combine_runs(struct merge *merge)
         all->probed |= run->probed;
         all->counts_only |= run->counts_only;
         all->heap |= run->heap;
+        all->stamped |= run->stamped;
         all->allocator_found |= run->allocator_found;
         profile->partial |= recording->partial != NULL;
         profile->counts = MAX(profile->counts, recording->counts);
@@ -89,6 +90,7 @@ struct error *profile_load(const char *const *paths, size_t path_count,
 {
     struct profile *profile = NEW(struct profile);
     profile->strings = pool_new();
+    profile->window.to_ns = UINT64_MAX;
     profile->symbols = filter->symbols;
     profile->has_inlined_frames = filter->inlined_frames;
     struct merge merge = {.profile = profile};
@@ -120,8 +122,11 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    array_each(recording, &profile->recordings)
+    array_each(recording, &profile->recordings) {
         array_free(&recording->arcs);
+        array_free(&recording->frames);
+        array_free(&recording->sample_chunks);
+    }
     array_each(function, &profile->functions)
         durations_free(&function->durations);
     array_each(module, &profile->modules)

@@ -43,6 +43,8 @@ struct profile_function {
     bool inlined;       /* It stands for the code that was inlined in others, and has no address. */
     bool seen;          /* Called, sampled or on a heap stack. Reports list only these. */
     bool focused;       /* Matches --focus. True for all if there is none. */
+    bool chosen;        /* Matches --inside. */
+    bool stamped;       /* --slow named it, so its calls have times in a run without timestamps. */
     bool count_only;    /* Its probe tells of calls but not of returns, as in Go, so it has no
                            timestamps. */
     bool time_is_bound; /* Timed, but an exit has no probe, so a call ends at the next event. */
@@ -129,15 +131,23 @@ struct profile_process {
     uint64_t calls, samples, ns;
 };
 
+/* A chunk of events or of timed samples, which is read when it is needed. */
+struct profile_chunk {
+    uint64_t offset;
+    struct time_span span;
+    uint32_t calls;
+    bool stands_alone;
+};
+
 struct profile_thread {
     uint32_t process;
     tid_t tid;
     const char *name;
     bool selected;
     uint64_t calls, samples, ns;
-    bool has_calls;               /* False if its process had no probes. */
-    uint64_t open_until_ticks;    /* Calls that its events leave open lasted at least until then. */
-    ARRAY(uint64_t) event_chunks; /* File offsets, for report/profile/events.h. */
+    bool has_calls;            /* False if its process had no probes. */
+    uint64_t open_until_ticks; /* Calls that its events leave open lasted at least until then. */
+    ARRAY(struct profile_chunk) event_chunks; /* For report/profile/events.h. */
 };
 
 struct heap_figures {
@@ -168,7 +178,11 @@ struct profile_recording {
     bool cut; /* It lacks its end: the file is cut off, damaged or still being written. */
     enum completeness counts;
     const char *incomplete_because; /* A sentence, or NULL. */
-    ARRAY(uint32_t) arcs;           /* The profile's arc for each of its own. */
+    /* Its events and samples say when they happened. Those of format 1 do not. */
+    bool has_run_clock;
+    ARRAY(uint32_t) arcs, frames;              /* The profile's for each of its own. */
+    uint32_t first_thread, thread_count;       /* Its threads in the profile. */
+    ARRAY(struct profile_chunk) sample_chunks; /* For report/profile/timed_samples.h. */
 };
 
 enum time_source {
@@ -202,7 +216,9 @@ struct profile {
         time_source; /* Samples also in a timed run whose timestamps miss most of it. */
     bool has_inlined_frames;
     bool sampled, partial, has_focus;
-    bool has_heap; /* Asked for, an allocator was found, and none was missed. */
+    bool has_window, has_inside; /* --from or --to, and --inside. */
+    struct time_span window;     /* From 0 to UINT64_MAX if there is none. */
+    bool has_heap;               /* Asked for, an allocator was found, and none was missed. */
     bool allocator_missed;
     uint64_t calls;
     uint64_t sample_count, sampled_ns; /* The sums over `samples`. */
@@ -247,6 +263,13 @@ bool profile_function_matches(const struct profile_function *function, const cha
 
 /* What its times come from, in words, or NULL if it has none. Only equal kinds compare. */
 const char *profile_time_kind(const struct profile *profile);
+
+static inline const struct profile_recording *profile_recording_of(const struct profile *profile,
+                                                                   uint32_t thread)
+{
+    uint32_t process = profile->threads.items[thread].process;
+    return &profile->recordings.items[profile->processes.items[process].recording];
+}
 
 /* Whether the time between a caller and a callee is known. That of a call to itself is not: it is
  * part of the call further up. */

@@ -91,10 +91,9 @@ static size_t begin_chunk(struct chunk_writer *writer)
     return start;
 }
 
-static void end_chunk(struct chunk_writer *writer, size_t start, enum chunk_kind kind,
-                      uint32_t thread)
+/* Fills in the header's size and hashes. */
+static void end_chunk(struct chunk_writer *writer, size_t start, struct chunk_header header)
 {
-    struct chunk_header header = {.kind = kind, .thread = thread};
     header.size = (uint32_t)(writer->unwritten.count - start - sizeof header);
     header.body_hash =
         chunk_body_hash(writer->unwritten.items + start + sizeof header, header.size);
@@ -130,7 +129,8 @@ static bool add_frame(struct chunk_writer *writer, const void *content, size_t s
     return true;
 }
 
-void chunk_write_tables(struct chunk_writer *writer, const byte_array *message)
+void chunk_write_tables(struct chunk_writer *writer, const byte_array *message,
+                        struct time_span span)
 {
     if (writer->broken)
         return;
@@ -144,7 +144,7 @@ void chunk_write_tables(struct chunk_writer *writer, const byte_array *message)
     }
     while (writer->unwritten.count < least_end)
         array_push(&writer->unwritten, 0);
-    end_chunk(writer, start, CHUNK_TABLES, 0);
+    end_chunk(writer, start, (struct chunk_header){CHUNK_TABLES, .span = span});
 }
 
 /* Whether the pending chunks can be written without using the room that is kept for the end. */
@@ -196,14 +196,29 @@ void chunk_write_events(struct chunk_writer *writer, const struct events_record 
     if (add_tokens(writer, events, &kind) &&
         (!events->ticks_size || add_frame(writer, events->ticks, events->ticks_size, FOR_TICKS)) &&
         has_room(writer))
-        end_chunk(writer, start, kind, events->thread);
+        end_chunk(writer, start,
+                  (struct chunk_header){kind, events->stands_alone ? CHUNK_STANDS_ALONE : 0,
+                                        events->thread, .span = events->span,
+                                        .calls = events->calls});
+    else
+        writer->unwritten.count = start;
+}
+
+void chunk_write_samples(struct chunk_writer *writer, const byte_array *message,
+                         struct time_span span)
+{
+    if (writer->failure)
+        return;
+    size_t start = begin_chunk(writer);
+    if (add_frame(writer, message->items, message->count, FOR_TABLES) && has_room(writer))
+        end_chunk(writer, start, (struct chunk_header){CHUNK_SAMPLES, .span = span});
     else
         writer->unwritten.count = start;
 }
 
 struct error *chunk_writer_close(struct chunk_writer *writer)
 {
-    end_chunk(writer, begin_chunk(writer), CHUNK_END, 0);
+    end_chunk(writer, begin_chunk(writer), (struct chunk_header){.kind = CHUNK_END});
     chunk_writer_flush(writer);
     if (close(writer->fd) != 0)
         error_keep_first(&writer->failure, error_errno("cannot write %s", writer->path));

@@ -25,7 +25,10 @@ struct chunk_writer {
 void chunk_writer_open(struct chunk_writer *writer, int fd, const char *path);
 
 /* These may keep the chunk in memory until the next flush. Failures are kept in `failure`. */
-void chunk_write_tables(struct chunk_writer *writer, const byte_array *message);
+void chunk_write_tables(struct chunk_writer *writer, const byte_array *message,
+                        struct time_span span);
+void chunk_write_samples(struct chunk_writer *writer, const byte_array *message,
+                         struct time_span span);
 void chunk_write_events(struct chunk_writer *writer, const struct events_record *events);
 
 void chunk_writer_flush(struct chunk_writer *writer);

@@ -6,6 +6,9 @@
 
 #include "report/recording/packing.h"
 
+/* Unpacked, a samples message takes many times its size. The writer's are far below this. */
+#define MAX_SAMPLES_SIZE ((size_t)8 << 20)
+
 static void close_file(struct recording_reader *reader)
 {
     if (reader->path)
@@ -43,8 +46,9 @@ struct error *recording_open(struct recording_reader *reader, const char *path)
         return error_new("%s has format version %u, which is newer than version %d that this "
                          "program reads; upgrade cyglaunch",
                          path, header.version, RECORDING_VERSION);
-    if (header.version != RECORDING_VERSION)
-        return error_new("%s is damaged: there is no format version %u", path, header.version);
+    if (!header.version)
+        return error_new("%s is damaged: there is no format version 0", path);
+    reader->version = header.version;
 
     if (!reader->decompressor && !(reader->decompressor = ZSTD_createDCtx()))
         return error_new("cannot read %s: out of memory", path);
@@ -58,16 +62,35 @@ static enum chunk_state read_at(const struct recording_reader *reader, uint64_t 
     return got < 0 ? CHUNK_DAMAGED : (size_t)got < size ? CHUNK_CUT_OFF : CHUNK_GOOD;
 }
 
+static size_t header_size(const struct recording_reader *reader)
+{
+    return reader->version == 1 ? VERSION_1_HASHED_SIZE + sizeof(uint32_t)
+                                : sizeof(struct chunk_header);
+}
+
+uint64_t recording_next_chunk(const struct recording_reader *reader, uint64_t offset,
+                              const struct chunk_header *header)
+{
+    return offset + header_size(reader) + header->size;
+}
+
 enum chunk_state recording_read_header(struct recording_reader *reader, uint64_t offset,
                                        struct chunk_header *header)
 {
-    enum chunk_state state = read_at(reader, offset, header, sizeof *header);
+    uint8_t bytes[sizeof *header];
+    uint32_t hash;
+    size_t hashed = header_size(reader) - sizeof hash;
+    enum chunk_state state = read_at(reader, offset, bytes, header_size(reader));
     if (state != CHUNK_GOOD)
         return state;
-    if (header->header_hash != chunk_header_hash(header, offset) ||
+    *header = (struct chunk_header){0};
+    memcpy(header, bytes, hashed);
+    memcpy(&hash, bytes + hashed, sizeof hash);
+    if (hash != chunk_hash_in_place(bytes, hashed, offset) ||
         header->size > 2 * ZSTD_compressBound(CHUNK_MAX_CONTENT))
         return CHUNK_DAMAGED;
-    return offset + sizeof *header + header->size > reader->file_size ? CHUNK_CUT_OFF : CHUNK_GOOD;
+    return recording_next_chunk(reader, offset, header) > reader->file_size ? CHUNK_CUT_OFF
+                                                                            : CHUNK_GOOD;
 }
 
 /* Decompresses the frame at `*at` in the body, and moves past it. */
@@ -97,7 +120,7 @@ enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t o
                                      const struct chunk_header *header)
 {
     reader->body.count = reader->content.count = reader->ticks.count = 0;
-    enum chunk_state state = read_at(reader, offset + sizeof *header,
+    enum chunk_state state = read_at(reader, offset + header_size(reader),
                                      array_extend(&reader->body, header->size), header->size);
     if (state != CHUNK_GOOD)
         return state;
@@ -108,10 +131,19 @@ enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t o
     bool good;
     if (header->kind == CHUNK_TABLES)
         good = expand_frame(reader, &at, (size_t)header->size * TABLES_MAX_RATIO, &reader->content);
+    else if (header->kind == CHUNK_SAMPLES)
+        good = expand_frame(reader, &at, MAX_SAMPLES_SIZE, &reader->content);
     else
         good = expand_tokens(reader, &at, header->kind == CHUNK_PACKED_EVENTS) &&
                (at == header->size || expand_frame(reader, &at, SIZE_MAX, &reader->ticks));
     return good ? CHUNK_GOOD : CHUNK_DAMAGED;
+}
+
+enum chunk_state recording_read_chunk(struct recording_reader *reader, uint64_t offset)
+{
+    struct chunk_header header;
+    enum chunk_state state = recording_read_header(reader, offset, &header);
+    return state == CHUNK_GOOD ? recording_read_body(reader, offset, &header) : state;
 }
 
 void recording_reader_free(struct recording_reader *reader)

@@ -12,9 +12,10 @@ struct recording_reader {
     const char *path; /* NULL while no file is open. */
     int fd;
     uint64_t file_size;
+    uint32_t version;
     ZSTD_DCtx *decompressor;
     byte_array body;
-    byte_array content; /* Of the last body read: the tables or the tokens. */
+    byte_array content; /* Of the last body read: a message, or the tokens. */
     byte_array ticks, packed;
 };
 
@@ -26,14 +27,23 @@ enum chunk_state {
 
 #define FIRST_CHUNK_OFFSET sizeof(struct file_header)
 
-/* Refuses what is not a recording of this version. `path` must outlive the reader's use of it. */
+/* Refuses what is not a recording of a known version. `path` must outlive the reader's use of it.
+ */
 MUST_CHECK struct error *recording_open(struct recording_reader *reader, const char *path);
 
+/* A header of version 1 has no flags, span or calls, so those are zero. */
 enum chunk_state recording_read_header(struct recording_reader *reader, uint64_t offset,
                                        struct chunk_header *header);
 
 /* Checks and decompresses the body of the chunk at `offset` into `content` and `ticks`. */
 enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t offset,
                                      const struct chunk_header *header);
+
+/* Both of the above. */
+enum chunk_state recording_read_chunk(struct recording_reader *reader, uint64_t offset);
+
+/* The offset of the chunk that follows the one at `offset`. */
+uint64_t recording_next_chunk(const struct recording_reader *reader, uint64_t offset,
+                              const struct chunk_header *header);
 
 void recording_reader_free(struct recording_reader *reader);

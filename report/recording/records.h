@@ -6,6 +6,11 @@
 #include "base/types.h"
 #include "report/recording/durations.h"
 
+/* A part of the run, on the run's clock: real nanoseconds since the recording began. */
+struct time_span {
+    uint64_t from_ns, to_ns;
+};
+
 /* The run as a whole. Each one replaces the one before. */
 struct run_record {
     const char *command, *host;
@@ -20,6 +25,10 @@ struct run_record {
     int exit_status;
     int signal; /* With an exit status: the one that ended the program, or 0. */
     uint64_t lost_events;
+    bool stamped;          /* With --slow: the calls of some functions have times. */
+    uint64_t keep_last_ns; /* With --keep-last, or 0. */
+    /* From this time on, no event or timed sample was left out. UINT64_MAX for never. */
+    uint64_t whole_from_ns;
     uint64_t tick_hz;       /* With `timed`: the unit of all ticks. */
     uint64_t probe_cost_ps; /* With `timed`: what was taken out for each event. */
 };
@@ -47,6 +56,7 @@ struct function_record {
     const char *reason;         /* Why it is not fully probed, or NULL. */
     const char *const *aliases; /* Its other symbols. */
     size_t alias_count;
+    bool stamped; /* --slow names it. */
 };
 
 /* A process image. Both fork and exec start a new one. */
@@ -116,6 +126,26 @@ struct sample_record {
     const char *waits_in; /* With `wall`: the system call that it was blocked in, or NULL. */
 };
 
+enum sample_state {
+    SAMPLE_RUNNING,
+    SAMPLE_BLOCKED,
+    SAMPLE_RUNNABLE, /* It waited for a core. */
+    SAMPLE_PROFILER, /* It was in a probe, or waited for the launcher. */
+};
+
+/* A sample with its time. Its place among the thread's events is where they have that time. */
+struct timed_sample {
+    uint32_t thread;
+    uint32_t frame; /* The innermost. NO_INDEX for the profiler's. */
+    enum sample_state state;
+    bool truncated;
+    const char *waits_in;    /* A system call, or NULL. */
+    uint64_t from_ns, to_ns; /* It was seen at `to_ns`, and stands for this span. */
+    uint64_t ns;             /* The time in that state. */
+    /* What it added to a sample_record. Without `wall`, a wait adds nothing. */
+    uint64_t count, summed_ns;
+};
+
 /* Each one replaces the one before with the same process and frame. */
 struct heap_site_record {
     uint32_t process, frame;
@@ -146,6 +176,12 @@ enum token_operation {
     TOKEN_RESUME,  /* The next token's arc is a call already in progress: a fiber, fork, attach. */
     TOKEN_LOG, /* The next word is no token: it numbers the text log of what follows, or is 0. */
     TOKEN_ABANDON, /* The top frame never ends: its thread or the thread's recording ends first. */
+    /* These are marks, as TOKEN_LOG is. marks.h has the words that follow them. */
+    TOKEN_STACK,     /* These calls are in progress. */
+    TOKEN_GAP,       /* Calls are left out here, up to the next TOKEN_STACK. */
+    TOKEN_TIME,      /* The thread was here at this time. */
+    TOKEN_STAMP = 9, /* The next event happened at this time. */
+    TOKEN_CLOCKS, /* With `timed`: ties the thread's clock to the run's. Its place means nothing. */
     TOKEN_FIRST_ARC = 16, /* Plus an arc: a call. */
 };
 
@@ -162,4 +198,7 @@ struct events_record {
      * before as ULEB128, less the probes' cost. A thread's first counts from the run's start. */
     const uint8_t *ticks;
     size_t ticks_size;
+    struct time_span span; /* They all happened within it. */
+    uint32_t calls;        /* About how many there are. */
+    bool stands_alone;     /* They start with a TOKEN_STACK. */
 };

@@ -1,6 +1,7 @@
 #include "report/recording/writer.h"
 
 #include "base/memory.h"
+#include "report/recording/chunk.h"
 #include "report/recording/chunk_writer.h"
 #include "report/recording/tables.pb-c.h"
 
@@ -13,12 +14,16 @@
 struct held_events {
     ARRAY(uint32_t) tokens;
     byte_array ticks;
+    struct time_span span;
+    uint32_t calls;
+    bool stands_alone;
     bool listed;
 };
 
 struct recording_writer {
     struct chunk_writer file;
-    byte_array tables; /* A Tables message. */
+    byte_array tables;      /* A Tables message. */
+    uint64_t checkpoint_ns; /* The time of the last one. */
     uint32_t modules, functions, processes, arcs, frames;
     ARRAY(struct held_events) threads;
     ARRAY(uint32_t) holding; /* The threads that may have events held, each once. */
@@ -32,10 +37,10 @@ struct recording_writer *recording_create(int fd, const char *path)
     return writer;
 }
 
-static void write_tables(struct recording_writer *writer)
+static void write_tables(struct recording_writer *writer, uint64_t to_ns)
 {
-    if (writer->tables.count)
-        chunk_write_tables(&writer->file, &writer->tables);
+    chunk_write_tables(&writer->file, &writer->tables,
+                       (struct time_span){writer->checkpoint_ns, to_ns});
     writer->tables.count = 0;
 }
 
@@ -45,7 +50,7 @@ static void append_tables(struct recording_writer *writer, const Stored__Tables 
     stored__tables__pack(tables,
                          array_extend(&writer->tables, stored__tables__get_packed_size(tables)));
     if (writer->tables.count >= TABLES_CHUNK_SIZE)
-        write_tables(writer);
+        write_tables(writer, UNTIL_NEXT_CHECKPOINT);
 }
 
 /* Adds one message, given by its fields, to a table. */
@@ -77,7 +82,7 @@ uint32_t recording_add_function(struct recording_writer *writer,
                                 const struct function_record *record)
 {
     STORE(writer, functions, function, SAME(module), SAME(address), SAME(size), TEXT(symbol),
-          SAME(coverage), TEXT(reason), .n_aliases = record->alias_count,
+          SAME(coverage), TEXT(reason), SAME(stamped), .n_aliases = record->alias_count,
           .aliases = (char **)record->aliases);
     return writer->functions++;
 }
@@ -182,7 +187,8 @@ static void write_held(struct recording_writer *writer, uint32_t thread)
         return;
     chunk_write_events(&writer->file,
                        &(struct events_record){thread, held->tokens.items, held->tokens.count,
-                                               held->ticks.items, held->ticks.count});
+                                               held->ticks.items, held->ticks.count, held->span,
+                                               held->calls, held->stands_alone});
     writer->held_tokens -= held->tokens.count;
     held->tokens.count = held->ticks.count = 0;
 }
@@ -212,6 +218,13 @@ void recording_add_events(struct recording_writer *writer, const struct events_r
     if (!held->listed)
         array_push(&writer->holding, record->thread);
     held->listed = true;
+    if (!held->tokens.count) {
+        held->span.from_ns = record->span.from_ns;
+        held->stands_alone = record->stands_alone;
+        held->calls = 0;
+    }
+    held->span.to_ns = record->span.to_ns;
+    held->calls += record->calls;
     array_append(&held->tokens, record->tokens, record->token_count);
     if (record->ticks_size)
         array_append(&held->ticks, record->ticks, record->ticks_size);
@@ -222,6 +235,15 @@ void recording_add_events(struct recording_writer *writer, const struct events_r
         write_all_held(writer);
 }
 
+void recording_add_timed_samples(struct recording_writer *writer, const timed_sample_list *samples)
+{
+    if (!samples->count)
+        return;
+    AUTO_ARRAY byte_array message = {0};
+    struct time_span span = sample_lists_pack(samples, &message);
+    chunk_write_samples(&writer->file, &message, span);
+}
+
 void recording_checkpoint(struct recording_writer *writer, const struct run_record *run)
 {
     write_all_held(writer);
@@ -230,9 +252,11 @@ void recording_checkpoint(struct recording_writer *writer, const struct run_reco
     STORE(writer, runs, run, TEXT(command), TEXT(host), SAME(pid), SAME(started_unix_ns),
           SAME(wall_ns), SAME(sample_hz), SAME(probed), SAME(counts_only), SAME(timed), SAME(wall),
           SAME(heap), SAME(attached), SAME(allocator_found), SAME(has_exit_status),
-          SAME(exit_status), SAME(signal), SAME(lost_events), SAME(tick_hz), SAME(probe_cost_ps),
-          .marks_incomplete = true, .stopped_by = failure ? failure->message : NULL);
-    write_tables(writer);
+          SAME(exit_status), SAME(signal), SAME(lost_events), SAME(stamped), SAME(keep_last_ns),
+          SAME(whole_from_ns), SAME(tick_hz), SAME(probe_cost_ps), .marks_incomplete = true,
+          .stopped_by = failure ? failure->message : NULL);
+    write_tables(writer, run->wall_ns);
+    writer->checkpoint_ns = run->wall_ns;
     chunk_writer_flush(&writer->file);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "report/recording/records.h"
+#include "report/recording/sample_lists.h"
 
 struct recording_writer;
 
@@ -28,6 +28,7 @@ void recording_add_heap_site(struct recording_writer *writer,
                              const struct heap_site_record *record);
 void recording_add_crash(struct recording_writer *writer, const struct crash_record *record);
 void recording_add_events(struct recording_writer *writer, const struct events_record *record);
+void recording_add_timed_samples(struct recording_writer *writer, const timed_sample_list *samples);
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name);
 
 /* With timestamps: the thread was still inside calls at `ticks`, by the clock of its events. If the

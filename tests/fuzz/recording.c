@@ -22,9 +22,10 @@ static void write_recording(int fd, struct cursor input)
     for (uint32_t thread = 0; thread < 2; thread++)
         chunk_write_events(&writer,
                            &(struct events_record){thread, tokens, count, (uint8_t *)tokens,
-                                                   count * sizeof *tokens});
+                                                   .ticks_size = count * sizeof *tokens});
     chunk_write_tables(&writer,
-                       &(byte_array){.items = (uint8_t *)input.at, .count = cursor_left(&input)});
+                       &(byte_array){.items = (uint8_t *)input.at, .count = cursor_left(&input)},
+                       (struct time_span){0});
     error_free(chunk_writer_close(&writer));
 }
 

@@ -45,8 +45,9 @@ void made_events(struct made_recording *made, uint32_t thread, const char *scrip
         array_push(&tokens, operation << TOKEN_SHIFT | returns);
         returns = 0;
     }
-    recording_add_events(made->writer, &(struct events_record){thread, tokens.items, tokens.count,
-                                                               ticks.items, ticks.count});
+    recording_add_events(made->writer,
+                         &(struct events_record){thread, tokens.items, tokens.count, ticks.items,
+                                                 .ticks_size = ticks.count});
     for (uint32_t arc = 0; arc < MADE_FUNCTIONS; arc++)
         if (calls[arc])
             recording_add_tally(made->writer, &(struct tally_record){thread, arc, calls[arc],

@@ -29,10 +29,32 @@
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64
 
+/* A shorter wait for a core is that of any wakeup. */
+#define NOTABLE_CORE_WAIT_NS (50 * NS_PER_US)
+
+static void add_to_timeline(struct sampler *sampler, struct thread_sampling *sampling,
+                            uint64_t count, uint64_t ns)
+{
+    struct thread_timeline *thread = &sampling->timeline;
+    const struct sample_place *place = &sampling->place;
+    thread->seen_ns =
+        sampler->wall ? sampling->charged_ns : MAX(thread->seen_ns, sampling->polled_ns);
+    enum sample_state state = !place->node                       ? SAMPLE_PROFILER
+                              : place->waits_in && sampler->wall ? SAMPLE_BLOCKED
+                                                                 : SAMPLE_RUNNING;
+    /* Wall time holds the waits for a core, which have samples of their own. */
+    uint64_t waited_ns = sampler->wall && state != SAMPLE_BLOCKED ? thread->unplaced_ns : 0;
+    thread->unplaced_ns = 0;
+    timeline_add(
+        &sampler->timeline, thread,
+        &(struct observation){place, state, thread->seen_ns, ns - MIN(waited_ns, ns), count, ns});
+}
+
 static void charge(struct sampler *sampler, struct thread_sampling *sampling, uint64_t count,
                    uint64_t ns)
 {
     stacks_charge(sampler->stacks, &sampling->place, count, ns);
+    add_to_timeline(sampler, sampling, count, ns);
     sampler->total_ns += ns;
     *sampler->sample_count += count;
     sampling->sampled = true;
@@ -41,9 +63,15 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
 void sample_delays(struct sampler *sampler, struct thread_sampling *sampling)
 {
     struct delay_sums *sums = &sampling->thread->delays.sums;
-    if (sums->wall_ns)
-        stacks_charge(sampler->stacks, &(struct sample_place){.thread = sampling->thread->record},
-                      0, sums->wall_ns);
+    if (sums->wall_ns) {
+        struct sample_place place = {.thread = sampling->thread->record};
+        stacks_charge(sampler->stacks, &place, 0, sums->wall_ns);
+        timeline_add(&sampler->timeline, &sampling->timeline,
+                     &(struct observation){
+                         &place, SAMPLE_PROFILER,
+                         MAX(sampling->thread->delays.resumed_ns, sampling->timeline.seen_ns),
+                         sums->wall_ns, 0, sums->wall_ns});
+    }
     sampling->charged_ns += sampler->wall ? sums->wall_ns + sums->doubtful_ns : sums->cpu_ns;
     *sums = (struct delay_sums){0};
 }
@@ -145,6 +173,31 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
     return whole;
 }
 
+/* It changes nothing that the samples of CPU time depend on. */
+static void find_wait_place(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    struct thread_sampling copy = *sampling;
+    copy.has_place = false;
+    sample_blocked(sampler, &copy);
+    sampling->wait_place = copy.has_place ? copy.place : (struct sample_place){0};
+}
+
+void sample_wait(struct sampler *sampler, struct thread_sampling *sampling, bool is_new)
+{
+    struct thread_timeline *thread = &sampling->timeline;
+    if (!sampler->follows_waits)
+        return;
+    if (is_new)
+        find_wait_place(sampler, sampling);
+    uint64_t from_ns = MAX(thread->earlier_poll_ns, thread->seen_ns);
+    if (!sampling->wait_place.node || sampling->polled_ns <= from_ns)
+        return;
+    thread->seen_ns = sampling->polled_ns;
+    timeline_add(&sampler->timeline, thread,
+                 &(struct observation){&sampling->wait_place, SAMPLE_BLOCKED, thread->seen_ns,
+                                       .ns = thread->seen_ns - from_ns});
+}
+
 /* The CPU time that a stopped thread has used since the last tick. */
 static uint64_t time_since_tick(const struct thread_sampling *sampling)
 {
@@ -181,6 +234,7 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
     bool delayed = shows_delay(sampling, kind);
     thread->delays.after_sample = kind == STOP_INTERRUPT && !delayed;
     sample_delays(sampler, sampling);
+    sightings_take(sampling->probed->events);
     struct registers registers = *thread_registers(thread);
     if (!registers_pc(&registers))
         return;
@@ -304,6 +358,17 @@ static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sam
     charge(sampler, sampling, 1 + (capture->syscall >= 0 ? sampling->ticks_pending : 0), ns);
 }
 
+/* How long the thread has waited for a core since its last sample, if the timeline should know. */
+static uint64_t take_core_wait(const struct sampler *sampler, struct thread_timeline *thread,
+                               const struct capture *capture)
+{
+    uint64_t waited_ns = capture->use.waited_ns - MIN(thread->waited_ns, capture->use.waited_ns);
+    waited_ns = MIN(waited_ns, capture->stopped_ns - MIN(thread->seen_ns, capture->stopped_ns));
+    thread->waited_ns = capture->use.waited_ns;
+    thread->seen_ns = capture->stopped_ns;
+    return sampler->follows_waits && waited_ns >= NOTABLE_CORE_WAIT_NS ? waited_ns : 0;
+}
+
 void sample_digest(struct sampler *sampler)
 {
     const struct capture *capture = &sampler->capture;
@@ -317,7 +382,8 @@ void sample_digest(struct sampler *sampler)
     sampling->blocked_ns = sampling->stayed_ns = 0;
     sampling->has_place = sampling->thread->finishes_cut_call || waits;
     sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
-    if (unfair && !sampling->has_place)
+    uint64_t waited_ns = take_core_wait(sampler, &sampling->timeline, capture);
+    if (unfair && !sampling->has_place && !waited_ns)
         return;
     if (capture->in_stub) {
         sampling->place = (struct sample_place){.thread = sampling->thread->record};
@@ -331,6 +397,12 @@ void sample_digest(struct sampler *sampler)
                   !waits      ? NULL
                   : same_wait ? sampling->place.waits_in
                               : syscall_name(capture->syscall));
+    }
+    if (waited_ns) {
+        sampling->timeline.unplaced_ns += waited_ns;
+        timeline_add(&sampler->timeline, &sampling->timeline,
+                     &(struct observation){&sampling->place, SAMPLE_RUNNABLE, capture->stopped_ns,
+                                           .ns = waited_ns});
     }
     if (unfair)
         return;

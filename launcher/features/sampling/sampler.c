@@ -59,6 +59,8 @@ static void start_afresh(const struct sampler *sampler, struct thread_sampling *
     sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
     sampling->has_place = sampling->off_core = sampling->unwatched = false;
     sampling->thread->delays.sums = (struct delay_sums){0};
+    sampling->timeline = (struct thread_timeline){.waited_ns = sampling->seen.waited_ns,
+                                                  .seen_ns = sampling->polled_ns};
 }
 
 static struct thread_sampling *find_thread(const struct sampler *sampler,
@@ -147,8 +149,11 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
                           sampling->seen.arrivals);
     sampling->busy_ns = 0;
     bool following = sampling->thread->finishes_cut_call;
-    if (!sampler->wall)
+    sampling->timeline.waited_ns = sampling->seen.waited_ns;
+    if (!sampler->wall) {
+        sample_wait(sampler, sampling, true);
         return;
+    }
     /* A stop that only found out where it waits sends it back to the same wait. */
     if (!sampling->has_place || !sampling->place.waits_in ||
         (!following && sampling->seen.arrivals != sampling->place_arrival)) {
@@ -227,6 +232,7 @@ static void stop_running_threads(struct sampler *sampler)
 static void poll_thread(struct sampler *sampler, struct thread_sampling *sampling, uint64_t now_ns)
 {
     const struct thread *thread = sampling->thread;
+    sampling->timeline.earlier_poll_ns = sampling->polled_ns;
     sampling->polled_ns = now_ns;
     sample_delays(sampler, sampling);
     sample_confirm_stay(sampler, sampling);
@@ -255,7 +261,9 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
     if (same && sampling->blocked_ns) {
         activity_note_blocked(&sampling->thread->activity, now_ns, use.arrivals);
         sampling->unwatched &= !sampler->wall;
-        if (sampler->wall && sampling->has_place)
+        if (!sampler->wall)
+            sample_wait(sampler, sampling, false);
+        else if (sampling->has_place)
             sample_stay(sampler, sampling, now_ns);
         return;
     }
@@ -349,9 +357,13 @@ static void checkpoint(void *state)
 {
     struct sampler *sampler = state;
     sample_digest(sampler);
-    if (stacks_checkpoint(sampler->stacks))
-        for (size_t i = 0; i < QUEUE_COUNT; i++)
-            forget_places(&sampler->queues[i]);
+    timeline_checkpoint(&sampler->timeline);
+    if (!stacks_checkpoint(sampler->stacks))
+        return;
+    timeline_leave_tree(&sampler->timeline);
+    stacks_empty(sampler->stacks);
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        forget_places(&sampler->queues[i]);
 }
 
 static void finish(void *state)
@@ -364,13 +376,15 @@ static void finish(void *state)
                           sampler->missed_ns / NS_PER_MS, sampler->wall ? "wall" : "CPU");
         recording_add_note(sampler->writer, note);
     }
+    timeline_finish(&sampler->timeline);
     stacks_finish(sampler->stacks);
     array_free(&sampler->due);
     backtrace_free(&sampler->backtrace);
     free(sampler);
 }
 
-struct feature sampler_create(struct frame_writer out, uint32_t hz, bool wall, uint64_t *count)
+struct feature sampler_create(struct frame_writer out, const struct replay *replay, uint32_t hz,
+                              bool wall, uint64_t *count)
 {
     static const struct feature_calls CALLS = {
         .thread_added = add_thread,
@@ -390,6 +404,8 @@ struct feature sampler_create(struct frame_writer out, uint32_t hz, bool wall, u
     if (hz)
         scheduling_wake_promptly();
     sampler->stacks = stacks_create(out);
+    sampler->timeline = (struct timeline){.replay = replay, .stacks = sampler->stacks};
+    sampler->follows_waits = wall || replay->timed;
     uint64_t seed = sampler->next_tick_ns = clock_now_ns();
     memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
     return (struct feature){&CALLS, sampler};

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "launcher/features/sampling/sampler.h"
-#include "launcher/features/sampling/stacks.h"
+#include "launcher/features/sampling/timeline.h"
 #include "launcher/stacks/backtrace.h"
 
 struct thread_sampling {
@@ -44,6 +44,9 @@ struct thread_sampling {
     bool has_place;            /* It is still at `place`. */
     uint64_t place_arrival; /* The arrival on a core after which it goes back to waiting there. */
     target_addr stack_top;  /* Where its stack ended at its last sample, or 0. */
+
+    struct thread_timeline timeline;
+    struct sample_place wait_place; /* Without --wall: where it is blocked, if that has a node. */
 
     struct thread_sampling *prev, *next; /* In `queue`. */
     UT_hash_handle hh;                   /* By thread. */
@@ -82,6 +85,7 @@ struct sampler {
     struct recording_writer *writer;
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
+    bool follows_waits; /* The timeline also gets where threads are blocked or wait for a core. */
     uint64_t next_tick_ns;
     uint64_t awake_until_ns; /* The launcher takes no nap before this: a stop is on its way. */
     uint64_t moved_ns;       /* When the launcher last left a core that the program was using. */
@@ -94,6 +98,7 @@ struct sampler {
     struct capture capture;
     struct backtrace backtrace;
     struct stacks *stacks;
+    struct timeline timeline;
     uint64_t total_ns;  /* All that was charged. */
     uint64_t missed_ns; /* The time that no sample stands for. */
 };
@@ -118,3 +123,7 @@ void sample_confirm_stay(struct sampler *sampler, struct thread_sampling *sampli
 
 /* Finds the place of a blocked thread without waking it. False if that takes a stop. */
 bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling);
+
+/* Without --wall: gives the timeline the wait of a thread that was found blocked. `is_new` says
+ * that it has run since the poll before. */
+void sample_wait(struct sampler *sampler, struct thread_sampling *sampling, bool is_new);

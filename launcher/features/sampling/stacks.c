@@ -150,7 +150,12 @@ static void write_sums(struct stacks *stacks, bool all)
     }
 }
 
-static void write_and_empty(struct stacks *stacks)
+uint32_t stacks_frame_record(struct stacks *stacks, struct stack_node *node)
+{
+    return stack_tree_record(&stacks->tree, node);
+}
+
+void stacks_empty(struct stacks *stacks)
 {
     write_sums(stacks, true);
     stack_tree_clear(&stacks->tree);
@@ -159,10 +164,7 @@ static void write_and_empty(struct stacks *stacks)
 bool stacks_checkpoint(struct stacks *stacks)
 {
     write_sums(stacks, false);
-    if (stacks->tree.nodes.count < (stacks->sums ? MAX_NODES_WHILE_WAITING : MAX_NODES))
-        return false;
-    write_and_empty(stacks);
-    return true;
+    return stacks->tree.nodes.count >= (stacks->sums ? MAX_NODES_WHILE_WAITING : MAX_NODES);
 }
 
 static void free_jit(struct process_jit *entry)
@@ -173,7 +175,7 @@ static void free_jit(struct process_jit *entry)
 
 void stacks_finish(struct stacks *stacks)
 {
-    write_and_empty(stacks);
+    stacks_empty(stacks);
     HASH_RELEASE(stacks->jits, free_jit);
     free(stacks);
 }

@@ -67,7 +67,7 @@ static void follow_state(struct text_logs *logs, struct logging_process *logging
     array_each(events, &logging->threads)
         if ((*events)->shadow) {
             drain_thread(*events);
-            shadow_write_mark((*events)->shadow, TOKEN_LOG, logging->log);
+            shadow_switch_log((*events)->shadow, logging->log);
         }
 }
 
@@ -147,7 +147,7 @@ static void mark_present_log(void *state, struct thread_events *events)
 {
     uint32_t log = find(state, events->thread->process)->log;
     if (log)
-        shadow_write_mark(events->shadow, TOKEN_LOG, log);
+        shadow_switch_log(events->shadow, log);
 }
 
 static void remove_thread(void *state, struct thread_events *events)

@@ -240,7 +240,7 @@ START_TEST(rounding_never_puts_self_time_above_the_total)
     for (uint32_t i = 0; i < COUNT_OF(self); i++) {
         uint32_t arc = recording_add_arc(made.writer, &(struct arc_record){.site = 0x100 + i});
         recording_add_tally(made.writer,
-                            &(struct tally_record){0, arc, 1, self[i], total[i], 1, 0});
+                            &(struct tally_record){0, arc, 1, self[i], total[i], .min_ticks = 1});
     }
     struct profile *profile = made_finish(&made);
     ck_assert(profile->functions.items[0].self_ns == 3 &&

@@ -233,12 +233,13 @@ static void write_garbled_copy(const char *path, int fd, uint64_t *seed)
         garble(&reader.content, seed);
         garble(&reader.ticks, seed);
         if (header.kind == CHUNK_TABLES)
-            chunk_write_tables(&writer, &reader.content);
+            chunk_write_tables(&writer, &reader.content, header.span);
         else
             chunk_write_events(
-                &writer, &(struct events_record){header.thread, (uint32_t *)reader.content.items,
-                                                 reader.content.count / sizeof(uint32_t),
-                                                 reader.ticks.items, reader.ticks.count});
+                &writer,
+                &(struct events_record){header.thread, (uint32_t *)reader.content.items,
+                                        reader.content.count / sizeof(uint32_t), reader.ticks.items,
+                                        reader.ticks.count, .span = header.span});
     }
     ck_assert_ptr_null(chunk_writer_close(&writer));
     recording_reader_free(&reader);

@@ -1,0 +1,91 @@
+#include "launcher/drain/sightings.h"
+
+#include <sys/param.h>
+
+#include "launcher/drain/drain.h"
+
+#define PERIOD_NS NS_PER_MS
+
+/* With very many threads the period grows, so that sightings take about a fiftieth of a core. */
+#define NS_PER_RING (4 * NS_PER_US)
+
+/* If a look at a ring took longer, the launcher lost its core, and the time of the look is unknown.
+ */
+#define MAX_LOOK_NS (10 * NS_PER_US)
+
+/* Rings are drained at each checkpoint, so only a target that writes over its ring has so many. */
+#define MAX_WAITING 65536
+
+void sightings_take(struct thread_events *events)
+{
+    const struct replay *replay = events->drain->replay;
+    struct sightings *sightings = &events->sightings;
+    if (!events->ring || replay->timed || sightings->list.count >= MAX_WAITING)
+        return;
+    uint64_t before_ns = replay_now_ns(replay);
+    struct sighting sighting = {ring_peek(events->ring), replay_now_ns(replay)};
+    if (!sighting.position || sighting.run_ns - before_ns > MAX_LOOK_NS)
+        return;
+    sightings->last_ns = sighting.run_ns;
+    /* Of a thread that stays in one place, the first sighting and the last are enough. */
+    if (sightings->list.count - sightings->next >= 2 &&
+        array_last(&sightings->list)[0].position == sighting.position &&
+        array_last(&sightings->list)[-1].position == sighting.position)
+        sightings->list.count--;
+    array_push(&sightings->list, sighting);
+}
+
+void sightings_take_if_due(struct thread_events *events, uint64_t now_ns)
+{
+    if (now_ns - events->drain->replay->first_ns >= events->sightings.last_ns + PERIOD_NS / 2)
+        sightings_take(events);
+}
+
+uint64_t sightings_take_all(struct arena *arenas, uint64_t now_ns)
+{
+    uint64_t rings = 0;
+    struct arena *arena;
+    DL_FOREACH(arenas, arena) {
+        rings += arena->rings.count;
+        array_each(ring, &arena->rings)
+            if ((*ring)->user)
+                sightings_take_if_due((*ring)->user, now_ns);
+    }
+    return MAX(PERIOD_NS, rings * NS_PER_RING);
+}
+
+/* A busy thread always has a sighting ahead of replay, so the list is never empty by itself. */
+static void drop_reached(struct sightings *sightings)
+{
+    size_t left = sightings->list.count - sightings->next;
+    if (!sightings->next || sightings->next < left)
+        return;
+    memcpy(sightings->list.items, sightings->list.items + sightings->next,
+           left * sizeof *sightings->list.items);
+    sightings->list.count = left;
+    sightings->next = 0;
+}
+
+const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *at,
+                                 const uint64_t *end, uint64_t limit)
+{
+    struct sightings *sightings = &events->sightings;
+    drop_reached(sightings);
+    for (; sightings->next < sightings->list.count; sightings->next++) {
+        const struct sighting *sighting = &sightings->list.items[sightings->next];
+        const uint64_t *place = ring_word_at(events->ring, sighting->position);
+        if (place < at || place > end)
+            break;
+        at = shadow_replay(events->shadow, at, place, limit, &events->waits_for);
+        if (events->waits_for != NO_SEQUENCE)
+            return at;
+        shadow_mark_time(events->shadow, sighting->run_ns);
+    }
+    return shadow_replay(events->shadow, at, end, limit, &events->waits_for);
+}
+
+void sightings_forget(struct sightings *sightings)
+{
+    array_free(&sightings->list);
+    sightings->next = 0;
+}

@@ -1,0 +1,38 @@
+/* Events with no tick counts get their times from outside. About once a millisecond, and at each
+ * sample, the launcher notes how far a thread has written its ring. That is a sighting. When replay
+ * comes to that place, it puts the time between the tokens. */
+#pragma once
+
+#include "base/array.h"
+#include "launcher/rings/arena.h"
+
+struct thread_events;
+
+struct sighting {
+    uint32_t position; /* In the ring. */
+    uint64_t run_ns;
+};
+
+/* Those of one thread that replay has yet to reach, from `next` on. */
+struct sightings {
+    ARRAY(struct sighting) list;
+    size_t next;
+    uint64_t last_ns; /* When the last was taken, on the run's clock. */
+};
+
+/* Notes where the thread is now. Only the one who reads its ring may call it. */
+void sightings_take(struct thread_events *events);
+
+/* The same, unless that was done a moment ago. */
+void sightings_take_if_due(struct thread_events *events, uint64_t now_ns);
+
+/* Does that for every thread with a ring. Returns in how many nanoseconds it is due again. */
+uint64_t sightings_take_all(struct arena *arenas, uint64_t now_ns);
+
+/* As shadow_replay, for unread words of the thread's ring, with the times of the sightings that lie
+ * among them. Sets the thread's `waits_for`. */
+const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *at,
+                                 const uint64_t *end, uint64_t limit);
+
+/* The ring was emptied, so its positions mean nothing any more. */
+void sightings_forget(struct sightings *sightings);

@@ -1,0 +1,172 @@
+#include "launcher/replay/shadow_stack_private.h"
+
+#include <sys/param.h>
+
+/* A stack deeper than this is written only once the calls since the last one outnumber its frames
+ * several times. Otherwise deep recursion would make the file grow with the square of its depth. */
+#define SMALL_STACK 256
+#define WORDS_PER_FRAME 4
+
+/* Clocks are paired again once they have drifted this far apart, in ticks << COST_SHIFT. */
+#define NOTABLE_DRIFT (4096 << COST_SHIFT)
+
+static size_t word_count(const struct shadow_stack *shadow)
+{
+    return (size_t)(shadow->at.token - shadow->tokens.items);
+}
+
+static bool is_empty(const struct shadow_stack *shadow)
+{
+    return word_count(shadow) == shadow->batch.empty_words && !shadow->at.returns;
+}
+
+static void add_words(struct shadow_stack *shadow, const void *bytes, size_t size)
+{
+    shadow_reserve(shadow, size / sizeof(uint32_t));
+    shadow->at.token = mempcpy(shadow->at.token, bytes, size);
+    shadow->batch.mark_words += size / sizeof(uint32_t);
+}
+
+void batch_add_mark(struct shadow_stack *shadow, enum token_operation operation,
+                    const void *payload, size_t size)
+{
+    shadow_write_operation(shadow, operation);
+    shadow->batch.mark_words++;
+    add_words(shadow, payload, size);
+}
+
+void shadow_switch_log(struct shadow_stack *shadow, uint32_t log)
+{
+    shadow->batch.log = log;
+    batch_add_mark(shadow, TOKEN_LOG, &log, sizeof log);
+}
+
+/* Of the times at which a thread was found in one place, only the first and the last say anything.
+ */
+void shadow_mark_time(struct shadow_stack *shadow, uint64_t run_ns)
+{
+    struct batch *batch = &shadow->batch;
+    bool was_empty = is_empty(shadow);
+    batch->marked_ns = MAX(batch->marked_ns, run_ns);
+    if (word_count(shadow) != batch->times_end || shadow->at.returns) {
+        batch->times_in_a_row = 0;
+    }
+    if (batch->times_in_a_row == 2) {
+        memcpy((uint8_t *)shadow->at.token - sizeof run_ns, &batch->marked_ns, sizeof run_ns);
+        return;
+    }
+    batch_add_mark(shadow, TOKEN_TIME, &batch->marked_ns, sizeof run_ns);
+    batch->times_in_a_row++;
+    batch->times_end = word_count(shadow);
+    if (was_empty)
+        batch->empty_words = word_count(shadow);
+}
+
+static void pair_clocks(struct shadow_stack *shadow, uint64_t clock, uint64_t offset)
+{
+    struct batch *batch = &shadow->batch;
+    uint64_t tick = ((clock << (COST_SHIFT + UNIT_SHIFT)) + offset) >> COST_SHIFT;
+    batch->marked_ns = MAX(batch->marked_ns, run_clock_ns(&batch->run_clock, shadow->replay, tick));
+    batch->paired_offset = offset;
+    array_push(&batch->clocks, (struct clocks_mark){clock, batch->marked_ns});
+}
+
+void batch_pair_clocks(struct shadow_stack *shadow, uint64_t clock, uint64_t offset)
+{
+    if (llabs((int64_t)(offset - shadow->batch.paired_offset)) > NOTABLE_DRIFT)
+        pair_clocks(shadow, clock, offset);
+}
+
+void shadow_pair_clocks(struct shadow_stack *shadow)
+{
+    if (shadow->timed)
+        batch_pair_clocks(shadow, shadow->at.clock, shadow->at.offset);
+}
+
+static void add_stack(struct shadow_stack *shadow)
+{
+    size_t depth = 0;
+    for (const struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
+        depth += frame_is_function(frame);
+    struct stack_mark mark = {(uint32_t)depth, shadow->batch.log, shadow->at.clock_written};
+    batch_add_mark(shadow, TOKEN_STACK, &mark, sizeof mark);
+    shadow_reserve(shadow, depth);
+    for (const struct frame *frame = shadow->frames.items; frame <= shadow->at.top; frame++)
+        if (frame_is_function(frame))
+            *shadow->at.token++ = arc_of_token(frame->token);
+    shadow->batch.mark_words += depth;
+}
+
+static void open_batch(struct shadow_stack *shadow)
+{
+    struct batch *batch = &shadow->batch;
+    size_t depth = (size_t)(shadow->at.top - shadow->frames.items);
+    batch->from_ns = batch->marked_ns;
+    batch->mark_words = batch->times_end = batch->times_in_a_row = 0;
+    batch->stands_alone =
+        depth <= SMALL_STACK || batch->words_since_stack >= WORDS_PER_FRAME * depth;
+    if (batch->stands_alone) {
+        batch->words_since_stack = 0;
+        add_stack(shadow);
+    }
+    batch->empty_words = word_count(shadow);
+    if (shadow->timed) {
+        batch->clocks.items[0] = *array_last(&batch->clocks);
+        batch->clocks.count = 1;
+    } else {
+        shadow_mark_time(shadow, batch->from_ns);
+    }
+}
+
+void batch_start(struct shadow_stack *shadow)
+{
+    struct batch *batch = &shadow->batch;
+    if (shadow->timed) {
+        array_push(&batch->clocks, (struct clocks_mark){0});
+        batch->paired_offset = shadow->at.offset;
+    } else {
+        batch->marked_ns = replay_now_ns(shadow->replay);
+    }
+    open_batch(shadow);
+}
+
+/* Pending returns get a token of their own, since their times are in the batch. Returns a time by
+ * which all of the batch's events had happened. */
+static uint64_t close_batch(struct shadow_stack *shadow)
+{
+    struct batch *batch = &shadow->batch;
+    if (shadow->at.returns)
+        shadow_write_operation(shadow, TOKEN_NOTHING);
+    if (!shadow->timed)
+        return word_count(shadow) == batch->times_end ? batch->marked_ns
+                                                      : replay_now_ns(shadow->replay);
+    pair_clocks(shadow, shadow->at.clock, shadow->at.offset);
+    array_each(clocks, &batch->clocks)
+        batch_add_mark(shadow, TOKEN_CLOCKS, clocks, sizeof *clocks);
+    return batch->marked_ns;
+}
+
+void batch_write(struct shadow_stack *shadow)
+{
+    struct batch *batch = &shadow->batch;
+    if (is_empty(shadow))
+        return;
+    uint64_t to_ns = close_batch(shadow);
+    size_t words = word_count(shadow);
+    recording_add_events(shadow->replay->writer,
+                         &(struct events_record){
+                             .thread = shadow->thread,
+                             .tokens = shadow->tokens.items,
+                             .token_count = words,
+                             .ticks = shadow->ticks.items,
+                             .ticks_size = (size_t)(shadow->at.ticks - shadow->ticks.items),
+                             .span = {batch->from_ns, to_ns},
+                             .calls = (uint32_t)(words - batch->mark_words),
+                             .stands_alone = batch->stands_alone,
+                         });
+    shadow->tokens_written += words;
+    batch->words_since_stack += words - batch->mark_words;
+    shadow->at.token = shadow->tokens.items;
+    shadow->at.ticks = shadow->ticks.items;
+    open_batch(shadow);
+}

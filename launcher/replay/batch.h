@@ -1,0 +1,46 @@
+/* A shadow stack's tokens go to the recording in batches. A batch opens with the calls that are in
+ * progress, so that it can be read alone, and has marks that give the time
+ * (report/recording/marks.h).
+ */
+#pragma once
+
+#include "base/array.h"
+#include "launcher/replay/run_clock.h"
+#include "report/recording/marks.h"
+
+struct shadow_stack;
+
+struct batch {
+    uint64_t from_ns;
+    bool stands_alone;
+    size_t mark_words;  /* Those of its words that stand for no call. */
+    size_t empty_words; /* While it has no more words than this, it is not worth writing. */
+
+    /* These go on from one batch to the next. */
+    uint32_t log;
+    uint64_t words_since_stack;
+    uint64_t marked_ns; /* The latest time that a mark has given. */
+    struct run_clock run_clock;
+
+    /* Its last TOKEN_TIMEs, if no event lies between them. */
+    size_t times_end; /* The count of words after them. */
+    unsigned times_in_a_row;
+
+    /* With `timed`. */
+    ARRAY(struct clocks_mark) clocks;
+    uint64_t paired_offset; /* The position's `offset` at the last of them. */
+};
+
+/* Opens the first batch of a new shadow stack. */
+void batch_start(struct shadow_stack *shadow);
+
+/* Writes the tokens so far to the recording, and opens the next batch. */
+void batch_write(struct shadow_stack *shadow);
+
+/* Writes a mark, and the `size` bytes that go with it. */
+void batch_add_mark(struct shadow_stack *shadow, enum token_operation operation,
+                    const void *payload, size_t size);
+
+/* With `timed`: the thread's clock showed `clock` while `offset` was being taken off its ticks. It
+ * may be called from inside the replay loop. */
+void batch_pair_clocks(struct shadow_stack *shadow, uint64_t clock, uint64_t offset);

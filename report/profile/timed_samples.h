@@ -1,0 +1,22 @@
+/* Reads samples with their times. A profile holds only their sums, so they are read from the file
+ * when they are asked for. Threads and frames are the profile's. */
+#pragma once
+
+#include "report/profile/profile.h"
+#include "report/recording/sample_lists.h"
+
+/* The sample and its string last only for the call. */
+typedef void sample_visitor(void *context, const struct timed_sample *sample);
+
+/* Visits the samples of one recording's selected threads that fall in `span`. A thread that was
+ * blocked or waited for a core is known to have done so throughout, so such a sample is cut to the
+ * span. Any other counts whole, if the moment at which it was taken is in the span. */
+MUST_CHECK struct error *timed_samples_visit(const struct profile *profile,
+                                             const struct profile_recording *recording,
+                                             struct time_span span, sample_visitor *visit,
+                                             void *context);
+
+/* Appends those of one thread, by time. None of them starts before the span. Their strings last as
+ * long as the profile. */
+MUST_CHECK struct error *timed_samples_read(const struct profile *profile, uint32_t thread,
+                                            struct time_span span, timed_sample_list *samples);
