@@ -77,6 +77,7 @@ struct plan {
     /* The places in the stubs that hold a displacement to the module, as if the stubs were at
      * `low`, and those that hold a link address. */
     offset_array displacements, addresses;
+    offset_array counters; /* Those that hold the offset of a counter, as if its first were 0. */
     unsigned phase_count;
     link_addr low, high; /* The stubs must be within PLAN_REACH of all of this range. */
     bool has_breakpoints;
@@ -90,12 +91,16 @@ struct plan {
     each(&(plan)->points);                                                                         \
     each(&(plan)->calls);                                                                          \
     each(&(plan)->labels);                                                                         \
+    each(&(plan)->counters);                                                                       \
     each(&(plan)->displacements);                                                                  \
     each(&(plan)->addresses)
 
 /* Writes the stubs as they must be at `stubs_at`, with the module loaded at `bias`. */
 void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at,
                       uint8_t *out);
+
+/* Changes those stubs so that the counters of the plan's calls are numbered from `first`. */
+void plan_place_counters(const struct plan *plan, uint32_t first, uint8_t *stubs);
 
 /* Writes the patch's new bytes for that placement. */
 void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,

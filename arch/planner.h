@@ -80,6 +80,7 @@ struct planner_input {
     enum breakpoint_use breakpoints;
     bool timed;
     bool retargets_calls; /* Direct calls get call stubs (planner/calls.h). */
+    bool uses_counters;   /* Stubs count in the target, and log nothing (planner/counting.h). */
     bool infers_returns;  /* Returns get no probe where later events tell of them. */
     /* Decode every function. If false, only those that are watched or may switch stacks are
      * decoded, and there are no verdicts. */
@@ -117,6 +118,9 @@ struct function_verdict {
     bool is_data;        /* The program reads or writes its code. */
     bool hooked;         /* Its calls are counted where it reports them to its hooks. */
     bool infers_returns; /* Its returns have no probe, and need none. */
+    /* These two only with `uses_counters`. */
+    bool has_unprobed_way_in; /* A probed function can tail-call it with no probe on the way. */
+    bool has_inlined_hooks;   /* Its code reports calls of other functions to the hooks. */
 };
 
 struct module_plan {

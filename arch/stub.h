@@ -8,6 +8,7 @@
 struct placed_plan {
     const struct plan *plan;
     target_addr bias, stubs_at;
+    uint32_t first_counter; /* If it uses counters. */
 };
 
 /* Whether `pc` is in one of its stubs or islands. */
@@ -40,9 +41,12 @@ struct stub_departure {
     target_addr resume;
     /* Running on from the new PC in the patched module would not do the same. */
     bool displaced;
-    /* The id of an EVENT_COUNT that running on from the new PC logs again, or NO_INDEX. Go resumes
-     * an interrupted goroutine by itself, at the PC that its handler saw. */
+    /* The id of an EVENT_COUNT that running on from the new PC logs again, or the counter that it
+     * adds to again, or NO_INDEX. Go resumes an interrupted goroutine by itself, at the PC that its
+     * handler saw. */
     uint32_t counted_twice;
+    /* An entry has been counted, but the note of the jump that led to it may not be cleared yet. */
+    bool leaves_note;
 };
 
 /* Changes `registers` to what the unpatched program would have. An event that is half written is
@@ -62,6 +66,10 @@ bool stub_frame_holds(const struct registers *registers, target_addr address);
 
 /* Whether the thread at `pc` is in a fetch (arch/fetch.h), which may read any of its memory. */
 bool stub_fetches(const struct placed_plan *placed, target_addr pc);
+
+/* If the thread has faulted at `pc` in the search for a caller (arch/counters.h), where it goes on
+ * with an unknown one. Otherwise 0. */
+target_addr stub_after_search(const struct placed_plan *placed, target_addr pc);
 
 /* If the thread at `pc` is logging an event and has not committed it, the stub address that follows
  * the logging. Otherwise 0. */

@@ -153,7 +153,8 @@ void calls_survey(struct code *code)
     if (input->count_only || !(input->retargets_calls || input->infers_returns) ||
         input->first_id + code->parts.count + most_calls > CALL_MAX_NUMBER)
         return;
-    code->retargets_calls = input->retargets_calls && code->size <= MAX_RETARGETED_CODE;
+    code->retargets_calls =
+        input->retargets_calls && (input->uses_counters || code->size <= MAX_RETARGETED_CODE);
     array_each(part, &code->parts)
         part->never_returns = part->owner == part && sites_has_no_return(code, part);
     CLEANUP(depth_walker_free) struct depth_walker walker = {.code = code};

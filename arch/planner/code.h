@@ -75,6 +75,7 @@ struct part {
     bool ends_kept_call;  /* A function with `keeps_probes` reaches it by tail calls. */
     bool spares_red_zone; /* It, or a caller, keeps data below the stack pointer across a call. */
     bool logs_hooks;      /* All its calls of the hooks are probed. */
+    bool has_unprobed_way_in; /* See counting_find_unprobed_ways. */
     enum role role;
     uint32_t first_use; /* In `watch_uses`, plus one. */
     link_addr entry_site;

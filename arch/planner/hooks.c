@@ -77,6 +77,7 @@ static bool loads_hook(const struct code *code, const struct instruction *instru
 
 struct hook_use {
     link_addr first_enter;
+    unsigned enters;
     bool any, names_itself;
     bool all_probed;
 };
@@ -109,6 +110,7 @@ static void probe_part(struct layout *layout, const struct part *part, struct ho
         if (part->owner->function->fragment && instruction.form.flow == FLOW_INDIRECT_JUMP)
             continue; /* The hook's PLT entry: its callers have logged. */
         use->any = true;
+        use->enters += enters;
         if (enters && !use->first_enter)
             use->first_enter = address;
         /* Code that is not proved to run is dead, unless some jump's targets are unknown. */
@@ -130,15 +132,22 @@ static void probe_function(struct layout *layout, struct part *owner)
         if (part->decoded)
             probe_part(layout, part, &use);
     owner->logs_hooks = use.any && use.all_probed;
-    if (!owner->logs_hooks)
-        layout_undo(layout, mark);
-    layout_keep(layout);
-
     const struct code_function *function = owner->function;
     if (owner->logs_hooks && (use.names_itself || function->is_clone || function->unnamed)) {
         owner->own_hook_call = use.first_enter;
         owner->role = use.names_itself ? ROLE_HOOKED : ROLE_UNCOUNTED;
     }
+    /* With counters, an entry probe counts the function itself, and its hooks only what is inlined.
+     */
+    if (layout->code->input->uses_counters && owner->role == ROLE_HOOKED) {
+        owner->role = ROLE_ORDINARY;
+        owner->logs_hooks = use.enters > 1;
+    } else if (layout->code->input->uses_counters) {
+        owner->own_hook_call = 0;
+    }
+    if (!owner->logs_hooks)
+        layout_undo(layout, mark);
+    layout_keep(layout);
 }
 
 static void add_callees(const struct code *code, const struct part *owner, part_list *callees)

@@ -13,6 +13,7 @@
 #include "arch/planner/backend/stores.h"
 #include "arch/planner/backend/tactics.h"
 #include "arch/planner/calls.h"
+#include "arch/planner/counting.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/sites.h"
 #include "arch/planner/stubs.h"
@@ -132,10 +133,10 @@ static void probe_body(struct layout *layout, struct part *owner)
     if (owner->entered)
         owner->reason =
             code->input->count_only ? "Go moves its stacks, so only calls are counted" : doubt;
-    for (const struct part *part = owner; part && !code->input->count_only; part = part->next)
+    for (const struct part *part = owner; part; part = part->next)
         code_each(address, code, part, FACT_LANDING)
         {
-            if (code_is_instruction(code, address))
+            if (sites_logs_landing(code, address) && code_is_instruction(code, address))
                 tactics_place(layout, part, address);
             layout_keep(layout);
         }
@@ -268,6 +269,8 @@ struct module_plan planner_run(const struct planner_input *input)
     calls_survey(&code);
     probe_bodies(&layout);
     calls_choose(&layout);
+    if (input->uses_counters)
+        counting_find_unprobed_ways(&layout);
     struct module_plan result = {0};
     array_each(part, &code.parts)
         result.uses_ring_register |= part->uses_ring_register && !part->undecodable;
@@ -277,8 +280,12 @@ struct module_plan planner_run(const struct planner_input *input)
     result.plan = stubs_build(&layout);
     if (input->whole) {
         result.verdicts = memory_alloc(code.parts.count + 1, sizeof *result.verdicts);
-        for (size_t i = 0; i < code.parts.count; i++)
-            result.verdicts[i] = verdict_on(&layout, &code.parts.items[i]);
+        for (size_t i = 0; i < code.parts.count; i++) {
+            const struct part *part = &code.parts.items[i];
+            result.verdicts[i] = verdict_on(&layout, part);
+            result.verdicts[i].has_unprobed_way_in = part->has_unprobed_way_in;
+            result.verdicts[i].has_inlined_hooks = input->uses_counters && part->logs_hooks;
+        }
     }
     layout_free(&layout);
     code_free(&code);

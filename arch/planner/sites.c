@@ -129,7 +129,7 @@ bool sites_is_loop(const struct part *owner, link_addr target)
 bool sites_can_skip_entry(const struct code *code, const struct part *callee)
 {
     return sites_counted(callee) && !sites_keeps_probes(callee) &&
-           !(*code_facts(code, callee->entry_site) & FACT_LANDING);
+           !sites_logs_landing(code, callee->entry_site);
 }
 
 static struct departure direct_departure(const struct code *code, const struct part *owner,
@@ -145,8 +145,10 @@ static struct departure direct_departure(const struct code *code, const struct p
     else
         departure.kind = DEPARTURE_TO_UNPROBED;
     /* The event has no return address. Replay takes that of the frame which is left. */
-    departure.logs_call = (code->retargets_calls || owner->infers_returns) && owner->is_balanced &&
-                          callee && sites_can_skip_entry(code, callee);
+    departure.logs_call =
+        (code->retargets_calls || owner->infers_returns) &&
+        (code->input->uses_counters ? sites_counted(owner) : owner->is_balanced) && callee &&
+        sites_can_skip_entry(code, callee);
     return departure;
 }
 
@@ -168,7 +170,8 @@ struct departure sites_departure(const struct code *code, const struct part *par
     if (!(*code_facts(code, instruction->address) & FACT_MAY_DEPART))
         return (struct departure){0};
     if (instruction->form.flow == FLOW_NEXT)
-        return stack_departure(code, part, instruction);
+        return code->input->uses_counters ? (struct departure){0}
+                                          : stack_departure(code, part, instruction);
     if (!stack_use_allows_log(code, instruction->address))
         return (struct departure){0};
 
@@ -183,6 +186,9 @@ struct departure sites_departure(const struct code *code, const struct part *par
     bool is_known = departure.kind == DEPARTURE_TO_PROBED
                         ? departure.logs_call || (owner->complete && !owner->infers_returns)
                         : departure.kind == DEPARTURE_RETURN && owner->infers_returns;
+    if (code->input->uses_counters)
+        is_known = departure.logs_call || departure.kind == DEPARTURE_RETURN ||
+                   departure.kind == DEPARTURE_TO_UNPROBED;
     departure.logs_frame = sites_counted(owner) && !code->input->count_only && !is_known;
     return departure;
 }

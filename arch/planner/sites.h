@@ -18,7 +18,7 @@ enum departure_kind {
 struct departure {
     enum departure_kind kind;
     link_addr slot;
-    bool logs_frame;        /* EVENT_EXIT or EVENT_TAIL */
+    bool logs_frame;        /* EVENT_EXIT or EVENT_TAIL. With counters, a jump's note. */
     bool logs_call;         /* EVENT_CALL, and it goes past the callee's entry probe. */
     bool logs_result;       /* EVENT_RESULT, or a fetch */
     bool logs_out, logs_in; /* EVENT_SWITCH_OUT before it, and EVENT_SWITCH_IN after it. */
@@ -62,6 +62,13 @@ static inline bool sites_counted(const struct part *owner)
 static inline bool sites_keeps_probes(const struct part *owner)
 {
     return owner->function->keeps_probes || owner->watched || owner->results;
+}
+
+/* Whether an EVENT_LAND is logged before the instruction at `address`. */
+static inline bool sites_logs_landing(const struct code *code, link_addr address)
+{
+    return *code_facts(code, address) & FACT_LANDING && !code->input->count_only &&
+           !code->input->uses_counters;
 }
 
 /* Whether a call stub can count a call of the function in place of its entry probe. */

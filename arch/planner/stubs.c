@@ -6,6 +6,7 @@
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/backend/patches.h"
 #include "arch/planner/backend/stores.h"
+#include "arch/planner/counting.h"
 #include "arch/planner/hook_depth.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/loops.h"
@@ -38,6 +39,29 @@ static void log_event(struct builder *builder, link_addr address, enum event_kin
     assembler_log(&builder->assembler, address, kind, id_of(builder), NULL);
 }
 
+static void log_entry(struct builder *builder, link_addr address)
+{
+    const struct code *code = builder->code;
+    if (code->input->uses_counters)
+        counting_entry(&builder->assembler, code, address, builder->part->owner);
+    else
+        log_event(builder, address, code->input->count_only ? EVENT_COUNT : EVENT_ENTER);
+}
+
+/* `depth` is how far below the stack pointer of the hook's caller the event's is. */
+static void log_hook(struct builder *builder, link_addr original, const struct instruction *call,
+                     uint32_t depth)
+{
+    enum event_kind kind;
+    uint32_t id;
+    if (!hooks_event_at(builder->code, builder->part, call, &kind, &id))
+        return;
+    if (builder->code->input->uses_counters)
+        counting_hook(&builder->assembler, original, kind, id);
+    else
+        assembler_log(&builder->assembler, original, kind, id + depth, NULL);
+}
+
 static void log_watch(struct assembler *assembler, link_addr address, const struct watch *watch)
 {
     uint32_t skip =
@@ -62,9 +86,8 @@ static void log_watches(struct builder *builder, link_addr address, bool at_retu
 
 static void log_arrival(struct builder *builder, link_addr address)
 {
-    const struct planner_input *input = builder->code->input;
     const struct part *owner = builder->part->owner;
-    if (*code_facts(builder->code, address) & FACT_LANDING && !input->count_only)
+    if (sites_logs_landing(builder->code, address))
         assembler_log(&builder->assembler, address, EVENT_LAND,
                       owner->infers_returns ? LAND_FOR_GOOD
                                             : hook_depth_at(builder->code, builder->part, address),
@@ -72,7 +95,7 @@ static void log_arrival(struct builder *builder, link_addr address)
     if (!owner->entered || address != owner->entry_site)
         return;
     if (sites_counted(owner) && !owner->stack_check_branch)
-        log_event(builder, address, input->count_only ? EVENT_COUNT : EVENT_ENTER);
+        log_entry(builder, address);
     if (!owner->stack_check_branch)
         log_watches(builder, address, false);
     array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
@@ -83,16 +106,17 @@ static void log_departure(struct builder *builder, const struct instruction *ins
 {
     struct assembler *assembler = &builder->assembler;
     link_addr address = instruction->address;
-    enum event_kind kind;
-    uint32_t id;
-    if (hooks_event_at(builder->code, builder->part, instruction, &kind, &id))
-        assembler_log(assembler, address, kind, id + EVENT_STACK_BIAS, NULL);
+    log_hook(builder, address, instruction, EVENT_STACK_BIAS);
     if (departure.logs_result && departure.kind == DEPARTURE_RETURN)
         log_watches(builder, address, true);
     if (departure.logs_result && builder->part->owner->logs_results)
         assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
     if (!departure.logs_frame)
         return;
+    if (builder->code->input->uses_counters) {
+        counting_jump(assembler, instruction);
+        return;
+    }
     if (departure.kind == DEPARTURE_RETURN || departure.kind == DEPARTURE_TO_UNPROBED) {
         log_event(builder, address, EVENT_EXIT);
         return;
@@ -166,7 +190,12 @@ static void log_call(struct builder *builder, const struct instruction *call,
     uint32_t first_id = code->input->first_id;
     uint32_t site_id = first_id + (uint32_t)(code->parts.count + builder->plan->calls.count);
     array_push(&builder->plan->calls, site);
-    if (site.is_tail)
+    if (code->input->uses_counters) {
+        builder->assembler.lean = !owner->spares_red_zone;
+        counting_call(&builder->assembler, code, site.is_tail ? call->address : callee->entry_site,
+                      call, callee);
+        builder->assembler.lean = false;
+    } else if (site.is_tail)
         log_call_event(builder, call->address, CALL_TAIL, first_id + site.callee);
     else
         log_call_event(builder, callee->entry_site,
@@ -184,7 +213,8 @@ static link_addr end_of_plain_entry(const struct builder *builder, const struct 
             continue;
         struct instruction instruction = code_instruction(code, callee, at);
         bool is_plain = instruction.form.flow == FLOW_NEXT ||
-                        (instruction.form.flow == FLOW_RETURN && callee->infers_returns) ||
+                        (instruction.form.flow == FLOW_RETURN &&
+                         (callee->infers_returns || code->input->uses_counters)) ||
                         (flow_is_direct_jump(instruction.form.flow) &&
                          !(*code_facts(code, at) & FACT_MAY_DEPART));
         if (!is_plain || loops_moved_from(builder->layout, at) ||
@@ -294,7 +324,7 @@ static void emit_window(struct builder *builder, link_addr head)
         if (at == builder->part->stack_check_branch)
             log_watches(builder, at, false);
         if (at == builder->part->stack_check_branch && sites_counted(builder->part))
-            log_event(builder, at, EVENT_COUNT);
+            log_entry(builder, at);
         runs_on = flow_runs_on(instruction.form.flow) && !flow_is_call(instruction.form.flow);
         at = instruction.end;
     } while (is_inside_window(builder, at));
@@ -309,15 +339,12 @@ static void emit_window(struct builder *builder, link_addr head)
 static void emit_hook_call(struct builder *builder, const struct instruction *call)
 {
     struct assembler *assembler = &builder->assembler;
-    enum event_kind kind;
-    uint32_t id;
-    hooks_event_at(builder->code, builder->part, call, &kind, &id);
     struct instruction jump;
     assembler->in_call =
         linkage_jump_at(builder->code, builder->code->decoder, call->target, &jump);
     assembler->is_equivalent = false;
-    id += CALL_STACK_BYTES + (assembler->in_call ? 0 : EVENT_STACK_BIAS);
-    assembler_log(assembler, call->target, kind, id, NULL);
+    log_hook(builder, call->target, call,
+             CALL_STACK_BYTES + (assembler->in_call ? 0 : EVENT_STACK_BIAS));
     if (assembler->in_call)
         assembler_relocate(assembler, &jump);
     else

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "arch/x86_64/emit.h"
-#include "arch/x86_64/log.h"
+#include "arch/counters.h"
+#include "arch/x86_64/count.h"
 
 #define STUB_ALIGNMENT 16
 #define LOOP_ALIGNMENT 64
@@ -142,6 +142,37 @@ void assembler_fetch(struct assembler *assembler, link_addr original, uint32_t i
     add_log_point(assembler, original, shape);
     struct log_marks marks = log_emit_fetch(stubs_of(assembler), &shape, id, fetch);
     array_push(&assembler->slow_paths, (struct slow_path){marks.slow_branch, original});
+}
+
+/* `end` is that of an instruction which ends in a displacement, or 0 if there is none. */
+static void refer_from(struct assembler *assembler, size_t end, link_addr target)
+{
+    if (end)
+        refer_to_module(assembler, end - sizeof(int32_t), end, target);
+}
+
+void assembler_count(struct assembler *assembler, link_addr original, enum count_kind kind,
+                     const struct count_operands *operands)
+{
+    const struct payload *payload = &operands->payload;
+    struct log_shape shape = {.kind = (uint8_t)kind,
+                              .small_stack = assembler->small_stack,
+                              .in_call = operands->flags_are_dead,
+                              .push_size = payload->fetch.size,
+                              .lean = assembler->lean};
+    make_room(assembler, original, LOG_MAX_SIZE);
+    add_log_point(assembler, original, shape);
+    struct count_marks marks =
+        count_build(&(struct sequence){.code = stubs_of(assembler)}, shape, &payload->fetch);
+    for (size_t i = 0; i < COUNT_OF(marks.function); i++)
+        refer_from(assembler, marks.function[i], operands->function);
+    refer_from(assembler, marks.jump_end, operands->jump_end);
+    refer_from(assembler, payload->slot ? marks.push : 0, payload->slot);
+    for (size_t i = 0; i < COUNT_OF(marks.counter) && marks.counter[i]; i++) {
+        uint32_t at = (uint32_t)(marks.counter[i] - sizeof(int32_t));
+        put_displacement(assembler, at, (uint32_t)counter_offset(operands->counter));
+        array_push(&assembler->plan->counters, at);
+    }
 }
 
 int assembler_condition_of(const struct instruction *branch)

@@ -211,6 +211,45 @@ ENCODER struct encoded asm_test_constant(unsigned value, uint32_t bits)
     return with_dword(ENCODED(0xf7, (uint8_t)(0xc0 + value)), bits);
 }
 
+/* 64 bits. */
+ENCODER struct encoded asm_inc(struct memory_operand counter)
+{
+    return encode_access(QWORD, OPCODE_GROUP_5, 0, counter);
+}
+
+/* 64 bits. */
+ENCODER struct encoded asm_cmp(unsigned left, struct memory_operand right)
+{
+    return encode_access(QWORD, 0x3b, left, right);
+}
+
+/* 64 bits. */
+ENCODER struct encoded asm_bts(unsigned value, uint8_t bit)
+{
+    return ENCODED(PREFIX_REX | REX_W, OPCODE_ESCAPE, 0xba, (uint8_t)(0xe8 + value), bit);
+}
+
+/* These four work on 32 bits. The first is `lea to, [base + 8 * index]`. */
+ENCODER struct encoded asm_lea_scaled(unsigned to, unsigned base, unsigned index)
+{
+    return ENCODED(0x8d, (uint8_t)(to << 3 | MODRM_SIB), (uint8_t)(3 << 6 | index << 3 | base));
+}
+
+ENCODER struct encoded asm_imul(unsigned value, uint32_t factor)
+{
+    return with_dword(ENCODED(0x69, (uint8_t)(0xc0 | value << 3 | value)), factor);
+}
+
+ENCODER struct encoded asm_shr(unsigned value, uint8_t bits)
+{
+    return ENCODED(0xc1, (uint8_t)(0xe8 + value), bits);
+}
+
+ENCODER struct encoded asm_and(unsigned value, struct memory_operand mask)
+{
+    return encode_access(DWORD, 0x23, value, mask);
+}
+
 ENCODER struct encoded asm_add_al(uint8_t amount)
 {
     return ENCODED(0x04, amount);

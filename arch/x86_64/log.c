@@ -2,85 +2,15 @@
 
 #include "arch/cache.h"
 #include "arch/ring.h"
-#include "arch/x86_64/emit.h"
+#include "arch/x86_64/count.h"
 #include "arch/x86_64/fetch.h"
 
 extern const uint8_t runtime_start[], runtime_pushed[], runtime_popping[], runtime_end[];
-
-#define SMALL_FRAME (8 * LOG_SLOT_COUNT)
-
-static const uint8_t SLOT_REGISTERS[] = {REGISTER_RCX, REGISTER_RAX, REGISTER_RDX};
-
-/* One sequence being emitted. The same code that emits it also answers what state it has at
- * `asked`, so the two cannot disagree. */
-struct sequence {
-    byte_array *code;
-    struct log_state state;
-    size_t asked;
-    struct log_state answer;
-    struct log_marks marks;
-    size_t tag;                /* Where the event's tag is. */
-    const struct fetch *fetch; /* NULL where only the size of its body is known. */
-    size_t fetch_size;
-};
-
-/* A field of the ring's header. */
-ENCODER struct memory_operand in_header(int32_t field)
-{
-    return at_gs(REGISTER_NONE, field);
-}
 
 /* A part of the event, whose position is in rcx. */
 ENCODER struct memory_operand in_event(uint32_t offset)
 {
     return at_gs(REGISTER_RCX, (int32_t)offset);
-}
-
-ENCODER struct memory_operand in_slot(unsigned slot)
-{
-    return at_stack((int32_t)slot * 8);
-}
-
-/* Call after the instruction that changed out->state. */
-static void state_changed(struct sequence *out)
-{
-    if (out->code->count <= out->asked)
-        out->answer = out->state;
-}
-
-static void move_stack(struct sequence *out, uint8_t frame)
-{
-    emit(out->code, asm_lea(QWORD, REGISTER_RSP, at_stack(out->state.frame - frame)));
-    out->state.frame = frame;
-    state_changed(out);
-}
-
-static void mark_saved(struct sequence *out, enum log_slot slot, bool saved)
-{
-    out->state.saved = (out->state.saved & ~(1U << slot)) | (unsigned)saved << slot;
-    state_changed(out);
-}
-
-static void mark_pushed(struct sequence *out, uint8_t bytes)
-{
-    out->state.pushed = bytes;
-    state_changed(out);
-}
-
-static void save_registers(struct sequence *out, unsigned count)
-{
-    for (unsigned slot = 0; slot < count; slot++) {
-        emit(out->code, asm_store(QWORD, in_slot(slot), SLOT_REGISTERS[slot]));
-        mark_saved(out, slot, true);
-    }
-}
-
-static void restore_registers(struct sequence *out, unsigned count)
-{
-    for (unsigned slot = 0; slot < count; slot++) {
-        emit(out->code, asm_load(QWORD, SLOT_REGISTERS[slot], in_slot(slot)));
-        mark_saved(out, slot, false);
-    }
 }
 
 static void pop_into_event(struct sequence *out, uint32_t offset)
@@ -128,23 +58,6 @@ static void store_payload(struct sequence *out, enum event_kind kind)
     }
 }
 
-/* Keeping the flags through ax costs a tenth of what popf does. */
-static void save_flags(struct sequence *out)
-{
-    emit(out->code, asm_seto_al());
-    emit(out->code, asm_lahf());
-    emit(out->code, asm_store(DWORD, in_slot(LOG_SLOT_FLAGS), REGISTER_RAX));
-    mark_saved(out, LOG_SLOT_FLAGS, true);
-}
-
-static void restore_flags(struct sequence *out)
-{
-    emit(out->code, asm_load(DWORD, REGISTER_RAX, in_slot(LOG_SLOT_FLAGS)));
-    emit(out->code, asm_add_al(INT8_MAX)); /* Overflows if al is 1. */
-    emit(out->code, asm_sahf());
-    mark_saved(out, LOG_SLOT_FLAGS, false);
-}
-
 static void store_sequence_number(struct sequence *out)
 {
     save_flags(out);
@@ -160,12 +73,6 @@ static void store_ticks(struct sequence *out, uint32_t offset)
     emit(out->code, asm_rdtsc());
     emit(out->code, asm_store(DWORD, in_event(offset), REGISTER_RAX));
     emit(out->code, asm_store(DWORD, in_event(offset + 4), REGISTER_RDX));
-}
-
-static void mark_committed(struct sequence *out)
-{
-    out->state.committed = true;
-    state_changed(out);
 }
 
 /* Ends the event, of which `size` bytes are written from the position in rcx. */
@@ -232,37 +139,20 @@ static void post_request(struct sequence *out, uint32_t id)
     emit(out->code, asm_short_jump(ALWAYS, 0));
 }
 
-/* The frame is just the slot of rcx. */
-static void build_lean(struct sequence *out, struct log_shape shape, uint32_t id)
-{
-    emit(out->code, asm_push_register(REGISTER_RCX));
-    out->state.frame = LEAN_STACK_BIAS;
-    mark_saved(out, LOG_SLOT_RCX, true);
-    append_event(out, shape, id, NULL);
-    out->marks.slow_branch = out->code->count;
-    emit(out->code, asm_pop_register(REGISTER_RCX));
-    out->state.frame = 0;
-    mark_saved(out, LOG_SLOT_RCX, false);
-}
-
-/* The stack pointer moves before anything is spilled, so that a signal which arrives after the
- * launcher has died cannot overwrite the spills. */
 static void build(struct sequence *out, struct log_shape shape, uint32_t id,
                   const struct encoded *push)
 {
     static const uint8_t any_push[16];
-    if (shape.lean && shape.kind == EVENT_CALL) {
-        build_lean(out, shape, id);
+    if (count_is_kind(shape.kind)) {
+        count_build(out, shape, push);
         return;
     }
+    shape.lean &= shape.kind == EVENT_CALL;
     unsigned slots = shape.timed || shape.saves_all || event_is_ordered(shape.kind)
                          ? COUNT_OF(SLOT_REGISTERS)
                          : 1;
-    if (shape.in_call)
-        slots = 0;
-    else
-        move_stack(out, shape.small_stack ? SMALL_FRAME : EVENT_STACK_BIAS);
-    save_registers(out, slots);
+    if (shape.lean || !shape.in_call)
+        open_frame(out, shape, slots);
     if (shape.kind == EVENT_REQUEST)
         post_request(out, id);
     else if (out->fetch || shape.fetch_size)
@@ -270,9 +160,8 @@ static void build(struct sequence *out, struct log_shape shape, uint32_t id,
     else
         append_event(out, shape, id, push ? push->bytes : any_push);
     out->marks.slow_branch = out->code->count;
-    restore_registers(out, slots);
     if (out->state.frame)
-        move_stack(out, 0);
+        close_frame(out, shape, slots);
 }
 
 struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id,
@@ -332,12 +221,13 @@ size_t log_slow_path_returns_to(const uint8_t *stubs, size_t start)
 
 size_t log_runtime_size(void)
 {
-    return (size_t)(runtime_end - runtime_start);
+    return (size_t)(runtime_end - runtime_start) + count_runtime_size();
 }
 
 void log_emit_runtime(byte_array *stubs)
 {
-    array_append(stubs, runtime_start, log_runtime_size());
+    array_append(stubs, runtime_start, (size_t)(runtime_end - runtime_start));
+    count_emit_runtime(stubs);
 }
 
 unsigned log_runtime_depth(size_t offset)

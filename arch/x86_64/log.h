@@ -7,7 +7,7 @@
 #include "arch/planner/backend/assembler.h"
 
 struct log_shape {
-    uint8_t kind;      /* enum event_kind */
+    uint8_t kind;      /* enum event_kind, or enum count_kind */
     bool timed;        /* --times */
     bool small_stack;  /* Go: there is no red zone to step over, and little room. */
     bool in_call;      /* Registers that a callee may change, and the stack below, are free. */
@@ -26,7 +26,7 @@ struct log_marks {
 #define LOG_SLOW_PATH_REACH INT8_MAX
 #define LOG_MAX_SIZE 224
 
-/* The bytes that every stub area starts with. */
+/* The bytes that every stub area starts with: the rings' runtime, and then the counters'. */
 void log_emit_runtime(byte_array *stubs);
 
 /* `push` runs with all registers as at the site, except the stack pointer. */

@@ -1,4 +1,5 @@
 /* Fills in the displacements and addresses of a plan, once it is known where it goes. */
+#include "arch/counters.h"
 #include "arch/plan.h"
 
 void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at, uint8_t *out)
@@ -15,6 +16,16 @@ void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stu
         memcpy(&address, out + *offset, sizeof address);
         address += bias;
         memcpy(out + *offset, &address, sizeof address);
+    }
+}
+
+void plan_place_counters(const struct plan *plan, uint32_t first, uint8_t *stubs)
+{
+    array_each(offset, &plan->counters) {
+        int32_t displacement;
+        memcpy(&displacement, stubs + *offset, sizeof displacement);
+        displacement += counter_offset(first) - counter_offset(0);
+        memcpy(stubs + *offset, &displacement, sizeof displacement);
     }
 }
 

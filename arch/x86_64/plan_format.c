@@ -2,10 +2,10 @@
 #include <sys/param.h>
 
 #include "arch/plan.h"
-#include "arch/x86_64/log.h"
+#include "arch/x86_64/count.h"
 #include "base/hash.h"
 
-#define MAX_PUSH_SIZE 16
+#define MAX_PUSH_SIZE INSTRUCTION_MAX_SIZE
 
 /* The way out of a stub is worked out from the shapes of its log sequences, so the format is made
  * of the code of each shape. */
@@ -27,6 +27,12 @@ static uint64_t hash_format(void)
                  (struct log_shape){EVENT_VALUE, .timed = flags & 1, .fetch_size = 1,
                                     .saves_all = flags & 2},
                  0, NULL);
+    for (unsigned kind = COUNT_CALL; kind < COUNT_KIND_END; kind++)
+        for (unsigned flags = 0; flags < 1 << 3; flags++)
+            log_emit(&code,
+                     (struct log_shape){(uint8_t)kind, .small_stack = flags & 1,
+                                        .in_call = flags & 2, .lean = flags & 4},
+                     0, NULL);
     const size_t sizes[] = {sizeof(struct patch), sizeof(struct point)};
     array_append(&code, VERSION, sizeof VERSION);
     array_append(&code, sizes, sizeof sizes);
@@ -65,7 +71,8 @@ static bool is_sound(const struct plan *plan, const struct point *point)
         return !point->logs && back >= first->offset && back < point->offset;
     }
     return !point->logs ||
-           (point < array_last(&plan->points) && point->log.kind < EVENT_KIND_COUNT &&
+           (point < array_last(&plan->points) &&
+            (point->log.kind < EVENT_KIND_COUNT || count_is_kind(point->log.kind)) &&
             point->log.push_size <= MAX_PUSH_SIZE);
 }
 

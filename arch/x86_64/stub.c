@@ -1,7 +1,6 @@
 #include "arch/stub.h"
 
-#include "arch/x86_64/emit.h"
-#include "arch/x86_64/log.h"
+#include "arch/x86_64/count.h"
 
 #define FLAGS_IN_AH 0xd5U
 #define FLAG_OVERFLOW 0x800U
@@ -111,15 +110,24 @@ static bool drop_log_frame(struct user_regs_struct *machine, struct log_state st
     return true;
 }
 
-static uint32_t count_logged_before(const struct plan *plan, const struct point *point)
+static size_t count_runtime_offset(void)
 {
+    return log_runtime_size() - count_runtime_size();
+}
+
+static uint32_t count_logged_before(const struct placed_plan *placed, const struct point *point)
+{
+    const struct plan *plan = placed->plan;
     if (point == plan->points.items)
         return NO_INDEX;
     const struct point *log = point - 1;
-    if (!log->logs || log->log.kind != EVENT_COUNT || log->role != POINT_EQUIVALENT ||
-        log->original != point->original)
+    if (!log->logs || (log->log.kind != EVENT_COUNT && log->log.kind != COUNT_IN_PLACE) ||
+        log->role != POINT_EQUIVALENT || log->original != point->original)
         return NO_INDEX;
-    return log_id_of(shape_of(log), plan->stubs.items + log->offset);
+    const uint8_t *code = plan->stubs.items + log->offset;
+    return log->log.kind == EVENT_COUNT
+               ? log_id_of(shape_of(log), code)
+               : placed->first_counter + count_counter_of(shape_of(log), code);
 }
 
 static enum stub_stage stage_at(const struct plan *plan, const struct point *point)
@@ -147,8 +155,11 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
     const struct plan *plan = placed->plan;
     struct registers left = *registers;
     size_t offset = offset_of(placed, left.machine.rip);
+    bool was_counting = offset - count_runtime_offset() < count_runtime_size(), has_counted = true;
     if (offset < log_runtime_size()) {
-        if (!return_from_runtime(&left.machine, offset, read, context))
+        if (was_counting ? !count_leave_runtime(&left.machine, offset - count_runtime_offset(),
+                                                read, context, &has_counted)
+                         : !return_from_runtime(&left.machine, offset, read, context))
             return false;
         offset = left.machine.rip - placed->stubs_at;
     }
@@ -163,13 +174,14 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
         struct log_state state = log_state_at(shape_of(point), offset - point->offset);
         if (!drop_log_frame(&left.machine, state, read, context))
             return false;
-        point += state.committed && (answered || point->log.kind != EVENT_REQUEST);
+        point += state.committed && has_counted && (answered || point->log.kind != EVENT_REQUEST);
     }
 
     move_to_original(placed, point, &left);
     departure->resume = placed->stubs_at + point->offset - point->rewind;
     departure->stage = stage_at(plan, point);
-    departure->counted_twice = count_logged_before(plan, point);
+    departure->counted_twice = count_logged_before(placed, point);
+    departure->leaves_note = was_counting && has_counted;
     departure->displaced = point->role == POINT_DISPLACED && departure->counted_twice == NO_INDEX;
     *registers = left;
     return true;
@@ -192,6 +204,13 @@ bool stub_fetches(const struct placed_plan *placed, target_addr pc)
 {
     const struct point *point = point_at(placed->plan, pc - placed->stubs_at);
     return point && point->logs && point->log.fetch_size;
+}
+
+target_addr stub_after_search(const struct placed_plan *placed, target_addr pc)
+{
+    target_addr runtime = placed->stubs_at + count_runtime_offset();
+    size_t offset = count_runtime_after_fault(pc - runtime);
+    return offset ? runtime + offset : 0;
 }
 
 target_addr stub_after_log(const struct placed_plan *placed, target_addr pc)

@@ -157,6 +157,6 @@ bool journal_read_plan(struct space *space, target_addr address, uint64_t *offse
     struct plan *plan = NEW(struct plan);
     if (!read_plan(space, address, &entry, plan))
         plan_free(TAKE(plan));
-    *out = (struct placed_plan){plan, entry.bias, entry.stubs_at};
+    *out = (struct placed_plan){plan, entry.bias, .stubs_at = entry.stubs_at};
     return true;
 }

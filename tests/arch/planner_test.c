@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-#include "arch/ring.h"
+#include "arch/counters.h"
 #include "arch/stub.h"
 #include "arch/x86_64/log.h"
 #include "tests/unit_support/random_code.h"
@@ -14,6 +14,7 @@
 
 #define STUBS_SIZE 0x10000
 #define RING_SIZE (RING_DATA + 2 * RING_SEGMENT_SIZE)
+#define COUNTER_BYTES 0x4000
 #define MAX_STATES 1500
 #define TRAP_FLAG 0x100
 #define DEFINED_FLAGS 0xc5 /* Carry, parity, zero and sign. */
@@ -24,6 +25,7 @@
 struct state {
     uint64_t pc, sp, value, fuel, flags;
     uint64_t shadow_depth;
+    uint64_t others; /* A sum of the registers that only the runtimes change. */
 };
 
 /* Signal handlers have no argument to find it by. */
@@ -33,11 +35,14 @@ static struct {
     struct placed_plan placed;
     struct state states[MAX_STATES];
     size_t state_count;
+    target_addr
+        tops[MAX_STATES]; /* The word at the stack pointer of each, in the unpatched code. */
     bool is_stepping, is_lost;
+    bool uses_counters;      /* Their stubs change the flags where those are dead. */
     uint32_t first_position; /* In the ring. */
     unsigned steps, runtime_steps;
     uint32_t function_count;
-    unsigned call_events, inferred_returns;
+    unsigned call_events, inferred_returns, noted_jumps;
 
     /* A model of the processor's shadow stack, for code that is planned to have one. */
     struct {
@@ -61,18 +66,34 @@ static void note_state(const greg_t *saved)
                                    .rsp = saved[REG_RSP],
                                    .rax = saved[REG_RAX],
                                    .rcx = saved[REG_RCX],
+                                   .rdx = saved[REG_RDX],
+                                   .rsi = saved[REG_RSI],
+                                   .rdi = saved[REG_RDI],
+                                   .r8 = saved[REG_R8],
+                                   .r9 = saved[REG_R9],
+                                   .r10 = saved[REG_R10],
+                                   .r11 = saved[REG_R11],
+                                   .gs_base = (uintptr_t)(bench.ring + 1) - RING_ORIGIN,
                                    .eflags = saved[REG_EFL]}};
     const struct user_regs_struct *machine = &registers.machine;
     struct stub_departure departure;
     if (bench.placed.plan && stub_holds(&bench.placed, machine->rip))
         bench.is_lost |= !stub_leave(&bench.placed, &registers, read_own, NULL, true, &departure);
-    struct state state = {
-        machine->rip - (uintptr_t)bench.module, machine->rsp,      machine->rax, machine->rcx,
-        machine->eflags & DEFINED_FLAGS,        bench.shadow.depth};
+    struct state state = {machine->rip - (uintptr_t)bench.module,
+                          machine->rsp,
+                          machine->rax,
+                          machine->rcx,
+                          bench.uses_counters ? 0 : machine->eflags & DEFINED_FLAGS,
+                          bench.shadow.depth,
+                          machine->rdx + machine->rsi + machine->rdi + machine->r8 + machine->r9 +
+                              machine->r10 + machine->r11};
     bool is_repeat = bench.state_count &&
                      memcmp(&state, &bench.states[bench.state_count - 1], sizeof state) == 0;
-    if (state.pc < RANDOM_CODE_SIZE && !is_repeat && bench.state_count < MAX_STATES)
-        bench.states[bench.state_count++] = state;
+    if (state.pc >= RANDOM_CODE_SIZE || is_repeat || bench.state_count == MAX_STATES)
+        return;
+    if (!bench.placed.plan)
+        bench.tops[bench.state_count] = stub_return_address(&registers, read_own, NULL);
+    bench.states[bench.state_count++] = state;
 }
 
 /* Only a call pushes on a shadow stack, and only a return pops. A run starts with a call. */
@@ -117,7 +138,8 @@ static uint8_t *map(size_t size, int protection)
 static void set_up(void)
 {
     bench.module = map(RANDOM_CODE_SIZE + STUBS_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC);
-    bench.ring = (struct ring_header *)map(RING_SIZE, PROT_READ | PROT_WRITE);
+    bench.ring = (struct ring_header *)(map(COUNTER_BYTES + RING_SIZE, PROT_READ | PROT_WRITE) +
+                                        COUNTER_BYTES);
     bench.ring->mask = 1;
     bench.ring->ready_flag = (uintptr_t)&bench.ring->asked;
     bench.first_position = RING_SLACK;
@@ -132,8 +154,8 @@ static void load(const struct random_code *code)
     memcpy(bench.module, code->bytes, sizeof code->bytes);
     for (size_t i = 0; i < code->input.functions.count; i++)
         ((uint64_t *)(bench.module + RANDOM_CODE_DATA))[i] += (uintptr_t)bench.module;
-    bench.placed = (struct placed_plan){NULL, (uintptr_t)bench.module,
-                                        (uintptr_t)bench.module + RANDOM_CODE_SIZE};
+    bench.placed = (struct placed_plan){.bias = (uintptr_t)bench.module,
+                                        .stubs_at = (uintptr_t)bench.module + RANDOM_CODE_SIZE};
 }
 
 /* Runs on a stack of its own, so that the stack pointers of two runs can be compared. */
@@ -147,11 +169,12 @@ static uint64_t run(link_addr function, uint64_t value, bool is_stepping)
     bench.is_stepping = is_stepping;
     uint64_t fuel = FUEL, flags = is_stepping ? TRAP_FLAG : 0;
     uint8_t *target = bench.module + function;
-    __asm__ volatile("mov %%rsp, %%rbx; mov %[stack], %%rsp; push %[flags]; popf; call *%[target];"
+    __asm__ volatile("mov $8, %%r8d; mov $9, %%r9d; mov $10, %%r10d; mov $11, %%r11d;"
+                     "mov %%rsp, %%rbx; mov %[stack], %%rsp; push %[flags]; popf; call *%[target];"
                      "push $0; popf; mov %%rbx, %%rsp"
                      : "+a"(value), "+c"(fuel), [flags] "+d"(flags), [target] "+S"(target)
                      : [stack] "D"(stack + COUNT_OF(stack))
-                     : "rbx", "cc", "memory");
+                     : "rbx", "r8", "r9", "r10", "r11", "cc", "memory");
     return value;
 }
 
@@ -357,6 +380,121 @@ START_TEST(patched_code_behaves_and_logs_as_the_original)
 }
 END_TEST
 
+static struct counter_header *counter_header(void)
+{
+    return (struct counter_header *)bench.ring - 1;
+}
+
+/* Every return address is taken to be in probed code, so that no stack is walked. */
+static void reset_counters(void)
+{
+    static struct {
+        uint32_t version, count;
+        _Alignas(16) struct rule_range all;
+    } callers = {0, 1, {0, RULE_PROBED}};
+    static uint32_t owner = 1;
+    const uint32_t mask = ARC_TABLE_FIRST_SIZE - ARC_ENTRY_SIZE;
+    bench.ring->owner = (uintptr_t)&owner;
+    memset((uint8_t *)bench.ring - COUNTER_BYTES, 0, COUNTER_BYTES);
+    memset(bench.ring + 1, 0, counter_header()->table_mask + RING_SEGMENT_SIZE);
+    *counter_header() = (struct counter_header){.table_mask = mask,
+                                                .largest_mask = RING_SEGMENT_SIZE - ARC_ENTRY_SIZE,
+                                                .map = (uintptr_t)&callers};
+}
+
+/* Takes one from what was counted for the call or the jump that ends at `site`. */
+static bool take_count(const struct random_code *code, const struct plan *plan, target_addr site,
+                       uint32_t callee)
+{
+    for (size_t i = 0; i < plan->calls.count; i++) {
+        uint64_t *counter = (uint64_t *)counter_header() - 1 - i;
+        if (*counter && plan->calls.items[i].callee == callee &&
+            plan->calls.items[i].end + bench.placed.bias == site)
+            return (*counter)--;
+    }
+    struct arc_entry *table = (struct arc_entry *)(bench.ring + 1);
+    target_addr address = code->input.functions.items[callee].address + bench.placed.bias;
+    for (size_t i = 0; i <= counter_header()->table_mask / ARC_ENTRY_SIZE; i++)
+        if (table[i].calls && table[i].site == site && table[i].callee << 1 == address << 1) {
+            bench.noted_jumps += table[i].caller == site;
+            return table[i].calls--;
+        }
+    return false;
+}
+
+static bool is_all_zero(const uint64_t *words, size_t count, size_t stride)
+{
+    for (size_t i = 0; i < count; i++)
+        if (words[i * stride])
+            return false;
+    return true;
+}
+
+/* Each call must be counted once, at the instruction that made it. Only where the plan admits that
+ * a jump may have no probe can it be counted at its return address instead. */
+static void check_counts(const struct random_code *code, const struct module_plan *plan,
+                         const struct state *states, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t callee = function_at(code, states[i].pc);
+        uint32_t caller = i ? function_at(code, states[i - 1].pc) : 0;
+        if ((i && callee <= caller) || !is_counted(plan->verdicts[callee].coverage))
+            continue;
+        bool is_jump =
+            i && states[i].sp == states[i - 1].sp && is_counted(plan->verdicts[caller].coverage);
+        bool found = false;
+        for (size_t size = 1; is_jump && !found && size <= INSTRUCTION_MAX_SIZE; size++)
+            found =
+                take_count(code, plan->plan, bench.placed.bias + states[i - 1].pc + size, callee);
+        ck_assert(found || !is_jump || plan->verdicts[callee].has_unprobed_way_in ||
+                  plan->verdicts[caller].coverage == COVERAGE_ENTRY_ONLY);
+        ck_assert(found || take_count(code, plan->plan, bench.tops[i], callee));
+    }
+    size_t counters = plan->plan->calls.count;
+    ck_assert(is_all_zero((uint64_t *)counter_header() - counters, counters, 1));
+    ck_assert(is_all_zero(&((struct arc_entry *)(bench.ring + 1))->calls,
+                          counter_header()->table_mask / ARC_ENTRY_SIZE + 1,
+                          ARC_ENTRY_SIZE / sizeof(uint64_t)));
+}
+
+static void check_counting(uint64_t seed)
+{
+    static struct random_code code;
+    static struct state states[MAX_STATES];
+    random_code_make(&code, seed);
+    code.input.uses_counters = bench.uses_counters = true;
+    code.input.retargets_calls = seed % 4 != 0;
+    code.input.breakpoints = seed % 10 == 1 ? BREAKPOINTS_ALL : BREAKPOINTS_NEVER;
+    CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
+    uint64_t random = seed, value = random_code_number(&random, UINT32_MAX);
+    link_addr function = code.input.functions.items->address;
+    load(&code);
+    uint64_t result = run(function, value, true);
+    size_t count = bench.state_count;
+    memcpy(states, bench.states, count * sizeof *states);
+    if (plan.plan && count < MAX_STATES) {
+        reset_counters();
+        patch_gradually(plan.plan, function, value, result, &random);
+        reset_counters();
+        ck_assert_uint_eq(run(function, value, seed % 7 == 0), result);
+        ck_assert_msg(seed % 7 || (!bench.is_lost && states_are_among(states, count)),
+                      "seed %lu: a stub stands for a state that the program never had", seed);
+        check_counts(&code, &plan, states, count);
+    }
+    planner_input_free(&code.input);
+}
+
+START_TEST(patched_code_counts_each_call_at_its_site)
+{
+    set_up();
+    uint64_t first = strtoull(getenv("PLANNER_SEED") ?: "0", NULL, 10) * SEED_COUNT;
+    for (uint64_t seed = first; seed < first + SEED_COUNT; seed++)
+        check_counting(seed);
+    ck_assert_uint_gt(bench.noted_jumps, SEED_COUNT / 50);
+    ck_assert_uint_gt(bench.runtime_steps, 0);
+}
+END_TEST
+
 /* Wherever a thread is taken out of a stub, its shadow stack must be the program's own. */
 START_TEST(patched_code_keeps_a_shadow_stack_in_step)
 {
@@ -503,8 +641,8 @@ END_TEST
 
 int main(void)
 {
-    return RUN_TESTS("planner", patched_code_behaves_and_logs_as_the_original,
-                     patched_code_keeps_a_shadow_stack_in_step,
-                     probes_add_no_instruction_to_the_rounds_of_a_loop,
-                     damaged_code_gives_a_plan_within_bounds);
+    return RUN_TESTS(
+        "planner", patched_code_behaves_and_logs_as_the_original,
+        patched_code_counts_each_call_at_its_site, patched_code_keeps_a_shadow_stack_in_step,
+        probes_add_no_instruction_to_the_rounds_of_a_loop, damaged_code_gives_a_plan_within_bounds);
 }
