@@ -29,10 +29,15 @@ void *memory_alloc(size_t count, size_t size)
     return block;
 }
 
-void memory_prefault(void *block, size_t size)
+void memory_expect_use(void *block, size_t size)
 {
     if (size >= HUGE_PAGE_BYTES)
         madvise((char *)block - (uintptr_t)block % page_bytes(), size, MADV_HUGEPAGE);
+}
+
+void memory_prefault(void *block, size_t size)
+{
+    memory_expect_use(block, size);
     for (size_t at = 0; at < size; at += page_bytes())
         ((volatile char *)block)[at] = 0;
 }

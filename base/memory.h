@@ -14,6 +14,9 @@ NEVER_NULL __attribute__((format(printf, 1, 2))) char *memory_format(const char 
 NEVER_NULL __attribute__((format(printf, 1, 0))) char *memory_vformat(const char *format,
                                                                       va_list args);
 
+/* For a block that is about to be filled: asks for huge pages, if it is large enough for any. */
+void memory_expect_use(void *block, size_t size);
+
 /* For a large zeroed block that is read before it is written: takes its pages now, which spares
  * each a second fault. */
 void memory_prefault(void *block, size_t size);

@@ -7,6 +7,7 @@
 #include "launcher/control/rescue.h"
 #include "launcher/control/session.h"
 #include "launcher/host/clock_source.h"
+#include "launcher/host/progress.h"
 #include "launcher/modules/list.h"
 #include "launcher/target/procfs.h"
 #include "launcher/target/program.h"
@@ -22,8 +23,9 @@ static void close_run_files(struct run_files **files)
 /* As a note in the recording, or with no writer, on stderr. */
 static void tell_unmatched(const struct scope *scope, struct recording_writer *writer)
 {
-    static const char *const flags[] = {"-f", "-x", "-l"};
-    const glob_list *lists[] = {&scope->functions, &scope->excluded, &scope->libraries};
+    static const char *const flags[] = {"-f", "-x", "-l", "--program"};
+    const glob_list *lists[] = {&scope->functions, &scope->excluded, &scope->libraries,
+                                &scope->programs};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         array_each(glob, lists[i]) {
             if (glob->matched)
@@ -113,6 +115,8 @@ static struct error *run(struct options *options, int *exit_status)
         TRY(procfs_check_namespace());
     if (options->scope.timed && !options->list)
         TRY(clock_source_check_ticks());
+    if (!options->quiet)
+        progress_enable();
     if (options->pid)
         return attach(options, exit_status);
     AUTO_FREE char *path = NULL;

@@ -70,10 +70,15 @@ static size_t length_before_parameters(const char *text)
     return strlen(text);
 }
 
+static bool is_d_symbol(const char *symbol)
+{
+    return symbol[0] == '_' && symbol[1] == 'D';
+}
+
 /* Unlike the C++ demangler, this one takes no options and knows no clone suffixes. */
 static bool expand_d(const char *symbol, int options, struct name *name)
 {
-    if (strncmp(symbol, "_D", strlen("_D")) != 0)
+    if (!is_d_symbol(symbol))
         return false;
     const char *suffix = strchrnul(symbol, '.');
     AUTO_FREE char *stem = memory_format("%.*s", (int)(suffix - symbol), symbol);
@@ -120,4 +125,25 @@ char *demangle(const char *symbol)
 char *demangle_bare(const char *symbol)
 {
     return demangle_with(symbol, DMGL_ANSI);
+}
+
+bool demangle_keeps_word(const char *word)
+{
+    /* All that libiberty writes for C++ and Rust, and a few words that later versions may. */
+    static const char OWN_WORDS[] =
+        "abi alias alignof allocator anonymous arg auto await basic bfloat boolean byte cast char "
+        "class clone closure complex const construction constructors covariant decimal decltype "
+        "default delete destructors double dyn dynamic explicit extern false for friend function "
+        "global guard half hidden imaginary initializer int iostream isize istream jarray java "
+        "keyed lambda literal long module mut namespace new noexcept non nullptr object operator "
+        "ostream parameter parm reference reinterpret requires resource restrict return shim short "
+        "sizeof static std string template temporary this throw thunk tls traits transaction true "
+        "typeid typeinfo typename ull unnamed unsafe unsigned usize variable vector virtual void "
+        "volatile vtable vtt wchar wrapper";
+    return strlen(word) >= 3 && !strcasestr(OWN_WORDS, word);
+}
+
+bool demangle_may_give_word(const char *symbol, const char *word)
+{
+    return is_d_symbol(symbol) || strstr(symbol, word);
 }

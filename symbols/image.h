@@ -152,6 +152,17 @@ bool image_has_head(const struct image *image, const uint8_t head[IMAGE_HEAD_SIZ
 /* Whether their executable segments are equal. */
 bool image_has_same_code(const struct image *image, const struct image *other);
 
+/* A hash of the bytes of all its segments. */
+struct image_digest {
+    uint64_t words[2];
+} image_digest(struct image *image);
+
+/* After much of it has been read: gives back the memory that its file can fill again. */
+void image_drop_pages(struct image *image);
+
+/* Whether the image's bytes may no longer be those that it was opened with. */
+bool image_was_overwritten(const struct image *image);
+
 /* Whether it holds the Go runtime. */
 bool image_is_go(const struct image *image);
 

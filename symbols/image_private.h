@@ -59,7 +59,8 @@ struct file_origin {
     struct stat status;
     void *live_head; /* A mapping of its own, which image_keep_bytes leaves alone. Or NULL. */
     uint64_t head_hash;
-    bool is_mapped; /* Not copied, so the image's bytes follow the file. */
+    bool is_mapped;               /* Not copied, so the image's bytes follow the file. */
+    ARRAY(struct byte_span) kept; /* Where the mapping may no longer be the file's. */
 };
 
 struct image {
@@ -80,7 +81,8 @@ struct image {
 
     /* The parts that are read on first use, each behind its flag. */
     pthread_mutex_t lock;
-    atomic_bool has_debug_file, has_functions, has_go_table;
+    atomic_bool has_debug_file, has_functions, has_go_table, has_digest;
+    struct image_digest digest;
     bool asked_server;
     struct go_table go_table;
     struct image *debug_file;
@@ -127,11 +129,8 @@ void image_name_functions(struct image *image);
 void image_note_origin(struct image *image, int fd, const struct stat *status, bool is_mapped);
 void image_forget_origin(struct image *image);
 
-/* Whether the image's bytes may no longer be those that it was opened with. */
-bool image_was_overwritten(const struct image *image);
-
 /* Makes these bytes of the image, which stay where they are, safe from a change to its file. */
-void image_keep_bytes(const struct image *image, struct byte_span span);
+void image_keep_bytes(struct image *image, struct byte_span span);
 
 /* A descriptor of the image's file, or -1 if its path no longer leads to the same bytes. */
 int image_open_origin(const struct image *image);

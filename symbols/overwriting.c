@@ -1,6 +1,7 @@
 /* Protects an image from its file being overwritten in place, as cp does. A mapping follows the
  * file, so names that are read late would be those of another build. */
 #include <fcntl.h>
+#include <libelf.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -17,6 +18,12 @@ void image_note_origin(struct image *image, int fd, const struct stat *status, b
         is_mapped ? mmap(NULL, IMAGE_HEAD_SIZE, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
     origin->live_head = head == MAP_FAILED ? NULL : head;
     origin->head_hash = XXH3_64bits(image->file.bytes, MIN(image->file.size, IMAGE_HEAD_SIZE));
+
+    /* libdw writes to the section headers when it decompresses. */
+    const Elf64_Ehdr *header = elf64_getehdr(image->elf);
+    if (is_mapped && header && header->e_shoff < image->file.size)
+        array_push(&origin->kept, (struct byte_span){image->file.bytes + header->e_shoff,
+                                                     image->sections.count * sizeof(Elf64_Shdr)});
 }
 
 bool image_has_head(const struct image *image, const uint8_t head[IMAGE_HEAD_SIZE])
@@ -28,6 +35,7 @@ void image_forget_origin(struct image *image)
 {
     if (image->origin.live_head)
         munmap(image->origin.live_head, IMAGE_HEAD_SIZE);
+    array_free(&image->origin.kept);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -63,7 +71,7 @@ int image_open_origin(const struct image *image)
 }
 
 /* Writing to the private mapping would not do: truncating a file also drops the copied pages. */
-void image_keep_bytes(const struct image *image, struct byte_span span)
+void image_keep_bytes(struct image *image, struct byte_span span)
 {
     uintptr_t offset = (uintptr_t)span.bytes - (uintptr_t)image->file.bytes;
     if (!image->origin.is_mapped || !span.size || offset >= image->file.size)
@@ -77,4 +85,5 @@ void image_keep_bytes(const struct image *image, struct byte_span span)
     memcpy(copy, start, size);
     if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED)
         munmap(copy, size);
+    array_push(&image->origin.kept, (struct byte_span){start, size});
 }

@@ -8,6 +8,7 @@ BUILD=${BUILD:-$ROOT/build}
 PROGRAMS=$ROOT/tests/programs
 PATH=$BUILD:$PATH
 unset DEBUGINFOD_URLS
+export XDG_CACHE_HOME=${BATS_TEST_TMPDIR:-${BATS_FILE_TMPDIR:-$BATS_RUN_TMPDIR}}/cache
 
 # A file that defines its own setup calls this.
 enter_scratch() {

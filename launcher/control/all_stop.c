@@ -119,7 +119,7 @@ static bool place(struct tracer *tracer, struct probed_thread *any)
         return false;
     }
     space->has_stale_probes = false;
-    if (!scope_plants(tracer->prober.scope) || tracer->paused || space->active || !plant_place(any))
+    if (!space->wants_probes || tracer->paused || space->active || !plant_place(any))
         return false;
     release_all(tracer, space);
     if (space_memory_is_kept_open(space->target->memory))

@@ -148,7 +148,7 @@ static struct error *check_no_other_tracer(const struct tracer *tracer, pid_t pi
 static struct probed_space *open_and_plan(struct tracer *tracer, tid_t tid)
 {
     struct probed_space *space = probed_space_open(&tracer->prober, tid);
-    if (scope_plants(tracer->prober.scope))
+    if (space->wants_probes)
         plant_plan(space, tid);
     return space;
 }
@@ -218,7 +218,7 @@ struct error *attach_seize(struct tracer *tracer, const struct attach_target *ta
     code_map_refresh(space->code, find_live_thread(target->pid));
     contexts_begin_search(space->target);
     space->has_stale_probes = stale_probes_exist(space);
-    if (space->has_stale_probes || (scope_plants(tracer->prober.scope) && !tracer->paused))
+    if (space->has_stale_probes || (space->wants_probes && !tracer->paused))
         pending_change_set(space, CHANGE_PLACE);
     return NULL;
 }

@@ -18,6 +18,8 @@ enum {
     OPTION_PAUSED,
     OPTION_NO_CHILDREN,
     OPTION_WAIT_ALL,
+    OPTION_PROGRAM,
+    OPTION_NO_CACHE,
 };
 
 static const struct command_option option_table[] = {
@@ -30,6 +32,8 @@ static const struct command_option option_table[] = {
     {'f', "function", "GLOB", "probe only these functions; repeatable"},
     {'x', "exclude", "GLOB", "never probe these functions; repeatable"},
     {'l', "library", "GLOB", "also probe these system libraries; repeatable"},
+    {OPTION_PROGRAM, "program", "GLOB",
+     "probe only these programs, and sample the others; repeatable"},
     {OPTION_BREAKPOINTS, "breakpoints", "[=all]",
      "plant breakpoints where no jump fits, or at all sites; far slower"},
     {OPTION_LIST, "list", NULL, "do not run: list how each function would be probed"},
@@ -38,6 +42,7 @@ static const struct command_option option_table[] = {
     {OPTION_PAUSED, "paused", NULL, "start with recording off; SIGUSR1 switches it"},
     {OPTION_NO_CHILDREN, "no-children", NULL, "do not follow child processes"},
     {OPTION_WAIT_ALL, "wait-all", NULL, "wait for children that outlive the program"},
+    {OPTION_NO_CACHE, "no-cache", NULL, "neither use nor keep plans in ~/.cache/cyglaunch"},
     {'o', "output", "DIR", "write the files here, not in the current folder"},
     {'q', "quiet", NULL, "print errors only"},
     {'h', "help", NULL, "print this help"},
@@ -63,7 +68,7 @@ static struct error *add_glob(glob_list *globs, const char *pattern)
 {
     if (!*pattern)
         return error_new("the pattern is empty");
-    array_push(globs, (struct glob){.pattern = pattern});
+    array_push(globs, glob_of(pattern));
     return NULL;
 }
 
@@ -91,6 +96,11 @@ static struct error *set_option(void *context, int key, const char *value)
         return add_glob(&options->scope.excluded, value);
     case 'l':
         return add_glob(&options->scope.libraries, value);
+    case OPTION_PROGRAM:
+        return add_glob(&options->scope.programs, value);
+    case OPTION_NO_CACHE:
+        options->scope.keeps_plans = false;
+        break;
     case 'o':
         if (!*value)
             return error_new("the folder's name is empty");
@@ -134,6 +144,10 @@ static struct error *check_combination(const struct options *options)
         {scope->sample_only &&
              (scope->functions.count || scope->excluded.count || scope->libraries.count),
          "-f, -x and -l choose probes, but --sample-only plants none; try cygreport --focus"},
+        {no_probes && scope->programs.count,
+         "--program chooses what to probe, but --sample-only plants no probes"},
+        {options->list && scope->programs.count,
+         "--list shows one program, so it takes no --program"},
         {no_probes && scope->breakpoints != BREAKPOINTS_NEVER,
          "--breakpoints are probes, but --sample-only plants none"},
         {no_probes && !options->sample_hz, "--sample-only with -F 0 would record nothing"},
@@ -149,7 +163,8 @@ static struct error *check_combination(const struct options *options)
 
 struct error *options_parse(int argc, char **argv, struct options *out)
 {
-    *out = (struct options){.sample_hz = DEFAULT_SAMPLE_HZ, .output = "."};
+    *out =
+        (struct options){.sample_hz = DEFAULT_SAMPLE_HZ, .output = ".", .scope.keeps_plans = true};
     char **operands;
     struct error *error = command_line_parse(&command, argc, argv, set_option, out, &operands);
     if (!error && !out->help && !out->version) {
@@ -171,4 +186,5 @@ void options_free(struct options *options)
     array_free(&options->scope.functions);
     array_free(&options->scope.excluded);
     array_free(&options->scope.libraries);
+    array_free(&options->scope.programs);
 }

@@ -1,5 +1,6 @@
 #include "launcher/control/probing.h"
 
+#include "launcher/host/progress.h"
 #include "launcher/probes/in_progress.h"
 #include "launcher/probes/plant.h"
 
@@ -16,11 +17,11 @@ static void announce_probes(struct tracer *tracer, const struct traced_process *
     FEATURES_CALL(&tracer->features, probes_written, process->space);
 }
 
-void probing_at_exec(struct tracer *tracer, struct task *task)
+static void plant_at_exec(struct tracer *tracer, struct task *task)
 {
     struct probed_space *space = task->probed.space;
-    if (!scope_plants(tracer->prober.scope) || !plant_place_at_exec(&task->probed) ||
-        tracer->paused || task->thread.state != THREAD_STOPPED)
+    if (!space->wants_probes || !plant_place_at_exec(&task->probed) || tracer->paused ||
+        task->thread.state != THREAD_STOPPED)
         return;
     plant_write_stubs_at_exec(space);
     plant_begin_activation(space);
@@ -30,9 +31,16 @@ void probing_at_exec(struct tracer *tracer, struct task *task)
     announce_probes(tracer, task->process);
 }
 
+void probing_at_exec(struct tracer *tracer, struct task *task)
+{
+    plant_at_exec(tracer, task);
+    progress_end();
+}
+
 bool probing_at_loader(struct tracer *tracer, struct task *task)
 {
     enum loader_outcome outcome = plant_follow_loader(&task->probed);
+    progress_end();
     if (outcome == LOADER_PROBED)
         announce_probes(tracer, task->process);
     return outcome != LOADER_NEEDS_STOP;

@@ -135,10 +135,18 @@ static void list_rseq_tables(const struct code_map *code)
 
 void code_map_refresh(struct code_map *code, tid_t tid)
 {
-    if (!space_read_maps(code->space, tid))
+    code_map_refresh_up_to(code, tid, UINT64_MAX);
+}
+
+void code_map_refresh_up_to(struct code_map *code, tid_t tid, target_addr last)
+{
+    target_addr kept_from;
+    if (!space_read_maps_up_to(code->space, tid, last, &kept_from))
         return;
     __typeof__(code->mappings) fresh = {0};
     array_each(map, &code->space->maps) {
+        if (map->start >= kept_from)
+            break;
         if (!map->executable)
             continue;
         const struct mapping *known = code_map_find(code, map->start);
@@ -151,6 +159,9 @@ void code_map_refresh(struct code_map *code, tid_t tid)
             mapping.loaded = is_loaded(code, &mapping);
         array_push(&fresh, mapping);
     }
+    size_t dropped = array_count_up_to(&code->mappings, start, kept_from - 1);
+    if (dropped < code->mappings.count)
+        array_append(&fresh, code->mappings.items + dropped, code->mappings.count - dropped);
     array_free(&code->mappings);
     code->mappings = fresh;
     list_rseq_tables(code);

@@ -40,7 +40,10 @@ void code_map_free(struct code_map *code);
 /* Reads the space's maps again, and opens the modules that are new. */
 void code_map_refresh(struct code_map *code, tid_t tid);
 
-/* The same, unless these refreshes would take more than one part in `share` of the time. */
+/* The same, where nothing has changed beyond the file that is mapped at `last`. */
+void code_map_refresh_up_to(struct code_map *code, tid_t tid, target_addr last);
+
+/* code_map_refresh, unless these refreshes would take more than one part in `share` of the time. */
 void code_map_refresh_sparingly(struct code_map *code, tid_t tid, unsigned share);
 
 /* The pointer holds until the next refresh. NULL if no code was known to be there. */

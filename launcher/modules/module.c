@@ -4,6 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/parallel.h"
+#include "launcher/modules/unwinders.h"
+
+#define MAX_ID_STEP 65536
 
 struct module *modules_find(const struct modules *modules, const struct module_key *key)
 {
@@ -70,8 +74,13 @@ static size_t function_count(const struct module *module)
 
 static bool give_ids(struct modules *modules, struct module *module)
 {
-    uint32_t first = MAX(modules->next_id, 1);
-    if (function_count(module) > EVENT_MAX_ID - first)
+    /* A kept plan holds its ids. They start at a round number, so that they stay the same when a
+     * module that comes earlier is rebuilt with a few more functions. */
+    uint32_t step = 1;
+    while (planning_is_slow(module->image) && step < MIN(function_count(module), MAX_ID_STEP))
+        step *= 2;
+    uint32_t first = roundup(MAX(modules->next_id, 1), step);
+    if (first + function_count(module) > EVENT_MAX_ID)
         return false;
     module->first_id = first;
     modules->next_id = first + (uint32_t)function_count(module);
@@ -88,20 +97,59 @@ static void record_shortfalls(struct modules *modules, struct module *module)
             module_function_record(modules, module, i);
 }
 
-void modules_plan(struct modules *modules, struct module *module, bool switches)
+static void classify(struct modules *modules, struct module *module)
 {
-    switches = switches && planning_defines_switches(module->image);
-    if (module->planned && (module->in_scope || module->with_switches || !switches))
+    if (module->classified)
         return;
+    module->classified = true;
     bool is_file = module->path[0] == '/'; /* The vDSO never gets probes. */
-    if (!module->planned)
-        module->is_own =
-            (is_file && scope_has_library(modules->scope, module->path, module->image)) ||
-            module->is_executable;
+    module->is_own = (is_file && scope_has_library(modules->scope, module->path, module->image)) ||
+                     module->is_executable;
     module->in_scope = module->is_own && !modules->scope->sample_only;
-    module->planned = true;
-    if (module->in_scope)
+    module->is_unwinder = !modules->scope->sample_only && unwinders_include(module->image);
+}
+
+struct preparation {
+    const struct scope *scope;
+    module_list slow;
+};
+
+static void prepare_one(void *context, size_t piece, size_t worker)
+{
+    (void)worker;
+    const struct preparation *preparation = context;
+    planning_prepare(preparation->slow.items[piece]->image, preparation->scope);
+}
+
+void modules_prepare(struct modules *modules, const module_list *list)
+{
+    struct preparation preparation = {.scope = modules->scope};
+    array_each(each, list) {
+        struct module *module = *each;
+        classify(modules, module);
+        if (module->in_scope && !module->planned && planning_is_slow(module->image) &&
+            !image_may_fetch_debug_file(module->image))
+            array_push(&preparation.slow, module);
+    }
+    size_t count = preparation.slow.count;
+    parallel_run(parallel_workers(count), count, prepare_one, &preparation);
+    array_free(&preparation.slow);
+}
+
+void modules_plan(struct modules *modules, struct module *module, struct module_company company)
+{
+    bool switches = company.switches && !(module->planned && module->in_scope) &&
+                    !module->with_switches && planning_defines_switches(module->image);
+    if (module->planned && !switches)
+        return;
+    classify(modules, module);
+    if (!module->planned && module->in_scope) {
         image_fetch_debug_file(module->image);
+        /* Records from a process that was only sampled say that it has no probes. */
+        module->record = NO_INDEX;
+        free(TAKE(module->function_records));
+    }
+    module->planned = true;
     /* The C library cannot get more probes once it runs, so what may be loaded later counts too. */
     module->needs_switches =
         (module->in_scope && planning_imports_switches(module->image)) ||
@@ -115,14 +163,19 @@ void modules_plan(struct modules *modules, struct module *module, bool switches)
     }
 
     watches_find(modules, module);
+    bool logs_landings = module->is_unwinder && !module->in_scope && !modules->scope->counts_only;
     module->replaced_plan = module->plan;
-    module->plan = planning_run(&(struct planning_job){.image = module->image,
-                                                       .scope = modules->scope,
-                                                       .in_scope = module->in_scope,
-                                                       .switches = switches,
-                                                       .first_id = module->first_id,
-                                                       .watches = module->watches.items,
-                                                       .watch_count = module->watches.count});
+    module->plan =
+        planning_run(&(struct planning_job){.image = module->image,
+                                            .scope = modules->scope,
+                                            .in_scope = module->in_scope,
+                                            .switches = switches,
+                                            .is_unwinder = logs_landings,
+                                            .has_probed_unwinder = company.has_probed_unwinder,
+                                            .first_id = module->first_id,
+                                            .watches = module->watches.items,
+                                            .watch_count = module->watches.count});
+    module->logs_landings = logs_landings && unwinders_are_probed(module->image, module->plan.plan);
     if (modules->watch_source.planned)
         modules->watch_source.planned(modules->watch_source.context, module);
     if (module->plan.verdicts)
@@ -134,8 +187,9 @@ struct module *modules_find_id(const struct modules *modules, uint32_t id, uint3
     size_t count = array_count_up_to(&modules->with_ids, first_id, id);
     if (!count || id >= modules->next_id)
         return NULL;
-    *function = id - modules->with_ids.items[count - 1].first_id;
-    return modules->with_ids.items[count - 1].module;
+    const struct module_range *range = &modules->with_ids.items[count - 1];
+    *function = id - range->first_id;
+    return *function < function_count(range->module) ? range->module : NULL;
 }
 
 enum coverage module_coverage(const struct module *module, uint32_t function)
@@ -163,9 +217,11 @@ static uint64_t *list_probes(const struct module *module, struct module_record *
 
 uint32_t module_record(struct modules *modules, struct module *module)
 {
-    /* A sample may land in a module before the loader has told of it. */
-    if (module->record == NO_INDEX && !module->planned && !modules->scope->sample_only)
-        modules_plan(modules, module, false);
+    /* A sample may land in a module before the loader has told of it. With --program, it may as
+     * well be one that is never to be planned. */
+    if (module->record == NO_INDEX && !module->planned && !modules->scope->sample_only &&
+        !modules->scope->programs.count)
+        modules_plan(modules, module, (struct module_company){0});
     if (module->record != NO_INDEX)
         return module->record;
     struct module_record record = {.path = module->path, .build_id = image_build_id(module->image)};

@@ -32,12 +32,14 @@ struct module {
     bool is_executable;     /* Of some process. */
     bool is_loader;
 
-    bool planned;
+    bool classified, planned;
     bool is_own;   /* It is the executable, or a library that -l names. */
     bool in_scope; /* It is own, and the run counts calls. */
     bool
         needs_switches; /* It may switch stacks through another module's swapcontext or the like. */
     bool with_switches; /* Its plan probes those of such functions that it defines. */
+    bool is_unwinder;   /* It offers one to other modules. */
+    bool logs_landings; /* And its plan probes where that jumps to a landing pad. */
     watch_array watches;
     struct module_plan plan;
     struct module_plan
@@ -83,9 +85,19 @@ struct module *modules_find(const struct modules *modules, const struct module_k
 struct module *modules_add(struct modules *modules, const struct module_key *key,
                            struct image *image);
 
-/* Plans the module, unless that is done. With `switches`, its stack switches are probed even if it
- * is out of scope. */
-void modules_plan(struct modules *modules, struct module *module, bool switches);
+/* What the other modules of a space mean for the plan of one. */
+struct module_company {
+    bool switches; /* Its stack switches are probed even if it is out of scope. */
+    bool has_probed_unwinder;
+};
+
+typedef ARRAY(struct module *) module_list;
+
+/* Finds out which of these are in scope, and does on all cores what their plans need first. */
+void modules_prepare(struct modules *modules, const module_list *list);
+
+/* Plans the module, unless that is done. */
+void modules_plan(struct modules *modules, struct module *module, struct module_company company);
 
 /* The module and function behind an event's id. NULL if there is none. */
 struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function);

@@ -4,9 +4,17 @@
 
 #include "base/sort.h"
 #include "launcher/modules/code_facts.h"
+#include "launcher/modules/plan_cache.h"
+#include "launcher/modules/plan_key.h"
+#include "launcher/modules/unwinders.h"
 #include "launcher/modules/watches.h"
 #include "symbols/eh_frame.h"
 #include "symbols/log_note.h"
+
+/* Sizes of code. The first is planned in about ten milliseconds. From the second on, a module gets
+ * only the probes that nothing else can stand in for. */
+#define SLOW_CODE_SIZE (256 << 10)
+#define LARGE_CODE_SIZE (4 << 20)
 
 static const char *const SWITCHERS[] = {"swapcontext", "setcontext", "jump_fcontext",
                                         "ontop_fcontext"};
@@ -14,6 +22,27 @@ static const char *const SWITCHERS[] = {"swapcontext", "setcontext", "jump_fcont
 /* Go packages whose functions may run with no check for room on the stack. */
 static const char *const GO_SYSTEM_PREFIXES[] = {"runtime.",  "runtime/", "syscall.",
                                                  "internal/", "reflect.", "sync/atomic."};
+
+static uint64_t code_size(const struct image *image)
+{
+    size_t count;
+    uint64_t size = 0;
+    for (const struct image_segment *segment = image_segments(image, &count); count--; segment++)
+        size += segment->executable ? segment->file_size : 0;
+    return size;
+}
+
+bool planning_is_slow(const struct image *image)
+{
+    return code_size(image) >= SLOW_CODE_SIZE;
+}
+
+void planning_prepare(struct image *image, const struct scope *scope)
+{
+    image_functions(image, &(size_t){0});
+    if (scope->keeps_plans)
+        image_digest(image);
+}
 
 static bool is_switcher(const char *name)
 {
@@ -129,7 +158,8 @@ static bool add_exported_functions(struct planner_input *input, const struct pla
             return false;
     struct image_name_iterator iterator = {0};
     for (struct image_name name; next_exported_function(job->image, &iterator, &name);) {
-        bool switches = job->switches && is_switcher(name.name), is_needed = switches;
+        bool switches = job->switches && is_switcher(name.name);
+        bool is_needed = switches || (job->is_unwinder && unwinders_resume_in(name.name));
         for (size_t i = 0; i < job->watch_count; i++)
             is_needed |= job->watches[i].address == name.address;
         array_each(known, &input->functions)
@@ -162,6 +192,31 @@ static bool all_planted(const struct planning_job *job)
     return true;
 }
 
+static struct module_plan find_or_make_plan(const struct planning_job *job,
+                                            struct planner_input *input)
+{
+    if (!input->whole || !job->scope->keeps_plans || !planning_is_slow(job->image))
+        return planner_run(input);
+    XXH128_hash_t key = plan_key_of(input, image_digest(job->image));
+    struct module_plan plan;
+    if (plan_cache_find(key, input, &plan))
+        return plan;
+    plan = planner_run(input);
+    if (!image_was_overwritten(job->image))
+        plan_cache_keep(key, input, &plan);
+    return plan;
+}
+
+/* Only the probe on a pad can tell how many of its function's inlined, hooked calls are open. */
+static void leave_landings_to_unwinder(struct planner_input *input, const struct planning_job *job)
+{
+    if (!job->has_probed_unwinder || input->enter_hook.count || !input->landing_pads.count ||
+        code_size(job->image) < LARGE_CODE_SIZE || image_symbol(job->image, "_Unwind_Resume"))
+        return;
+    array_append(&input->silent_pads, input->landing_pads.items, input->landing_pads.count);
+    array_free(&input->landing_pads);
+}
+
 /* False if it takes more depth. */
 static bool plan_at_depth(const struct planning_job *job, enum depth depth, struct module_plan *out)
 {
@@ -188,7 +243,13 @@ static bool plan_at_depth(const struct planning_job *job, enum depth depth, stru
         planner_add_watched_bodies(&input);
     if (input.whole && (input.enter_hook.count || log_note_of(job->image).notify))
         leave_out_plumbing(&input, job->image);
-    *out = planner_run(&input);
+    if (job->is_unwinder)
+        unwinders_add_jumps(job->image, &input.landing_pads);
+    else
+        leave_landings_to_unwinder(&input, job);
+    *out = find_or_make_plan(job, &input);
+    if (input.whole && code_size(job->image) >= LARGE_CODE_SIZE)
+        image_drop_pages(job->image);
     return input.whole || all_planted(job);
 }
 
@@ -205,7 +266,7 @@ struct module_plan planning_run(const struct planning_job *job)
                                    !job->in_scope && may_set_ring_register(job->image)};
     if (plan.uses_ring_register)
         return plan;
-    if (!job->in_scope && !job->switches && !job->watch_count)
+    if (!job->in_scope && !job->switches && !job->is_unwinder && !job->watch_count)
         return plan;
     enum depth depth = job->in_scope ? DEPTH_WHOLE : DEPTH_EXPORTS;
     if (!job->in_scope && !job->watch_count) {

@@ -1,18 +1,51 @@
 #include "launcher/modules/scope.h"
 
 #include <elf.h>
+#include <sys/param.h>
+
+#include "symbols/demangle.h"
+#include "symbols/short_names.h"
 
 static const char *const SYSTEM_FOLDERS[] = {
     "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/local/lib/", "/usr/local/lib64/",
 };
+
+struct glob glob_of(const char *pattern)
+{
+    static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    struct glob glob = {.pattern = pattern};
+    /* Letters after a bracket may be a choice, and a name from a report has letters of its own. */
+    const char *end = name_may_be_shortened(pattern) ? pattern : strchrnul(pattern, '[');
+    for (const char *at = pattern; (at += strcspn(at, LETTERS)) < end; at += strspn(at, LETTERS)) {
+        char word[sizeof glob.word] = "";
+        memcpy(word, at, MIN(strspn(at, LETTERS), sizeof word - 1));
+        if (strlen(word) > strlen(glob.word) && demangle_keeps_word(word))
+            memcpy(glob.word, word, sizeof word);
+    }
+    return glob;
+}
+
+static bool matches_file(const struct glob *glob, const char *path)
+{
+    return path &&
+           (glob_matches(glob->pattern, path) || glob_matches(glob->pattern, basename(path)));
+}
+
+bool scope_has_program(struct scope *scope, const char *path, const char *run_as)
+{
+    bool named = !scope->programs.count;
+    array_each(glob, &scope->programs)
+        if (matches_file(glob, path) || matches_file(glob, run_as))
+            named = glob->matched = true;
+    return named;
+}
 
 bool scope_has_library(struct scope *scope, const char *path, const struct image *image)
 {
     const char *link_name = image ? image_dynamic_string(image, DT_SONAME, 0) : NULL;
     bool named = false;
     array_each(glob, &scope->libraries)
-        if (glob_matches(glob->pattern, path) || glob_matches(glob->pattern, basename(path)) ||
-            (link_name && glob_matches(glob->pattern, link_name)))
+        if (matches_file(glob, path) || matches_file(glob, link_name))
             named = glob->matched = true;
     for (size_t i = 0; i < COUNT_OF(SYSTEM_FOLDERS); i++)
         if (strncmp(path, SYSTEM_FOLDERS[i], strlen(SYSTEM_FOLDERS[i])) == 0)
@@ -20,11 +53,19 @@ bool scope_has_library(struct scope *scope, const char *path, const struct image
     return true;
 }
 
+static bool may_match(const struct glob *glob, const struct function_names *names)
+{
+    for (size_t i = 0; i < names->alias_count; i++)
+        if (demangle_may_give_word(names->aliases[i], glob->word))
+            return true;
+    return names->symbol && demangle_may_give_word(names->symbol, glob->word);
+}
+
 static bool mark_matches(glob_list *globs, const struct function_names *names)
 {
     bool any = false;
     array_each(glob, globs)
-        if (function_names_match(names, glob->pattern))
+        if (may_match(glob, names) && function_names_match(names, glob->pattern))
             any = glob->matched = true;
     return any;
 }

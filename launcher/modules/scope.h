@@ -10,15 +10,21 @@
 struct glob {
     const char *pattern;
     bool matched;
+    /* Part of every symbol that can match, which spares demangling the others. Or empty. */
+    char word[24];
 };
+
+struct glob glob_of(const char *pattern);
 
 typedef ARRAY(struct glob) glob_list;
 
 struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */
+    glob_list programs;                       /* --program */
     enum breakpoint_use breakpoints;
     bool sample_only, timed;
     bool counts_only;       /* Calls are counted in the target, and no events are logged. */
+    bool keeps_plans;       /* Between runs. */
     bool needs_watches;     /* Watches are planted even if no function is probed. */
     bool outlives_launcher; /* The process is attached to, and goes on if the launcher dies. */
 };
@@ -34,3 +40,7 @@ static inline bool scope_plants(const struct scope *scope)
  */
 bool scope_has_library(struct scope *scope, const char *path, const struct image *image);
 bool scope_has_function(struct scope *scope, struct function_names names);
+
+/* Whether a process is probed, by the path of its executable and the path that it was run by.
+ * Either may be NULL. Marks the globs that match. */
+bool scope_has_program(struct scope *scope, const char *path, const char *run_as);

@@ -1,7 +1,6 @@
 #include "launcher/probes/plant.h"
 
-#include <link.h>
-
+#include "launcher/host/progress.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
 #include "launcher/probes/hot_patching.h"
@@ -23,12 +22,13 @@ void plant_note_samples_only(const struct probed_space *space, const char *what,
 }
 
 /* Leaves the module without probes. Calls are lost if it is in scope, or if it is the loader, whose
- * probe tells of the libraries that are. */
+ * probe tells of the libraries that are, or an unwinder that others rely on. */
 static void give_up(const struct probed_space *space, struct probed_module *probed,
                     struct error *why)
 {
     const struct module *module = probed->module;
-    note_samples_only(space, module->path, why, module->in_scope || module->is_loader);
+    note_samples_only(space, module->path, why,
+                      module->in_scope || module->is_loader || module->logs_landings);
     probed->placed.plan = NULL;
 }
 
@@ -49,7 +49,8 @@ static bool needs_switches(const struct probed_space *space)
  * calls that nothing in the space can make. */
 static const struct plan *plan_for(const struct probed_space *space, const struct module *module)
 {
-    if (module->in_scope || module->with_switches || !watches_are_only_libc_calls(module))
+    if (module->in_scope || module->with_switches || module->logs_landings ||
+        !watches_are_only_libc_calls(module))
         return module->plan.plan;
     array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->may_call_watched)
@@ -57,16 +58,57 @@ static const struct plan *plan_for(const struct probed_space *space, const struc
     return NULL;
 }
 
-/* Only after the first round is it known whether any module switches stacks. If so, the second
- * round has swapcontext and its like probed in the libraries that define them. */
+/* Whether every exception in the space passes a probe on its way to a landing pad. */
+static bool has_probed_unwinder(const struct probed_space *space)
+{
+    bool has_one = false;
+    array_each(mapping, &space->code->mappings)
+        if (mapping->module && mapping->module->is_unwinder) {
+            if (!mapping->module->logs_landings)
+                return false;
+            has_one = true;
+        }
+    return has_one;
+}
+
+/* A module with code in several segments is listed once. */
+static module_list list_new_modules(const struct probed_space *space)
+{
+    module_list list = {0};
+    array_each(mapping, &space->code->mappings)
+        if (is_new(space, mapping) && !(list.count && *array_last(&list) == mapping->module))
+            array_push(&list, mapping->module);
+    return list;
+}
+
+/* The modules in scope come after the others, which may hold an unwinder. Only then is it known
+ * whether any module switches stacks. If so, swapcontext and its like are probed in the libraries
+ * that define them. */
+static void plan_modules(struct probed_space *space, const module_list *list)
+{
+    struct modules *modules = space->prober->modules;
+    modules_prepare(modules, list);
+    size_t count = 0, begun = 0;
+    array_each(module, list) {
+        count += (*module)->in_scope && !(*module)->planned;
+        if (!(*module)->in_scope)
+            modules_plan(modules, *module, (struct module_company){0});
+    }
+    struct module_company company = {.has_probed_unwinder = count && has_probed_unwinder(space)};
+    array_each(module, list)
+        if (!(*module)->planned) {
+            progress_step((*module)->path, ++begun, count);
+            modules_plan(modules, *module, company);
+        }
+    company.switches = needs_switches(space);
+    array_each(module, list)
+        modules_plan(modules, *module, company);
+}
+
 static void plan_new_modules(struct probed_space *space)
 {
-    for (int round = 0; round < 2; round++) {
-        bool switches = round && needs_switches(space);
-        array_each(mapping, &space->code->mappings)
-            if (is_new(space, mapping))
-                modules_plan(space->prober->modules, mapping->module, switches);
-    }
+    AUTO_ARRAY module_list list = list_new_modules(space);
+    plan_modules(space, &list);
 }
 
 void plant_plan(struct probed_space *space, tid_t tid)
@@ -74,6 +116,7 @@ void plant_plan(struct probed_space *space, tid_t tid)
     code_map_refresh(space->code, tid);
     probed_space_forget_unmapped(space);
     plan_new_modules(space);
+    progress_end();
 }
 
 static struct error *check_ring_register(const struct probed_space *space)
@@ -208,39 +251,18 @@ void plant_patch_sites(struct probed_space *space)
     }
 }
 
-/* glibc's loader makes its request both before and after it changes the libraries, and its struct
- * r_debug tells which. Changes in other namespaces leave that struct alone. An executable that
- * refers to the struct has a copy of it. Which of the two is kept current depends on glibc's
- * version, and the other stays midway for ever. */
-static bool loader_is_midway(struct probed_space *space)
+static bool has_plan_to_plant(const struct probed_space *space, const module_list *list)
 {
-    bool is_midway = false;
-    array_each(probed, &space->modules) {
-        struct r_debug state;
-        link_addr address = probed->module->loader_state;
-        if (!address ||
-            !space_read(space->target, address + probed->placed.bias, &state, sizeof state))
-            continue;
-        if (state.r_state == RT_CONSISTENT)
-            return false;
-        is_midway = true;
-    }
-    return is_midway;
-}
-
-static bool has_new_plan(const struct probed_space *space)
-{
-    array_each(mapping, &space->code->mappings)
-        if (is_new(space, mapping) &&
-            (plan_for(space, mapping->module) || mapping->module->plan.uses_ring_register))
+    array_each(module, list)
+        if (plan_for(space, *module) || (*module)->plan.uses_ring_register)
             return true;
     return false;
 }
 
-static bool has_unplanned_module(const struct probed_space *space)
+static bool has_unplanned_module(const module_list *list)
 {
-    array_each(mapping, &space->code->mappings)
-        if (is_new(space, mapping) && !mapping->module->planned)
+    array_each(module, list)
+        if (!(*module)->planned)
             return true;
     return false;
 }
@@ -250,16 +272,17 @@ enum loader_outcome plant_follow_loader(struct probed_thread *thread)
     struct probed_space *space = thread->space;
     bool maps_are_fresh = thread->waits_in_loader;
     thread->waits_in_loader = false;
-    if (space->change.kind != CHANGE_NONE)
+    if (space->change.kind != CHANGE_NONE) {
+        space->loader = (struct loader_view){0};
         return LOADER_NOTHING_NEW;
+    }
 
     /* Events are read against the modules that were there when they were logged. */
     probed_space_each(other, space)
         drain_thread(other->events);
-    if (loader_is_midway(space))
-        return LOADER_NOTHING_NEW;
     if (!maps_are_fresh) {
-        code_map_refresh(space->code, thread->target->tid);
+        if (!loader_refresh(space, thread->target->tid))
+            return LOADER_NOTHING_NEW;
         unreadable_mark_libraries(space, thread->target->tid);
     }
     if (probed_space_forget_unmapped(space))
@@ -268,12 +291,14 @@ enum loader_outcome plant_follow_loader(struct probed_thread *thread)
                 shadow_forget_addresses(other->events->shadow);
 
     /* Planning can take seconds, in which a running thread would spin on a core that it needs. */
+    AUTO_ARRAY module_list list = list_new_modules(space);
     bool runs = thread->target->state != THREAD_STOPPED;
-    thread->waits_in_loader = runs && has_unplanned_module(space);
+    thread->waits_in_loader = runs && has_unplanned_module(&list);
     if (thread->waits_in_loader)
         return LOADER_NEEDS_STOP;
-    plan_new_modules(space);
-    thread->waits_in_loader = runs && (has_new_plan(space) || space->code->may_use_ptrace);
+    plan_modules(space, &list);
+    thread->waits_in_loader =
+        runs && (has_plan_to_plant(space, &list) || space->code->may_use_ptrace);
     if (thread->waits_in_loader)
         return LOADER_NEEDS_STOP;
     if (!place_new_modules(thread, false)) {

@@ -2,12 +2,24 @@
 
 #include "base/clock.h"
 #include "launcher/probes/journal.h"
+#include "launcher/target/program.h"
+
+static bool is_chosen_program(struct scope *scope, const struct space *space, tid_t tid)
+{
+    if (!scope->programs.count)
+        return true;
+    AUTO_FREE char *path = program_path_of(tid);
+    AUTO_FREE char *run_as = program_run_as(space, tid);
+    return scope_has_program(scope, path, run_as);
+}
 
 struct probed_space *probed_space_open(struct prober *prober, tid_t tid)
 {
     struct probed_space *space = NEW(struct probed_space);
     space->prober = prober;
     space->target = space_open(tid);
+    space->wants_probes =
+        scope_plants(prober->scope) && is_chosen_program(prober->scope, space->target, tid);
     space->code = code_map_open(space->target, prober->modules, tid);
     space->replay = replay_space_create(space->code);
     return space;
@@ -20,6 +32,7 @@ struct probed_space *probed_space_copy(const struct probed_space *parent, tid_t 
     space->target = space_copy(parent->target, tid);
     space->code = code_map_copy(parent->code, space->target);
     space->replay = replay_space_copy(parent->replay, space->code);
+    space->wants_probes = parent->wants_probes;
     space->active = parent->active;
     space->has_stale_probes = parent->has_stale_probes;
     pending_change_set(space, parent->change.kind);
@@ -68,6 +81,7 @@ void probed_space_release(struct probed_space *space)
 void probed_space_set_active(struct probed_space *space, bool active)
 {
     space->active = space->code->follows_loader = active;
+    space->loader = (struct loader_view){0};
 }
 
 /* While a program moves or rewrites a module's code, none of that may be executable. The patches

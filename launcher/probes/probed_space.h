@@ -4,6 +4,7 @@
 
 #include "arch/stub.h"
 #include "launcher/modules/code_map.h"
+#include "launcher/probes/loader.h"
 #include "launcher/probes/pending_change.h"
 #include "launcher/probes/prober.h"
 
@@ -31,6 +32,7 @@ struct probed_space {
 
     struct probed_thread *threads;       /* Those that have not ended, oldest first. */
     ARRAY(struct probed_module) modules; /* By bias. */
+    bool wants_probes;                   /* The options ask for some in its program. */
     bool active; /* Its code is patched, and its threads have rings. Use probed_space_set_active. */
     bool has_stale_probes; /* Of a launcher that was killed. */
     struct pending_change change;
@@ -41,6 +43,8 @@ struct probed_space {
     size_t arena_mapped;     /* So many bytes at its start are mapped here. */
     ARRAY(struct address_range) stub_areas;
     bool locks_new_memory; /* The program has asked for that, with mlockall. */
+
+    struct loader_view loader;
 
     /* Owned by copies.c. */
     ARRAY(struct address_range) old_memory; /* The mappings that it had before its first patch. */

@@ -18,11 +18,16 @@ struct map {
 typedef struct {
     struct map *items; /* By address. */
     size_t count, capacity;
-    char *text; /* Holds the paths. */
+    ARRAY(char *) texts; /* They hold the paths. */
 } map_list;
 
 /* Replaces `maps`. False, leaving it as it was, if the thread is gone or may not be read. */
 bool maps_read(map_list *maps, tid_t tid);
+
+/* The same, but what lies beyond the file that is mapped at `last` may be left as it was. Then
+ * `*kept_from` is where that starts, and otherwise UINT64_MAX. The kernel's work grows with the
+ * lines that are read. */
+bool maps_read_up_to(map_list *maps, tid_t tid, target_addr last, target_addr *kept_from);
 
 const struct map *maps_find(const map_list *maps, target_addr address);
 

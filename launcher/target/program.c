@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -10,6 +11,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "launcher/target/procfs.h"
 #include "symbols/image.h"
 
 /* 0, or why the file cannot be executed. */
@@ -102,5 +104,34 @@ struct error *program_find(const char *name, char **path)
     }
     TRY(check_contents(found));
     *path = TAKE(found);
+    return NULL;
+}
+
+char *program_path_of(tid_t tid)
+{
+    static const char DELETED[] = " (deleted)";
+    AUTO_FREE char *link = memory_format("/proc/%d/exe", tid);
+    char path[PATH_MAX] = "";
+    if (readlink(link, path, sizeof path - 1) <= 0)
+        return NULL;
+    size_t stem = strlen(path) - strlen(DELETED);
+    if (stem < strlen(path) && strcmp(path + stem, DELETED) == 0)
+        path[stem] = '\0';
+    return memory_string(path);
+}
+
+char *program_run_as(const struct space *space, tid_t tid)
+{
+    size_t size = 0;
+    AUTO_FREE char *vector = procfs_read(tid, "auxv", &size);
+    Elf64_auxv_t entry;
+    for (size_t at = 0; at + sizeof entry <= size; at += sizeof entry) {
+        memcpy(&entry, vector + at, sizeof entry);
+        if (entry.a_type != AT_EXECFN)
+            continue;
+        char path[PATH_MAX] = "";
+        return space_read_some(space, entry.a_un.a_val, path, sizeof path - 1) ? memory_string(path)
+                                                                               : NULL;
+    }
     return NULL;
 }

@@ -32,11 +32,16 @@ void space_release(struct space *space)
 
 bool space_read_maps(struct space *space, tid_t tid)
 {
-    if (!maps_read(&space->maps, tid))
+    return space_read_maps_up_to(space, tid, UINT64_MAX, &(target_addr){0});
+}
+
+bool space_read_maps_up_to(struct space *space, tid_t tid, target_addr last, target_addr *kept_from)
+{
+    if (!maps_read_up_to(&space->maps, tid, last, kept_from))
         return false;
     space->vdso = (struct address_range){0};
     array_each(map, &space->maps)
-        if (map->executable && strcmp(map->path, "[vdso]") == 0)
+        if (map->executable && !map->inode && strcmp(map->path, "[vdso]") == 0)
             space->vdso = (struct address_range){map->start, map->end};
     return true;
 }

@@ -33,6 +33,10 @@ void space_release(struct space *space);
  */
 bool space_read_maps(struct space *space, tid_t tid);
 
+/* The same, by maps_read_up_to. */
+bool space_read_maps_up_to(struct space *space, tid_t tid, target_addr last,
+                           target_addr *kept_from);
+
 /* False unless all the bytes can be read. */
 bool space_read(const struct space *space, target_addr address, void *out, size_t size);
 

@@ -84,7 +84,7 @@ static struct modules *planned_program(void)
     modules.writer = recording_create(open("/dev/null", O_WRONLY), "/dev/null");
     struct module *module = modules_open(&modules, open("/bin/true", O_RDONLY), "true");
     module->is_executable = true;
-    modules_plan(&modules, module, false);
+    modules_plan(&modules, module, (struct module_company){0});
     recording_add_process(modules.writer, &(struct process_record){.command = ""});
     recording_add_thread(modules.writer, &(struct thread_record){.name = ""});
     return &modules;
