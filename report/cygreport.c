@@ -66,6 +66,16 @@ static void warn_if_partial(const struct profile *profile)
             complain("the profile is partial: ", recording->partial);
 }
 
+/* Most formats for people have the notes at their head, and so do the JSON and the page. */
+static void warn_of_part(const struct format *format, const struct profile *profile)
+{
+    bool has_notes = format->kind == FORMAT_READABLE
+                         ? format->write != format_trace
+                         : format->write == format_json || format->write == format_html;
+    for (size_t i = 0; i < profile->caveats.count && !has_notes; i++)
+        complain("note: ", profile->caveats.items[i]);
+}
+
 /* A base that was stored long ago must keep working, so the gate only warns of it. */
 static void warn_if_uncertain(const struct profile *profile)
 {
@@ -109,10 +119,15 @@ static struct error *write_report(const struct report_options *options,
 static struct error *write_diff(const struct report_options *options, const struct profile *profile,
                                 int *status)
 {
-    /* Ids differ from run to run, and a function may be new, so the filter is not for the base. */
+    /* Ids differ from run to run, and a function may be new, so only the part of the run is
+     * chosen in the base too. */
     struct profile *base;
     TRY(load_recordings(options->diff_bases.items, options->diff_bases.count,
-                        &(struct profile_filter){.symbols = &options->symbols}, &base));
+                        &(struct profile_filter){.window = options->filter.window,
+                                                 .inside = options->filter.inside,
+                                                 .is_base = true,
+                                                 .symbols = &options->symbols},
+                        &base));
     warn_if_partial(base);
     struct diff *diff = NULL;
     CLEANUP(verdict_free) struct verdict verdict = {0};
@@ -149,6 +164,8 @@ static struct error *run(const struct report_options *options, int *status)
         profile_remove_arguments(profile);
     struct error *error = options->diff_bases.count ? write_diff(options, profile, status)
                                                     : write_report(options, profile, NULL);
+    if (!error)
+        warn_of_part(options->format, profile);
     profile_free(profile);
     return error;
 }

@@ -16,6 +16,9 @@ enum {
     OPTION_FOCUS,
     OPTION_PID,
     OPTION_THREAD,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_INSIDE,
     OPTION_REVERSE,
     OPTION_WEIGHT,
     OPTION_DEPTH,
@@ -48,6 +51,11 @@ static const struct command_option option_table[] = {
      "Repeatable."},
     {OPTION_PID, "pid", "PID", "Count only this process."},
     {OPTION_THREAD, "thread", "TID", "Count only this thread."},
+    {OPTION_FROM, "from", "TIME",
+     "Count only what happened from TIME into the run: 2, 1.5s, 200ms, 3m."},
+    {OPTION_TO, "to", "TIME", "Count only what happened before TIME."},
+    {OPTION_INSIDE, "inside", "GLOB",
+     "Count only what happened under the functions that match. Repeatable."},
     {OPTION_REVERSE, "reverse", NULL,
      "Turn the tree bottom-up: each function, then its callers. With --focus, the callers of "
      "those."},
@@ -243,6 +251,15 @@ static struct error *handle_option(void *context, int key, const char *value)
         break;
     case OPTION_PID:
         return parse_positive(value, (uint32_t *)&options->filter.pid);
+    case OPTION_FROM:
+        return command_line_time(value, true, &options->filter.window.from_ns);
+    case OPTION_TO:
+        return command_line_time(value, false, &options->filter.window.to_ns);
+    case OPTION_INSIDE:
+        if (!*value)
+            return error_new("the pattern is empty");
+        array_push(&options->filter.inside, value);
+        break;
     case OPTION_THREAD:
         return parse_positive(value, (uint32_t *)&options->filter.tid);
     case OPTION_REVERSE:
@@ -345,6 +362,9 @@ struct error *report_options_parse(int argc, char **argv, struct report_options 
     if (options->has_measures && !options->has_limit)
         return error_new("--fail-on needs --fail-above PERCENT");
     options->gate.looks_at[GATE_CALLS] |= !options->has_measures;
+    if (options->filter.window.to_ns &&
+        options->filter.window.to_ns <= options->filter.window.from_ns)
+        return error_new("--to must be later than --from");
     if (options->annotate && diff)
         return error_new("--annotate and --diff cannot be used together");
     if (options->format && options->format->write != format_text && (options->annotate || diff))
@@ -382,5 +402,6 @@ void report_options_free(struct report_options *options)
 {
     array_free(&options->diff_bases);
     array_free(&options->filter.focus);
+    array_free(&options->filter.inside);
     symbol_files_free(&options->symbols);
 }

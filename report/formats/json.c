@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "report/profile/crashes.h"
 #include "report/profile/latency.h"
+#include "report/profile/part.h"
 #include "report/text/listing.h"
 #include "symbols/demangle.h"
 
@@ -103,6 +104,19 @@ static json_object *new_fault_address(const struct crash_record *crash)
     return new_text(address);
 }
 
+static json_object *new_window(const struct profile *profile)
+{
+    if (!profile->has_window)
+        return NULL;
+    json_object *window = json_object_new_object();
+    set_number(window, "from_ns", profile->window.from_ns);
+    set_if(window, "to_ns", profile->window.to_ns != UINT64_MAX, profile->window.to_ns);
+    set(window, "exact", json_object_new_boolean(part_window_is_exact(profile)));
+    set_number(window, "earliest_ns", profile->reach.from_ns);
+    set_number(window, "latest_ns", profile->reach.to_ns);
+    return window;
+}
+
 static void print_totals(const struct profile *profile, FILE *out)
 {
     static const char *const sources[] = {
@@ -116,6 +130,9 @@ static void print_totals(const struct profile *profile, FILE *out)
     set(all, "fault_address", new_fault_address(crashes_of_program(profile)));
     set(all, "partial", json_object_new_boolean(profile->partial));
     set_number(all, "wall_ns", run->wall_ns);
+    set_if(all, "started_unix_us", profile->recordings.count == 1,
+           run->started_unix_ns / NS_PER_US);
+    set(all, "window", new_window(profile));
     set(all, "time_source", new_text(sources[profile->time_source]));
     set_if(all, "calls", run->probed, profile->calls);
     set(all, "counts_only", json_object_new_boolean(run->counts_only));

@@ -4,10 +4,11 @@
 #include <sys/param.h>
 
 #include "report/profile/completeness.h"
+#include "report/profile/event_sums.h"
 #include "report/profile/late_names.h"
 #include "report/profile/latency.h"
+#include "report/profile/part.h"
 #include "report/profile/probed.h"
-#include "report/profile/unfinished.h"
 #include "report/recording/pool_allocator.h"
 #include "report/recording/tables.pb-c.h"
 
@@ -31,6 +32,14 @@ struct load {
     struct index_map heap_site_index;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
     struct completeness_evidence evidence;
+
+    /* With a window. Only the last checkpoint tells whether timed samples can take the place of the
+     * sums, so those wait until then. */
+    struct time_span sums_span; /* Of the tables that are being read. */
+    bool takes_sums;            /* The window touches that span. */
+    ARRAY(struct sample_record) samples;
+    ARRAY(struct heap_figures) heap_before; /* By heap site: its figures before the window. */
+
     bool invalid; /* A record refers to one that does not exist. */
 };
 
@@ -186,7 +195,7 @@ static void add_tally(struct load *load, const Stored__Tally *stored)
         return;
     load->evidence.main_counted |=
         !stored->thread && stored->calls && calls_main(load->profile, arc);
-    if (!load->profile->threads.items[thread].selected)
+    if (!load->profile->threads.items[thread].selected || !load->takes_sums)
         return;
     load->profile->threads.items[thread].calls += stored->calls;
     struct tally_record *sum = &load->tallies.items[stored->arc];
@@ -247,8 +256,14 @@ static void add_sample(struct load *load, const Stored__Sample *stored)
         .truncated = stored->truncated,
         .waits_in = or_null(stored->waits_in),
     };
-    if (!load->invalid && load->profile->threads.items[record.thread].selected)
+    if (load->invalid || !load->profile->threads.items[record.thread].selected || !load->takes_sums)
+        return;
+    if (!load->profile->has_window) {
         merge_sample(load->merge, &record);
+        return;
+    }
+    record.waits_in = merge_text(load->merge, record.waits_in);
+    array_push(&load->samples, record);
 }
 
 static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
@@ -262,11 +277,20 @@ static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
         .live_bytes = stored->live_bytes,
         .peak_bytes = stored->peak_bytes,
     };
+    if (load->sums_span.from_ns >= load->profile->window.to_ns)
+        return;
     uint32_t index = index_map_intern(&load->heap_site_index,
                                       (struct index_key){.a = stored->process, .b = stored->frame},
                                       load->heap_sites.count);
-    if (index == load->heap_sites.count)
+    if (index == load->heap_sites.count) {
         array_push(&load->heap_sites, record);
+        array_push(&load->heap_before, (struct heap_figures){0});
+    }
+    struct heap_figures *before = &load->heap_before.items[index];
+    if (!load->takes_sums)
+        *before = (struct heap_figures){record.allocations, .bytes = record.bytes};
+    record.allocations -= MIN(before->allocations, record.allocations);
+    record.bytes -= MIN(before->bytes, record.bytes);
     load->heap_sites.items[index] = record;
 }
 
@@ -367,6 +391,25 @@ static void unpack_tables(struct load *load, const byte_array *message)
     pool_free(pool);
 }
 
+/* Tables that were written ahead of their checkpoint do not say when that was. */
+static void find_sums_span(struct load *load, struct recording_reader *reader, uint64_t offset,
+                           struct chunk_header header)
+{
+    bool is_known = load->sums_span.to_ns && header.span.from_ns == load->sums_span.from_ns &&
+                    load->sums_span.to_ns != load->sums_span.from_ns;
+    if (!is_known)
+        load->sums_span = header.span;
+    while (!is_known && load->profile->has_window &&
+           load->sums_span.to_ns == UNTIL_NEXT_CHECKPOINT) {
+        offset = recording_next_chunk(reader, offset, &header);
+        if (recording_read_header(reader, offset, &header) != CHUNK_GOOD)
+            break;
+        if (header.kind == CHUNK_TABLES)
+            load->sums_span.to_ns = header.span.to_ns;
+    }
+    load->takes_sums = part_takes_checkpoint(load->profile, load->sums_span);
+}
+
 static struct error *read_chunks(struct load *load, struct recording_reader *reader)
 {
     struct chunk_header header;
@@ -392,8 +435,10 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
             array_push(&load->event_chunks, (struct event_chunk){header.thread, chunk});
         if (header.kind == CHUNK_SAMPLES)
             array_push(&load->recording->sample_chunks, chunk);
-        if (header.kind == CHUNK_TABLES)
+        if (header.kind == CHUNK_TABLES) {
+            find_sums_span(load, reader, offset, header);
             unpack_tables(load, &reader->content);
+        }
         if (load->invalid)
             return error_new("%s is damaged: the tables at byte %" PRIu64 " are not valid",
                              reader->path, offset);
@@ -413,9 +458,16 @@ static uint64_t advance(uint64_t *sum, uint64_t ticks, uint64_t scale)
  * with only the shortest and longest calls. */
 static void prefer_events(const struct load *load)
 {
-    if (!load->recording->cut || !load->recording->run.timed || !load->threads.count ||
-        !unfinished_sum_events(load->profile, load->threads.items[0]))
+    struct run_record *run = &load->recording->run;
+    if (!load->recording->cut || !run->timed || run->whole_from_ns)
         return;
+    struct time_span reach = {0, run->wall_ns};
+    struct error *error = event_sums_add(load->profile, false, &reach);
+    if (error) {
+        error_free(error);
+        return;
+    }
+    run->wall_ns = reach.to_ns; /* Events are also written between checkpoints. */
     array_each(sum, &load->tallies)
         sum->calls = sum->self_ticks = sum->total_ticks = 0;
 }
@@ -429,11 +481,13 @@ static void add_tally_sums(const struct load *load)
     array_each(sum, &load->tallies) {
         struct profile_arc *arc = &load->profile->arcs.items[sum->arc];
         arc->calls += sum->calls;
-        if (!run->timed)
+        if (!run->timed && !run->stamped)
             continue;
         uint64_t scale = tick_scale(run);
-        arc->self_ns += advance(&ticks[arc->callee].self, sum->self_ticks, scale);
-        arc->total_ns += advance(&ticks[arc->callee].total, sum->total_ticks, scale);
+        if (run->timed) {
+            arc->self_ns += advance(&ticks[arc->callee].self, sum->self_ticks, scale);
+            arc->total_ns += advance(&ticks[arc->callee].total, sum->total_ticks, scale);
+        }
         if (arc->caller != CALLER_UNKNOWN)
             latency_add(&load->profile->functions.items[arc->callee], sum, scale);
     }
@@ -462,12 +516,31 @@ static void add_heap_sites(const struct load *load)
     }
     array_each(site, &load->heap_sites)
         if (profile->processes.items[site->process].selected &&
-            (site->allocations || site->peak_bytes))
+            (site->allocations || site->peak_bytes || site->live_objects))
             merge_heap_site(load->merge, site->frame,
                             &(struct heap_figures){
                                 site->allocations, site->bytes, site->live_objects,
                                 site->live_bytes, site->process == highest ? site->peak_bytes : 0});
     load->recording->run.allocator_found = true;
+}
+
+/* Adds the calls, their times, and the samples of a window. */
+static struct error *add_figures(const struct load *load)
+{
+    struct profile *profile = load->profile;
+    TRY(part_prepare(load->merge, load->filter));
+    bool by_time = profile->has_window && part_is_in_order(profile);
+    profile->sums_by_checkpoint |= profile->has_window && !by_time;
+    if (by_time)
+        TRY(part_add_samples(load->merge));
+    else
+        array_each(sample, &load->samples)
+            merge_sample(load->merge, sample);
+    if (by_time || profile->has_inside)
+        return event_sums_add(profile, true, &profile->reach);
+    prefer_events(load);
+    add_tally_sums(load);
+    return NULL;
 }
 
 struct error *load_recording(struct merge *merge, struct recording_reader *reader, const char *path,
@@ -498,8 +571,7 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
             if (chunk->thread < load.threads.count)
                 array_push(&profile->threads.items[load.threads.items[chunk->thread]].event_chunks,
                            chunk->chunk);
-        prefer_events(&load);
-        add_tally_sums(&load);
+        error = add_figures(&load);
     }
 
     renumbering *tables[] = {&load.modules, &load.functions, &load.processes,
@@ -510,6 +582,8 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     array_each(sum, &load.tallies)
         durations_free(&sum->durations);
     array_free(&load.tallies);
+    array_free(&load.samples);
+    array_free(&load.heap_before);
     array_free(&load.heap_sites);
     index_map_free(&load.heap_site_index);
     array_free(&load.event_chunks);

@@ -7,6 +7,7 @@
 #include "report/profile/inlining.h"
 #include "report/profile/late_names.h"
 #include "report/profile/load.h"
+#include "report/profile/part.h"
 #include "report/profile/totals.h"
 
 static const char *time_kind(enum time_source source, bool wall)
@@ -90,7 +91,7 @@ struct error *profile_load(const char *const *paths, size_t path_count,
 {
     struct profile *profile = NEW(struct profile);
     profile->strings = pool_new();
-    profile->window.to_ns = UINT64_MAX;
+    part_begin(profile, filter);
     profile->symbols = filter->symbols;
     profile->has_inlined_frames = filter->inlined_frames;
     struct merge merge = {.profile = profile};
@@ -99,7 +100,7 @@ struct error *profile_load(const char *const *paths, size_t path_count,
     for (size_t i = 0; i < path_count && !error; i++)
         error = load_recording(&merge, &reader, paths[i], filter);
     if (!error)
-        error = combine_runs(&merge);
+        error = combine_runs(&merge) ?: part_finish(&merge, filter);
     recording_reader_free(&reader);
     struct error *symbols_error = late_names_end(&merge);
     if (error)
@@ -149,6 +150,7 @@ void profile_free(struct profile *profile)
     array_free(&profile->heap_sites);
     array_free(&profile->crashes);
     array_free(&profile->notes);
+    array_free(&profile->caveats);
     array_free(&profile->incomplete_because);
     pool_free(profile->strings);
     free(profile);

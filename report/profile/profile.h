@@ -206,6 +206,7 @@ struct profile {
     ARRAY(struct profile_heap_site) heap_sites;
     ARRAY(struct crash_record) crashes; /* With the profile's threads and frames. See crashes.h. */
     text_list notes;
+    text_list caveats; /* The notes that say which part of the run is covered. See part.h. */
     text_list incomplete_because; /* Sentences. One that is also a note has the note's address. */
     enum completeness counts;     /* The worst of the recordings'. */
 
@@ -216,9 +217,12 @@ struct profile {
         time_source; /* Samples also in a timed run whose timestamps miss most of it. */
     bool has_inlined_frames;
     bool sampled, partial, has_focus;
-    bool has_window, has_inside; /* --from or --to, and --inside. */
-    struct time_span window;     /* From 0 to UINT64_MAX if there is none. */
-    bool has_heap;               /* Asked for, an allocator was found, and none was missed. */
+    bool has_window, has_inside;  /* --from or --to, and --inside. */
+    struct time_span window;      /* From 0 to UINT64_MAX if there is none. */
+    struct time_span reach;       /* With a window: all that is counted happened within this. */
+    struct time_span checkpoints; /* The span of the checkpoints that the window touches. */
+    bool sums_by_checkpoint;      /* Some figures of the window are the sums of those. */
+    bool has_heap;                /* Asked for, an allocator was found, and none was missed. */
     bool allocator_missed;
     uint64_t calls;
     uint64_t sample_count, sampled_ns; /* The sums over `samples`. */
@@ -236,14 +240,18 @@ struct profile {
 struct profile_filter {
     pid_t pid;
     tid_t tid;
-    text_list focus;                  /* Globs over names and symbols. They only set `focused`. */
+    text_list focus;         /* Globs over names and symbols. They only set `focused`. */
+    struct time_span window; /* A `to_ns` of 0 is the end of the run. */
+    text_list inside;        /* Globs, as `focus`. */
+    bool is_base; /* It is only compared with, so the window and `inside` may hold nothing. */
     bool inlined_frames, probe_lists; /* Whether the profile is to have these. */
     /* Where to look first for the names that the recordings lack. With NULL, none are looked for.
      */
     const struct symbol_files *symbols;
 };
 
-/* Reads no events. Fails if a filter matches nothing, or the kinds of time differ. */
+/* Reads events only for a part of a run, or if a timed one lacks its end. Fails if a filter matches
+ * nothing, or the kinds of time differ. */
 MUST_CHECK struct error *profile_load(const char *const *paths, size_t path_count,
                                       const struct profile_filter *filter, struct profile **out);
 
@@ -299,6 +307,12 @@ static inline uint64_t coverage_probed(const uint32_t *counts)
 static inline uint64_t coverage_in_scope(const uint32_t *counts)
 {
     return coverage_probed(counts) + counts[COVERAGE_SKIPPED];
+}
+
+static inline void time_span_widen(struct time_span *span, struct time_span other)
+{
+    span->from_ns = other.from_ns < span->from_ns ? other.from_ns : span->from_ns;
+    span->to_ns = other.to_ns > span->to_ns ? other.to_ns : span->to_ns;
 }
 
 static inline void heap_figures_add(struct heap_figures *sum, const struct heap_figures *more)

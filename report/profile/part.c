@@ -1,0 +1,208 @@
+#include "report/profile/part.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "report/profile/focus.h"
+#include "report/profile/timed_samples.h"
+#include "report/text/units.h"
+
+void part_begin(struct profile *profile, const struct profile_filter *filter)
+{
+    profile->has_window = filter->window.from_ns || filter->window.to_ns;
+    profile->has_inside = filter->inside.count;
+    profile->window =
+        (struct time_span){filter->window.from_ns, filter->window.to_ns ?: UINT64_MAX};
+    profile->reach = profile->checkpoints = profile->window;
+}
+
+bool part_takes_checkpoint(struct profile *profile, struct time_span span)
+{
+    if (!profile->has_window)
+        return true;
+    if (span.to_ns <= profile->window.from_ns || span.from_ns >= profile->window.to_ns)
+        return false;
+    time_span_widen(&profile->checkpoints, span);
+    return true;
+}
+
+bool part_is_in_order(const struct profile *profile)
+{
+    const struct run_record *run = &array_last(&profile->recordings)->run;
+    return !run->counts_only && run->whole_from_ns <= profile->window.from_ns;
+}
+
+static void add_caveat(struct merge *merge, char *text)
+{
+    size_t notes = merge->profile->notes.count;
+    merge_note(merge, text);
+    if (merge->profile->notes.count > notes)
+        array_push(&merge->profile->caveats, merge_text(merge, text));
+    free(text);
+}
+
+static void tell_of_kept_order(struct merge *merge, const struct run_record *run)
+{
+    AUTO_FREE char *tail =
+        memory_format("for each thread's last %s", units_time(run->keep_last_ns).text);
+    add_caveat(merge, memory_format("The order of calls was kept only %s%s%s. Traces, and call "
+                                    "paths by calls or by timestamps, cover only that.",
+                                    run->stamped ? "inside slow calls" : "",
+                                    run->stamped && run->keep_last_ns ? " and " : "",
+                                    run->keep_last_ns ? tail : ""));
+}
+
+/* --inside counts calls from the events, where each must lie under a call of a chosen function. */
+static void mark_incomplete(struct merge *merge, const char *why)
+{
+    struct profile_recording *recording = array_last(&merge->profile->recordings);
+    merge_reason(merge, why);
+    recording->incomplete_because = recording->incomplete_because ?: merge_text(merge, why);
+    recording->counts = COUNTS_INCOMPLETE;
+}
+
+struct error *part_prepare(struct merge *merge, const struct profile_filter *filter)
+{
+    struct profile *profile = merge->profile;
+    struct profile_recording *recording = array_last(&profile->recordings);
+    if (profile->has_window && !recording->has_run_clock)
+        return error_new("%s has format version 1, which does not say when calls and samples "
+                         "happened; record it again to use --from and --to",
+                         recording->path);
+    if (profile->has_inside && recording->run.counts_only)
+        return error_new("--inside needs the order of calls, and %s has none; record without "
+                         "--counts",
+                         recording->path);
+    bool has_probe = false;
+    array_each(function, &profile->functions) {
+        function->chosen = profile->has_inside && focus_matches(&filter->inside, function);
+        has_probe |= function->chosen && function->has_calls && !function->count_only;
+    }
+    if (recording->run.counts_only || !recording->run.probed)
+        return NULL;
+    if (profile->has_inside && !has_probe && !filter->is_base)
+        mark_incomplete(merge, "No function that --inside names has probes at its entry and exits, "
+                               "so the calls under it are not counted.");
+    if (part_is_in_order(profile))
+        return NULL;
+    tell_of_kept_order(merge, &recording->run);
+    if (profile->has_inside)
+        mark_incomplete(merge, "--inside counts only the calls whose order was kept.");
+    return NULL;
+}
+
+static void add_sample(void *merge, const struct timed_sample *sample)
+{
+    if (sample->count || sample->summed_ns)
+        merge_sample(merge, &(struct sample_record){sample->thread, sample->frame, sample->count,
+                                                    sample->summed_ns, sample->truncated,
+                                                    sample->waits_in});
+}
+
+struct error *part_add_samples(struct merge *merge)
+{
+    const struct profile *profile = merge->profile;
+    return timed_samples_visit(profile, array_last(&profile->recordings), profile->window,
+                               add_sample, merge);
+}
+
+static void keep_stacks_inside(struct profile *profile)
+{
+    AUTO_FREE bool *inside = memory_alloc(profile->frames.count, sizeof *inside);
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        const struct profile_frame *frame = &profile->frames.items[i];
+        inside[i] = profile->functions.items[frame->function].chosen ||
+                    (frame->parent != NO_INDEX && inside[frame->parent]);
+    }
+    size_t kept = 0;
+    array_each(sample, &profile->samples)
+        if (inside[sample->frame])
+            profile->samples.items[kept++] = *sample;
+    profile->samples.count = kept;
+
+    kept = 0;
+    profile->heap = (struct heap_figures){0};
+    array_each(site, &profile->heap_sites)
+        if (site->frame != NO_INDEX && inside[site->frame]) {
+            heap_figures_add(&profile->heap, &site->figures);
+            profile->heap_sites.items[kept++] = *site;
+        }
+    profile->heap_sites.count = kept;
+}
+
+static struct error *finish_inside(struct merge *merge, const struct profile_filter *filter)
+{
+    struct profile *profile = merge->profile;
+    AUTO_FREE char *names = NULL;
+    array_each(glob, &filter->inside) {
+        bool matched = filter->is_base;
+        array_each(function, &profile->functions)
+            matched = matched || profile_function_matches(function, *glob);
+        if (!matched)
+            return error_new("--inside: no function that ran matches '%s'", *glob);
+        AUTO_FREE char *earlier = names;
+        names = memory_format("%s%s'%s'", earlier ?: "", earlier ? " or " : "", *glob);
+    }
+    keep_stacks_inside(profile);
+    add_caveat(merge, memory_format("This covers only what happened inside %s.", names));
+    return NULL;
+}
+
+/* To the microsecond, since the edges of a window may be that close. Bounds are rounded outwards.
+ */
+static struct figure seconds(uint64_t ns, bool rounds_up)
+{
+    struct figure figure;
+    uint64_t us = ns / NS_PER_US + (rounds_up && ns % NS_PER_US);
+    (void)snprintf(figure.text, sizeof figure.text, "%.6f s", (double)us / 1e6);
+    return figure;
+}
+
+bool part_window_is_exact(const struct profile *profile)
+{
+    bool exact = !profile->sums_by_checkpoint;
+    array_each(recording, &profile->recordings)
+        exact &= recording->run.timed || !recording->run.probed;
+    return exact;
+}
+
+static struct error *finish_window(struct merge *merge, const struct profile_filter *filter)
+{
+    struct profile *profile = merge->profile;
+    uint64_t end_ns = 0;
+    bool has_heap = false;
+    array_each(recording, &profile->recordings) {
+        end_ns = MAX(end_ns, recording->run.wall_ns);
+        has_heap |= recording->run.heap;
+    }
+    struct time_span window = profile->window, *reach = &profile->reach;
+    if (window.from_ns >= end_ns && !filter->is_base)
+        return error_new("--from %s is past the end of the run, which lasted %s",
+                         units_time(window.from_ns).text, units_time(end_ns).text);
+    if (profile->sums_by_checkpoint)
+        time_span_widen(reach, profile->checkpoints);
+    reach->to_ns = MIN(reach->to_ns, end_ns);
+    AUTO_FREE char *bounds = memory_format(
+        " Its edges are only bounds, since %s: what is counted may lie anywhere from %s to %s.",
+        profile->sums_by_checkpoint ? "the recording has only sums for each second there"
+                                    : "calls have no timestamps",
+        seconds(reach->from_ns, false).text, seconds(reach->to_ns, true).text);
+    add_caveat(merge, memory_format("This covers only the part of the run from %s to %s.%s",
+                                    seconds(window.from_ns, false).text,
+                                    seconds(MIN(window.to_ns, end_ns), false).text,
+                                    part_window_is_exact(profile) ? "" : bounds));
+    if (has_heap)
+        add_caveat(merge, memory_format(
+                              "The heap is recorded only once a second. Allocations are those from "
+                              "%s to %s, and what is live, or at its peak, is as at the latter.",
+                              seconds(profile->checkpoints.from_ns, false).text,
+                              seconds(MIN(profile->checkpoints.to_ns, end_ns), true).text));
+    return NULL;
+}
+
+struct error *part_finish(struct merge *merge, const struct profile_filter *filter)
+{
+    if (merge->profile->has_window)
+        TRY(finish_window(merge, filter));
+    return merge->profile->has_inside ? finish_inside(merge, filter) : NULL;
+}
