@@ -68,17 +68,13 @@ void session_start(struct session *session, struct options *options,
     tracer->paused = options->paused;
 
     struct utsname system;
-    struct timespec now;
     uname(&system);
-    clock_gettime(CLOCK_REALTIME, &now);
     session->run = (struct run_record){.command = memory_string(command),
                                        .host = memory_string(system.nodename),
                                        .pid = pid,
-                                       .started_unix_ns = clock_ns_of(now),
                                        .probed = !options->scope.sample_only,
                                        .attached = tracer->attached};
     features_start(&tracer->features, options, &tracer->replay, text_logs, &session->run);
-    session->started_ns = clock_now_ns();
     replay_start_clock(&tracer->replay, &session->run);
     if (options->paused)
         recording_mark_incomplete(writer, "--paused left out the start of the run.");
@@ -88,7 +84,7 @@ void session_start(struct session *session, struct options *options,
 static const struct run_record *update_run(struct session *session)
 {
     struct run_record *run = &session->run;
-    run->wall_ns = clock_now_ns() - session->started_ns;
+    run->wall_ns = replay_now_ns(&session->tracer.replay);
     replay_describe_run(&session->tracer.replay, run);
     return run;
 }

@@ -15,7 +15,6 @@ struct session {
     struct standard_error standard_error;
     struct run_record run;
     sigset_t signals; /* Blocked, and waited for. */
-    uint64_t started_ns;
     uint64_t checkpoint_ns; /* When the next one is due. */
     uint64_t end_ns;        /* When --duration is over. 0 until the probes are in. */
     struct pace pace;

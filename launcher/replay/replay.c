@@ -5,6 +5,10 @@
 #include "base/clock.h"
 #include "launcher/replay/shadow_stack_private.h"
 
+/* Reading the clocks takes far less than this, unless the launcher loses its core in between. */
+#define MAX_READING_NS NS_PER_US
+#define MAX_READINGS 4
+
 struct arc {
     struct arc_record record;
     uint32_t number;
@@ -23,8 +27,15 @@ struct replay replay_create(struct modules *modules, struct recording_writer *wr
 void replay_start_clock(struct replay *replay, struct run_record *run)
 {
     run->timed = replay->timed;
-    replay->first_ns = clock_now_ns();
-    replay->first_tick = replay->timed ? ticks_now() : 0;
+    for (unsigned i = 0; i < MAX_READINGS; i++) {
+        struct timespec now;
+        replay->first_ns = clock_now_ns();
+        replay->first_tick = replay->timed ? ticks_now() : 0;
+        clock_gettime(CLOCK_REALTIME, &now);
+        run->started_unix_ns = clock_ns_of(now);
+        if (replay_now_ns(replay) <= MAX_READING_NS)
+            break;
+    }
 }
 
 double replay_ticks_per_ns(const struct replay *replay)

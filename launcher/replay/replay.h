@@ -36,7 +36,7 @@ struct replay {
  * cost of a probe, which takes a moment. */
 struct replay replay_create(struct modules *modules, struct recording_writer *writer);
 
-/* The run starts now. Notes in `run` whether it has times. */
+/* The run starts now. Notes in `run` when that is, and whether it has times. */
 void replay_start_clock(struct replay *replay, struct run_record *run);
 
 /* The time on the run's clock. */
