@@ -8,30 +8,68 @@
 #define SLOT_BITS 12
 #define GOLDEN_RATIO_32 0x9e3779b1U
 
+#define BLOCK 8
+
+/* A token that loses its slot is just spelled out again. */
+struct dictionary {
+    struct slot {
+        uint32_t token;
+        uint8_t code;
+        bool is_used;
+    } slots[1 << SLOT_BITS];
+    unsigned used;
+};
+
+static size_t home_of(uint32_t token)
+{
+    return token * GOLDEN_RATIO_32 >> (32 - SLOT_BITS);
+}
+
+/* Packs BLOCK tokens with no branch between them. False unless each was in its first slot. */
+static bool pack_block(const struct dictionary *dictionary, const uint32_t *restrict tokens,
+                       uint8_t *restrict out)
+{
+    uint32_t differences = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < BLOCK; i++) {
+        const struct slot *slot = &dictionary->slots[home_of(tokens[i])];
+        differences |= slot->token ^ tokens[i];
+        out[i] = slot->code;
+    }
+    return !differences;
+}
+
+static uint8_t *pack_one(struct dictionary *dictionary, uint32_t token, uint8_t *out)
+{
+    struct slot *slot = &dictionary->slots[home_of(token)];
+    if (slot->token != token && slot->is_used)
+        slot = &dictionary->slots[home_of(token) ^ 1];
+    if (slot->token == token && slot->is_used) {
+        *out = slot->code;
+        return out + 1;
+    }
+    if (dictionary->used < SPELLED_OUT)
+        *slot = (struct slot){token, (uint8_t)dictionary->used++, true};
+    *out = SPELLED_OUT;
+    return mempcpy(out + 1, &token, sizeof token);
+}
+
 void packing_pack(const uint32_t *tokens, size_t count, byte_array *packed)
 {
-    /* A token that loses its slot is just spelled out again. Codes are stored plus one. */
-    struct {
-        uint32_t token, code;
-    } slots[1 << SLOT_BITS] = {0};
-    uint32_t used = 0;
+    /* A free slot holds a token whose home is elsewhere, so that pack_block finds no match in it.
+     */
+    struct dictionary dictionary = {.slots[0].token = 1};
     packed->count = 0;
     array_reserve(packed, count * (1 + sizeof *tokens));
     uint8_t *out = packed->items;
-    for (const uint32_t *token = tokens; token < tokens + count; token++) {
-        __auto_type slot = &slots[*token * GOLDEN_RATIO_32 >> (32 - SLOT_BITS)];
-        if (__builtin_expect(slot->token != *token, 0) && slot->code)
-            slot = &slots[(slot - slots) ^ 1];
-        if (__builtin_expect(slot->token == *token && slot->code, 1)) {
-            *out++ = (uint8_t)(slot->code - 1);
+    for (const uint32_t *end = tokens + count; tokens < end;) {
+        if (end - tokens >= BLOCK && pack_block(&dictionary, tokens, out)) {
+            tokens += BLOCK;
+            out += BLOCK;
             continue;
         }
-        *out++ = SPELLED_OUT;
-        out = mempcpy(out, token, sizeof *token);
-        if (used < SPELLED_OUT) {
-            slot->token = *token;
-            slot->code = ++used;
-        }
+        for (size_t i = 0; i < BLOCK && tokens < end; i++)
+            out = pack_one(&dictionary, *tokens++, out);
     }
     packed->count = (size_t)(out - packed->items);
 }
