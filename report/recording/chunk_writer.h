@@ -1,18 +1,14 @@
-/* Compresses chunks and appends them to a recording's file, while there is room. */
+/* Appends chunks to a recording's file, while there is room. */
 #pragma once
 
-#include <zstd.h>
-
-#include "base/array.h"
 #include "base/error.h"
-#include "report/recording/records.h"
+#include "report/recording/compression.h"
 
 struct chunk_writer {
     int fd;
     char *path;
-    ZSTD_CCtx *compressor;
-    byte_array unwritten, packed;
-    bool packs; /* The last tokens compressed badly, so the next are packed first. */
+    struct compressor *compressor;
+    byte_array unwritten;
     uint64_t written;
     uint64_t size_limit;      /* Events stop here, short of the limit on a file's size. */
     uint64_t disk_reserve;    /* They also stop when the disk has no more than this left. */
@@ -30,6 +26,9 @@ void chunk_write_tables(struct chunk_writer *writer, const byte_array *message,
 void chunk_write_samples(struct chunk_writer *writer, const byte_array *message,
                          struct time_span span);
 void chunk_write_events(struct chunk_writer *writer, const struct events_record *events);
+
+/* The same for events or samples that are compressed already. It frees their body. */
+void chunk_write_compressed(struct chunk_writer *writer, struct compressed_chunk chunk);
 
 void chunk_writer_flush(struct chunk_writer *writer);
 

@@ -235,6 +235,12 @@ void recording_add_events(struct recording_writer *writer, const struct events_r
         write_all_held(writer);
 }
 
+void recording_add_compressed_events(struct recording_writer *writer, struct compressed_chunk chunk)
+{
+    write_held(writer, chunk.header.thread);
+    chunk_write_compressed(&writer->file, chunk);
+}
+
 void recording_add_timed_samples(struct recording_writer *writer, const timed_sample_list *samples)
 {
     if (!samples->count)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "report/recording/compression.h"
 #include "report/recording/sample_lists.h"
 
 struct recording_writer;
@@ -30,6 +31,10 @@ void recording_add_crash(struct recording_writer *writer, const struct crash_rec
 void recording_add_events(struct recording_writer *writer, const struct events_record *record);
 void recording_add_timed_samples(struct recording_writer *writer, const timed_sample_list *samples);
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name);
+
+/* As recording_add_events, for a result of compress_events. It frees the body. */
+void recording_add_compressed_events(struct recording_writer *writer,
+                                     struct compressed_chunk chunk);
 
 /* With timestamps: the thread was still inside calls at `ticks`, by the clock of its events. If the
  * recording is cut before they end, they are timed up to here. */
