@@ -2,6 +2,48 @@
 
 #include "arch/planner/backend/counting.h"
 #include "arch/planner/backend/flags.h"
+#include "arch/planner/backend/stack_use.h"
+#include "arch/planner/backend/tactics.h"
+
+static bool runs_into_next(const struct code *code, const struct part *part)
+{
+    return part->falls_through && sites_counted(part->owner) &&
+           code_is_filler(code, part->end, part->limit) && code_is_entry(code, part->limit);
+}
+
+static bool can_note_end(const struct code *code, const struct part *part, struct instruction *last)
+{
+    return code->input->uses_counters && !code->input->count_only && runs_into_next(code, part) &&
+           stack_use_allows_log(code, part->end) &&
+           code_instruction_before(code, part, part->end, last) && !flow_is_call(last->form.flow);
+}
+
+void counting_probe_end(struct layout *layout, const struct part *owner)
+{
+    struct instruction last;
+    if (can_note_end(layout->code, owner, &last))
+        tactics_place(layout, owner, last.address);
+    layout_keep(layout);
+}
+
+void counting_run_on(struct assembler *assembler, const struct code *code, const struct part *part,
+                     link_addr address)
+{
+    struct instruction last;
+    if (address >= part->end && can_note_end(code, part, &last))
+        assembler_count(assembler, address, COUNT_NOTE_JUMP,
+                        &(struct count_operands){.function = part->limit, .jump_end = part->end});
+}
+
+/* A diverted branch goes through its stub only when it is taken. */
+static bool has_noted_end(const struct layout *layout, const struct part *part)
+{
+    struct instruction last;
+    if (!can_note_end(layout->code, part, &last))
+        return false;
+    struct claim claim = layout_claim(layout, last.address);
+    return claim.moved && claim.way != WAY_BRANCH && claim.way != WAY_SHORT_BRANCH;
+}
 
 static void mark_way_into(const struct code *code, link_addr target)
 {
@@ -15,7 +57,7 @@ void counting_find_unprobed_ways(const struct layout *layout)
     array_each(part, &code->parts) {
         if (!part->decoded || !sites_counted(part->owner))
             continue;
-        if (part->falls_through && code_is_filler(code, part->end, part->limit))
+        if (runs_into_next(code, part) && !has_noted_end(layout, part))
             mark_way_into(code, part->limit);
         code_each(address, code, part, FACT_MAY_DEPART)
         {

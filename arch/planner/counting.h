@@ -9,8 +9,16 @@
 #include "arch/planner/layout.h"
 #include "arch/planner/sites.h"
 
-/* Once all probes have their places: marks the functions that a probed one can come to by a jump
- * that has no probe, or by running on past its end. */
+/* Hand-written code may run on into the next function, which is a tail call with no jump. This has
+ * the last instruction moved to a stub, so that a note can follow it. */
+void counting_probe_end(struct layout *layout, const struct part *owner);
+
+/* Where a window of the part runs on to `address`: the note, if that is the part's end. */
+void counting_run_on(struct assembler *assembler, const struct code *code, const struct part *part,
+                     link_addr address);
+
+/* Once all probes have their places: marks the functions that a probed one can come to with no
+ * probe on the way. */
 void counting_find_unprobed_ways(const struct layout *layout);
 
 /* For the call site that was last added to the plan. */

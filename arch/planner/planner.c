@@ -122,6 +122,7 @@ static void probe_body(struct layout *layout, struct part *owner)
     const struct code *code = layout->code;
     const char *doubt = sites_doubt(code, owner);
     owner->complete = !doubt;
+    counting_probe_end(layout, owner);
     if (!probe_departures(layout, owner) && owner->complete) {
         doubt = "there is no room for a jump at one of its exits";
         owner->complete = false;

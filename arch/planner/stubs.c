@@ -169,6 +169,13 @@ static void branch_to(struct builder *builder, link_addr from, int condition, li
         assembler_aim_at_module(&builder->assembler, displacement, target);
 }
 
+/* After a window's last instruction, which does not jump. */
+static void run_on_to(struct builder *builder, link_addr address)
+{
+    counting_run_on(&builder->assembler, builder->code, builder->part, address);
+    branch_to(builder, 0, ALWAYS, address);
+}
+
 static void log_call_event(struct builder *builder, link_addr original, enum call_kind kind,
                            uint32_t number)
 {
@@ -246,7 +253,7 @@ static void emit_past_entry(struct builder *builder, const struct part *callee)
     if (!end)
         branch_to(builder, callee->entry_site, ALWAYS, callee->entry_site);
     else if (runs_on)
-        branch_to(builder, 0, ALWAYS, end);
+        run_on_to(builder, end);
     builder->part = caller;
     builder->moved_loop = moved_loop;
 }
@@ -330,7 +337,7 @@ static void emit_window(struct builder *builder, link_addr head)
     } while (is_inside_window(builder, at));
     builder->moved_loop = (struct label){0};
     if (runs_on)
-        branch_to(builder, 0, ALWAYS, at);
+        run_on_to(builder, at);
 }
 
 /* The call has been made, so the stub stands for the state at the hook's first instruction. If that
