@@ -1,5 +1,6 @@
 #include "launcher/probes/plant.h"
 
+#include "launcher/drain/slow_work.h"
 #include "launcher/host/progress.h"
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
@@ -81,11 +82,18 @@ static module_list list_new_modules(const struct probed_space *space)
     return list;
 }
 
+struct planning {
+    struct probed_space *space;
+    const module_list *list;
+};
+
 /* The modules in scope come after the others, which may hold an unwinder. Only then is it known
  * whether any module switches stacks. If so, swapcontext and its like are probed in the libraries
  * that define them. */
-static void plan_modules(struct probed_space *space, const module_list *list)
+static void plan_in_order(void *planning)
 {
+    struct probed_space *space = ((struct planning *)planning)->space;
+    const module_list *list = ((struct planning *)planning)->list;
     struct modules *modules = space->prober->modules;
     modules_prepare(modules, list);
     size_t count = 0, begun = 0;
@@ -103,6 +111,23 @@ static void plan_modules(struct probed_space *space, const module_list *list)
     company.switches = needs_switches(space);
     array_each(module, list)
         modules_plan(modules, *module, company);
+}
+
+static bool has_unplanned_module(const module_list *list)
+{
+    array_each(module, list)
+        if (!(*module)->planned)
+            return true;
+    return false;
+}
+
+static void plan_modules(struct probed_space *space, const module_list *list)
+{
+    struct planning planning = {space, list};
+    if (has_unplanned_module(list))
+        slow_work_run(space->prober->drain, plan_in_order, &planning);
+    else
+        plan_in_order(&planning);
 }
 
 static void plan_new_modules(struct probed_space *space)
@@ -255,14 +280,6 @@ static bool has_plan_to_plant(const struct probed_space *space, const module_lis
 {
     array_each(module, list)
         if (plan_for(space, *module) || (*module)->plan.uses_ring_register)
-            return true;
-    return false;
-}
-
-static bool has_unplanned_module(const module_list *list)
-{
-    array_each(module, list)
-        if (!(*module)->planned)
             return true;
     return false;
 }
