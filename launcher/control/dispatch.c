@@ -82,7 +82,8 @@ static void swap_ring(struct probed_thread *thread, void (*swap)(struct ring *))
 
 void dispatch_admit(struct tracer *tracer, struct task *task)
 {
-    if (tracer->drain.throttle.waiting)
+    const struct ring *ring = task->probed.events->ring;
+    if (!ring->spare && (tracer->drain.throttle.waiting || ring->segments < ARENA_LARGE_RING))
         swap_ring(&task->probed, arena_enlarge_ring);
     dispatch_release(tracer, task);
 }
@@ -104,7 +105,7 @@ void dispatch_after_drain(struct tracer *tracer, struct task *task)
 {
     struct thread_events *events = task->probed.events;
     if (task->thread.state == THREAD_HELD) {
-        if (events->ring->spare)
+        if (events->ring->spare && tracer->drain.throttle.waiting)
             swap_ring(&task->probed, arena_restore_ring);
         throttle_wait(&tracer->drain.throttle, events);
     } else if (has_request(task) && task->thread.state == THREAD_RUNNING &&

@@ -9,6 +9,7 @@
 #define DEFAULT_SAMPLE_HZ 997
 /* A sample stops its thread for some 20 microseconds; faster than this, it would hardly run. */
 #define MAX_SAMPLE_HZ 10000
+#define MAX_READERS 1024
 
 enum {
     OPTION_WALL = LONG_OPTION_KEY,
@@ -20,6 +21,7 @@ enum {
     OPTION_WAIT_ALL,
     OPTION_PROGRAM,
     OPTION_NO_CACHE,
+    OPTION_READERS,
 };
 
 static const struct command_option option_table[] = {
@@ -43,6 +45,8 @@ static const struct command_option option_table[] = {
     {OPTION_NO_CHILDREN, "no-children", NULL, "do not follow child processes"},
     {OPTION_WAIT_ALL, "wait-all", NULL, "wait for children that outlive the program"},
     {OPTION_NO_CACHE, "no-cache", NULL, "neither use nor keep plans in ~/.cache/cyglaunch"},
+    {OPTION_READERS, "readers", "N",
+     "read the events on N threads; by default, on as many as are needed"},
     {'o', "output", "DIR", "write the files here, not in the current folder"},
     {'q', "quiet", NULL, "print errors only"},
     {'h', "help", NULL, "print this help"},
@@ -80,6 +84,10 @@ static struct error *set_option(void *context, int key, const char *value)
     case 'F':
         TRY(command_line_number(value, 0, MAX_SAMPLE_HZ, &number));
         options->sample_hz = (uint32_t)number;
+        break;
+    case OPTION_READERS:
+        TRY(command_line_number(value, 1, MAX_READERS, &number));
+        options->reader_count = (unsigned)number;
         break;
     case 'p':
         if (options->pid)

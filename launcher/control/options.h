@@ -9,7 +9,8 @@
 /* The strings belong to the argv that was parsed. */
 struct options {
     struct scope scope;
-    uint32_t sample_hz; /* 0 for no samples. */
+    uint32_t sample_hz;    /* 0 for no samples. */
+    unsigned reader_count; /* 0 for as many as are needed. */
     bool heap, wall, list, paused, no_children, wait_all, quiet, help, version;
     pid_t pid;            /* 0 unless attaching. */
     uint64_t duration_ns; /* 0 for no limit. */

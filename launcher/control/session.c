@@ -13,6 +13,7 @@
 #include "launcher/control/collect.h"
 #include "launcher/control/dispatch.h"
 #include "launcher/control/status_line.h"
+#include "launcher/host/state_lock.h"
 
 #define CHECKPOINT_NS NS_PER_S
 
@@ -60,7 +61,7 @@ void session_start(struct session *session, struct options *options,
     tracer->writer = writer;
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
     tracer->replay = replay_create(&tracer->modules, writer);
-    tracer->drain = drain_create(&tracer->replay, session->pace.core_count);
+    tracer->drain = drain_create(&tracer->replay, session->pace.core_count, options->reader_count);
     tracer->prober =
         (struct prober){&options->scope, &tracer->modules, &tracer->drain, .writer = writer};
     tracer->follows_children = !options->no_children;
@@ -206,10 +207,12 @@ static int take_signal(struct session *session, siginfo_t *info, uint64_t timeou
     uint64_t began_ns = clock_now_ns();
     bool naps = timeout_ns && began_ns - session->looked_ns < RECENT_LOOK_NS;
     timeout_ns = naps ? timeout_ns : 0;
+    state_unlock();
     int signal =
         sigtimedwait(&session->signals, info, &(struct timespec){.tv_nsec = (long)timeout_ns});
     bool timed_out = signal < 0 && errno == EAGAIN;
     uint64_t now_ns = clock_now_ns();
+    state_lock();
     if (naps || timed_out)
         session->looked_ns = MIN(now_ns, began_ns + timeout_ns);
     session->tracer.delay_costs.unwatched_ns = session->looked_ns;
@@ -298,8 +301,8 @@ static void drain_for_a_moment(struct session *session)
             dispatch_after_drain(tracer, tracer_find(tracer, events->thread->tid));
         if (asks)
             pace_expect_requests(&session->pace, false);
-        while (
-            (events = throttle_next(&tracer->drain.throttle, !drain_has_work(&tracer->drain), now)))
+        while ((events = throttle_next(&tracer->drain.throttle, drain_busy_readers(&tracer->drain),
+                                       now)))
             dispatch_admit(tracer, tracer_find(tracer, events->thread->tid));
     } while (drain_has_work(&tracer->drain) && (now = clock_now_ns()) < until);
 }

@@ -4,25 +4,39 @@
 #include <unistd.h>
 
 #include "arch/cache.h"
+#include "launcher/drain/reading.h"
 #include "launcher/drain/thread_clock.h"
+#include "launcher/host/state_lock.h"
+#include "launcher/replay/batch.h"
 #include "launcher/replay/clock.h"
 
 /* About 20 microseconds of work, after which stops and ready flags are looked at again. */
 #define SEGMENTS_PER_STEP 2
 
-#define ALL_SEGMENTS UINT32_MAX
+/* Less work than this is done before workers would have woken up and handed it back. */
+#define SEGMENTS_WORTH_LENDING 8
 
-struct drain drain_create(struct replay *replay, unsigned core_count)
+struct drain drain_create(struct replay *replay, unsigned core_count, unsigned reader_count)
 {
-    return (struct drain){.replay = replay,
-                          .throttle.places = core_count - 1,
+    /* Reading an event takes about as long as making it, so half the cores are enough. */
+    unsigned most = reader_count ?: (core_count + 1) / 2;
+    struct drain drain = {.replay = replay,
+                          .workers = workers_create(most > 1 ? most : 0, reading_for_loan),
+                          .always_lends = reader_count > 1,
+                          .throttle.core_count = core_count,
                           .shares_core = core_count == 1,
                           .releases_lines = core_count > 1 && cache_has_distant_cores(),
                           .launcher = activity_of(getpid(), getpid())};
+    state_lock();
+    if (drain.always_lends)
+        workers_start_all(drain.workers);
+    return drain;
 }
 
 void drain_free(struct drain *drain)
 {
+    state_unlock();
+    workers_free(drain->workers);
     activity_close(&drain->launcher);
     array_free(&drain->throttle.running);
 }
@@ -59,78 +73,9 @@ void drain_inherit(struct thread_events *child, const struct thread_events *pare
     thread_clock_start(child);
 }
 
-/* Replays the rest of the present segment. False if it stopped at a sequence number of `limit` or
- * more. */
-static bool replay_segment(struct thread_events *events, uint64_t limit)
-{
-    const uint64_t *at, *end;
-    events->waits_for = NO_SEQUENCE;
-    shadow_pair_clocks(events->shadow);
-    if (ring_unread(events->ring, &at, &end))
-        ring_mark_read(events->ring, sightings_replay(events, at, end, limit));
-    else
-        shadow_count_lost_event(events->shadow);
-    shadow_pair_clocks(events->shadow);
-    return events->waits_for == NO_SEQUENCE;
-}
-
-/* The same for up to `most` closed segments. */
-static bool replay_closed(struct thread_events *events, uint32_t most, uint64_t limit)
-{
-    for (; most && ring_backlog(events->ring); most--) {
-        if (!replay_segment(events, limit))
-            return false;
-        uint64_t opened = ring_next_segment(events->ring, events->drain->releases_lines);
-        shadow_skip_to(events->shadow, opened);
-    }
-    return true;
-}
-
-static bool replay_all(struct thread_events *events, uint64_t limit)
-{
-    return replay_closed(events, ALL_SEGMENTS, limit) && replay_segment(events, limit);
-}
-
-/* If one event had to happen before another, it was committed before the other took its number. So
- * every event that those numbered below `horizon` depend on is in a ring that is looked at after
- * `horizon` was read. Numbers that were taken and never committed do no harm. */
-static void replay_in_order(struct arena *arena)
-{
-    uint64_t horizon = arena_sequence(arena);
-    AUTO_ARRAY ARRAY(struct thread_events *) waiting = {0};
-    array_each(ring, &arena->rings) {
-        struct thread_events *events = (*ring)->user;
-        if (!events)
-            continue;
-        ring_look(*ring);
-        if (!replay_all(events, 0))
-            array_push(&waiting, events);
-    }
-
-    /* No thread has taken a number this high: the target wrote over its ring. */
-    uint64_t impossible = arena_sequence(arena);
-    while (waiting.count) {
-        /* The ring with the lowest number is replayed up to the second lowest. */
-        struct thread_events **first = waiting.items;
-        uint64_t limit = horizon;
-        array_each(other, &waiting) {
-            if (other == first)
-                continue;
-            limit = MIN(limit, MAX((*other)->waits_for, (*first)->waits_for));
-            if ((*other)->waits_for < (*first)->waits_for)
-                first = other;
-        }
-        uint64_t number = (*first)->waits_for;
-        bool too_new = number >= horizon && number < impossible;
-        if (too_new ||
-            replay_all(*first, number >= impossible ? NO_SEQUENCE : MAX(limit, number + 1)))
-            *first = waiting.items[--waiting.count];
-    }
-}
-
 static void enqueue(struct thread_events *events)
 {
-    if (events->prev)
+    if (events->prev || events->loan.is_lent)
         return;
     events->segments_left = events->ring->segments;
     DL_APPEND(events->drain->queue, events);
@@ -143,12 +88,35 @@ static void dequeue(struct thread_events *events)
     events->prev = NULL;
 }
 
-/* Whether its ring is full, and cannot be read while the thread runs. */
+/* A ring that comes back from a worker has had its turn. It only passes through the queue, so that
+ * drain_step returns its thread. */
+static void end_loan(struct thread_events *events)
+{
+    shadow_write_kept_batches(events->shadow);
+    events->segments_left = 0;
+    DL_PREPEND(events->drain->queue, events);
+}
+
+static void recall(struct thread_events *events)
+{
+    if (!events->loan.is_lent)
+        return;
+    workers_recall(events->drain->workers, &events->loan);
+    end_loan(events);
+}
+
+static void replay_in_order(struct arena *arena)
+{
+    array_each(ring, &arena->rings)
+        if ((*ring)->user)
+            recall((*ring)->user);
+    reading_in_order(arena);
+}
+
+/* Whether it would soon be waiting for room in its ring. */
 static bool would_spin(const struct thread_events *events)
 {
-    const struct drain *drain = events->drain;
-    return events->prev && (events != drain->queue || drain->shares_core) &&
-           ring_is_full(events->ring);
+    return (events->prev || events->loan.is_lent) && ring_is_crowded(events->ring);
 }
 
 bool drain_hold(struct thread_events *events)
@@ -169,6 +137,7 @@ static void enqueue_ready(struct drain *drain, struct arena *arena, uint64_t now
         enqueue(events);
         throttle_note_ready(events, now_ns);
         if (ring_has_request(ring)) {
+            recall(events);
             DL_DELETE(drain->queue, events);
             DL_PREPEND(drain->queue, events);
         } else if (would_spin(events) && events->thread->state == THREAD_RUNNING) {
@@ -177,25 +146,94 @@ static void enqueue_ready(struct drain *drain, struct arena *arena, uint64_t now
     }
 }
 
+/* Returns the ring's backlog. */
+static uint32_t look_at(struct thread_events *events)
+{
+    struct ring *ring = events->ring;
+    ring_look(ring);
+    uint32_t backlog = ring_backlog(ring);
+    events->drain->fullest = MAX(events->drain->fullest, 1 + 100 * backlog / ring->segments);
+    return backlog;
+}
+
+static bool may_lend(const struct thread_events *events)
+{
+    return events->segments_left && !events->needs_main_thread && !ring_has_request(events->ring);
+}
+
+/* One ring is read no faster by another thread. */
+static bool needs_workers(struct drain *drain)
+{
+    if (!workers_are_allowed(drain->workers))
+        return false;
+    if (drain->always_lends || workers_loan_count(drain->workers))
+        return true;
+    uint32_t rings = 0, segments = 0;
+    for (struct thread_events *events = drain->queue; events; events = events->next) {
+        if (!may_lend(events))
+            continue;
+        segments += look_at(events);
+        if (++rings > 1 && segments >= SEGMENTS_WORTH_LENDING)
+            return true;
+    }
+    return false;
+}
+
+static void lend_queue(struct drain *drain)
+{
+    for (struct thread_events *events = drain->queue, *next; events; events = next) {
+        next = events->next;
+        if (may_lend(events) && look_at(events) && workers_lend(drain->workers, &events->loan))
+            dequeue(events);
+    }
+}
+
+static void read_a_little(struct thread_events *events)
+{
+    if (!look_at(events))
+        return;
+    /* Workers must be able to get the lock, however long the main thread has rings of its own. */
+    bool has_company = workers_loan_count(events->drain->workers);
+    if (has_company)
+        state_unlock();
+    bool is_done = reading_some(events, SEGMENTS_PER_STEP);
+    if (has_company)
+        state_lock();
+    if (!is_done)
+        replay_in_order(events->ring->arena);
+    events->segments_left -= MIN(events->segments_left, SEGMENTS_PER_STEP);
+}
+
+/* A lone thread that is faster than the launcher goes on when its ring is half empty, so that the
+ * launcher never has to wait for it to start again. */
+static bool may_go_on_early(const struct thread_events *events)
+{
+    const struct drain *drain = events->drain;
+    return events->thread->state == THREAD_HELD && !drain->shares_core &&
+           !drain->throttle.waiting && ring_backlog(events->ring) <= events->ring->segments / 2;
+}
+
 struct thread_events *drain_step(struct drain *drain, uint64_t now_ns)
 {
     if (now_ns >= drain->sightings_ns)
         drain->sightings_ns = now_ns + sightings_take_all(drain->arenas, now_ns);
+    for (struct loan *loan; (loan = workers_take_finished(drain->workers));)
+        end_loan(thread_events_of(loan));
     struct arena *arena;
     DL_FOREACH(drain->arenas, arena)
         enqueue_ready(drain, arena, now_ns);
+    if (needs_workers(drain))
+        lend_queue(drain);
+
     struct thread_events *events = drain->queue;
     if (!events)
         return NULL;
     struct ring *ring = events->ring;
-    ring_look(ring);
-    drain->fullest = MAX(drain->fullest, 1 + 100 * ring_backlog(ring) / ring->segments);
-    if (!replay_closed(events, SEGMENTS_PER_STEP, 0))
-        replay_in_order(ring->arena);
+    if (events->segments_left)
+        read_a_little(events);
     if (!ring_backlog(ring))
         ring_look(ring);
-    events->segments_left -= MIN(events->segments_left, SEGMENTS_PER_STEP);
-    if (ring_backlog(ring) && events->segments_left)
+    if (ring_backlog(ring) && events->segments_left && !may_go_on_early(events))
         return NULL;
     dequeue(events);
     if (ring_backlog(ring))
@@ -203,12 +241,18 @@ struct thread_events *drain_step(struct drain *drain, uint64_t now_ns)
     return events;
 }
 
+size_t drain_busy_readers(const struct drain *drain)
+{
+    return drain_has_work(drain) + workers_busy_count(drain->workers);
+}
+
 void drain_thread(struct thread_events *events)
 {
     if (!events->ring)
         return;
+    recall(events);
     ring_look(events->ring);
-    if (!replay_all(events, 0))
+    if (!reading_all(events, 0))
         replay_in_order(events->ring->arena);
 }
 

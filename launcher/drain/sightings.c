@@ -16,11 +16,11 @@
 /* Rings are drained at each checkpoint, so only a target that writes over its ring has so many. */
 #define MAX_WAITING 65536
 
-void sightings_take(struct thread_events *events)
+static void take(struct thread_events *events)
 {
     const struct replay *replay = events->drain->replay;
     struct sightings *sightings = &events->sightings;
-    if (!events->ring || replay->timed || sightings->list.count >= MAX_WAITING)
+    if (sightings->list.count >= MAX_WAITING)
         return;
     uint64_t before_ns = replay_now_ns(replay);
     struct sighting sighting = {ring_peek(events->ring), replay_now_ns(replay)};
@@ -33,6 +33,17 @@ void sightings_take(struct thread_events *events)
         array_last(&sightings->list)[-1].position == sighting.position)
         sightings->list.count--;
     array_push(&sightings->list, sighting);
+}
+
+/* The look at the ring is under the mutex too. Otherwise a worker could pass the place before it is
+ * in the list. */
+void sightings_take(struct thread_events *events)
+{
+    if (!events->ring || events->drain->replay->timed)
+        return;
+    pthread_mutex_lock(&events->sightings.mutex);
+    take(events);
+    pthread_mutex_unlock(&events->sightings.mutex);
 }
 
 void sightings_take_if_due(struct thread_events *events, uint64_t now_ns)
@@ -66,20 +77,32 @@ static void drop_reached(struct sightings *sightings)
     sightings->next = 0;
 }
 
+/* Drops the first if it `was_reached`, and returns the one that then is first. Its position is 0 if
+ * there is none. */
+static struct sighting next_sighting(struct sightings *sightings, bool was_reached)
+{
+    pthread_mutex_lock(&sightings->mutex);
+    sightings->next += was_reached;
+    drop_reached(sightings);
+    struct sighting next = sightings->next < sightings->list.count
+                               ? sightings->list.items[sightings->next]
+                               : (struct sighting){0};
+    pthread_mutex_unlock(&sightings->mutex);
+    return next;
+}
+
 const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *at,
                                  const uint64_t *end, uint64_t limit)
 {
-    struct sightings *sightings = &events->sightings;
-    drop_reached(sightings);
-    for (; sightings->next < sightings->list.count; sightings->next++) {
-        const struct sighting *sighting = &sightings->list.items[sightings->next];
-        const uint64_t *place = ring_word_at(events->ring, sighting->position);
+    for (struct sighting sighting = next_sighting(&events->sightings, false); sighting.position;
+         sighting = next_sighting(&events->sightings, true)) {
+        const uint64_t *place = ring_word_at(events->ring, sighting.position);
         if (place < at || place > end)
             break;
         at = shadow_replay(events->shadow, at, place, limit, &events->waits_for);
         if (events->waits_for != NO_SEQUENCE)
             return at;
-        shadow_mark_time(events->shadow, sighting->run_ns);
+        shadow_mark_time(events->shadow, sighting.run_ns);
     }
     return shadow_replay(events->shadow, at, end, limit, &events->waits_for);
 }

@@ -3,6 +3,8 @@
  * comes to that place, it puts the time between the tokens. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/array.h"
 #include "launcher/rings/arena.h"
 
@@ -15,12 +17,13 @@ struct sighting {
 
 /* Those of one thread that replay has yet to reach, from `next` on. */
 struct sightings {
+    pthread_mutex_t mutex; /* For the next two, since a worker may be reading the ring. */
     ARRAY(struct sighting) list;
     size_t next;
     uint64_t last_ns; /* When the last was taken, on the run's clock. */
 };
 
-/* Notes where the thread is now. Only the one who reads its ring may call it. */
+/* Notes where the thread is now. */
 void sightings_take(struct thread_events *events);
 
 /* The same, unless that was done a moment ago. */

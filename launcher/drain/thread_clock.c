@@ -2,6 +2,7 @@
 
 #include "arch/ticks.h"
 #include "launcher/drain/drain.h"
+#include "launcher/host/state_lock.h"
 #include "launcher/replay/clock.h"
 
 bool thread_has_clock(const struct thread_events *events)
@@ -13,8 +14,10 @@ static uint64_t take_core_wait(void *context, uint64_t gap_ns, bool gaps_are_rar
                                uint64_t *for_launcher_ns)
 {
     struct thread_events *events = context;
+    state_lock();
     struct core_wait wait =
         delays_take_core_wait(events->thread, &events->drain->launcher, gap_ns, gaps_are_rare);
+    state_unlock();
     *for_launcher_ns = wait.for_launcher_ns;
     return wait.ns;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/drain/sightings.h"
+#include "launcher/drain/workers.h"
 #include "launcher/replay/shadow_stack.h"
 #include "launcher/rings/ring.h"
 #include "launcher/target/thread.h"
@@ -19,8 +20,12 @@ struct thread_events {
 
     struct sightings sightings;
 
-    /* Owned by drain.c. */
+    /* Owned by reading.c. */
     uint64_t waits_for;     /* The sequence number of its next event, if that had to wait. */
+    bool needs_main_thread; /* Its latest events were of no kind that a worker gets on with. */
+
+    /* Owned by drain.c. A ring that is lent is not in the queue. */
+    struct loan loan;
     uint32_t segments_left; /* How many more may be read before it goes to the back of the queue. */
     struct thread_events *prev, *next; /* In the queue, or `prev` is NULL. */
 
@@ -30,3 +35,8 @@ struct thread_events {
     bool must_yield;      /* It is to be held at its next stop. */
     struct thread_events *prev_waiting, *next_waiting;
 };
+
+static inline struct thread_events *thread_events_of(struct loan *loan)
+{
+    return (struct thread_events *)((char *)loan - offsetof(struct thread_events, loan));
+}

@@ -51,12 +51,12 @@ static bool has_gone_quiet(const struct thread_events *events, bool launcher_idl
                                           !activity_is_runnable(&events->thread->activity));
 }
 
-struct thread_events *throttle_next(struct throttle *throttle, bool launcher_idle, uint64_t now_ns)
+struct thread_events *throttle_next(struct throttle *throttle, size_t readers, uint64_t now_ns)
 {
     for (size_t i = throttle->running.count; i--;) {
         struct thread_events *events = throttle->running.items[i];
-        bool runs = events->thread->state == THREAD_RUNNING &&
-                    !has_gone_quiet(events, launcher_idle, now_ns);
+        bool runs =
+            events->thread->state == THREAD_RUNNING && !has_gone_quiet(events, !readers, now_ns);
         bool has_logged = events->ready_ns > events->admitted_ns;
         if (runs &&
             (!throttle->waiting || !has_logged || now_ns < events->admitted_ns + QUANTUM_NS))
@@ -66,8 +66,7 @@ struct thread_events *throttle_next(struct throttle *throttle, bool launcher_idl
         if (runs)
             throttle_interrupt(events);
     }
-    size_t places = throttle->places ? throttle->places : launcher_idle;
-    while (throttle->waiting && throttle->running.count < places) {
+    while (throttle->waiting && throttle->running.count + readers < throttle->core_count) {
         struct thread_events *events = throttle->waiting;
         stop_waiting(throttle, events);
         if (events->thread->state == THREAD_HELD) {

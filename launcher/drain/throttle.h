@@ -1,8 +1,8 @@
-/* Keeps a core free for the launcher while more threads make calls than there are cores. Left to
+/* Keeps cores free for the launcher while more threads make calls than there are cores. Left to
  * itself the kernel would give the launcher one thread's share, and the threads would spend theirs
- * spinning on full rings. So once a thread has had to be held in a ptrace stop, only a few busy
- * ones are admitted at a time, each for a quantum, until none is waiting. Threads that block or
- * make few calls are left alone. */
+ * spinning on full rings. So once a thread has had to be held in a ptrace stop, busy ones are
+ * admitted only to the cores that are not reading rings, each for a quantum, until none is waiting.
+ * Threads that block or make few calls are left alone. */
 #pragma once
 
 #include "base/clock.h"
@@ -14,8 +14,7 @@
 #define THROTTLE_QUIET_NS (150 * NS_PER_US)
 
 struct throttle {
-    /* How many busy threads may run at once. With 0, one alternates with the launcher. */
-    size_t places;
+    size_t core_count;
     ARRAY(struct thread_events *) running;
     struct thread_events *waiting; /* Held, with their rings read. */
 };
@@ -32,8 +31,9 @@ void throttle_interrupt(struct thread_events *events);
 /* The ring of a held thread has been read. */
 void throttle_wait(struct throttle *throttle, struct thread_events *events);
 
-/* Interrupts the threads whose quantum is over. Returns a held thread to let go on, or NULL. */
-struct thread_events *throttle_next(struct throttle *throttle, bool launcher_idle, uint64_t now_ns);
+/* Interrupts the threads whose quantum is over. Returns a held thread to let go on, or NULL.
+ * `readers` is how many of the launcher's threads are busy. */
+struct thread_events *throttle_next(struct throttle *throttle, size_t readers, uint64_t now_ns);
 
 /* Its ring is being taken away. */
 void throttle_forget(struct throttle *throttle, struct thread_events *events);

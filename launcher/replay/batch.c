@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "launcher/host/state_lock.h"
+
 /* A stack deeper than this is written only once the calls since the last one outnumber its frames
  * several times. Otherwise deep recursion would make the file grow with the square of its depth. */
 #define SMALL_STACK 256
@@ -146,6 +148,32 @@ static uint64_t close_batch(struct shadow_stack *shadow)
     return batch->marked_ns;
 }
 
+static void put_out(struct shadow_stack *shadow, const struct events_record *events)
+{
+    struct batch *batch = &shadow->batch;
+    if (batch->compressor) {
+        array_push(&batch->compressed, compress_events(batch->compressor, events));
+        return;
+    }
+    state_lock();
+    recording_add_events(shadow->replay->writer, events);
+    state_unlock();
+}
+
+void shadow_keep_batches(struct shadow_stack *shadow, struct compressor *compressor)
+{
+    shadow->batch.compressor = compressor;
+}
+
+void shadow_write_kept_batches(struct shadow_stack *shadow)
+{
+    struct batch *batch = &shadow->batch;
+    array_each(chunk, &batch->compressed)
+        recording_add_compressed_events(shadow->replay->writer, *chunk);
+    array_free(&batch->compressed);
+    batch->compressor = NULL;
+}
+
 void batch_write(struct shadow_stack *shadow)
 {
     struct batch *batch = &shadow->batch;
@@ -153,17 +181,16 @@ void batch_write(struct shadow_stack *shadow)
         return;
     uint64_t to_ns = close_batch(shadow);
     size_t words = word_count(shadow);
-    recording_add_events(shadow->replay->writer,
-                         &(struct events_record){
-                             .thread = shadow->thread,
-                             .tokens = shadow->tokens.items,
-                             .token_count = words,
-                             .ticks = shadow->ticks.items,
-                             .ticks_size = (size_t)(shadow->at.ticks - shadow->ticks.items),
-                             .span = {batch->from_ns, to_ns},
-                             .calls = (uint32_t)(words - batch->mark_words),
-                             .stands_alone = batch->stands_alone,
-                         });
+    put_out(shadow, &(struct events_record){
+                        .thread = shadow->thread,
+                        .tokens = shadow->tokens.items,
+                        .token_count = words,
+                        .ticks = shadow->ticks.items,
+                        .ticks_size = (size_t)(shadow->at.ticks - shadow->ticks.items),
+                        .span = {batch->from_ns, to_ns},
+                        .calls = (uint32_t)(words - batch->mark_words),
+                        .stands_alone = batch->stands_alone,
+                    });
     shadow->tokens_written += words;
     batch->words_since_stack += words - batch->mark_words;
     shadow->at.token = shadow->tokens.items;

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "launcher/replay/run_clock.h"
+#include "report/recording/compression.h"
 #include "report/recording/marks.h"
 
 struct shadow_stack;
@@ -26,6 +27,10 @@ struct batch {
     size_t times_end; /* The count of words after them. */
     unsigned times_in_a_row;
 
+    /* See shadow_keep_batches. */
+    struct compressor *compressor;
+    ARRAY(struct compressed_chunk) compressed;
+
     /* With `timed`. */
     ARRAY(struct clocks_mark) clocks;
     uint64_t paired_offset; /* The position's `offset` at the last of them. */
@@ -44,3 +49,8 @@ void batch_add_mark(struct shadow_stack *shadow, enum token_operation operation,
 /* With `timed`: the thread's clock showed `clock` while `offset` was being taken off its ticks. It
  * may be called from inside the replay loop. */
 void batch_pair_clocks(struct shadow_stack *shadow, uint64_t clock, uint64_t offset);
+
+/* So that a worker need not wait for the writer: from now on the shadow stack compresses its tokens
+ * with the worker's `compressor`, and keeps them. The second call writes them, and ends that. */
+void shadow_keep_batches(struct shadow_stack *shadow, struct compressor *compressor);
+void shadow_write_kept_batches(struct shadow_stack *shadow);

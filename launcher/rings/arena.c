@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/cores.h"
 #include "base/hash.h"
 #include "base/kernel.h"
 #include "launcher/target/procfs.h"
@@ -23,7 +24,12 @@
 #define LAUNCHER_ADDRESS_SPACE (UINT64_C(4) << 40)
 
 #define MIN_SEGMENTS 2
-#define MAX_SPARES 4
+
+/* The throttle admits no more threads than there are cores, but one that goes quiet keeps its spare
+ * ring for a time. The first few outlast a time slice, since few cores must also be shared with the
+ * launcher. */
+#define SPARES_PER_CORE 2
+#define LARGEST_SPARES 4
 
 struct arena_header {
     uint8_t journal[ARENA_JOURNAL_SIZE];
@@ -287,7 +293,10 @@ void arena_release(struct arena *arena)
 static uint32_t choose_segments(const struct arena *arena, bool shares_core)
 {
     size_t rings = arena->rings.count;
-    uint32_t segments = rings < 4 ? 64 : rings < 72 ? 16 : rings < 256 ? 4 : MIN_SEGMENTS;
+    uint32_t segments = rings < 4     ? ARENA_LARGE_RING
+                        : rings < 72  ? 16
+                        : rings < 256 ? 4
+                                      : MIN_SEGMENTS;
     /* On one core, it must outlast a time slice. */
     if (shares_core && !rings)
         segments = RING_MAX_SEGMENTS;
@@ -334,13 +343,14 @@ static void swap_memory(struct ring *ring, struct ring *spare)
 void arena_enlarge_ring(struct ring *ring)
 {
     struct arena *arena = ring->arena;
-    if (ring->segments == RING_MAX_SEGMENTS)
+    if (ring->spare || ring->segments == RING_MAX_SEGMENTS)
         return;
+    uint32_t segments = arena->spare_count < LARGEST_SPARES ? RING_MAX_SEGMENTS : ARENA_LARGE_RING;
     if (arena->spares.count) {
         ring->spare = arena->spares.items[--arena->spares.count];
-    } else if (arena->spare_count < MAX_SPARES &&
-               ring_size(RING_MAX_SEGMENTS) < (arena->usable - arena->used) / 4) {
-        ring->spare = make_ring(arena, RING_MAX_SEGMENTS);
+    } else if (arena->spare_count < MAX(LARGEST_SPARES, SPARES_PER_CORE * cores_available()) &&
+               ring_size(segments) < (arena->usable - arena->used) / 4) {
+        ring->spare = make_ring(arena, segments);
         arena->spare_count++;
     }
     if (ring->spare)

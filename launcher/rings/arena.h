@@ -14,6 +14,9 @@
 /* Of a limit on address space, the program keeps all but this share. */
 #define ARENA_ADDRESS_SPACE_SHARE 16
 
+/* A ring of so many segments is enough for a busy thread, while the launcher has a core. */
+#define ARENA_LARGE_RING 64
+
 /* A part of an arena, as the launcher has it mapped. */
 struct arena_pages {
     void *start;

@@ -2,6 +2,9 @@
 
 #include "arch/cache.h"
 
+/* A ring is crowded when no more than this part of it is free. */
+#define CROWDED_MARGIN 8
+
 void ring_reset(struct ring *ring)
 {
     ring->header->position = RING_ORIGIN + RING_SLACK;
@@ -40,6 +43,16 @@ void ring_look(struct ring *ring)
 uint32_t ring_backlog(const struct ring *ring)
 {
     return (segment_of(ring->written) - segment_of(ring->read)) & (ring->segments - 1);
+}
+
+/* A thread that is faster than its reader waits often, but only for a segment's time, so `full` is
+ * seldom found set. In a ring of a few segments, though, there is no other sign. */
+bool ring_is_crowded(const struct ring *ring)
+{
+    uint32_t position = ring_peek(ring), margin = ring->segments / CROWDED_MARGIN;
+    uint32_t reading = __atomic_load_n(&ring->header->reading, __ATOMIC_RELAXED);
+    uint32_t unread = position ? (segment_of(position) - reading) & (ring->segments - 1) : 0;
+    return unread + margin >= ring->segments - 1 && (margin || ring_is_full(ring));
 }
 
 bool ring_unread(const struct ring *ring, const uint64_t **at, const uint64_t **end)

@@ -46,6 +46,10 @@ void ring_mark_read(struct ring *ring, const uint64_t *at);
  * which the thread opened the next segment. */
 uint64_t ring_next_segment(struct ring *ring, bool releases_lines);
 
+/* Whether its thread has no room left, or so little that reading would have to begin at once. Any
+ * thread may ask, since it looks only at the shared memory. */
+bool ring_is_crowded(const struct ring *ring);
+
 /* Whether its thread waits for a free segment. */
 static inline bool ring_is_full(const struct ring *ring)
 {
