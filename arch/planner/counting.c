@@ -76,13 +76,14 @@ static uint32_t last_counter(const struct assembler *assembler)
 }
 
 void counting_call(struct assembler *assembler, const struct code *code, link_addr original,
-                   const struct instruction *call, const struct part *callee)
+                   const struct part *callee)
 {
-    link_addr returns_to = call->form.flow == FLOW_CALL ? call->end : 0;
-    assembler_count(assembler, original, COUNT_CALL,
-                    &(struct count_operands){.counter = last_counter(assembler),
-                                             .flags_are_dead =
-                                                 flags_are_dead(code, callee->start, returns_to)});
+
+    assembler_count(
+        assembler, original, COUNT_CALL,
+        &(struct count_operands){.counter = last_counter(assembler),
+                                 .flags_are_dead = flags_are_dead(
+                                     code, callee->start, assembler->flags_are_read_after_calls)});
 }
 
 /* Where frames cannot be followed, a function is its own call site, with no caller. */
@@ -97,8 +98,10 @@ void counting_entry(struct assembler *assembler, const struct code *code, link_a
         return;
     }
     assembler_count(assembler, original, COUNT_ENTRY,
-                    &(struct count_operands){.function = owner->start,
-                                             .flags_are_dead = flags_are_dead(code, original, 0)});
+                    &(struct count_operands){
+                        .function = owner->start,
+                        .flags_are_dead =
+                            flags_are_dead(code, original, assembler->flags_are_read_after_calls)});
 }
 
 void counting_jump(struct assembler *assembler, const struct instruction *jump)

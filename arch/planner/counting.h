@@ -23,7 +23,7 @@ void counting_find_unprobed_ways(const struct layout *layout);
 
 /* For the call site that was last added to the plan. */
 void counting_call(struct assembler *assembler, const struct code *code, link_addr original,
-                   const struct instruction *call, const struct part *callee);
+                   const struct part *callee);
 
 void counting_entry(struct assembler *assembler, const struct code *code, link_addr original,
                     const struct part *owner);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "arch/planner/backend/assembler.h"
+#include "arch/planner/backend/flags.h"
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/backend/patches.h"
 #include "arch/planner/backend/stores.h"
@@ -200,7 +201,7 @@ static void log_call(struct builder *builder, const struct instruction *call,
     if (code->input->uses_counters) {
         builder->assembler.lean = !owner->spares_red_zone;
         counting_call(&builder->assembler, code, site.is_tail ? call->address : callee->entry_site,
-                      call, callee);
+                      callee);
         builder->assembler.lean = false;
     } else if (site.is_tail)
         log_call_event(builder, call->address, CALL_TAIL, first_id + site.callee);
@@ -471,6 +472,8 @@ struct plan *stubs_build(struct layout *layout)
                               .plan = plan,
                               .next_call = code->calls.items,
                               .assembler = {.plan = plan, .timed = code->input->timed}};
+    builder.assembler.flags_are_read_after_calls =
+        code->input->uses_counters && flags_are_read_after_calls(code);
     plan->low = code->reach_low;
     plan->high = code->reach_high;
     array_sort(&layout->islands, compare_islands);

@@ -36,6 +36,7 @@ struct assembler {
     bool small_stack; /* Go: there is no red zone to step over, and little room. */
     bool in_call;     /* Registers that a callee may change, and the stack below, are free. */
     bool lean;        /* The stack below is free, which an EVENT_CALL makes use of. */
+    bool flags_are_read_after_calls; /* In this module. Only with counters. */
     /* The log sequences whose slow paths are still to be emitted, and the return addresses still to
      * be put where no instruction runs into them. */
     ARRAY(struct slow_path) slow_paths;

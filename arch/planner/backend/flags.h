@@ -4,6 +4,11 @@
 
 #include "arch/planner/code.h"
 
-/* Whether they are certainly written before they are read, from `address` on. `returns_to` is where
- * the function that runs there returns to, or 0 if that is not known. */
-bool flags_are_dead(const struct code *code, link_addr address, link_addr returns_to);
+/* Whether any call in the module is followed by code that reads the flags which it comes back with.
+ */
+bool flags_are_read_after_calls(const struct code *code);
+
+/* Whether nothing reads them before they are written, from `address` on. `read_after_calls` is the
+ * answer to the question above. Other modules can keep none across a call, since the loader may
+ * come between. */
+bool flags_are_dead(const struct code *code, link_addr address, bool read_after_calls);
