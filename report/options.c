@@ -22,6 +22,8 @@ enum {
     OPTION_REVERSE,
     OPTION_WEIGHT,
     OPTION_DEPTH,
+    OPTION_LONGER_THAN,
+    OPTION_LAST,
     OPTION_MODULE,
     OPTION_RANGE,
     OPTION_BIN,
@@ -63,6 +65,9 @@ static const struct command_option option_table[] = {
      "Weigh call paths by time, samples or calls; with a heap, by bytes, live, peak or "
      "allocations."},
     {OPTION_DEPTH, "depth", "N", "Show at most N levels of a tree, a trace or a stack."},
+    {OPTION_LONGER_THAN, "longer-than", "TIME",
+     "In a list of calls, show only those that took at least TIME, such as 5ms."},
+    {OPTION_LAST, "last", "N", "In a list of calls, show only each thread's last N."},
     {OPTION_MODULE, "module", "GLOB",
      "Make the histogram, gmon or order of this file, such as libz.so* or [jit]."},
     {OPTION_RANGE, "range", "START-END",
@@ -269,6 +274,10 @@ static struct error *handle_option(void *context, int key, const char *value)
         return parse_word(value, weight_word, WEIGHT_TIME, &view->weight);
     case OPTION_DEPTH:
         return parse_positive(value, &view->depth);
+    case OPTION_LONGER_THAN:
+        return command_line_time(value, false, &view->longer_than_ns);
+    case OPTION_LAST:
+        return parse_positive(value, &view->last);
     case OPTION_MODULE:
         view->module = value;
         break;
@@ -330,6 +339,12 @@ static struct error *check_format_options(const struct report_options *options)
         return error_new("--order and --linker need --format order");
     if (view->module && write != format_histogram && write != format_gmon && write != format_order)
         return error_new("--module needs --format histogram, gmon or order");
+    bool lists_calls = write == format_trace || write == format_calls || write == format_slow ||
+                       write == format_chrome;
+    if (view->longer_than_ns && !lists_calls)
+        return error_new("--longer-than needs --format trace, calls, slow or chrome");
+    if (view->last && !lists_calls && write != format_crash)
+        return error_new("--last needs --format trace, calls, slow, chrome or crash");
     if (view->sort >= SORT_LIVE && write != format_heap)
         return error_new("--sort %s needs --format heap", sort_word(view->sort));
     if (options->says_inline && !report_options_can_inline(options) && write != format_pprof)
@@ -349,6 +364,8 @@ static const char *implied_format(const struct view *view)
 {
     if (view->reverse || view->weight)
         return "tree";
+    if (view->last || view->longer_than_ns)
+        return "trace";
     return view->sort >= SORT_LIVE ? "heap" : "text";
 }
 

@@ -213,7 +213,7 @@ static enum step step_by_rule(struct walk *walk, const struct frame_rule *rule,
     frame->interrupted |= frame->signal_frame;
     if (!frame_rule_apply(rule, walk->registers, walk->target->read, walk->target->context))
         return STEP_FAILED;
-    if (!frame_pc(walk->registers))
+    if (!frame_pc(walk->registers) && !frame->signal_frame)
         return STEP_ROOT;
     return frame->signal_frame ? STEP_INTERRUPTED : STEP_CALLER;
 }
@@ -259,6 +259,13 @@ static bool find_frame_code(const struct unwind_target *target, const struct unw
     return target->find_code(target->context, unwind_frame_address(frame), out);
 }
 
+/* Nothing ran at a wild address, so the stack is as the call left it. */
+static enum step step_from_wild_call(struct walk *walk)
+{
+    return untabled_step_from_leaf(&walk->untabled, walk->registers, false) ? STEP_CALLER
+                                                                            : STEP_FAILED;
+}
+
 bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
             struct frame_registers *registers, unwind_frames *frames)
 {
@@ -266,10 +273,10 @@ bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
     struct unwind_code code = {0};
     struct unwind_frame frame = {.pc = frame_pc(registers), .interrupted = true};
     frames->count = 0;
-    find_frame_code(target, &frame, &code);
+    bool is_wild = !find_frame_code(target, &frame, &code) && target->knows_all_code;
     for (unsigned switches = 0;;) {
         target_addr sp = frame_sp(registers);
-        enum step result = step(&walk, &code, &frame);
+        enum step result = is_wild ? step_from_wild_call(&walk) : step(&walk, &code, &frame);
         array_push(frames, frame);
         if (result == STEP_FAILED || result == STEP_ROOT)
             return result == STEP_ROOT;
@@ -281,7 +288,9 @@ bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
             return false;
         frame = (struct unwind_frame){.pc = frame_pc(registers),
                                       .interrupted = result == STEP_INTERRUPTED};
-        if (frames->count == UNWIND_MAX_FRAMES || !find_frame_code(target, &frame, &code))
+        is_wild = !find_frame_code(target, &frame, &code);
+        if (frames->count == UNWIND_MAX_FRAMES ||
+            (is_wild && !(frame.interrupted && target->knows_all_code)))
             return false;
         array_last(frames)->cfa = cfa;
     }

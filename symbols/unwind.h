@@ -20,6 +20,8 @@ struct unwind_target {
     bool (*find_code)(void *context, target_addr address, struct unwind_code *out);
     /* Called when a frame's PC is in none, in case the code has been mapped since. */
     void (*refresh_code)(void *context);
+    /* The mappings are up to date, so a thread that stands in none has called a wild pointer. */
+    bool knows_all_code;
 };
 
 struct unwind_frame {

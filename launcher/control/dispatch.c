@@ -167,6 +167,7 @@ static void at_signal(struct tracer *tracer, struct task *task, int signal)
         guards_before_delivery(&task->guarded, &info);
         restart_before_signal(task->restart);
         delivery_begin(&task->probed, &info);
+        FEATURES_CALL(&tracer->features, signal_delivered, &task->probed, &info);
     }
     resume(tracer, task, signal);
 }
@@ -228,6 +229,8 @@ static void at_exit(struct tracer *tracer, struct task *task)
     if (child)
         add_child(tracer, task, child);
     lost_probes_check_at_exit(&task->probed);
+    if (task->thread.state != THREAD_EXITING)
+        FEATURES_CALL(&tracer->features, thread_exiting, &task->probed);
     tracer_end_task(tracer, task);
     ptrace(PTRACE_CONT, task->thread.tid, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "launcher/features/crash/crash_watch.h"
 #include "launcher/features/heap/heap_profiler.h"
 #include "launcher/features/sampling/sampler.h"
 #include "launcher/features/text_logs/log_switch.h"
@@ -28,6 +29,7 @@ void features_start(struct features *features, const struct options *options,
     struct frame_writer frames = {modules, writer, &features->lines};
 
     array_push(&features->list, log_switch_create(modules, text_logs));
+    array_push(&features->list, crash_watch_create(frames));
     if (options->heap)
         array_push(&features->list, heap_profiler_create(frames, run));
     run->sample_hz = options->sample_hz;

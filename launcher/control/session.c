@@ -169,6 +169,7 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
     if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status) {
         session->forwarding.program_ended = session->run.has_exit_status = true;
         session->run.exit_status = stop.exit_status;
+        session->run.signal = stop.signal;
         if (!session->options->wait_all)
             detach_all(tracer, "A child that outlived the program was detached; --wait-all records "
                                "it to its end.");

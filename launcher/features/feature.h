@@ -34,6 +34,11 @@ struct feature_calls {
     void (*thread_added)(void *state, const struct probed_thread *thread);
     /* It has got a shadow stack, which lasts until the thread ends or loses its probes. */
     void (*thread_connected)(void *state, struct thread_events *events);
+    /* A signal is about to be passed on to it. Its `delivery` says where it stands. */
+    void (*signal_delivered)(void *state, const struct probed_thread *thread,
+                             const siginfo_t *info);
+    /* It is in its exit stop, whose message is its wait status. A killed thread may have none. */
+    void (*thread_exiting)(void *state, struct probed_thread *thread);
     /* At its exit stop if it has one, else after its death or detach. Its space is still open. */
     void (*thread_ended)(void *state, struct thread_events *events);
 

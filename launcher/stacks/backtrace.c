@@ -99,16 +99,21 @@ static void refresh_code(void *context)
     code_map_refresh_sparingly(backtrace->code, backtrace->tid, REFRESH_SHARE_ON_MISS);
 }
 
-bool backtrace_unwind(struct backtrace *backtrace)
+static bool unwind_copy(struct backtrace *backtrace, bool knows_all_code)
 {
     if (!backtrace->unwinder)
         backtrace->unwinder = unwinder_create();
+    struct unwind_target target = {backtrace, read_stack, find_code, refresh_code, knows_all_code};
+    return unwind(backtrace->unwinder, &target, &backtrace->registers, &backtrace->frames);
+}
+
+bool backtrace_unwind(struct backtrace *backtrace)
+{
     const struct mapping *running = code_map_find(backtrace->code, frame_pc(&backtrace->registers));
     bool is_stale = running && mapped_module_was_replaced(backtrace->code, running);
     code_map_refresh_sparingly(backtrace->code, backtrace->tid,
                                is_stale ? REFRESH_SHARE_ON_MISS : REFRESH_SHARE);
-    struct unwind_target target = {backtrace, read_stack, find_code, refresh_code};
-    return unwind(backtrace->unwinder, &target, &backtrace->registers, &backtrace->frames);
+    return unwind_copy(backtrace, false);
 }
 
 static bool ends_in_code_with_table(struct backtrace *backtrace)
@@ -119,23 +124,33 @@ static bool ends_in_code_with_table(struct backtrace *backtrace)
            eh_frame_fde_at(code.image, address - code.bias);
 }
 
+/* Leaves `frames` as they were unless it gets to the root. */
+static bool ask_libunwind(struct backtrace *backtrace)
+{
+    if (!backtrace->ptrace_unwinder)
+        backtrace->ptrace_unwinder = ptrace_unwinder_create();
+    struct unwind_target target = {backtrace, read_stack, find_code, refresh_code, false};
+    AUTO_ARRAY unwind_frames frames = {0};
+    if (!unwind_ptrace(backtrace->ptrace_unwinder, backtrace->tid, &target, &frames))
+        return false;
+    backtrace->frames.count = 0;
+    array_append(&backtrace->frames, frames.items, frames.count);
+    return true;
+}
+
 /* libunwind-ptrace takes milliseconds, which is more than the whole pause of an attach. So it is
  * asked only where it may know better. */
 bool backtrace_of_stopped(struct backtrace *backtrace, struct code_map *code, tid_t tid,
                           const struct registers *registers)
 {
     backtrace_copy(backtrace, code, tid, registers, 0);
-    if (backtrace_unwind(backtrace))
-        return true;
-    if (!ends_in_code_with_table(backtrace))
-        return false;
-    if (!backtrace->ptrace_unwinder)
-        backtrace->ptrace_unwinder = ptrace_unwinder_create();
-    struct unwind_target target = {backtrace, read_stack, find_code, refresh_code};
-    AUTO_ARRAY unwind_frames frames = {0};
-    if (!unwind_ptrace(backtrace->ptrace_unwinder, tid, &target, &frames))
-        return false;
-    backtrace->frames.count = 0;
-    array_append(&backtrace->frames, frames.items, frames.count);
-    return true;
+    return backtrace_unwind(backtrace) ||
+           (ends_in_code_with_table(backtrace) && ask_libunwind(backtrace));
+}
+
+bool backtrace_of_crashed(struct backtrace *backtrace, struct code_map *code, tid_t tid,
+                          const struct registers *registers)
+{
+    backtrace_copy(backtrace, code, tid, registers, 0);
+    return ask_libunwind(backtrace) || unwind_copy(backtrace, true);
 }

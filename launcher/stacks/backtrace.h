@@ -40,3 +40,9 @@ bool backtrace_unwind(struct backtrace *backtrace);
  * All these calls on one backtrace must be for the same process, in one pause. */
 bool backtrace_of_stopped(struct backtrace *backtrace, struct code_map *code, tid_t tid,
                           const struct registers *registers);
+
+/* The same for the thread that has ended its process, with a fresh `code`. Time no longer matters,
+ * so libunwind-ptrace goes first. The fast unwinder takes the stacks that are beyond it: a very
+ * deep one, one in a static program, or one that ends in a call through a wild pointer. */
+bool backtrace_of_crashed(struct backtrace *backtrace, struct code_map *code, tid_t tid,
+                          const struct registers *registers);

@@ -10,7 +10,8 @@ struct stop stop_classify(int wait_status)
     if (WIFEXITED(wait_status))
         return (struct stop){STOP_DIED, .exit_status = WEXITSTATUS(wait_status)};
     if (WIFSIGNALED(wait_status))
-        return (struct stop){STOP_DIED, .exit_status = 128 + WTERMSIG(wait_status)};
+        return (struct stop){STOP_DIED, .signal = WTERMSIG(wait_status),
+                             .exit_status = 128 + WTERMSIG(wait_status)};
 
     int signal = WSTOPSIG(wait_status);
     switch (wait_status >> 16) {

@@ -16,7 +16,7 @@ enum stop_kind {
 
 struct stop {
     enum stop_kind kind;
-    int signal;      /* For STOP_SIGNAL and STOP_GROUP. */
+    int signal;      /* For STOP_SIGNAL and STOP_GROUP, and for STOP_DIED if one was the cause. */
     int exit_status; /* For STOP_DIED, as a shell gives it. */
 };
 

@@ -3,10 +3,9 @@
  * that ends on the same nanosecond as its caller. */
 #include "base/clock.h"
 #include "base/index_map.h"
-#include "report/formats/format.h"
+#include "report/formats/call_filter.h"
 #include "report/formats/json_text.h"
 #include "report/output/stream.h"
-#include "report/profile/events.h"
 
 #define FIRST_SPARE_PID (1 << 22) /* Every real pid is lower. */
 #define MAX_TIME_TEXT (MAX_DECIMAL_DIGITS + sizeof ".000")
@@ -27,8 +26,8 @@ struct timeline {
     struct line_buffer buffer;
     struct text *openings; /* By function: the text before an event's time. Made when needed. */
     struct text closing;   /* The text after the time, for every event of this thread. */
-    uint32_t focus_depth;  /* Of the outermost focused frame, or NO_INDEX. */
-    uint32_t max_levels;
+    ARRAY(bool) shown;     /* For each open call, whether it has an event. */
+    uint64_t latest_ns;
 };
 
 static struct text text_of(char *allocated)
@@ -73,18 +72,27 @@ static void put_step(struct timeline *timeline, uint32_t function, enum event_st
                        mempcpy(at, timeline->closing.bytes, timeline->closing.size));
 }
 
+/* Under --slow, only some calls have times, and the end of one that was cut off may lack its own.
+ */
+static void put_stamped(struct timeline *timeline, const struct call_event *event, uint64_t origin)
+{
+    if (event_enters(event))
+        array_push(&timeline->shown, event->timed);
+    if (event->timed)
+        timeline->latest_ns = event->ns;
+    if (*array_last(&timeline->shown))
+        put_step(timeline, timeline->profile->arcs.items[event->arc].callee, event->step,
+                 origin + timeline->latest_ns);
+    timeline->shown.count -= !event_enters(event);
+}
+
 static void put_event(struct timeline *timeline, const struct call_event *event, uint64_t origin)
 {
-    uint32_t function = timeline->profile->arcs.items[event->arc].callee;
-    if (timeline->focus_depth == NO_INDEX) {
-        if (!timeline->profile->functions.items[function].focused)
-            return;
-        timeline->focus_depth = event->depth;
-    }
-    if (event->depth - timeline->focus_depth < timeline->max_levels)
-        put_step(timeline, function, event->step, origin + event->ns);
-    if (!event_enters(event) && event->depth == timeline->focus_depth)
-        timeline->focus_depth = NO_INDEX;
+    if (timeline->profile->run.timed)
+        put_step(timeline, timeline->profile->arcs.items[event->arc].callee, event->step,
+                 origin + event->ns);
+    else
+        put_stamped(timeline, event, origin);
 }
 
 static void put_name(struct timeline *timeline, const char *kind, const char *name)
@@ -107,7 +115,7 @@ static pid_t shown_pid(const struct profile *profile, struct index_map *owners, 
     return (pid_t)index_map_intern(owners, key, FIRST_SPARE_PID + (size_t)index);
 }
 
-static void put_threads(struct timeline *timeline, struct event_reader *reader)
+static void put_threads(struct timeline *timeline, struct call_filter *filter)
 {
     const struct profile *profile = timeline->profile;
     uint64_t earliest = UINT64_MAX;
@@ -130,9 +138,10 @@ static void put_threads(struct timeline *timeline, struct event_reader *reader)
 
         uint64_t origin =
             profile->recordings.items[process->recording].run.started_unix_ns - earliest;
-        events_start(reader, index);
+        call_filter_start(filter, index);
         const struct call_event *events;
-        for (size_t count; !ferror(timeline->buffer.out) && (count = events_read(reader, &events));)
+        for (size_t count;
+             !ferror(timeline->buffer.out) && (count = call_filter_read(filter, &events));)
             for (size_t i = 0; i < count; i++)
                 put_event(timeline, &events[i], origin);
     }
@@ -141,26 +150,26 @@ static void put_threads(struct timeline *timeline, struct event_reader *reader)
 
 struct error *format_chrome(const struct profile *profile, const struct view *view, FILE *out)
 {
-    if (!profile->run.timed)
-        return error_new("a timeline needs timestamps; record with --times");
+    if (!profile_times_calls(profile))
+        return error_new("a timeline needs timestamps; record with --times or --slow");
+    struct call_filter *filter;
+    TRY(call_filter_open(profile, view, CALLS_IN_CONTEXT, &filter));
     struct timeline timeline = {
         .profile = profile,
         .buffer = {.out = out},
         .openings = memory_alloc(profile->functions.count, sizeof *timeline.openings),
-        .focus_depth = NO_INDEX,
-        .max_levels = view->depth ?: UINT32_MAX,
     };
     /* The first event is there so that every other one can begin with its comma. */
     (void)fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
                 "{\"name\":\"version\",\"ph\":\"M\",\"ts\":0,\"args\":{\"cyglaunch\":\"" VERSION
                 "\"},\"cat\":\"\",\"pid\":0,\"tid\":0}",
                 out);
-    struct event_reader *reader = events_open(profile, view->progress);
-    put_threads(&timeline, reader);
+    put_threads(&timeline, filter);
     line_buffer_close(&timeline.buffer);
     (void)fputs("\n]}\n", out);
     for (size_t i = 0; i < profile->functions.count; i++)
         free(timeline.openings[i].bytes);
     free(timeline.openings);
-    return events_close(reader);
+    array_free(&timeline.shown);
+    return call_filter_close(filter);
 }

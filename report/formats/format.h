@@ -36,8 +36,10 @@ struct view {
     struct style style;
     enum sort_key sort;
     uint32_t top;             /* At most this many rows. */
-    uint32_t most_neighbours; /* In the call graph: at most this many callers, and callees. */
+    uint32_t most_neighbours; /* At most this many callers, and callees, around a function. */
     uint32_t depth;           /* At most this many levels of a stack or a tree. */
+    uint32_t last;            /* Only this many of each thread's calls: those that began last. */
+    uint64_t longer_than_ns;  /* Only the calls that took at least this long. */
     enum weight weight;
     bool reverse;
     bool skips_empty_rows;            /* Such as that of _init. */
@@ -84,6 +86,6 @@ struct format {
 extern const struct format formats[];
 
 format_writer format_text, format_flat, format_graph, format_threads, format_tree, format_trace,
-    format_json, format_cyglog, format_histogram, format_heap, format_html, format_folded,
-    format_callgrind, format_pprof, format_chrome, format_gmon, format_cygprof, format_order,
-    format_unused, format_lcov;
+    format_calls, format_slow, format_latency, format_crash, format_json, format_cyglog,
+    format_histogram, format_heap, format_html, format_folded, format_callgrind, format_pprof,
+    format_chrome, format_gmon, format_cygprof, format_order, format_unused, format_lcov;

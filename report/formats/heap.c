@@ -1,11 +1,8 @@
 /* Allocation sites, ranked, with the columns of HPROF's heap=sites. */
-#include <inttypes.h>
-
 #include "base/index_map.h"
-#include "base/text.h"
 #include "report/formats/format.h"
 #include "report/sections/sections.h"
-#include "report/text/listing.h"
+#include "report/text/stack_rows.h"
 #include "report/text/units.h"
 
 #define USUAL_DEPTH 4
@@ -81,40 +78,6 @@ static void gather(const struct profile *profile, uint32_t depth, const struct r
     array_sort(groups, compare_groups);
 }
 
-/* Ends a row. The first of a site already has its figures. */
-static void add_level(struct table *table, unsigned columns, const char *name,
-                      const struct profile_line *line)
-{
-    bool first = table->columns;
-    while (table->columns < columns)
-        table_figure(table, TONE_PLAIN, "");
-    AUTO_FREE char *label = text_printable(name);
-    AUTO_FREE char *file = line && line->line ? text_printable(basename(line->file)) : NULL;
-    AUTO_FREE char *position = file && *file ? memory_format("%s:%" PRIu32 "%s", file, line->line,
-                                                             line->inlined ? " (inlined)" : "")
-                                             : NULL;
-    table_name(table, first ? TONE_STRONG : TONE_PLAIN, 0, label, position);
-}
-
-static void add_stack(const struct profile *profile, struct table *table, uint32_t frame,
-                      uint32_t depth)
-{
-    unsigned columns = table->columns;
-    if (frame == NO_INDEX)
-        add_level(table, columns, "[unknown]", NULL);
-    for (; depth && frame != NO_INDEX; depth--, frame = profile->frames.items[frame].parent) {
-        const struct profile_location *location =
-            &profile->locations.items[profile->frames.items[frame].location];
-        const char *name = profile->functions.items[location->function].title;
-        if (!location->line_count)
-            add_level(table, columns, name, NULL);
-        for (uint32_t i = 0; i < location->line_count; i++) {
-            const struct profile_line *line = &profile->lines.items[location->first_line + i];
-            add_level(table, columns, line->inlined ?: name, line);
-        }
-    }
-}
-
 static void add_headings(struct table *table, bool with_peak)
 {
     table_headings(table, with_peak ? "|||live|live|alloc'ed|alloc'ed|peak|"
@@ -161,7 +124,7 @@ struct error *format_heap(const struct profile *profile, const struct view *view
         table_figure(&table, TONE_PLAIN, units_count(group->figures.allocations).text);
         if (ranking->key == SORT_PEAK)
             table_figure(&table, TONE_PLAIN, units_count(group->figures.peak_bytes).text);
-        add_stack(profile, &table, group->frame, depth);
+        stack_rows_add(profile, NULL, &table, group->frame, depth);
     }
     listing_more(&table, groups.count - shown, "(--top)");
     table_print(&table, out);

@@ -1,4 +1,4 @@
-/* The text report, and the formats that are a part of it: flat, graph and threads. */
+/* The text report, and the formats that are a part of it: flat, graph, threads and crash. */
 #include "report/sections/sections.h"
 
 /* Of the tables that come before the flat profile. */
@@ -25,6 +25,7 @@ struct error *format_text(const struct profile *profile, const struct view *view
     const struct style *style = &view->style;
     section_overview(profile, style, out);
     section_advice(profile, style, out);
+    section_crashes(profile, view, CRASH_IN_REPORT, out);
     if (profile->threads.count > 1)
         section_threads(profile, style, LEADING_ROWS, out);
     section_waits(profile, style, LEADING_ROWS, out);
@@ -46,6 +47,15 @@ struct error *format_graph(const struct profile *profile, const struct view *vie
 {
     section_overview(profile, &view->style, out);
     print_graph(profile, view, out);
+    return NULL;
+}
+
+struct error *format_crash(const struct profile *profile, const struct view *view, FILE *out)
+{
+    section_run(profile, &view->style, out);
+    section_warnings(profile, &view->style, 0, out);
+    if (!section_crashes(profile, view, CRASH_WHOLE, out))
+        style_paragraph(&view->style, out, "The recording shows no process that a signal ended.");
     return NULL;
 }
 

@@ -1,9 +1,16 @@
 #include "report/formats/trace_folding.h"
 
+#include <sys/param.h>
+
 /* The longest run of items that is found to repeat. */
 #define MAX_PERIOD 8
 #define KEPT_ITEMS (4 * MAX_PERIOD)
 #define WINDOW_LINES ((size_t)8192)
+
+/* Two durations differ if one is over this many times the other, and they are further apart than an
+ * interrupt takes. */
+#define OUTLIER_FACTOR 2
+#define OUTLIER_LEAST_NS (100 * NS_PER_US)
 
 /* Multiplies by 2^64 over the golden ratio, and folds the high half back in. */
 static uint64_t mix(uint64_t shape, uint64_t more)
@@ -17,19 +24,20 @@ static uint64_t next_line(const struct folding *folding)
     return folding->lines_taken + folding->lines.count;
 }
 
-void folding_enter(struct folding *folding, uint32_t function, const struct call_event *event)
+void folding_enter(struct folding *folding, struct call_label label, const struct call_event *event)
 {
-    bool resumed = event->step == STEP_RESUME;
+    enum call_edge start = call_edge_of(event);
     array_push(&folding->frames,
-               (struct folding_frame){.shape = mix(resumed, 2 * (uint64_t)function),
+               (struct folding_frame){.shape = mix(mix(0, start), call_label_key(&label)),
                                       .first_line = next_line(folding),
                                       .start_ns = event->ns,
                                       .first_item = folding->items.count,
-                                      .function = function});
-    array_push(&folding->lines, (struct trace_line){.function = function,
+                                      .label = label,
+                                      .timed = event->timed});
+    array_push(&folding->lines, (struct trace_line){.label = label,
                                                     .depth = (uint32_t)folding->frames.count - 1,
                                                     .kind = LINE_OPEN,
-                                                    .resumed = resumed});
+                                                    .start = start});
 }
 
 static bool same_shapes(const struct folding_item *a, const struct folding_item *b, size_t count)
@@ -81,19 +89,46 @@ static void fold_latest(struct folding *folding, size_t siblings)
     }
 }
 
+static bool are_alike(uint64_t a_ns, uint64_t b_ns)
+{
+    uint64_t shorter = MIN(a_ns, b_ns), longer = MAX(a_ns, b_ns);
+    return longer - shorter < OUTLIER_LEAST_NS || longer / OUTLIER_FACTOR <= shorter;
+}
+
+/* The duration that stands for all of the function's that are like `ns`. Fixed classes would split
+ * the calls that happen to lie around a boundary. */
+static uint64_t pace_of(struct folding *folding, uint32_t function, uint64_t ns)
+{
+    while (folding->paces.count <= function)
+        array_push(&folding->paces, (pace_list){0});
+    pace_list *paces = &folding->paces.items[function];
+    size_t at = 0;
+    while (at < paces->count && !are_alike(paces->items[at], ns))
+        at++;
+    if (at == paces->count)
+        array_push(paces, ns);
+    uint64_t pace = paces->items[at];
+    for (; at; at--)
+        paces->items[at] = paces->items[at - 1];
+    return paces->items[0] = pace;
+}
+
 void folding_leave(struct folding *folding, const struct call_event *event)
 {
     struct folding_frame frame = folding->frames.items[--folding->frames.count];
     bool leaf = folding->lines.count && next_line(folding) == frame.first_line + 1;
     if (!leaf)
-        array_push(&folding->lines, (struct trace_line){.function = frame.function,
+        array_push(&folding->lines, (struct trace_line){.label = frame.label,
                                                         .depth = (uint32_t)folding->frames.count});
     struct trace_line *line = array_last(&folding->lines);
     line->kind = leaf ? LINE_LEAF : LINE_CLOSE;
-    line->left_by = event->step;
-    line->ns = event->ns - frame.start_ns;
+    line->end = call_edge_of(event);
+    line->timed = frame.timed && event->timed;
+    line->ns = line->timed ? event->ns - frame.start_ns : 0;
 
-    uint64_t shape = mix(frame.shape, line->left_by);
+    uint64_t shape = mix(frame.shape, line->end);
+    if (line->timed)
+        shape = mix(shape, pace_of(folding, frame.label.function, line->ns));
     size_t first = 0;
     if (folding->frames.count) {
         struct folding_frame *caller = array_last(&folding->frames);
@@ -130,4 +165,7 @@ void folding_free(struct folding *folding)
     array_free(&folding->lines);
     array_free(&folding->items);
     array_free(&folding->frames);
+    array_each(paces, &folding->paces)
+        array_free(paces);
+    array_free(&folding->paces);
 }

@@ -1,9 +1,10 @@
 /* Turns one thread's events into the lines of a trace, with repeated runs of calls folded. It
- * looks back over a window of lines, so its memory does not follow their number. */
+ * looks back over a window of lines, so its memory does not follow their number. Calls fold only if
+ * they took about as long as each other, so that a slow one stands alone. */
 #pragma once
 
 #include "base/array.h"
-#include "report/profile/events.h"
+#include "report/formats/call_label.h"
 
 enum line_kind {
     LINE_OPEN,   /* A call that makes calls. */
@@ -13,12 +14,12 @@ enum line_kind {
 };
 
 struct trace_line {
-    uint32_t function;
+    struct call_label label;
     uint32_t depth;
     uint32_t span;
-    uint8_t kind; /* enum line_kind */
-    bool resumed;
-    uint8_t left_by; /* The enum event_step that ended a LINE_CLOSE or a LINE_LEAF. */
+    uint8_t kind;       /* enum line_kind */
+    uint8_t start, end; /* enum call_edge */
+    bool timed;
     uint64_t repeats;
     uint64_t ns; /* Of the call, or of all the repeats. */
 };
@@ -33,8 +34,12 @@ struct folding_item {
 struct folding_frame {
     uint64_t shape, first_line, start_ns;
     size_t first_item;
-    uint32_t function;
+    struct call_label label;
+    bool timed;
 };
+
+/* For one function, a duration of each kind that its calls have had, the latest first. */
+typedef ARRAY(uint64_t) pace_list;
 
 /* A zeroed one is ready. Lines are numbered from the start, over those already taken. */
 struct folding {
@@ -42,9 +47,11 @@ struct folding {
     uint64_t lines_taken;
     ARRAY(struct folding_item) items;
     ARRAY(struct folding_frame) frames;
+    ARRAY(pace_list) paces; /* By function. */
 };
 
-void folding_enter(struct folding *folding, uint32_t function, const struct call_event *event);
+void folding_enter(struct folding *folding, struct call_label label,
+                   const struct call_event *event);
 void folding_leave(struct folding *folding, const struct call_event *event);
 
 /* How many of the first `lines` are out of the window. At a thread's end, all are final. */

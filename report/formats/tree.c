@@ -1,6 +1,7 @@
 /* Call paths as an indented tree. */
 #include <sys/param.h>
 
+#include "report/profile/waiting.h"
 #include "report/sections/sections.h"
 #include "report/text/listing.h"
 #include "report/text/units.h"
@@ -102,6 +103,22 @@ static void print_tree(const struct profile *profile, const struct call_tree *tr
     table_print(&table, out);
 }
 
+/* Moves the roots of threads that only wait behind the others. */
+static void put_waiting_last(const struct profile *profile, struct call_tree *tree)
+{
+    struct tree_node *nodes = tree->nodes.items;
+    uint32_t waiting = NO_INDEX, *waiting_end = &waiting, *working_end = &nodes[0].first_child;
+    for (uint32_t at = nodes[0].first_child; at != NO_INDEX; at = nodes[at].next_sibling) {
+        bool waits = nodes[at].function < profile->functions.count &&
+                     function_only_waits(&profile->functions.items[nodes[at].function]);
+        uint32_t **end = waits ? &waiting_end : &working_end;
+        **end = at;
+        *end = &nodes[at].next_sibling;
+    }
+    *waiting_end = NO_INDEX;
+    *working_end = waiting;
+}
+
 static void tell_of_overflow(const struct profile *profile, const struct call_tree *tree,
                              const struct view *view, FILE *out)
 {
@@ -124,8 +141,10 @@ struct error *format_tree(const struct profile *profile, const struct view *view
     TRY(call_tree_build(profile, &options, &tree));
     section_run(profile, &view->style, out);
     section_warnings(profile, &view->style, 0, out);
-    if (tree.weight == WEIGHT_TIME)
+    if (tree.weight == WEIGHT_TIME) {
         section_method(profile, &view->style, out);
+        put_waiting_last(profile, &tree);
+    }
     tell_of_overflow(profile, &tree, view, out);
     AUTO_FREE char *title = memory_format("%s tree by %s", view->reverse ? "Bottom-up" : "Call",
                                           weight_name(tree.weight));

@@ -1,5 +1,6 @@
 #include "report/profile/crashes.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -52,6 +53,18 @@ bool crash_is_abnormal(const struct crash_record *crash)
 bool crash_has_address(const struct crash_record *crash)
 {
     return crash->fault_signal && crash->fault_code != SI_KERNEL;
+}
+
+char *crash_describe(const struct crash_record *crash)
+{
+    AUTO_FREE char *handler =
+        crash->fault_signal && crash->fault_signal != crash->signal
+            ? memory_format(", in the handler of a %s", signal_name(crash->fault_signal).text)
+            : NULL;
+    AUTO_FREE char *address = crash_has_address(crash)
+                                  ? memory_format(" at address 0x%" PRIx64, crash->fault_address)
+                                  : NULL;
+    return memory_format("%s%s%s", signal_name(crash->signal).text, handler ?: "", address ?: "");
 }
 
 static const char *reason_of_fault(const struct crash_record *crash)

@@ -1,6 +1,7 @@
 /* The processes that a signal ended, from the records of their threads. */
 #pragma once
 
+#include "base/memory.h"
 #include "report/profile/profile.h"
 #include "report/text/units.h"
 
@@ -24,6 +25,9 @@ bool crash_is_abnormal(const struct crash_record *crash);
 
 /* The kernel gives none for some faults, such as the use of an address that is not canonical. */
 bool crash_has_address(const struct crash_record *crash);
+
+/* "SIGSEGV at address 0x10". The caller frees it. */
+NEVER_NULL char *crash_describe(const struct crash_record *crash);
 
 /* What went wrong, such as "stack overflow" or "uncaught exception", or NULL if the signal says
  * all. */

@@ -5,10 +5,14 @@
 #include "base/memory.h"
 #include "report/profile/events.h"
 #include "report/profile/latency.h"
+#include "report/profile/waiting.h"
 #include "report/recording/call_time.h"
 
 /* The scale of ticks that are nanoseconds already. */
 #define NS_SCALE (UINT64_C(1) << 32)
+
+/* Shorter calls are left out of the times by thread, which only serve to find long waits. */
+#define LEAST_WAIT_NS (100 * NS_PER_US)
 
 struct open_call {
     struct call_timer timer;
@@ -23,6 +27,7 @@ struct summing {
     uint32_t *open_calls;          /* By function: how often it is on the stack. */
     ARRAY(struct open_call) stack; /* One for its bottom, then one for each call. */
     struct time_span reach;
+    struct thread_times thread_times;
 };
 
 static void add_whole_call(struct tally_record *tally, uint64_t ns)
@@ -32,7 +37,7 @@ static void add_whole_call(struct tally_record *tally, uint64_t ns)
     durations_add(&tally->durations, ns, 1);
 }
 
-static void add_time(struct summing *summing, const struct call_event *event)
+static void add_time(struct summing *summing, uint32_t thread, const struct call_event *event)
 {
     const struct profile_arc *arc = &summing->profile->arcs.items[event->arc];
     uint32_t *open_calls = &summing->open_calls[arc->callee];
@@ -46,6 +51,12 @@ static void add_time(struct summing *summing, const struct call_event *event)
     struct open_call *call = &summing->stack.items[--summing->stack.count];
     struct call_time time = call_timer_stop(&call->timer, &call[-1].timer, event->ns);
     time_sums_add(&summing->times[event->arc], time, open_calls);
+    if (time.elapsed >= LEAST_WAIT_NS)
+        thread_times_add(&summing->thread_times, summing->profile,
+                         &(struct tally_record){.thread = thread,
+                                                .arc = event->arc,
+                                                .self_ticks = time.self,
+                                                .total_ticks = *open_calls ? 0 : time.elapsed});
     if (call->has_start && event->step == STEP_RETURN && event->timed && !event->is_bound &&
         arc->caller != CALLER_UNKNOWN)
         add_whole_call(&summing->latency[arc->callee], time.elapsed);
@@ -65,7 +76,7 @@ static uint64_t add_thread(struct summing *summing, struct event_reader *reader,
             calls += events[i].step == STEP_CALL;
         }
         for (size_t i = 0; i < count && (run->timed || run->stamped); i++)
-            add_time(summing, &events[i]);
+            add_time(summing, thread, &events[i]);
         if (calls != before || run->timed)
             time_span_widen(&summing->reach, events_span(reader));
     }
@@ -107,8 +118,10 @@ struct error *event_sums_add(struct profile *profile, bool with_latency, struct 
         for (uint32_t thread = recording->first_thread; thread < profile->threads.count; thread++)
             profile->threads.items[thread].calls = calls[thread];
         add_to_profile(&summing, profile, with_latency);
+        waiting_mark_threads(profile, &summing.thread_times, NS_SCALE);
         *reach = summing.reach;
     }
+    thread_times_free(&summing.thread_times);
     for (size_t i = 0; i < profile->functions.count; i++)
         durations_free(&latency[i].durations);
     return error;

@@ -41,8 +41,8 @@ uint64_t latency_bucket_ns(const struct profile_function *function, uint32_t ind
 
 uint64_t latency_percentile(const struct profile_function *function, unsigned per_mille)
 {
-    if (!latency_has_percentiles(function))
-        return 0;
+    if (!per_mille)
+        return function->min_ns;
     uint64_t calls = latency_calls(function);
     uint64_t rank = (uint64_t)(((unsigned __int128)calls * per_mille + 999) / 1000);
     if (rank >= calls)

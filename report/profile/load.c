@@ -9,6 +9,7 @@
 #include "report/profile/latency.h"
 #include "report/profile/part.h"
 #include "report/profile/probed.h"
+#include "report/profile/waiting.h"
 #include "report/recording/pool_allocator.h"
 #include "report/recording/tables.pb-c.h"
 
@@ -28,6 +29,7 @@ struct load {
     renumbering modules, functions, processes, threads, arcs, frames;
     /* By arc. Ticks become nanoseconds at the end, when their rate is known. */
     ARRAY(struct tally_record) tallies;
+    struct thread_times thread_times;
     ARRAY(struct heap_site_record) heap_sites;
     struct index_map heap_site_index;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
@@ -198,6 +200,11 @@ static void add_tally(struct load *load, const Stored__Tally *stored)
     if (!load->profile->threads.items[thread].selected || !load->takes_sums)
         return;
     load->profile->threads.items[thread].calls += stored->calls;
+    thread_times_add(&load->thread_times, load->profile,
+                     &(struct tally_record){.thread = thread,
+                                            .arc = arc,
+                                            .self_ticks = stored->self_ticks,
+                                            .total_ticks = stored->total_ticks});
     struct tally_record *sum = &load->tallies.items[stored->arc];
     sum->calls += stored->calls;
     sum->self_ticks += stored->self_ticks;
@@ -456,7 +463,7 @@ static uint64_t advance(uint64_t *sum, uint64_t ticks, uint64_t scale)
 
 /* The events of a timed recording that lacks its end say more than its tallies, which are then left
  * with only the shortest and longest calls. */
-static void prefer_events(const struct load *load)
+static void prefer_events(struct load *load)
 {
     struct run_record *run = &load->recording->run;
     if (!load->recording->cut || !run->timed || run->whole_from_ns)
@@ -468,6 +475,7 @@ static void prefer_events(const struct load *load)
         return;
     }
     run->wall_ns = reach.to_ns; /* Events are also written between checkpoints. */
+    thread_times_free(&load->thread_times);
     array_each(sum, &load->tallies)
         sum->calls = sum->self_ticks = sum->total_ticks = 0;
 }
@@ -525,7 +533,7 @@ static void add_heap_sites(const struct load *load)
 }
 
 /* Adds the calls, their times, and the samples of a window. */
-static struct error *add_figures(const struct load *load)
+static struct error *add_figures(struct load *load)
 {
     struct profile *profile = load->profile;
     TRY(part_prepare(load->merge, load->filter));
@@ -540,6 +548,8 @@ static struct error *add_figures(const struct load *load)
         return event_sums_add(profile, true, &profile->reach);
     prefer_events(load);
     add_tally_sums(load);
+    if (load->recording->run.timed)
+        waiting_mark_threads(profile, &load->thread_times, tick_scale(&load->recording->run));
     return NULL;
 }
 
@@ -579,6 +589,7 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         array_free(tables[i]);
     array_free(&load.evidence.losses);
+    thread_times_free(&load.thread_times);
     array_each(sum, &load.tallies)
         durations_free(&sum->durations);
     array_free(&load.tallies);

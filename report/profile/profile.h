@@ -52,6 +52,7 @@ struct profile_function {
     uint64_t calls;
     uint64_t self_samples, total_samples;
     uint64_t self_ns, total_ns; /* From the profile's time source. Recursion counts once. */
+    uint64_t waiting_self_ns, waiting_total_ns; /* Their part on threads that only wait. */
     uint64_t min_ns, max_ns;
     /* Read these three through report/profile/latency.h. */
     struct durations durations;
@@ -145,6 +146,7 @@ struct profile_thread {
     const char *name;
     bool selected;
     uint64_t calls, samples, ns;
+    bool only_waits;           /* See waiting.h. */
     bool has_calls;            /* False if its process had no probes. */
     uint64_t open_until_ticks; /* Calls that its events leave open lasted at least until then. */
     ARRAY(struct profile_chunk) event_chunks; /* For report/profile/events.h. */

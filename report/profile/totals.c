@@ -84,6 +84,8 @@ static void choose_time_source(struct profile *profile)
     profile->time_source = TIME_SAMPLES;
     array_each(arc, &profile->arcs)
         arc->self_ns = arc->total_ns = 0;
+    array_each(function, &profile->functions)
+        function->waiting_self_ns = function->waiting_total_ns = 0;
 }
 
 /* A walk of the sampled frames, which knows how often each thing is on the current stack. */

@@ -2,6 +2,7 @@
 #include "report/sections/sections.h"
 
 #include "base/text.h"
+#include "report/profile/crashes.h"
 #include "report/text/units.h"
 
 #define COMMAND_WIDTH 200
@@ -14,6 +15,12 @@ static char *describe_end(const struct profile *profile)
     if (profile->recordings.count > 1)
         return memory_format("%s recordings, %s together",
                              units_count(profile->recordings.count).text, wall.text);
+    const struct crash_record *crash = crashes_of_program(profile);
+    if (run->has_exit_status && run->signal) {
+        AUTO_FREE char *cause =
+            crash_describe(crash ?: &(struct crash_record){.signal = run->signal});
+        return memory_format("Exit status %d (%s) after %s", run->exit_status, cause, wall.text);
+    }
     if (run->has_exit_status)
         return memory_format("Exit status %d after %s", run->exit_status, wall.text);
     return memory_format("Recorded for %s", wall.text);
@@ -108,6 +115,20 @@ static void tell_of_missing_timestamps(const struct profile *profile, const stru
                         "recording goes, and are in no min or max.");
 }
 
+static void tell_of_waiting(const struct profile *profile, const struct style *style, FILE *out)
+{
+    uint64_t threads = 0, ns = 0;
+    array_each(thread, &profile->threads)
+        threads += thread->only_waits;
+    array_each(function, &profile->functions)
+        ns += function->waiting_self_ns;
+    if (ns)
+        style_paragraph(style, out,
+                        "%s thread%s only waited, for %s. That time is in the figures, but puts no "
+                        "function ahead unless --sort is given.",
+                        units_count(threads).text, units_plural(threads), units_time(ns).text);
+}
+
 void section_method(const struct profile *profile, const struct style *style, FILE *out)
 {
     if (profile->run.timed)
@@ -126,6 +147,7 @@ void section_method(const struct profile *profile, const struct style *style, FI
     else if (profile->sampled)
         style_paragraph(style, out, "No sample fell in the program, so times are unknown.%s",
                         run->probed && !run->timed ? " --times measures even short runs." : "");
+    tell_of_waiting(profile, style, out);
     if (profile->overhead_ns)
         style_paragraph(style, out,
                         "Profiler overhead: %s %swaiting for cyglaunch, left out of all figures.",

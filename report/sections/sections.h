@@ -27,6 +27,16 @@ void section_probes(const struct profile *profile, const struct style *style, FI
 void section_unprobed(const struct profile *profile, const struct style *style, uint32_t top,
                       FILE *out);
 
+enum crash_detail {
+    CRASH_GLANCE,    /* One thread of one process. */
+    CRASH_IN_REPORT, /* All that fits before other sections. */
+    CRASH_WHOLE,     /* As the view says, and for any signal that ended a process. */
+};
+
+/* Returns how many processes there are to tell of. */
+size_t section_crashes(const struct profile *profile, const struct view *view,
+                       enum crash_detail detail, FILE *out);
+
 /* The tables alone. */
 void section_flat(const struct profile *profile, const struct view *view, FILE *out);
 void section_graph(const struct profile *profile, const struct view *view, FILE *out);

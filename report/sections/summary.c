@@ -24,6 +24,7 @@ static void print_summary(const struct profile *profile, const struct summary_fi
     section_flat(profile, &view, out);
     section_waits(profile, style, OTHER_ROWS, out);
     section_heap(profile, style, OTHER_ROWS, out);
+    section_crashes(profile, &view, CRASH_GLANCE, out);
     (void)fputc('\n', out);
     section_advice(profile, style, out);
     section_method(profile, style, out);

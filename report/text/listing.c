@@ -1,6 +1,9 @@
 #include "report/text/listing.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
+#include "report/profile/waiting.h"
 #include "report/text/units.h"
 
 #define EMPTY_SHARE 100
@@ -8,15 +11,22 @@
 struct ordering {
     const struct profile_function *functions;
     enum sort_key key;
+    bool counts_waiting; /* Also the time of threads that only wait. */
 };
 
-static uint64_t sort_value(const struct profile_function *function, enum sort_key key)
+static uint64_t ranked_ns(const struct ordering *ordering, uint64_t ns, uint64_t waiting_ns)
+{
+    return ordering->counts_waiting ? ns : ns - MIN(ns, waiting_ns);
+}
+
+static uint64_t sort_value(const struct ordering *ordering, const struct profile_function *function,
+                           enum sort_key key)
 {
     switch (key) {
     case SORT_SELF:
-        return function->self_ns;
+        return ranked_ns(ordering, function->self_ns, function->waiting_self_ns);
     case SORT_TOTAL:
-        return function->total_ns;
+        return ranked_ns(ordering, function->total_ns, function->waiting_total_ns);
     case SORT_MAX:
         return function->max_ns;
     default:
@@ -31,8 +41,8 @@ static int compare_functions(const void *left, const void *right, void *context)
     const struct profile_function *b = &ordering->functions[*(const uint32_t *)right];
     const enum sort_key keys[] = {ordering->key, SORT_CALLS, SORT_TOTAL};
     for (size_t i = 0; i < COUNT_OF(keys) && ordering->key != SORT_NAME; i++)
-        if (sort_value(a, keys[i]) != sort_value(b, keys[i]))
-            return COMPARE(sort_value(b, keys[i]), sort_value(a, keys[i]));
+        if (sort_value(ordering, a, keys[i]) != sort_value(ordering, b, keys[i]))
+            return COMPARE(sort_value(ordering, b, keys[i]), sort_value(ordering, a, keys[i]));
     int order = strcmp(a->label, b->label);
     return order ? order : COMPARE(a, b);
 }
@@ -88,7 +98,8 @@ void listing_rank(struct listing *listing, const struct view *view, enum sort_ke
             !(view->skips_empty_rows && is_empty(profile, &profile->functions.items[i])))
             array_push(&listing->functions, i);
     struct ordering ordering = {profile->functions.items,
-                                view->sort && view->sort <= SORT_MAX ? view->sort : usual_key};
+                                view->sort && view->sort <= SORT_MAX ? view->sort : usual_key,
+                                view->sort != SORT_DEFAULT};
     if (listing->functions.count)
         qsort_r(listing->functions.items, listing->functions.count, sizeof(uint32_t),
                 compare_functions, &ordering);
@@ -121,9 +132,11 @@ void listing_function(const struct listing *listing, struct table *table, enum t
 {
     const struct profile_function *function = &listing->profile->functions.items[index];
     const char *tag = listing_tag(listing, index);
-    AUTO_FREE char *bounded =
-        function->time_is_bound ? memory_format("(at most)%s%s", tag ? " " : "", tag ?: "") : NULL;
-    table_name(table, tone, 0, function->label, bounded ?: tag);
+    const char *remark = function->time_is_bound         ? "(at most)"
+                         : function_only_waits(function) ? "(waits)"
+                                                         : NULL;
+    AUTO_FREE char *both = remark && tag ? memory_format("%s %s", remark, tag) : NULL;
+    table_name(table, tone, 0, function->label, both ?: remark ?: tag);
 }
 
 void listing_share(const struct listing *listing, struct table *table, bool known, uint64_t ns)

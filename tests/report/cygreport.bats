@@ -320,7 +320,9 @@ on_terminal() {
     assert_json '[.partial, .calls, .samples, .wall_ns, .heap.bytes] == [false, 6516, 71, 79661913, 272]'
     assert_json 'named("steady") | [.self_ns, .min_ns, .max_ns] == [3552041, 4462, 1001043]'
     report --format trace --focus round_of_work "$fixture"
-    assert_line '^ 6.21 ms  ... last 6 lines, 499 more times$'
+    assert_line '^  422 us  ... last 6 lines, 84 more times$'
+    assert_line '^ 1.00 ms    steady$'
+    assert_equal "$(awk '/} round_of_work/ { n++ } /last 6 lines/ { n += $7 } END { print n }' <<<"$output")" 500
     report --annotate steady "$fixture"
     assert_line '^50.0% +2 +2 +26$'
     report "$fixture"

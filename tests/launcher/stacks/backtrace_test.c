@@ -2,9 +2,9 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "launcher/features/sampling/recursion.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/stacks/backtrace.h"
+#include "launcher/stacks/recursion.h"
 #include "tests/unit_support/run_tests.h"
 
 #define MAX_STEPS 30000

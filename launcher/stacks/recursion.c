@@ -1,4 +1,4 @@
-#include "launcher/features/sampling/recursion.h"
+#include "launcher/stacks/recursion.h"
 
 #include "base/hash.h"
 

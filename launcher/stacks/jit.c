@@ -1,4 +1,4 @@
-#include "launcher/features/sampling/jit.h"
+#include "launcher/stacks/jit.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
