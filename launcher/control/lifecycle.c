@@ -6,6 +6,7 @@
 
 #include "arch/machine.h"
 #include "launcher/control/probing.h"
+#include "launcher/probes/in_progress.h"
 #include "launcher/target/procfs.h"
 #include "launcher/transparency/privileges.h"
 
@@ -113,7 +114,7 @@ struct task *lifecycle_add_child(struct tracer *tracer, struct task *parent, tid
     struct clone_arguments arguments = read_clone_arguments(&parent->thread, tid);
     struct traced_process *process = parent->process;
     if (!(arguments.flags & CLONE_THREAD)) {
-        drain_thread(parent->probed.events);
+        in_progress_infer_returns(&parent->probed);
         process = add_child_process(tracer, process, tid, arguments.flags & CLONE_VM);
     }
     struct task *child = tracer_add_task(tracer, process, tid, THREAD_NEWBORN);

@@ -176,20 +176,39 @@ void modules_plan(struct modules *modules, struct module *module, struct module_
                                             .watches = module->watches.items,
                                             .watch_count = module->watches.count});
     module->logs_landings = logs_landings && unwinders_are_probed(module->image, module->plan.plan);
+    if (module->in_scope && module->plan.plan)
+        modules->next_id += (uint32_t)module->plan.plan->calls.count;
     if (modules->watch_source.planned)
         modules->watch_source.planned(modules->watch_source.context, module);
     if (module->plan.verdicts)
         record_shortfalls(modules, module);
 }
 
-struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function)
+/* The module that has this id, and which of its ids it is. */
+static struct module *module_with_id(const struct modules *modules, uint32_t id, uint32_t *index)
 {
     size_t count = array_count_up_to(&modules->with_ids, first_id, id);
     if (!count || id >= modules->next_id)
         return NULL;
-    const struct module_range *range = &modules->with_ids.items[count - 1];
-    *function = id - range->first_id;
-    return *function < function_count(range->module) ? range->module : NULL;
+    *index = id - modules->with_ids.items[count - 1].first_id;
+    return modules->with_ids.items[count - 1].module;
+}
+
+struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function)
+{
+    struct module *module = module_with_id(modules, id, function);
+    return module && *function < function_count(module) ? module : NULL;
+}
+
+const struct call_site *modules_find_call(const struct modules *modules, uint32_t id,
+                                          const struct module **module)
+{
+    uint32_t index;
+    *module = module_with_id(modules, id, &index);
+    const struct plan *plan = *module ? (*module)->plan.plan : NULL;
+    return plan && index - function_count(*module) < plan->calls.count
+               ? &plan->calls.items[index - function_count(*module)]
+               : NULL;
 }
 
 enum coverage module_coverage(const struct module *module, uint32_t function)

@@ -102,6 +102,10 @@ void modules_plan(struct modules *modules, struct module *module, struct module_
 /* The module and function behind an event's id. NULL if there is none. */
 struct module *modules_find_id(const struct modules *modules, uint32_t id, uint32_t *function);
 
+/* The same for the id of a call site. */
+const struct call_site *modules_find_call(const struct modules *modules, uint32_t id,
+                                          const struct module **module);
+
 enum coverage module_coverage(const struct module *module, uint32_t function);
 
 /* These write the record when first asked for it. `function` indexes image_functions; a split-off

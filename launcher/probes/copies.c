@@ -252,14 +252,19 @@ bool copies_restore(struct probed_space *space, tid_t tid, bool only_in_code)
     return found;
 }
 
-/* Where a thread was before the patches that led it to the stub at `stub`, or 0. */
+/* The place in the unpatched code that the start of the stub at `stub` stands for, or 0. That of a
+ * call stub is in the callee, since the call has pushed its return address. */
 static target_addr site_of_stub(const struct probed_space *space, target_addr stub)
 {
     const struct placed_plan *placed = probed_space_stub_at(space, stub);
-    if (placed)
-        array_each(patch, &placed->plan->patches)
-            if (placed->stubs_at + patch->stub == stub && patch->kind != PATCH_ISLAND)
-                return patch->address + placed->bias;
+    if (!placed)
+        return 0;
+    const struct plan *plan = placed->plan;
+    array_each(patch, &plan->patches)
+        if (placed->stubs_at + patch->stub == stub)
+            return plan->points.items[array_count_up_to(&plan->points, offset, patch->stub) - 1]
+                       .original +
+                   placed->bias;
     return 0;
 }
 

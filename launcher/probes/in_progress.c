@@ -20,16 +20,23 @@ static target_addr signal_frame_of(struct probed_thread *thread, const unwind_fr
 }
 
 /* A function's first patch is its entry probe. */
-static bool will_log_entry(const struct probed_space *space, const struct unwind_frame *frame)
+static bool will_log_entry(const struct probed_space *space, target_addr pc)
 {
-    const struct placed_plan *placed = probed_space_plan_at(space, frame->pc);
-    struct image *image = code_map_find(space->code, frame->pc)->module->image;
+    const struct placed_plan *placed = probed_space_plan_at(space, pc);
+    struct image *image = code_map_find(space->code, pc)->module->image;
     size_t count;
     const struct image_function *function =
-        &image_functions(image, &count)[image_function_at(image, frame->pc - placed->bias)];
+        &image_functions(image, &count)[image_function_at(image, pc - placed->bias)];
     size_t before = array_count_up_to(&placed->plan->patches, address, function->address - 1);
     return !function->fragment && before < placed->plan->patches.count &&
-           frame->pc - placed->bias <= placed->plan->patches.items[before].address;
+           pc - placed->bias <= placed->plan->patches.items[before].address;
+}
+
+static uint32_t probed_id_at(const struct probed_thread *thread, target_addr address)
+{
+    return probed_space_plan_at(thread->space, address)
+               ? shadow_probed_id_at(thread->events->shadow, address)
+               : NO_INDEX;
 }
 
 static void adopt_call(struct probed_thread *thread, const struct unwind_frame *frame,
@@ -37,12 +44,13 @@ static void adopt_call(struct probed_thread *thread, const struct unwind_frame *
 {
     const struct probed_space *space = thread->space;
     target_addr address = unwind_frame_address(frame);
-    uint32_t id = probed_space_plan_at(space, address)
-                      ? shadow_probed_id_at(thread->events->shadow, address)
-                      : NO_INDEX;
+    uint32_t id = probed_id_at(thread, address);
+    /* The event that would have said so was due before the probes came. */
+    if (id == NO_INDEX)
+        shadow_keep_top(thread->events->shadow);
     if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))
         return;
-    if (!frame->interrupted || !will_log_entry(space, frame))
+    if (!frame->interrupted || !will_log_entry(space, frame->pc))
         shadow_adopt_call(thread->events->shadow, id, frame_entry_sp(frame->cfa), site);
 }
 
@@ -79,4 +87,29 @@ void in_progress_adopt(struct probed_thread *thread, struct backtrace *backtrace
 void in_progress_move_contexts(struct probed_space *space)
 {
     contexts_move(space->target, move_into_stub, space);
+}
+
+void in_progress_infer_returns(struct probed_thread *thread)
+{
+    struct probed_space *space = thread->space;
+    if (!thread->events->shadow || !thread_is_stopped(thread->target))
+        return;
+    drain_thread(thread->events);
+    struct registers registers = *thread_registers(thread->target);
+    target_addr pc = registers_pc(&registers);
+    const struct placed_plan *placed = probed_space_stub_at(space, pc);
+    struct stub_departure departure = {.stage = STUB_IN_CALL};
+    if (!registers_sp(&registers) ||
+        (placed && !stub_leave(placed, &registers, space_reader, space->target, false, &departure)))
+        return;
+    if (!placed && probed_id_at(thread, pc) != NO_INDEX && will_log_entry(space, pc))
+        departure.stage = STUB_BEFORE_ENTRY;
+
+    target_addr sp = registers_sp(&registers);
+    if (departure.stage == STUB_IN_CALL)
+        shadow_infer_returns(thread->events->shadow, registers_pc(&registers), sp);
+    else if (departure.stage == STUB_BEFORE_ENTRY)
+        shadow_infer_returns(thread->events->shadow,
+                             stub_return_address(&registers, space_reader, space->target) - 1,
+                             sp + CALL_STACK_BYTES);
 }

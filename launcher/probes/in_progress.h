@@ -11,3 +11,7 @@ void in_progress_adopt(struct probed_thread *thread, struct backtrace *backtrace
 
 /* After that has been done for all threads: moves the saved contexts out of those bytes too. */
 void in_progress_move_contexts(struct probed_space *space);
+
+/* If the thread is stopped, replays its events and ends the calls that have returned since the last
+ * one. Then its shadow stack is its real one. */
+void in_progress_infer_returns(struct probed_thread *thread);

@@ -1,5 +1,7 @@
 #include "launcher/probes/probed_thread.h"
 
+#include "launcher/probes/in_progress.h"
+
 void probed_thread_init(struct probed_thread *thread, struct thread *target,
                         struct probed_space *space)
 {
@@ -11,6 +13,7 @@ void probed_thread_init(struct probed_thread *thread, struct thread *target,
 void probed_thread_end(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
+    in_progress_infer_returns(thread);
     drain_disconnect(thread->events);
     if (ring)
         arena_restore_ring(ring);

@@ -5,6 +5,7 @@
 
 #include "arch/saved_context.h"
 #include "arch/signal_frame.h"
+#include "launcher/probes/in_progress.h"
 #include "launcher/stacks/backtrace.h"
 
 /* After so many system calls in what seems a handler, the thread's stack is unwound to make sure.
@@ -22,6 +23,7 @@ void delivery_begin(struct probed_thread *thread, siginfo_t *info)
 {
     target_addr stopped_at = registers_pc(thread_registers(thread->target));
     struct stub_departure departure = {.counted_twice = NO_INDEX};
+    in_progress_infer_returns(thread);
     probed_thread_leave_stub(thread, false, &departure);
 
     /* Go turns a fault into a panic, and does not come back to count the call again. */

@@ -2,6 +2,7 @@
 
 #include "launcher/probes/added_memory.h"
 #include "launcher/probes/copies.h"
+#include "launcher/probes/in_progress.h"
 #include "launcher/probes/lost_probes.h"
 #include "launcher/probes/patch.h"
 #include "launcher/probes/stub_set.h"
@@ -10,6 +11,7 @@
  * that it is writing. It may stay in a stub, since those remain valid. */
 static void move_to_clean_point(struct probed_thread *thread)
 {
+    in_progress_infer_returns(thread);
     probed_thread_settle_in_stub(thread, false);
     thread_write_registers(thread->target);
     drain_thread(thread->events);

@@ -33,7 +33,7 @@ static uint32_t find_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t 
 struct slot *shadow_arc(struct shadow_stack *shadow, uint32_t caller, uint32_t tag,
                         target_addr site)
 {
-    return shadow_arc_at(shadow, key_of(caller, tag), site, tag, site);
+    return shadow_arc_at(shadow, key_of(caller, tag & ~(uint32_t)FRAME_BINDING), site, tag, site);
 }
 
 struct slot *shadow_arc_at(struct shadow_stack *shadow, uint64_t key, uint64_t address,
@@ -75,6 +75,24 @@ uint32_t shadow_probed_id_at(const struct shadow_stack *shadow, target_addr addr
 {
     bool is_entry;
     return locate(code_map_find(shadow->space->code, address), address, &is_entry);
+}
+
+const struct function_verdict *shadow_verdict_at(const struct shadow_stack *shadow,
+                                                 target_addr address, uint32_t *id)
+{
+    const struct mapping *mapping = code_map_find(shadow->space->code, address);
+    bool is_entry;
+    *id = locate(mapping, address, &is_entry);
+    return *id == NO_INDEX ? NULL
+                           : &mapping->module->plan.verdicts[*id - mapping->module->first_id];
+}
+
+target_addr shadow_bias_of(const struct shadow_stack *shadow, const struct module *module)
+{
+    array_each(mapping, &shadow->space->code->mappings)
+        if (mapping->module == module)
+            return mapping->bias;
+    return 0;
 }
 
 static enum jump_verdict judge(const struct shadow_stack *shadow, uint32_t id, target_addr target)

@@ -3,7 +3,9 @@
  *
  * A frame is unsure if its function may have returned unseen: it has an exit with no probe, or it
  * has jumped into the PLT. Such a frame stays until a later event shows whether it is still there.
- */
+ *
+ * An inferred frame has no exit event either, but the next event always shows that: see
+ * arch/planner/calls.h. */
 #include "launcher/replay/hooks.h"
 
 /* The frame with this tag among those that tail calls have stacked at the top, or NULL. */
@@ -15,17 +17,60 @@ static const struct frame *find_in_tail_calls(const struct shadow_stack *shadow,
     return NULL;
 }
 
+/* A call site's id does not say which copy ran, if its module is mapped twice, as by dlmopen. */
+static bool is_same_site(const struct shadow_stack *shadow, target_addr first, target_addr second)
+{
+    if (first == second)
+        return true;
+    const struct mapping *one = code_map_find(shadow->space->code, first - 1);
+    const struct mapping *other = code_map_find(shadow->space->code, second - 1);
+    return one && other && one->module && one->module == other->module &&
+           first - one->bias == second - other->bias;
+}
+
 /* Whether an entry at the top frame's stack pointer is a tail call from that frame. Otherwise the
  * frame has returned unseen, and its caller has made another call. */
 static bool is_tail_call(const struct shadow_stack *shadow, uint32_t tag, uint32_t stack,
                          target_addr site)
 {
     const struct frame *top = shadow->at.top;
-    if (!event_is_tail_call(top->stack, top->site, stack, site))
+    if (top->stack != stack || !is_same_site(shadow, top->site, site))
         return false;
-    if (top->tag & FRAME_BINDING)
+    if (frame_is_binding(top))
         return !find_in_tail_calls(shadow, tag);
-    return !(top->tag & FRAME_UNSURE);
+    return top->tag == frame_plain_tag(top);
+}
+
+/* The id of the function that holds `address`, if its returns are inferred. Otherwise NO_INDEX. */
+static uint32_t inferred_id_at(const struct shadow_stack *shadow, target_addr address)
+{
+    uint32_t id;
+    const struct function_verdict *verdict = shadow_verdict_at(shadow, address, &id);
+    return verdict && verdict->infers_returns ? id : NO_INDEX;
+}
+
+/* An inferred frame on top has returned, unless it is that of the `running` function. */
+static void pop_inferred_above(struct shadow_stack *shadow, uint32_t running, uint32_t stack)
+{
+    for (const struct frame *top; frame_is_inferred(top = shadow->at.top); shadow_pop(shadow))
+        if (event_id_of(top->tag) == running && stack_distance(top->stack, stack) >= 0)
+            break;
+}
+
+void shadow_pop_inferred(struct shadow_stack *shadow)
+{
+    pop_inferred_above(shadow, NO_INDEX, 0);
+}
+
+void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_addr sp)
+{
+    pop_inferred_above(shadow, inferred_id_at(shadow, pc), (uint32_t)event_stack_for(sp) & ~1U);
+}
+
+void shadow_keep_top(struct shadow_stack *shadow)
+{
+    if (frame_is_inferred(shadow->at.top))
+        shadow->at.top->tag = frame_plain_tag(shadow->at.top);
 }
 
 static bool is_in_loader(const struct shadow_stack *shadow, target_addr address)
@@ -39,7 +84,7 @@ static bool is_in_loader(const struct shadow_stack *shadow, target_addr address)
 void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site)
 {
     /* Only the loader makes calls before a PLT entry is bound. Any other comes from its target. */
-    if (shadow->at.top->tag & FRAME_BINDING && !is_in_loader(shadow, site - 1))
+    if (frame_is_binding(shadow->at.top) && !is_in_loader(shadow, site - 1))
         shadow_pop_through(shadow, shadow->at.top->stack);
     if (!(shadow->at.top->tag & FRAME_UNSURE))
         return;
@@ -61,7 +106,7 @@ void shadow_catch_up(struct shadow_stack *shadow, target_addr pc, target_addr sp
 }
 
 static void pop_returned(struct shadow_stack *shadow, uint32_t tag, uint32_t stack,
-                         target_addr site)
+                         target_addr site, uint32_t inferred_caller)
 {
     shadow_pop_through(shadow, stack - 1);
     if (shadow->at.top->stack == stack) {
@@ -69,51 +114,62 @@ static void pop_returned(struct shadow_stack *shadow, uint32_t tag, uint32_t sta
             return;
         shadow_pop_through(shadow, stack);
     }
+    pop_inferred_above(shadow, inferred_caller, stack);
     shadow_pop_unsure(shadow, site);
 }
 
 /* The replay loop looks up a call by the top frame's tag with all its flags. So an unsure caller's
  * flag goes into the key only if the call comes from its own code, which proves that it is still
- * there. Any other call from an unsure frame then misses in the loop, and comes here each time. */
+ * there. Any other call from an unsure frame then misses in the loop, and comes here each time.
+ * An inferred frame that is still on top has passed the same test. */
 uint32_t shadow_caller_tag(const struct shadow_stack *shadow, uint32_t stack, target_addr site)
 {
     const struct frame *top = shadow->at.top;
     bool trusted = top->tag & FRAME_UNSURE && top->stack != stack &&
                    shadow_probed_id_at(shadow, site - 1) == event_id_of(top->tag);
-    return trusted ? top->tag : frame_plain_tag(top);
+    return trusted || frame_is_inferred(top) ? top->tag : frame_plain_tag(top);
 }
 
-static bool has_all_exits(const struct shadow_stack *shadow, uint32_t tag)
+/* The tag of an entry, with the flags that say how the function's return will show. */
+static uint32_t frame_tag_for(const struct shadow_stack *shadow, uint32_t tag)
 {
     uint32_t function;
     const struct module *module =
         modules_find_id(shadow->replay->modules, event_id_of(tag), &function);
-    return module && module_coverage(module, function) != COVERAGE_ENTRY_ONLY;
+    if (!module || module_coverage(module, function) == COVERAGE_ENTRY_ONLY)
+        return tag | FRAME_UNSURE;
+    bool is_inferred = module->plan.verdicts && module->plan.verdicts[function].infers_returns;
+    return tag | (is_inferred ? FRAME_INFERRED : 0);
 }
 
-void shadow_on_enter(struct shadow_stack *shadow, uint64_t head, target_addr site)
+bool shadow_on_enter(struct shadow_stack *shadow, uint32_t tag, uint32_t stack, target_addr site)
 {
-    uint32_t tag = (uint32_t)head, stack = stack_of_event(head);
-    pop_returned(shadow, tag, stack, site);
+    uint32_t inferred_caller = inferred_id_at(shadow, site - 1);
+    pop_returned(shadow, tag, stack, site, inferred_caller);
     if (shadow_is_empty(shadow))
         shadow->at.top->stack = stack + BOTTOM_DISTANCE;
 
+    /* The loop passes over inferred frames in search of a known arc. So it must not find the arc of
+     * a call whose inferred caller had no frame, as after an attach that could not unwind. */
     struct frame *top = shadow->at.top;
-    uint32_t caller = shadow_caller_tag(shadow, stack, site);
-    uint32_t callee = has_all_exits(shadow, tag) ? tag : tag | FRAME_UNSURE;
-    struct slot *slot = shadow_arc(shadow, caller, callee, site);
+    bool lacks_caller = inferred_caller != NO_INDEX && top->stack != stack &&
+                        event_id_of(top->tag) != inferred_caller;
+    struct slot *slot =
+        shadow_arc_at(shadow, key_of(shadow_caller_tag(shadow, stack, site), tag),
+                      lacks_caller ? ~site : site, frame_tag_for(shadow, tag), site);
     if (!slot)
-        return;
+        return false;
 
     /* Tail calls that go round in a cycle would grow the stack for ever, so each round ends the
      * last. */
     if (top->stack == stack) {
-        top->tag = frame_plain_tag(top);
+        frame_hand_over(top, shadow->timed);
         const struct frame *again = find_in_tail_calls(shadow, tag);
         while (again && shadow->at.top >= again)
             shadow_pop(shadow);
     }
     shadow_push(shadow, slot, stack, site);
+    return true;
 }
 
 void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr stack,
@@ -121,8 +177,7 @@ void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr sta
 {
     if (shadow_adopt_hooked(shadow, id, stack, site))
         return;
-    uint32_t tag = event_tag(EVENT_ENTER, id);
-    tag |= has_all_exits(shadow, tag) ? 0 : FRAME_UNSURE;
+    uint32_t tag = frame_tag_for(shadow, event_tag(EVENT_ENTER, id));
     const struct slot *slot = shadow_arc(shadow, frame_plain_tag(shadow->at.top), tag, site);
     if (slot)
         shadow_resume(shadow, (struct frame){.tag = tag,
@@ -141,8 +196,7 @@ void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr targ
     shadow_pop_through(shadow, verdict == JUMP_LEAVES ? stack : stack - 1);
     struct frame *top = shadow->at.top;
     if (top->stack == stack)
-        top->tag =
-            frame_plain_tag(top) | (verdict == JUMP_BINDS ? FRAME_UNSURE | FRAME_BINDING : 0);
+        top->tag = frame_plain_tag(top) | (verdict == JUMP_BINDS ? FRAME_BINDING : 0);
 }
 
 /* Uses up a discount for this id, if there is one. */

@@ -163,6 +163,7 @@ void shadow_on_land(struct shadow_stack *shadow, target_addr stack)
     size_t depth = (size_t)(shadow->at.top - shadow->frames.items);
     if (fiber && room_below(fiber->frames, fiber->count, fiber->lowest, stack) <
                      room_below(shadow->frames.items + 1, depth, shadow->on_stack, stack)) {
+        shadow_pop_inferred(shadow);
         target_addr lowest = address_of(shadow->at.top, shadow->on_stack);
         if (shadow->last_landed)
             lowest = MIN(lowest, shadow->last_landed);

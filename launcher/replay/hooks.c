@@ -83,7 +83,7 @@ void shadow_on_hook_exit(struct shadow_stack *shadow, uint32_t function)
 
 void shadow_end_inlined(struct shadow_stack *shadow, uint32_t land_id)
 {
-    if (land_id == LAND_DEPTH_UNKNOWN)
+    if (land_id == LAND_DEPTH_UNKNOWN || land_id == LAND_FOR_GOOD)
         return;
     const struct frame *host = shadow->at.top;
     while (host->tag & FRAME_HOOKED && !host->outermost)
@@ -101,12 +101,8 @@ bool shadow_adopt_hooked(struct shadow_stack *shadow, uint32_t id, target_addr s
     if (!module->plan.verdicts[index].hooked)
         return false;
     size_t count;
-    target_addr function = image_functions(module->image, &count)[index].address;
-    array_each(mapping, &shadow->space->code->mappings)
-        if (mapping->module == module) {
-            function += mapping->bias;
-            break;
-        }
+    target_addr function =
+        image_functions(module->image, &count)[index].address + shadow_bias_of(shadow, module);
     uint32_t tag = tag_of_record(module_function_record(shadow->replay->modules, module, index));
     const struct slot *slot =
         shadow_arc_at(shadow, key_of(frame_plain_tag(shadow->at.top), (uint32_t)function),

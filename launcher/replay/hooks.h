@@ -32,7 +32,7 @@ ALWAYS_INLINE bool hook_shares_frame(const struct frame *top, uint64_t head, tar
 {
     /* Comparing the sites comes last: in recursion, its result cannot be predicted. */
     if (hook_is_outermost(head) && (__builtin_expect(top->tag & FRAME_HOOKED, 1) ||
-                                    (top->tag & (FRAME_UNSURE | FRAME_BINDING)) == FRAME_UNSURE))
+                                    (top->tag & FRAME_BINDING) == FRAME_UNSURE))
         return false;
     return top->site == site && frame_is_function(top);
 }

@@ -29,16 +29,163 @@ ALWAYS_INLINE void advance_clock(struct position *at, struct shadow_stack *shado
     at->clock += (uint64_t)(ahead > 0 ? ahead : 0) >> (COST_SHIFT + UNIT_SHIFT);
 }
 
-/* Whether an entry at the top frame's own stack pointer just nests in it. */
-ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag, uint32_t stack,
-                                      target_addr site)
+/* Whether a tail call from the top frame just nests in it, and does not close a cycle. */
+ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, uint32_t tag)
 {
-    if (!event_is_tail_call(top->stack, top->site, stack, site))
+    uint32_t stack = top->stack;
+    if (top->tag & FRAME_UNSURE)
         return false;
     do {
-        if (top->tag == tag)
+        if (frame_plain_tag(top) == tag)
             return false;
     } while ((--top)->stack == stack);
+    return true;
+}
+
+/* Pops the inferred frames whose stack pointer is at `stack` or deeper. */
+ALWAYS_INLINE void position_infer_returns(struct position *at, uint32_t stack, bool timed)
+{
+    while (!timed && stack_distance(at->top->stack, stack) <= 0 &&
+           LIKELY(frame_is_inferred(at->top))) {
+        at->top--;
+        at->returns++;
+    }
+}
+
+/* Pops the inferred frames above the one with this head. False, with none popped, if there is no
+ * such frame, if another kind is in the way, or if the returns would not fit into a token. */
+ALWAYS_INLINE bool position_return_to(struct position *at, uint64_t head)
+{
+    struct frame *top = at->top;
+    if (top->head == head)
+        return true;
+    uint32_t returns = at->returns;
+    do {
+        if (UNLIKELY(!frame_is_inferred(top)))
+            return false;
+        returns++;
+    } while ((--top)->head != head);
+    if (UNLIKELY(returns >= TOKEN_MAX_RETURNS))
+        return false;
+    at->top = top;
+    at->returns = returns;
+    return true;
+}
+
+/* Most events of a run without times are a direct call that is just like the first from its site,
+ * or the exit of a call that was no tail call. This loop takes only those, in as few instructions
+ * as it can, and returns the first other event or the end. */
+ALWAYS_INLINE const uint64_t *replay_commonest(struct position *at, struct site_slot *sites,
+                                               uint32_t site_mask, const uint64_t *event,
+                                               const uint64_t *end)
+{
+    if (UNLIKELY(at->returns >= TOKEN_MAX_RETURNS))
+        return event;
+    do {
+        uint64_t head = *event;
+        struct site_slot *slot = site_cache_slot(sites, site_mask, (uint32_t)head);
+        if (LIKELY(slot->tag == (uint32_t)head)) {
+            if (UNLIKELY(!position_return_to(at, head + slot->to_caller)))
+                break;
+            __builtin_prefetch((const uint8_t *)event + CACHE_LOOKAHEAD);
+            struct frame *frame = ++at->top;
+            frame->head = head + slot->to_callee;
+            memcpy((uint8_t *)frame + offsetof(struct frame, token), &slot->origin,
+                   sizeof slot->origin);
+            position_write_token(at, slot->origin.token);
+            slot->calls++;
+            continue;
+        }
+        if (event_kind_of(head) != EVENT_EXIT ||
+            UNLIKELY(!position_return_to(at, head - EVENT_EXIT)) ||
+            at->top[-1].stack == event_stack_of(head) || UNLIKELY(at->returns >= TOKEN_MAX_RETURNS))
+            break;
+        at->top--;
+        at->returns++;
+    } while (++event < end);
+    return event;
+}
+
+/* The table of a shadow stack, which stays in place while the loop runs. */
+struct lookup {
+    struct slot *arcs;
+    unsigned arc_shift;
+};
+
+ALWAYS_INLINE struct slot *find_arc(struct lookup lookup, uint32_t caller, uint32_t tag,
+                                    target_addr site)
+{
+    return table_probe(lookup.arcs, lookup.arc_shift, key_of(caller, tag), site);
+}
+
+/* These find the slot of a call, and pop the frames that have returned before it. They give NULL if
+ * the call is not ordinary. */
+
+ALWAYS_INLINE struct slot *prepare_tail_call(struct position *at, struct lookup lookup,
+                                             uint32_t tag, bool timed)
+{
+    struct slot *slot = is_plain_tail_call(at->top, tag)
+                            ? find_arc(lookup, frame_plain_tag(at->top), tag, at->top->site)
+                            : NULL;
+    if (UNLIKELY(!slot) || UNLIKELY(at->returns > TOKEN_MAX_RETURNS))
+        return NULL;
+    frame_hand_over(at->top, timed);
+    return slot;
+}
+
+/* For a call from below the top frame's stack pointer. */
+ALWAYS_INLINE struct slot *prepare_deeper_call(struct position *at, struct lookup lookup,
+                                               uint32_t tag, target_addr site, bool timed)
+{
+    struct slot *slot = find_arc(lookup, at->top->tag, tag, site);
+    if (LIKELY(slot) || timed || !frame_is_inferred(at->top))
+        return slot;
+
+    /* Code without probes calls back from any depth, above frames that have returned. */
+    struct frame *caller = at->top;
+    while (frame_is_inferred(caller))
+        caller--;
+    slot = find_arc(lookup, caller->tag, tag, site);
+    if (slot) {
+        at->returns += (uint32_t)(at->top - caller);
+        at->top = caller;
+    }
+    return slot;
+}
+
+ALWAYS_INLINE struct slot *prepare_entry(struct position *at, struct lookup lookup, uint32_t tag,
+                                         uint32_t stack, target_addr site, bool timed)
+{
+    position_infer_returns(at, stack, timed);
+    if (stack_distance(at->top->stack, stack) > 0)
+        return prepare_deeper_call(at, lookup, tag, site, timed);
+    return event_is_tail_call(at->top->stack, at->top->site, stack, site)
+               ? prepare_tail_call(at, lookup, tag, timed)
+               : NULL;
+}
+
+/* Any other EVENT_CALL: a tail call, or one from a caller whose frame varies in size. */
+ALWAYS_INLINE bool replay_other_call(struct position *at, struct shadow_stack *shadow,
+                                     struct lookup lookup, const struct site_slot *known,
+                                     uint64_t head)
+{
+    uint32_t id = event_id_of(head), stack = stack_of_call(head);
+    struct slot *slot = NULL;
+    target_addr site = 0;
+    if (LIKELY(call_kind_of(id) == CALL_TAIL)) {
+        position_infer_returns(at, stack - 1, false);
+        site = at->top->site;
+        if (LIKELY(at->top->stack == stack))
+            slot = prepare_tail_call(at, lookup, event_tag(EVENT_ENTER, call_number_of(id)), false);
+    } else if (known->tag == (uint32_t)head) {
+        position_infer_returns(at, stack, false);
+        site = known->origin.site;
+        if (stack_distance(at->top->stack, stack) > 0)
+            slot = prepare_deeper_call(at, lookup, known->callee_tag, site, false);
+    }
+    if (UNLIKELY(!slot) || UNLIKELY(at->returns > TOKEN_MAX_RETURNS))
+        return false;
+    position_call(at, shadow, slot, stack, site, false);
     return true;
 }
 
@@ -82,7 +229,7 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct shadow_stac
     }
     if (timed)
         advance_clock(at, shadow, event[3], shadow->probe_cost);
-    position_call(at, shadow, slot, slot->callee_tag, stack, site, timed);
+    position_call(at, shadow, slot, stack, site, timed);
     frame_mark_hooked(at->top, head, function);
     return 3 + timed;
 }
@@ -95,14 +242,30 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
     struct position at = shadow->at;
     struct slot *slots = shadow->table.slots;
     unsigned shift = shadow->table.shift;
+    struct lookup lookup = {slots, shift};
+    struct site_slot *sites = shadow->sites.slots;
+    uint32_t site_mask = shadow->sites.mask;
     uint64_t cost = shadow->probe_cost;
 
     while (event < end) {
+        if (!timed && !hooks &&
+            (event = replay_commonest(&at, sites, site_mask, event, end)) == end)
+            break;
         uint64_t head = *event;
         uint32_t tag = (uint32_t)head, stack = stack_of_event(head);
         enum event_kind kind = event_kind_of(head);
 
+        if (!timed && kind == EVENT_CALL) {
+            if (UNLIKELY(!replay_other_call(&at, shadow, lookup,
+                                            site_cache_slot(sites, site_mask, tag), head)))
+                break;
+            event++;
+            continue;
+        }
+
         if (hooks && kind == EVENT_HOOK_ENTER) {
+            if (UNLIKELY(frame_is_inferred(at.top)))
+                break;
             unsigned words = replay_hook_enter(&at, shadow, slots, shift, event, end, timed);
             if (UNLIKELY(!words))
                 break;
@@ -122,39 +285,31 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
         if (kind == EVENT_ENTER) {
             __builtin_prefetch((const uint8_t *)event + CACHE_LOOKAHEAD);
             target_addr site = event[1];
-            bool deeper = stack_distance(at.top->stack, stack) > 0;
-            if (UNLIKELY(!deeper) &&
-                (at.top->tag & FRAME_UNSURE || !is_plain_tail_call(at.top, tag, stack, site)))
-                break;
-            struct slot *slot = table_probe(slots, shift, key_of(at.top->tag, tag), site);
+            struct slot *slot = prepare_entry(&at, lookup, tag, stack, site, timed);
             if (UNLIKELY(!slot) || UNLIKELY(at.returns > TOKEN_MAX_RETURNS))
                 break;
-
-            /* Half of all calls make none themselves, and need no frame. */
-            if (!timed && LIKELY(deeper) && event[2] == head + EVENT_EXIT &&
-                LIKELY(event + 2 < end)) {
-                position_count(&at, slot);
-                at.returns = 1;
-                event += 3;
-                continue;
-            }
             if (timed)
                 advance_clock(&at, shadow, event[2], cost);
-            position_call(&at, shadow, slot, tag, stack, site, timed);
+            position_call(&at, shadow, slot, stack, site, timed);
             event += 2 + timed;
             continue;
         }
 
+        if (UNLIKELY(kind != EVENT_EXIT && kind != EVENT_TAIL))
+            break;
+        position_infer_returns(&at, stack - 1, timed);
         if (UNLIKELY(at.top->stack != stack))
             break;
         bool leaves = true;
         if (LIKELY(kind == EVENT_EXIT)) {
             event += 1 + timed;
-        } else if (kind == EVENT_TAIL && !(at.top->tag & FRAME_UNSURE)) {
+        } else if (!(at.top->tag & FRAME_UNSURE)) {
             const struct slot *slot = table_probe(slots, shift, key_of(KEY_JUMP, tag), event[1]);
             if (!slot || slot->value == JUMP_BINDS)
                 break;
             leaves = slot->value == JUMP_LEAVES;
+            if (slot->value == JUMP_TO_PROBED)
+                at.top->tag = frame_plain_tag(at.top);
             event += 2 + timed;
         } else {
             break;
@@ -200,7 +355,10 @@ static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uin
 {
     switch (event_kind_of(head)) {
     case EVENT_ENTER:
-        shadow_on_enter(shadow, head, payload[0]);
+        shadow_on_enter(shadow, (uint32_t)head, stack_of_event(head), payload[0]);
+        break;
+    case EVENT_CALL:
+        shadow_on_call(shadow, head);
         break;
     case EVENT_EXIT:
         shadow_pop_through(shadow, stack_of_event(head));
@@ -211,6 +369,8 @@ static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uin
     case EVENT_LAND:
         shadow_on_land(shadow, payload[0]);
         shadow_end_inlined(shadow, event_id_of(head));
+        if (event_id_of(head) == LAND_FOR_GOOD)
+            shadow_keep_top(shadow);
         break;
     case EVENT_COUNT:
         shadow_on_count(shadow, head);
@@ -234,6 +394,13 @@ static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uin
     }
 }
 
+/* Whether a function whose returns are inferred can be running at such an event. */
+static bool may_come_from_inferred(enum event_kind kind)
+{
+    return kind == EVENT_CALL || kind == EVENT_ENTER || kind == EVENT_EXIT || kind == EVENT_TAIL ||
+           kind == EVENT_LAND;
+}
+
 /* False if the event holds no captured values, or nobody wants them. */
 static bool offer_to_listeners(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
 {
@@ -252,7 +419,7 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
     *waits_for = NO_SEQUENCE;
     for (bool has_room = false; at < end;) {
         if (!has_room)
-            shadow_reserve(shadow, (size_t)(end - at + 1) / 2);
+            shadow_reserve(shadow, (size_t)(end - at) / (1U + shadow->timed) + 1);
         /* Captures often come in a row, as at the entry and the exit of an uncounted function. */
         if (!event_is_capture(event_kind_of(*at)))
             at = shadow->has_hooks ? replay_with_hooks(shadow, at, end)
@@ -270,6 +437,8 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
         unsigned words = event_words(kind);
         if (shadow->timed)
             advance_clock(&shadow->at, shadow, at[words++], shadow->probe_cost);
+        if (!may_come_from_inferred(kind))
+            shadow_pop_inferred(shadow);
         /* A listener pushes no frame and writes no token, so it uses up none of the room. */
         has_room = offer_to_listeners(shadow, head, at + 1);
         if (!has_room)

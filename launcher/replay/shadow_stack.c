@@ -57,6 +57,7 @@ struct shadow_stack *shadow_create(struct replay *replay, struct replay_space *s
     shadow->long_gap = INT64_MAX;
     shadow->resumed_at = UINT64_MAX;
     table_init(&shadow->table);
+    site_cache_init(&shadow->sites);
     array_push(&shadow->frames, (struct frame){.tag = FRAME_BARRIER, .stack = 1});
     reserve_from_counts(shadow, 0);
     batch_start(shadow);
@@ -90,7 +91,7 @@ void shadow_write_operation(struct shadow_stack *shadow, enum token_operation op
 void shadow_push(struct shadow_stack *shadow, struct slot *slot, uint32_t stack, target_addr site)
 {
     settle_returns(shadow);
-    position_call(&shadow->at, shadow, slot, slot->callee_tag, stack, site, shadow->timed);
+    position_call(&shadow->at, shadow, slot, stack, site, shadow->timed);
 }
 
 void shadow_pop(struct shadow_stack *shadow)
@@ -190,6 +191,7 @@ void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame)
 static void write_sums(struct shadow_stack *shadow)
 {
     struct recording_writer *writer = shadow->replay->writer;
+    shadow_flush_sites(shadow, false);
     shadow->replay->lost_events += shadow->lost_events;
     shadow->lost_events = shadow->tokens_written = 0;
     for (size_t i = 0; i < shadow->table.size; i++) {
@@ -232,6 +234,7 @@ static bool holds_no_address(const struct slot *slot)
 void shadow_forget_addresses(struct shadow_stack *shadow)
 {
     write_sums(shadow);
+    shadow_flush_sites(shadow, true);
     table_filter(&shadow->table, holds_no_address);
     for (struct capture_listener *listener = shadow->listeners; listener; listener = listener->next)
         listener->forget_addresses(listener);
@@ -260,6 +263,7 @@ void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
         listener->finish(listener);
     }
     free(shadow->table.slots);
+    free(shadow->sites.slots);
     array_free(&shadow->frames);
     array_free(&shadow->tokens);
     array_free(&shadow->ticks);

@@ -23,6 +23,9 @@ uint32_t shadow_probed_id_at(const struct shadow_stack *shadow, target_addr addr
 void shadow_adopt_call(struct shadow_stack *shadow, uint32_t id, target_addr stack,
                        target_addr site);
 
+/* The call on top of the stack will not return, or not without an event. */
+void shadow_keep_top(struct shadow_stack *shadow);
+
 /* The low half of an event's stack pointer, by which it is matched with a frame. It is made even,
  * since odd ones are kept for the frames that stand for no call. */
 static inline uint32_t stack_of_event(uint64_t head)
@@ -56,6 +59,10 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
 void shadow_count_lost_event(struct shadow_stack *shadow);
 
 /* The calls below need every earlier event of the thread to have been replayed. */
+
+/* The thread is in the call that `pc` and `sp` belong to. Ends the calls above that one whose
+ * returns are inferred, as its next event would. */
+void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_addr sp);
 
 /* A signal handler starts on the frame at `frame`; `lowest` bounds an alternate stack, or is 0. */
 void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest);

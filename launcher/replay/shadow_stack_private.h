@@ -7,6 +7,7 @@
 #pragma once
 
 #include "launcher/replay/batch.h"
+#include "launcher/replay/call_sites.h"
 #include "launcher/replay/clock.h"
 #include "launcher/replay/fibers.h"
 #include "launcher/replay/table.h"
@@ -18,8 +19,11 @@ enum frame_flag {
     FRAME_BARRIER = 1,
     /* It may have returned without an event. */
     FRAME_UNSURE = 2,
-    /* It jumped into a PLT entry that was not bound yet. */
-    FRAME_BINDING = 4,
+    /* Its return has no event, and is inferred from the next one (arch/planner/calls.h). A frame
+     * that has made a tail call is such a one too, since it ends with its callee. */
+    FRAME_INFERRED = 4,
+    /* Both together: it jumped into a PLT entry that was not bound yet. */
+    FRAME_BINDING = FRAME_UNSURE | FRAME_INFERRED,
     /* A hook reported it. Its tag holds its function record, plus one, in place of an id. */
     FRAME_HOOKED = 8,
 };
@@ -37,8 +41,15 @@ enum call_extent {
 
 /* A call in progress, or with FRAME_BARRIER, a boundary between calls. */
 struct frame {
-    uint32_t tag;
-    uint32_t stack;  /* The low half of the stack pointer. Odd only in a barrier. */
+    /* Laid out as an event's head. The replay loop stores it whole, since a load that spans two
+     * recent stores has to wait for both. */
+    union {
+        uint64_t head;
+        struct {
+            uint32_t tag;
+            uint32_t stack; /* The low half of the stack pointer. Odd only in a barrier. */
+        };
+    };
     uint32_t token;  /* Of its arc, and maybe TOKEN_HAS_PATH. */
     uint32_t timing; /* With `timed`: indexes `timings`. */
     union {
@@ -62,6 +73,10 @@ struct frame {
 
     uint8_t extent; /* With `timed`: an enum call_extent. */
 };
+
+_Static_assert(offsetof(struct frame, site) - offsetof(struct frame, token) ==
+                   offsetof(struct call_origin, site),
+               "a frame holds a struct call_origin");
 
 /* The bottom of a stack has no address. Giving it one far above the first frame lets the replay
  * loop treat it as any caller. */
@@ -103,6 +118,7 @@ struct replay_space {
 struct shadow_stack {
     struct position at;
     struct table table;
+    struct site_cache sites;
     struct replay *replay;
     struct replay_space *space;
     uint64_t probe_cost; /* This and `timed` are copies of the replay's. */
@@ -152,10 +168,32 @@ static inline bool frame_is_function(const struct frame *frame)
     return !(frame->tag & FRAME_BARRIER);
 }
 
+ALWAYS_INLINE bool frame_is_inferred(const struct frame *frame)
+{
+    return (frame->tag & FRAME_BINDING) == FRAME_INFERRED;
+}
+
+static inline bool frame_is_binding(const struct frame *frame)
+{
+    return (frame->tag & FRAME_BINDING) == FRAME_BINDING;
+}
+
+/* As stack_of_event, for an EVENT_CALL. */
+ALWAYS_INLINE uint32_t stack_of_call(uint64_t head)
+{
+    return call_stack_of(head) & ~1U;
+}
+
 /* Its tag without the flags that may change while it is on the stack. */
 static inline uint32_t frame_plain_tag(const struct frame *frame)
 {
-    return frame->tag & ~(uint32_t)(FRAME_UNSURE | FRAME_BINDING);
+    return frame->tag & ~(uint32_t)FRAME_BINDING;
+}
+
+/* Before the frame of a tail call is pushed on it. With `timed`, no return is inferred. */
+ALWAYS_INLINE void frame_hand_over(struct frame *frame, bool timed)
+{
+    frame->head = (frame->head & ~(uint64_t)FRAME_BINDING) | (timed ? 0 : FRAME_INFERRED);
 }
 
 /* The key of an arc's slot has the caller's tag above the callee's. The table holds other answers
@@ -168,6 +206,7 @@ enum key_kind {
     KEY_DEPTH,    /* A function record. The value is its depth. */
     KEY_HOOKED,   /* A hook's function. The value is its record, or NO_INDEX. */
     KEY_LEFT_OUT, /* The low half of one that has no record. */
+    KEY_SITE,     /* The token of an arc. Its slot takes the counts that leave the site cache. */
 };
 
 ALWAYS_INLINE uint64_t key_of(uint32_t caller, uint32_t tag)
@@ -205,17 +244,14 @@ ALWAYS_INLINE void position_count(struct position *at, struct slot *slot)
     position_write_token(at, slot->value);
 }
 
-/* Counts a call along the arc of `slot` and pushes its frame. `tag` is the slot's `callee_tag`,
- * which the replay loop has in a register already. */
+/* Counts a call along the arc of `slot` and pushes its frame. */
 ALWAYS_INLINE void position_call(struct position *at, struct shadow_stack *shadow,
-                                 struct slot *slot, uint32_t tag, uint32_t stack, target_addr site,
-                                 bool timed)
+                                 struct slot *slot, uint32_t stack, target_addr site, bool timed)
 {
-    uint32_t token = slot->value, timing = slot->timing;
+    uint32_t tag = slot->callee_tag, token = slot->value, timing = slot->timing;
     position_count(at, slot);
     struct frame *frame = ++at->top;
-    frame->tag = tag;
-    frame->stack = stack;
+    frame->head = (uint64_t)stack << 32 | tag;
     frame->token = token;
     frame->site = site;
     if (timed) {
@@ -325,6 +361,13 @@ struct slot *shadow_arc_at(struct shadow_stack *shadow, uint64_t key, uint64_t a
 /* The record of the function that is tagged `tag`, or NO_INDEX. */
 uint32_t shadow_function_record(struct shadow_stack *shadow, uint32_t tag);
 
+/* The verdict on the probed function that holds `address`, with its id. NULL if there is none. */
+const struct function_verdict *shadow_verdict_at(const struct shadow_stack *shadow,
+                                                 target_addr address, uint32_t *id);
+
+/* That of the module's first mapping in the shadow stack's space. */
+target_addr shadow_bias_of(const struct shadow_stack *shadow, const struct module *module);
+
 static inline uint32_t arc_of_token(uint32_t token)
 {
     return (token >> TOKEN_SHIFT) - TOKEN_FIRST_ARC;
@@ -339,9 +382,13 @@ void shadow_pop_hooked(struct shadow_stack *shadow);
 
 /* calls.c: the events that the replay loop does not handle by itself. */
 
-void shadow_on_enter(struct shadow_stack *shadow, uint64_t head, target_addr site);
+/* False if there is no such function, and so no frame was pushed. */
+bool shadow_on_enter(struct shadow_stack *shadow, uint32_t tag, uint32_t stack, target_addr site);
 void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr target);
 void shadow_on_count(struct shadow_stack *shadow, uint64_t head);
+
+/* For an event that no function with inferred returns logs: pops the frames of those on top. */
+void shadow_pop_inferred(struct shadow_stack *shadow);
 
 /* Pops the unsure frames that a call from `site` shows to have returned. */
 void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site);

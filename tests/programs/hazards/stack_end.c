@@ -14,7 +14,7 @@ int main(void)
     char *guard = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(mprotect(guard, page, PROT_NONE) == 0);
     long calls = 0;
-    for (long room = 16; room <= 256; room += 8)
+    for (long room = 8; room <= 256; room += 8)
         for (int i = 0; i < 10; i++, calls++)
             __asm__ volatile("mov %%rsp, %%rbx; mov %0, %%rsp; call step; mov %%rbx, %%rsp"
                              :
