@@ -26,7 +26,7 @@ struct parameters {
     struct dwarf_index index;
     struct dwarf_types types;
     struct index_map public_addresses;
-    struct index_map optimized_units; /* To 0 or 1. */
+    struct index_map unit_traits;
     struct index_map callees;         /* The entries that any call site names. */
     bool has_callees;
 };
@@ -70,7 +70,7 @@ void parameters_close(struct parameters *parameters)
     if (!parameters)
         return;
     index_map_free(&parameters->public_addresses);
-    index_map_free(&parameters->optimized_units);
+    index_map_free(&parameters->unit_traits);
     index_map_free(&parameters->callees);
     dwarf_types_free(&parameters->types);
     dwarf_index_close(&parameters->index);
@@ -164,12 +164,38 @@ static void add_callees(struct parameters *source, Dwarf_Die *scope, unsigned de
     }
 }
 
+enum unit_trait {
+    UNIT_IS_OPTIMIZED = 1,
+    UNIT_HIDES_CALLS = 2, /* Some function in it does not list its call sites. */
+};
+
+/* Of the unit that is indexed. Without optimization, LLVM keeps every parameter in memory, and rustc
+ * gives no other sign. */
+static bool unit_has(struct parameters *source, enum unit_trait trait)
+{
+    struct index_key key = {.a = (uintptr_t)source->index.indexed_unit};
+    uint32_t traits = index_map_find(&source->unit_traits, key);
+    if (traits != NO_INDEX)
+        return traits & trait;
+    traits = 0;
+    array_each(range, &source->index.functions) {
+        AUTO_ARRAY die_list located = parameters_under(&range->die);
+        traits |= describes_calls(&range->die) ? UNIT_IS_OPTIMIZED : UNIT_HIDES_CALLS;
+        array_each(parameter, &located)
+            if (!(traits & UNIT_IS_OPTIMIZED) &&
+                (!dwarf_hasattr(parameter, DW_AT_location) ||
+                 dwarf_places_of(&range->die, parameter, 0, UINT8_MAX).is_ever_in_register))
+                traits |= UNIT_IS_OPTIMIZED;
+    }
+    return index_map_intern(&source->unit_traits, key, traits) & trait;
+}
+
 /* Whether a caller may have been compiled with the function's body in sight. Any other call site
  * names a mere declaration. After link-time optimization, that caller can be in any unit. */
 static bool is_called_in_sight(struct study *study)
 {
     struct parameters *source = study->source;
-    if (!describes_calls(&study->code))
+    if (unit_has(source, UNIT_HIDES_CALLS))
         return true;
     Dwarf_Die unit, split;
     for (Dwarf_CU *at = NULL;
@@ -179,25 +205,6 @@ static bool is_called_in_sight(struct study *study)
     source->has_callees = true;
     return index_map_find(&source->callees,
                           (struct index_key){.a = (uintptr_t)study->declared.addr}) != NO_INDEX;
-}
-
-/* Without optimization, LLVM keeps every parameter in memory. rustc gives no other sign. */
-static bool unit_is_optimized(struct parameters *source)
-{
-    struct index_key key = {.a = (uintptr_t)source->index.indexed_unit};
-    uint32_t known = index_map_find(&source->optimized_units, key);
-    if (known != NO_INDEX)
-        return known;
-    bool is_optimized = false;
-    array_each(range, &source->index.functions) {
-        AUTO_ARRAY die_list located = parameters_under(&range->die);
-        is_optimized |= describes_calls(&range->die);
-        for (size_t i = 0; i < located.count && !is_optimized; i++)
-            is_optimized =
-                !dwarf_hasattr(&located.items[i], DW_AT_location) ||
-                dwarf_places_of(&range->die, &located.items[i], 0, UINT8_MAX).is_ever_in_register;
-    }
-    return index_map_intern(&source->optimized_units, key, is_optimized);
 }
 
 static bool has_suffix(const char *symbol, const char *word)
@@ -420,11 +427,11 @@ static void place_for_llvm(struct study *study, int language, bool has_conventio
                            struct placed_function *function)
 {
     struct parameters *source = study->source;
-    bool is_optimized = unit_is_optimized(source);
+    bool is_optimized = unit_has(source, UNIT_IS_OPTIMIZED);
     bool is_public = index_map_find(&source->public_addresses,
                                     (struct index_key){.a = study->entry}) != NO_INDEX;
     size_t count = 0;
-    if (is_public || !is_optimized)
+    if (is_public || !is_optimized || !is_called_in_sight(study))
         count = language == DW_LANG_Rust ? place_as_rust(function)
                 : has_convention
                     ? convention_place(&function->type, function->parameters, &function->result)
