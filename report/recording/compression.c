@@ -27,6 +27,10 @@ static const struct method FOR_TOKENS = {1, 7};
  * coding: as small as with them, at twice the speed. */
 static const struct method FOR_TICKS = {-5000, 7};
 
+/* Strings repeat, and numbers mostly do not. This level gives up quickly where it finds no match.
+ */
+static const struct method FOR_VALUES = {-20, 7};
+
 struct compressor *compressor_create(void)
 {
     struct compressor *compressor = NEW(struct compressor);
@@ -105,7 +109,9 @@ struct compressed_chunk compress_events(struct compressor *compressor,
     struct chunk_header header = {CHUNK_EVENTS, events->stands_alone ? CHUNK_STANDS_ALONE : 0,
                                   events->thread, .span = events->span, .calls = events->calls};
     const char *failure = add_tokens(compressor, events, &header);
-    if (!failure && events->ticks_size)
+    if (!failure && (events->ticks_size || events->values_size))
         failure = add_frame(compressor, events->ticks, events->ticks_size, FOR_TICKS);
+    if (!failure && events->values_size)
+        failure = add_frame(compressor, events->values, events->values_size, FOR_VALUES);
     return take_frames(compressor, header, failure);
 }

@@ -21,11 +21,17 @@ struct __attribute__((packed)) clocks_mark {
  * says that the call did not end before then, but may have ended later. */
 #define STAMP_IS_BOUND (UINT64_C(1) << 63)
 
+/* TOKEN_VALUES is followed by the number of a fetch (signature.h). Above that is how many frames at
+ * the top have the stack pointer at which it was made. */
+#define VALUES_FRAMES_SHIFT 24
+#define VALUES_FETCH_MASK ((UINT32_C(1) << VALUES_FRAMES_SHIFT) - 1)
+
 /* The size in bytes of what follows a token, without the arcs of a stack. */
 static inline size_t mark_size(enum token_operation operation)
 {
     switch (operation) {
     case TOKEN_LOG:
+    case TOKEN_VALUES:
         return sizeof(uint32_t);
     case TOKEN_STACK:
         return sizeof(struct stack_mark);

@@ -119,7 +119,7 @@ static bool expand_tokens(struct recording_reader *reader, size_t *at, bool pack
 enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t offset,
                                      const struct chunk_header *header)
 {
-    reader->body.count = reader->content.count = reader->ticks.count = 0;
+    reader->body.count = reader->content.count = reader->ticks.count = reader->values.count = 0;
     enum chunk_state state = read_at(reader, offset + header_size(reader),
                                      array_extend(&reader->body, header->size), header->size);
     if (state != CHUNK_GOOD)
@@ -135,7 +135,8 @@ enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t o
         good = expand_frame(reader, &at, MAX_SAMPLES_SIZE, &reader->content);
     else
         good = expand_tokens(reader, &at, header->kind == CHUNK_PACKED_EVENTS) &&
-               (at == header->size || expand_frame(reader, &at, SIZE_MAX, &reader->ticks));
+               (at == header->size || expand_frame(reader, &at, SIZE_MAX, &reader->ticks)) &&
+               (at == header->size || expand_frame(reader, &at, SIZE_MAX, &reader->values));
     return good ? CHUNK_GOOD : CHUNK_DAMAGED;
 }
 
@@ -153,5 +154,6 @@ void recording_reader_free(struct recording_reader *reader)
     array_free(&reader->body);
     array_free(&reader->content);
     array_free(&reader->ticks);
+    array_free(&reader->values);
     array_free(&reader->packed);
 }

@@ -16,7 +16,7 @@ struct recording_reader {
     ZSTD_DCtx *decompressor;
     byte_array body;
     byte_array content; /* Of the last body read: a message, or the tokens. */
-    byte_array ticks, packed;
+    byte_array ticks, values, packed;
 };
 
 enum chunk_state {
@@ -35,7 +35,8 @@ MUST_CHECK struct error *recording_open(struct recording_reader *reader, const c
 enum chunk_state recording_read_header(struct recording_reader *reader, uint64_t offset,
                                        struct chunk_header *header);
 
-/* Checks and decompresses the body of the chunk at `offset` into `content` and `ticks`. */
+/* Checks and decompresses the body of the chunk at `offset` into `content`, `ticks` and `values`.
+ */
 enum chunk_state recording_read_body(struct recording_reader *reader, uint64_t offset,
                                      const struct chunk_header *header);
 

@@ -177,10 +177,11 @@ enum token_operation {
     TOKEN_LOG, /* The next word is no token: it numbers the text log of what follows, or is 0. */
     TOKEN_ABANDON, /* The top frame never ends: its thread or the thread's recording ends first. */
     /* These are marks, as TOKEN_LOG is. marks.h has the words that follow them. */
-    TOKEN_STACK,     /* These calls are in progress. */
-    TOKEN_GAP,       /* Calls are left out here, up to the next TOKEN_STACK. */
-    TOKEN_TIME,      /* The thread was here at this time. */
-    TOKEN_STAMP = 9, /* The next event happened at this time. */
+    TOKEN_STACK,  /* These calls are in progress. */
+    TOKEN_GAP,    /* Calls are left out here, up to the next TOKEN_STACK. */
+    TOKEN_TIME,   /* The thread was here at this time. */
+    TOKEN_VALUES, /* A call in progress has the next values of the stream. */
+    TOKEN_STAMP,  /* The next event happened at this time. */
     TOKEN_CLOCKS, /* With `timed`: ties the thread's clock to the run's. Its place means nothing. */
     TOKEN_FIRST_ARC = 16, /* Plus an arc: a call. */
 };
@@ -201,4 +202,8 @@ struct events_record {
     struct time_span span; /* They all happened within it. */
     uint32_t calls;        /* About how many there are. */
     bool stands_alone;     /* They start with a TOKEN_STACK. */
+    /* What the fetch of each TOKEN_VALUES took, in ULEB128 numbers: its words, or else twice the
+     * size of its text, plus one if that was cut. The text follows. */
+    const uint8_t *values;
+    size_t values_size;
 };

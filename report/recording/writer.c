@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "report/recording/chunk.h"
 #include "report/recording/chunk_writer.h"
+#include "report/recording/signature.h"
 #include "report/recording/tables.pb-c.h"
 
 #define TABLES_CHUNK_SIZE ((size_t)1 << 20)
@@ -13,7 +14,7 @@
 
 struct held_events {
     ARRAY(uint32_t) tokens;
-    byte_array ticks;
+    byte_array ticks, values;
     struct time_span span;
     uint32_t calls;
     bool stands_alone;
@@ -150,6 +151,17 @@ void recording_add_crash(struct recording_writer *writer, const struct crash_rec
           SAME(frame), SAME(depth), SAME(truncated));
 }
 
+void recording_add_signature(struct recording_writer *writer, const struct signature *signature)
+{
+    struct obstack *pool = pool_new();
+    Stored__Signature *stored = signature_store(signature, pool);
+    Stored__Tables tables = STORED__TABLES__INIT;
+    tables.n_signatures = 1;
+    tables.signatures = &stored;
+    append_tables(writer, &tables);
+    pool_free(pool);
+}
+
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name)
 {
     STORE(writer, renames, rename, .thread = thread, .name = (char *)name);
@@ -180,6 +192,12 @@ void recording_add_line_problem(struct recording_writer *writer, uint32_t module
     STORE(writer, line_problems, line_problem, .module = module, .reason = (char *)why);
 }
 
+/* Values can take many times the memory of their tokens, so each byte of them counts as one. */
+static size_t tokens_worth(size_t tokens, size_t values_size)
+{
+    return tokens + values_size;
+}
+
 static void write_held(struct recording_writer *writer, uint32_t thread)
 {
     struct held_events *held = &writer->threads.items[thread];
@@ -188,9 +206,10 @@ static void write_held(struct recording_writer *writer, uint32_t thread)
     chunk_write_events(&writer->file,
                        &(struct events_record){thread, held->tokens.items, held->tokens.count,
                                                held->ticks.items, held->ticks.count, held->span,
-                                               held->calls, held->stands_alone});
-    writer->held_tokens -= held->tokens.count;
-    held->tokens.count = held->ticks.count = 0;
+                                               held->calls, held->stands_alone, held->values.items,
+                                               held->values.count});
+    writer->held_tokens -= tokens_worth(held->tokens.count, held->values.count);
+    held->tokens.count = held->ticks.count = held->values.count = 0;
 }
 
 static void write_all_held(struct recording_writer *writer)
@@ -200,6 +219,7 @@ static void write_all_held(struct recording_writer *writer)
         write_held(writer, *thread);
         array_free(&held->tokens);
         array_free(&held->ticks);
+        array_free(&held->values);
         held->listed = false;
     }
     writer->holding.count = 0;
@@ -228,7 +248,9 @@ void recording_add_events(struct recording_writer *writer, const struct events_r
     array_append(&held->tokens, record->tokens, record->token_count);
     if (record->ticks_size)
         array_append(&held->ticks, record->ticks, record->ticks_size);
-    writer->held_tokens += record->token_count;
+    if (record->values_size)
+        array_append(&held->values, record->values, record->values_size);
+    writer->held_tokens += tokens_worth(record->token_count, record->values_size);
     if (held->tokens.count >= EVENTS_CHUNK_TOKENS)
         write_held(writer, record->thread);
     if (writer->held_tokens >= MAX_HELD_TOKENS)

@@ -7,6 +7,7 @@
 #include "report/recording/sample_lists.h"
 
 struct recording_writer;
+struct signature;
 
 /* Takes over `fd`. `path` is for messages. */
 struct recording_writer *recording_create(int fd, const char *path);
@@ -28,6 +29,7 @@ void recording_add_sample(struct recording_writer *writer, const struct sample_r
 void recording_add_heap_site(struct recording_writer *writer,
                              const struct heap_site_record *record);
 void recording_add_crash(struct recording_writer *writer, const struct crash_record *record);
+void recording_add_signature(struct recording_writer *writer, const struct signature *signature);
 void recording_add_events(struct recording_writer *writer, const struct events_record *record);
 void recording_add_timed_samples(struct recording_writer *writer, const timed_sample_list *samples);
 void recording_rename_thread(struct recording_writer *writer, uint32_t thread, const char *name);
