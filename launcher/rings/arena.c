@@ -34,6 +34,7 @@
 struct arena_header {
     uint8_t journal[ARENA_JOURNAL_SIZE];
     _Alignas(64) uint64_t sequence;
+    _Alignas(64) uint64_t mapping_changes;
     _Alignas(64) uint32_t no_owner;
     uint8_t unread_flag;
     _Alignas(64) uint8_t ready_flags[];
@@ -145,6 +146,7 @@ static void connect_ring(const struct arena *arena, struct ring_header *header,
     header->ready_flag = arena_address_of(arena, ready_flag);
     header->owner = arena_address_of(arena, owner);
     header->sequence = arena_address_of(arena, &arena->header->sequence);
+    header->vouched.changes = arena_address_of(arena, &arena->header->mapping_changes);
 }
 
 static void set_discarding_ring(struct arena *arena, void *header)
@@ -337,6 +339,7 @@ static void swap_memory(struct ring *ring, struct ring *spare)
     ring->header->ready_flag =
         arena_address_of(ring->arena, &ring->arena->header->ready_flags[ring->index]);
     ring->header->timed = mine.header->timed;
+    ring->header->vouched = mine.header->vouched;
     ring_reset(ring);
 }
 

@@ -1,5 +1,8 @@
 #include "launcher/rings/ring.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 #include "arch/cache.h"
 
 /* A ring is crowded when no more than this part of it is free. */
@@ -85,4 +88,15 @@ uint64_t ring_next_segment(struct ring *ring, bool releases_lines)
     ring->read = start_of(segment);
     __atomic_store_n(&ring->header->reading, segment, __ATOMIC_RELEASE);
     return opened;
+}
+
+void ring_vouch(struct ring *ring, struct vouched_range range)
+{
+    struct vouched_ranges *vouched = &ring->header->vouched;
+    size_t count = MIN(vouched->size / sizeof range, RING_MAX_RANGES);
+    if (count == RING_MAX_RANGES)
+        memmove(vouched->items, vouched->items + 1, --count * sizeof range);
+    vouched->items[count] = range;
+    vouched->size = (uint32_t)((count + 1) * sizeof range);
+    vouched->just_answered = true;
 }

@@ -81,6 +81,21 @@ static inline void ring_answer(struct ring *ring)
     __atomic_store_n(&ring->header->request, 0, __ATOMIC_RELEASE);
 }
 
+/* The address that a fetch (arch/fetch.h) has made its request about. */
+static inline target_addr ring_asked_about(const struct ring *ring)
+{
+    return ring->header->vouched.asked_about;
+}
+
+/* Answers that. The thread must be stopped, here and below. */
+void ring_vouch(struct ring *ring, struct vouched_range range);
+
+/* Takes back all that was vouched for. */
+static inline void ring_forget_ranges(struct ring *ring)
+{
+    ring->header->vouched.size = 0;
+}
+
 /* Whether its thread waits for either of those two. Accepts NULL. */
 static inline bool ring_keeps_waiting(const struct ring *ring)
 {

@@ -14,6 +14,7 @@ static bool parse_line(char *line, struct map *map)
     map->end = strtoull(line + (*line == '-'), &line, 16);
     if (strnlen(line, sizeof " rwxp") < sizeof " rwxp")
         return false;
+    map->readable = line[1] == 'r';
     map->writable = line[2] == 'w';
     map->executable = line[3] == 'x';
     map->shared = line[4] == 's';

@@ -11,7 +11,7 @@ struct address_range {
 struct map {
     target_addr start, end;
     uint64_t offset, inode;
-    bool writable, executable, shared;
+    bool readable, writable, executable, shared;
     const char *path; /* Empty for anonymous memory. mapped_file.h gives the true one. */
 };
 

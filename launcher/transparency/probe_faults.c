@@ -20,6 +20,18 @@ static bool skip_log(struct guarded_thread *thread, target_addr after_log)
     return true;
 }
 
+/* Memory that the launcher had vouched for went away without its being told: another thread has
+ * just unmapped it, or the program made the system call by itself. The value stays unknown. */
+static bool skip_fetch(struct guarded_thread *thread, target_addr after_log)
+{
+    if (!after_log || !probed_thread_settle_in_stub(thread->probed, false))
+        return false;
+    registers_set_pc(thread_change_registers(thread->target), after_log);
+    if (thread->probed->events->ring)
+        ring_forget_ranges(thread->probed->events->ring);
+    return true;
+}
+
 static bool repair_copy(struct guarded_thread *thread, target_addr pc)
 {
     target_addr jump = copies_repair(thread->space, thread->target->tid, pc);
@@ -45,5 +57,7 @@ bool probe_faults_absorb(struct guarded_thread *thread, const siginfo_t *info)
         return false;
     if (probed_thread_yields_ring_register(thread->probed))
         return probed_thread_settle_in_stub(thread->probed, false);
-    return stub_frame_holds(&registers, address) && skip_log(thread, stub_after_log(placed, pc));
+    if (stub_frame_holds(&registers, address))
+        return skip_log(thread, stub_after_log(placed, pc));
+    return stub_fetches(placed, pc) && skip_fetch(thread, stub_after_log(placed, pc));
 }
