@@ -75,3 +75,8 @@ bool scope_has_function(struct scope *scope, struct function_names names)
     bool chosen = !scope->functions.count || mark_matches(&scope->functions, &names);
     return !mark_matches(&scope->excluded, &names) && chosen;
 }
+
+bool scope_excludes_function(struct scope *scope, struct function_names names)
+{
+    return mark_matches(&scope->excluded, &names);
+}

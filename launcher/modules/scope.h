@@ -3,7 +3,7 @@
 
 #include "arch/planner.h"
 #include "base/array.h"
-#include "base/types.h"
+#include "base/value_type.h"
 #include "symbols/image.h"
 #include "symbols/naming.h"
 
@@ -18,9 +18,16 @@ struct glob glob_of(const char *pattern);
 
 typedef ARRAY(struct glob) glob_list;
 
+/* What one -a says. */
+struct value_spec {
+    struct glob glob;
+    const struct function_type *type; /* NULL: the debug information gives it. */
+};
+
 struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */
     glob_list programs;                       /* --program */
+    ARRAY(struct value_spec) values;          /* -a */
     enum breakpoint_use breakpoints;
     bool sample_only, timed;
     bool counts_only;       /* Calls are counted in the target, and no events are logged. */
@@ -40,6 +47,9 @@ static inline bool scope_plants(const struct scope *scope)
  */
 bool scope_has_library(struct scope *scope, const char *path, const struct image *image);
 bool scope_has_function(struct scope *scope, struct function_names names);
+
+/* By -x alone. */
+bool scope_excludes_function(struct scope *scope, struct function_names names);
 
 /* Whether a process is probed, by the path of its executable and the path that it was run by.
  * Either may be NULL. Marks the globs that match. */

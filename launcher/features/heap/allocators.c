@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "launcher/features/heap/ifunc.h"
+#include "launcher/modules/ifunc.h"
 #include "symbols/relocations.h"
 
 /* The address in the watch of an allocator whose code could not be found. It is never planted. */

@@ -1,4 +1,4 @@
-#include "launcher/features/heap/ifunc.h"
+#include "launcher/modules/ifunc.h"
 
 #include <sys/param.h>
 
