@@ -14,11 +14,11 @@ const status = page => page.locator('#status > *').allTextContents();
 const button = (page, within, name) => page.locator(within).getByRole('button', {name: new RegExp(`^${name}`)});
 const pixels = page => page.$eval('canvas', canvas => canvas.toDataURL());
 
-// Each row as an object, by its columns' titles.
+// Each row as an object, by its columns' titles. A name is without its aliases, as in the JSON.
 const rows = (page, table) => page.$eval(table, section => {
   const titles = [...section.querySelectorAll('th')].map(cell => cell.textContent);
   return [...section.querySelectorAll('tbody tr')].map(row =>
-    Object.fromEntries(titles.map((title, i) => [title, row.cells[i].textContent])));
+    Object.fromEntries(titles.map((title, i) => [title, row.cells[i].textContent.replace(/ or .*/, '')])));
 });
 
 async function clickBox(page, depth, share) {

@@ -23,11 +23,12 @@ assert_self_times() {
 }
 
 # callgrind_figures EVENT [OPTION]...: the same from callgrind_annotate, which must not complain.
+# A sample may fall in a function of the C library that has aliases, so those are cut off.
 callgrind_figures() {
     bounded callgrind_annotate --show="$1" --threshold=100 --auto=no --show-percs=no "${@:2}" callgrind 2>&1 |
         sed -nE '/WARNING|uninitialized/p; /:\[root\]/d; s/^ *([1-9][0-9,]*) +[^: ]+:/\1 /p' |
         sed -E 's/( \[[^ ]*\+0x[0-9a-f]+\])? \[[^ ]*\]+$//; :comma; s/^([0-9]+),/\1/; t comma' |
-        awk '{ figure = $1; sub(/^[^ ]* /, ""); sums[$0] += figure }
+        awk '{ figure = $1; sub(/^[^ ]* /, ""); sub(/ or .*/, ""); sums[$0] += figure }
              END { for (name in sums) printf "%.0f %s\n", sums[name], name }' | sort
 }
 
@@ -39,7 +40,7 @@ pprof() {
 pprof_figures() {
     pprof -top -noinlines -sample_index="$1" -unit="$3" | sed '1,/flat%/d' |
         awk -v column="$2" '{ figure = $column; sub(/[a-zA-Z]+$/, "", figure); $1 = $2 = $3 = $4 = $5 = ""
-                              sub(/^ +/, ""); if (figure != 0) print figure, $0 }' | sort
+                              sub(/^ +/, ""); sub(/ or .*/, ""); if (figure != 0) print figure, $0 }' | sort
 }
 
 # gprof_calls PROGRAM FILE: "CALLS NAME from CALLER:CALLS..." for each function.

@@ -17,6 +17,7 @@ use_page() {
     compile_orders
     profile "${@:2}" ./orders 5
     write_page
+    load_profile --inline out
     reader page.js "$1" page.html profile.json
 }
 
