@@ -142,5 +142,8 @@ void tracer_checkpoint(struct tracer *tracer)
     tracer_each(task, tracer)
         if (task->probed.events->shadow)
             shadow_checkpoint(task->probed.events->shadow);
+    tracer_each(task, tracer)
+        if (task->probed.counters)
+            thread_counters_sum(task->probed.counters);
     FEATURES_CALL(&tracer->features, checkpoint);
 }

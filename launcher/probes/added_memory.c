@@ -125,7 +125,21 @@ struct error *added_memory_map_arena(struct probed_space *space, struct injectio
         return call_failed(fd, "make memory for events");
     struct error *error = share_arena(space, injection, fd, size);
     INJECT_EXPECTING(injection, 0, SYS_close, (uint64_t)fd);
+    if (!error && space->prober->scope->counts_only)
+        space->counters =
+            counter_space_open(space->prober->drain->replay, space->code, space->arena, NULL);
     return error;
+}
+
+struct error *added_memory_add_counters(struct probed_space *space, struct probed_module *probed)
+{
+    struct placed_plan *placed = &probed->placed;
+    if (!space->prober->scope->counts_only ||
+        (space->counters ? counter_space_add_module(space->counters, probed->module, placed->bias,
+                                                    placed->plan, &placed->first_counter)
+                         : !placed->plan))
+        return NULL;
+    return error_new("the limit on file size or address space leaves no room for counters");
 }
 
 /* The range that stubs must lie in. */
@@ -196,6 +210,7 @@ void added_memory_unmap_all(struct probed_space *space, struct injection *inject
     if (space->arena) {
         /* It goes last: it holds what the next attach needs in order to clean up. */
         INJECT(injection, SYS_munmap, space->arena->address, space->arena_mapped);
+        counter_space_close(TAKE(space->counters));
         journal_release(TAKE(space->journal));
         arena_release(TAKE(space->arena));
         space->code->has_own_arena = false;

@@ -13,6 +13,10 @@ MUST_CHECK struct error *added_memory_find_stub_room(struct probed_space *space,
                                                      struct injection *injection,
                                                      struct placed_plan *placed, bool is_library);
 
+/* Under --counts, for each module that is new in the space: numbers the counters of its plan. */
+MUST_CHECK struct error *added_memory_add_counters(struct probed_space *space,
+                                                   struct probed_module *probed);
+
 /* The two calls above may only have asked for their memory. This tells whether all of it is there.
  */
 MUST_CHECK struct error *added_memory_confirm(struct injection *injection);

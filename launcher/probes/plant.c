@@ -173,10 +173,9 @@ static struct error *place(struct probed_space *space, struct injection *injecti
         struct probed_module probed = {
             mapping->module, .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
         bool is_library = probed.module != space->code->executable;
-        struct error *error =
-            probed.placed.plan
-                ? added_memory_find_stub_room(space, injection, &probed.placed, is_library)
-                : NULL;
+        struct error *error = added_memory_add_counters(space, &probed);
+        if (!error && probed.placed.plan)
+            error = added_memory_find_stub_room(space, injection, &probed.placed, is_library);
         if (error && injection->state == INJECTION_LOST)
             return error;
         if (error)
@@ -267,6 +266,8 @@ void plant_patch_sites(struct probed_space *space)
         if (!probed->placed.plan || probed->state != PROBES_STUBS_WRITTEN)
             continue;
         probed->state = PROBES_PATCHED;
+        if (space->counters)
+            counter_space_set_probed(space->counters, probed->module, probed->placed.bias);
         if (patch_write_sites(space->target, &probed->placed,
                               space->prober->scope->outlives_launcher))
             continue;
@@ -322,6 +323,10 @@ enum loader_outcome plant_follow_loader(struct probed_thread *thread)
         pending_change_set(space, CHANGE_WITHDRAW);
         return LOADER_NOTHING_NEW;
     }
+    /* No thread may run the new stubs before it has their counters. */
+    probed_space_each(other, space)
+        if (probed_thread_lacks_counters(other) && other->target->state == THREAD_RUNNING)
+            thread_interrupt(other->target);
     plant_write_stubs(space);
     plant_patch_sites(space);
     return LOADER_PROBED;

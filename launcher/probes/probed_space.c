@@ -40,6 +40,9 @@ struct probed_space *probed_space_copy(const struct probed_space *parent, tid_t 
         space->arena = arena_share(parent->arena);
         space->journal = journal_share(parent->journal);
     }
+    if (parent->counters)
+        space->counters = counter_space_open(parent->counters->replay, space->code, space->arena,
+                                             parent->counters);
     space->arena_mapped = parent->arena_mapped;
     array_copy(&space->modules, &parent->modules);
     array_copy(&space->stub_areas, &parent->stub_areas);
@@ -65,6 +68,7 @@ void probed_space_release(struct probed_space *space)
     space_release(space->target);
     if (!is_last)
         return;
+    counter_space_close(space->counters);
     if (space->arena) {
         journal_release(space->journal);
         arena_release(space->arena);
@@ -104,6 +108,9 @@ bool probed_space_forget_unmapped(struct probed_space *space)
     for (size_t i = 0; i < count; i++)
         if (is_mapped[i] || has_remains(space, &space->modules.items[i]))
             space->modules.items[kept++] = space->modules.items[i];
+        else if (space->counters)
+            counter_space_remove_module(space->counters, space->modules.items[i].module,
+                                        space->modules.items[i].placed.bias);
     space->modules.count = kept;
     return kept < count;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/stub.h"
+#include "launcher/counting/counter_space.h"
 #include "launcher/modules/code_map.h"
 #include "launcher/probes/loader.h"
 #include "launcher/probes/pending_change.h"
@@ -38,9 +39,10 @@ struct probed_space {
     struct pending_change change;
 
     /* Owned by added_memory.c. */
-    struct arena *arena;     /* NULL until memory for probes is mapped. */
-    struct journal *journal; /* Likewise. */
-    size_t arena_mapped;     /* So many bytes at its start are mapped here. */
+    struct arena *arena;            /* NULL until memory for probes is mapped. */
+    struct journal *journal;        /* Likewise. */
+    size_t arena_mapped;            /* So many bytes at its start are mapped here. */
+    struct counter_space *counters; /* Only under --counts, and while it has an arena. */
     ARRAY(struct address_range) stub_areas;
     bool locks_new_memory; /* The program has asked for that, with mlockall. */
 

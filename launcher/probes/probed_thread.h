@@ -2,6 +2,7 @@
  * traced thread has one of these. */
 #pragma once
 
+#include "launcher/counting/thread_counters.h"
 #include "launcher/probes/probed_space.h"
 
 /* A signal on its way to the program, or a handler that has not returned. */
@@ -13,12 +14,17 @@ struct delivery {
     target_addr resume;
     bool displaced;
     uint32_t counted_twice;
+    struct jump_note jump; /* Under --counts. The handler's own jumps overwrite the thread's. */
 };
 
 struct probed_thread {
     struct thread *target;
     struct probed_space *space;
     struct thread_events *events;
+
+    /* Only under --counts. */
+    struct thread_counters *counters; /* NULL while its calls are not recorded. */
+    size_t counter_bytes;             /* Of the ring that it has, or 0 if it has none. */
 
     /* Owned by plant.c: the maps were read for its loader's request, which needs a stop too. */
     bool waits_in_loader;
@@ -52,6 +58,19 @@ void probed_thread_inherit(struct probed_thread *child, const struct probed_thre
 /* Points the ring register of a stopped thread at a ring. That is one which nobody reads if the
  * thread is about to be detached, or if there is no room for another. */
 void probed_thread_connect(struct probed_thread *thread);
+
+/* The opposite, for a thread that is stopped or gone. It leaves the ring register as it is. */
+void probed_thread_disconnect(struct probed_thread *thread);
+
+/* Whether a library has brought more counters than its ring has room for. */
+static inline bool probed_thread_lacks_counters(const struct probed_thread *thread)
+{
+    return thread->counter_bytes && thread->space->counters &&
+           thread->counter_bytes < counter_space_bytes(thread->space->counters);
+}
+
+/* If so, gives the thread, which is at rest, a larger ring. */
+void probed_thread_fit_counters(struct probed_thread *thread);
 
 /* Whether the program has put a value of its own in the stopped thread's ring register. */
 bool probed_thread_has_lost_ring_register(struct probed_thread *thread);

@@ -48,6 +48,10 @@ static inline uint64_t replay_now_ns(const struct replay *replay)
 /* With `timed`: the tick of a past moment on the monotonic clock. */
 uint64_t replay_tick_at(const struct replay *replay, uint64_t ns);
 
+/* The number of the arc, which is recorded if it is new. NO_INDEX if there are too many. The
+ * record's padding must be zero. */
+uint32_t replay_intern_arc(struct replay *replay, const struct arc_record *record);
+
 /* Fills in the fields of `run` that replay knows. Its `wall_ns` must be up to date. */
 void replay_describe_run(const struct replay *replay, struct run_record *run);
 

@@ -28,6 +28,9 @@ struct event_reader {
 
 struct error *events_require(const struct profile *profile)
 {
+    if (profile->run.counts_only)
+        return error_new(
+            "this needs the order of calls, which the recording lacks; record without --counts");
     return profile->run.probed ? NULL : error_new("the recording has no calls; record without -S");
 }
 

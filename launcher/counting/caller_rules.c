@@ -1,0 +1,177 @@
+#include "launcher/counting/caller_rules.h"
+
+#include "symbols/unwind.h"
+
+/* Less than this between two probed functions is taken for padding, which keeps the map short. */
+#define SHORTEST_GAP 16
+
+/* Every PLT entry starts at a multiple of this. */
+#define PLT_ALIGNMENT 8
+
+/* What a frame pointer points at: its caller's, and then the return address. */
+#define FRAME_RECORD_SIZE (2 * sizeof(target_addr))
+
+static void add_plt(rule_list *ranges, struct image *image, const struct image_function *plt,
+                    target_addr bias)
+{
+    for (link_addr at = plt->address; at < plt->address + plt->size; at += PLT_ALIGNMENT) {
+        size_t size;
+        const uint8_t *code = image_bytes_at(image, at, &size);
+        link_addr slot = code ? counters_linkage_slot(code, size, at) : 0;
+        if (!slot || (slot + bias) & RULE_KIND_MASK)
+            continue;
+        array_push(ranges, (struct rule_range){at + bias, (slot + bias) | RULE_LINKAGE});
+        array_push(ranges, (struct rule_range){at + bias + 1, RULE_ASK});
+    }
+}
+
+static void add_function(rule_list *ranges, target_addr start, target_addr end)
+{
+    const struct rule_range *last = ranges->count ? array_last(ranges) : NULL;
+    if (last && last[-1].rule == RULE_PROBED && start - last->start < SHORTEST_GAP)
+        ranges->count--;
+    else
+        array_push(ranges, (struct rule_range){start, RULE_PROBED});
+    array_push(ranges, (struct rule_range){end, RULE_ASK});
+}
+
+void caller_rules_add_module(struct caller_map *map, const struct module *module, target_addr bias)
+{
+    AUTO_ARRAY rule_list ranges = {0};
+    size_t count;
+    const struct image_function *functions = image_functions(module->image, &count);
+    for (const struct image_function *part = functions; part < functions + count; part++) {
+        target_addr start = part->address + bias;
+        if (module_is_probed(module, part->parent))
+            add_function(&ranges, start, start + part->size);
+        else if (part->fragment && image_in_plt(module->image, part->address))
+            add_plt(&ranges, module->image, part, bias);
+        else if (ranges.count && array_last(&ranges)[-1].rule == RULE_PROBED)
+            array_push(&ranges, (struct rule_range){start, RULE_ASK}); /* It is no padding. */
+    }
+    if (ranges.count)
+        caller_map_set(map, ranges.items, ranges.count, array_last(&ranges)->start + 1);
+}
+
+/* The stack of a thread, for the unwinder. */
+struct stack_view {
+    struct code_map *code;
+    /* If not 0, only the word here is read. Any other is given its own address as its value, which
+     * shows where a register was restored from. */
+    target_addr only_word;
+};
+
+static bool read_stack(void *context, target_addr address, void *out, size_t size)
+{
+    const struct stack_view *view = context;
+    if (!view->only_word || address == view->only_word || size != sizeof address)
+        return space_read(view->code->space, address, out, size);
+    memcpy(out, &address, size);
+    return true;
+}
+
+static bool find_code(void *context, target_addr address, struct unwind_code *out)
+{
+    const struct mapping *mapping = code_map_find(((struct stack_view *)context)->code, address);
+    if (mapping)
+        *out = (struct unwind_code){mapping->module ? mapping->module->image : NULL, mapping->bias};
+    return mapping;
+}
+
+static enum unwind_outcome step(struct unwinder *unwinder, struct stack_view view,
+                                struct frame_registers *registers)
+{
+    return unwind_step(unwinder, &(struct unwind_target){&view, read_stack, .find_code = find_code},
+                       registers);
+}
+
+/* Has the unwinder step over the frame, and puts what it did in the form of a rule. If the step can
+ * be repeated without the frame pointer, the frame has a fixed size. */
+static uint64_t learn_frame(struct unwinder *unwinder, struct code_map *code,
+                            struct frame_registers *registers)
+{
+    target_addr sp = frame_sp(registers), pointer = registers->values[DWARF_FRAME_POINTER];
+    struct frame_registers repeated = frame_registers_at(frame_pc(registers), sp);
+    enum unwind_outcome outcome = step(unwinder, (struct stack_view){.code = code}, registers);
+    target_addr end = frame_sp(registers);
+    if (outcome == UNWIND_ROOT)
+        return RULE_ROOT;
+    if (outcome != UNWIND_CALLER || !frame_knows(registers, DWARF_FRAME_POINTER) || end <= sp ||
+        end - sp > WALK_MAX_FRAME_SIZE)
+        return RULE_UNKNOWN;
+
+    outcome = step(unwinder, (struct stack_view){code, frame_entry_sp(end)}, &repeated);
+    if (outcome != UNWIND_CALLER || frame_sp(&repeated) != end)
+        return end == pointer + FRAME_RECORD_SIZE
+                   ? rule_of_frame(RULE_BY_FRAME_POINTER, FRAME_RECORD_SIZE,
+                                   -(int16_t)FRAME_RECORD_SIZE)
+                   : RULE_UNKNOWN;
+    int64_t saved_at = frame_knows(&repeated, DWARF_FRAME_POINTER)
+                           ? (int64_t)(repeated.values[DWARF_FRAME_POINTER] - end)
+                           : 0;
+    if (frame_pc(&repeated) != frame_pc(registers) || saved_at > 0 || saved_at < INT16_MIN)
+        return RULE_UNKNOWN;
+    return rule_of_frame(RULE_BY_STACK_POINTER, (uint32_t)(end - sp), (int16_t)saved_at);
+}
+
+/* What the module's plan says of the code at `address`, or RULE_ASK. Code with no probes may still
+ * hold inlined functions that are counted, and which of those is running cannot be told. */
+static uint64_t rule_by_plan(const struct module *module, link_addr address)
+{
+    uint32_t part = module->plan.verdicts ? image_function_at(module->image, address) : NO_INDEX;
+    if (part == NO_INDEX)
+        return RULE_ASK;
+    size_t count;
+    uint32_t function = image_functions(module->image, &count)[part].parent;
+    if (module_is_probed(module, function))
+        return RULE_PROBED;
+    return module->plan.verdicts[function].has_inlined_hooks ? RULE_UNKNOWN : RULE_ASK;
+}
+
+/* Code that is generated at run time has no tables, and a guess could make the thread fault. */
+static uint64_t learn(struct unwinder *unwinder, struct caller_map *map, struct code_map *code,
+                      tid_t tid, struct frame_registers *registers)
+{
+    target_addr address = frame_pc(registers) - 1, end = address + 1;
+    if (!code_map_find(code, address))
+        code_map_refresh(code, tid);
+    const struct mapping *mapping = code_map_find(code, address);
+    struct rule_range range = {address, RULE_ROOT};
+    if (mapping && !mapping->module) {
+        range = (struct rule_range){mapping->start, RULE_UNKNOWN};
+        end = mapping->end;
+    } else if (mapping) {
+        range.rule = rule_by_plan(mapping->module, address - mapping->bias)
+                         ?: learn_frame(unwinder, code, registers);
+    }
+    caller_map_set(map, &range, 1, end);
+    return range.rule;
+}
+
+uint64_t caller_rules_learn(struct caller_map *map, struct code_map *code, tid_t tid,
+                            target_addr slot, target_addr frame)
+{
+    target_addr pc;
+    if (!space_read(code->space, slot, &pc, sizeof pc))
+        return RULE_UNKNOWN;
+    uint64_t first = caller_map_rule(map, pc - 1);
+    if (first != RULE_ASK)
+        return first;
+
+    struct frame_registers registers = frame_registers_at(pc, slot + CALL_STACK_BYTES);
+    frame_set(&registers, DWARF_FRAME_POINTER, frame);
+    struct unwinder *unwinder = unwinder_create();
+    uint64_t rule = first = learn(unwinder, map, code, tid, &registers);
+    for (unsigned frames = 1; frames < WALK_MAX_FRAMES; frames++) {
+        if ((rule & RULE_KIND_MASK) < RULE_BY_STACK_POINTER ||
+            caller_map_rule(map, frame_pc(&registers) - 1) != RULE_ASK)
+            break;
+        /* The runtime follows no other register. */
+        frame = registers.values[DWARF_FRAME_POINTER];
+        registers = frame_registers_at(frame_pc(&registers), frame_sp(&registers));
+        frame_set(&registers, DWARF_FRAME_POINTER, frame);
+        rule = learn(unwinder, map, code, tid, &registers);
+    }
+    unwinder_free(unwinder);
+    return first;
+}
