@@ -34,7 +34,8 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
         return;
     thread_clock_before_resume(task->probed.events);
     struct resume_needs needs = guards_before_resume(&task->guarded);
-    if (needs.rest || has_request(task) || all_stop_wants(task))
+    if (needs.rest || has_request(task) || probed_thread_lacks_counters(&task->probed) ||
+        all_stop_wants(task))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(task));
     bool sees_syscalls = needs.syscall_stops || restart_needs_syscall_stops(task->restart) ||
@@ -49,6 +50,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
  * kept, be moved, or run injected calls. */
 static void go_on_from_rest(struct tracer *tracer, struct task *task)
 {
+    probed_thread_fit_counters(&task->probed);
     guards_at_rest(&task->guarded);
     if (task->thread.state != THREAD_STOPPED || all_stop_take(task))
         return;
@@ -88,12 +90,20 @@ void dispatch_admit(struct tracer *tracer, struct task *task)
     dispatch_release(tracer, task);
 }
 
-/* Only the loader's request can be answered while the thread runs, and only if it has nothing new
- * to probe. The others are answered at the stop that follows. */
+/* Whether the request was one of the counters' runtime, which has now been dealt with. */
+static bool serve_counters(struct task *task, uint32_t id)
+{
+    return task->probed.counters &&
+           thread_counters_serve(task->probed.counters, task->thread.tid, id);
+}
+
+/* The counters' requests can be answered while the thread runs, and so can the loader's if it has
+ * nothing new to probe. The others are answered at the stop that follows. */
 static void answer_running(struct tracer *tracer, struct task *task)
 {
     struct thread_events *events = task->probed.events;
-    if (ring_request_id(events->ring) == WATCH_LOADER && probing_at_loader(tracer, task)) {
+    uint32_t id = ring_request_id(events->ring);
+    if (serve_counters(task, id) || (id == WATCH_LOADER && probing_at_loader(tracer, task))) {
         thread_clock_before_answer(events);
         ring_answer(events->ring);
     } else {
@@ -127,8 +137,9 @@ static void answer_at_rest(struct tracer *tracer, struct task *task)
     struct thread_events *events = task->probed.events;
     uint32_t id = ring_request_id(events->ring);
     thread_clock_at_request(events);
+    bool is_served = serve_counters(task, id);
     ring_answer(events->ring);
-    if (!probed_thread_settle_in_stub(&task->probed, true))
+    if (is_served || !probed_thread_settle_in_stub(&task->probed, true))
         return;
     if (id == WATCH_LOADER)
         probing_at_loader(tracer, task);

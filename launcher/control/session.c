@@ -74,6 +74,7 @@ void session_start(struct session *session, struct options *options,
                                        .host = memory_string(system.nodename),
                                        .pid = pid,
                                        .probed = !options->scope.sample_only,
+                                       .counts_only = options->scope.counts_only,
                                        .attached = tracer->attached};
     features_start(&tracer->features, options, &tracer->replay, text_logs, &session->run);
     replay_start_clock(&tracer->replay, &session->run);

@@ -10,11 +10,19 @@ void probed_thread_init(struct probed_thread *thread, struct thread *target,
     DL_APPEND(space->threads, thread);
 }
 
+void probed_thread_disconnect(struct probed_thread *thread)
+{
+    if (thread->counters)
+        thread_counters_close(TAKE(thread->counters));
+    thread->counter_bytes = 0;
+    drain_disconnect(thread->events);
+}
+
 void probed_thread_end(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
     in_progress_infer_returns(thread);
-    drain_disconnect(thread->events);
+    probed_thread_disconnect(thread);
     if (ring)
         arena_restore_ring(ring);
     DL_DELETE(thread->space->threads, thread);
@@ -38,10 +46,36 @@ void probed_thread_connect(struct probed_thread *thread)
     struct probed_space *space = thread->space;
     struct thread_events *events = thread->events;
     struct registers *registers = thread_change_registers(thread->target);
-    if (space->change.kind != CHANGE_DETACH && !thread->target->process->unwanted)
+    bool is_wanted = space->change.kind != CHANGE_DETACH && !thread->target->process->unwanted;
+    if (is_wanted && space->prober->scope->counts_only && !space->counters)
+        recording_mark_incomplete(space->prober->writer,
+                                  "The calls of some processes were not counted: more were alive "
+                                  "at once than there is memory for.");
+    else if (is_wanted)
         drain_connect(events, space->arena, space->replay, registers_sp(registers));
+    if (events->ring && space->counters)
+        thread->counters =
+            thread_counters_open(space->counters, events->ring, thread->target->record);
+    thread->counter_bytes = space->arena->counter_bytes;
     registers_set_ring(registers,
                        events->ring ? events->ring->address : arena_discarding_ring(space->arena));
+}
+
+void probed_thread_fit_counters(struct probed_thread *thread)
+{
+    if (!probed_thread_lacks_counters(thread))
+        return;
+    /* A thread that has no ring of the launcher's runs no stub to its end. */
+    if (!registers_pc(thread_registers(thread->target)) ||
+        probed_thread_has_lost_ring_register(thread)) {
+        thread->counter_bytes = 0;
+        return;
+    }
+    probed_thread_settle_in_stub(thread, false);
+    struct jump_note jump = thread_counters_note(thread->counters);
+    probed_thread_disconnect(thread);
+    probed_thread_connect(thread);
+    thread_counters_set_note(thread->counters, jump);
 }
 
 /* io_uring's workers run no code of the program, and keep the ring of the thread that made them. */
@@ -86,6 +120,10 @@ bool probed_thread_leave_stub(struct probed_thread *thread, bool answered,
     if (!placed || !stub_leave(placed, thread_change_registers(thread->target), space_reader,
                                space->target, answered, departure))
         return false;
+    if (departure->leaves_note &&
+        thread_counters_note(thread->counters).stack ==
+            event_stack_for(registers_sp(thread_registers(thread->target))))
+        thread_counters_set_note(thread->counters, (struct jump_note){0});
     drain_and_reset(thread->events);
     return true;
 }

@@ -48,7 +48,8 @@ void delivery_begin(struct probed_thread *thread, siginfo_t *info)
                                          .sp = registers_sp(registers),
                                          .resume = departure.resume,
                                          .displaced = departure.displaced,
-                                         .counted_twice = departure.counted_twice};
+                                         .counted_twice = departure.counted_twice,
+                                         .jump = thread_counters_note(thread->counters)};
     thread_interrupt(thread->target);
 }
 
@@ -137,7 +138,9 @@ void delivery_follow_handler(struct probed_thread *thread, struct delivery handl
     if (!thread->events->shadow)
         return;
     shadow_enter_handler(thread->events->shadow, handler.frame, handler.lowest);
-    if (handler.counted_twice != NO_INDEX)
+    if (handler.counted_twice != NO_INDEX && thread->counters)
+        array_push(&thread->space->counters->discounts, handler.counted_twice);
+    else if (handler.counted_twice != NO_INDEX)
         shadow_discount(thread->events->shadow, handler.counted_twice);
 }
 
@@ -185,6 +188,8 @@ void delivery_at_syscall(struct probed_thread *thread)
             handler = candidate;
     target_addr pc = read_word(thread->space, frame + SIGNAL_FRAME_PC);
     redirect_return(thread->space, frame, pc, handler);
-    if (handler)
-        pop_handler(thread, handler, pc);
+    if (!handler)
+        return;
+    thread_counters_set_note(thread->counters, handler->jump);
+    pop_handler(thread, handler, pc);
 }

@@ -41,7 +41,7 @@ static void restore_thread(struct probed_thread *thread)
         space->arena->size)
         registers_set_ring(thread_change_registers(thread->target), 0);
     thread_write_registers(thread->target);
-    drain_disconnect(thread->events);
+    probed_thread_disconnect(thread);
 }
 
 /* Where the code cannot be restored, the probes stay and must keep working. The thread may be in
@@ -49,7 +49,7 @@ static void restore_thread(struct probed_thread *thread)
 static void discard_events(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
-    drain_disconnect(thread->events);
+    probed_thread_disconnect(thread);
     if (ring)
         arena_disown_ring(ring);
 }

@@ -57,6 +57,12 @@ bool probe_faults_absorb(struct guarded_thread *thread, const siginfo_t *info)
         return false;
     if (probed_thread_yields_ring_register(thread->probed))
         return probed_thread_settle_in_stub(thread->probed, false);
+    /* A wrong unwind table can send the search for a caller off the stack. */
+    target_addr after_search = stub_after_search(placed, pc);
+    if (after_search) {
+        registers_set_pc(thread_change_registers(thread->target), after_search);
+        return true;
+    }
     if (stub_frame_holds(&registers, address))
         return skip_log(thread, stub_after_log(placed, pc));
     return stub_fetches(placed, pc) && skip_fetch(thread, stub_after_log(placed, pc));
