@@ -29,6 +29,7 @@ struct code_function {
     bool keeps_probes; /* Every call goes through its entry probe, and every exit has a probe. */
     bool switches;     /* Probe where it moves to another stack. */
     bool pops_return;  /* It resumes a stack with its own return address popped. */
+    bool is_linkage;   /* A procedure linkage table. */
     bool is_go;
     bool go_system; /* Part of Go's runtime, which budgets every byte of stack. */
 };
@@ -85,6 +86,9 @@ struct planner_input {
     /* Decode every function. If false, only those that are watched or may switch stacks are
      * decoded, and there are no verdicts. */
     bool whole;
+    /* With `whole`, where no function is wanted or watched: decode only those that may need a probe
+     * all the same (planner/sparse.h). */
+    bool sparse;
     bool fixed_address; /* Not position-independent: pointers have no relocations. */
     /* The program must be able to run on with its probes after the launcher has died. Then nothing
      * shows its signal handlers the original addresses any more. */

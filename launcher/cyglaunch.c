@@ -1,6 +1,7 @@
 /* cyglaunch: profiles a program that it starts or attaches to. */
 #include <errno.h>
 
+#include "arch/decoding_library.h"
 #include "base/text.h"
 #include "launcher/control/attach.h"
 #include "launcher/control/dispatch.h"
@@ -56,6 +57,12 @@ static struct error *record_and_report(struct session *session, struct run_files
     return recording_error;
 }
 
+/* A failure is seen again when the result is asked for. */
+static void load_decoding_library(void)
+{
+    error_free(decoding_library_load());
+}
+
 static struct error *launch(struct options *options, const char *path, int *exit_status)
 {
     CLEANUP(close_run_files) struct run_files *files = NULL;
@@ -65,7 +72,11 @@ static struct error *launch(struct options *options, const char *path, int *exit
     sigset_t inherited_mask;
     session_block_signals(&session, &inherited_mask);
     pid_t pid;
-    TRY(spawn_program(path, options->argv, &inherited_mask, &pid, exit_status));
+    bool plants = scope_plants(&options->scope);
+    TRY(spawn_program(path, options->argv, &inherited_mask, plants ? load_decoding_library : NULL,
+                      &pid, exit_status));
+    if (plants)
+        TRY(decoding_library_load());
     session.run.pid = pid;
     rescue_arm(&session);
     struct recording_writer *writer;
@@ -115,6 +126,8 @@ static struct error *run(struct options *options, int *exit_status)
         TRY(procfs_check_namespace());
     if (options->scope.timed && !options->list)
         TRY(clock_source_check_ticks());
+    if (options->pid || options->list)
+        TRY(decoding_library_load());
     if (!options->quiet)
         progress_enable();
     if (options->pid)

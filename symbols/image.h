@@ -108,6 +108,10 @@ uint32_t image_function_at(struct image *image, link_addr address);
  * name: it does not build the function table. */
 link_addr image_symbol(struct image *image, const char *name);
 
+/* The same among the exported names alone. A name that is not there costs no search of a full
+ * symbol table or a debug file. */
+link_addr image_export(struct image *image, const char *name);
+
 /* Whether the image needs `name` from another module. */
 bool image_imports(struct image *image, const char *name);
 

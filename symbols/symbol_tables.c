@@ -135,29 +135,53 @@ bool image_next_export(struct image *image, struct image_name_iterator *iterator
     return symbol_table_read(&iterator->table, iterator->index++, out);
 }
 
-link_addr image_symbol(struct image *image, const char *name)
+/* The first entry from `*index` on that has this name, and is defined or not. Names lie all over a
+ * large table of strings, so an entry's other fields are looked at first. */
+static bool find_name(const struct symbol_table *table, const char *name, bool is_defined,
+                      size_t *index, struct image_name *out)
+{
+    for (Elf64_Sym symbol; *index < table->symbols.size / sizeof symbol; ++*index) {
+        memcpy(&symbol, table->symbols.bytes + *index * sizeof symbol, sizeof symbol);
+        if ((symbol.st_shndx != SHN_UNDEF) != is_defined)
+            continue;
+        const char *own = string_at(table->strings, symbol.st_name);
+        if (own && own[0] == name[0] && strcmp(own, name) == 0)
+            return symbol_table_read(table, *index, out);
+    }
+    return false;
+}
+
+static link_addr find_definition(struct image *image, const char *name, size_t last_table)
 {
     link_addr second_best = 0;
-    struct image_name_iterator iterator = {0};
-    for (struct image_name entry; image_next_name(image, &iterator, &entry);) {
-        if (!entry.address || entry.name[0] != name[0] || entry.type > STT_FUNC ||
-            strcmp(entry.name, name) != 0)
-            continue;
-        if (!entry.local && !entry.obsolete)
-            return entry.address;
-        if (!second_best)
-            second_best = entry.address;
+    struct symbol_table table;
+    for (size_t number = 0; number <= last_table && image_symbol_table(image, number, &table);
+         number++) {
+        struct image_name entry;
+        for (size_t i = 0; find_name(&table, name, true, &i, &entry); i++) {
+            if (!entry.address || entry.type > STT_FUNC)
+                continue;
+            if (!entry.local && !entry.obsolete)
+                return entry.address;
+            second_best = second_best ?: entry.address;
+        }
     }
     return second_best;
+}
+
+link_addr image_symbol(struct image *image, const char *name)
+{
+    return find_definition(image, name, TABLE_OF_DEBUG_FILE);
+}
+
+link_addr image_export(struct image *image, const char *name)
+{
+    return find_definition(image, name, TABLE_DYNAMIC);
 }
 
 bool image_imports(struct image *image, const char *name)
 {
     struct symbol_table table;
     image_symbol_table(image, TABLE_DYNAMIC, &table);
-    struct image_name entry;
-    for (size_t i = 1; symbol_table_read(&table, i, &entry); i++)
-        if (!entry.defined && strcmp(entry.name, name) == 0)
-            return true;
-    return false;
+    return find_name(&table, name, false, &(size_t){1}, &(struct image_name){0});
 }

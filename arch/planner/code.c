@@ -4,6 +4,7 @@
 
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/loops.h"
+#include "arch/planner/sparse.h"
 #include "base/memory.h"
 
 /* What follows the last function, or lies this far behind any, is not looked at. */
@@ -128,7 +129,7 @@ void code_init(struct code *code, const struct planner_input *input)
     *code = (struct code){.input = input};
     array_each(segment, &input->segments)
         code->size += input->whole && segment->executable ? segment->size : 0;
-    code->decoder = decoder_new(code->size);
+    code->decoder = decoder_new(input->sparse ? code->size / SPARSE_SHARE : code->size);
     size_t count = input->functions.count;
     const struct code_function *functions = input->functions.items;
     struct part *parts = array_extend(&code->parts, count);
@@ -149,7 +150,7 @@ void code_init(struct code *code, const struct planner_input *input)
 
     uint64_t span = code->high - code->low;
     code->facts = memory_alloc(span + 1, 1);
-    memory_prefault(code->facts, code->input->whole ? MIN(span, code->size) : 0);
+    memory_prefault(code->facts, input->whole && !input->sparse ? MIN(span, code->size) : 0);
     code->loop_blocks = loops_new_blocks(span);
     index_parts(code);
     code->called = memory_alloc(span / 8 + 1, 1);

@@ -40,7 +40,8 @@ struct part {
     struct part *owner, *next;
     const struct code_function *function;
 
-    bool is_padding; /* Under a label of its own. It is planned with the part before it. */
+    bool is_padding;  /* Under a label of its own. It is planned with the part before it. */
+    bool is_selected; /* By sparse.c. */
     bool decoded;
     bool undecodable;    /* Control reaches something that is no known instruction. */
     bool holds_data;     /* Some bytes that control does not reach are no instructions. */

@@ -6,18 +6,26 @@
 #include "base/kernel.h"
 #include "base/memory.h"
 
+static uint32_t add_block(struct layout *layout)
+{
+    memset(array_extend(&layout->claims, CLAIMS_PER_BLOCK), 0,
+           CLAIMS_PER_BLOCK * sizeof(struct claim));
+    return (uint32_t)layout->claims.count - CLAIMS_PER_BLOCK;
+}
+
 void layout_init(struct layout *layout, struct code *code)
 {
-    size_t size = code->high - code->low + 1;
+    size_t blocks = (code->high - code->low) / CLAIMS_PER_BLOCK + 1;
     *layout = (struct layout){.code = code,
-                              .claims = memory_alloc(size, sizeof(struct claim)),
+                              .claim_blocks = memory_alloc(blocks, sizeof(uint32_t)),
                               .loop_marks = NEW(byte_array)};
-    memory_prefault(layout->claims, code->input->whole ? MIN(size, code->size) : 0);
+    add_block(layout);
 }
 
 void layout_free(struct layout *layout)
 {
-    free(layout->claims);
+    array_free(&layout->claims);
+    free(layout->claim_blocks);
     array_free(layout->loop_marks);
     free(layout->loop_marks);
     array_free(&layout->islands);
@@ -25,10 +33,20 @@ void layout_free(struct layout *layout)
     array_free(&layout->branches);
 }
 
+static struct claim *claim_to_change(struct layout *layout, link_addr address)
+{
+    uint64_t offset = address - layout->code->low;
+    uint32_t *block = &layout->claim_blocks[offset / CLAIMS_PER_BLOCK];
+    if (!*block)
+        *block = add_block(layout);
+    return &layout->claims.items[*block + offset % CLAIMS_PER_BLOCK];
+}
+
 void layout_set(struct layout *layout, link_addr address, struct claim claim)
 {
-    array_push(&layout->changes, (struct claim_change){address, layout_claim(layout, address)});
-    layout->claims[address - layout->code->low] = claim;
+    struct claim *place = claim_to_change(layout, address);
+    array_push(&layout->changes, (struct claim_change){address, *place});
+    *place = claim;
 }
 
 struct layout_mark layout_mark(const struct layout *layout)
@@ -40,7 +58,7 @@ void layout_undo(struct layout *layout, struct layout_mark mark)
 {
     for (; layout->changes.count > mark.changes; layout->changes.count--) {
         const struct claim_change *change = array_last(&layout->changes);
-        layout->claims[change->address - layout->code->low] = change->before;
+        *claim_to_change(layout, change->address) = change->before;
     }
     layout->islands.count = mark.islands;
 }
@@ -60,12 +78,13 @@ link_addr layout_head_of(const struct layout *layout, link_addr address)
 link_addr layout_next_head(const struct layout *layout, link_addr from, link_addr to)
 {
     while (from < to && !layout_claim(layout, from).way) {
-        uint64_t word = 1;
-        if (to - from >= sizeof word)
-            memcpy(&word, &layout->claims[from - layout->code->low], sizeof word);
-        from += word ? 1 : sizeof word;
+        uint64_t offset = from - layout->code->low, word = 1;
+        uint32_t block = layout->claim_blocks[offset / CLAIMS_PER_BLOCK];
+        if (offset % sizeof word == 0)
+            memcpy(&word, &layout->claims.items[block + offset % CLAIMS_PER_BLOCK], sizeof word);
+        from += !block ? CLAIMS_PER_BLOCK - offset % CLAIMS_PER_BLOCK : word ? 1 : sizeof word;
     }
-    return from;
+    return MIN(from, to);
 }
 
 void layout_claim_window(struct layout *layout, link_addr start, link_addr end, enum way way)

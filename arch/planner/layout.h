@@ -34,6 +34,9 @@ struct claim {
     uint8_t relied_on : 1; /* A window of higher rank needs this one to keep its head and rank. */
 };
 
+/* Few bytes are claimed, so claims are kept only for the blocks that have any. */
+#define CLAIMS_PER_BLOCK 64
+
 struct island {
     link_addr head, address;
 };
@@ -53,9 +56,10 @@ struct layout_mark {
 
 struct layout {
     struct code *code;
-    struct claim *claims;   /* For each byte of the code. */
-    byte_array *loop_marks; /* Owned by loops.c, which fills it as it is asked. */
-    bool spares_loops;      /* No part of a loop may be claimed just now. */
+    ARRAY(struct claim) claims; /* In blocks. The first block stays empty. */
+    uint32_t *claim_blocks;     /* For each block of the code, where its claims start. */
+    byte_array *loop_marks;     /* Owned by loops.c, which fills it as it is asked. */
+    bool spares_loops;          /* No part of a loop may be claimed just now. */
     ARRAY(struct island) islands;
     ARRAY(struct claim_change) changes;
     /* The direct branches within one function, by target. */
@@ -68,7 +72,9 @@ void layout_free(struct layout *layout);
 
 static inline struct claim layout_claim(const struct layout *layout, link_addr address)
 {
-    return layout->claims[address - layout->code->low];
+    uint64_t offset = address - layout->code->low;
+    return layout->claims
+        .items[layout->claim_blocks[offset / CLAIMS_PER_BLOCK] + offset % CLAIMS_PER_BLOCK];
 }
 
 void layout_set(struct layout *layout, link_addr address, struct claim claim);

@@ -1,125 +1,143 @@
 #include "arch/planner/survey.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "arch/planner/backend/jump_tables.h"
 #include "arch/planner/flow.h"
+#include "arch/planner/sparse.h"
 #include "base/cores.h"
 #include "base/memory.h"
+#include "base/parallel.h"
+#include "base/sort.h"
 
-#define BYTES_PER_THREAD (256 << 10)
-#define MAX_THREADS 16
-#define PARTS_PER_BATCH 64
+#define BYTES_PER_WORKER (256 << 10)
+#define PARTS_PER_PIECE 64
 #define MAX_ROUNDS 3
 
-struct shared_walk {
-    struct code *code;
-    void (*visit)(struct walker *walker, struct part *part);
-    atomic_size_t next;
-};
+/* So few places to enter are not worth starting threads for. */
+#define ENTRIES_PER_WORKER 1024
 
-struct worker {
-    struct walker walker;
-    struct shared_walk *walk;
-    pthread_t thread;
-    bool started;
+struct entry {
+    link_addr address;
 };
 
 struct surveyor {
     struct code *code;
-    struct walker *walker;     /* The planning thread's. Its references are still to be applied. */
-    reference_array addresses; /* Those of data, and of code whose address is taken. */
-    struct worker workers[MAX_THREADS];
+    struct walker walkers[PARALLEL_MAX_WORKERS]; /* The first is the planning thread's. */
     size_t worker_count;
-    address_array words; /* Those in its data that may point into its code. */
+    part_list visited; /* What `visit` is called for, by address. */
+    void (*visit)(const struct surveyor *surveyor, struct walker *walker, struct part *part);
+    ARRAY(struct entry) entries; /* Where control arrives, and has yet to be followed. */
+    reference_array addresses;   /* Those of data, and of code whose address is taken. */
+    address_array words;         /* Those in its data that may point into its code. */
     bool follows_tail_calls;
     bool has_joined; /* A function has gained a part, which its tables may lead into. */
 };
 
-static void *work(void *argument)
+static void visit_piece(void *context, size_t piece, size_t worker)
 {
-    struct worker *worker = argument;
-    struct code *code = worker->walk->code;
-    size_t first;
-    while ((first = atomic_fetch_add(&worker->walk->next, PARTS_PER_BATCH)) < code->parts.count)
-        for (size_t i = first; i < MIN(first + PARTS_PER_BATCH, code->parts.count); i++)
-            if (code->parts.items[i].bytes)
-                worker->walk->visit(&worker->walker, &code->parts.items[i]);
-    return NULL;
+    struct surveyor *surveyor = context;
+    /* A copy keeps the workers off each other's cache lines. */
+    struct walker walker = surveyor->walkers[worker];
+    size_t end = MIN((piece + 1) * PARTS_PER_PIECE, surveyor->visited.count);
+    for (size_t i = piece * PARTS_PER_PIECE; i < end; i++)
+        surveyor->visit(surveyor, &walker, surveyor->visited.items[i]);
+    surveyor->walkers[worker] = walker;
 }
 
-static int compare_references(const void *left, const void *right)
+/* Appends the references of all workers to `merged`. Each worker's are in the order of their parts.
+ * Merging them keeps the plan the same from run to run. */
+static void merge_references(struct surveyor *surveyor, reference_array *merged)
 {
-    const struct reference *a = left, *b = right;
-    return a->part != b->part ? COMPARE(a->part, b->part) : COMPARE(a->target, b->target);
-}
-
-/* Each worker's references are in the order of their parts. Merging them keeps the plan the same
- * from run to run. */
-static void merge_references(struct surveyor *surveyor)
-{
-    reference_array merged = {0};
-    size_t taken[MAX_THREADS] = {0};
+    size_t taken[PARALLEL_MAX_WORKERS] = {0};
     for (;;) {
         const struct reference *least = NULL;
         size_t from = 0;
         for (size_t i = 0; i < surveyor->worker_count; i++) {
-            const reference_array *own = &surveyor->workers[i].walker.references;
-            if (taken[i] < own->count &&
-                (!least || compare_references(&own->items[taken[i]], least) < 0)) {
+            const reference_array *own = &surveyor->walkers[i].references;
+            if (taken[i] < own->count && (!least || own->items[taken[i]].part < least->part)) {
                 least = &own->items[taken[i]];
                 from = i;
             }
         }
         if (!least)
             break;
-        array_push(&merged, *least);
+        array_push(merged, *least);
         taken[from]++;
     }
     for (size_t i = 0; i < surveyor->worker_count; i++)
-        array_free(&surveyor->workers[i].walker.references);
-    surveyor->walker->references = merged;
+        array_free(&surveyor->walkers[i].references);
 }
 
-static void visit_all(struct surveyor *surveyor, void (*visit)(struct walker *, struct part *))
+/* Visits the parts in `visited`, and empties that. The references that are found join those of the
+ * planning thread. */
+static void visit_all(struct surveyor *surveyor, size_t workers,
+                      void (*visit)(const struct surveyor *, struct walker *, struct part *))
 {
-    struct shared_walk walk = {.code = surveyor->code, .visit = visit};
-    for (size_t i = 0; i < surveyor->worker_count; i++) {
-        struct worker *worker = &surveyor->workers[i];
-        worker->walk = &walk;
-        worker->started = i > 0 && pthread_create(&worker->thread, NULL, work, worker) == 0;
-    }
-    work(&surveyor->workers[0]);
-    for (size_t i = 0; i < surveyor->worker_count; i++) {
-        if (surveyor->workers[i].started)
-            pthread_join(surveyor->workers[i].thread, NULL);
-        surveyor->workers[i].walk = NULL;
-    }
-    if (surveyor->worker_count > 1)
-        merge_references(surveyor);
+    reference_array references = surveyor->walkers[0].references;
+    surveyor->walkers[0].references = (reference_array){0};
+    surveyor->visit = visit;
+    parallel_run(MIN(workers, surveyor->worker_count),
+                 howmany(surveyor->visited.count, PARTS_PER_PIECE), visit_piece, surveyor);
+    surveyor->visited.count = 0;
+    merge_references(surveyor, &references);
+    surveyor->walkers[0].references = references;
 }
 
-static void begin_if_needed(struct walker *walker, struct part *part)
+static bool is_needed(const struct planner_input *input, const struct part *part)
 {
-    if (walker->code->input->whole || part->owner->watched || part->owner->function->switches)
-        flow_begin(walker, part);
+    return part->bytes && (input->sparse ? part->is_selected
+                                         : input->whole || part->owner->watched ||
+                                               part->owner->function->switches);
 }
 
-static void finish_if_begun(struct walker *walker, struct part *part)
+static void begin(const struct surveyor *surveyor, struct walker *walker, struct part *part)
 {
-    if (part->decoded)
-        flow_finish(walker, part);
+    (void)surveyor;
+    flow_begin(walker, part);
 }
 
+static void finish(const struct surveyor *surveyor, struct walker *walker, struct part *part)
+{
+    (void)surveyor;
+    flow_finish(walker, part);
+}
+
+static void follow_entries_of(const struct surveyor *surveyor, struct walker *walker,
+                              struct part *part)
+{
+    const struct entry *entries = surveyor->entries.items;
+    for (size_t i = array_count_up_to(&surveyor->entries, address, part->start);
+         i < surveyor->entries.count && entries[i].address < part->end; i++)
+        flow_follow(walker, part, entries[i].address);
+}
+
+static void follow_entries(struct surveyor *surveyor)
+{
+    if (!surveyor->entries.count)
+        return;
+    array_sort_by_key(&surveyor->entries);
+    part_list *parts = &surveyor->visited;
+    array_each(entry, &surveyor->entries)
+        if (!parts->count || !part_holds(*array_last(parts), entry->address))
+            array_push(parts, code_part_at(surveyor->code, entry->address));
+    visit_all(surveyor, 1 + surveyor->entries.count / ENTRIES_PER_WORKER, follow_entries_of);
+    surveyor->entries.count = 0;
+}
+
+/* The code there is followed by the next follow_entries, which can use all cores. */
 static void enter(struct surveyor *surveyor, struct part *part, link_addr address, uint8_t facts)
 {
+    struct walker *walker = &surveyor->walkers[0];
     if (!part->decoded)
-        flow_begin(surveyor->walker, part);
+        flow_begin(walker, part);
     *code_facts(surveyor->code, address) |= facts;
-    if (address < part->end)
-        flow_follow(surveyor->walker, part, address);
+    if (address >= part->end || code_is_instruction(surveyor->code, address))
+        return;
+    if (address == part->start)
+        flow_follow(walker, part, address);
+    else
+        array_push(&surveyor->entries, (struct entry){address});
 }
 
 static void apply(struct surveyor *surveyor, struct reference reference)
@@ -132,7 +150,7 @@ static void apply(struct surveyor *surveyor, struct reference reference)
         return;
     }
     struct part *to = code_part_at(code, reference.target);
-    if (!to)
+    if (!to || (code->input->sparse && !to->decoded))
         return;
     /* A guessed branch into the middle of a proven instruction was data, so it is ignored. */
     if (reference.kind == REFERENCE_GUESS && *code_facts(code, reference.target) & FACT_CODE &&
@@ -154,21 +172,20 @@ static void apply(struct surveyor *surveyor, struct reference reference)
 static void apply_references(struct surveyor *surveyor)
 {
     struct code *code = surveyor->code;
-    reference_array *references = &surveyor->walker->references;
-    for (size_t applied = 0; applied < references->count;) {
-        size_t end = references->count;
-        for (const struct reference *jump = &references->items[applied];
-             jump < references->items + end; jump++) {
+    reference_array *found = &surveyor->walkers[0].references;
+    for (follow_entries(surveyor); found->count; follow_entries(surveyor)) {
+        AUTO_ARRAY reference_array references = *found;
+        *found = (reference_array){0};
+        array_each(jump, &references) {
             struct part *to =
                 jump->kind == REFERENCE_JUMP ? code_part_at(code, jump->target) : NULL;
-            if (to)
+            if (to && (to->decoded || !code->input->sparse))
                 surveyor->has_joined |=
                     code_join_by_jump(code, &code->parts.items[jump->part], to, jump->target);
         }
-        while (applied < end)
-            apply(surveyor, references->items[applied++]);
+        array_each(reference, &references)
+            apply(surveyor, *reference);
     }
-    references->count = 0;
 }
 
 /* Something holds this address. In a function that has an indirect jump it is a label, and the code
@@ -217,6 +234,7 @@ static void follow_indirect_ways_in(struct surveyor *surveyor)
     AUTO_ARRAY address_array cases = jump_tables_read(code, &surveyor->addresses);
     array_each(target, &cases)
         enter(surveyor, code_part_at(code, *target), *target, FACT_PINNED);
+    follow_entries(surveyor);
     array_each(pointer, &code->input->pointers)
         take_address(surveyor, *pointer, true);
     array_each(reference, &surveyor->addresses)
@@ -265,24 +283,26 @@ static void fix_data_in_code(struct code *code, const struct reference *referenc
     }
 }
 
-static size_t thread_count(const struct code *code)
-{
-    size_t wanted = MIN(code->size / BYTES_PER_THREAD, MAX_THREADS);
-    return MAX(1, MIN(wanted, cores_available()));
-}
-
 void survey(struct code *code)
 {
-    struct surveyor surveyor = {.code = code, .worker_count = thread_count(code)};
-    surveyor.walker = &surveyor.workers[0].walker;
+    if (code->input->sparse)
+        sparse_select(code);
+    struct surveyor surveyor = {.code = code};
+    uint64_t size = 0;
+    array_each(part, &code->parts)
+        if (is_needed(code->input, part)) {
+            array_push(&surveyor.visited, part);
+            size += part->end - part->start;
+        }
+    surveyor.worker_count = parallel_workers(size / BYTES_PER_WORKER);
     for (size_t i = 0; i < surveyor.worker_count; i++)
-        surveyor.workers[i].walker =
-            (struct walker){.code = code, .decoder = i ? decoder_new(code->size) : code->decoder};
+        surveyor.walkers[i] =
+            (struct walker){.code = code, .decoder = i ? decoder_new(size) : code->decoder};
 
     for (size_t i = 0; i < code->input->watch_count; i++)
         surveyor.follows_tail_calls |= watch_captures(&code->input->watches[i], CAPTURE_RESULT);
 
-    visit_all(&surveyor, begin_if_needed);
+    visit_all(&surveyor, surveyor.worker_count, begin);
     array_each(pad, &code->input->landing_pads) {
         struct part *part = code_part_at(code, *pad);
         link_addr site = code_skip_end_branch(code, code->decoder, *pad);
@@ -294,6 +314,7 @@ void survey(struct code *code)
     apply_references(&surveyor);
     array_each(pad, &code->input->silent_pads)
         apply(&surveyor, (struct reference){*pad, 0, REFERENCE_CALL});
+    apply_references(&surveyor);
     if (code->input->fixed_address && code->input->whole)
         scan_data(&surveyor);
     for (unsigned round = 0; round == 0 || (surveyor.has_joined && round < MAX_ROUNDS); round++) {
@@ -301,7 +322,10 @@ void survey(struct code *code)
         follow_indirect_ways_in(&surveyor);
         apply_references(&surveyor);
     }
-    visit_all(&surveyor, finish_if_begun);
+    array_each(part, &code->parts)
+        if (part->decoded)
+            array_push(&surveyor.visited, part);
+    visit_all(&surveyor, surveyor.worker_count, finish);
     apply_references(&surveyor);
 
     array_each(reference, &surveyor.addresses)
@@ -311,10 +335,12 @@ void survey(struct code *code)
 
     array_free(&surveyor.addresses);
     array_free(&surveyor.words);
+    array_free(&surveyor.visited);
+    array_free(&surveyor.entries);
     for (size_t i = 0; i < surveyor.worker_count; i++) {
-        array_free(&surveyor.workers[i].walker.pending);
-        array_free(&surveyor.workers[i].walker.references);
+        array_free(&surveyor.walkers[i].pending);
+        array_free(&surveyor.walkers[i].references);
         if (i)
-            decoder_free(surveyor.workers[i].walker.decoder);
+            decoder_free(surveyor.walkers[i].decoder);
     }
 }

@@ -1,11 +1,11 @@
 #include "arch/disassemble.h"
 
-#include <capstone/capstone.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "arch/planner/backend/decode.h"
 #include "arch/x86_64/apx_text.h"
+#include "arch/x86_64/decoding_library.h"
 #include "base/cleanup.h"
 
 /* Lengths come from the decoder, which is right also where capstone does not know an instruction.
@@ -19,14 +19,16 @@ struct disassembler *disassembler_new(uint64_t code_size)
 {
     struct disassembler *disassembler = NEW(struct disassembler);
     disassembler->decoder = decoder_new(code_size);
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &disassembler->handle) == CS_ERR_OK)
-        cs_option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    disassembler->handle = capstone_open();
+    if (disassembler->handle)
+        capstone.option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     return disassembler;
 }
 
 void disassembler_free(struct disassembler *disassembler)
 {
-    cs_close(&disassembler->handle);
+    if (disassembler->handle)
+        capstone.close(&disassembler->handle);
     decoder_free(disassembler->decoder);
     free(disassembler);
 }
@@ -59,13 +61,14 @@ static bool name_instruction(csh handle, const uint8_t *bytes, link_addr address
         return false;
     size_t size = is_apx ? out->size + equivalent.head_size - encoding.size : out->size;
     cs_insn *named;
-    if (!cs_disasm(handle, is_apx ? equivalent.bytes : bytes, size, address, 1, &named))
+    if (!handle ||
+        !capstone.disasm(handle, is_apx ? equivalent.bytes : bytes, size, address, 1, &named))
         return false;
     bool is_whole = named->size == size;
     AUTO_FREE char *mnemonic = is_apx ? apx_mnemonic(&encoding, named->mnemonic) : NULL;
     AUTO_FREE char *operands = is_apx ? apx_operands(&encoding, &equivalent, named->op_str) : NULL;
     put_text(out, mnemonic ?: named->mnemonic, operands ?: named->op_str);
-    cs_free(named, 1);
+    capstone.free(named, 1);
     return is_whole;
 }
 

@@ -1,11 +1,10 @@
 #include "arch/x86_64/form.h"
 
-#include <capstone/capstone.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "arch/x86_64/apx.h"
+#include "arch/x86_64/decoding_library.h"
 #include "arch/x86_64/opcodes.h"
 #include "base/memory.h"
 
@@ -39,32 +38,17 @@ static const uint16_t REGISTER_NAMES[LEGACY_REGISTER_COUNT][5] = {
     NUMBERED(15),
 };
 
-/* capstone 4 sorts a global table when it first decodes, with no lock. A thread that read the table
- * meanwhile would miss an instruction's implicit register. */
-static void prepare_capstone(void)
-{
-    static const uint8_t add_to_al[] = {0x04, 0x01};
-    csh handle;
-    cs_insn *decoded;
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
-        return;
-    if (cs_disasm(handle, add_to_al, sizeof add_to_al, 0, 1, &decoded))
-        cs_free(decoded, 1);
-    cs_close(&handle);
-}
-
 struct form_reader *form_reader_new(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_capstone);
     struct form_reader *reader = NEW(struct form_reader);
     for (unsigned number = 0; number < LEGACY_REGISTER_COUNT; number++)
         for (size_t width = 0; width < COUNT_OF(REGISTER_NAMES[0]); width++)
             if (REGISTER_NAMES[number][width] != X86_REG_INVALID)
                 reader->bits[REGISTER_NAMES[number][width]] = (uint16_t)(1U << number);
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &reader->handle) == CS_ERR_OK) {
-        cs_option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
-        reader->decoded = cs_malloc(reader->handle);
+    reader->handle = capstone_open();
+    if (reader->handle) {
+        capstone.option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
+        reader->decoded = capstone.malloc(reader->handle);
     }
     return reader;
 }
@@ -72,8 +56,9 @@ struct form_reader *form_reader_new(void)
 void form_reader_free(struct form_reader *reader)
 {
     if (reader->decoded)
-        cs_free(reader->decoded, 1);
-    cs_close(&reader->handle);
+        capstone.free(reader->decoded, 1);
+    if (reader->handle)
+        capstone.close(&reader->handle);
     free(reader);
 }
 
@@ -104,13 +89,14 @@ static void ask_capstone(const struct form_reader *reader, const uint8_t *head,
     size_t size = sizeof old.bytes;
     uint64_t address = 0;
     if (!reader->decoded ||
-        !cs_disasm_iter(reader->handle, &code, &size, &address, reader->decoded))
+        !capstone.disasm_iter(reader->handle, &code, &size, &address, reader->decoded))
         return;
     form->length = (uint8_t)(reader->decoded->size + encoding->size - old.head_size);
 
     cs_regs read, written;
     uint8_t read_count, written_count;
-    if (cs_regs_access(reader->handle, reader->decoded, read, &read_count, written, &written_count))
+    if (capstone.regs_access(reader->handle, reader->decoded, read, &read_count, written,
+                             &written_count))
         return;
     form->reads = register_set(reader, read, read_count, is_apx ? &old : NULL);
     form->writes = register_set(reader, written, written_count, is_apx ? &old : NULL);

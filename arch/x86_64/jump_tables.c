@@ -7,6 +7,9 @@
 /* GNU C tables of label differences have one base, or a few. */
 #define MAX_LABEL_BASES 8
 
+/* In a sparse module nothing may show where a table ends. */
+#define MAX_UNDECODED_CASES 4096
+
 struct table_reader {
     struct code *code;
     address_array starts; /* Of all candidate tables, in order. */
@@ -57,7 +60,7 @@ static link_addr read_entry(struct table table, bool is_wide, struct cursor *ent
 static size_t read_table(struct table_reader *reader, struct part *owner, struct table table)
 {
     struct code *code = reader->code;
-    size_t size = 0, count = 0;
+    size_t size = 0, count = 0, undecoded = 0;
     const uint8_t *bytes = code_bytes_at(code, table.address, &size);
     struct cursor entries = cursor_over(bytes, size);
     bool is_wide = has_wide_entries(table, entries);
@@ -72,6 +75,10 @@ static size_t read_table(struct table_reader *reader, struct part *owner, struct
                                     !bsearch(&at, reader->starts.items, reader->starts.count,
                                              sizeof at, compare_addresses));
         struct part *part = part_holds(owner, target) ? owner : code_part_at(code, target);
+        /* It may be a split-off part that never jumps back, with more cases after it. */
+        if (code->input->sparse && is_certain && part && !part->decoded &&
+            undecoded++ < MAX_UNDECODED_CASES)
+            continue;
         bool is_start = part && *code_facts(code, target) & FACT_START;
         if (is_start && is_certain && !is_end_of(owner, target))
             code_join_by_jump(code, owner, part, target);

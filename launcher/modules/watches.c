@@ -1,5 +1,6 @@
 #include "launcher/modules/watches.h"
 
+#include <elf.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -91,10 +92,13 @@ void watches_find(const struct modules *modules, struct module *module)
 {
     watch_array *watches = &module->watches;
     watches->count = 0;
-    link_addr loader = image_symbol(module->image, "_dl_debug_state");
+    /* A loader needs no library. Searching all the names of those that do would take long. */
+    link_addr (*find)(struct image *, const char *) =
+        image_dynamic_string(module->image, DT_NEEDED, 0) ? image_export : image_symbol;
+    link_addr loader = find(module->image, "_dl_debug_state");
     module->is_loader = loader != 0;
     if (loader || module->is_executable)
-        module->loader_state = image_symbol(module->image, "_r_debug");
+        module->loader_state = find(module->image, "_r_debug");
     if (loader)
         array_push(watches,
                    (struct watch){.address = loader, .action = WATCH_REQUESTS, .id = WATCH_LOADER});

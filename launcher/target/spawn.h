@@ -7,6 +7,7 @@
 #include "base/types.h"
 
 /* Leaves it at its exec stop, which has been waited for, with `signal_mask` and all else that the
- * launcher inherited. On failure, sets `exit_status`. */
+ * launcher inherited. On failure, sets `exit_status`. `meanwhile`, unless it is NULL, is called
+ * while the kernel carries out the exec. */
 MUST_CHECK struct error *spawn_program(const char *path, char **argv, const sigset_t *signal_mask,
-                                       pid_t *pid, int *exit_status);
+                                       void (*meanwhile)(void), pid_t *pid, int *exit_status);
