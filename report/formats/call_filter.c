@@ -27,7 +27,8 @@ struct call_filter {
     event_array open;
     size_t open_passed;
 
-    /* For --last. The events before `first_kept` are dropped, but for the entries in `callers`. */
+    /* For --last. The events before `first_kept` are dropped, but for the entries in `callers`.
+     * The entries that are left keep their values. */
     event_array tail, callers;
     size_t first_kept, kept_calls;
 };
@@ -46,6 +47,7 @@ struct error *call_filter_open(const struct profile *profile, const struct view 
         .context = context,
         .passes_all = !profile->has_focus && !view->depth && !view->longer_than_ns && !view->last,
     };
+    events_want_values((*out)->reader);
     return NULL;
 }
 
@@ -61,7 +63,7 @@ static void drop_oldest(struct call_filter *filter)
     if (event_enters(event))
         array_push(&filter->callers, *event);
     else
-        filter->callers.count--;
+        call_values_release(filter->callers.items[--filter->callers.count].values);
 }
 
 static void pass_by_order(struct call_filter *filter, const struct call_event *event)
@@ -72,6 +74,8 @@ static void pass_by_order(struct call_filter *filter, const struct call_event *e
     }
     event_array *tail = &filter->tail;
     array_push(tail, *event);
+    if (event_enters(event))
+        call_values_keep(event->values);
     filter->kept_calls += counts_as_call(event);
     while (filter->kept_calls > filter->view->last ||
            (filter->kept_calls == filter->view->last &&
@@ -184,6 +188,11 @@ static void pass_last_calls(struct call_filter *filter)
 
 static void reset(struct call_filter *filter)
 {
+    array_each(entry, &filter->callers)
+        call_values_release(entry->values);
+    for (size_t i = filter->first_kept; i < filter->tail.count; i++)
+        if (event_enters(&filter->tail.items[i]))
+            call_values_release(filter->tail.items[i].values);
     filter->focus_depth = NO_INDEX;
     filter->passed.count = filter->open.count = filter->tail.count = filter->callers.count = 0;
     filter->open_passed = filter->first_kept = filter->kept_calls = 0;
@@ -227,6 +236,7 @@ size_t call_filter_read(struct call_filter *filter, const struct call_event **ev
 struct error *call_filter_close(struct call_filter *filter)
 {
     struct error *error = events_close(filter->reader);
+    reset(filter);
     array_free(&filter->passed);
     array_free(&filter->open);
     array_free(&filter->tail);

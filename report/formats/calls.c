@@ -1,8 +1,8 @@
 /* A line of JSON for each call, written when it ends. man/cygreport.1 has the fields.
  *
  * A fiber's call leaves its thread and comes back, and the events do not say which of the calls
- * that were suspended along an arc it is that resumes. It still gets one line, but has its start
- * and its duration only where there was no choice. */
+ * that were suspended along an arc it is that resumes. It still gets one line, but has its start,
+ * its duration and its arguments only where there was no choice. */
 #include "base/index_map.h"
 #include "report/formats/call_filter.h"
 #include "report/formats/call_label.h"
@@ -17,7 +17,7 @@ enum outcome {
 };
 
 struct call {
-    struct call_label label;
+    struct call_label label; /* Its arguments are kept. */
     uint32_t thread, depth;
     bool has_start; /* It was seen to begin. */
     bool is_listed; /* It only stands around a part of the run if not. */
@@ -53,6 +53,13 @@ static char *put_number(char *at, const char *key, bool known, uint64_t number)
     return known ? put_decimal(at, number) : stpcpy(at, "null");
 }
 
+static void print_value(struct lister *lister, const char *before, const char *json,
+                        const char *after)
+{
+    char *at = line_buffer_reserve(&lister->buffer, strlen(json) + LINE_EXTRA);
+    line_buffer_commit(&lister->buffer, stpcpy(stpcpy(stpcpy(at, before), json), after));
+}
+
 static void print_call(struct lister *lister, const struct call *call, enum outcome outcome,
                        bool end_is_exact)
 {
@@ -81,7 +88,27 @@ static void print_call(struct lister *lister, const struct call *call, enum outc
         at = put_number(at, ", \"at_least_ns\": ", true, call->ns);
     if (timed && function->time_is_bound)
         at = stpcpy(at, ", \"time_is_bound\": true");
-    line_buffer_commit(&lister->buffer, stpcpy(at, "}\n"));
+    line_buffer_commit(&lister->buffer, at);
+    if (call->label.arguments)
+        print_value(lister, ", \"args\": {",
+                    call_label_json_arguments(&lister->labels, &call->label), "}");
+    if (call->label.result)
+        print_value(lister, ", \"result\": ", call_label_json_result(&lister->labels, &call->label),
+                    "");
+    line_buffer_commit(&lister->buffer,
+                       stpcpy(line_buffer_reserve(&lister->buffer, sizeof "}\n"), "}\n"));
+}
+
+static void drop_arguments(struct call *call)
+{
+    call_values_release(TAKE(call->label.arguments));
+}
+
+static void finish_call(struct lister *lister, struct call *call, enum outcome outcome,
+                        bool end_is_exact)
+{
+    print_call(lister, call, outcome, end_is_exact);
+    drop_arguments(call);
 }
 
 static struct suspended *suspended_along(struct lister *lister, uint32_t arc)
@@ -97,6 +124,7 @@ static struct suspended *suspended_along(struct lister *lister, uint32_t arc)
 
 static void forget_start(struct call *call)
 {
+    drop_arguments(call);
     call->has_start = false;
     call->start_ns = UINT64_MAX;
     call->ns = 0;
@@ -116,6 +144,7 @@ static void suspend(struct lister *lister, struct call *call, uint32_t arc)
     struct suspended *suspended = suspended_along(lister, arc);
     if (suspended->owed) {
         suspended->owed--;
+        drop_arguments(call);
         return;
     }
     uint32_t process = lister->profile->threads.items[lister->thread].process;
@@ -129,7 +158,7 @@ static void suspend(struct lister *lister, struct call *call, uint32_t arc)
 static void enter(struct lister *lister, const struct call_event *event)
 {
     bool begins = event->step == STEP_CALL;
-    struct call call = {.label = call_label_begin(lister->profile, event),
+    struct call call = {.label = call_label_keep(call_label_begin(lister->profile, event)),
                         .has_start = begins,
                         .is_listed = !event->at_gap,
                         .timed = true,
@@ -147,17 +176,20 @@ static void enter(struct lister *lister, const struct call_event *event)
 static void leave(struct lister *lister, const struct call_event *event)
 {
     struct call *call = &lister->stack.items[--lister->stack.count];
+    call->label = call_label_end(call->label, event);
     call->timed &= event->timed;
     call->ns += event->ns - call->stretch_began_ns;
     lister->past_inherited = true;
     if (event->step == STEP_RETURN)
-        print_call(lister, call, OUTCOME_FINISHED, !event->is_bound);
+        finish_call(lister, call, OUTCOME_FINISHED, !event->is_bound);
     else if (event->step == STEP_ABANDON)
         array_push(&lister->unfinished, *call);
     else if (!event->at_gap)
         suspend(lister, call, event->arc);
     else if (call->is_listed)
-        print_call(lister, call, OUTCOME_UNSEEN, false);
+        finish_call(lister, call, OUTCOME_UNSEEN, false);
+    else
+        drop_arguments(call);
 }
 
 static void list_thread(struct lister *lister, struct call_filter *filter, uint32_t thread)
@@ -192,13 +224,15 @@ struct error *format_calls(const struct profile *profile, const struct view *vie
 
     array_each(suspended, &lister.suspended) {
         array_each(call, &suspended->calls)
-            print_call(&lister, call, OUTCOME_UNFINISHED, false);
+            finish_call(&lister, call, OUTCOME_UNFINISHED, false);
         array_free(&suspended->calls);
     }
     array_each(call, &lister.unfinished)
-        print_call(&lister, call, OUTCOME_UNFINISHED, false);
+        finish_call(&lister, call, OUTCOME_UNFINISHED, false);
     line_buffer_close(&lister.buffer);
     label_writer_free(&lister.labels);
+    array_each(call, &lister.stack)
+        drop_arguments(call);
     array_free(&lister.stack);
     array_free(&lister.unfinished);
     array_free(&lister.suspended);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/index_map.h"
 #include "report/formats/call_filter.h"
+#include "report/formats/call_label.h"
 #include "report/formats/json_text.h"
 #include "report/output/stream.h"
 
@@ -11,9 +12,6 @@
 #define MAX_TIME_TEXT (MAX_DECIMAL_DIGITS + sizeof ".000")
 #define OPENING ",\n{\"ph\":\"B\",\"name\":%s,\"ts\":"
 #define INSTANT_SCOPE ",\"s\":\"t\""
-#define RESUMED ",\"args\":{\"resumed\":true}"
-#define SUSPENDED ",\"args\":{\"suspended\":true}"
-#define UNFINISHED ",\"args\":{\"unfinished\":true}"
 #define PHASE_OFFSET strcspn(OPENING, "B")
 
 struct text {
@@ -24,6 +22,7 @@ struct text {
 struct timeline {
     const struct profile *profile;
     struct line_buffer buffer;
+    struct label_writer labels;
     struct text *openings; /* By function: the text before an event's time. Made when needed. */
     struct text closing;   /* The text after the time, for every event of this thread. */
     ARRAY(bool) shown;     /* For each open call, whether it has an event. */
@@ -44,14 +43,40 @@ static char *put_microseconds(char *at, uint64_t ns)
     return mempcpy(at, digits, sizeof digits);
 }
 
-static void put_step(struct timeline *timeline, uint32_t function, enum event_step step,
-                     uint64_t ns)
+/* `before` is what must come before the next member. */
+static void put_members(struct timeline *timeline, const char **before, const char *key,
+                        const char *json)
 {
-    static const char *const REMARKS[] = {[STEP_CALL] = "",
-                                          [STEP_RESUME] = RESUMED,
-                                          [STEP_RETURN] = "",
-                                          [STEP_SUSPEND] = SUSPENDED,
-                                          [STEP_ABANDON] = UNFINISHED};
+    if (!json || !*json)
+        return;
+    char *at =
+        line_buffer_reserve(&timeline->buffer, strlen(*before) + strlen(key) + strlen(json) + 1);
+    line_buffer_commit(&timeline->buffer, stpcpy(stpcpy(stpcpy(at, *before), key), json));
+    *before = ", ";
+}
+
+/* A call's values are complete only at its end. Readers join the "args" of its two events. */
+static void put_args(struct timeline *timeline, const struct call_event *event)
+{
+    static const char *const REMARKS[] = {[STEP_RESUME] = "\"resumed\":true",
+                                          [STEP_SUSPEND] = "\"suspended\":true",
+                                          [STEP_ABANDON] = "\"unfinished\":true"};
+    const char *const opening = ",\"args\":{", *before = opening;
+    put_members(timeline, &before, "", REMARKS[event->step]);
+    if (!event_enters(event)) {
+        struct call_label label = call_label_end(call_label_begin(timeline->profile, event), event);
+        put_members(timeline, &before, "", call_label_json_arguments(&timeline->labels, &label));
+        put_members(timeline, &before,
+                    "\"result\": ", call_label_json_result(&timeline->labels, &label));
+    }
+    if (before != opening)
+        line_buffer_write(&timeline->buffer, "}", 1);
+}
+
+static void put_step(struct timeline *timeline, const struct call_event *event, uint64_t ns)
+{
+    uint32_t function = timeline->profile->arcs.items[event->arc].callee;
+    enum event_step step = event->step;
     /* A call whose end is unknown is an instant, not a call that took no time. */
     bool is_instant = timeline->profile->functions.items[function].count_only;
     if (is_instant && step != STEP_CALL)
@@ -61,15 +86,14 @@ static void put_step(struct timeline *timeline, uint32_t function, enum event_st
         AUTO_FREE char *name = json_text(timeline->profile->functions.items[function].title);
         *opening = text_of(memory_format(OPENING, name));
     }
-    char *start =
-        line_buffer_reserve(&timeline->buffer, opening->size + MAX_TIME_TEXT + sizeof UNFINISHED +
-                                                   timeline->closing.size);
+    char *start = line_buffer_reserve(&timeline->buffer,
+                                      opening->size + MAX_TIME_TEXT + sizeof INSTANT_SCOPE);
     char *at = put_microseconds(mempcpy(start, opening->bytes, opening->size), ns);
     start[PHASE_OFFSET] = (char)(is_instant ? 'i' : step <= STEP_RESUME ? 'B' : 'E');
-    for (const char *rest = is_instant ? INSTANT_SCOPE : REMARKS[step]; *rest; rest++)
-        *at++ = *rest;
-    line_buffer_commit(&timeline->buffer,
-                       mempcpy(at, timeline->closing.bytes, timeline->closing.size));
+    line_buffer_commit(&timeline->buffer, is_instant ? stpcpy(at, INSTANT_SCOPE) : at);
+    if (event->values || (step != STEP_CALL && step != STEP_RETURN))
+        put_args(timeline, event);
+    line_buffer_write(&timeline->buffer, timeline->closing.bytes, timeline->closing.size);
 }
 
 /* Under --slow, only some calls have times, and the end of one that was cut off may lack its own.
@@ -81,16 +105,14 @@ static void put_stamped(struct timeline *timeline, const struct call_event *even
     if (event->timed)
         timeline->latest_ns = event->ns;
     if (*array_last(&timeline->shown))
-        put_step(timeline, timeline->profile->arcs.items[event->arc].callee, event->step,
-                 origin + timeline->latest_ns);
+        put_step(timeline, event, origin + timeline->latest_ns);
     timeline->shown.count -= !event_enters(event);
 }
 
 static void put_event(struct timeline *timeline, const struct call_event *event, uint64_t origin)
 {
     if (timeline->profile->run.timed)
-        put_step(timeline, timeline->profile->arcs.items[event->arc].callee, event->step,
-                 origin + event->ns);
+        put_step(timeline, event, origin + event->ns);
     else
         put_stamped(timeline, event, origin);
 }
@@ -157,6 +179,7 @@ struct error *format_chrome(const struct profile *profile, const struct view *vi
     struct timeline timeline = {
         .profile = profile,
         .buffer = {.out = out},
+        .labels = {.profile = profile},
         .openings = memory_alloc(profile->functions.count, sizeof *timeline.openings),
     };
     /* The first event is there so that every other one can begin with its comma. */
@@ -170,6 +193,7 @@ struct error *format_chrome(const struct profile *profile, const struct view *vi
     for (size_t i = 0; i < profile->functions.count; i++)
         free(timeline.openings[i].bytes);
     free(timeline.openings);
+    label_writer_free(&timeline.labels);
     array_free(&timeline.shown);
     return call_filter_close(filter);
 }

@@ -23,6 +23,8 @@ const struct format formats[] = {
      "Allocation sites, ranked (needs --heap)."},
     {"unused", format_unused, FORMAT_READABLE, ARGUMENTS_ALWAYS,
      "The probed functions that never ran."},
+    {"values", format_values, FORMAT_READABLE, ARGUMENTS_NEVER,
+     "The commonest arguments and results (needs -a)."},
     {"html", format_html, FORMAT_DATA, ARGUMENTS_IF_ASKED,
      "One page with a flame graph, which works offline."},
     {"json", format_json, FORMAT_DATA, ARGUMENTS_ALWAYS, "The profile, for scripts."},

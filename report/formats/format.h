@@ -87,5 +87,6 @@ extern const struct format formats[];
 
 format_writer format_text, format_flat, format_graph, format_threads, format_tree, format_trace,
     format_calls, format_slow, format_latency, format_crash, format_json, format_cyglog,
-    format_histogram, format_heap, format_html, format_folded, format_callgrind, format_pprof,
-    format_chrome, format_gmon, format_cygprof, format_order, format_unused, format_lcov;
+    format_histogram, format_heap, format_values, format_html, format_folded, format_callgrind,
+    format_pprof, format_chrome, format_gmon, format_cygprof, format_order, format_unused,
+    format_lcov;

@@ -32,10 +32,15 @@ struct page {
     FILE *out;
 };
 
+static const char *text_of(struct page *page, const struct call_label *label)
+{
+    return call_label_text(&page->labels, label,
+                           page->view->style.full_names ? SIZE_MAX : NAME_WIDTH);
+}
+
 static const char *name_of(struct page *page, uint32_t function)
 {
-    return call_label_text(&page->labels, &(struct call_label){.function = function},
-                           page->view->style.full_names ? SIZE_MAX : NAME_WIDTH);
+    return text_of(page, &(struct call_label){.function = function});
 }
 
 /* With a digit more than tables have, since it is to be compared with a program's own figure. */
@@ -51,7 +56,8 @@ static struct figure precise_time(uint64_t ns)
 static void print_title(struct page *page, size_t rank, const struct slow_call *call)
 {
     const struct style *style = &page->view->style;
-    struct call_label label = call_label_begin(page->profile, &call->entry);
+    struct call_label label =
+        call_label_end(call_label_begin(page->profile, &call->entry), &call->exit);
     const struct profile_function *function = &page->profile->functions.items[label.function];
     const char *edge = call_edge_word(call_edge_of(&call->exit) ?: call_edge_of(&call->entry));
     AUTO_FREE char *time = memory_format("  %s%s%s%s", precise_time(call->ns).text,
@@ -92,7 +98,7 @@ static void print_callers(struct page *page, const struct breakdown *tree)
     size_t count = tree->callers.count, shown = rows_shown(count, MOST_CALLERS);
     size_t width = page->view->style.width ?: SIZE_MAX, column = 0;
     for (size_t i = 0; i < shown + (shown < count); i++) {
-        const char *name = i < shown ? name_of(page, tree->callers.items[count - 1 - i]) : "...";
+        const char *name = i < shown ? text_of(page, &tree->callers.items[count - 1 - i]) : "...";
         const char *before = !i ? MARGIN "callers  " : " < ";
         if (i && column + strlen(before) + text_width(name) > width) {
             (void)fputc('\n', page->out);
@@ -104,6 +110,17 @@ static void print_callers(struct page *page, const struct breakdown *tree)
     }
     if (count)
         (void)fputc('\n', page->out);
+}
+
+static void print_valued_calls(struct page *page, const struct breakdown *tree)
+{
+    array_each(label, &tree->valued)
+        (void)fprintf(page->out, MARGIN "%s%s\n",
+                      label == tree->valued.items ? "calls    " : "         ",
+                      text_of(page, label));
+    if (tree->valued_count > tree->valued.count)
+        (void)fprintf(page->out, MARGIN "         and %s more with values\n",
+                      units_count(tree->valued_count - tree->valued.count).text);
 }
 
 /* What the thread did in a part that is no function. */
@@ -229,6 +246,7 @@ static struct error *print_call(struct page *page, struct event_reader *reader, 
     print_title(page, rank, call);
     print_start(page, call);
     print_callers(page, &tree);
+    print_valued_calls(page, &tree);
     print_cause(page, call, &tree);
     print_comparison(page, call, &tree);
     if (tree.has_samples || (page->profile->run.timed && tree.parts.count > 1))
@@ -268,6 +286,7 @@ struct error *format_slow(const struct profile *profile, const struct view *view
     struct error *error = slow_choose(profile, view, view->top ?: USUAL_CALLS, &choice);
     struct page page = {profile, view, listing_new(profile), {.profile = profile}, out};
     struct event_reader *reader = events_open(profile, NULL);
+    events_want_values(reader);
     if (!error)
         print_head(profile, &view->style, &choice, out);
     for (size_t i = 0; i < choice.calls.count && !error && !ferror(out); i++)
@@ -275,6 +294,6 @@ struct error *format_slow(const struct profile *profile, const struct view *view
     error_keep_first(&error, events_close(reader));
     label_writer_free(&page.labels);
     listing_free(&page.listing);
-    array_free(&choice.calls);
+    slow_choice_free(&choice);
     return error;
 }

@@ -27,17 +27,22 @@ static uint64_t next_line(const struct folding *folding)
 void folding_enter(struct folding *folding, struct call_label label, const struct call_event *event)
 {
     enum call_edge start = call_edge_of(event);
-    array_push(&folding->frames,
-               (struct folding_frame){.shape = mix(mix(0, start), call_label_key(&label)),
-                                      .first_line = next_line(folding),
-                                      .start_ns = event->ns,
-                                      .first_item = folding->items.count,
-                                      .label = label,
-                                      .timed = event->timed});
-    array_push(&folding->lines, (struct trace_line){.label = label,
+    array_push(&folding->frames, (struct folding_frame){.shape = mix(0, start),
+                                                        .first_line = next_line(folding),
+                                                        .start_ns = event->ns,
+                                                        .first_item = folding->items.count,
+                                                        .label = label,
+                                                        .timed = event->timed});
+    array_push(&folding->lines, (struct trace_line){.label = call_label_keep(label),
                                                     .depth = (uint32_t)folding->frames.count - 1,
                                                     .kind = LINE_OPEN,
                                                     .start = start});
+}
+
+static void release_lines(const struct folding *folding, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        call_label_release(&folding->lines.items[i].label);
 }
 
 static bool same_shapes(const struct folding_item *a, const struct folding_item *b, size_t count)
@@ -56,6 +61,7 @@ static void fold(struct folding *folding, uint32_t period, bool extends)
         ns += run[i].ns;
         shape = mix(shape, run[i].shape);
     }
+    release_lines(folding, run->first_line - folding->lines_taken, folding->lines.count);
     folding->lines.count = run->first_line - folding->lines_taken;
     folding->items.count -= period;
     if (!extends) {
@@ -118,15 +124,17 @@ void folding_leave(struct folding *folding, const struct call_event *event)
     struct folding_frame frame = folding->frames.items[--folding->frames.count];
     bool leaf = folding->lines.count && next_line(folding) == frame.first_line + 1;
     if (!leaf)
-        array_push(&folding->lines, (struct trace_line){.label = frame.label,
+        array_push(&folding->lines, (struct trace_line){.label.function = frame.label.function,
                                                         .depth = (uint32_t)folding->frames.count});
     struct trace_line *line = array_last(&folding->lines);
     line->kind = leaf ? LINE_LEAF : LINE_CLOSE;
+    struct call_label whole = call_label_end(frame.label, event);
+    line->label.result = call_values_keep(whole.result);
     line->end = call_edge_of(event);
     line->timed = frame.timed && event->timed;
     line->ns = line->timed ? event->ns - frame.start_ns : 0;
 
-    uint64_t shape = mix(frame.shape, line->end);
+    uint64_t shape = mix(frame.shape + call_label_key(&whole) * GOLDEN_RATIO, line->end);
     if (line->timed)
         shape = mix(shape, pace_of(folding, frame.label.function, line->ns));
     size_t first = 0;
@@ -154,6 +162,7 @@ void folding_take(struct folding *folding, size_t count)
 {
     if (!count)
         return;
+    release_lines(folding, 0, count);
     folding->lines.count -= count;
     folding->lines_taken += count;
     memmove(folding->lines.items, folding->lines.items + count,
@@ -162,6 +171,7 @@ void folding_take(struct folding *folding, size_t count)
 
 void folding_free(struct folding *folding)
 {
+    release_lines(folding, 0, folding->lines.count);
     array_free(&folding->lines);
     array_free(&folding->items);
     array_free(&folding->frames);

@@ -14,7 +14,7 @@ enum line_kind {
 };
 
 struct trace_line {
-    struct call_label label;
+    struct call_label label; /* Kept. */
     uint32_t depth;
     uint32_t span;
     uint8_t kind;       /* enum line_kind */

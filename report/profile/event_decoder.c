@@ -19,6 +19,9 @@ void event_decoder_start(struct event_decoder *decoder, const struct profile *pr
     decoder->next_mark = NULL;
     decoder->next_clocks = decoder->log = decoder->next_log = 0;
     decoder->resuming = decoder->stopped = decoder->ends_early = decoder->has_stamp = false;
+    decoder->has_values = decoder->wants_values && decoder->recording->signatures.count;
+    if (decoder->has_values)
+        value_stack_start(&decoder->value_stack, profile, decoder->recording);
 }
 
 static void fail(struct event_decoder *decoder, struct error *error)
@@ -90,6 +93,7 @@ static void read_next_chunk(struct event_decoder *decoder)
     }
     decoder->tokens = cursor_over(file->content.items, file->content.count);
     decoder->ticks = cursor_over(file->ticks.items, file->ticks.count);
+    decoder->values = cursor_over(file->values.items, file->values.count);
     decoder->marked_ns = MAX(decoder->marked_ns, chunk->span.from_ns);
     decoder->next_mark = NULL;
     decoder->chunks_read++;
@@ -105,6 +109,7 @@ static void set_event(struct call_event *event, uint32_t arc, size_t depth, enum
     event->step = step;
     event->timed = event->at_gap = event->is_bound = false;
     event->ns = event->run_ns = 0;
+    event->values = NULL;
 }
 
 #define NO_MARK TOKEN_NOTHING
@@ -148,6 +153,11 @@ static enum token_operation decode_tokens(struct event_decoder *decoder)
             depth--;
             set_event(&batch[count++], stack[depth], depth,
                       operation == TOKEN_SUSPEND ? STEP_SUSPEND : STEP_ABANDON);
+        } else if (operation == TOKEN_VALUES) {
+            uint32_t word = (uint32_t)cursor_unsigned(&tokens, sizeof word);
+            if (decoder->has_values)
+                array_push(&decoder->value_stack.pending,
+                           (struct pending_fetch){(uint32_t)count, word});
         } else if (operation != TOKEN_NOTHING) {
             ended_by = MIN(operation, INVALID_TOKEN);
             break;
@@ -237,6 +247,8 @@ static void add_edge(struct event_decoder *decoder, struct call_event edge, size
     edge.arc = decoder->stack.items[depth];
     edge.depth = (uint32_t)depth;
     edge.step = step;
+    if (decoder->has_values)
+        value_stack_attach(&decoder->value_stack, &edge);
     array_push(&decoder->batch, edge);
 }
 
@@ -313,7 +325,10 @@ static void read_batch(struct event_decoder *decoder)
         add_times(decoder);
     else if (decoder->has_stamp && decoder->batch.count)
         add_stamp(decoder);
-    bool valid = take_mark(decoder, ended_by);
+    bool valid = !decoder->has_values ||
+                 value_stack_attach_batch(&decoder->value_stack, decoder->batch.items,
+                                          decoder->batch.count, &decoder->values);
+    valid &= take_mark(decoder, ended_by);
     if (!valid && decoder->recording->partial)
         decoder->stopped = true; /* The arcs of its last events were never written. */
     else if (!valid || decoder->ticks.failed)
@@ -326,6 +341,7 @@ static void read_batch(struct event_decoder *decoder)
 bool event_decoder_read(struct event_decoder *decoder)
 {
     decoder->batch.count = 0;
+    value_stack_next_batch(&decoder->value_stack);
     while (!decoder->batch.count && !decoder->stopped) {
         if (cursor_left(&decoder->tokens) < sizeof(uint32_t))
             read_next_chunk(decoder);
@@ -369,6 +385,8 @@ static void step_stack(struct event_decoder *decoder, const struct call_event *e
 {
     decoder->stack.items[event->depth] = event->arc;
     decoder->stack.count = event->depth + pushes;
+    if (decoder->has_values)
+        value_stack_step(&decoder->value_stack, event, pushes);
 }
 
 /* Leaves the batch and the stack as they were before the event at `index`. */
@@ -408,4 +426,5 @@ void event_decoder_free(struct event_decoder *decoder)
     array_free(&decoder->batch);
     array_free(&decoder->stack);
     array_free(&decoder->clocks);
+    value_stack_free(&decoder->value_stack);
 }

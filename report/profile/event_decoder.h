@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "report/profile/events.h"
+#include "report/profile/value_stack.h"
 #include "report/recording/marks.h"
 #include "report/recording/reader.h"
 
@@ -15,6 +15,7 @@ struct event_decoder {
     ARRAY(struct call_event) batch;
     uint32_t log;
     struct error *failure; /* The first. */
+    bool wants_values;
 
     /* The rest is private. */
     struct recording_reader file;
@@ -27,6 +28,10 @@ struct event_decoder {
     uint32_t next_log;
     bool resuming, stopped;
     bool ends_early; /* Some of the thread's events were not read. */
+
+    bool has_values; /* They are wanted, and the recording has some. */
+    struct cursor values;
+    struct value_stack value_stack;
 
     /* With timestamps. */
     uint64_t now_ticks, scale;        /* `scale` is 0 without them. */

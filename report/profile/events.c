@@ -44,6 +44,11 @@ struct event_reader *events_open(const struct profile *profile, struct progress 
     return reader;
 }
 
+void events_want_values(struct event_reader *reader)
+{
+    reader->decoder.wants_values = true;
+}
+
 /* How many of the thread's chunks begin before `ns`. */
 static size_t chunks_before(const struct profile_thread *thread, uint64_t ns)
 {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "report/output/progress.h"
+#include "report/profile/call_values.h"
 #include "report/profile/profile.h"
 
 enum event_step {
@@ -29,6 +30,10 @@ struct call_event {
     bool is_bound;   /* The call did not end before this time, but may have ended later. */
     uint64_t ns;     /* For durations. With timestamps, it leaves out the profiler's time. */
     uint64_t run_ns; /* On the run's clock. Equal to `ns` if the recording has no such clock. */
+    /* After events_want_values, for a function that has them. Otherwise NULL. Both events of a call
+     * have the same, which is complete at the second, and lasts until the next events_read after
+     * that, unless it is kept. */
+    struct call_values *values;
 };
 
 #define EVENTS_MAX_DEPTH (UINT32_C(1) << 24)
@@ -52,6 +57,9 @@ MUST_CHECK struct error *events_require(const struct profile *profile);
 
 /* `progress` may be NULL. */
 struct event_reader *events_open(const struct profile *profile, struct progress *progress);
+
+/* Before the first thread is started. */
+void events_want_values(struct event_reader *reader);
 
 /* Moves to the start of a thread's events. */
 void events_start(struct event_reader *reader, uint32_t thread);

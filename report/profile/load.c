@@ -320,6 +320,20 @@ static void add_crash(struct load *load, const Stored__Crash *stored)
         array_push(&load->profile->crashes, record);
 }
 
+static void add_signature(struct load *load, const Stored__Signature *stored)
+{
+    struct profile_recording *recording = load->recording;
+    struct signature signature;
+    load->invalid |= !signature_load(stored, load->profile->strings, &signature);
+    signature.function = required(load, &load->functions, stored->function);
+    if (load->invalid)
+        return;
+    for (uint32_t i = 0; i < signature.fetch_count; i++)
+        array_push(&recording->fetches,
+                   (struct profile_fetch){(uint32_t)recording->signatures.count, i});
+    array_push(&recording->signatures, signature);
+}
+
 static void add_note(struct load *load, const Stored__Note *stored)
 {
     merge_note(load->merge, stored->text);
@@ -381,6 +395,7 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(samples, add_sample);
     ADD_EACH(heap_sites, add_heap_site);
     ADD_EACH(crashes, add_crash);
+    ADD_EACH(signatures, add_signature);
     ADD_EACH(runs, add_run);
     ADD_EACH(notes, add_note);
 }

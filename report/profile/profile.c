@@ -127,6 +127,8 @@ void profile_free(struct profile *profile)
         array_free(&recording->arcs);
         array_free(&recording->frames);
         array_free(&recording->sample_chunks);
+        array_free(&recording->signatures);
+        array_free(&recording->fetches);
     }
     array_each(function, &profile->functions)
         durations_free(&function->durations);

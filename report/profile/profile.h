@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "report/recording/records.h"
+#include "report/recording/signature.h"
 #include "symbols/naming.h"
 
 struct profile_module {
@@ -173,6 +174,10 @@ enum completeness {
 
 typedef ARRAY(const char *) text_list;
 
+struct profile_fetch {
+    uint32_t signature, index;
+};
+
 struct profile_recording {
     const char *path;
     struct run_record run;
@@ -185,6 +190,8 @@ struct profile_recording {
     ARRAY(uint32_t) arcs, frames;              /* The profile's for each of its own. */
     uint32_t first_thread, thread_count;       /* Its threads in the profile. */
     ARRAY(struct profile_chunk) sample_chunks; /* For report/profile/timed_samples.h. */
+    ARRAY(struct signature) signatures;        /* With the profile's functions. */
+    ARRAY(struct profile_fetch) fetches;       /* By their numbers. */
 };
 
 enum time_source {

@@ -7,6 +7,8 @@
 /* Of the parts that events make. The calls along further paths count as their callers' own time. */
 #define MAX_CALLED_PARTS 100000
 
+#define MAX_VALUED_CALLS 5
+
 struct open_part {
     uint32_t part; /* Its caller's if it has none of its own. */
     bool owns_time;
@@ -44,9 +46,28 @@ static uint32_t find_callee(struct breakdown *tree, uint32_t parent, uint32_t fu
                           key_of(tree, &(struct part){.parent = parent, .function = function}));
 }
 
+static void drop_valued(struct breakdown *tree)
+{
+    array_each(label, &tree->valued)
+        call_label_release(label);
+    tree->valued.count = tree->valued_count = 0;
+}
+
+static void note_values(const struct builder *builder, const struct call_event *event)
+{
+    struct breakdown *tree = builder->tree;
+    struct call_label label = call_label_begin(builder->profile, event);
+    if (event_enters(event) && label.arguments && tree->valued_count++ < MAX_VALUED_CALLS)
+        array_push(&tree->valued, call_label_keep(label));
+    array_each(known, &tree->valued)
+        if (!event_enters(event) && known->arguments == event->values)
+            known->result = call_values_keep(call_label_end(label, event).result);
+}
+
 static void begin_tree(struct builder *builder)
 {
     struct breakdown *tree = builder->tree;
+    drop_valued(tree);
     tree->parts.count = builder->stack.count = 0;
     tree->overflows = false;
     index_map_free(&tree->paths);
@@ -90,13 +111,15 @@ static bool add_event(struct builder *builder, const struct call_event *event)
 {
     struct breakdown *tree = builder->tree;
     uint32_t function = builder->profile->arcs.items[event->arc].callee;
+    if (builder->stack.count && event->values)
+        note_values(builder, event);
     if (!builder->stack.count) {
         if (!event_enters(event))
-            tree->callers.count--;
+            call_label_release(&tree->callers.items[--tree->callers.count]);
         else if (is_same_event(event, &builder->call->entry))
             array_push(&builder->stack, (struct open_part){0});
         else
-            array_push(&tree->callers, function);
+            array_push(&tree->callers, call_label_keep(call_label_begin(builder->profile, event)));
     } else if (event_enters(event)) {
         enter_part(builder, function, event);
     } else if (builder->stack.count > 1) {
@@ -156,7 +179,7 @@ static size_t count_outer_frames(const struct breakdown *tree, const function_li
     size_t outer = 0;
     array_each(caller, &tree->callers)
         for (size_t i = outer; i < stack->count; i++)
-            if (stack->items[i] == *caller) {
+            if (stack->items[i] == caller->function) {
                 outer = i + 1;
                 break;
             }
@@ -296,6 +319,10 @@ struct error *breakdown_build(const struct profile *profile, struct event_reader
 
 void breakdown_free(struct breakdown *breakdown)
 {
+    drop_valued(breakdown);
+    array_free(&breakdown->valued);
+    array_each(label, &breakdown->callers)
+        call_label_release(label);
     array_free(&breakdown->callers);
     array_free(&breakdown->parts);
     index_map_free(&breakdown->paths);

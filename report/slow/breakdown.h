@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/index_map.h"
+#include "report/formats/call_label.h"
 #include "report/profile/timed_samples.h"
 #include "report/slow/choice.h"
 
@@ -30,7 +31,9 @@ struct part {
 };
 
 struct breakdown {
-    ARRAY(uint32_t) callers; /* Functions, the outermost first. */
+    ARRAY(struct call_label) callers; /* The outermost first. Kept. */
+    ARRAY(struct call_label) valued;  /* The first few calls under it that have values. Kept. */
+    uint64_t valued_count;            /* Of all of those. */
     ARRAY(struct part) parts;
     struct index_map paths;
     bool overflows; /* The call has more paths than the tree holds. */

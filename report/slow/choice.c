@@ -38,12 +38,24 @@ static int compare_calls(const void *left, const void *right)
                ?: COMPARE(a->entry.depth, b->entry.depth);
 }
 
+static void keep_first(struct slow_choice *choice, size_t count)
+{
+    while (choice->calls.count > count)
+        call_values_release(choice->calls.items[--choice->calls.count].exit.values);
+}
+
+void slow_choice_free(struct slow_choice *choice)
+{
+    keep_first(choice, 0);
+    array_free(&choice->calls);
+}
+
 static void sort_out(struct ranking *ranking)
 {
     array_sort(&ranking->choice.calls, compare_calls);
     if (ranking->choice.calls.count < ranking->most)
         return;
-    ranking->choice.calls.count = ranking->most;
+    keep_first(&ranking->choice, ranking->most);
     ranking->least_ns = array_last(&ranking->choice.calls)->ns + 1;
 }
 
@@ -53,6 +65,7 @@ static void rank(struct ranking *ranking, const struct slow_call *call)
     if (call->ns < ranking->least_ns)
         return;
     array_push(&ranking->choice.calls, *call);
+    call_values_keep(call->exit.values);
     if (ranking->choice.calls.count == 2 * ranking->most)
         sort_out(ranking);
 }
@@ -72,7 +85,9 @@ static void hand_to_caller(struct chooser *chooser, const struct slow_call *outl
         return;
     }
     rank_outlier(chooser, held);
+    call_values_release(held->exit.values);
     *held = *outlier;
+    call_values_keep(held->exit.values);
 }
 
 static void leave(struct chooser *chooser, uint32_t thread, const struct call_event *exit)
@@ -91,6 +106,7 @@ static void leave(struct chooser *chooser, uint32_t thread, const struct call_ev
         rank_outlier(chooser, &open->outlier);
     if (is_outlier || open->outlier.ns)
         hand_to_caller(chooser, is_outlier ? &call : &open->outlier);
+    call_values_release(open->outlier.exit.values);
 }
 
 static void read_thread(struct chooser *chooser, struct call_filter *filter, uint32_t thread)
@@ -103,6 +119,7 @@ static void read_thread(struct chooser *chooser, struct call_filter *filter, uin
                 struct open_call *open = array_extend(&chooser->stack, 1);
                 open->entry = *event;
                 open->outlier.ns = 0;
+                open->outlier.exit.values = NULL;
             } else {
                 leave(chooser, thread, event);
             }
@@ -130,7 +147,7 @@ struct error *slow_choose(const struct profile *profile, const struct view *view
     struct ranking *chosen = chooser.outliers.choice.calls.count ? &chooser.outliers : &chooser.all;
     sort_out(chosen);
     *choice = chosen->choice;
-    array_free(chosen == &chooser.all ? &chooser.outliers.choice.calls : &chooser.all.choice.calls);
+    slow_choice_free(chosen == &chooser.all ? &chooser.outliers.choice : &chooser.all.choice);
     array_free(&chooser.stack);
     return call_filter_close(filter);
 }

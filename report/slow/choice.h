@@ -10,7 +10,7 @@ struct slow_call {
 };
 
 struct slow_choice {
-    ARRAY(struct slow_call) calls; /* The longest first. */
+    ARRAY(struct slow_call) calls; /* The longest first. They keep their values. */
     uint64_t candidates;           /* How many they were chosen from. */
     bool only_outliers;
 };
@@ -20,9 +20,11 @@ struct slow_choice {
  * Where every function is timed and the user has named none, those would be main and the loops of
  * threads. So then only outliers count, if there are any: calls that took much longer than their
  * function's median, on threads that do more than wait. One that is most of another is left to that
- * one's tree. `choice->calls` must be freed even on failure. */
+ * one's tree. `choice` must be freed even on failure. */
 MUST_CHECK struct error *slow_choose(const struct profile *profile, const struct view *view,
                                      size_t most, struct slow_choice *choice);
+
+void slow_choice_free(struct slow_choice *choice);
 
 /* How long the function's calls usually take: the median, or in an old recording the mean. */
 uint64_t slow_usual_ns(const struct profile_function *function);
