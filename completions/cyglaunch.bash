@@ -21,7 +21,7 @@ _cyglaunch() {
             _command_offset $((i + 1))
             return
             ;;
-        = | -[Ffxlpdo] | --frequency | --function | --exclude | --library | --pid | --duration | --output)
+        = | -[aFfxlpdo] | --args | --frequency | --function | --exclude | --library | --pid | --duration | --output)
             [[ ${COMP_WORDS[i + 1]} == = ]] || ((i++))
             ;;
         -*) ;;
@@ -35,7 +35,7 @@ _cyglaunch() {
     case $prev in
     -o | --output) _filedir -d ;;
     -p | --pid) _pids ;;
-    -[Ffxld] | --frequency | --function | --exclude | --library | --duration) ;;
+    -[aFfxld] | --args | --frequency | --function | --exclude | --library | --duration) ;;
     *)
         if [[ $prev == --breakpoints && $split == true ]]; then
             _cyglaunch_offer -W all

@@ -6,6 +6,7 @@
 #include "launcher/features/heap/heap_profiler.h"
 #include "launcher/features/sampling/sampler.h"
 #include "launcher/features/text_logs/log_switch.h"
+#include "launcher/features/values/value_recorder.h"
 
 static void add_watches(void *context, const struct module *module, watch_array *watches)
 {
@@ -30,6 +31,8 @@ void features_start(struct features *features, const struct options *options,
 
     array_push(&features->list, log_switch_create(modules, text_logs));
     array_push(&features->list, crash_watch_create(frames));
+    if (options->scope.values.count)
+        array_push(&features->list, value_recorder_create(modules));
     if (options->heap)
         array_push(&features->list, heap_profiler_create(frames, run));
     run->sample_hz = options->sample_hz;

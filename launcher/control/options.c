@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/command_line.h"
+#include "symbols/prototype.h"
 
 /* A prime, so that samples do not fall into step with periodic work. */
 #define DEFAULT_SAMPLE_HZ 997
@@ -31,6 +32,9 @@ static const struct command_option option_table[] = {
      "samples a second per running thread; 997 by default, and 0 turns sampling off"},
     {OPTION_WALL, "wall", NULL, "sample blocked threads too"},
     {OPTION_HEAP, "heap", NULL, "also record allocation sites"},
+    {'a', "args", "SPEC",
+     "also record the arguments and results of these functions: a glob, or a C prototype such as "
+     "'int open(const char *path, int flags)'; repeatable"},
     {'f', "function", "GLOB", "probe only these functions; repeatable"},
     {'x', "exclude", "GLOB", "never probe these functions; repeatable"},
     {'l', "library", "GLOB", "also probe these system libraries; repeatable"},
@@ -76,6 +80,16 @@ static struct error *add_glob(glob_list *globs, const char *pattern)
     return NULL;
 }
 
+static struct error *add_value_spec(struct options *options, const char *text)
+{
+    struct prototype prototype;
+    options->prototypes = options->prototypes ?: pool_new();
+    TRY(prototype_parse(text, options->prototypes, &prototype));
+    array_push(&options->scope.values,
+               (struct value_spec){glob_of(prototype.glob), prototype.type});
+    return NULL;
+}
+
 static struct error *set_option(void *context, int key, const char *value)
 {
     struct options *options = context;
@@ -98,6 +112,8 @@ static struct error *set_option(void *context, int key, const char *value)
         break;
     case 'd':
         return command_line_time(value, false, &options->duration_ns);
+    case 'a':
+        return add_value_spec(options, value);
     case 'f':
         return add_glob(&options->scope.functions, value);
     case 'x':
@@ -158,6 +174,10 @@ static struct error *check_combination(const struct options *options)
          "--list shows one program, so it takes no --program"},
         {no_probes && scope->breakpoints != BREAKPOINTS_NEVER,
          "--breakpoints are probes, but --sample-only plants none"},
+        {scope->sample_only && scope->values.count,
+         "--args needs probes, but --sample-only plants none"},
+        {scope->counts_only && scope->values.count,
+         "--args needs each call, but --counts keeps only sums"},
         {no_probes && !options->sample_hz, "--sample-only with -F 0 would record nothing"},
         {options->wall && !options->sample_hz, "--wall needs samples, but -F 0 turns them off"},
         {options->no_children && options->wait_all,
@@ -194,5 +214,7 @@ void options_free(struct options *options)
     array_free(&options->scope.functions);
     array_free(&options->scope.excluded);
     array_free(&options->scope.libraries);
+    array_free(&options->scope.values);
+    pool_free(TAKE(options->prototypes));
     array_free(&options->scope.programs);
 }

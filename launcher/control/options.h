@@ -12,10 +12,11 @@ struct options {
     uint32_t sample_hz;    /* 0 for no samples. */
     unsigned reader_count; /* 0 for as many as are needed. */
     bool heap, wall, list, paused, no_children, wait_all, quiet, help, version;
-    pid_t pid;            /* 0 unless attaching. */
-    uint64_t duration_ns; /* 0 for no limit. */
-    const char *output;   /* The folder: "." by default. */
-    char **argv;          /* The program and its arguments; NULL when attaching. */
+    pid_t pid;                  /* 0 unless attaching. */
+    uint64_t duration_ns;       /* 0 for no limit. */
+    const char *output;         /* The folder: "." by default. */
+    struct obstack *prototypes; /* Holds those of -a. NULL without any. */
+    char **argv;                /* The program and its arguments; NULL when attaching. */
 };
 
 /* Unless `help` or `version` is set, exactly one of `pid` and `argv` is. After an error there is

@@ -136,6 +136,14 @@ void modules_prepare(struct modules *modules, const module_list *list)
     array_free(&preparation.slow);
 }
 
+static bool has_counting_watch(const struct module *module)
+{
+    array_each(watch, &module->watches)
+        if (watch_captures(watch, CAPTURE_CALLS))
+            return true;
+    return false;
+}
+
 void modules_plan(struct modules *modules, struct module *module, struct module_company company)
 {
     bool switches = company.switches && !(module->planned && module->in_scope) &&
@@ -155,6 +163,8 @@ void modules_plan(struct modules *modules, struct module *module, struct module_
         (module->in_scope && planning_imports_switches(module->image)) ||
         (!modules->scope->sample_only && image_imports(module->image, "dlopen"));
     module->with_switches = switches;
+    watches_find(modules, module);
+    module->in_scope |= has_counting_watch(module);
     if (module->in_scope && !give_ids(modules, module)) {
         recording_mark_incomplete(
             modules->writer,
@@ -162,13 +172,13 @@ void modules_plan(struct modules *modules, struct module *module, struct module_
         return;
     }
 
-    watches_find(modules, module);
     bool logs_landings = module->is_unwinder && !module->in_scope && !modules->scope->counts_only;
     module->replaced_plan = module->plan;
     module->plan =
         planning_run(&(struct planning_job){.image = module->image,
                                             .scope = modules->scope,
                                             .in_scope = module->in_scope,
+                                            .is_own = module->is_own,
                                             .switches = switches,
                                             .is_unwinder = logs_landings,
                                             .has_probed_unwinder = company.has_probed_unwinder,

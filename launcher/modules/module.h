@@ -34,7 +34,7 @@ struct module {
 
     bool classified, planned;
     bool is_own;   /* It is the executable, or a library that -l names. */
-    bool in_scope; /* It is own, and the run counts calls. */
+    bool in_scope; /* The run counts calls in it: it is own, or -a names some of its functions. */
     bool
         needs_switches; /* It may switch stacks through another module's swapcontext or the like. */
     bool with_switches; /* Its plan probes those of such functions that it defines. */

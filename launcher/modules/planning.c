@@ -105,7 +105,7 @@ static void add_all_functions(struct planner_input *input, const struct planning
                        .unnamed = !function->symbol,
                        .is_clone = strchr(name, '.') != NULL,
                        .pops_return = pops_return(name),
-                       .wanted = job->in_scope && !function->fragment &&
+                       .wanted = job->in_scope && job->is_own && !function->fragment &&
                                  scope_has_function(job->scope,
                                                     image_function_names(job->image, (uint32_t)i)),
                        .switches = job->in_scope ? !abandons_frames(name)

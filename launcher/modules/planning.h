@@ -9,6 +9,7 @@ struct planning_job {
     struct image *image;
     struct scope *scope;
     bool in_scope;    /* If false, only watches are probed, and what `switches` asks for. */
+    bool is_own;      /* In scope: if false, only its watches have calls counted. */
     bool switches;    /* Out of scope: probe the well-known functions that switch stacks. */
     bool is_unwinder; /* Out of scope: probe where it jumps to landing pads (unwinders.h). */
     bool has_probed_unwinder; /* So its own landing pads need no probes. */

@@ -190,10 +190,13 @@ void batch_write(struct shadow_stack *shadow)
                         .span = {batch->from_ns, to_ns},
                         .calls = (uint32_t)(words - batch->mark_words),
                         .stands_alone = batch->stands_alone,
+                        .values = shadow->values.items,
+                        .values_size = shadow->values.count,
                     });
     shadow->tokens_written += words;
     batch->words_since_stack += words - batch->mark_words;
     shadow->at.token = shadow->tokens.items;
     shadow->at.ticks = shadow->ticks.items;
+    shadow->values.count = 0;
     open_batch(shadow);
 }

@@ -4,6 +4,7 @@
  * inlined functions, so that the compiler makes a loop for each mode. */
 #include "arch/cache.h"
 #include "launcher/replay/hooks.h"
+#include "launcher/replay/values.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -295,7 +296,8 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
             continue;
         }
 
-        if (UNLIKELY(kind != EVENT_EXIT && kind != EVENT_TAIL))
+        if (UNLIKELY(kind != EVENT_EXIT && kind != EVENT_TAIL &&
+                     !(kind == EVENT_VALUE && values_are_ordinary(shadow, event, end))))
             break;
         position_infer_returns(&at, stack - 1, timed);
         if (UNLIKELY(at.top->stack != stack))
@@ -303,6 +305,12 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
         bool leaves = true;
         if (LIKELY(kind == EVENT_EXIT)) {
             event += 1 + timed;
+        } else if (kind == EVENT_VALUE) {
+            if (UNLIKELY(at.returns > TOKEN_MAX_RETURNS))
+                break;
+            position_write_values(&at, shadow, event_id_of(head), event + 1);
+            leaves = false;
+            event += 1 + value_count_of(event_id_of(head)) + timed;
         } else if (!(at.top->tag & FRAME_UNSURE)) {
             const struct slot *slot = table_probe(slots, shift, key_of(KEY_JUMP, tag), event[1]);
             if (!slot || slot->value == JUMP_BINDS)
@@ -382,6 +390,9 @@ static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uin
     case EVENT_HOOK_EXIT:
         shadow_on_hook_exit(shadow, event_stack_of(head));
         break;
+    case EVENT_VALUE:
+        shadow_on_fetch(shadow, head, payload);
+        break;
     case EVENT_SWITCH_OUT:
         shadow_on_switch_out(shadow, payload[1]);
         break;
@@ -404,7 +415,7 @@ static bool may_come_from_inferred(enum event_kind kind)
 /* False if the event holds no captured values, or nobody wants them. */
 static bool offer_to_listeners(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
 {
-    if (!event_is_capture(event_kind_of(head)))
+    if (!event_is_capture(event_kind_of(head)) || event_is_fetch(head))
         return false;
     const uint64_t *values = payload + event_is_ordered(event_kind_of(head));
     struct capture_listener *listener = shadow->listeners;
@@ -418,8 +429,11 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
 {
     *waits_for = NO_SEQUENCE;
     for (bool has_room = false; at < end;) {
+        /* With a tick, an event has at least two words for each of its tokens, unless it is a
+         * fetch's. */
         if (!has_room)
-            shadow_reserve(shadow, (size_t)(end - at) / (1U + shadow->timed) + 1);
+            shadow_reserve(
+                shadow, (size_t)(end - at) / (1U + (shadow->timed && !shadow->values.items)) + 1);
         /* Captures often come in a row, as at the entry and the exit of an uncounted function. */
         if (!event_is_capture(event_kind_of(*at)))
             at = shadow->has_hooks ? replay_with_hooks(shadow, at, end)
@@ -434,7 +448,8 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
             *waits_for = at[1] - (at[1] == NO_SEQUENCE);
             break;
         }
-        unsigned words = event_words(kind);
+        unsigned words =
+            kind == EVENT_VALUE ? 1 + value_count_of(event_id_of(head)) : event_words(kind);
         if (shadow->timed)
             advance_clock(&shadow->at, shadow, at[words++], shadow->probe_cost);
         if (!may_come_from_inferred(kind))

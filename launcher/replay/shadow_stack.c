@@ -267,6 +267,7 @@ void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
     array_free(&shadow->frames);
     array_free(&shadow->tokens);
     array_free(&shadow->ticks);
+    array_free(&shadow->values);
     array_free(&shadow->batch.clocks);
     array_free(&shadow->timings);
     array_free(&shadow->depths);

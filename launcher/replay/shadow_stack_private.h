@@ -133,6 +133,8 @@ struct shadow_stack {
 
     struct batch batch;
 
+    byte_array values; /* The batch's. It has no items until the thread has made a fetch. */
+
     ARRAY(struct timing) timings;
     ARRAY(uint32_t) depths; /* For each function, how many of its frames are on the stack. */
 

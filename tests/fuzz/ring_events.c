@@ -9,7 +9,7 @@
 #define STACK UINT64_C(0x7ffc00001000)
 
 /* An event that is cut off is read on into the slack behind it. */
-#define SLACK_WORDS 8
+#define SLACK_WORDS 33
 
 typedef ARRAY(uint64_t) word_array;
 
