@@ -67,6 +67,7 @@ static void put_figure(FILE *out, bool measured, uint64_t figure)
 static void describe_warnings(const struct profile *profile, const struct style *style, FILE *out)
 {
     section_warnings(profile, style, 0, out);
+    section_crashes(profile, &(struct view){.style = *style}, CRASH_GLANCE, out);
 }
 
 /* What the text report says, as a list of paragraphs. */

@@ -12,19 +12,19 @@
 
 #define BAR "########################################"
 
-/* Rows begin at 0, and then at 1, 2, 5, 10, 20, 50 ns and so on. The last takes all from 3 years.
- */
-#define ROWS 53
+/* A row holds the durations of one bit length, in the recording's ticks. Rounder edges would cut
+ * through buckets, and put a call in the wrong row. */
+#define ROWS 65
 
-static uint64_t row_start_ns(unsigned row)
+static unsigned row_of(uint64_t ticks)
 {
-    static const unsigned steps[] = {1, 2, 5};
-    if (!row--)
-        return 0;
-    uint64_t ns = steps[row % COUNT_OF(steps)];
-    for (row /= COUNT_OF(steps); row; row--)
-        ns *= 10;
-    return ns;
+    return ticks ? ROWS - 1 - (unsigned)__builtin_clzll(ticks) : 0;
+}
+
+static uint64_t row_start_ns(const struct profile_function *function, unsigned row)
+{
+    uint64_t ticks = row >= ROWS ? UINT64_MAX : row ? UINT64_C(1) << (row - 1) : 0;
+    return ticks_to_ns(ticks, function->duration_scale);
 }
 
 static void print_percentiles(const struct profile_function *function, const struct style *style,
@@ -45,9 +45,8 @@ static void print_histogram(const struct profile_function *function, const struc
                             FILE *out)
 {
     uint64_t rows[ROWS] = {0}, fullest = 0, calls = latency_calls(function), so_far = 0;
-    for (uint32_t i = 0, row = 0; i < function->durations.size; i++) {
-        while (row + 1 < ROWS && latency_bucket_ns(function, i) >= row_start_ns(row + 1))
-            row++;
+    for (uint32_t i = 0; i < function->durations.size; i++) {
+        unsigned row = row_of(duration_of_bucket(function->durations.first + i));
         rows[row] += function->durations.counts[i];
         fullest = MAX(fullest, rows[row]);
     }
@@ -63,8 +62,8 @@ static void print_histogram(const struct profile_function *function, const struc
             rows[row] ? 1 + (int)((double)rows[row] / (double)fullest * (strlen(BAR) - 1)) : 0;
         AUTO_FREE char *bar = memory_format("%.*s", filled, BAR);
         enum tone tone = rows[row] ? TONE_PLAIN : TONE_FAINT;
-        table_figure(&table, tone, units_time(row_start_ns(row)).text);
-        table_figure(&table, tone, units_time(row_start_ns(row + 1)).text);
+        table_figure(&table, tone, units_time(row_start_ns(function, row)).text);
+        table_figure(&table, tone, units_time(row_start_ns(function, row + 1)).text);
         table_figure(&table, tone, units_count(rows[row]).text);
         table_figure(&table, tone, units_share(rows[row], calls).text);
         table_figure(&table, tone, units_share(so_far, calls).text);
@@ -114,10 +113,10 @@ struct error *format_latency(const struct profile *profile, const struct view *v
     if (count > top)
         style_paragraph(&view->style, out, "%s more functions have timed calls (--top, --focus).",
                         units_count(count - top).text);
-    style_paragraph(&view->style, out,
-                    count
-                        ? "These are the calls that were timed from start to end. Percentiles and "
-                          "the edges of rows are good to 2%%."
-                        : "No call of these functions was timed from start to end.");
+    style_paragraph(
+        &view->style, out,
+        count
+            ? "These are the calls that were timed from start to end. Percentiles are good to 2%%."
+            : "No call of these functions was timed from start to end.");
     return NULL;
 }

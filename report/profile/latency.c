@@ -32,7 +32,7 @@ uint64_t latency_calls(const struct profile_function *function)
     return calls;
 }
 
-uint64_t latency_bucket_ns(const struct profile_function *function, uint32_t index)
+static uint64_t bucket_ns(const struct profile_function *function, uint32_t index)
 {
     uint64_t ns = ticks_to_ns(duration_of_bucket(function->durations.first + index),
                               function->duration_scale);
@@ -52,5 +52,5 @@ uint64_t latency_percentile(const struct profile_function *function, unsigned pe
     uint32_t index = 0;
     for (; rank > function->durations.counts[index]; index++)
         rank -= function->durations.counts[index];
-    return latency_bucket_ns(function, index);
+    return bucket_ns(function, index);
 }

@@ -14,9 +14,6 @@ bool latency_has_percentiles(const struct profile_function *function);
 /* How many calls the percentiles are of. */
 uint64_t latency_calls(const struct profile_function *function);
 
-/* The duration that stands for the calls in `function->durations.counts[index]`. */
-uint64_t latency_bucket_ns(const struct profile_function *function, uint32_t index);
-
 /* The time within which `per_mille` of its calls ended, to 1.6%. At 0 and 1000 it is exact, and
  * needs only `has_extremes`. */
 uint64_t latency_percentile(const struct profile_function *function, unsigned per_mille);

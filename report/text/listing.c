@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/profile/latency.h"
 #include "report/profile/waiting.h"
 #include "report/text/units.h"
 
@@ -127,14 +128,31 @@ const char *listing_tag(const struct listing *listing, uint32_t function)
     return named->symbol ? listing->module_tags[named->module] : NULL;
 }
 
+/* Each whole call has a duration, so the rest never ended. In a part of a run they may have. */
+static bool has_unfinished_calls(const struct profile *profile,
+                                 const struct profile_function *function)
+{
+    return profile->time_source == TIME_TIMESTAMPS && function->has_time && !profile->partial &&
+           !profile->has_window && !profile->has_inside && !function->lacks_durations &&
+           function->calls > latency_calls(function);
+}
+
+/* What a reader must know of the function's times, or NULL. */
+static const char *remark_on(const struct profile *profile, const struct profile_function *function)
+{
+    if (function->time_is_bound)
+        return "(at most)";
+    if (function_only_waits(function))
+        return "(waits)";
+    return has_unfinished_calls(profile, function) ? "(unfinished)" : NULL;
+}
+
 void listing_function(const struct listing *listing, struct table *table, enum tone tone,
                       uint32_t index)
 {
     const struct profile_function *function = &listing->profile->functions.items[index];
     const char *tag = listing_tag(listing, index);
-    const char *remark = function->time_is_bound         ? "(at most)"
-                         : function_only_waits(function) ? "(waits)"
-                                                         : NULL;
+    const char *remark = remark_on(listing->profile, function);
     AUTO_FREE char *both = remark && tag ? memory_format("%s %s", remark, tag) : NULL;
     table_name(table, tone, 0, function->label, both ?: remark ?: tag);
 }

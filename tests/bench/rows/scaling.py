@@ -45,7 +45,7 @@ def exports(bench, table):
     commands = {}
     for size, result in made.items():
         commands[size] = {name: [CYGREPORT, "--format", name, result.recording]
-                          for name in ("cyglog", "chrome", "trace")}
+                          for name in ("cyglog", "chrome", "trace", "calls", "slow")}
         run([CYGREPORT, "--format", "cyglog", "-o", "whole.log", result.recording], result.folder)
         commands[size]["cyg-resolve"] = [BUILD / "cyg-resolve", lua, result.folder / "whole.log"]
     events = 2 * made["10x"].profile()["calls"]

@@ -72,7 +72,7 @@ assert_summary() {
             'serve { find credit (unfinished) } serve (unfinished) } main'
         assert_contains "$(<out/cygreport.*)" "endings.c:$(line_of serve)"
     done
-    assert_contains "$(bounded cygreport --format html out/cygdata.*)" 'SIGSEGV at address 0x10'
+    assert_contains "$(bounded cygreport --format html out/cygdata.*)" "credit endings.c:$(line_of credit)"
 }
 
 @test "abort has no address, and shows who called it" {
