@@ -31,6 +31,9 @@ $(BENCH)/lua: $(BENCH_SOURCES)/lua.c
 $(BENCH)/sqlite: $(BENCH_SOURCES)/sqlite.c
 	$(BENCH_COMPILE) -l:libsqlite3.a -lm
 
+$(BENCH)/xml: $(BENCH_SOURCES)/xml.c
+	$(BENCH_COMPILE) -l:libexpat.a
+
 $(BENCH)/split: tests/programs/sampling/split.c tests/programs/sampling/burn.h
 	$(BENCH_COMPILE) -D_GNU_SOURCE
 
@@ -49,8 +52,10 @@ $(BENCH)/instrumented/%: $(BENCH_SOURCES)/%.c $(wildcard $(BENCH_SOURCES)/*.h)
 $(BENCH)/many_functions-%: $(BENCH_SOURCES)/many_functions.S
 	$(BENCH_COMPILE) -DCOUNT=$*
 
+$(BENCH)/regex: BENCH_LIBRARIES := -l:libre2.a -pthread
+
 $(BENCH)/%: $(BENCH_SOURCES)/%.cc
-	mkdir -p $(@D) && g++ -O2 -g -static-libstdc++ $< -o $@
+	mkdir -p $(@D) && g++ -O2 -g -static-libstdc++ $< -o $@ $(BENCH_LIBRARIES)
 
 $(BENCH)/%: $(BENCH_SOURCES)/%.rs
 	mkdir -p $(@D) && rustc --edition 2021 -O $< -o $@

@@ -13,6 +13,8 @@ ARGUMENTS = {
     "fib": [36],
     "lua": [SOURCES / "workload.lua", 35],
     "sqlite": [60000],
+    "xml": [120],
+    "regex": [900],
     "calculator": [150000],
     "server": [120000],
     "shapes": [1000],

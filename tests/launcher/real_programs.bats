@@ -1,5 +1,6 @@
 # Lua and SQLite as the distribution built them, checked against an independent count.
 load ../helpers
+load ../order
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -28,9 +29,11 @@ assert_modes_agree() {
     profile "$@"
     assert_status 0
     counts_and_arcs >default
+    order_of_calls >default.log
     for mode in --times --breakpoints=all; do
         profile "$mode" "$@"
         counts_and_arcs | diff default -
+        order_of_calls | cmp default.log -
     done
     assert_json '.probes.jump == 0 and .probes.breakpoint > 500'
 }
@@ -43,7 +46,7 @@ assert_modes_agree() {
     assert_counts_equal_callgrind sqlite 5000
 }
 
-@test "Lua: jumps, timestamps and breakpoints give the same counts and arcs" {
+@test "Lua: jumps, timestamps and breakpoints give the same counts, arcs and order" {
     cat >small.lua <<'LUA'
 local words = {}
 for n in coroutine.wrap(function() for i = 1, 50 do coroutine.yield(i) end end) do
@@ -55,7 +58,7 @@ LUA
     assert_modes_agree lua small.lua
 }
 
-@test "SQLite: jumps, timestamps and breakpoints give the same counts and arcs" {
+@test "SQLite: jumps, timestamps and breakpoints give the same counts, arcs and order" {
     assert_modes_agree sqlite 20
 }
 

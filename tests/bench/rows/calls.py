@@ -60,11 +60,34 @@ def calls(bench, table):
         results, count = against_uftrace(bench, name, {"cyglaunch": [], "--times": ["--times"]})
         table.add(f"{name}: default, against native",
                   results["cyglaunch"].wall / results["native"].wall, "{}x")
-        for tool, mode, ratio, size in ("cyglaunch", "default", 30, 0.25), ("--times",) * 2 + (6, 2):
+        for tool, mode, ratio, size in ("cyglaunch", "default", 60, 0.25), ("--times",) * 2 + (6, 2):
             table.add(f"{name}: {mode}, adds less than uftrace by", advantage(results, tool), "{}x",
                       at_least=ratio)
             table.add(f"{name}: {mode}, bytes a call",
                       results[tool].recording.stat().st_size / count, at_most=size)
+
+
+def lasting(bench, name, seconds):
+    """The workload's command, with its last argument scaled so that it runs for about that long."""
+    *words, size = workload(name)
+    native = bench.compare(f"sizing {name}", {"native": [*words, size]}, runs=1)["native"]
+    return [*words, round(size * seconds / float(native.wall))]
+
+
+@row
+def slowdown(bench, table):
+    """the default mode against native, in runs of half a second; nothing was tuned to xml or regex"""
+    for name in bench.chosen("lua", "sqlite", "xml", "regex"):
+        command = lasting(bench, name, 0.5)
+        results = bench.compare(name, {"native": command, "cyglaunch": cyglaunch(*command)})
+        ratio = results["cyglaunch"].wall / results["native"].wall
+        cost = adds(results, "cyglaunch") * (1e9 / results["cyglaunch"].profile()["calls"])
+        if name in MAIN_WORKLOADS:
+            most_ratio, most_cost = 1.4, None
+        else:  # Either figure will do.
+            most_ratio, most_cost = (None, 1.5) if float(cost) <= 1.5 else (1.3, None)
+        table.add(f"{name}: half a second, against native", ratio, "{}x", at_most=most_ratio)
+        table.add(f"{name}: half a second, adds a call", cost, "{} ns", at_most=most_cost)
 
 
 @row
