@@ -44,6 +44,8 @@ enum event_kind {
     EVENT_VALUE,
     /* In a call stub, in place of the callee's EVENT_ENTER. Its id is a call_id. No payload. */
     EVENT_CALL,
+    /* With --slow: another event, followed by the tick counter. Its id is that event's tag. */
+    EVENT_STAMPED,
     EVENT_KIND_COUNT
 };
 
@@ -148,6 +150,12 @@ static inline uint32_t land_id_of_depth(uint32_t depth)
 /* Or it says that the function, whose returns are inferred, will not return at all. */
 #define LAND_FOR_GOOD EVENT_MAX_ID
 
+/* The id of a stamped landing that is only the return from a call. */
+#define LAND_AFTER_CALL (EVENT_MAX_ID - 1)
+
+/* The id of a stamped exit that is a jump to code with no probe. */
+#define EXIT_BY_JUMP 0
+
 /* The jump certainly goes to an entry probe. */
 #define TAIL_TO_PROBED UINT64_MAX
 
@@ -208,4 +216,13 @@ static inline uint32_t call_stack_of(uint64_t head)
 {
     return event_stack_of(head) - (event_id_of(head) & CALL_IS_LEAN) *
                                       ((EVENT_STACK_BIAS - LEAN_STACK_BIAS) / CALL_IS_LEAN);
+}
+
+/* A stamped event has room for the ids up to this, and for as many below EVENT_MAX_ID. */
+#define STAMPED_MAX_ID (EVENT_MAX_ID >> (EVENT_KIND_BITS + 1))
+
+/* The head of the event that an EVENT_STAMPED stands for. */
+static inline uint64_t event_unstamped(uint64_t head)
+{
+    return (head & ~(uint64_t)UINT32_MAX) | (uint32_t)((int32_t)head >> EVENT_KIND_BITS);
 }

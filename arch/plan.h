@@ -66,6 +66,11 @@ struct call_site {
     uint32_t callee : 31, is_tail : 1;
 };
 
+/* A return address at which a stamp is logged. */
+struct stamped_return {
+    link_addr address;
+};
+
 typedef ARRAY(uint32_t) offset_array;
 
 struct plan {
@@ -74,6 +79,7 @@ struct plan {
     ARRAY(struct point) points;  /* By offset. */
     ARRAY(struct label) labels;  /* By address. */
     ARRAY(struct call_site) calls;
+    ARRAY(struct stamped_return) stamped_returns; /* By address. */
     /* The places in the stubs that hold a displacement to the module, as if the stubs were at
      * `low`, and those that hold a link address. */
     offset_array displacements, addresses;
@@ -90,6 +96,7 @@ struct plan {
     each(&(plan)->patches);                                                                        \
     each(&(plan)->points);                                                                         \
     each(&(plan)->calls);                                                                          \
+    each(&(plan)->stamped_returns);                                                                \
     each(&(plan)->labels);                                                                         \
     each(&(plan)->counters);                                                                       \
     each(&(plan)->displacements);                                                                  \

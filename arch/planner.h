@@ -27,6 +27,7 @@ struct code_function {
     bool is_clone;     /* The compiler made it from another function. */
     bool wanted;       /* Probe its entry and exits. */
     bool keeps_probes; /* Every call goes through its entry probe, and every exit has a probe. */
+    bool stamped;      /* With `wanted` and `keeps_probes`: its calls get a stamp at both ends. */
     bool switches;     /* Probe where it moves to another stack. */
     bool pops_return;  /* It resumes a stack with its own return address popped. */
     bool is_linkage;   /* A procedure linkage table. */
@@ -80,6 +81,8 @@ struct planner_input {
     uint32_t first_id;
     enum breakpoint_use breakpoints;
     bool timed;
+    bool
+        stamps; /* Some module may have `stamped` functions, so landings and switches get stamps. */
     bool retargets_calls; /* Direct calls get call stubs (planner/calls.h). */
     bool uses_counters;   /* Stubs count in the target, and log nothing (planner/counting.h). */
     bool infers_returns;  /* Returns get no probe where later events tell of them. */
@@ -118,10 +121,11 @@ struct planner_input {
 /* How fully one function is probed, and if not fully, why. */
 struct function_verdict {
     enum coverage coverage;
-    const char *reason;  /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
-    bool is_data;        /* The program reads or writes its code. */
-    bool hooked;         /* Its calls are counted where it reports them to its hooks. */
-    bool infers_returns; /* Its returns have no probe, and need none. */
+    const char *reason;         /* Static text, for COVERAGE_ENTRY_ONLY and COVERAGE_SKIPPED. */
+    bool is_data;               /* The program reads or writes its code. */
+    bool stamped, lacks_stamps; /* It was to be stamped, and is, or could not be. */
+    bool hooked;                /* Its calls are counted where it reports them to its hooks. */
+    bool infers_returns;        /* Its returns have no probe, and need none. */
     /* These two only with `uses_counters`. */
     bool has_unprobed_way_in; /* A probed function can tail-call it with no probe on the way. */
     bool has_inlined_hooks;   /* Its code reports calls of other functions to the hooks. */

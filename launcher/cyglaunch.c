@@ -24,9 +24,9 @@ static void close_run_files(struct run_files **files)
 /* As a note in the recording, or with no writer, on stderr. */
 static void tell_unmatched(const struct scope *scope, struct recording_writer *writer)
 {
-    static const char *const flags[] = {"-f", "-x", "-l", "--program"};
+    static const char *const flags[] = {"-f", "-x", "-l", "--program", "--slow"};
     const glob_list *lists[] = {&scope->functions, &scope->excluded, &scope->libraries,
-                                &scope->programs};
+                                &scope->programs, &scope->slow};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         array_each(glob, lists[i]) {
             if (glob->matched)
@@ -124,7 +124,7 @@ static struct error *run(struct options *options, int *exit_status)
 {
     if (!options->list)
         TRY(procfs_check_namespace());
-    if (options->scope.timed && !options->list)
+    if ((options->scope.timed || options->scope.slow.count) && !options->list)
         TRY(clock_source_check_ticks());
     if (options->pid || options->list)
         TRY(decoding_library_load());

@@ -176,6 +176,7 @@ void code_free(struct code *code)
     array_free(&code->watch_uses);
     array_free(&code->stackless);
     array_free(&code->calls);
+    array_free(&code->stamped_returns);
     free(code->facts);
     free(code->entries);
     free(code->called);

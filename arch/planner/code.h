@@ -62,6 +62,7 @@ struct part {
     bool has_stackless_exit; /* One of its exits leaves no free stack for a probe. */
     bool results;            /* A watch needs probes on its exits. */
     bool logs_results;       /* They log EVENT_RESULT. */
+    bool stamps_exits;       /* It is stamped, or a function that is reaches it by tail calls. */
     bool counted_for_watch;  /* By CAPTURE_CALLS. */
     bool stores;             /* Its stores log EVENT_VALUE. */
     bool watched;
@@ -140,10 +141,11 @@ struct code {
     uint32_t *part_index; /* For each so many bytes of the range, how many parts start before. */
     uint64_t size;        /* Of what is to be decoded. */
     ARRAY(struct watch_use) watch_uses;
-    ARRAY(struct stackless) stackless; /* By address. */
-    ARRAY(struct direct_call) calls;   /* Owned by calls.c. */
-    bool retargets_calls;              /* Likewise. It is asked for, and pays in this module. */
-    struct decoder *decoder;           /* For the planning thread. */
+    ARRAY(struct stamped_return) stamped_returns; /* By address. Owned by stamps.c. */
+    ARRAY(struct stackless) stackless;            /* By address. */
+    ARRAY(struct direct_call) calls;              /* Owned by calls.c. */
+    bool retargets_calls;    /* Likewise. It is asked for, and pays in this module. */
+    struct decoder *decoder; /* For the planning thread. */
 };
 
 void code_init(struct code *code, const struct planner_input *input);

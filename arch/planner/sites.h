@@ -58,6 +58,12 @@ static inline bool sites_counted(const struct part *owner)
     return owner->entered && sites_wanted(owner);
 }
 
+static inline bool sites_is_stamped(const struct code *code, const struct part *owner)
+{
+    return owner->function->stamped && sites_counted(owner) && !code->input->count_only &&
+           code->input->first_id + code->parts.count <= STAMPED_MAX_ID;
+}
+
 /* Whether something other than the count needs the events of the function's entry and exits. */
 static inline bool sites_keeps_probes(const struct part *owner)
 {

@@ -35,9 +35,29 @@ static uint32_t id_of(const struct builder *builder)
     return builder->code->input->first_id + code_index_of(builder->code, builder->part->owner);
 }
 
-static void log_event(struct builder *builder, link_addr address, enum event_kind kind)
+static void log_event(struct builder *builder, link_addr address, enum event_kind kind, uint32_t id,
+                      const struct payload *payload, bool stamps)
 {
-    assembler_log(&builder->assembler, address, kind, id_of(builder), NULL);
+    builder->assembler.stamps = stamps;
+    assembler_log(&builder->assembler, address, kind, id, payload);
+    builder->assembler.stamps = false;
+}
+
+/* Frames end or move at a landing or a switch, and any of them may be stamped. */
+static void log_stack_change(struct builder *builder, link_addr address, enum event_kind kind,
+                             uint32_t id)
+{
+    log_event(builder, address, kind, id, NULL, builder->code->input->stamps);
+}
+
+static void log_stamped_return(struct builder *builder, link_addr address)
+{
+    const struct code *code = builder->code;
+    size_t count = array_count_up_to(&code->stamped_returns, address, address);
+    if (!count || code->stamped_returns.items[count - 1].address != address)
+        return;
+    log_stack_change(builder, address, EVENT_LAND, LAND_AFTER_CALL);
+    array_push(&builder->plan->stamped_returns, (struct stamped_return){address});
 }
 
 static void log_entry(struct builder *builder, link_addr address)
@@ -46,7 +66,8 @@ static void log_entry(struct builder *builder, link_addr address)
     if (code->input->uses_counters)
         counting_entry(&builder->assembler, code, address, builder->part->owner);
     else
-        log_event(builder, address, code->input->count_only ? EVENT_COUNT : EVENT_ENTER);
+        log_event(builder, address, code->input->count_only ? EVENT_COUNT : EVENT_ENTER,
+                  id_of(builder), NULL, sites_is_stamped(code, builder->part->owner));
 }
 
 /* `depth` is how far below the stack pointer of the hook's caller the event's is. */
@@ -88,11 +109,12 @@ static void log_watches(struct builder *builder, link_addr address, bool at_retu
 static void log_arrival(struct builder *builder, link_addr address)
 {
     const struct part *owner = builder->part->owner;
+    log_stamped_return(builder, address);
     if (sites_logs_landing(builder->code, address))
-        assembler_log(&builder->assembler, address, EVENT_LAND,
-                      owner->infers_returns ? LAND_FOR_GOOD
-                                            : hook_depth_at(builder->code, builder->part, address),
-                      NULL);
+        log_stack_change(builder, address, EVENT_LAND,
+                         owner->infers_returns
+                             ? LAND_FOR_GOOD
+                             : hook_depth_at(builder->code, builder->part, address));
     if (!owner->entered || address != owner->entry_site)
         return;
     if (sites_counted(owner) && !owner->stack_check_branch)
@@ -118,15 +140,18 @@ static void log_departure(struct builder *builder, const struct instruction *ins
         counting_jump(assembler, instruction);
         return;
     }
+    bool stamps = builder->part->owner->stamps_exits;
     if (departure.kind == DEPARTURE_RETURN || departure.kind == DEPARTURE_TO_UNPROBED) {
-        log_event(builder, address, EVENT_EXIT);
+        bool is_jump = stamps && departure.kind != DEPARTURE_RETURN;
+        log_event(builder, address, EVENT_EXIT, is_jump ? EXIT_BY_JUMP : id_of(builder), NULL,
+                  stamps);
         return;
     }
     struct payload payload = departure.kind == DEPARTURE_INDIRECT ? payload_of_operand(instruction)
                              : departure.kind == DEPARTURE_THROUGH_SLOT
                                  ? payload_of_slot(departure.slot)
                                  : payload_of_probed();
-    assembler_log(assembler, address, EVENT_TAIL, id_of(builder), &payload);
+    log_event(builder, address, EVENT_TAIL, id_of(builder), &payload, stamps);
 }
 
 static bool is_inside_window(const struct builder *builder, link_addr address)
@@ -283,13 +308,13 @@ static void emit_instruction(struct builder *builder, const struct instruction *
         bool pops_return = builder->part->owner->function->pops_return || !departure.logs_out;
         uint32_t id = pops_return ? SWITCH_POPS_RETURN : 0;
         if (departure.logs_out)
-            assembler_log(assembler, instruction->address, EVENT_SWITCH_OUT, id, NULL);
+            log_stack_change(builder, instruction->address, EVENT_SWITCH_OUT, id);
         assembler_relocate(assembler, instruction);
         if (departure.logs_in)
-            assembler_log(assembler, instruction->end, EVENT_SWITCH_IN, id, NULL);
+            log_stack_change(builder, instruction->end, EVENT_SWITCH_IN, id);
     } else if (departure.kind == DEPARTURE_UNWIND) {
         assembler_relocate(assembler, instruction);
-        assembler_log(assembler, instruction->end, EVENT_LAND, LAND_DEPTH_UNKNOWN, NULL);
+        log_stack_change(builder, instruction->end, EVENT_LAND, LAND_DEPTH_UNKNOWN);
     } else if (instruction->form.flow == FLOW_JUMP) {
         emit_taken_path(builder, instruction, departure);
     } else if (instruction->form.flow != FLOW_BRANCH) {

@@ -110,7 +110,8 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
     byte_array *stubs = stubs_of(assembler);
     const struct encoded *push = payload ? &payload->fetch : NULL;
     struct log_shape shape = {.kind = kind,
-                              .timed = assembler->timed,
+                              .timed = assembler->timed || assembler->stamps,
+                              .stamped = assembler->stamps,
                               .small_stack = assembler->small_stack,
                               .in_call = assembler->in_call,
                               .push_size = push ? push->size : 0,

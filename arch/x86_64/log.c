@@ -122,7 +122,9 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
     if (shape.kind != EVENT_EXIT && shape.kind != EVENT_HOOK_EXIT)
         emit(out->code, asm_prefetchw(in_event(CACHE_LOOKAHEAD)));
 
-    emit(out->code, asm_store_constant(in_event(0), event_tag(shape.kind, id)));
+    uint32_t tag = event_tag(shape.kind, id);
+    emit(out->code,
+         asm_store_constant(in_event(0), shape.stamped ? event_tag(EVENT_STAMPED, tag) : tag));
     out->tag = out->code->count - sizeof(uint32_t);
     emit(out->code, asm_store(DWORD, in_event(4),
                               shape.kind == EVENT_HOOK_EXIT ? REGISTER_RDI : REGISTER_RSP));

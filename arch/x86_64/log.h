@@ -15,6 +15,7 @@ struct log_shape {
     bool lean; /* EVENT_CALL: the stack below is free, so one push saves the only register. */
     uint16_t fetch_size; /* EVENT_VALUE: the size of the body of a fetch, or 0 if it is none. */
     bool saves_all;      /* That body needs every slot of the frame. */
+    bool stamped;        /* With `timed`: it is logged as an EVENT_STAMPED. Only its tag differs. */
 };
 
 struct log_marks {

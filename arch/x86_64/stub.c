@@ -24,7 +24,7 @@ static struct log_shape shape_of(const struct point *point)
 {
     return (struct log_shape){point->log.kind,       point->log.timed,     point->log.small_stack,
                               point->log.in_call,    point->log.push_size, point->log.lean,
-                              point->log.fetch_size, point->log.saves_all};
+                              point->log.fetch_size, point->log.saves_all, .stamped = false};
 }
 
 static void move_to_original(const struct placed_plan *placed, const struct point *point,

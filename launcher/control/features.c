@@ -20,9 +20,8 @@ static void module_planned(void *context, const struct module *module)
     FEATURES_CALL(features, module_planned, module);
 }
 
-void features_start(struct features *features, const struct options *options,
-                    const struct replay *replay, struct text_logs *text_logs,
-                    struct run_record *run)
+void features_start(struct features *features, const struct options *options, struct replay *replay,
+                    struct text_logs *text_logs, struct run_record *run)
 {
     struct modules *modules = replay->modules;
     struct recording_writer *writer = replay->writer;

@@ -14,9 +14,8 @@ struct features {
 };
 
 /* Starts those that the options ask for. They keep their own fields of `run` up to date. */
-void features_start(struct features *features, const struct options *options,
-                    const struct replay *replay, struct text_logs *text_logs,
-                    struct run_record *run);
+void features_start(struct features *features, const struct options *options, struct replay *replay,
+                    struct text_logs *text_logs, struct run_record *run);
 
 /* Calls the member `name` of struct feature_calls in each feature that has it. */
 #define FEATURES_CALL(features, name, ...)                                                         \

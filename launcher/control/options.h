@@ -13,6 +13,7 @@ struct options {
     unsigned reader_count; /* 0 for as many as are needed. */
     bool heap, wall, list, paused, no_children, wait_all, quiet, help, version;
     pid_t pid;                  /* 0 unless attaching. */
+    uint64_t keep_last_ns;      /* Or 0. */
     uint64_t duration_ns;       /* 0 for no limit. */
     const char *output;         /* The folder: "." by default. */
     struct obstack *prototypes; /* Holds those of -a. NULL without any. */

@@ -61,6 +61,7 @@ void session_start(struct session *session, struct options *options,
     tracer->writer = writer;
     tracer->modules = (struct modules){.scope = &options->scope, .writer = writer};
     tracer->replay = replay_create(&tracer->modules, writer);
+    replay_keep_last(&tracer->replay, options->keep_last_ns);
     tracer->drain = drain_create(&tracer->replay, session->pace.core_count, options->reader_count);
     tracer->prober =
         (struct prober){&options->scope, &tracer->modules, &tracer->drain, .writer = writer};

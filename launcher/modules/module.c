@@ -293,6 +293,14 @@ uint32_t module_function_record(struct modules *modules, struct module *module, 
         .coverage = module_coverage(module, function),
         .reason = module->plan.verdicts ? module->plan.verdicts[function].reason : NULL,
     };
+    const struct function_verdict *verdict =
+        module->plan.verdicts ? &module->plan.verdicts[function] : NULL;
+    fresh.stamped = verdict && verdict->stamped;
+    if (verdict && verdict->lacks_stamps)
+        recording_add_note(
+            modules->writer,
+            "--slow cannot time some of the functions that it names: they have no probe, are "
+            "written in Go, or were built with -finstrument-functions.");
     *record = 1 + recording_add_function(modules->writer, &fresh);
     return *record - 1;
 }

@@ -112,6 +112,13 @@ static void add_all_functions(struct planner_input *input, const struct planning
                                                  : job->switches && is_switcher(name),
                    });
     }
+    for (size_t i = 0; i < count && job->scope->slow.count; i++) {
+        struct code_function *function = &input->functions.items[i];
+        function->stamped =
+            function->wanted &&
+            scope_slow_ns(job->scope, image_function_names(job->image, (uint32_t)i)) != NEVER_SLOW;
+        function->keeps_probes |= function->stamped;
+    }
     if (image_is_go(job->image))
         mark_go_functions(input, job->image, functions);
 }
@@ -227,6 +234,7 @@ static bool plan_at_depth(const struct planning_job *job, enum depth depth, stru
         .first_id = job->first_id,
         .breakpoints = job->scope->breakpoints,
         .timed = job->scope->timed,
+        .stamps = job->scope->slow.count,
         .outlives_launcher = job->scope->outlives_launcher,
         .whole = depth == DEPTH_WHOLE,
     };

@@ -70,9 +70,19 @@ static bool mark_matches(glob_list *globs, const struct function_names *names)
     return any;
 }
 
+uint64_t scope_slow_ns(struct scope *scope, struct function_names names)
+{
+    uint64_t least = NEVER_SLOW;
+    array_each(glob, &scope->slow)
+        if (mark_matches(&(glob_list){glob, 1, 1}, &names))
+            least = MIN(least, MAX(glob->slow_ns, 1));
+    return least;
+}
+
 bool scope_has_function(struct scope *scope, struct function_names names)
 {
     bool chosen = !scope->functions.count || mark_matches(&scope->functions, &names);
+    chosen |= scope_slow_ns(scope, names) != NEVER_SLOW;
     return !mark_matches(&scope->excluded, &names) && chosen;
 }
 

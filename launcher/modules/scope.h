@@ -10,6 +10,7 @@
 struct glob {
     const char *pattern;
     bool matched;
+    uint64_t slow_ns; /* Of --slow. */
     /* Part of every symbol that can match, which spares demangling the others. Or empty. */
     char word[24];
 };
@@ -28,6 +29,7 @@ struct scope {
     glob_list functions, excluded, libraries; /* -f, -x, -l */
     glob_list programs;                       /* --program */
     ARRAY(struct value_spec) values;          /* -a */
+    glob_list slow;                           /* --slow */
     enum breakpoint_use breakpoints;
     bool sample_only, timed;
     bool counts_only;       /* Calls are counted in the target, and no events are logged. */
@@ -54,3 +56,9 @@ bool scope_excludes_function(struct scope *scope, struct function_names names);
 /* Whether a process is probed, by the path of its executable and the path that it was run by.
  * Either may be NULL. Marks the globs that match. */
 bool scope_has_program(struct scope *scope, const char *path, const char *run_as);
+
+#define NEVER_SLOW UINT64_MAX
+
+/* The least time from which --slow keeps the function's calls, which is never 0, or NEVER_SLOW.
+ * Marks the globs that match. */
+uint64_t scope_slow_ns(struct scope *scope, struct function_names names);

@@ -12,6 +12,9 @@
 /* Clocks are paired again once they have drifted this far apart, in ticks << COST_SHIFT. */
 #define NOTABLE_DRIFT (4096 << COST_SHIFT)
 
+/* --keep-last drops whole batches, so it cuts the time to keep into this many. */
+#define BATCHES_PER_KEPT_TIME 8
+
 static size_t word_count(const struct shadow_stack *shadow)
 {
     return (size_t)(shadow->at.token - shadow->tokens.items);
@@ -24,7 +27,7 @@ static bool is_empty(const struct shadow_stack *shadow)
 
 static void add_words(struct shadow_stack *shadow, const void *bytes, size_t size)
 {
-    shadow_reserve(shadow, size / sizeof(uint32_t));
+    shadow_reserve_words(shadow, size / sizeof(uint32_t));
     shadow->at.token = mempcpy(shadow->at.token, bytes, size);
     shadow->batch.mark_words += size / sizeof(uint32_t);
 }
@@ -37,6 +40,32 @@ void batch_add_mark(struct shadow_stack *shadow, enum token_operation operation,
     add_words(shadow, payload, size);
 }
 
+uint64_t batch_add_stamp(struct shadow_stack *shadow, uint64_t run_ns, bool is_bound)
+{
+    struct batch *batch = &shadow->batch;
+    batch->marked_ns = MAX(batch->marked_ns, run_ns);
+    uint64_t stamp = batch->marked_ns | (is_bound ? STAMP_IS_BOUND : 0);
+    batch_add_mark(shadow, TOKEN_STAMP, &stamp, sizeof stamp);
+    return batch->marked_ns;
+}
+
+struct batch_place batch_here(struct shadow_stack *shadow)
+{
+    if (shadow->at.returns) {
+        shadow_write_operation(shadow, TOKEN_NOTHING);
+        shadow->batch.mark_words++;
+    }
+    return (struct batch_place){word_count(shadow), word_count(shadow) - shadow->batch.mark_words,
+                                shadow->values.count};
+}
+
+bool batch_is_old(const struct shadow_stack *shadow)
+{
+    uint64_t keep_ns = shadow->replay->keep_last_ns;
+    return keep_ns &&
+           shadow->batch.marked_ns - shadow->batch.from_ns > keep_ns / BATCHES_PER_KEPT_TIME;
+}
+
 void shadow_switch_log(struct shadow_stack *shadow, uint32_t log)
 {
     shadow->batch.log = log;
@@ -45,14 +74,17 @@ void shadow_switch_log(struct shadow_stack *shadow, uint32_t log)
 
 /* Of the times at which a thread was found in one place, only the first and the last say anything.
  */
-void shadow_mark_time(struct shadow_stack *shadow, uint64_t run_ns)
+static void add_time(struct shadow_stack *shadow, uint64_t run_ns)
 {
     struct batch *batch = &shadow->batch;
     bool was_empty = is_empty(shadow);
     batch->marked_ns = MAX(batch->marked_ns, run_ns);
     if (word_count(shadow) != batch->times_end || shadow->at.returns) {
         batch->times_in_a_row = 0;
+        batch->still_since_ns = batch->marked_ns;
     }
+    if (was_empty)
+        batch->from_ns = batch->marked_ns;
     if (batch->times_in_a_row == 2) {
         memcpy((uint8_t *)shadow->at.token - sizeof run_ns, &batch->marked_ns, sizeof run_ns);
         return;
@@ -62,6 +94,13 @@ void shadow_mark_time(struct shadow_stack *shadow, uint64_t run_ns)
     batch->times_end = word_count(shadow);
     if (was_empty)
         batch->empty_words = word_count(shadow);
+}
+
+void shadow_mark_time(struct shadow_stack *shadow, uint64_t run_ns)
+{
+    add_time(shadow, run_ns);
+    if (batch_is_old(shadow))
+        batch_write(shadow);
 }
 
 static void pair_clocks(struct shadow_stack *shadow, uint64_t clock, uint64_t offset)
@@ -85,18 +124,18 @@ void shadow_pair_clocks(struct shadow_stack *shadow)
         batch_pair_clocks(shadow, shadow->at.clock, shadow->at.offset);
 }
 
-static void add_stack(struct shadow_stack *shadow)
+void batch_list_stack(const struct shadow_stack *shadow, size_t depth, token_array *words)
 {
-    size_t depth = 0;
-    for (const struct frame *frame = shadow->at.top; frame > shadow->frames.items; frame--)
-        depth += frame_is_function(frame);
-    struct stack_mark mark = {(uint32_t)depth, shadow->batch.log, shadow->at.clock_written};
-    batch_add_mark(shadow, TOKEN_STACK, &mark, sizeof mark);
-    shadow_reserve(shadow, depth);
-    for (const struct frame *frame = shadow->frames.items; frame <= shadow->at.top; frame++)
-        if (frame_is_function(frame))
-            *shadow->at.token++ = arc_of_token(frame->token);
-    shadow->batch.mark_words += depth;
+    struct stack_mark mark = {0, shadow->batch.log, shadow->at.clock_written};
+    array_push(words, TOKEN_STACK << TOKEN_SHIFT);
+    size_t mark_at = words->count;
+    (void)array_extend(words, sizeof mark / sizeof *words->items);
+    for (size_t i = 1; i <= depth; i++)
+        if (frame_is_function(&shadow->frames.items[i])) {
+            array_push(words, arc_of_token(shadow->frames.items[i].token));
+            mark.depth++;
+        }
+    memcpy(words->items + mark_at, &mark, sizeof mark);
 }
 
 static void open_batch(struct shadow_stack *shadow)
@@ -109,14 +148,16 @@ static void open_batch(struct shadow_stack *shadow)
         depth <= SMALL_STACK || batch->words_since_stack >= WORDS_PER_FRAME * depth;
     if (batch->stands_alone) {
         batch->words_since_stack = 0;
-        add_stack(shadow);
+        AUTO_ARRAY token_array stack = {0};
+        batch_list_stack(shadow, depth, &stack);
+        add_words(shadow, stack.items, stack.count * sizeof *stack.items);
     }
     batch->empty_words = word_count(shadow);
     if (shadow->timed) {
         batch->clocks.items[0] = *array_last(&batch->clocks);
         batch->clocks.count = 1;
     } else {
-        shadow_mark_time(shadow, batch->from_ns);
+        add_time(shadow, batch->from_ns);
     }
 }
 
@@ -137,11 +178,9 @@ void batch_start(struct shadow_stack *shadow)
 static uint64_t close_batch(struct shadow_stack *shadow)
 {
     struct batch *batch = &shadow->batch;
-    if (shadow->at.returns)
-        shadow_write_operation(shadow, TOKEN_NOTHING);
+    size_t words = batch_here(shadow).words;
     if (!shadow->timed)
-        return word_count(shadow) == batch->times_end ? batch->marked_ns
-                                                      : replay_now_ns(shadow->replay);
+        return words == batch->times_end ? batch->still_since_ns : replay_now_ns(shadow->replay);
     pair_clocks(shadow, shadow->at.clock, shadow->at.offset);
     array_each(clocks, &batch->clocks)
         batch_add_mark(shadow, TOKEN_CLOCKS, clocks, sizeof *clocks);
@@ -151,6 +190,10 @@ static uint64_t close_batch(struct shadow_stack *shadow)
 static void put_out(struct shadow_stack *shadow, const struct events_record *events)
 {
     struct batch *batch = &shadow->batch;
+    if (replay_keeps_part(shadow->replay)) {
+        kept_order_write(shadow, events);
+        return;
+    }
     if (batch->compressor) {
         array_push(&batch->compressed, compress_events(batch->compressor, events));
         return;
@@ -177,7 +220,8 @@ void shadow_write_kept_batches(struct shadow_stack *shadow)
 void batch_write(struct shadow_stack *shadow)
 {
     struct batch *batch = &shadow->batch;
-    if (is_empty(shadow))
+    batch->is_overdue = !kept_order_decide(shadow);
+    if (batch->is_overdue || is_empty(shadow))
         return;
     uint64_t to_ns = close_batch(shadow);
     size_t words = word_count(shadow);

@@ -11,9 +11,17 @@
 
 struct shadow_stack;
 
+typedef ARRAY(uint32_t) token_array;
+
+/* How much of each kind the batch has at some point. */
+struct batch_place {
+    size_t words, calls, values;
+};
+
 struct batch {
     uint64_t from_ns;
     bool stands_alone;
+    bool is_overdue;    /* Its writing waits for a call that may turn out to be slow. */
     size_t mark_words;  /* Those of its words that stand for no call. */
     size_t empty_words; /* While it has no more words than this, it is not worth writing. */
 
@@ -26,6 +34,7 @@ struct batch {
     /* Its last TOKEN_TIMEs, if no event lies between them. */
     size_t times_end; /* The count of words after them. */
     unsigned times_in_a_row;
+    uint64_t still_since_ns; /* The first of them. */
 
     /* See shadow_keep_batches. */
     struct compressor *compressor;
@@ -41,6 +50,19 @@ void batch_start(struct shadow_stack *shadow);
 
 /* Writes the tokens so far to the recording, and opens the next batch. */
 void batch_write(struct shadow_stack *shadow);
+
+/* With --keep-last: whether it covers so much time that it should be written. */
+bool batch_is_old(const struct shadow_stack *shadow);
+
+/* The present place, after it has given any pending returns a token. */
+struct batch_place batch_here(struct shadow_stack *shadow);
+
+/* Appends a TOKEN_STACK for the frames up to `depth` to `words`. */
+void batch_list_stack(const struct shadow_stack *shadow, size_t depth, token_array *words);
+
+/* Gives the next event the time `run_ns`, or that of the last mark if it is later. Returns which.
+ */
+uint64_t batch_add_stamp(struct shadow_stack *shadow, uint64_t run_ns, bool is_bound);
 
 /* Writes a mark, and the `size` bytes that go with it. */
 void batch_add_mark(struct shadow_stack *shadow, enum token_operation operation,

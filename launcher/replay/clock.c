@@ -190,7 +190,7 @@ static uint32_t index_for(struct shadow_stack *shadow, enum key_kind kind, uint3
 
 uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token)
 {
-    if (!shadow->timed)
+    if (!shadow->timed && !shadow->replay->stamped)
         return 0;
     uint32_t arc = arc_of_token(token);
     uint32_t timing = index_for(shadow, KEY_TIMING, arc, shadow->timings.count);

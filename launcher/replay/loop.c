@@ -424,6 +424,14 @@ static bool offer_to_listeners(struct shadow_stack *shadow, uint64_t head, const
     return listener != NULL;
 }
 
+static void replay_stamped(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload,
+                           uint64_t tick)
+{
+    if (stamps_begin_event(shadow, head, payload, tick))
+        replay_unusual(shadow, head, payload);
+    stamps_end_event(shadow);
+}
+
 const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, const uint64_t *end,
                               uint64_t limit, uint64_t *waits_for)
 {
@@ -442,7 +450,8 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
         if (at >= end)
             break;
 
-        uint64_t head = *at;
+        bool is_stamped = event_kind_of(*at) == EVENT_STAMPED && shadow->replay->stamped;
+        uint64_t head = is_stamped ? event_unstamped(*at) : *at;
         enum event_kind kind = event_kind_of(head);
         if (event_is_ordered(kind) && at[1] >= limit && limit != NO_SEQUENCE) {
             *waits_for = at[1] - (at[1] == NO_SEQUENCE);
@@ -455,8 +464,10 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
         if (!may_come_from_inferred(kind))
             shadow_pop_inferred(shadow);
         /* A listener pushes no frame and writes no token, so it uses up none of the room. */
-        has_room = offer_to_listeners(shadow, head, at + 1);
-        if (!has_room)
+        has_room = !is_stamped && offer_to_listeners(shadow, head, at + 1);
+        if (is_stamped)
+            replay_stamped(shadow, head, at + 1, at[words++]);
+        else if (!has_room)
             replay_unusual(shadow, head, at + 1);
         at += words;
     }

@@ -21,16 +21,28 @@ struct replay replay_create(struct modules *modules, struct recording_writer *wr
     return (struct replay){.modules = modules,
                            .writer = writer,
                            .timed = timed,
+                           .stamped = modules->scope->slow.count,
                            .probe_cost = timed ? calibrate_probe_cost(COST_SHIFT) : 0};
+}
+
+void replay_keep_last(struct replay *replay, uint64_t ns)
+{
+    replay->keep_last_ns = ns;
+    if (ns)
+        recording_keep_last(replay->writer, ns);
 }
 
 void replay_start_clock(struct replay *replay, struct run_record *run)
 {
     run->timed = replay->timed;
+    run->stamped = replay->stamped;
+    run->tick_hz = replay->stamped ? NS_PER_S : 0; /* Stamps are turned into nanoseconds at once. */
+    run->keep_last_ns = replay->keep_last_ns;
+    run->whole_from_ns = replay_keeps_part(replay) ? UINT64_MAX : 0;
     for (unsigned i = 0; i < MAX_READINGS; i++) {
         struct timespec now;
         replay->first_ns = clock_now_ns();
-        replay->first_tick = replay->timed ? ticks_now() : 0;
+        replay->first_tick = replay->timed || replay->stamped ? ticks_now() : 0;
         clock_gettime(CLOCK_REALTIME, &now);
         run->started_unix_ns = clock_ns_of(now);
         if (replay_now_ns(replay) <= MAX_READING_NS)
@@ -79,6 +91,7 @@ void replay_free(struct replay *replay)
 {
     HASH_RELEASE(replay->arcs, free);
     array_free(&replay->arc_callees);
+    array_free(&replay->slow_spans);
 }
 
 struct replay_space *replay_space_create(const struct code_map *code)

@@ -14,6 +14,12 @@
 /* Recorded times are in units of 2^UNIT_SHIFT ticks. Finer ones would only store noise. */
 #define UNIT_SHIFT 3
 
+/* When a thread was in a slow call. Its timed samples from then are kept. */
+struct slow_span {
+    uint32_t thread;
+    struct time_span span;
+};
+
 /* What all shadow stacks of a run share. */
 struct replay {
     struct modules *modules;
@@ -26,8 +32,14 @@ struct replay {
     /* These grow when a shadow stack writes its sums. */
     uint64_t calls, lost_events;
 
+    /* With --slow. The sampler takes the spans out once they are old. */
+    ARRAY(struct slow_span) slow_spans;
+    bool has_untimed_calls;
+
     /* These are constant once the clock has been started. */
     bool timed;                    /* Each event ends with a tick count. */
+    bool stamped;                  /* With --slow. */
+    uint64_t keep_last_ns;         /* With --keep-last, or 0. */
     uint64_t first_tick, first_ns; /* The start of the run, by both clocks. */
     uint64_t probe_cost;           /* Of one event, in ticks << COST_SHIFT. */
 };
@@ -35,6 +47,15 @@ struct replay {
 /* `timed` comes from the scope that the modules are planned with. If it is set, this measures the
  * cost of a probe, which takes a moment. */
 struct replay replay_create(struct modules *modules, struct recording_writer *writer);
+
+/* Has the writer hold back all but each thread's last `ns`, unless that is 0. */
+void replay_keep_last(struct replay *replay, uint64_t ns);
+
+/* Whether the order of calls, and the times of samples, are kept only in part. */
+static inline bool replay_keeps_part(const struct replay *replay)
+{
+    return replay->stamped || replay->keep_last_ns;
+}
 
 /* The run starts now. Notes in `run` when that is, and whether it has times. */
 void replay_start_clock(struct replay *replay, struct run_record *run);

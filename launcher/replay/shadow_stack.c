@@ -43,6 +43,14 @@ void shadow_reserve(struct shadow_stack *shadow, size_t events)
     reserve_from_counts(shadow, events);
 }
 
+void shadow_reserve_words(struct shadow_stack *shadow, size_t words)
+{
+    update_counts(shadow);
+    size_t returns = shadow->frames.count + shadow->at.returns;
+    array_reserve(&shadow->tokens, words + 3 + returns / TOKEN_MAX_RETURNS);
+    shadow->at.token = shadow->tokens.items + shadow->tokens.count;
+}
+
 struct shadow_stack *shadow_create(struct replay *replay, struct replay_space *space,
                                    uint32_t thread_record, target_addr stack)
 {
@@ -83,13 +91,15 @@ static void settle_returns(struct shadow_stack *shadow)
 
 void shadow_write_operation(struct shadow_stack *shadow, enum token_operation operation)
 {
-    shadow_reserve(shadow, 1);
+    shadow_reserve_words(shadow, 1);
     settle_returns(shadow);
     position_write_token(&shadow->at, (uint32_t)operation << TOKEN_SHIFT);
 }
 
 void shadow_push(struct shadow_stack *shadow, struct slot *slot, uint32_t stack, target_addr site)
 {
+    if (shadow->stamps.has_event)
+        stamps_before_call(shadow, slot->callee_tag, slot->value);
     settle_returns(shadow);
     position_call(&shadow->at, shadow, slot, stack, site, shadow->timed);
 }
@@ -97,7 +107,10 @@ void shadow_push(struct shadow_stack *shadow, struct slot *slot, uint32_t stack,
 void shadow_pop(struct shadow_stack *shadow)
 {
     if (frame_is_function(shadow->at.top)) {
+        bool is_timed = shadow->stamps.open.count && stamps_before_pop(shadow, TOKEN_NOTHING);
         position_return(&shadow->at, shadow, shadow->timed);
+        if (is_timed)
+            stamps_after_pop(shadow);
     } else {
         shadow->at.top--;
         shadow->at.top->timer.in_callees += shadow->at.top[1].timer.in_callees;
@@ -116,6 +129,8 @@ void shadow_resume(struct shadow_stack *shadow, struct frame frame)
     frame.token &= ~TOKEN_HAS_PATH;
     call_timer_start(&frame.timer, shadow->at.clock);
     if (frame_is_function(&frame)) {
+        if (shadow->stamps.has_event)
+            stamps_before_resume(shadow, &frame);
         shadow_write_operation(shadow, TOKEN_RESUME);
         position_write_token(&shadow->at, frame.token);
         if (shadow->timed) {
@@ -132,6 +147,8 @@ void shadow_resume(struct shadow_stack *shadow, struct frame frame)
 /* Pops the top frame without ending its call. `operation` says whether that may yet go on. */
 static struct frame leave_unfinished(struct shadow_stack *shadow, enum token_operation operation)
 {
+    shadow_reserve(shadow, 1);
+    bool is_timed = shadow->stamps.open.count && stamps_before_pop(shadow, operation);
     struct frame frame = *shadow->at.top;
     if (!frame_is_function(&frame)) {
         shadow_pop(shadow);
@@ -147,6 +164,8 @@ static struct frame leave_unfinished(struct shadow_stack *shadow, enum token_ope
         position_write_time(&shadow->at);
     }
     shadow->at.top--;
+    if (is_timed)
+        stamps_after_pop(shadow);
     return frame;
 }
 
@@ -192,6 +211,7 @@ static void write_sums(struct shadow_stack *shadow)
 {
     struct recording_writer *writer = shadow->replay->writer;
     shadow_flush_sites(shadow, false);
+    stamps_write_note(shadow);
     shadow->replay->lost_events += shadow->lost_events;
     shadow->lost_events = shadow->tokens_written = 0;
     for (size_t i = 0; i < shadow->table.size; i++) {
@@ -219,7 +239,8 @@ static void write_sums(struct shadow_stack *shadow)
 
 void shadow_write_if_due(struct shadow_stack *shadow)
 {
-    if (shadow->at.token - shadow->tokens.items < TOKENS_PER_BATCH)
+    if (shadow->at.token - shadow->tokens.items < TOKENS_PER_BATCH &&
+        !(shadow->timed && batch_is_old(shadow)))
         return;
     batch_write(shadow);
     if (shadow->tokens_written >= MAX_TOKENS_PER_SUM)
@@ -252,10 +273,15 @@ void shadow_checkpoint(struct shadow_stack *shadow)
 void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
 {
     shadow_reserve(shadow, 0);
+    if (shadow->replay->keep_last_ns)
+        batch_write(shadow); /* The time to keep counts back from the last call, not from now. */
     shadow_advance_to(shadow, tick);
-    while (!shadow_is_empty(shadow))
+    while (!shadow_is_empty(shadow)) {
+        shadow->batch.mark_words += frame_is_function(shadow->at.top);
         leave_unfinished(shadow, TOKEN_ABANDON);
+    }
     shadow_checkpoint(shadow);
+    recording_end_events(shadow->replay->writer, shadow->thread);
 
     while (shadow->listeners) {
         struct capture_listener *listener = shadow->listeners;
@@ -269,6 +295,8 @@ void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
     array_free(&shadow->ticks);
     array_free(&shadow->values);
     array_free(&shadow->batch.clocks);
+    stamps_free(&shadow->stamps);
+    kept_order_free(&shadow->kept);
     array_free(&shadow->timings);
     array_free(&shadow->depths);
     array_free(&shadow->paths);

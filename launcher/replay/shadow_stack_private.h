@@ -10,6 +10,7 @@
 #include "launcher/replay/call_sites.h"
 #include "launcher/replay/clock.h"
 #include "launcher/replay/fibers.h"
+#include "launcher/replay/kept_order.h"
 #include "launcher/replay/table.h"
 #include "report/recording/call_time.h"
 
@@ -132,6 +133,8 @@ struct shadow_stack {
     byte_array ticks;
 
     struct batch batch;
+    struct stamps stamps;
+    struct kept_order kept;
 
     byte_array values; /* The batch's. It has no items until the thread has made a fetch. */
 
@@ -310,6 +313,9 @@ double replay_ticks_per_ns(const struct replay *replay);
 /* Makes room for `events` more calls, and for every frame to return. */
 void shadow_reserve(struct shadow_stack *shadow, size_t events);
 
+/* Makes room for `words` more in the tokens. Unlike shadow_reserve, it never moves the frames. */
+void shadow_reserve_words(struct shadow_stack *shadow, size_t words);
+
 /* Writes a token that is not a call. */
 void shadow_write_operation(struct shadow_stack *shadow, enum token_operation operation);
 
@@ -338,7 +344,7 @@ static inline bool shadow_is_empty(const struct shadow_stack *shadow)
 
 /* clock.c */
 
-/* The shadow stack's timing for the arc behind a token. 0 without `timed`. */
+/* The shadow stack's timing for the arc behind a token. 0 without `timed` or --slow. */
 uint32_t shadow_timing(struct shadow_stack *shadow, uint32_t token);
 
 /* What the clock shows at `tick`, if no event comes before. */

@@ -1,8 +1,10 @@
 #include "report/recording/writer.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "report/recording/chunk.h"
-#include "report/recording/chunk_writer.h"
+#include "report/recording/held_back.h"
 #include "report/recording/signature.h"
 #include "report/recording/tables.pb-c.h"
 
@@ -29,6 +31,7 @@ struct recording_writer {
     ARRAY(struct held_events) threads;
     ARRAY(uint32_t) holding; /* The threads that may have events held, each once. */
     size_t held_tokens;
+    struct held_back held_back; /* In use if it has a time to keep. */
 };
 
 struct recording_writer *recording_create(int fd, const char *path)
@@ -263,6 +266,38 @@ void recording_add_compressed_events(struct recording_writer *writer, struct com
     chunk_write_compressed(&writer->file, chunk);
 }
 
+void recording_keep_last(struct recording_writer *writer, uint64_t ns)
+{
+    writer->held_back = (struct held_back){&writer->file, .keep_ns = ns};
+}
+
+void recording_hold_back(struct recording_writer *writer, const struct events_record *whole,
+                         const struct events_record *extract, uint64_t reached_ns)
+{
+    struct compressor *compressor = writer->file.compressor;
+    held_back_add(&writer->held_back, compress_events(compressor, whole),
+                  extract->token_count ? compress_events(compressor, extract)
+                                       : (struct compressed_chunk){0},
+                  reached_ns);
+}
+
+void recording_note_crash(struct recording_writer *writer, uint32_t thread)
+{
+    if (writer->held_back.keep_ns)
+        held_back_note_crash(&writer->held_back, thread);
+}
+
+void recording_end_events(struct recording_writer *writer, uint32_t thread)
+{
+    if (writer->held_back.keep_ns)
+        held_back_end_thread(&writer->held_back, thread);
+}
+
+void recording_note_dropped(struct recording_writer *writer, uint64_t ns)
+{
+    writer->held_back.dropped_until_ns = MAX(writer->held_back.dropped_until_ns, ns);
+}
+
 void recording_add_timed_samples(struct recording_writer *writer, const timed_sample_list *samples)
 {
     if (!samples->count)
@@ -300,7 +335,18 @@ bool recording_has_failed(const struct recording_writer *writer)
 
 struct error *recording_finish(struct recording_writer *writer, const struct run_record *run)
 {
-    recording_checkpoint(writer, run);
+    struct run_record last = *run;
+    struct held_back *held = &writer->held_back;
+    if (held->keep_ns) {
+        held_back_finish(held);
+        last.whole_from_ns = held->dropped_until_ns ? held->dropped_until_ns + 1 : 0;
+    }
+    if (held->was_full)
+        recording_add_note(
+            writer,
+            "--keep-last kept less than it was asked to, since it holds no more than 256 MiB.");
+    _Static_assert(HELD_BACK_MAX_BYTES == 256 << 20, "the note above gives it");
+    recording_checkpoint(writer, &last);
     struct error *failure = chunk_writer_close(&writer->file);
     array_free(&writer->tables);
     array_free(&writer->threads);

@@ -38,6 +38,23 @@ void recording_rename_thread(struct recording_writer *writer, uint32_t thread, c
 void recording_add_compressed_events(struct recording_writer *writer,
                                      struct compressed_chunk chunk);
 
+/* Makes the writer a flight recorder (held_back.h). Events then come through recording_hold_back,
+ * and the last checkpoint says from when on the recording is whole. */
+void recording_keep_last(struct recording_writer *writer, uint64_t ns);
+
+/* As held_back_add. `extract` may have no tokens. */
+void recording_hold_back(struct recording_writer *writer, const struct events_record *whole,
+                         const struct events_record *extract, uint64_t reached_ns);
+
+/* The thread is ending in a crash, so its last events are not to be dropped. */
+void recording_note_crash(struct recording_writer *writer, uint32_t thread);
+
+/* The thread has no more events for now. */
+void recording_end_events(struct recording_writer *writer, uint32_t thread);
+
+/* A timed sample from `ns` was dropped. */
+void recording_note_dropped(struct recording_writer *writer, uint64_t ns);
+
 /* With timestamps: the thread was still inside calls at `ticks`, by the clock of its events. If the
  * recording is cut before they end, they are timed up to here. */
 void recording_set_clock(struct recording_writer *writer, uint32_t thread, uint64_t ticks);

@@ -33,6 +33,7 @@ struct literal {
 struct assembler {
     struct plan *plan;
     bool timed;       /* Events end with the tick counter. */
+    bool stamps;      /* They are logged as EVENT_STAMPED. */
     bool small_stack; /* Go: there is no red zone to step over, and little room. */
     bool in_call;     /* Registers that a callee may change, and the stack below, are free. */
     bool lean;        /* The stack below is free, which an EVENT_CALL makes use of. */

@@ -139,6 +139,7 @@ static void thread_exiting(void *state, struct probed_thread *thread)
         add_fault(&record, signals, frames);
     struct stack_node *stack =
         named_stacks_intern(&watch->stacks, thread->target, thread->space->code, frames);
+    recording_note_crash(watch->writer, record.thread);
     array_push(&watch->unwritten, (struct unwritten_crash){record, stack});
 }
 

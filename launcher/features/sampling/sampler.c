@@ -383,7 +383,7 @@ static void finish(void *state)
     free(sampler);
 }
 
-struct feature sampler_create(struct frame_writer out, const struct replay *replay, uint32_t hz,
+struct feature sampler_create(struct frame_writer out, struct replay *replay, uint32_t hz,
                               bool wall, uint64_t *count)
 {
     static const struct feature_calls CALLS = {
@@ -405,7 +405,7 @@ struct feature sampler_create(struct frame_writer out, const struct replay *repl
         scheduling_wake_promptly();
     sampler->stacks = stacks_create(out);
     sampler->timeline = (struct timeline){.replay = replay, .stacks = sampler->stacks};
-    sampler->follows_waits = wall || replay->timed;
+    sampler->follows_waits = wall || replay->timed || replay_keeps_part(replay);
     uint64_t seed = sampler->next_tick_ns = clock_now_ns();
     memcpy(sampler->random_state, &seed, sizeof sampler->random_state);
     return (struct feature){&CALLS, sampler};

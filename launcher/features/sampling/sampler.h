@@ -6,5 +6,5 @@
 
 /* With `hz` 0 it takes no samples, and only records the names of threads. With `wall` it samples
  * blocked threads too. It adds each sample to `*count`. */
-struct feature sampler_create(struct frame_writer out, const struct replay *replay, uint32_t hz,
+struct feature sampler_create(struct frame_writer out, struct replay *replay, uint32_t hz,
                               bool wall, uint64_t *count);

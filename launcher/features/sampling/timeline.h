@@ -1,4 +1,6 @@
-/* Keeps each sample with its time, beside the sums of stacks.h, and writes them at checkpoints. */
+/* Keeps each sample with its time, beside the sums of stacks.h, and writes them at checkpoints.
+ * With
+ * --slow or --keep-last, it writes only those of slow calls, and the last ones at the end. */
 #pragma once
 
 #include "launcher/features/sampling/stacks.h"
@@ -17,10 +19,11 @@ struct thread_timeline {
 struct held_sample {
     struct timed_sample sample;
     struct stack_node *node; /* NULL once the sample has its frame, or if it has none. */
+    bool is_wanted;          /* It is known to be kept. */
 };
 
 struct timeline {
-    const struct replay *replay;
+    struct replay *replay;
     struct stacks *stacks;
     ARRAY(struct held_sample) held;
 };
