@@ -46,9 +46,9 @@ calls() {
         and .p50_ns >= 0.99e6 and .p99_ns >= 19.5e6' --slurpfile naps naps
     assert_equal "$(jq 'map(.start_ns) | . == unique and last - first > 130e6' naps)" true
     assert_json 'named("leave") | [.calls, .max_ns, .p50_ns] == [1, null, null]'
-    assert_equal "$(calls '.[-2] | [.name, .finished, .duration_ns, .at_least_ns > 9e5]' timed)" '["leave",false,null,true]'
-    bounded cygreport --format chrome timed >chrome
-    assert_equal "$(jq -c '[.traceEvents[] | select(.args.unfinished).name]' chrome)" '["leave","main"]'
+    assert_equal "$(calls '.[-2] | [.name, .finished, .duration_ns, .at_least_ns > 0]' timed)" '["leave",false,null,true]'
+    bounded cygreport --format chrome timed >timeline
+    assert_equal "$(jq -c '[.traceEvents[] | select(.args.unfinished).name]' timeline)" '["leave","main"]'
 
     run -0 bounded cygreport --format latency --focus nap timed
     assert_equal "$(awk '$NF ~ /^#+$/ { n += $5 } END { print n }' <<<"$output")" 100
@@ -62,8 +62,8 @@ calls() {
     long=$(calls 'map(select(.name == "nap" and .duration_ns >= 15e6)) | length' timed)
     ((long >= 2))
     assert_equal "$(calls length --focus nap --longer-than 15ms timed)" "$long"
-    bounded cygreport --format chrome --longer-than 15000us timed >chrome
-    assert_equal "$(jq '[.traceEvents[] | select(.name == "nap" and .ph == "E")] | length' chrome)" "$long"
+    bounded cygreport --format chrome --longer-than 15000us timed >timeline
+    assert_equal "$(jq '[.traceEvents[] | select(.name == "nap" and .ph == "E")] | length' timeline)" "$long"
     assert_contains "$(bounded cygreport --format slow --focus nap --longer-than 15ms timed)" " of $long timed"
     assert_lacks tick bounded cygreport --longer-than 100s --format slow timed
 

@@ -20,7 +20,7 @@ block_of() {
 }
 
 # assert_explained NAME: each slow request of the recording NAME is in $output, with the wall-clock
-# time that the server saw, and its cause. Leaves the causes' times and the shown ones in `times`.
+# time that the server saw, and its cause. Leaves the causes' times and the shown ones in `measured`.
 assert_explained() {
     local cause wall_us cause_ns whole_ns block rank name ms day time
     assert_equal "$(wc -l <"$1.own")" 4
@@ -33,7 +33,7 @@ assert_explained() {
         assert_contains "$block" 'callers serve < main'
         assert_contains "$block" "unusual store called $cause 1 time, and 0 times in its"
         echo "$cause $cause_ns ${ms/./}000 $whole_ns"
-    done <"$1.own" >times
+    done <"$1.own" >measured
     assert_contains "$(block_of back_off)" 'cause back_off, blocked in clock_nanosleep'
     assert_contains "$(block_of take_lock)" 'cause take_lock, blocked in futex'
     assert_contains "$(block_of rehash)" '[computing]'
@@ -44,8 +44,8 @@ assert_explained() {
 assert_timed() {
     local cause inside shown around
     for cause; do
-        read -r _ inside shown around < <(grep "^$cause " times)
-        ((shown >= inside * 98 / 100 && shown <= around * 102 / 100)) || fail "$(<times)"
+        read -r _ inside shown around < <(grep "^$cause " measured)
+        ((shown >= inside * 98 / 100 && shown <= around * 102 / 100)) || fail "$(<measured)"
     done
 }
 

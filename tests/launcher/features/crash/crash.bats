@@ -11,11 +11,15 @@ setup_file() {
     compile uncaught crash/uncaught.cc
 }
 
-# Each of these two runs PROGRAM [ARG] to its end, and leaves cyglaunch's summary in $summary.
+# This and `attached` run PROGRAM [ARG] to its end, and leave cyglaunch's summary in $summary.
 launched() {
     cp "$BATS_FILE_TMPDIR/$1" .
     profile "./$1" "${@:2}" </dev/null
     summary=$stderr
+}
+
+code_differs_from() {
+    [[ $(code_sum) != "$1" ]]
 }
 
 attached() {
@@ -26,8 +30,7 @@ attached() {
     local plain
     plain=$(code_sum)
     attach_in_background
-    has_probes() { [[ $(code_sum) != "$plain" ]]; }
-    wait_until has_probes
+    wait_until code_differs_from "$plain"
     echo >&7
     wait "$TARGET_JOB" || true
     assert_job_status "$LAUNCHER_JOB" 0
@@ -48,9 +51,9 @@ assert_stack() {
 
 # assert_open NAME...: the calls that never ended are these, and come last.
 assert_open() {
-    bounded cygreport --format calls out/cygdata.* >calls
-    assert_equal "$(jq -r 'select(.finished == false).name' calls | xargs)" "$*" 'the unfinished calls'
-    assert_equal "$(tail -n $# calls | jq -r .name | xargs)" "$*" 'the last calls'
+    bounded cygreport --format calls out/cygdata.* >lines
+    assert_equal "$(jq -r 'select(.finished == false).name' lines | xargs)" "$*" 'the unfinished calls'
+    assert_equal "$(tail -n $# lines | jq -r .name | xargs)" "$*" 'the last calls'
 }
 
 assert_summary() {
