@@ -281,7 +281,10 @@ void drain_disconnect(struct thread_events *events)
         return;
     const struct registers *registers =
         thread_is_stopped(events->thread) ? thread_registers(events->thread) : NULL;
+    /* A call that ended unseen, as in a cancelled thread, is timed up to now. */
+    uint64_t tick = thread_clock_last_tick(events);
+    shadow_advance_to(events->shadow, tick);
     if (registers && registers_sp(registers))
         shadow_catch_up(events->shadow, registers_pc(registers), registers_sp(registers));
-    shadow_finish(TAKE(events->shadow), thread_clock_last_tick(events));
+    shadow_finish(TAKE(events->shadow), tick);
 }

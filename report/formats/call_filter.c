@@ -21,7 +21,8 @@ struct call_filter {
     bool passes_all;
     event_array passed; /* What call_filter_read gives next. */
 
-    uint32_t focus_depth; /* Of the outermost call in focus, or NO_INDEX outside one. */
+    uint32_t focus_depth;   /* Of the outermost call in focus, or NO_INDEX outside one. */
+    uint32_t handler_depth; /* Of the outermost signal handler that is closed, likewise. */
 
     /* For --longer-than. An entry is held back until its call, or one under it, has proved long. */
     event_array open;
@@ -45,7 +46,8 @@ struct error *call_filter_open(const struct profile *profile, const struct view 
         .view = view,
         .reader = events_open(profile, view->progress),
         .context = context,
-        .passes_all = !profile->has_focus && !view->depth && !view->longer_than_ns && !view->last,
+        .passes_all = !profile->has_focus && !view->depth && !view->longer_than_ns && !view->last &&
+                      !view->closes_handlers,
     };
     events_want_values((*out)->reader);
     return NULL;
@@ -116,8 +118,20 @@ static void pass_by_length(struct call_filter *filter, const struct call_event *
     filter->open_passed = MIN(filter->open_passed, open->count);
 }
 
+/* A handler is the only call that has calls under it and no caller. */
+static bool is_in_closed_handler(struct call_filter *filter, const struct call_event *event)
+{
+    if (event->depth > filter->handler_depth)
+        return true;
+    bool is_handler = event->depth && filter->profile->arcs.items[event->arc].caller == NO_INDEX;
+    filter->handler_depth = is_handler && event_enters(event) ? event->depth : NO_INDEX;
+    return false;
+}
+
 static void pass_by_place(struct call_filter *filter, const struct call_event *event)
 {
+    if (filter->view->closes_handlers && is_in_closed_handler(filter, event))
+        return;
     const struct profile *profile = filter->profile;
     bool focused = profile->functions.items[profile->arcs.items[event->arc].callee].focused;
     if (filter->focus_depth == NO_INDEX) {
@@ -193,7 +207,7 @@ static void reset(struct call_filter *filter)
     for (size_t i = filter->first_kept; i < filter->tail.count; i++)
         if (event_enters(&filter->tail.items[i]))
             call_values_release(filter->tail.items[i].values);
-    filter->focus_depth = NO_INDEX;
+    filter->focus_depth = filter->handler_depth = NO_INDEX;
     filter->passed.count = filter->open.count = filter->tail.count = filter->callers.count = 0;
     filter->open_passed = filter->first_kept = filter->kept_calls = 0;
 }

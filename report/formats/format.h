@@ -40,6 +40,7 @@ struct view {
     uint32_t depth;           /* At most this many levels of a stack or a tree. */
     uint32_t last;            /* Only this many of each thread's calls: those that began last. */
     uint64_t longer_than_ns;  /* Only the calls that took at least this long. */
+    bool closes_handlers;     /* Leave out what signal handlers call. */
     enum weight weight;
     bool reverse;
     bool skips_empty_rows;            /* Such as that of _init. */

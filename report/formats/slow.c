@@ -271,11 +271,11 @@ static void print_head(const struct profile *profile, const struct style *style,
                     "The longest %s of %s %s. A time with ~ is from samples, and one under 2%% of "
                     "its call has no row.",
                     units_count(choice->calls.count).text, units_count(choice->candidates).text,
-                    choice->only_outliers
-                        ? "that took over twice their function's median; --focus ranks all calls "
-                          "of a function"
-                    : profile->run.timed ? "timed"
-                                         : "kept");
+                    choice->only_outliers ? "that took over twice their function's median, and not "
+                                            "by waiting for work; --focus ranks all calls "
+                                            "of a function"
+                    : profile->run.timed  ? "timed"
+                                          : "kept");
 }
 
 struct error *format_slow(const struct profile *profile, const struct view *view, FILE *out)

@@ -67,9 +67,13 @@ static void print_thread(const struct listing *listing, const struct crash_recor
                     is_cause && crash_is_abnormal(crash) ? "crashed" : "was");
     print_stack(listing, crash, &view->style, view->depth, out);
 
-    /* The stack is worth having without them, and --format trace says what stands in their way. */
-    struct view last_calls = {
-        .style = view->style, .last = view->last, .most_neighbours = view->most_neighbours};
+    /* A fault's handler makes many calls, which would push out those that led to the fault. The
+     * stack is worth having without any calls, and --format trace says what stands in their way. */
+    struct view last_calls = {.style = view->style,
+                              .last = view->last,
+                              .most_neighbours = view->most_neighbours,
+                              .closes_handlers =
+                                  crash->fault_signal && (crash->sender || !crash->received)};
     error_free(trace_print_thread(profile, &last_calls, crash->thread, "Its last calls:\n", out));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/profile/latency.h"
+#include "report/slow/idle.h"
 
 /* The longest calls so far, with up to as many again that have not been sorted out. */
 struct ranking {
@@ -19,6 +20,7 @@ struct chooser {
     const struct profile *profile;
     struct ranking all, outliers;
     uint64_t *usual_ns; /* By function. NULL if outliers are not looked for. */
+    idle_spans *idle;   /* By thread, likewise. */
     ARRAY(struct open_call) stack;
 };
 
@@ -101,7 +103,10 @@ static void leave(struct chooser *chooser, uint32_t thread, const struct call_ev
         rank(&chooser->all, &call);
     if (!chooser->usual_ns || profile->threads.items[thread].only_waits)
         return;
-    bool is_outlier = slow_stands_out(call.ns, chooser->usual_ns[function]);
+    bool is_outlier =
+        slow_stands_out(call.ns, chooser->usual_ns[function]) &&
+        idle_ns_within(&chooser->idle[thread],
+                       (struct time_span){call.entry.run_ns, exit->run_ns}) <= call.ns / 2;
     if (is_outlier && open->outlier.ns <= call.ns / 2)
         rank_outlier(chooser, &open->outlier);
     if (is_outlier || open->outlier.ns)
@@ -141,7 +146,8 @@ struct error *slow_choose(const struct profile *profile, const struct view *view
                               .all = {.most = most},
                               .outliers = {.most = most, .choice.only_outliers = true},
                               .usual_ns = usual_ns};
-    for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+    struct error *error = seeks_outliers ? idle_read(profile, &chooser.idle) : NULL;
+    for (uint32_t thread = 0; thread < profile->threads.count && !error; thread++)
         if (profile->threads.items[thread].selected)
             read_thread(&chooser, filter, thread);
     struct ranking *chosen = chooser.outliers.choice.calls.count ? &chooser.outliers : &chooser.all;
@@ -149,5 +155,7 @@ struct error *slow_choose(const struct profile *profile, const struct view *view
     *choice = chosen->choice;
     slow_choice_free(chosen == &chooser.all ? &chooser.outliers.choice : &chooser.all.choice);
     array_free(&chooser.stack);
-    return call_filter_close(filter);
+    idle_free(profile, chooser.idle);
+    error_keep_first(&error, call_filter_close(filter));
+    return error;
 }

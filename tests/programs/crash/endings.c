@@ -92,7 +92,8 @@ KEEP static void await_worker(void)
 
 KEEP static void on_fault(int signal)
 {
-    (void)signal;
+    for (int i = 0; i < signal; i++)
+        serve(i);
     abort();
 }
 

@@ -1,11 +1,13 @@
 /* A server that knows its own timings. It serves four rounds of ARG requests, and one in each round
  * is slow, each for another cause. For those it prints the cause, the wall-clock time just before
  * the request in microseconds, and in nanoseconds how long the cause and the whole request took. A
- * second thread waits all along, but for the moment in which it holds the lock. */
+ * second thread waits all along, but for the moment in which it holds the lock. At the end the
+ * server is idle for a while, and cancels that thread. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +15,7 @@
 #define KEEP __attribute__((noipa))
 #define INLINE static inline __attribute__((always_inline))
 #define SLOW_NS 150000000L
+#define IDLE_MS 100
 #define BUFFER_BYTES (4 << 20)
 #define PAGE_BYTES 4096
 
@@ -106,6 +109,12 @@ KEEP static void *stand_by(void *unused)
     return unused;
 }
 
+KEEP static void await_event(int events, int timeout_ms)
+{
+    struct epoll_event event;
+    sink += epoll_wait(events, &event, 1, timeout_ms);
+}
+
 KEEP static void serve(long requests, enum cause cause)
 {
     static const char *const names[] = {"", "rehash", "back_off", "take_lock", "fill_buffer"};
@@ -129,5 +138,10 @@ int main(int argc, char **argv)
     pthread_create(&thread, NULL, stand_by, NULL);
     for (enum cause cause = COMPUTES; cause <= FAULTS; cause++)
         serve(argc > 1 ? strtol(argv[1], NULL, 10) : 1, cause);
+    int events = epoll_create1(0);
+    for (int i = 0; i < 10; i++)
+        await_event(events, i ? 0 : IDLE_MS);
+    pthread_cancel(thread);
+    pthread_join(thread, NULL);
     return 0;
 }

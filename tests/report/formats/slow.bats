@@ -54,7 +54,8 @@ assert_timed() {
     assert_contains "$output" ' +0530, '
     TZ=UTC-5:30 assert_explained timed
     assert_timed back_off
-    [[ $output != *'. main '* && $output != *stand_by* ]] || fail "$output"
+    [[ $output != *'. main '* && $output != *stand_by* && ! $output =~ await_event\ +[0-9]{3}\.[0-9]+\ ms ]] || fail "$output"
+    assert_contains "$(bounded cygreport --format slow --focus await_event timed)" 'blocked in epoll_wait'
 }
 
 @test "a thread that only waits does not lead a report, and keeps its time" {

@@ -144,7 +144,7 @@ assert_summary() {
     launched endings handled-fault
     assert_json '[.signal, .fault_address, .crashes[0].fault_signal] == ["SIGABRT", "0x10", "SIGSEGV"]'
     assert_stack on_fault add credit serve main
-    assert_summary 'SIGABRT, in the handler of a SIGSEGV at address 0x10'
+    assert_summary 'SIGABRT, in the handler of a SIGSEGV at address 0x10' 'serve { find credit { on_fault (unfinished) }'
 }
 
 @test "a crash is reported with no probes, with no samples, and in a static program" {
