@@ -126,6 +126,7 @@ struct function_verdict {
     bool stamped, lacks_stamps; /* It was to be stamped, and is, or could not be. */
     bool hooked;                /* Its calls are counted where it reports them to its hooks. */
     bool infers_returns;        /* Its returns have no probe, and need none. */
+    bool ends_in_sight; /* No code without probes runs in its place, as after a tail call. */
     /* These two only with `uses_counters`. */
     bool has_unprobed_way_in; /* A probed function can tail-call it with no probe on the way. */
     bool has_inlined_hooks;   /* Its code reports calls of other functions to the hooks. */

@@ -246,7 +246,9 @@ static struct function_verdict verdict_on(const struct layout *layout, const str
     bool traps =
         layout->code->input->breakpoints != BREAKPOINTS_NEVER && has_breakpoint(layout, part);
     return (struct function_verdict){traps ? COVERAGE_BREAKPOINT : COVERAGE_JUMP, .hooked = hooked,
-                                     .infers_returns = part->infers_returns};
+                                     .infers_returns = part->infers_returns,
+                                     .ends_in_sight =
+                                         !hooked && part->is_balanced && !part->escapes};
 }
 
 struct module_plan planner_run(const struct planner_input *input)
