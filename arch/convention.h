@@ -50,6 +50,11 @@ int convention_argument_order(unsigned dwarf_register, bool *is_for_floats);
  * is. The arguments on the stack start there. */
 int32_t convention_frame_address(void);
 
+/* Whether an instruction of a function is seen to address any of the `size` bytes at `offset` from
+ * its frame's base, which is the DWARF register `base`. */
+bool convention_code_accesses(const uint8_t *code, size_t code_size, unsigned base, int64_t offset,
+                              uint64_t size);
+
 /* What `long double` is, and whether a plain `char` is VALUE_SIGNED or VALUE_UNSIGNED. */
 enum value_kind convention_long_double(void);
 enum value_kind convention_plain_char(void);

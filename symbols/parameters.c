@@ -15,6 +15,7 @@
 #include "symbols/parameters.h"
 
 #include <dwarf.h>
+#include <sys/param.h>
 
 #include "arch/machine.h"
 #include "symbols/dwarf_places.h"
@@ -27,7 +28,7 @@ struct parameters {
     struct dwarf_types types;
     struct index_map public_addresses;
     struct index_map unit_traits;
-    struct index_map callees;         /* The entries that any call site names. */
+    struct index_map callees; /* The entries that any call site names. */
     bool has_callees;
 };
 
@@ -35,6 +36,7 @@ struct parameters {
 struct study {
     struct parameters *source;
     link_addr entry;
+    uint64_t size;
     Dwarf_Die code;     /* The entry that has its addresses. */
     Dwarf_Die declared; /* The one that has all its parameters, in order. */
     ARRAY(struct parameter) parameters;
@@ -169,8 +171,8 @@ enum unit_trait {
     UNIT_HIDES_CALLS = 2, /* Some function in it does not list its call sites. */
 };
 
-/* Of the unit that is indexed. Without optimization, LLVM keeps every parameter in memory, and rustc
- * gives no other sign. */
+/* Of the unit that is indexed. Without optimization, LLVM keeps every parameter in memory, and
+ * rustc gives no other sign. */
 static bool unit_has(struct parameters *source, enum unit_trait trait)
 {
     struct index_key key = {.a = (uintptr_t)source->index.indexed_unit};
@@ -365,26 +367,40 @@ static void place_for_gcc(const struct study *study, const char *symbol, bool ha
     }
 }
 
+/* A struct on the stack has its location whether or not it is read, so only the code can tell. */
+static bool is_read_from_stack(const struct study *study, const struct place_evidence *evidence,
+                               uint64_t size)
+{
+    size_t available;
+    const uint8_t *code = image_bytes_at(study->source->image, study->entry, &available);
+    return evidence->is_ever_in_register ||
+           (code && evidence->located_words &&
+            convention_code_accesses(code, MIN(available, study->size),
+                                     (unsigned)evidence->frame_register, evidence->frame_offset,
+                                     size));
+}
+
+static bool is_read(const struct study *study, size_t parameter, const struct piece *piece)
+{
+    const struct place_evidence *evidence = &study->evidence.items[parameter];
+    const struct value_type *type = study->parameters.items[parameter].type;
+    if (piece->kind == PIECE_MEMORY && type->kind == VALUE_STRUCT && !type->by_reference)
+        return is_read_from_stack(study, evidence, type->size);
+    /* The parts of a struct, and what is on the stack, get their locations only once they are
+     * unpacked or loaded. */
+    bool is_late = piece->kind == PIECE_MEMORY || !is_scalar(type);
+    return evidence->entry_registers >> piece->at.base & 1 || evidence->lives_in_frame ||
+           (is_late && evidence->located_words >> piece->offset / 8 & 1);
+}
+
 /* Leaves only the pieces that the function is seen to take, since LLVM's callers pass no others. */
 static void keep_what_is_read(struct study *study, size_t count, struct placed_function *function)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct place_evidence *evidence = &study->evidence.items[i];
-        const struct value_type *type = function->type.parameters[i].type;
         struct place *place = &function->parameters[i];
         unsigned wanted = 0;
-        for (unsigned j = 0; j < place->count; j++) {
-            const struct piece *piece = &place->pieces[j];
-            bool is_located = evidence->located_words >> piece->offset / 8 & 1;
-            bool is_seen = evidence->entry_registers >> piece->at.base & 1;
-            /* The parts of a struct, and what is on the stack, get their locations only once they
-             * are unpacked or loaded. A copy in memory is always made whole. */
-            bool is_late = piece->kind == PIECE_MEMORY || !is_scalar(type);
-            bool is_copied = piece->kind == PIECE_MEMORY && type->size > 16 && !type->by_reference;
-            wanted |= (unsigned)(is_seen || is_copied || evidence->lives_in_frame ||
-                                 (is_late && is_located))
-                      << j;
-        }
+        for (unsigned j = 0; j < place->count; j++)
+            wanted |= (unsigned)is_read(study, i, &place->pieces[j]) << j;
         if (wanted + 1 != 1U << place->count && is_called_in_sight(study))
             keep_pieces(place, wanted);
     }
@@ -479,7 +495,8 @@ bool parameters_find(struct parameters *parameters, uint32_t function, struct pl
         dwarf_srclang(&unit) == DW_LANG_Mips_Assembler || dwarf_haspc(code, entry->address - 1) > 0)
         return false;
     CLEANUP(free_study)
-    struct study study = {parameters, entry->address, *code, origin_of(file, *code), {0}, {0}};
+    struct study study = {
+        parameters, entry->address, entry->size, *code, origin_of(file, *code), {0}, {0}};
     if (!read_parameters(&study) || !has_types(&study))
         return false;
 

@@ -162,7 +162,7 @@ class Function:
     has its result thrown away. An exported one does so too, but seldom."""
 
     def __init__(self, rng, number, definitions):
-        self.name = f'fn_{number}'
+        self.number, self.name = number, f'fn_{number}'
         self.linkage = rng.choice(['static', 'exported', 'exported', 'exported apart'])
         chance = 0.25 if self.linkage == 'static' else 0.25 * (self.linkage != 'exported') or 0.005
         self.parameters = [any_type(rng, definitions) for _ in range(rng.choice([0, 1, 2, 3, 4, 6, 9, 14]))]
@@ -193,9 +193,9 @@ class Function:
     def definition(self):
         returns = [f'if (turn == {i}) return {source};' for i, (source, _) in enumerate(self.results)]
         ending = f'return {self.results[0][0]};' if self.results else ''
-        return '%s __attribute__((noinline)) %s\n{\n%s\nsink_integer(0);\n%s\n%s\n}' % (
+        return '%s __attribute__((noinline)) %s\n{\n%s\nsink_integer(%d);\n%s\n%s\n}' % (
             'static' * (self.linkage == 'static'), self.prototype(), '\n'.join(self.statements),
-            '\n'.join(returns[1:]), ending)
+            self.number, '\n'.join(returns[1:]), ending)
 
     def callers(self):
         for turn, call in enumerate(self.calls):
