@@ -99,7 +99,7 @@ static struct error *write_report(const struct report_options *options,
 {
     TRY(check_sort_key(options->view.sort, profile));
     struct destination destination;
-    TRY(destination_open(options, &destination));
+    TRY(destination_open(options, events_have_values(profile), &destination));
     struct progress progress = {.terminal = stderr};
     struct view view = options->view;
     view.style = destination.style;

@@ -203,18 +203,10 @@ static void print_functions(struct value_sums *sums, const struct view *view, FI
                     out);
 }
 
-static bool has_signatures(const struct profile *profile)
-{
-    array_each(recording, &profile->recordings)
-        if (recording->signatures.count)
-            return true;
-    return false;
-}
-
 struct error *format_values(const struct profile *profile, const struct view *view, FILE *out)
 {
     TRY(events_require(profile));
-    if (!has_signatures(profile))
+    if (!events_have_values(profile))
         return error_new("the recording has no values; record with -a FUNCTION");
     struct value_sums sums = {
         profile, .functions = memory_alloc(profile->functions.count, sizeof *sums.functions)};

@@ -29,7 +29,7 @@ static struct error *start_draft(struct destination *destination, int *fd)
     return *fd < 0 ? error_errno("cannot write %s", destination->path) : NULL;
 }
 
-static struct error *open_file(const struct report_options *options,
+static struct error *open_file(const struct report_options *options, bool has_values,
                                struct destination *destination, int *fd)
 {
     const char *path = destination->path;
@@ -45,13 +45,14 @@ static struct error *open_file(const struct report_options *options,
         return error_new("%s is a symbolic link; name the file itself", path);
     destination->regular = !exists || S_ISREG(status.st_mode);
     *fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (own ? O_APPEND : O_NOFOLLOW),
-               report_options_shows_arguments(options) ? PRIVATE_FILE : SHARED_FILE);
+               has_values || report_options_shows_arguments(options) ? PRIVATE_FILE : SHARED_FILE);
     if (*fd < 0)
         return error_errno("cannot write %s", path);
     if (!exists || !destination->regular)
         return NULL;
     /* An earlier export without arguments may have left the file open to others. */
-    destination->mode = status.st_mode & (options->command_lines ? S_IRWXU : ACCESSPERMS);
+    destination->mode =
+        status.st_mode & (has_values || options->command_lines ? S_IRWXU : ACCESSPERMS);
     return start_draft(destination, fd);
 }
 
@@ -84,7 +85,7 @@ static void start_pager(struct destination *destination, int *fd)
     (void)signal(SIGINT, SIG_IGN);
 }
 
-struct error *destination_open(const struct report_options *options,
+struct error *destination_open(const struct report_options *options, bool has_values,
                                struct destination *destination)
 {
     const char *path = options->output;
@@ -92,7 +93,7 @@ struct error *destination_open(const struct report_options *options,
     *destination = (struct destination){.path = path, .old = -1, .draft = -1};
     int fd = STDOUT_FILENO;
     if (path)
-        TRY(open_file(options, destination, &fd));
+        TRY(open_file(options, has_values, destination, &fd));
     bool on_terminal = isatty(fd);
     destination->allows_progress =
         !on_terminal && lseek(fd, 0, SEEK_CUR) >= 0 && isatty(STDERR_FILENO);

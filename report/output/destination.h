@@ -15,8 +15,9 @@ struct destination {
     pid_t pager;    /* Or 0. */
 };
 
-/* Refuses a symlink, a recording, and binary data for a terminal. */
-MUST_CHECK struct error *destination_open(const struct report_options *options,
+/* Refuses a symlink, a recording, and binary data for a terminal. With `has_values`, a file is
+ * private, since recorded arguments may hold secrets. */
+MUST_CHECK struct error *destination_open(const struct report_options *options, bool has_values,
                                           struct destination *destination);
 
 /* Waits for the pager. Returns `error`, or else any failure to write; a closed pipe is none. A

@@ -44,6 +44,14 @@ struct event_reader *events_open(const struct profile *profile, struct progress 
     return reader;
 }
 
+bool events_have_values(const struct profile *profile)
+{
+    array_each(recording, &profile->recordings)
+        if (recording->signatures.count)
+            return true;
+    return false;
+}
+
 void events_want_values(struct event_reader *reader)
 {
     reader->decoder.wants_values = true;

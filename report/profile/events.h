@@ -58,6 +58,9 @@ MUST_CHECK struct error *events_require(const struct profile *profile);
 /* `progress` may be NULL. */
 struct event_reader *events_open(const struct profile *profile, struct progress *progress);
 
+/* Whether any recording was made with -a, and found a function for it. */
+bool events_have_values(const struct profile *profile);
+
 /* Before the first thread is started. */
 void events_want_values(struct event_reader *reader);
 

@@ -76,6 +76,8 @@ rows_of() {
     assert_equal "$(bounded cygreport --format chrome out/cygdata.* |
         jq -c '[.traceEvents[] | select(.name == "get" and .args.key == "key4") | .args]')" \
         '[{"key":"key4","fails":1,"result":-1}]'
+    bounded cygreport --format chrome -o timeline.json out/cygdata.*
+    assert_equal "$(stat -c %a timeline.json)" 600 'the mode of a file with values'
 }
 
 @test "classes of C++, from gcc and clang" {
