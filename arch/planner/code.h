@@ -66,9 +66,10 @@ struct part {
     bool counted_for_watch;  /* By CAPTURE_CALLS. */
     bool stores;             /* Its stores log EVENT_VALUE. */
     bool watched;
-    bool entered;   /* Its entry is probed. */
-    bool complete;  /* And so are all its exits. */
-    bool is_shared; /* Other functions call or jump into its middle. */
+    bool entered;       /* Its entry is probed. */
+    bool complete;      /* And so are all its exits. */
+    bool is_shared;     /* Other functions call or jump into its middle. */
+    bool is_pointed_to; /* An instruction, a word of data or an export holds its address. */
     bool never_returns;
     bool is_balanced; /* It leaves only with the stack pointer and return address that it came with.
                        */
@@ -96,6 +97,7 @@ enum reference_kind {
     REFERENCE_ADDRESS,  /* By OPERATION_ADDRESS. */
     REFERENCE_CONSTANT, /* A number that may be an address. */
     REFERENCE_TABLE,    /* Of addresses, which a jump indexes. */
+    REFERENCE_FUNCTION, /* The address of one, taken by an instruction. */
     REFERENCE_ACCESS,
     REFERENCE_GUESS, /* From bytes that may not be code. */
 };

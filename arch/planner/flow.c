@@ -37,6 +37,8 @@ static void note_operand(struct walker *walker, struct part *part,
         refer(walker, part, proven && by_address ? REFERENCE_ADDRESS : REFERENCE_CONSTANT, target);
     } else if (proven && code_as_data_follows(code, walker->decoder, instruction)) {
         refer(walker, part, REFERENCE_ACCESS, target);
+    } else {
+        refer(walker, part, REFERENCE_FUNCTION, target);
     }
 }
 

@@ -126,9 +126,11 @@ bool sites_is_loop(const struct part *owner, link_addr target)
            target <= owner->entry_site;
 }
 
+/* A program that has a function's address may write a jump over its entry, as mocking libraries do.
+ * Every call must then still take that jump. */
 bool sites_can_skip_entry(const struct code *code, const struct part *callee)
 {
-    return sites_counted(callee) && !sites_keeps_probes(callee) &&
+    return sites_counted(callee) && !sites_keeps_probes(callee) && !callee->is_pointed_to &&
            !sites_logs_landing(code, callee->entry_site);
 }
 

@@ -193,8 +193,12 @@ static void apply_references(struct surveyor *surveyor)
 static void take_address(struct surveyor *surveyor, link_addr address, bool certain)
 {
     struct code *code = surveyor->code;
-    if (!code_holds(code, address) || code_is_entry(code, address))
+    if (!code_holds(code, address))
         return;
+    if (code_is_entry(code, address)) {
+        code_part_at(code, address)->is_pointed_to = true;
+        return;
+    }
     uint8_t *facts = code_facts(code, address);
     if (!certain && !(*facts & FACT_START))
         return;
@@ -219,7 +223,7 @@ static void scan_data(struct surveyor *surveyor)
                 continue;
             }
             memcpy(&word, segment->bytes + at, sizeof word);
-            if (code_holds(code, word) && !code_is_entry(code, word))
+            if (code_holds(code, word))
                 array_push(&surveyor->words, word);
         }
     }
