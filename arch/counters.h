@@ -15,7 +15,7 @@
 
 #include "arch/ring.h"
 
-#define COUNTER_HEADER_SIZE 2304
+#define COUNTER_HEADER_SIZE 2560
 #define COUNTER_HEADER (RING_HEADER - COUNTER_HEADER_SIZE)
 #define COUNTER_JUMP_STACK (COUNTER_HEADER + 0)
 #define COUNTER_JUMP_TARGET (COUNTER_HEADER + 8)
@@ -28,7 +28,8 @@
 #define COUNTER_ASKED_FRAME (COUNTER_HEADER + 56)
 #define COUNTER_ANSWER (COUNTER_HEADER + 64)
 #define COUNTER_SCRATCH (COUNTER_HEADER + 128)
-#define COUNTER_CACHE (COUNTER_HEADER + 256)
+#define COUNTER_UNPROBED (COUNTER_HEADER + 256)
+#define COUNTER_CACHE (COUNTER_HEADER + 512)
 #define COUNTER_CACHE_BITS 7
 
 /* The ids of the runtime's requests. They are above those of all watches. */
@@ -46,6 +47,15 @@
 #define ARC_TABLE_FIRST_SIZE 4096
 #define ARC_TABLE_LARGEST_SIZE 0x400000
 #define ARC_ENTRY_LOAD (3 * ARC_ENTRY_SIZE)
+
+/* Up to this size, each step past an entry that is in the way adds to the load too. So a table
+ * grows until the arcs that are called most are found at the first try. */
+#define ARC_TABLE_SPARSE_SIZE 0x8000
+
+/* The byte of an address that says which region it is in. An executable and the libraries lie in
+ * different ones. */
+#define REGION_BYTE 4
+#define REGION_COUNT 256
 
 /* The bits of an entry's callee that are no part of its address. */
 #define ARC_HAS_CALLER_BIT 63
@@ -98,6 +108,11 @@ struct counter_header {
     uint64_t answer;
 
     _Alignas(128) uint64_t scratch[16]; /* The runtime's. */
+
+    /* 1 for a region with no probed module. Most jumps out go to the C library, and would leave
+     * stale notes that slow the next entry. So this is added to a note's `stack`, which then
+     * matches none. */
+    uint8_t unprobed[REGION_COUNT];
 
     /* The rules of single addresses that it has lately looked up. */
     struct rule_range cache[1 << COUNTER_CACHE_BITS];
@@ -156,5 +171,6 @@ COUNTER_FIELD_AT(asked_slot, COUNTER_ASKED_SLOT);
 COUNTER_FIELD_AT(asked_frame, COUNTER_ASKED_FRAME);
 COUNTER_FIELD_AT(answer, COUNTER_ANSWER);
 COUNTER_FIELD_AT(scratch, COUNTER_SCRATCH);
+COUNTER_FIELD_AT(unprobed, COUNTER_UNPROBED);
 COUNTER_FIELD_AT(cache, COUNTER_CACHE);
 #endif

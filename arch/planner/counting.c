@@ -104,11 +104,16 @@ void counting_entry(struct assembler *assembler, const struct code *code, link_a
                             flags_are_dead(code, original, assembler->flags_are_read_after_calls)});
 }
 
-void counting_jump(struct assembler *assembler, const struct instruction *jump)
+void counting_jump(struct assembler *assembler, const struct instruction *jump,
+                   struct departure departure)
 {
     if (flow_is_direct_jump(jump->form.flow))
         assembler_count(assembler, jump->address, COUNT_NOTE_JUMP,
-                        &(struct count_operands){.function = jump->target, .jump_end = jump->end});
+                        &(struct count_operands){.function = jump->target,
+                                                 .jump_end = jump->end,
+                                                 .payload = departure.slot
+                                                                ? payload_of_slot(departure.slot)
+                                                                : (struct payload){.slot = 0}});
     else
         assembler_count(
             assembler, jump->address, COUNT_NOTE_INDIRECT_JUMP,

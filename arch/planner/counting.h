@@ -29,7 +29,8 @@ void counting_entry(struct assembler *assembler, const struct code *code, link_a
                     const struct part *owner);
 
 /* For a departure that logs its frame. */
-void counting_jump(struct assembler *assembler, const struct instruction *jump);
+void counting_jump(struct assembler *assembler, const struct instruction *jump,
+                   struct departure departure);
 
 /* For a call of a hook, whose event would have this kind and id. */
 void counting_hook(struct assembler *assembler, link_addr original, enum event_kind kind,

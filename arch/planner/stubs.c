@@ -137,7 +137,7 @@ static void log_departure(struct builder *builder, const struct instruction *ins
     if (!departure.logs_frame)
         return;
     if (builder->code->input->uses_counters) {
-        counting_jump(assembler, instruction);
+        counting_jump(assembler, instruction, departure);
         return;
     }
     bool stamps = builder->part->owner->stamps_exits;

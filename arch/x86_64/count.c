@@ -114,25 +114,31 @@ static void count_arrival(struct sequence *out, struct log_shape shape, struct c
     close_frame(out, shape, slots);
 }
 
-/* The stack pointer comes last, since it is what makes the note count. */
+/* For a jump to a PLT entry, `push` reads its slot, but the note names the entry. */
 static void note_jump(struct sequence *out, struct log_shape shape, const struct encoded *push,
                       struct count_marks *marks)
 {
     static const struct encoded any_push;
     open_frame(out, shape, 1);
-    if (shape.kind == COUNT_NOTE_JUMP) {
-        marks->function[0] = load_address(out, REGISTER_RCX);
-        put(out, asm_store(QWORD, in_header(COUNTER_JUMP_TARGET), REGISTER_RCX));
-    } else {
+    unsigned stack = REGISTER_RSP;
+    if (shape.push_size) {
         array_append(out->code, (push ?: &any_push)->bytes, shape.push_size);
         marks->push = out->code->count;
         mark_pushed(out, 8);
         put(out, asm_pop(in_header(COUNTER_JUMP_TARGET)));
         mark_pushed(out, 0);
+        put(out, asm_load_byte(REGISTER_RCX, in_header(COUNTER_JUMP_TARGET + REGION_BYTE)));
+        put(out, asm_load_byte(REGISTER_RCX, at_gs(REGISTER_RCX, COUNTER_UNPROBED)));
+        put(out, asm_add_stack_pointer(REGISTER_RCX));
+        stack = REGISTER_RCX;
+    }
+    put(out, asm_store(QWORD, in_header(COUNTER_JUMP_STACK), stack));
+    if (shape.kind == COUNT_NOTE_JUMP) {
+        marks->function[0] = load_address(out, REGISTER_RCX);
+        put(out, asm_store(QWORD, in_header(COUNTER_JUMP_TARGET), REGISTER_RCX));
     }
     marks->jump_end = load_address(out, REGISTER_RCX);
     put(out, asm_store(QWORD, in_header(COUNTER_JUMP_END), REGISTER_RCX));
-    put(out, asm_store(QWORD, in_header(COUNTER_JUMP_STACK), REGISTER_RSP));
     mark_committed(out);
     close_frame(out, shape, 1);
 }

@@ -1,5 +1,6 @@
-/* Counts a call that an entry probe did not find in the arc table at the first try (arch/counters.h).
- * The probe has saved rax, rcx and the flags. It passes the callee in rax, and the way back in rcx.
+/* Counts a call that an entry probe did not find in the arc table at the first try
+ * (arch/counters.h). The probe has saved rax, rcx and the flags. It passes the callee in rax, and
+ * the way back in rcx.
  *
  * Like the rings' runtime, this has no call, no ret and no system call. It uses no stack either.
  * Until the one instruction that counts, nothing is changed that matters, so the launcher takes a
@@ -11,7 +12,7 @@
 #define CALLEE (COUNT_SAVED_REGISTERS + 64)
 #define SEEN_VERSION (COUNT_SAVED_REGISTERS + 72)
 
-    .intel_syntax noprefix
+.intel_syntax noprefix
     .section .rodata
     .globl count_runtime_start, count_runtime_saved, count_runtime_walk, count_runtime_lost
     .globl count_runtime_counted, count_runtime_end
@@ -220,7 +221,12 @@ count_runtime_lost:
     je .Lcount
 .Lnext_entry:
     add ecx, ARC_ENTRY_SIZE
-    jmp .Ltry_entry
+    mov eax, gs:[COUNTER_TABLE_MASK]
+    cmp eax, ARC_TABLE_SPARSE_SIZE - ARC_ENTRY_SIZE
+    jae .Ltry_entry
+    inc dword ptr gs:[COUNTER_TABLE_LOAD]
+    cmp eax, gs:[COUNTER_TABLE_LOAD]
+    jae .Ltry_entry
 
 .Lgrow_table:
     cmp eax, gs:[COUNTER_LARGEST_MASK]

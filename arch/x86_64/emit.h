@@ -135,6 +135,12 @@ ENCODER struct encoded asm_compare_constant(unsigned left, uint32_t right)
     return with_dword(ENCODED(PREFIX_REX | REX_W, 0x81, (uint8_t)(0xf8 + left)), right);
 }
 
+/* With zero extension. */
+ENCODER struct encoded asm_load_byte(unsigned to, struct memory_operand from)
+{
+    return encode_access(DWORD, OPCODE_ESCAPE << 8 | 0xb6, to, from);
+}
+
 /* 32 bits. The constant ends the instruction. */
 ENCODER struct encoded asm_store_constant(struct memory_operand to, uint32_t value)
 {
@@ -227,6 +233,13 @@ ENCODER struct encoded asm_cmp(unsigned left, struct memory_operand right)
 ENCODER struct encoded asm_bts(unsigned value, uint8_t bit)
 {
     return ENCODED(PREFIX_REX | REX_W, OPCODE_ESCAPE, 0xba, (uint8_t)(0xe8 + value), bit);
+}
+
+/* lea value, [rsp + value] */
+ENCODER struct encoded asm_add_stack_pointer(unsigned value)
+{
+    return ENCODED(PREFIX_REX | REX_W, 0x8d, (uint8_t)(value << 3 | MODRM_SIB),
+                   (uint8_t)(value << 3 | REGISTER_RSP));
 }
 
 /* These four work on 32 bits. The first is `lea to, [base + 8 * index]`. */

@@ -110,7 +110,8 @@ static enum flag_use use_by(const struct instruction *instruction)
 }
 
 /* Follows a straight line, into any direct call, to the first instruction that does something with
- * the flags. With `passes_some`, that is not one which only writes some. */
+ * the flags. With `passes_some`, that is not one which only writes some. USE_NONE if it comes to a
+ * return or an indirect call first. */
 static enum flag_use first_use(const struct code *code, link_addr address, bool passes_some)
 {
     struct instruction instruction;
@@ -121,6 +122,10 @@ static enum flag_use first_use(const struct code *code, link_addr address, bool 
         const struct form *form = &instruction.form;
         if (form->flow == FLOW_RETURN)
             return has_pushed ? USE_UNKNOWN : USE_NONE;
+        if (form->flow == FLOW_INDIRECT_CALL ||
+            (form->flow == FLOW_INDIRECT_JUMP && code_holds(code, address) &&
+             *code_facts(code, address) & FACT_MAY_DEPART))
+            return USE_NONE;
         if (form->flow == FLOW_CALL || form->flow == FLOW_JUMP) {
             if (code_linkage_slot(code, code->decoder, instruction.target))
                 return USE_WRITES_ALL;
@@ -159,6 +164,10 @@ static bool may_come_back(const struct code *code, const struct instruction *cal
 
 bool flags_are_read_after_calls(const struct code *code)
 {
+    array_each(part, &code->parts)
+        if (part->decoded && part->owner == part && !part->function->fragment &&
+            first_use(code, part->start, false) == USE_READS)
+            return true;
     array_each(part, &code->parts)
         for (link_addr at = part->start; part->decoded && at < part->end; at++) {
             if (!code_is_instruction(code, at) ||

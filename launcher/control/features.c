@@ -28,7 +28,8 @@ void features_start(struct features *features, const struct options *options, st
     modules->watch_source = (struct watch_source){add_watches, module_planned, features};
     struct frame_writer frames = {modules, writer, &features->lines};
 
-    array_push(&features->list, log_switch_create(modules, text_logs));
+    if (!options->scope.counts_only)
+        array_push(&features->list, log_switch_create(modules, text_logs));
     array_push(&features->list, crash_watch_create(frames));
     if (options->scope.values.count)
         array_push(&features->list, value_recorder_create(modules));

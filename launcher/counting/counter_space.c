@@ -1,5 +1,7 @@
 #include "launcher/counting/counter_space.h"
 
+#include <limits.h>
+
 #include "launcher/counting/caller_rules.h"
 #include "launcher/counting/thread_counters.h"
 
@@ -8,7 +10,10 @@ struct counter_space *counter_space_open(struct replay *replay, struct code_map 
 {
     struct counter_space *space = NEW(struct counter_space);
     *space = (struct counter_space){.replay = replay, .code = code, .arena = arena};
+    /* A target that a stub cannot read is in the last region. */
+    memset(space->unprobed, 1, sizeof space->unprobed - 1);
     if (parent) {
+        memcpy(space->unprobed, parent->unprobed, sizeof space->unprobed);
         array_copy(&space->ranges, &parent->ranges);
         array_copy(&space->modules, &parent->modules);
         space->counter_count = parent->counter_count;
@@ -63,28 +68,39 @@ static bool number_counters(struct counter_space *space, struct module *module, 
     return true;
 }
 
-bool counter_space_add_module(struct counter_space *space, struct module *module, target_addr bias,
-                              const struct plan *plan, uint32_t *first_counter)
+static struct counted_module module_at(struct module *module, target_addr bias)
 {
     size_t count;
     const struct image_segment *segments = image_segments(module->image, &count);
+    struct counted_module counted = {bias, bias, bias, module};
     if (count) {
-        const struct image_segment *last = &segments[count - 1];
-        struct counted_module counted = {segments->address + bias,
-                                         last->address + last->memory_size + bias, bias, module};
-        array_insert_by(&space->modules, start, counted);
-        clear_rules(space, &counted);
+        counted.start += segments->address;
+        counted.end += segments[count - 1].address + segments[count - 1].memory_size;
     }
+    return counted;
+}
+
+bool counter_space_add_module(struct counter_space *space, struct module *module, target_addr bias,
+                              const struct plan *plan, uint32_t *first_counter)
+{
+    struct counted_module counted = module_at(module, bias);
+    array_insert_by(&space->modules, start, counted);
+    clear_rules(space, &counted);
     return !plan || !plan->calls.count ||
            number_counters(space, module, plan->calls.count, first_counter);
 }
 
-void counter_space_set_probed(struct counter_space *space, const struct module *module,
-                              target_addr bias)
+void counter_space_set_probed(struct counter_space *space, struct module *module, target_addr bias)
 {
     if (!module->plan.verdicts)
         return;
     caller_rules_add_module(&space->callers, module, bias);
+    const unsigned shift = REGION_BYTE * CHAR_BIT;
+    struct counted_module counted = module_at(module, bias);
+    for (uint64_t region = counted.start >> shift;
+         region <= counted.end >> shift && region - (counted.start >> shift) < REGION_COUNT;
+         region++)
+        space->unprobed[region % REGION_COUNT] = 0;
     announce_rules(space);
 }
 

@@ -26,6 +26,7 @@ struct counter_space {
     uint32_t counter_count;
     ARRAY(struct counted_module) modules; /* By address. */
     ARRAY(uint32_t) discounts;            /* Counters that have counted one call twice. */
+    uint8_t unprobed[REGION_COUNT];       /* As in struct counter_header. */
     struct thread_counters *threads;
 };
 
@@ -42,8 +43,7 @@ bool counter_space_add_module(struct counter_space *space, struct module *module
                               const struct plan *plan, uint32_t *first_counter);
 
 /* Before its code is patched. */
-void counter_space_set_probed(struct counter_space *space, const struct module *module,
-                              target_addr bias);
+void counter_space_set_probed(struct counter_space *space, struct module *module, target_addr bias);
 
 /* It is unmapped: sums the calls that have its addresses, and forgets those. */
 void counter_space_remove_module(struct counter_space *space, const struct module *module,

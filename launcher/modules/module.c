@@ -160,8 +160,9 @@ void modules_plan(struct modules *modules, struct module *module, struct module_
     module->planned = true;
     /* The C library cannot get more probes once it runs, so what may be loaded later counts too. */
     module->needs_switches =
-        (module->in_scope && planning_imports_switches(module->image)) ||
-        (!modules->scope->sample_only && image_imports(module->image, "dlopen"));
+        !modules->scope->counts_only &&
+        ((module->in_scope && planning_imports_switches(module->image)) ||
+         (!modules->scope->sample_only && image_imports(module->image, "dlopen")));
     module->with_switches = switches;
     watches_find(modules, module);
     module->in_scope |= has_counting_watch(module);

@@ -303,9 +303,6 @@ ALWAYS_INLINE void position_return(struct position *at, struct shadow_stack *sha
 
 /* replay.c */
 
-/* The number of the arc, which is recorded if it is new. NO_INDEX if there are too many. */
-uint32_t replay_intern_arc(struct replay *replay, const struct arc_record *record);
-
 double replay_ticks_per_ns(const struct replay *replay);
 
 /* shadow_stack.c */

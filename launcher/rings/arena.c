@@ -346,7 +346,7 @@ static void swap_memory(struct ring *ring, struct ring *spare)
 void arena_enlarge_ring(struct ring *ring)
 {
     struct arena *arena = ring->arena;
-    if (ring->spare || ring->segments == RING_MAX_SEGMENTS)
+    if (ring->spare || ring->segments == RING_MAX_SEGMENTS || ring->counter_bytes)
         return;
     uint32_t segments = arena->spare_count < LARGEST_SPARES ? RING_MAX_SEGMENTS : ARENA_LARGE_RING;
     if (arena->spares.count) {

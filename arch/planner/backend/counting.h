@@ -19,7 +19,7 @@ struct count_operands {
     uint32_t counter;
     link_addr function;     /* The one that is entered, or the target of a jump. */
     link_addr jump_end;     /* Of the jump instruction. */
-    struct payload payload; /* An indirect jump's target. */
+    struct payload payload; /* An indirect jump's target, or what a PLT entry's slot holds. */
     bool flags_are_dead;
 };
 

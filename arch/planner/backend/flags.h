@@ -4,7 +4,8 @@
 
 #include "arch/planner/code.h"
 
-/* Whether any call in the module is followed by code that reads the flags which it comes back with.
+/* Whether the module has code that reads the flags just after a call: in the callee, or once that
+ * has returned.
  */
 bool flags_are_read_after_calls(const struct code *code);
 
