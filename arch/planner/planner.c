@@ -16,6 +16,7 @@
 #include "arch/planner/counting.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/sites.h"
+#include "arch/planner/stamps.h"
 #include "arch/planner/stubs.h"
 #include "arch/planner/survey.h"
 #include "arch/planner/syscall_sites.h"
@@ -179,6 +180,17 @@ static part_list tail_callees(const struct code *code, struct part *start)
     return reached;
 }
 
+static void mark_stamped_exits(const struct code *code)
+{
+    array_each(part, &code->parts) {
+        if (!sites_is_stamped(code, part))
+            continue;
+        AUTO_ARRAY part_list callees = tail_callees(code, part);
+        array_each(callee, &callees)
+            (*callee)->stamps_exits = true;
+    }
+}
+
 static void add_use(struct code *code, struct part *owner, const struct watch *watch,
                     bool at_return)
 {
@@ -271,6 +283,8 @@ struct module_plan planner_run(const struct planner_input *input)
     probe_entries(&layout);
     calls_survey(&code);
     probe_bodies(&layout);
+    mark_stamped_exits(&code);
+    stamps_probe_returns(&layout);
     calls_choose(&layout);
     if (input->uses_counters)
         counting_find_unprobed_ways(&layout);
@@ -286,6 +300,9 @@ struct module_plan planner_run(const struct planner_input *input)
         for (size_t i = 0; i < code.parts.count; i++) {
             const struct part *part = &code.parts.items[i];
             result.verdicts[i] = verdict_on(&layout, part);
+            result.verdicts[i].stamped = sites_is_stamped(&code, part);
+            result.verdicts[i].lacks_stamps =
+                part->function->stamped && !result.verdicts[i].stamped;
             result.verdicts[i].has_unprobed_way_in = part->has_unprobed_way_in;
             result.verdicts[i].has_inlined_hooks = input->uses_counters && part->logs_hooks;
         }
