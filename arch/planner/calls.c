@@ -8,7 +8,8 @@
 #include "base/sort.h"
 
 /* Call stubs take about as much memory as the code that they serve. In a module that is larger than
- * this, making and writing them would take longer than most runs gain. */
+ * this, making and writing them, or finding the returns that can be inferred, would take longer
+ * than most runs gain. */
 #define MAX_RETARGETED_CODE (UINT64_C(8) << 20)
 
 static struct part *part_numbered(const struct code *code, uint32_t index)
@@ -150,11 +151,11 @@ void calls_survey(struct code *code)
 {
     const struct planner_input *input = code->input;
     uint64_t most_calls = MIN(code->size, MAX_RETARGETED_CODE);
-    if (input->count_only || !(input->retargets_calls || input->infers_returns) ||
+    bool is_too_large = code->size > MAX_RETARGETED_CODE && !input->uses_counters;
+    if (input->count_only || is_too_large || !(input->retargets_calls || input->infers_returns) ||
         input->first_id + code->parts.count + most_calls > CALL_MAX_NUMBER)
         return;
-    code->retargets_calls =
-        input->retargets_calls && (input->uses_counters || code->size <= MAX_RETARGETED_CODE);
+    code->retargets_calls = input->retargets_calls;
     array_each(part, &code->parts)
         part->never_returns = part->owner == part && sites_has_no_return(code, part);
     CLEANUP(depth_walker_free) struct depth_walker walker = {.code = code};

@@ -20,8 +20,9 @@
  * byte after it. An entry is 0 until it is first asked for. */
 #define SKIM_TABLE_SIZE (17 << 17)
 enum skim_entry {
-    SKIM_LENGTH = 0x0f, /* Set only for a plain instruction. */
-    SKIM_KNOWN = 0x10,
+    SKIM_LENGTH = 0x0f,  /* Set only for a plain instruction. */
+    SKIM_HEAD_SHIFT = 4, /* Two bits: the size of its head from the opcode on, or 0. */
+    SKIM_KNOWN = 0x40,
     SKIM_MAY_BE_DEEP = 0x80, /* It is plain unless its displacement of four bytes is negative. */
 };
 
@@ -59,9 +60,32 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
+/* Where the instruction at `bytes` is in the table of decode_skim, and where its opcode is. No
+ * branch here could be predicted, so there is none. */
+static inline size_t skim_index(const uint8_t *bytes, unsigned *opcode_at)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    unsigned has_rex = (word & 0xf0) == 0x40, rex = ((word & 0x0f) + 1) & -has_rex;
+    word >>= 8 * has_rex;
+    unsigned is_escaped = (word & 0xff) == 0x0f;
+    word >>= 8 * is_escaped;
+    *opcode_at = has_rex + is_escaped;
+    return rex << 17 | is_escaped << 16 | __builtin_bswap16((uint16_t)word);
+}
+
+/* The table has that too, for an instruction that has been skimmed. */
+static inline unsigned head_size(const struct decoder *decoder, const uint8_t *bytes)
+{
+    unsigned opcode_at;
+    size_t index = skim_index(bytes, &opcode_at);
+    unsigned rest = decoder->skim_table ? decoder->skim_table[index] >> SKIM_HEAD_SHIFT & 3 : 0;
+    return rest ? opcode_at + rest : encoding_size(bytes);
+}
+
 static const struct form *form_of(struct decoder *decoder, const uint8_t *bytes)
 {
-    unsigned size = encoding_size(bytes);
+    unsigned size = head_size(decoder, bytes);
     uint64_t head;
     if (size >= sizeof head) {
         decoder->rare = form_read(decoder->reader, bytes);
@@ -134,10 +158,12 @@ __attribute__((noinline)) static uint8_t skim_entry_for(struct decoder *decoder,
 {
     struct encoding encoding = encoding_split(bytes);
     unsigned mod = modrm_mod(encoding.modrm);
-    if (encoding.opcode_at != opcode_at || (encoding.has_sib && mod == 0))
+    if (encoding.opcode_at != opcode_at)
         return SKIM_KNOWN;
     const struct form *form = form_of(decoder, bytes);
-    return SKIM_KNOWN | (is_plain(form) ? form->length : 0) |
+    bool has_one_length = !(encoding.has_sib && mod == 0);
+    return SKIM_KNOWN | (encoding.size - opcode_at) << SKIM_HEAD_SHIFT |
+           (is_plain(form) && has_one_length ? form->length : 0) |
            (encoding.has_sib && mod == 2 ? SKIM_MAY_BE_DEEP : 0);
 }
 
@@ -148,19 +174,12 @@ uint64_t decode_skim(struct decoder *decoder, const uint8_t *bytes, size_t size)
         return starts;
     size_t last = MIN(size - ENCODING_MAX_READ, 63 - INSTRUCTION_MAX_SIZE);
     for (size_t at = 0; at <= last;) {
-        /* No branch here could be predicted, so there is none. */
-        uint64_t word;
-        memcpy(&word, bytes + at, sizeof word);
-        unsigned has_rex = (word & 0xf0) == 0x40, rex = ((word & 0x0f) + 1) & -has_rex;
-        word >>= 8 * has_rex;
-        unsigned is_escaped = (word & 0xff) == 0x0f;
-        word >>= 8 * is_escaped;
-        uint8_t *entry =
-            &decoder->skim_table[rex << 17 | is_escaped << 16 | __builtin_bswap16((uint16_t)word)];
+        unsigned opcode_at;
+        uint8_t *entry = &decoder->skim_table[skim_index(bytes + at, &opcode_at)];
         if (!*entry)
-            *entry = skim_entry_for(decoder, bytes + at, has_rex + is_escaped);
+            *entry = skim_entry_for(decoder, bytes + at, opcode_at);
         /* The displacement's last byte comes after the opcode, ModRM, SIB and three others. */
-        unsigned length = *entry & SKIM_LENGTH, last_byte = bytes[at + has_rex + is_escaped + 6];
+        unsigned length = *entry & SKIM_LENGTH, last_byte = bytes[at + opcode_at + 6];
         if (!length || *entry & last_byte & SKIM_MAY_BE_DEEP)
             break;
         at += length;

@@ -1,18 +1,25 @@
 #include "launcher/probes/patch.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 
 #define ALL_PHASES UINT_MAX
 
 /* Patches on neighbouring pages are read and written together, up to this many bytes. */
 #define MAX_RUN_SIZE (UINT64_C(256) << 10)
 
+/* The kernel takes microseconds for each page, so a large module's are shared out among the cores.
+ */
+#define PATCHES_PER_PIECE 8192
+
 enum action {
-    CLAIM, /* Check that the bytes are the file's, and write them back as they are. */
+    CHECK, /* That the bytes are the file's. */
+    CLAIM, /* The same, and write them back as they are. */
     PATCH,
     VERIFY, /* Check that they are the patch's. */
     RESTORE,
@@ -25,6 +32,8 @@ struct pass {
     enum action action;
     unsigned phase;
     byte_array live;
+    bool is_parallel;
+    atomic_bool has_failed;
 };
 
 bool patch_write_stubs(const struct space *space, const struct placed_plan *placed)
@@ -61,6 +70,8 @@ static bool act_on_patch(const struct pass *pass, const struct patch *patch, uin
 
     const uint8_t *original = patch->original;
     bool is_original = memcmp(live, original, patch->size) == 0;
+    if (pass->action == CHECK)
+        return is_original;
     if (pass->action == CLAIM)
         return *changed = is_original;
     if (!is_original && is_ours(live, patched, original, patch->size)) {
@@ -88,7 +99,10 @@ static bool act_on_run(struct pass *pass, const struct patch *first, const struc
             !act_on_patch(pass, patch, pass->live.items + (patch->address - first->address),
                           &changed))
             return false;
-    return !changed || space_write(pass->space, address, pass->live.items, size);
+    return !changed ||
+           (pass->is_parallel
+                ? space_memory_try_write(pass->space->memory, address, pass->live.items, size)
+                : space_write(pass->space, address, pass->live.items, size));
 }
 
 /* The end of the mapping that holds the bytes for `patch`, as a link address, or 0 if the program
@@ -103,11 +117,12 @@ static link_addr mapped_until(const struct pass *pass, const struct patch *patch
     return map ? map->end - bias : 0;
 }
 
-static bool run_pass(struct pass *pass)
+static bool run_pass(struct pass *pass, size_t from, size_t to)
 {
     const struct patch *first = NULL, *last = NULL;
     link_addr limit = 0;
-    array_each(patch, &pass->placed->plan->patches) {
+    for (size_t i = from; i < to; i++) {
+        const struct patch *patch = &pass->placed->plan->patches.items[i];
         if (!is_in_pass(pass, patch))
             continue;
         if (first && page_floor(patch->address) > page_floor(last->address) &&
@@ -124,18 +139,36 @@ static bool run_pass(struct pass *pass)
     return !first || act_on_run(pass, first, last);
 }
 
+static void run_piece(void *context, size_t piece, size_t worker)
+{
+    (void)worker;
+    struct pass *whole = context;
+    struct pass pass = {whole->space, whole->placed, whole->action, whole->phase,
+                        .is_parallel = true};
+    size_t from = piece * PATCHES_PER_PIECE, count = pass.placed->plan->patches.count;
+    if (!whole->has_failed && !run_pass(&pass, from, MIN(from + PATCHES_PER_PIECE, count)))
+        whole->has_failed = true;
+    array_free(&pass.live);
+}
+
+/* Every action can be repeated. One thread alone does that after a failure, since it can open the
+ * memory again, and leaves the cause in errno. */
 static bool act(struct space *space, const struct placed_plan *placed, enum action action,
                 unsigned phase)
 {
     struct pass pass = {space, placed, action, .phase = phase};
-    bool done = run_pass(&pass);
+    size_t count = placed->plan->patches.count, pieces = howmany(count, PATCHES_PER_PIECE);
+    size_t workers = space_memory_is_kept_open(space->memory) ? parallel_workers(pieces / 2) : 1;
+    if (workers > 1)
+        parallel_run(workers, pieces, run_piece, &pass);
+    bool done = (workers > 1 && !pass.has_failed) || run_pass(&pass, 0, count);
     array_free(&pass.live);
     return done;
 }
 
-bool patch_claim_sites(struct space *space, const struct placed_plan *placed)
+bool patch_claim_sites(struct space *space, const struct placed_plan *placed, bool copies_pages)
 {
-    return act(space, placed, CLAIM, ALL_PHASES);
+    return act(space, placed, copies_pages ? CLAIM : CHECK, ALL_PHASES);
 }
 
 bool patch_write_sites(struct space *space, const struct placed_plan *placed, bool in_phases)

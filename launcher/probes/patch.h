@@ -7,9 +7,9 @@
 /* Writes the stubs. They do nothing until the sites are patched. */
 bool patch_write_stubs(const struct space *space, const struct placed_plan *placed);
 
-/* Whether the bytes to be patched are those that were planned for. Also makes the kernel copy their
- * pages, which it would otherwise do while the process stands still. */
-bool patch_claim_sites(struct space *space, const struct placed_plan *placed);
+/* Whether the bytes to be patched are those that were planned for. `copies_pages` also makes the
+ * kernel copy their pages, which it would otherwise do while the process stands still. */
+bool patch_claim_sites(struct space *space, const struct placed_plan *placed, bool copies_pages);
 
 /* With `in_phases`, the program is valid after every write, should the launcher be killed. */
 bool patch_write_sites(struct space *space, const struct placed_plan *placed, bool in_phases);

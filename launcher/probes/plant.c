@@ -215,7 +215,7 @@ bool plant_place(struct probed_thread *any)
 static struct error *write_stubs(struct probed_space *space, const struct probed_module *probed,
                                  bool is_fresh)
 {
-    if (!is_fresh && (!patch_claim_sites(space->target, &probed->placed) ||
+    if (!is_fresh && (!patch_claim_sites(space->target, &probed->placed, !space->active) ||
                       (!space->active && hot_patching_has_begun(space, probed))))
         return error_new("its code in memory differs from the file");
     if (space->prober->scope->outlives_launcher &&

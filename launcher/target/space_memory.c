@@ -88,10 +88,16 @@ size_t space_memory_read(const struct space_memory *memory, target_addr address,
     return length < 0 ? 0 : (size_t)length;
 }
 
+bool space_memory_try_write(const struct space_memory *memory, target_addr address,
+                            const void *bytes, size_t size)
+{
+    return memory->fd >= 0 && pwrite(memory->fd, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
 bool space_memory_write(struct space_memory *memory, target_addr address, const void *bytes,
                         size_t size)
 {
-    if (memory->fd >= 0 && pwrite(memory->fd, bytes, size, (off_t)address) == (ssize_t)size)
+    if (space_memory_try_write(memory, address, bytes, size))
         return true;
     tid_t tid = find_stopped_thread(memory);
     int fd = tid ? procfs_open(tid, "mem", O_RDWR) : -1;

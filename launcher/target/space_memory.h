@@ -34,3 +34,7 @@ size_t space_memory_read(const struct space_memory *memory, target_addr address,
 /* Writes to read-only memory too. */
 bool space_memory_write(struct space_memory *memory, target_addr address, const void *bytes,
                         size_t size);
+
+/* Only through the descriptor that is kept open, so several threads may call it at once. */
+bool space_memory_try_write(const struct space_memory *memory, target_addr address,
+                            const void *bytes, size_t size);

@@ -106,6 +106,7 @@ class Bench:
         if resource.getrlimit(resource.RLIMIT_FSIZE)[0] == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_FSIZE, (LIMIT_BYTES, LIMIT_BYTES))
         self.scratch = pathlib.Path(tempfile.mkdtemp(prefix="cyglaunch-bench-"))
+        os.environ["XDG_CACHE_HOME"] = str(self.scratch / "cache")
         return self
 
     def __exit__(self, *_):
