@@ -40,7 +40,7 @@ bool planning_is_slow(const struct image *image)
 void planning_prepare(struct image *image, const struct scope *scope)
 {
     image_functions(image, &(size_t){0});
-    if (scope->keeps_plans)
+    if (scope->keeps_plans && !scope->functions.count)
         image_digest(image);
 }
 
@@ -58,10 +58,21 @@ static bool pops_return(const char *name)
     return strcmp(name, "swapcontext") == 0 || strcmp(name, "setcontext") == 0;
 }
 
+/* As strstr, but far faster on a long name if the letter at `rare` is rare. */
+static bool has_word(const char *name, const char *word, size_t rare)
+{
+    for (const char *at = name; (at = strchr(at, word[rare])); at++)
+        if ((size_t)(at - name) >= rare && at[1] == word[rare + 1] &&
+            strncmp(at - rare, word, strlen(word)) == 0)
+            return true;
+    return false;
+}
+
 /* These load the stack pointer to go back to an older frame of the same stack. */
 static bool abandons_frames(const char *name)
 {
-    return strstr(name, "longjmp") || strstr(name, "_Unwind_") || strstr(name, "libunwind");
+    return has_word(name, "longjmp", 4) || has_word(name, "_Unwind_", 3) ||
+           has_word(name, "libunwind", 5);
 }
 
 /* Assembly that belongs to no package has no dot in its name. */
@@ -103,6 +114,8 @@ static void add_all_functions(struct planner_input *input, const struct planning
                        .may_be_data =
                            function->fragment && !eh_frame_fde_at(job->image, function->address),
                        .unnamed = !function->symbol,
+                       .is_linkage = function->fragment && name[0] == '.' &&
+                                     image_in_plt(job->image, function->address),
                        .is_clone = strchr(name, '.') != NULL,
                        .pops_return = pops_return(name),
                        .wanted = job->in_scope && job->is_own && !function->fragment &&
@@ -202,7 +215,7 @@ static bool all_planted(const struct planning_job *job)
 static struct module_plan find_or_make_plan(const struct planning_job *job,
                                             struct planner_input *input)
 {
-    if (!input->whole || !job->scope->keeps_plans || !planning_is_slow(job->image))
+    if (!input->whole || input->sparse || !job->scope->keeps_plans || !planning_is_slow(job->image))
         return planner_run(input);
     XXH128_hash_t key = plan_key_of(input, image_digest(job->image));
     struct module_plan plan;
@@ -222,6 +235,25 @@ static void leave_landings_to_unwinder(struct planner_input *input, const struct
         return;
     array_append(&input->silent_pads, input->landing_pads.items, input->landing_pads.count);
     array_free(&input->landing_pads);
+}
+
+/* A module that is not decoded shows by its names that it moves the ring register. */
+static bool may_set_ring_register(struct image *image)
+{
+    return image_imports(image, "arch_prctl") || image_imports(image, "__arch_prctl") ||
+           image_export(image, "__wine_main");
+}
+
+/* As when -f names only functions of other modules. Calls through the PLT are found by its section.
+ */
+static bool needs_few_probes(const struct planner_input *input, struct image *image)
+{
+    array_each(function, &input->functions)
+        if (function->wanted)
+            return false;
+    return input->whole && code_size(image) >= LARGE_CODE_SIZE && !input->watch_count &&
+           !input->enter_hook.count && !input->count_only && image_section(image, ".text") &&
+           !may_set_ring_register(image);
 }
 
 /* False if it takes more depth. */
@@ -255,17 +287,11 @@ static bool plan_at_depth(const struct planning_job *job, enum depth depth, stru
         unwinders_add_jumps(job->image, &input.landing_pads);
     else
         leave_landings_to_unwinder(&input, job);
+    input.sparse = needs_few_probes(&input, job->image);
     *out = find_or_make_plan(job, &input);
     if (input.whole && code_size(job->image) >= LARGE_CODE_SIZE)
         image_drop_pages(job->image);
     return input.whole || all_planted(job);
-}
-
-/* A module that is not decoded shows by its names that it moves the ring register. */
-static bool may_set_ring_register(struct image *image)
-{
-    return image_imports(image, "arch_prctl") || image_imports(image, "__arch_prctl") ||
-           image_symbol(image, "__wine_main");
 }
 
 struct module_plan planning_run(const struct planning_job *job)
