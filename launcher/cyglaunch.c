@@ -3,7 +3,6 @@
 
 #include "arch/decoding_library.h"
 #include "base/text.h"
-#include "launcher/control/attach.h"
 #include "launcher/control/dispatch.h"
 #include "launcher/control/rescue.h"
 #include "launcher/control/session.h"
@@ -45,7 +44,7 @@ static struct error *record_and_report(struct session *session, struct run_files
 {
     const struct options *options = session->options;
     struct recording_writer *writer = session->tracer.writer;
-    if (options->scope.counts_only)
+    if (options->scope.counts_only || options->no_cyglog)
         run_files_omit_cyglog(files);
     session_run(session);
     tell_unmatched(&options->scope, writer);
@@ -97,12 +96,12 @@ static struct error *launch(struct options *options, const char *path, int *exit
 
 static struct error *attach(struct options *options, int *exit_status)
 {
+    CLEANUP(session_end) struct session session = {0};
     struct attach_target target;
-    TRY(attach_find(options->pid, &target));
+    TRY(service_find(&session.service, &options->pids, options->tree, &target));
     CLEANUP(close_run_files) struct run_files *files = NULL;
     TRY(run_files_open(options->output, &files));
 
-    CLEANUP(session_end) struct session session = {0};
     session_block_signals(&session, NULL);
     stop_ask_for_signals();
     rescue_arm(&session);
@@ -110,7 +109,7 @@ static struct error *attach(struct options *options, int *exit_status)
     TRY(run_files_start(files, target.pid, &writer));
     AUTO_FREE char *command = procfs_command(target.live_tid);
     session_start(&session, options, writer, run_files_text_logs(files), target.pid, command);
-    struct error *error = attach_seize(&session.tracer, &target);
+    struct error *error = service_start(&session.service, &session.tracer, &target);
     if (error) {
         error_free(session_finish(&session));
         return error;
@@ -126,11 +125,11 @@ static struct error *run(struct options *options, int *exit_status)
         TRY(procfs_check_namespace());
     if ((options->scope.timed || options->scope.slow.count) && !options->list)
         TRY(clock_source_check_ticks());
-    if (options->pid || options->list)
+    if (options->pids.count || options->list)
         TRY(decoding_library_load());
     if (!options->quiet)
         progress_enable();
-    if (options->pid)
+    if (options->pids.count)
         return attach(options, exit_status);
     AUTO_FREE char *path = NULL;
     struct error *error = program_find(options->argv[0], &path);

@@ -91,6 +91,11 @@ static tid_t find_live_thread(pid_t pid)
     return 0;
 }
 
+bool attach_is_alive(pid_t pid)
+{
+    return find_live_thread(pid) != 0;
+}
+
 static struct error *look_at(pid_t id, struct attach_target *target)
 {
     AUTO_FREE char *status = procfs_read(id, "status", NULL);
@@ -153,6 +158,14 @@ static struct probed_space *open_and_plan(struct tracer *tracer, tid_t tid)
     return space;
 }
 
+/* The plans are kept, but the space is opened again: the process may exec before it is seized. */
+void attach_plan(struct tracer *tracer, pid_t pid)
+{
+    tid_t tid = find_live_thread(pid);
+    if (tid)
+        probed_space_release(open_and_plan(tracer, tid));
+}
+
 /* After an exec has spoiled an earlier try, the one thread that is left may be traced already. */
 static tid_t seize_first_thread(pid_t pid)
 {
@@ -190,20 +203,22 @@ static struct error *seize_program(struct tracer *tracer, const struct attach_ta
     *out = tracer_add_task(tracer, process, first, THREAD_RUNNING);
     while (seize_new_threads(tracer, process))
         continue;
-    if (!has_been_replaced(space))
-        return check_no_other_tracer(tracer, target->pid);
+    if (!has_been_replaced(space)) {
+        struct error *error = check_no_other_tracer(tracer, target->pid);
+        if (error)
+            pending_change_set(space, CHANGE_DETACH);
+        return error;
+    }
     seize_reap_exited(tracer, target->pid);
-    while (tracer->tasks)
-        tracer_remove_task(tracer, tracer->tasks);
+    tracer_each(task, tracer)
+        if (task->process->target.pid == target->pid)
+            tracer_remove_task(tracer, task);
     *out = NULL;
     return NULL;
 }
 
 struct error *attach_seize(struct tracer *tracer, const struct attach_target *target)
 {
-    /* The plans are kept, but the space is opened again: the process may exec before it is seized.
-     */
-    probed_space_release(open_and_plan(tracer, target->live_tid));
     struct task *first = NULL;
     for (int tries = 0; !first; tries++) {
         if (tries == MAX_EXECS)

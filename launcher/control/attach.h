@@ -12,5 +12,11 @@ struct attach_target {
  * what to do about it. */
 MUST_CHECK struct error *attach_find(pid_t id, struct attach_target *target);
 
-/* Plans while the process runs untraced, and then seizes it. The probes come with all_stop_step. */
+/* Whether any thread of the process has yet to exit. */
+bool attach_is_alive(pid_t pid);
+
+/* Plans the modules of a process while it runs untraced, if it can be read. */
+void attach_plan(struct tracer *tracer, pid_t pid);
+
+/* Seizes the process. The probes come with all_stop_step. */
 MUST_CHECK struct error *attach_seize(struct tracer *tracer, const struct attach_target *target);

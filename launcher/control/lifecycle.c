@@ -152,6 +152,7 @@ struct task *lifecycle_at_exec(struct tracer *tracer, pid_t pid)
         parent_pid = old->process->target.parent_pid;
         unwanted = old->process->target.unwanted;
         is_detaching = old->probed.space->change.kind == CHANGE_DETACH;
+        old->process->target.has_execed = true;
         tracer_remove_task(tracer, old);
     }
     if (unwanted || is_detaching) {

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/command_line.h"
 #include "symbols/prototype.h"
@@ -20,6 +21,8 @@ enum {
     OPTION_PAUSED,
     OPTION_NO_CHILDREN,
     OPTION_WAIT_ALL,
+    OPTION_TREE,
+    OPTION_NO_CYGLOG,
     OPTION_PROGRAM,
     OPTION_NO_CACHE,
     OPTION_READERS,
@@ -43,7 +46,8 @@ static const struct command_option option_table[] = {
     {OPTION_BREAKPOINTS, "breakpoints", "[=all]",
      "plant breakpoints where no jump fits, or at all sites; far slower"},
     {OPTION_LIST, "list", NULL, "do not run: list how each function would be probed"},
-    {'p', "pid", "PID", "attach to a running process; Ctrl-C detaches"},
+    {'p', "pid", "PID,...", "attach to running processes; Ctrl-C detaches"},
+    {OPTION_TREE, "tree", NULL, "with -p, attach to their present descendants too"},
     {'d', "duration", "TIME", "stop and detach after TIME: 2, 1.5s, 200ms, 3m, 1h"},
     {OPTION_PAUSED, "paused", NULL, "start with recording off; SIGUSR1 switches it"},
     {OPTION_NO_CHILDREN, "no-children", NULL, "do not follow child processes"},
@@ -52,6 +56,7 @@ static const struct command_option option_table[] = {
     {OPTION_READERS, "readers", "N",
      "read the events on N threads; by default, on as many as are needed"},
     {'o', "output", "DIR", "write the files here, not in the current folder"},
+    {OPTION_NO_CYGLOG, "no-cyglog", NULL, "write no text trace"},
     {'q', "quiet", NULL, "print errors only"},
     {'h', "help", NULL, "print this help"},
     {'V', "version", NULL, "print the version"},
@@ -60,7 +65,7 @@ static const struct command_option option_table[] = {
 static const struct command_line command = {
     .program = "cyglaunch",
     .introduction = "Usage: cyglaunch [OPTION]... [--] PROGRAM [ARG]...\n"
-                    "       cyglaunch [OPTION]... -p PID\n"
+                    "       cyglaunch [OPTION]... -p PID[,PID]...\n"
                     "Record a program's exact calls, and sample where its time goes.\n",
     .epilogue = "Writes cygdata.PID (the recording, for cygreport), cygreport.PID.txt (the flat\n"
                 "profile and call graph) and cyglog.PID (the call trace).\n"
@@ -90,6 +95,20 @@ static struct error *add_value_spec(struct options *options, const char *text)
     return NULL;
 }
 
+/* Blanks separate too, as in the output of pidof and pgrep. */
+static struct error *add_pids(number_list *pids, const char *list)
+{
+    AUTO_FREE char *copy = memory_string(list);
+    for (char *rest = copy, *word; (word = strsep(&rest, ", \n"));) {
+        uint64_t number;
+        TRY(command_line_number(word, 1, INT_MAX, &number));
+        array_push(pids, (pid_t)number);
+        if (rest)
+            rest += strspn(rest, " ");
+    }
+    return NULL;
+}
+
 static struct error *set_option(void *context, int key, const char *value)
 {
     struct options *options = context;
@@ -104,12 +123,8 @@ static struct error *set_option(void *context, int key, const char *value)
         options->reader_count = (unsigned)number;
         break;
     case 'p':
-        if (options->pid)
-            return error_new("give one process only; run one cyglaunch for each");
-        TRY(command_line_number(value, 1, INT_MAX, &number));
-        options->pid = (pid_t)number;
         options->scope.outlives_launcher = true;
-        break;
+        return add_pids(&options->pids, value);
     case 'd':
         return command_line_time(value, false, &options->duration_ns);
     case 'a':
@@ -145,6 +160,8 @@ static struct error *set_option(void *context, int key, const char *value)
         options->paused |= key == OPTION_PAUSED;
         options->no_children |= key == OPTION_NO_CHILDREN;
         options->wait_all |= key == OPTION_WAIT_ALL;
+        options->tree |= key == OPTION_TREE;
+        options->no_cyglog |= key == OPTION_NO_CYGLOG;
         options->quiet |= key == 'q';
         options->help |= key == 'h';
         options->version |= key == 'V';
@@ -160,9 +177,11 @@ static struct error *check_combination(const struct options *options)
         bool applies;
         const char *message;
     } mistakes[] = {
-        {!options->pid && !options->argv, "give a program to run, or -p PID; see cyglaunch --help"},
-        {options->pid && options->argv, "give a program to run or -p PID, not both"},
-        {options->list && options->pid, "--list needs a program's file, not -p; try /proc/PID/exe"},
+        {!options->pids.count && !options->argv,
+         "give a program to run, or -p PID; see cyglaunch --help"},
+        {options->pids.count && options->argv, "give a program to run or -p PID, not both"},
+        {options->list && options->pids.count,
+         "--list needs a program's file, not -p; try /proc/PID/exe"},
         {options->list && scope->sample_only, "--list shows probes, but --sample-only plants none"},
         {scope->sample_only && scope->timed, "--times needs probes, but --sample-only plants none"},
         {scope->sample_only &&
@@ -180,6 +199,10 @@ static struct error *check_combination(const struct options *options)
          "--args needs each call, but --counts keeps only sums"},
         {no_probes && !options->sample_hz, "--sample-only with -F 0 would record nothing"},
         {options->wall && !options->sample_hz, "--wall needs samples, but -F 0 turns them off"},
+        {options->tree && !options->pids.count,
+         "--tree needs -p; a launched program's children are followed anyway"},
+        {options->tree && options->no_children,
+         "--tree records children, but --no-children does not follow them"},
         {options->no_children && options->wait_all,
          "--wait-all waits for children, but --no-children does not follow them"},
     };
@@ -211,6 +234,7 @@ void options_print_help(FILE *out)
 
 void options_free(struct options *options)
 {
+    array_free(&options->pids);
     array_free(&options->scope.functions);
     array_free(&options->scope.excluded);
     array_free(&options->scope.libraries);

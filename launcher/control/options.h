@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "launcher/modules/scope.h"
+#include "launcher/target/procfs.h"
 
 /* The strings belong to the argv that was parsed. */
 struct options {
@@ -12,7 +13,8 @@ struct options {
     uint32_t sample_hz;    /* 0 for no samples. */
     unsigned reader_count; /* 0 for as many as are needed. */
     bool heap, wall, list, paused, no_children, wait_all, quiet, help, version;
-    pid_t pid;                  /* 0 unless attaching. */
+    bool tree, no_cyglog;
+    number_list pids;           /* Empty unless attaching. */
     uint64_t keep_last_ns;      /* Or 0. */
     uint64_t duration_ns;       /* 0 for no limit. */
     const char *output;         /* The folder: "." by default. */
@@ -20,7 +22,7 @@ struct options {
     char **argv;                /* The program and its arguments; NULL when attaching. */
 };
 
-/* Unless `help` or `version` is set, exactly one of `pid` and `argv` is. After an error there is
+/* Unless `help` or `version` is set, exactly one of `pids` and `argv` is. After an error there is
  * nothing to free. */
 MUST_CHECK struct error *options_parse(int argc, char **argv, struct options *out);
 

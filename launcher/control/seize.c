@@ -40,7 +40,7 @@ bool seize_reap_exited(struct tracer *tracer, pid_t pid)
 
     bool found = false;
     tracer_each(task, tracer)
-        if (reap_if_exited(task->process->target.pid, task->thread.tid) &&
+        if (task->process->target.pid == pid && reap_if_exited(pid, task->thread.tid) &&
             task->thread.state != THREAD_EXITING) {
             tracer_end_task(tracer, task);
             found = true;

@@ -50,9 +50,9 @@ void session_start(struct session *session, struct options *options,
                    struct recording_writer *writer, struct text_logs *text_logs, pid_t pid,
                    const char *command)
 {
-    forwarding_start(&session->forwarding, pid, !options->pid);
+    forwarding_start(&session->forwarding, pid, !options->pids.count);
     session->forwarding.program_switches = options->paused;
-    if (!options->pid)
+    if (!options->pids.count)
         standard_error_watch(&session->standard_error);
     tune_launcher(session);
     session->options = options;
@@ -66,7 +66,7 @@ void session_start(struct session *session, struct options *options,
     tracer->prober =
         (struct prober){&options->scope, &tracer->modules, &tracer->drain, .writer = writer};
     tracer->follows_children = !options->no_children;
-    tracer->attached = options->pid != 0;
+    tracer->attached = options->pids.count != 0;
     tracer->paused = options->paused;
 
     struct utsname system;
@@ -110,6 +110,7 @@ static void detach_all(struct tracer *tracer, const char *why)
 static void end_recording(struct session *session, const char *why)
 {
     session->ending = true;
+    service_stop(&session->service);
     detach_all(&session->tracer, why);
 }
 
@@ -168,13 +169,16 @@ static void handle_stop(struct session *session, tid_t tid, struct stop stop)
     if (is_launched_program && stop.kind == STOP_GROUP &&
         all_threads_stopped(tracer, task->process))
         forwarding_program_stopped(&session->forwarding, stop.signal);
-    if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status) {
+    if (stop.kind == STOP_DIED && tid == session->run.pid && !session->run.has_exit_status &&
+        session->service.roots.count <= 1) {
         session->forwarding.program_ended = session->run.has_exit_status = true;
         session->run.exit_status = stop.exit_status;
         session->run.signal = stop.signal;
-        if (!session->options->wait_all)
+        if (!session->options->wait_all) {
+            service_stop(&session->service);
             detach_all(tracer, "A child that outlived the program was detached; --wait-all records "
                                "it to its end.");
+        }
     }
 }
 
@@ -238,6 +242,7 @@ static bool is_over(const struct session *session)
 {
     /* The exit status of a launched program is waited for, unless the program is being detached. */
     bool awaited = !session->run.has_exit_status && !session->ending && !session->tracer.attached;
+    awaited |= service_has_work(&session->service);
     for (const struct task *task = session->tracer.tasks; task && !awaited; task = task->hh.next)
         awaited = task->thread.state != THREAD_EXITING ||
                   (!session->ending && task->thread.tid == session->run.pid);
@@ -273,8 +278,11 @@ static uint64_t keep_time(struct session *session, uint64_t now)
         session->checkpoint_ns + (tracer->prober.has_pending_changes ? MAX_CHECKPOINT_DELAY_NS : 0))
         checkpoint(session);
 
+    service_step(&session->service, tracer, now);
+
     /* The duration starts when the probes are in. */
-    if (!session->end_ns && !tracer->prober.has_pending_changes)
+    if (!session->end_ns && !tracer->prober.has_pending_changes &&
+        !service_has_work(&session->service))
         session->end_ns = session->options->duration_ns
                               ? now + MIN(session->options->duration_ns, INT64_MAX)
                               : UINT64_MAX;
@@ -286,7 +294,9 @@ static uint64_t keep_time(struct session *session, uint64_t now)
 
     uint64_t due = dispatch_deadlines(tracer, now);
     if (!session->ending && !tracer->prober.has_pending_changes)
-        due = MIN(due, MIN(session->end_ns, session->checkpoint_ns));
+        due = service_has_work(&session->service)
+                  ? now
+                  : MIN(due, MIN(session->end_ns, session->checkpoint_ns));
     uint64_t look = standard_error_tick(&session->standard_error, tracer->tasks, now);
     uint64_t forwarding = forwarding_tick(&session->forwarding, now);
     uint64_t feature = tracer->paused ? UINT64_MAX : features_tick(&tracer->features, now);
@@ -337,6 +347,7 @@ void session_run(struct session *session)
     }
     if (shows_status(session))
         status_line_clear();
+    service_note_busy_children(&session->service, session->tracer.writer);
     standard_error_reopen(&session->standard_error);
 }
 
@@ -359,4 +370,5 @@ struct error *session_finish(struct session *session)
 void session_end(struct session *session)
 {
     forwarding_end(&session->forwarding);
+    service_free(&session->service);
 }

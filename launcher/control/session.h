@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launcher/control/options.h"
+#include "launcher/control/service.h"
 #include "launcher/control/signal_forwarding.h"
 #include "launcher/control/standard_error.h"
 #include "launcher/control/tracer.h"
@@ -11,10 +12,11 @@
 struct session {
     const struct options *options;
     struct tracer tracer;
+    struct service service; /* Zeroed unless attaching. */
     struct forwarding forwarding;
     struct standard_error standard_error;
     struct run_record run;
-    sigset_t signals; /* Blocked, and waited for. */
+    sigset_t signals;       /* Blocked, and waited for. */
     uint64_t checkpoint_ns; /* When the next one is due. */
     uint64_t end_ns;        /* When --duration is over. 0 until the probes are in. */
     struct pace pace;

@@ -16,6 +16,7 @@ struct process {
     uint32_t record; /* Its number in the recording. */
     bool unwanted;   /* Under --no-children: traced only until it can be let go. */
     bool attached;   /* It outlives the launcher, should that be killed. */
+    bool has_execed; /* It is being removed, and its id belongs to the new program. */
     struct space *space;
     char *command;
     unsigned thread_count;

@@ -256,7 +256,8 @@ struct error *run_files_finish(struct run_files *run, FILE *summary)
     struct error *error = settle_names(run, last);
     struct summary_files files = {.recording = run->files[OUTPUT_RECORDING].path,
                                   .report = run->files[OUTPUT_REPORT].path,
-                                  .cyglog = run->files[OUTPUT_CYGLOG].path};
+                                  .cyglog = run->files[OUTPUT_CYGLOG].path,
+                                  .cyglog_omitted = run->omits_cyglog};
     struct profile *profile = NULL;
     if (!error)
         error = profile_load(&files.recording, 1, &(struct profile_filter){0}, &profile);

@@ -24,7 +24,7 @@ MUST_CHECK struct error *run_files_start(struct run_files *run, pid_t pid,
 /* For the launcher to fill in. */
 struct text_logs *run_files_text_logs(struct run_files *run);
 
-/* The run has no order of calls, and so gets no cyglog. */
+/* The run gets no cyglog, but for the text logs that the program itself asks for. */
 void run_files_omit_cyglog(struct run_files *run);
 
 /* Reads the finished recording and writes the report, and the cyglog or the text logs. Prints the

@@ -125,8 +125,9 @@ static void tell_of_missing_names(const struct profile_module *module, const str
 static void tell_of_waiting(const struct profile *profile, const struct style *style, FILE *out)
 {
     const struct run_record *run = &profile->run;
-    if (profile->time_source == TIME_SAMPLES && !run->wall && run->wall_ns >= LONG_RUN_NS &&
-        profile->sampled_ns + profile->overhead_ns < run->wall_ns / WAITING_SHARE)
+    if (profile->time_source == TIME_SAMPLES && !run->wall &&
+        run->wall_ns >= profile->overhead_ns + LONG_RUN_NS &&
+        profile->sampled_ns < (run->wall_ns - profile->overhead_ns) / WAITING_SHARE)
         style_paragraph(style, out,
                         "The program was mostly waiting. To see for what, record with --wall.");
 }

@@ -33,6 +33,8 @@ static void print_summary(const struct profile *profile, const struct summary_fi
     if (files->cyglog)
         style_paragraph(style, out, "Wrote %s, %s and %s", files->report, files->recording,
                         files->cyglog);
+    else if (files->cyglog_omitted && !profile->run.counts_only)
+        style_paragraph(style, out, "Wrote %s and %s", files->report, files->recording);
     else
         style_paragraph(style, out, "Wrote %s and %s, but no cyglog: %s", files->report,
                         files->recording,

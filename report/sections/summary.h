@@ -7,7 +7,7 @@
 
 struct summary_files {
     const char *recording, *report, *cyglog; /* No cyglog if the program never asked for one. */
-    bool cyglog_cut;
+    bool cyglog_cut, cyglog_omitted;
 };
 
 void summary_print(const struct profile *profile, const struct summary_files *files, FILE *out);

@@ -24,3 +24,11 @@ load ../helpers
     run -0 bounded sh -c "$(tail -n 1 cygreport.*.txt)"
     assert_contains "$output" f499
 }
+
+@test "--no-cyglog writes no text trace, and the recording still has the order" {
+    compile suite partly_run.c
+    profile --no-cyglog ./suite
+    assert_equal "$(find out -type f | wc -l)" 2
+    [[ $stderr == *Wrote* && $stderr != *cyglog* ]]
+    assert_contains "$(bounded cygreport --format cyglog out)" '+ 1 0x'
+}

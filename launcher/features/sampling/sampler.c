@@ -102,11 +102,22 @@ static struct run_state read_state(const struct sampler *sampler, struct thread_
     if (!activity_run_state(&sampling->thread->activity, &state))
         return state;
     if (strcmp(state.name, sampling->name) != 0) {
+        memcpy(sampling->earlier_name, sampling->name, sizeof sampling->name);
         memcpy(sampling->name, state.name, sizeof sampling->name);
         recording_rename_thread(sampler->writer, sampling->thread->record, state.name);
     }
     sampling->core = state.core;
     return state;
+}
+
+/* An exec gives the thread the new program's name well before the stop that tells of it. */
+static void keep_name_before_exec(const struct sampler *sampler, struct thread_sampling *sampling)
+{
+    const struct module *program = sampling->probed->space->code->executable;
+    recording_rename_thread(sampler->writer, sampling->thread->record,
+                            sampling->earlier_name[0] ? sampling->earlier_name
+                            : program                 ? basename(program->path)
+                                                      : "");
 }
 
 static void remove_thread(void *state, struct thread_events *events)
@@ -116,6 +127,8 @@ static void remove_thread(void *state, struct thread_events *events)
     struct thread_sampling *sampling = find_thread(sampler, thread);
     sample_digest(sampler);
     read_state(sampler, sampling);
+    if (thread->process->has_execed)
+        keep_name_before_exec(sampler, sampling);
     uint64_t now_ns = clock_now_ns();
     bool ticking = sampler->period_ns && now_ns < sampler->next_tick_ns + IDLE_AFTER_NS;
     if (ticking && sampler->wall && sampling->blocked_ns && sampling->has_place)

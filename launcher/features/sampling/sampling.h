@@ -14,7 +14,7 @@
 struct thread_sampling {
     struct thread *thread;
     const struct probed_thread *probed;
-    char name[THREAD_NAME_SIZE];
+    char name[THREAD_NAME_SIZE], earlier_name[THREAD_NAME_SIZE]; /* Empty until one was read. */
 
     struct poll_queue *queue;
     uint64_t active_ns;   /* When it was last seen to have run. */

@@ -51,7 +51,7 @@ START_TEST(durations_have_units)
         struct options options;
         ck_assert_ptr_null(parse(WORDS("-p", "12", "-d", durations[i].text), &options));
         ck_assert_uint_eq(options.duration_ns, durations[i].ms * NS_PER_MS);
-        ck_assert_int_eq(options.pid, 12);
+        ck_assert_int_eq(options.pids.items[0], 12);
         ck_assert_ptr_null(options.argv);
     }
 }
@@ -74,7 +74,7 @@ static const struct {
     {WORDS("-F", "1k", "ls"), "'1k' is not"},
     {WORDS("-p", "0"), "'0' is not"},
     {WORDS("-p", "4294967297"), "is not"},
-    {WORDS("-p", "5", "-p", "6"), "one process"},
+    {WORDS("--tree", "ls"), "--tree needs -p"},
     {WORDS("-p", "5", "ls"), "not both"},
     {WORDS("-d", "0", "ls"), "not a time"},
     {WORDS("-d", "nan", "ls"), "not a time"},
