@@ -9,6 +9,9 @@
 
 #define ALL_SEGMENTS UINT32_MAX
 
+/* With more events than this that need the state lock, workers would mostly be queuing for it. */
+#define MAX_LOCKS_PER_SEGMENT 64
+
 /* Replays the rest of the present segment. False if it stopped at a sequence number of `limit` or
  * more. */
 static bool replay_segment(struct thread_events *events, uint64_t limit)
@@ -43,10 +46,10 @@ bool reading_all(struct thread_events *events, uint64_t limit)
 
 bool reading_some(struct thread_events *events, uint32_t most)
 {
-    state_lock();
+    uint64_t uses = state_lock_uses();
     bool is_done = replay_closed(events, most, 0);
-    state_unlock();
-    events->needs_main_thread = !is_done;
+    events->needs_main_thread =
+        !is_done || state_lock_uses() - uses > (uint64_t)most * MAX_LOCKS_PER_SEGMENT;
     return is_done;
 }
 

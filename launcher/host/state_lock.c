@@ -4,9 +4,11 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned depth;
+static _Thread_local uint64_t uses;
 
 void state_lock(void)
 {
+    uses++;
     if (depth++ == 0)
         pthread_mutex_lock(&mutex);
 }
@@ -15,4 +17,9 @@ void state_unlock(void)
 {
     if (--depth == 0)
         pthread_mutex_unlock(&mutex);
+}
+
+uint64_t state_lock_uses(void)
+{
+    return uses;
 }

@@ -3,6 +3,11 @@
  * whatever is not in its own ring and shadow stack. */
 #pragma once
 
+#include <stdint.h>
+
 /* These nest, and cost next to nothing in a thread that holds the lock already. */
 void state_lock(void);
 void state_unlock(void);
+
+/* How often this thread has called state_lock. */
+uint64_t state_lock_uses(void);

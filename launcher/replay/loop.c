@@ -1,8 +1,10 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the ordinary events: calls, returns and tail calls of a kind that it has seen before, where the
- * stack pointer is as expected. It hands on the rest. `timed` and `hooks` are constants in the
- * inlined functions, so that the compiler makes a loop for each mode. */
+ * stack pointer is as expected. It hands on the rest. Workers run it without the state lock, so it
+ * touches nothing but its shadow stack. `timed` and `hooks` are constants in the inlined functions,
+ * so that the compiler makes a loop for each mode. */
 #include "arch/cache.h"
+#include "launcher/host/state_lock.h"
 #include "launcher/replay/hooks.h"
 #include "launcher/replay/values.h"
 
@@ -461,6 +463,7 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
             kind == EVENT_VALUE ? 1 + value_count_of(event_id_of(head)) : event_words(kind);
         if (shadow->timed)
             advance_clock(&shadow->at, shadow, at[words++], shadow->probe_cost);
+        state_lock();
         if (!may_come_from_inferred(kind))
             shadow_pop_inferred(shadow);
         /* A listener pushes no frame and writes no token, so it uses up none of the room. */
@@ -469,6 +472,7 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
             replay_stamped(shadow, head, at + 1, at[words++]);
         else if (!has_room)
             replay_unusual(shadow, head, at + 1);
+        state_unlock();
         at += words;
     }
     shadow_write_if_due(shadow);

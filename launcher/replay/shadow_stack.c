@@ -5,6 +5,7 @@
 
 #include "arch/ticks.h"
 #include "base/memory.h"
+#include "launcher/host/state_lock.h"
 
 #define TOKENS_PER_BATCH 65536
 #define MAX_TIME_SIZE 10
@@ -243,8 +244,11 @@ void shadow_write_if_due(struct shadow_stack *shadow)
         !(shadow->timed && batch_is_old(shadow)))
         return;
     batch_write(shadow);
-    if (shadow->tokens_written >= MAX_TOKENS_PER_SUM)
-        write_sums(shadow);
+    if (shadow->tokens_written < MAX_TOKENS_PER_SUM)
+        return;
+    state_lock();
+    write_sums(shadow);
+    state_unlock();
 }
 
 static bool holds_no_address(const struct slot *slot)

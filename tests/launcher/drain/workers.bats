@@ -44,6 +44,10 @@ orders() {
     assert_json '[.functions[] | select(.calls > 0) | .self_ns <= .total_ns] | all'
 }
 
+@test "eight readers under -a" {
+    read_with 8 -a branch
+}
+
 @test "eight readers give the heap of one" {
     for readers in 1 8; do
         read_with "$readers" --heap
