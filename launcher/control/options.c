@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/command_line.h"
+#include "base/memory.h"
 #include "symbols/prototype.h"
 
 /* A prime, so that samples do not fall into step with periodic work. */
@@ -16,6 +17,8 @@
 enum {
     OPTION_WALL = LONG_OPTION_KEY,
     OPTION_HEAP,
+    OPTION_SLOW,
+    OPTION_KEEP_LAST,
     OPTION_BREAKPOINTS,
     OPTION_LIST,
     OPTION_PAUSED,
@@ -30,6 +33,11 @@ enum {
 
 static const struct command_option option_table[] = {
     {'t', "times", NULL, "also timestamp each entry and exit"},
+    {OPTION_SLOW, "slow", "GLOB=TIME",
+     "time these functions, and keep the order of calls only inside those of their calls that take "
+     "at least TIME; repeatable"},
+    {OPTION_KEEP_LAST, "keep-last", "TIME",
+     "keep the order of calls only for each thread's last TIME"},
     {'S', "sample-only", NULL, "plant no function probes"},
     {'F', "frequency", "HZ",
      "samples a second per running thread; 997 by default, and 0 turns sampling off"},
@@ -109,6 +117,19 @@ static struct error *add_pids(number_list *pids, const char *list)
     return NULL;
 }
 
+/* A name may hold an equals sign too, as operator== does. */
+static struct error *add_slow(glob_list *globs, const char *value)
+{
+    const char *sign = strrchr(value, '=');
+    if (!sign || sign == value)
+        return error_new("'%s' is not a pattern and a time, such as 'handle_request=5ms'", value);
+    uint64_t ns;
+    TRY(command_line_time(sign + 1, true, &ns));
+    array_push(globs, glob_of(memory_format("%.*s", (int)(sign - value), value)));
+    array_last(globs)->slow_ns = ns;
+    return NULL;
+}
+
 static struct error *set_option(void *context, int key, const char *value)
 {
     struct options *options = context;
@@ -129,6 +150,10 @@ static struct error *set_option(void *context, int key, const char *value)
         return command_line_time(value, false, &options->duration_ns);
     case 'a':
         return add_value_spec(options, value);
+    case OPTION_SLOW:
+        return add_slow(&options->scope.slow, value);
+    case OPTION_KEEP_LAST:
+        return command_line_time(value, false, &options->keep_last_ns);
     case 'f':
         return add_glob(&options->scope.functions, value);
     case 'x':
@@ -203,6 +228,11 @@ static struct error *check_combination(const struct options *options)
          "--tree needs -p; a launched program's children are followed anyway"},
         {options->tree && options->no_children,
          "--tree records children, but --no-children does not follow them"},
+        {scope->slow.count && scope->timed,
+         "--slow times some functions and --times all of them; choose one"},
+        {(scope->slow.count || options->keep_last_ns) && (scope->sample_only || scope->counts_only),
+         "--slow and --keep-last keep the order of some calls, but --sample-only and --counts "
+         "record none"},
         {options->no_children && options->wait_all,
          "--wait-all waits for children, but --no-children does not follow them"},
     };
@@ -238,6 +268,9 @@ void options_free(struct options *options)
     array_free(&options->scope.functions);
     array_free(&options->scope.excluded);
     array_free(&options->scope.libraries);
+    array_each(glob, &options->scope.slow)
+        free((char *)glob->pattern);
+    array_free(&options->scope.slow);
     array_free(&options->scope.values);
     pool_free(TAKE(options->prototypes));
     array_free(&options->scope.programs);
