@@ -87,6 +87,7 @@ void in_progress_adopt(struct probed_thread *thread, struct backtrace *backtrace
 void in_progress_move_contexts(struct probed_space *space)
 {
     contexts_move(space->target, move_into_stub, space);
+    space->knows_displaced = true; /* A copy in a form of the program's own is not found. */
 }
 
 void in_progress_infer_returns(struct probed_thread *thread)

@@ -35,6 +35,7 @@ struct probed_space *probed_space_copy(const struct probed_space *parent, tid_t 
     space->wants_probes = parent->wants_probes;
     space->active = parent->active;
     space->has_stale_probes = parent->has_stale_probes;
+    space->knows_displaced = parent->knows_displaced;
     pending_change_set(space, parent->change.kind);
     if (parent->arena) {
         space->arena = arena_share(parent->arena);

@@ -36,6 +36,7 @@ struct probed_space {
     bool wants_probes;                   /* The options ask for some in its program. */
     bool active; /* Its code is patched, and its threads have rings. Use probed_space_set_active. */
     bool has_stale_probes; /* Of a launcher that was killed. */
+    bool knows_displaced;  /* The program may hold a context that is at a displaced instruction. */
     struct pending_change change;
 
     /* Owned by added_memory.c. */

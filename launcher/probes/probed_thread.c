@@ -37,6 +37,7 @@ void probed_thread_free(struct probed_thread *thread)
 void probed_thread_inherit(struct probed_thread *child, const struct probed_thread *parent)
 {
     array_copy(&child->handlers, &parent->handlers);
+    child->unfollowed = parent->unfollowed;
     if (parent->events->shadow && !child->target->process->unwanted)
         drain_inherit(child->events, parent->events, child->space->replay);
 }

@@ -14,6 +14,7 @@ struct delivery {
     target_addr resume;
     bool displaced;
     uint32_t counted_twice;
+    bool is_synchronous;   /* An instruction has raised it, which the handler may want to skip. */
     struct jump_note jump; /* Under --counts. The handler's own jumps overwrite the thread's. */
 };
 
@@ -34,6 +35,7 @@ struct probed_thread {
     struct delivery delivery;
     ARRAY(struct delivery) handlers; /* Outermost first. */
     uint64_t calls_followed;         /* Its system calls since it last had none of those. */
+    struct delivery unfollowed; /* The outermost other handler that may be running, or all zero. */
 
     struct probed_thread *prev, *next; /* In its space. */
 };

@@ -44,12 +44,14 @@ void delivery_begin(struct probed_thread *thread, siginfo_t *info)
         thread_set_signal_info(thread->target, info);
     }
     thread->delivering = true;
-    thread->delivery = (struct delivery){.pc = pc,
-                                         .sp = registers_sp(registers),
-                                         .resume = departure.resume,
-                                         .displaced = departure.displaced,
-                                         .counted_twice = departure.counted_twice,
-                                         .jump = thread_counters_note(thread->counters)};
+    thread->delivery =
+        (struct delivery){.pc = pc,
+                          .sp = registers_sp(registers),
+                          .resume = departure.resume,
+                          .displaced = departure.displaced,
+                          .counted_twice = departure.counted_twice,
+                          .is_synchronous = is_fault(info) || info->si_signo == SIGSYS,
+                          .jump = thread_counters_note(thread->counters)};
     thread_interrupt(thread->target);
 }
 
@@ -125,13 +127,18 @@ static void doubt_handlers(struct probed_thread *thread)
     thread->handlers.count = 0;
 }
 
-void delivery_follow_handler(struct probed_thread *thread, struct delivery handler)
+/* The bottom of the alternate stack that holds the frame, or 0. */
+static target_addr alternate_stack_of(struct probed_space *space, target_addr frame)
 {
     stack_t alternate = {0};
-    space_read(thread->space->target, handler.frame + SIGNAL_FRAME_ALTERNATE_STACK, &alternate,
-               sizeof alternate);
-    if (handler.frame - (target_addr)alternate.ss_sp < alternate.ss_size)
-        handler.lowest = (target_addr)alternate.ss_sp;
+    space_read(space->target, frame + SIGNAL_FRAME_ALTERNATE_STACK, &alternate, sizeof alternate);
+    return frame - (target_addr)alternate.ss_sp < alternate.ss_size ? (target_addr)alternate.ss_sp
+                                                                    : 0;
+}
+
+void delivery_follow_handler(struct probed_thread *thread, struct delivery handler)
+{
+    handler.lowest = alternate_stack_of(thread->space, handler.frame);
     if (!thread->handlers.count)
         thread->calls_followed = 0;
     array_push(&thread->handlers, handler);
@@ -144,6 +151,49 @@ void delivery_follow_handler(struct probed_thread *thread, struct delivery handl
         shadow_discount(thread->events->shadow, handler.counted_twice);
 }
 
+/* A handler is about to be shown a displaced instruction. It may hand its context to any other, as
+ * a scheduler of user-level threads does. So from now on all are followed, also those that run. */
+static void follow_all_handlers(struct probed_space *space)
+{
+    space->knows_displaced = true;
+    probed_space_each(thread, space) {
+        if (!thread->unfollowed.frame)
+            continue;
+        (void)array_extend(&thread->handlers, 1);
+        struct delivery *outermost = thread->handlers.items;
+        memmove(outermost + 1, outermost, (thread->handlers.count - 1) * sizeof *outermost);
+        *outermost = thread->unfollowed;
+        thread->unfollowed = (struct delivery){0};
+        if (thread->target->state == THREAD_RUNNING)
+            thread_interrupt(thread->target);
+    }
+}
+
+/* False if the handler must be followed. Under --counts, its return restores a note. */
+static bool let_handler_run_unaided(struct probed_thread *thread, const struct delivery *handler)
+{
+    struct probed_space *space = thread->space;
+    target_addr pc = registers_pc(thread_registers(thread->target));
+    return !space->knows_displaced && !handler->is_synchronous && thread->events->shadow &&
+           !thread->counters && handler->counted_twice == NO_INDEX &&
+           probed_space_plan_at(space, pc) && !alternate_stack_of(space, handler->frame) &&
+           shadow_enter_handler_unaided(thread->events->shadow, handler->frame, pc);
+}
+
+static void start_handler(struct probed_thread *thread, struct delivery handler)
+{
+    if (handler.sp > thread->unfollowed.frame)
+        thread->unfollowed = (struct delivery){0};
+    if (handler.displaced && !thread->space->knows_displaced)
+        follow_all_handlers(thread->space);
+    drop_abandoned(thread, handler.sp, handler.frame);
+    drain_thread(thread->events);
+    if (!let_handler_run_unaided(thread, &handler))
+        delivery_follow_handler(thread, handler);
+    else if (!thread->unfollowed.frame)
+        thread->unfollowed = handler;
+}
+
 bool delivery_complete(struct probed_thread *thread)
 {
     thread->delivering = false;
@@ -154,11 +204,8 @@ bool delivery_complete(struct probed_thread *thread)
         registers_set_pc(thread_change_registers(thread->target), delivery.resume);
     if (handled)
         contexts_note_frame(thread->space->target, delivery.frame);
-    if (handled && thread->space->active) {
-        drop_abandoned(thread, delivery.sp, delivery.frame);
-        drain_thread(thread->events);
-        delivery_follow_handler(thread, delivery);
-    }
+    if (handled && thread->space->active)
+        start_handler(thread, delivery);
     return handled;
 }
 

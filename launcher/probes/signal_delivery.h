@@ -3,7 +3,8 @@
  *
  * A thread that is in a stub when a signal comes is given the registers that the unpatched program
  * would have. If that puts it among patched bytes, it must go back into the stub when the handler
- * returns. So the thread stops at each system call until its rt_sigreturn. */
+ * returns. So the thread stops at each system call until its rt_sigreturn. That is left out where
+ * the handler has no such address to return to, and its own events show when it ends. */
 #pragma once
 
 #include "launcher/probes/probed_thread.h"

@@ -8,6 +8,10 @@
  * arch/planner/calls.h. */
 #include "launcher/replay/hooks.h"
 
+/* A barrier that only gives a signal handler's call its lack of a caller, and is then removed. No
+ * arc has this key, so the replay loop hands that call on. */
+#define BRIEF_BARRIER (FRAME_BARRIER | FRAME_UNSURE)
+
 /* The frame with this tag among those that tail calls have stacked at the top, or NULL. */
 static const struct frame *find_in_tail_calls(const struct shadow_stack *shadow, uint32_t tag)
 {
@@ -86,7 +90,7 @@ void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site)
     /* Only the loader makes calls before a PLT entry is bound. Any other comes from its target. */
     if (frame_is_binding(shadow->at.top) && !is_in_loader(shadow, site - 1))
         shadow_pop_through(shadow, shadow->at.top->stack);
-    if (!(shadow->at.top->tag & FRAME_UNSURE))
+    if (!(shadow->at.top->tag & FRAME_UNSURE) || !frame_is_function(shadow->at.top))
         return;
     uint32_t calling = shadow_probed_id_at(shadow, site - 1);
     while (calling != NO_INDEX && shadow->at.top->tag & FRAME_UNSURE &&
@@ -168,7 +172,23 @@ bool shadow_on_enter(struct shadow_stack *shadow, uint32_t tag, uint32_t stack, 
         while (again && shadow->at.top >= again)
             shadow_pop(shadow);
     }
+    if (shadow->at.top->tag == BRIEF_BARRIER)
+        shadow_pop(shadow);
     shadow_push(shadow, slot, stack, site);
+    return true;
+}
+
+/* The handler's frame will lie right on the interrupted one. So that must not be one which a later
+ * signal could take for ended, and no listener must look for callers beyond the handler. */
+bool shadow_enter_handler_unaided(struct shadow_stack *shadow, target_addr frame, target_addr pc)
+{
+    uint32_t id;
+    const struct function_verdict *verdict = shadow_verdict_at(shadow, pc, &id);
+    if (!verdict || !verdict->ends_in_sight || shadow->listeners ||
+        shadow->at.top->tag != frame_plain_tag(shadow->at.top))
+        return false;
+    shadow_enter_handler(shadow, frame, 0);
+    shadow->at.top->tag = BRIEF_BARRIER;
     return true;
 }
 

@@ -68,6 +68,10 @@ void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_ad
 void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest);
 void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame);
 
+/* In place of both, for a handler that starts at `pc` on the thread's own stack. False, with
+ * nothing done, unless its events will show exactly when it ends. */
+bool shadow_enter_handler_unaided(struct shadow_stack *shadow, target_addr frame, target_addr pc);
+
 /* The next EVENT_COUNT with this id, on any thread of the space, repeats one that was counted. */
 void shadow_discount(struct shadow_stack *shadow, uint32_t id);
 

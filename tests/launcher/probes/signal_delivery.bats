@@ -24,6 +24,20 @@ assert_stops_below() {
 }
 
 @test "a loop of signals is not taken for a storm" {
-    assert_stops_below 325 signal 1000
-    assert_arc - on_signal 1000
+    local scene
+    for scene in signal suspend; do
+        assert_stops_below 325 $scene 1000
+        assert_arc - on_signal 1000
+        assert_arc on_signal leaf 1000
+    done
+}
+
+@test "calls around a handler's end have their true callers, and it can return to any context" {
+    compile handler_ends calls/handler_ends.c "$PROGRAMS/hazards/faults.S"
+    profile_unchanged -q -x 'unseen_*' -- ./handler_ends
+    assert_status 0
+    assert_arc - returning 10
+    assert_arc - in_tail_call 10
+    assert_arc main after_signal 20
+    assert_calls on_fault 1
 }

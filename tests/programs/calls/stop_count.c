@@ -59,6 +59,12 @@ PROBED void on_signal(int number, siginfo_t *info, void *context)
     STAY();
 }
 
+PROBED void work_inside(int number, siginfo_t *info, void *context)
+{
+    measure(plain_call);
+    STAY();
+}
+
 PROBED void jump_out(int number, siginfo_t *info, void *context)
 {
     siglongjmp(way_out, 1);
@@ -120,8 +126,11 @@ PROBED void signal_once(void)
 static void with_signals(const char *scene)
 {
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    handle(SIGUSR1, on_signal, 0);
-    if (strcmp(scene, "jump") == 0)
+    bool works_inside = strcmp(scene, "inside") == 0;
+    handle(SIGUSR1, works_inside ? work_inside : on_signal, 0);
+    if (works_inside)
+        signal_once();
+    else if (strcmp(scene, "jump") == 0)
         jump_from_signal();
     else if (strcmp(scene, "fault-jump") == 0)
         jump_from_fault();
