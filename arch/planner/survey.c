@@ -152,6 +152,7 @@ static void apply(struct surveyor *surveyor, struct reference reference)
     struct part *to = code_part_at(code, reference.target);
     if (!to || (code->input->sparse && !to->decoded))
         return;
+    to->is_pointed_to |= reference.kind == REFERENCE_FUNCTION;
     /* A guessed branch into the middle of a proven instruction was data, so it is ignored. */
     if (reference.kind == REFERENCE_GUESS && *code_facts(code, reference.target) & FACT_CODE &&
         !code_is_instruction(code, reference.target))
