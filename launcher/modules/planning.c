@@ -256,6 +256,16 @@ static bool needs_few_probes(const struct planner_input *input, struct image *im
            !may_set_ring_register(image);
 }
 
+/* Breakpoints at all sites are what the cheaper probes are tested against. A time needs the exit's
+ * event, and so does a text log that is switched while a thread waits between two events. */
+static void choose_probes(struct planner_input *input, const struct planning_job *job)
+{
+    input->retargets_calls =
+        job->in_scope && !input->timed && input->breakpoints != BREAKPOINTS_ALL;
+    input->infers_returns =
+        input->retargets_calls && !input->enter_hook.count && !log_note_of(job->image).notify;
+}
+
 /* False if it takes more depth. */
 static bool plan_at_depth(const struct planning_job *job, enum depth depth, struct module_plan *out)
 {
@@ -288,6 +298,7 @@ static bool plan_at_depth(const struct planning_job *job, enum depth depth, stru
     else
         leave_landings_to_unwinder(&input, job);
     input.sparse = needs_few_probes(&input, job->image);
+    choose_probes(&input, job);
     *out = find_or_make_plan(job, &input);
     if (input.whole && code_size(job->image) >= LARGE_CODE_SIZE)
         image_drop_pages(job->image);
