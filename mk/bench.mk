@@ -1,14 +1,18 @@
 # make bench                                       every row
 # make bench ROWS='calls' WORKLOADS='lua' RUNS=3   some; an unknown row lists them all
+# make soak                                        ten minutes each of --slow and --keep-last
 # make demo                                        profile the Lua interpreter
 
-.PHONY: bench demo
+.PHONY: bench soak demo
 
 bench:
 	@packages/install build bench
 	+@$(SUBMAKE) -s all
 	@BUILD='$(BUILD)' python3 -B tests/bench/run.py --runs $(or $(RUNS),5) \
 		$(addprefix --workload ,$(WORKLOADS)) $(ROWS)
+
+soak:
+	+@SOAK_SECONDS=600 $(SUBMAKE) bench ROWS=soak
 
 demo:
 	@packages/install build demo

@@ -20,13 +20,13 @@ RECORDED_SECONDS = 0.5
 
 
 @contextlib.contextmanager
-def serving(command, folder):
+def serving(command, folder, seconds=120):
     """Yields the server's pid and a connection to it."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    server = subprocess.Popen(["timeout", "-k", "5", "120", "sh", "-c", 'echo $$; exec "$@" >/dev/null',
-                               "sh", *command(port)], cwd=folder, stdout=subprocess.PIPE)
+    server = subprocess.Popen(["timeout", "-k", "5", str(seconds), "sh", "-c",
+                               'echo $$; exec "$@" >/dev/null', "sh", *command(port)], cwd=folder, stdout=subprocess.PIPE)
     try:
         pid = int(server.stdout.readline())
         for _ in range(500):
