@@ -5,8 +5,8 @@
 #include "base/index_map.h"
 #include "base/text.h"
 #include "report/profile/crashes.h"
+#include "report/profile/excerpt.h"
 #include "report/profile/latency.h"
-#include "report/profile/part.h"
 #include "report/text/listing.h"
 #include "symbols/demangle.h"
 
@@ -111,7 +111,7 @@ static json_object *new_window(const struct profile *profile)
     json_object *window = json_object_new_object();
     set_number(window, "from_ns", profile->window.from_ns);
     set_if(window, "to_ns", profile->window.to_ns != UINT64_MAX, profile->window.to_ns);
-    set(window, "exact", json_object_new_boolean(part_window_is_exact(profile)));
+    set(window, "exact", json_object_new_boolean(excerpt_window_is_exact(profile)));
     set_number(window, "earliest_ns", profile->reach.from_ns);
     set_number(window, "latest_ns", profile->reach.to_ns);
     return window;

@@ -5,9 +5,9 @@
 
 #include "report/profile/completeness.h"
 #include "report/profile/event_sums.h"
+#include "report/profile/excerpt.h"
 #include "report/profile/late_names.h"
 #include "report/profile/latency.h"
-#include "report/profile/part.h"
 #include "report/profile/probed.h"
 #include "report/profile/waiting.h"
 #include "report/recording/pool_allocator.h"
@@ -429,7 +429,7 @@ static void find_sums_span(struct load *load, struct recording_reader *reader, u
         if (header.kind == CHUNK_TABLES)
             load->sums_span.to_ns = header.span.to_ns;
     }
-    load->takes_sums = part_takes_checkpoint(load->profile, load->sums_span);
+    load->takes_sums = excerpt_takes_checkpoint(load->profile, load->sums_span);
 }
 
 static struct error *read_chunks(struct load *load, struct recording_reader *reader)
@@ -551,11 +551,11 @@ static void add_heap_sites(const struct load *load)
 static struct error *add_figures(struct load *load)
 {
     struct profile *profile = load->profile;
-    TRY(part_prepare(load->merge, load->filter));
-    bool by_time = profile->has_window && part_is_in_order(profile);
+    TRY(excerpt_prepare(load->merge, load->filter));
+    bool by_time = profile->has_window && excerpt_is_in_order(profile);
     profile->sums_by_checkpoint |= profile->has_window && !by_time;
     if (by_time)
-        TRY(part_add_samples(load->merge));
+        TRY(excerpt_add_samples(load->merge));
     else
         array_each(sample, &load->samples)
             merge_sample(load->merge, sample);

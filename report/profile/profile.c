@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "base/pool.h"
+#include "report/profile/excerpt.h"
 #include "report/profile/focus.h"
 #include "report/profile/inlining.h"
 #include "report/profile/late_names.h"
 #include "report/profile/load.h"
-#include "report/profile/part.h"
 #include "report/profile/totals.h"
 
 static const char *time_kind(enum time_source source, bool wall)
@@ -91,7 +91,7 @@ struct error *profile_load(const char *const *paths, size_t path_count,
 {
     struct profile *profile = NEW(struct profile);
     profile->strings = pool_new();
-    part_begin(profile, filter);
+    excerpt_begin(profile, filter);
     profile->symbols = filter->symbols;
     profile->has_inlined_frames = filter->inlined_frames;
     struct merge merge = {.profile = profile};
@@ -100,7 +100,7 @@ struct error *profile_load(const char *const *paths, size_t path_count,
     for (size_t i = 0; i < path_count && !error; i++)
         error = load_recording(&merge, &reader, paths[i], filter);
     if (!error)
-        error = combine_runs(&merge) ?: part_finish(&merge, filter);
+        error = combine_runs(&merge) ?: excerpt_finish(&merge, filter);
     recording_reader_free(&reader);
     struct error *symbols_error = late_names_end(&merge);
     if (error)

@@ -215,7 +215,7 @@ struct profile {
     ARRAY(struct profile_heap_site) heap_sites;
     ARRAY(struct crash_record) crashes; /* With the profile's threads and frames. See crashes.h. */
     text_list notes;
-    text_list caveats; /* The notes that say which part of the run is covered. See part.h. */
+    text_list caveats; /* The notes that say which part of the run is covered. See excerpt.h. */
     text_list incomplete_because; /* Sentences. One that is also a note has the note's address. */
     enum completeness counts;     /* The worst of the recordings'. */
 

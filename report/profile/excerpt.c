@@ -1,4 +1,4 @@
-#include "report/profile/part.h"
+#include "report/profile/excerpt.h"
 
 #include <sys/param.h>
 
@@ -7,7 +7,7 @@
 #include "report/profile/timed_samples.h"
 #include "report/text/units.h"
 
-void part_begin(struct profile *profile, const struct profile_filter *filter)
+void excerpt_begin(struct profile *profile, const struct profile_filter *filter)
 {
     profile->has_window = filter->window.from_ns || filter->window.to_ns;
     profile->has_inside = filter->inside.count;
@@ -16,7 +16,7 @@ void part_begin(struct profile *profile, const struct profile_filter *filter)
     profile->reach = profile->checkpoints = profile->window;
 }
 
-bool part_takes_checkpoint(struct profile *profile, struct time_span span)
+bool excerpt_takes_checkpoint(struct profile *profile, struct time_span span)
 {
     if (!profile->has_window)
         return true;
@@ -26,7 +26,7 @@ bool part_takes_checkpoint(struct profile *profile, struct time_span span)
     return true;
 }
 
-bool part_is_in_order(const struct profile *profile)
+bool excerpt_is_in_order(const struct profile *profile)
 {
     const struct run_record *run = &array_last(&profile->recordings)->run;
     return !run->counts_only && run->whole_from_ns <= profile->window.from_ns;
@@ -61,7 +61,7 @@ static void mark_incomplete(struct merge *merge, const char *why)
     recording->counts = COUNTS_INCOMPLETE;
 }
 
-struct error *part_prepare(struct merge *merge, const struct profile_filter *filter)
+struct error *excerpt_prepare(struct merge *merge, const struct profile_filter *filter)
 {
     struct profile *profile = merge->profile;
     struct profile_recording *recording = array_last(&profile->recordings);
@@ -83,7 +83,7 @@ struct error *part_prepare(struct merge *merge, const struct profile_filter *fil
     if (profile->has_inside && !has_probe && !filter->is_base)
         mark_incomplete(merge, "No function that --inside names has probes at its entry and exits, "
                                "so the calls under it are not counted.");
-    if (part_is_in_order(profile))
+    if (excerpt_is_in_order(profile))
         return NULL;
     tell_of_kept_order(merge, &recording->run);
     if (profile->has_inside)
@@ -99,7 +99,7 @@ static void add_sample(void *merge, const struct timed_sample *sample)
                                                     sample->waits_in});
 }
 
-struct error *part_add_samples(struct merge *merge)
+struct error *excerpt_add_samples(struct merge *merge)
 {
     const struct profile *profile = merge->profile;
     return timed_samples_visit(profile, array_last(&profile->recordings), profile->window,
@@ -158,7 +158,7 @@ static struct figure seconds(uint64_t ns, bool rounds_up)
     return figure;
 }
 
-bool part_window_is_exact(const struct profile *profile)
+bool excerpt_window_is_exact(const struct profile *profile)
 {
     bool exact = !profile->sums_by_checkpoint;
     array_each(recording, &profile->recordings)
@@ -190,7 +190,7 @@ static struct error *finish_window(struct merge *merge, const struct profile_fil
     add_caveat(merge, memory_format("This covers only the part of the run from %s to %s.%s",
                                     seconds(window.from_ns, false).text,
                                     seconds(MIN(window.to_ns, end_ns), false).text,
-                                    part_window_is_exact(profile) ? "" : bounds));
+                                    excerpt_window_is_exact(profile) ? "" : bounds));
     if (has_heap)
         add_caveat(merge, memory_format(
                               "The heap is recorded only once a second. Allocations are those from "
@@ -200,7 +200,7 @@ static struct error *finish_window(struct merge *merge, const struct profile_fil
     return NULL;
 }
 
-struct error *part_finish(struct merge *merge, const struct profile_filter *filter)
+struct error *excerpt_finish(struct merge *merge, const struct profile_filter *filter)
 {
     if (merge->profile->has_window)
         TRY(finish_window(merge, filter));
