@@ -14,6 +14,9 @@
 
 #define BYTES_PER_INDEX_ENTRY 1024
 
+/* The search for a window looks at the same few instructions many times. */
+#define RECENT_INSTRUCTIONS 256
+
 /* A module that spans more cannot reach one stub area from all of its code. */
 #define MAX_SPAN (PLAN_REACH / 2)
 #define MAX_DATA_DISTANCE (PLAN_REACH / 8)
@@ -152,6 +155,7 @@ void code_init(struct code *code, const struct planner_input *input)
     code->facts = memory_alloc(span + 1, 1);
     memory_prefault(code->facts, input->whole && !input->sparse ? MIN(span, code->size) : 0);
     code->loop_blocks = loops_new_blocks(span);
+    code->recent = memory_alloc(RECENT_INSTRUCTIONS, sizeof *code->recent);
     index_parts(code);
     code->called = memory_alloc(span / 8 + 1, 1);
     code->entries = memory_alloc(span / 8 + 1, 1);
@@ -182,6 +186,7 @@ void code_free(struct code *code)
     free(code->called);
     free(code->loop_blocks);
     free(code->part_index);
+    free(code->recent);
     decoder_free(code->decoder);
 }
 
@@ -213,10 +218,11 @@ bool code_in_function(const struct code *code, const struct part *part, link_add
 struct instruction code_instruction(const struct code *code, const struct part *part,
                                     link_addr address)
 {
-    struct instruction instruction;
-    if (!part_decode(part, code->decoder, address, &instruction))
+    struct instruction *recent = &code->recent[address % RECENT_INSTRUCTIONS];
+    if ((recent->address != address || !recent->bytes) &&
+        !part_decode(part, code->decoder, address, recent))
         abort();
-    return instruction;
+    return *recent;
 }
 
 bool code_instruction_before(const struct code *code, const struct part *part, link_addr address,

@@ -146,8 +146,9 @@ struct code {
     ARRAY(struct stamped_return) stamped_returns; /* By address. Owned by stamps.c. */
     ARRAY(struct stackless) stackless;            /* By address. */
     ARRAY(struct direct_call) calls;              /* Owned by calls.c. */
-    bool retargets_calls;    /* Likewise. It is asked for, and pays in this module. */
-    struct decoder *decoder; /* For the planning thread. */
+    bool retargets_calls;       /* Likewise. It is asked for, and pays in this module. */
+    struct instruction *recent; /* What code_instruction has decoded, by address. */
+    struct decoder *decoder;    /* For the planning thread. */
 };
 
 void code_init(struct code *code, const struct planner_input *input);

@@ -9,6 +9,10 @@ uint32_t plan_displaced_to(const struct plan *plan, link_addr address)
 
 static uint32_t stub_of_patch(const struct plan *plan, link_addr address, enum patch_kind kind)
 {
+    /* All plans of a process are asked in turn. */
+    if (!plan->patches.count || address > array_last(&plan->patches)->address ||
+        address < plan->patches.items[0].address)
+        return NO_INDEX;
     size_t count = array_count_up_to(&plan->patches, address, address);
     const struct patch *patch = count ? &plan->patches.items[count - 1] : NULL;
     return patch && patch->address == address && patch->kind == kind ? patch->stub : NO_INDEX;
