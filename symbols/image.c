@@ -175,7 +175,7 @@ void image_read_functions_early(struct image *image)
         image_functions(image, &count);
 }
 
-struct error *image_open_any_type(int fd, const char *path, struct image **out)
+static struct error *open_file(int fd, const char *path, bool may_copy, struct image **out)
 {
     AUTO_CLOSE int file = fd;
     struct stat status;
@@ -185,12 +185,17 @@ struct error *image_open_any_type(int fd, const char *path, struct image **out)
         return error_new("%s is not a regular file", path);
     elf_version(EV_CURRENT);
     /* libdw writes to the section headers when it decompresses, so a mapping is private. */
-    bool is_mapped = !needs_copy(path, status.st_size);
+    bool is_mapped = !may_copy || !needs_copy(path, status.st_size);
     Elf *elf = elf_begin(file, is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
     TRY(adopt(elf, NULL, path, out));
     image_note_origin(*out, file, &status, is_mapped);
     elf_cntl(elf, ELF_C_FDDONE);
     return NULL;
+}
+
+struct error *image_open_any_type(int fd, const char *path, struct image **out)
+{
+    return open_file(fd, path, true, out);
 }
 
 /* Fails, and closes the image, unless it is a program or a shared library. */
@@ -206,6 +211,11 @@ static struct error *require_loadable(struct image **image)
 struct error *image_open(int fd, const char *path, struct image **out)
 {
     return image_open_any_type(fd, path, out) ?: require_loadable(out);
+}
+
+struct error *image_open_briefly(int fd, const char *path, struct image **out)
+{
+    return open_file(fd, path, false, out) ?: require_loadable(out);
 }
 
 struct image *image_reopen(const struct image *image, int *fd)

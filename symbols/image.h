@@ -71,7 +71,10 @@ struct image_name {
  * this machine. Reads only the headers; everything else is read when first asked for. */
 MUST_CHECK struct error *image_open(int fd, const char *path, struct image **out);
 
-/* The same for a file held in memory, such as the vDSO. Copies the bytes. */
+/* The same for a look at its headers: the file is not copied in case it is overwritten later. */
+MUST_CHECK struct error *image_open_briefly(int fd, const char *path, struct image **out);
+
+/* As image_open, for a file held in memory, such as the vDSO. Copies the bytes. */
 MUST_CHECK struct error *image_open_bytes(const void *bytes, size_t size, const char *name,
                                           struct image **out);
 

@@ -17,6 +17,10 @@
 
 #define CHECKPOINT_NS NS_PER_S
 
+/* The first checkpoint reads the names of the sampled modules, which takes milliseconds. With no
+ * probes the program does not wait for that, as the user would after a short run. */
+#define FIRST_SAMPLED_CHECKPOINT_NS (150 * NS_PER_MS)
+
 /* A checkpoint would lengthen an all-stop, so it waits for one to end. It waits no longer than
  * this, since a thread can take any time to stop, and other processes go on meanwhile. */
 #define MAX_CHECKPOINT_DELAY_NS (250 * NS_PER_MS)
@@ -339,7 +343,8 @@ static uint64_t choose_nap(struct session *session, uint64_t due)
 void session_run(struct session *session)
 {
     pace_expect_requests(&session->pace, true);
-    session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
+    session->checkpoint_ns =
+        clock_now_ns() + (session->run.probed ? CHECKPOINT_NS : FIRST_SAMPLED_CHECKPOINT_NS);
     while (!is_over(session)) {
         uint64_t due = keep_time(session, clock_now_ns());
         drain_for_a_moment(session);

@@ -141,7 +141,8 @@ void code_map_refresh(struct code_map *code, tid_t tid)
 void code_map_refresh_up_to(struct code_map *code, tid_t tid, target_addr last)
 {
     target_addr kept_from;
-    if (!space_read_maps_up_to(code->space, tid, last, &kept_from))
+    code->is_stale = !space_read_maps_up_to(code->space, tid, last, &kept_from);
+    if (code->is_stale)
         return;
     __typeof__(code->mappings) fresh = {0};
     array_each(map, &code->space->maps) {
@@ -177,6 +178,14 @@ void code_map_refresh_sparingly(struct code_map *code, tid_t tid, unsigned share
         return;
     code_map_refresh(code, tid);
     code->refreshed_ns = now_ns;
+}
+
+void code_map_add_own(struct code_map *code, struct address_range range)
+{
+    size_t below = array_count_up_to(&code->mappings, start, range.end - 1);
+    struct mapping mapping = {.start = range.start, .end = range.end};
+    if (!below || code->mappings.items[below - 1].end <= range.start)
+        array_insert_by(&code->mappings, start, mapping);
 }
 
 const struct mapping *code_map_find(const struct code_map *code, target_addr address)

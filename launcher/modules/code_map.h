@@ -22,6 +22,7 @@ struct code_map {
     struct module *executable;
     ARRAY(struct mapping) mappings; /* By address. */
     bool may_use_ptrace;            /* The program is, or starts, a tracer itself. */
+    bool is_stale;                  /* The last refresh could not read the maps. */
     uint64_t refreshed_ns;          /* By code_map_refresh_sparingly. */
 
     /* Whoever probes the space keeps these two up to date. */
@@ -45,6 +46,10 @@ void code_map_refresh_up_to(struct code_map *code, tid_t tid, target_addr last);
 
 /* code_map_refresh, unless these refreshes would take more than one part in `share` of the time. */
 void code_map_refresh_sparingly(struct code_map *code, tid_t tid, unsigned share);
+
+/* Notes code that the launcher has mapped, unless it is known. That spares the next refresh the
+ * search for a module whose code it might be. */
+void code_map_add_own(struct code_map *code, struct address_range range);
 
 /* The pointer holds until the next refresh. NULL if no code was known to be there. */
 const struct mapping *code_map_find(const struct code_map *code, target_addr address);

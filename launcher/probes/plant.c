@@ -187,6 +187,8 @@ static struct error *place(struct probed_space *space, struct injection *injecti
         space->modules.count = 0;
         added_memory_unmap_all(space, injection);
     }
+    array_each(area, &space->stub_areas)
+        code_map_add_own(space->code, *area);
     return error;
 }
 

@@ -23,8 +23,8 @@ static bool is_library(const struct probed_space *space, const struct map *code)
 void unreadable_mark_libraries(const struct probed_space *space, tid_t tid)
 {
     const struct prober *prober = space->prober;
-    AUTO_CLOSE int fd = procfs_open(tid, "maps", O_RDONLY);
-    if (fd < 0 && (errno == EACCES || errno == EPERM)) {
+    AUTO_CLOSE int fd = space->code->is_stale ? procfs_open(tid, "maps", O_RDONLY) : -1;
+    if (space->code->is_stale && fd < 0 && (errno == EACCES || errno == EPERM)) {
         recording_mark_incomplete(prober->writer,
                                   "A process made itself undumpable, so the libraries that it "
                                   "loaded afterwards have no probes and no names.");

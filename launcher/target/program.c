@@ -82,7 +82,7 @@ static struct error *check_contents(const char *path)
         return is_binary ? error_new("%s is not a Linux program for this machine", path) : NULL;
     }
     struct image *image;
-    TRY(image_open(fd, path, &image));
+    TRY(image_open_briefly(fd, path, &image));
     const char *loader = image_interpreter(image);
     struct error *error =
         loader && access(loader, F_OK) < 0
