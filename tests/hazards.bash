@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # bats sets status, output and stderr.
 # Builds a program of tests/programs/hazards in several ways, and profiles it in several modes.
 # HAZARD_BUILDS and HAZARD_MODES narrow the matrix, and HAZARD_REPEAT repeats each run.
+# To keep it short, --counts is tried on all builds only if HAZARD_MODES names it.
 
 HAZARDS=$PROGRAMS/hazards
 ALL_BUILDS='O0 O2 static cet lld'
@@ -50,6 +51,7 @@ check_hazard() {
     local -x HAZARD_SLOW
     case $mode in
     times) options+=(--times) ;;
+    counts) options+=(--counts) ;;
     breakpoints) options+=(--breakpoints=all) HAZARD_SLOW=1 ;;
     esac
     LIMIT_SECONDS=${LIMIT_SECONDS:-30} profile_unchanged -q "${options[@]}" -- "$@"
@@ -68,8 +70,9 @@ hazard() {
         build_hazard "$build" "$name" "${flags[@]}"
         local LIBC_PROBED=false
         [[ $build != *static* ]] || LIBC_PROBED=true
-        for mode in ${HAZARD_MODES:-default times breakpoints}; do
+        for mode in ${HAZARD_MODES:-default times breakpoints counts}; do
             [[ $mode != breakpoints || $build == O2 ]] || continue
+            [[ $mode != counts || ${HAZARD_MODES:-} || $build == O2 || $build == *static* || $build == musl ]] || continue
             for argument in "${@:-}"; do
                 for ((round = 1; round <= ${HAZARD_REPEAT:-1}; round++)); do
                     echo "$name $argument: build $build, mode $mode, round $round"

@@ -32,6 +32,7 @@ enum {
 };
 
 static const struct command_option option_table[] = {
+    {'c', "counts", NULL, "count calls and arcs, but keep no order; the cheapest"},
     {'t', "times", NULL, "also timestamp each entry and exit"},
     {OPTION_SLOW, "slow", "GLOB=TIME",
      "time these functions, and keep the order of calls only inside those of their calls that take "
@@ -176,6 +177,7 @@ static struct error *set_option(void *context, int key, const char *value)
         options->scope.breakpoints = value ? BREAKPOINTS_ALL : BREAKPOINTS_WHERE_NEEDED;
         break;
     default:
+        options->scope.counts_only |= key == 'c';
         options->scope.timed |= key == 't';
         options->scope.sample_only |= key == 'S';
         options->heap |= key == OPTION_HEAP;
@@ -208,6 +210,12 @@ static struct error *check_combination(const struct options *options)
         {options->list && options->pids.count,
          "--list needs a program's file, not -p; try /proc/PID/exe"},
         {options->list && scope->sample_only, "--list shows probes, but --sample-only plants none"},
+        {scope->sample_only && scope->counts_only,
+         "--counts needs probes, but --sample-only plants none"},
+        {scope->counts_only && scope->timed,
+         "--times needs the order of calls, but --counts keeps none"},
+        {scope->counts_only && options->heap,
+         "--heap needs the order of calls for its stacks, but --counts keeps none"},
         {scope->sample_only && scope->timed, "--times needs probes, but --sample-only plants none"},
         {scope->sample_only &&
              (scope->functions.count || scope->excluded.count || scope->libraries.count),

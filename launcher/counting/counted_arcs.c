@@ -2,6 +2,7 @@
 
 #include "arch/untabled.h"
 #include "launcher/counting/caller_rules.h"
+#include "symbols/cfi.h"
 
 #define HAS_CALLER (UINT64_C(1) << ARC_HAS_CALLER_BIT)
 #define HOOKED (UINT64_C(1) << ARC_HOOKED_BIT)
@@ -76,6 +77,14 @@ static uint32_t caller_in(const struct counter_space *space, struct code_place p
                                                                          : record_of(space, place);
 }
 
+/* A new thread starts in the middle of clone, which nothing has called on that thread. */
+static bool starts_thread(struct code_place place)
+{
+    struct image *image = place.module->image;
+    return cfi_frame_at(image, eh_frame_fde_at(image, place.address), place.address) ==
+           CFI_FRAME_OUTERMOST;
+}
+
 static uint32_t caller_of(const struct counter_space *space, const struct arc_entry *entry,
                           struct code_place callee)
 {
@@ -94,7 +103,9 @@ static uint32_t caller_of(const struct counter_space *space, const struct arc_en
     if (!is_jump && !call_ending_at(last) &&
         (last.function == NO_INDEX || place_of(space, after).is_entry))
         return NO_INDEX;
-    return last.function == NO_INDEX ? CALLER_UNKNOWN : caller_in(space, last);
+    if (last.function == NO_INDEX)
+        return CALLER_UNKNOWN;
+    return starts_thread(last) ? NO_INDEX : caller_in(space, last);
 }
 
 /* `last` is the last byte of the call or the jump. */

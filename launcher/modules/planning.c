@@ -262,8 +262,8 @@ static void choose_probes(struct planner_input *input, const struct planning_job
 {
     input->retargets_calls =
         job->in_scope && !input->timed && input->breakpoints != BREAKPOINTS_ALL;
-    input->infers_returns =
-        input->retargets_calls && !input->enter_hook.count && !log_note_of(job->image).notify;
+    input->infers_returns = input->retargets_calls && !input->uses_counters &&
+                            !input->enter_hook.count && !log_note_of(job->image).notify;
 }
 
 /* False if it takes more depth. */
@@ -276,6 +276,7 @@ static bool plan_at_depth(const struct planning_job *job, enum depth depth, stru
         .first_id = job->first_id,
         .breakpoints = job->scope->breakpoints,
         .timed = job->scope->timed,
+        .uses_counters = job->scope->counts_only,
         .stamps = job->scope->slow.count,
         .outlives_launcher = job->scope->outlives_launcher,
         .whole = depth == DEPTH_WHOLE,

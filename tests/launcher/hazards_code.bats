@@ -2,6 +2,10 @@
 load ../helpers
 load ../hazards
 
+@test "calls from code with no probes belong to the nearest probed function" {
+    BUILDS='O0 O2 static musl' OPTIONS='-x hidden_*' hazard callbacks
+}
+
 @test "C++ exceptions and rethrows" {
     hazard exceptions
 }

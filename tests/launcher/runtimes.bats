@@ -6,12 +6,14 @@ load ../hazards
     compile goroutines runtimes/goroutines.go
     check_hazard default ./goroutines
     check_hazard times ./goroutines
+    check_hazard counts ./goroutines
 }
 
 @test "Rust: panics that are caught" {
     compile panics runtimes/panics.rs
     check_hazard default ./panics
     check_hazard times ./panics
+    check_hazard counts ./panics
     OPTIONS='-l *' check_hazard default ./panics
 }
 

@@ -6,7 +6,7 @@ def sums(key): reduce .[] as $item ({}; .[$item | key] += $item.calls) | with_en
 [$stated | split("\n")[] | split(" ") | select(.[0] == "expect")
  | {caller: .[1], callee: .[2], calls: (.[3] | tonumber)}] as $expected
 | .functions as $functions
-| [.arcs[] | {caller: (if .caller then $functions[.caller] | name else "-" end),
+| [.arcs[] | {caller: (if .caller then $functions[.caller] | name elif .caller_unknown then "unknown" else "-" end),
               callee: ($functions[.callee] | name), calls}] as $arcs
 | [$expected[] | .callee, .caller] as $own
 | (select($expected == []) | "the program stated nothing"),
@@ -23,6 +23,6 @@ def sums(key): reduce .[] as $item ({}; .[$item | key] += $item.calls) | with_en
      else
        sums(.caller | if startswith("~") then (if $libc then "libc" else .[1:] end) else . end) as $want
        | ($arcs | map(select(.callee == $callee))
-          | sums(.caller | if $want.libc and . != "-" and (IN($own[]) | not) then "libc" else . end)) as $got
+          | sums(.caller | if $want.libc and . != "-" and . != "unknown" and (IN($own[]) | not) then "libc" else . end)) as $got
        | select($got != $want) | "\($callee): expected callers \($want), got \($got)"
      end)

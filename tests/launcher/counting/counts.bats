@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# --counts, where it differs from the default mode. The hazards and the csmith test try both alike.
+# shellcheck disable=SC2154 # bats sets stderr.
+
+load ../../helpers
+load ../../hazards
+
+setup_file() {
+    export SCENES=$BATS_FILE_TMPDIR/scenes LIBRARY=$BATS_FILE_TMPDIR/liblarge.so
+    compile "$SCENES" counting/scenes.c "$PROGRAMS/counting/scenes.S"
+    compile "$LIBRARY" counting/large_library.S -shared -g0
+}
+
+# unknown_calls CALLEE
+unknown_calls() {
+    json '.functions as $all
+        | [.arcs[] | select(.caller_unknown and ($all[.callee] | is($name))) | .calls] | add // 0' \
+        --arg name "$1"
+}
+
+@test "a run leaves a recording and a report, and no cyglog" {
+    profile -c "$SCENES" flags
+    assert_status 0
+    assert_as_stated
+    assert_equal "$(find out -type f | sed 's/[0-9]//g' | sort | xargs)" 'out/cygdata. out/cygreport..txt'
+    assert_contains "$(xargs <<<"$stderr")" 'but no cyglog: --counts keeps no order'
+    assert_json '.counts_only and .counts_complete'
+}
+
+@test "the formats that need no order work, and the others say why they cannot" {
+    compile work report_work.c
+    profile -q ./work
+    mv out default
+    for samples in 0 997; do
+        profile -q -c -F "$samples" ./work
+        for format in text flat graph threads html json callgrind pprof gmon 'order --order c3' \
+            'flat --sort calls'; do
+            # shellcheck disable=SC2086
+            bounded cygreport --format $format -o report out/cygdata.*
+            [[ -s report ]]
+            rm report
+        done
+    done
+    for format in trace cyglog cygprof order 'tree --weight calls' 'folded --weight calls'; do
+        # shellcheck disable=SC2086
+        assert_refused 2 'record without --counts' cygreport --format $format -o report out/cygdata.*
+    done
+    assert_refused 2 'record without --counts' cygreport --format trace default/cygdata.* out/cygdata.*
+    bounded cygreport --diff default/cygdata.* --fail-above 0 out/cygdata.*
+    bounded cygreport --diff out/cygdata.* --fail-above 0 default/cygdata.*
+}
+
+@test "options that need the order are refused" {
+    assert_refused 125 '--times needs the order of calls' cyglaunch -c --times true
+    assert_refused 125 '--heap needs the order of calls' cyglaunch -c --heap true
+    assert_refused 125 '--counts needs probes' cyglaunch -c -S true
+}
+
+@test "counts survive a crash and a kill -9" {
+    STATUS=139 check_hazard counts "$SCENES" crash
+    STATUS=137 check_hazard counts "$SCENES" kill
+}
+
+@test "more arcs than a thread's table holds are all counted" {
+    profile -q -c "$SCENES" many_arcs
+    assert_json '.lost_events == 0 and (.functions as $all
+        | [.arcs[] | select($all[.callee].symbol | startswith("callee_"))]
+        | length == 65536 and all(.calls == 2 and ($all[.caller].symbol | startswith("caller_"))))'
+}
+
+@test "a signal between a tail jump and its target changes no caller" {
+    check_hazard counts "$SCENES" interrupted_jumps
+}
+
+@test "running threads count in a large library that is loaded late" {
+    OPTIONS="-l $LIBRARY" check_hazard counts "$SCENES" late_library "$LIBRARY"
+}
+
+@test "a thread takes memory only for the counters that it uses" {
+    profile -q -c -l "$LIBRARY" "$SCENES" crowd "$LIBRARY"
+    assert_as_stated
+    # All its counters would take 800 kB.
+    ((output > 0 && output < 40)) || fail "$output kB a thread"
+}
+
+@test "a caller that cannot be found is unknown" {
+    profile -q -c -x 'hidden_*' "$SCENES" unknown_callers
+    assert_status 0
+    assert_calls other_leaf 1
+    assert_equal "$(unknown_calls other_leaf)" 1 'from generated code'
+    assert_arc main leaf 1
+    assert_equal "$(unknown_calls leaf)" 1 'from under 2,000 frames with no probes'
+    assert_arc runs_on run_into 1
+    assert_calls run_into_unseen 1
+    assert_equal "$(unknown_calls run_into_unseen)" 1 'from a function that runs on into it'
+}

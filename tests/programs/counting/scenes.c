@@ -1,0 +1,201 @@
+/* scenes NAME [LIBRARY]: what only counting in the target can get wrong. Each scene states its arcs
+ * as the hazard programs do. */
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+
+#include "hazards/hazard.h"
+
+#define SIDE 256 /* scenes.S has so many callers, and as many callees. */
+#define LIBRARY_THREADS 8
+#define CROWD 1000
+
+extern void (*const callers[SIDE])(void (*)(void)), (*const callees[SIDE])(void);
+long jump_to(long value, long (*target)(long));
+long jump_again(long value, long (*target)(long));
+long carry_caller(long value);
+long runs_on(long value);
+long runs_on_unseen(long value);
+
+/* More arcs than the largest table holds, twice over. */
+static void many_arcs(void)
+{
+    for (int round = 0; round < 2; round++)
+        for (int caller = 0; caller < SIDE; caller++)
+            for (int callee = 0; callee < SIDE; callee++)
+                callers[caller](callees[callee]);
+}
+
+PROBED long other_leaf(long value)
+{
+    STAY();
+    return value;
+}
+
+static volatile long ticks;
+
+PROBED void on_tick(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    ticks = jump_again(ticks, other_leaf) + 1;
+}
+
+/* A handler that makes a tail call of its own comes between a jump and the entry that it leads to.
+ */
+static void interrupted_jumps(void)
+{
+    long (*volatile call)(long) = leaf;
+    long rounds = 0;
+    handle(SIGALRM, on_tick, 0);
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL) == 0);
+    while (ticks < 1000)
+        rounds = call(jump_to(rounds, leaf)) - 1;
+    mask_signal(SIG_BLOCK, SIGALRM);
+    expect("jump_to", "leaf", rounds);
+    expect("main", "leaf", rounds);
+    expect("jump_again", "other_leaf", ticks);
+    expect(NOBODY, "on_tick", ticks);
+}
+
+/* The flags carry a value into one function, and are kept through another. */
+static void flags(void)
+{
+    for (long i = 0; i < 100; i++)
+        CHECK(carry_caller(i) == (i < 50 ? 2 : 0));
+    expect("carry_caller", "takes_carry", 200);
+    expect("carry_caller", "keeps_flags", 200);
+}
+
+static atomic_int stage;
+static long (*library_work)(long);
+
+PROBED void *await_library(void *unused)
+{
+    long calls = 0;
+    for (stage++; stage <= LIBRARY_THREADS; sched_yield())
+        calls = leaf(calls);
+    for (int i = 0; i < 1000; i++)
+        library_work(i);
+    expect("await_library", "leaf", calls);
+    return unused;
+}
+
+/* Threads that are running need far more counters once a large library is loaded. */
+static void late_library(const char *path)
+{
+    pthread_t threads[LIBRARY_THREADS];
+    for (int i = 0; i < LIBRARY_THREADS; i++)
+        threads[i] = start_thread_at(await_library, NULL);
+    while (stage < LIBRARY_THREADS)
+        sched_yield();
+    void *library = dlopen(path, RTLD_NOW);
+    CHECK(library && (library_work = (long (*)(long))dlsym(library, "last_caller")));
+    stage++;
+    for (int i = 0; i < LIBRARY_THREADS; i++)
+        join(threads[i]);
+    expect("await_library", "last_caller", 1000L * LIBRARY_THREADS);
+    expect("last_caller", "last_callee", 1000L * LIBRARY_THREADS);
+}
+
+static pthread_barrier_t gathered;
+
+PROBED void *join_crowd(void *unused)
+{
+    leaf(library_work(0));
+    pthread_barrier_wait(&gathered);
+    pthread_barrier_wait(&gathered);
+    return unused;
+}
+
+/* The kilobytes of the memory that is shared with the launcher which exist, in either process. */
+static long arena_kilobytes(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512];
+    long pages = 0;
+    while (maps && fgets(line, sizeof line, maps)) {
+        char *rest;
+        uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
+        static unsigned char present[4096];
+        for (; strstr(line, "memfd:") && start < end; start += sizeof present * 4096) {
+            size_t count =
+                (end - start) / 4096 < sizeof present ? (end - start) / 4096 : sizeof present;
+            CHECK(mincore((void *)start, count * 4096, present) ==
+                  0); // NOLINT(performance-no-int-to-ptr)
+            for (size_t i = 0; i < count; i++)
+                pages += present[i] & 1;
+        }
+    }
+    CHECK(maps && fclose(maps) == 0);
+    return pages * 4;
+}
+
+/* Many threads, each of which runs little of a large library. Prints the memory that each takes,
+ * once the launcher has had the time for a checkpoint. */
+static void crowd(const char *path)
+{
+    static pthread_t threads[CROWD];
+    void *library = dlopen(path, RTLD_NOW);
+    CHECK(library && (library_work = (long (*)(long))dlsym(library, "last_caller")));
+    pthread_barrier_init(&gathered, NULL, CROWD + 1);
+    for (int i = 0; i < CROWD; i++)
+        threads[i] = start_thread_at(join_crowd, NULL);
+    pthread_barrier_wait(&gathered);
+    pthread_barrier_wait(&gathered);
+    for (int i = 0; i < CROWD; i++)
+        join(threads[i]);
+    printf("%ld\n", arena_kilobytes() / CROWD);
+    expect("join_crowd", "leaf", CROWD);
+    expect("last_caller", "last_callee", CROWD);
+}
+
+PROBED long hidden_descent(long depth)
+{
+    long result = depth ? hidden_descent(depth - 1) : leaf(0);
+    STAY();
+    return result;
+}
+
+/* Three callers that cannot be found. */
+static void unknown_callers(void)
+{
+    /* push rax; call rsi; pop rcx; ret */
+    static const unsigned char generated[] = {0x50, 0xff, 0xd6, 0x59, 0xc3};
+    void *page =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(page != MAP_FAILED);
+    memcpy(page, generated, sizeof generated);
+    CHECK(((long (*)(long, long (*)(long)))page)(1, other_leaf) == 1);
+    CHECK(hidden_descent(1000) == 1 && hidden_descent(2000) == 1);
+    CHECK(runs_on(1) == 3 && runs_on_unseen(1) == 3);
+}
+
+PROBED void end_abruptly(int signal)
+{
+    for (long i = 0; i < 1000; i++)
+        jump_to(i, leaf);
+    expect("end_abruptly", "jump_to", 1000);
+    expect("jump_to", "leaf", 1000);
+    kill(getpid(), signal);
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    if (strcmp(name, "many_arcs") == 0)
+        many_arcs();
+    else if (strcmp(name, "interrupted_jumps") == 0)
+        interrupted_jumps();
+    else if (strcmp(name, "flags") == 0)
+        flags();
+    else if (strcmp(name, "late_library") == 0)
+        late_library(argv[2]);
+    else if (strcmp(name, "crowd") == 0)
+        crowd(argv[2]);
+    else if (strcmp(name, "unknown_callers") == 0)
+        unknown_callers();
+    else
+        end_abruptly(strcmp(name, "kill") == 0 ? SIGKILL : SIGSEGV);
+    return 0;
+}
