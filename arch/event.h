@@ -185,10 +185,9 @@ static inline uint32_t event_stack_of(uint64_t head)
 
 /* What an EVENT_CALL stands for, and what its number is. */
 enum call_kind {
-    CALL_DIRECT,        /* The id of the call site. */
-    CALL_FROM_INFERRED, /* The same, in a function whose returns are inferred. */
-    CALL_TAIL,          /* The id of the callee. */
-    CALL_FINAL, /* None: a call of code without probes that never returns, as that of abort. */
+    CALL_DIRECT, /* The id of the call site. */
+    CALL_TAIL,   /* The id of the callee. */
+    CALL_FINAL,  /* None: a call of code without probes that never returns, as that of abort. */
 };
 
 #define CALL_KIND_MASK 3U

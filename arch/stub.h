@@ -32,7 +32,7 @@ void stub_supply_ticks(struct registers *registers, uint64_t ticks);
 enum stub_stage {
     STUB_IN_CALL,
     STUB_BEFORE_ENTRY, /* The call has been made, but not logged. */
-    STUB_AFTER_EXIT,   /* Its end has been logged, but it has not returned. */
+    STUB_AFTER_EXIT,   /* Its end, or a landing, has been logged, but it has not gone on. */
 };
 
 struct stub_departure {

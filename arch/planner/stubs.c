@@ -231,8 +231,7 @@ static void log_call(struct builder *builder, const struct instruction *call,
     } else if (site.is_tail)
         log_call_event(builder, call->address, CALL_TAIL, first_id + site.callee);
     else
-        log_call_event(builder, callee->entry_site,
-                       owner->infers_returns ? CALL_FROM_INFERRED : CALL_DIRECT, site_id);
+        log_call_event(builder, callee->entry_site, CALL_DIRECT, site_id);
 }
 
 /* The end of the window at the callee's entry, if it is short and logs nothing more. Otherwise 0.

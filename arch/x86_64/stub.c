@@ -143,7 +143,7 @@ static enum stub_stage stage_at(const struct plan *plan, const struct point *poi
     for (const struct point *before = point; before-- > plan->points.items;) {
         if (before->role != POINT_SLOW_PATH && before->original != point->original)
             break;
-        if (before->logs && before->log.kind == EVENT_EXIT)
+        if (before->logs && (before->log.kind == EVENT_EXIT || before->log.kind == EVENT_LAND))
             return STUB_AFTER_EXIT;
     }
     return STUB_IN_CALL;

@@ -16,6 +16,29 @@
 /* Rings are drained at each checkpoint, so only a target that writes over its ring has so many. */
 #define MAX_WAITING 65536
 
+/* Asking the kernel costs some microseconds, so short waits are not asked about. */
+#define SHORTEST_WAIT_NS (8 * NS_PER_MS)
+
+/* A return that is inferred shows only at the next event, which after a long wait would put it at
+ * the wait's end. No function with such returns makes a system call, so a wait shows it too. True
+ * just once for each place in the ring. */
+static bool is_newly_blocked(struct thread_events *events, struct sighting sighting)
+{
+    struct sightings *sightings = &events->sightings;
+    if (sighting.position != sightings->position) {
+        sightings->position = sighting.position;
+        sightings->since_ns = sighting.run_ns;
+        sightings->ask_after_ns = SHORTEST_WAIT_NS;
+    }
+    if (sighting.run_ns - sightings->since_ns < sightings->ask_after_ns)
+        return false;
+    struct blocked_call call;
+    bool is_blocked = activity_blocked_call(&events->thread->activity, &call) && call.number >= 0 &&
+                      ring_peek(events->ring) == sighting.position;
+    sightings->ask_after_ns = is_blocked ? UINT64_MAX : 2 * sightings->ask_after_ns;
+    return is_blocked;
+}
+
 static void take(struct thread_events *events)
 {
     const struct replay *replay = events->drain->replay;
@@ -23,12 +46,13 @@ static void take(struct thread_events *events)
     if (sightings->list.count >= MAX_WAITING)
         return;
     uint64_t before_ns = replay_now_ns(replay);
-    struct sighting sighting = {ring_peek(events->ring), replay_now_ns(replay)};
+    struct sighting sighting = {ring_peek(events->ring), replay_now_ns(replay), false};
     if (!sighting.position || sighting.run_ns - before_ns > MAX_LOOK_NS)
         return;
     sightings->last_ns = sighting.run_ns;
+    sighting.is_blocked = is_newly_blocked(events, sighting);
     /* Of a thread that stays in one place, the first sighting and the last are enough. */
-    if (sightings->list.count - sightings->next >= 2 &&
+    if (sightings->list.count - sightings->next >= 2 && !array_last(&sightings->list)->is_blocked &&
         array_last(&sightings->list)[0].position == sighting.position &&
         array_last(&sightings->list)[-1].position == sighting.position)
         sightings->list.count--;
@@ -102,6 +126,8 @@ const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *a
         at = shadow_replay(events->shadow, at, place, limit, &events->waits_for);
         if (events->waits_for != NO_SEQUENCE)
             return at;
+        if (sighting.is_blocked)
+            shadow_pop_inferred(events->shadow);
         shadow_mark_time(events->shadow, sighting.run_ns);
     }
     return shadow_replay(events->shadow, at, end, limit, &events->waits_for);

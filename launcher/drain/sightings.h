@@ -13,6 +13,7 @@ struct thread_events;
 struct sighting {
     uint32_t position; /* In the ring. */
     uint64_t run_ns;
+    bool is_blocked; /* It was in a system call. */
 };
 
 /* Those of one thread that replay has yet to reach, from `next` on. */
@@ -21,6 +22,10 @@ struct sightings {
     ARRAY(struct sighting) list;
     size_t next;
     uint64_t last_ns; /* When the last was taken, on the run's clock. */
+    /* Where the thread was last seen, since when, and for how long it must stay there before the
+     * kernel is asked whether it is blocked. */
+    uint32_t position;
+    uint64_t since_ns, ask_after_ns;
 };
 
 /* Notes where the thread is now. */

@@ -32,6 +32,17 @@ static bool is_same_site(const struct shadow_stack *shadow, target_addr first, t
            first - one->bias == second - other->bias;
 }
 
+/* A program's PLT leads only to libraries. One that is left through it unbound, as by an
+ * initializer that ends in a jump to atexit, may next be called from the same place again. */
+static bool are_both_in_program(const struct shadow_stack *shadow, uint32_t tag, uint32_t other_tag)
+{
+    uint32_t function;
+    const struct modules *modules = shadow->replay->modules;
+    const struct module *module = modules_find_id(modules, event_id_of(tag), &function);
+    return module == shadow->space->code->executable &&
+           module == modules_find_id(modules, event_id_of(other_tag), &function);
+}
+
 /* Whether an entry at the top frame's stack pointer is a tail call from that frame. Otherwise the
  * frame has returned unseen, and its caller has made another call. */
 static bool is_tail_call(const struct shadow_stack *shadow, uint32_t tag, uint32_t stack,
@@ -41,7 +52,7 @@ static bool is_tail_call(const struct shadow_stack *shadow, uint32_t tag, uint32
     if (top->stack != stack || !is_same_site(shadow, top->site, site))
         return false;
     if (frame_is_binding(top))
-        return !find_in_tail_calls(shadow, tag);
+        return !find_in_tail_calls(shadow, tag) && !are_both_in_program(shadow, top->tag, tag);
     return top->tag == frame_plain_tag(top);
 }
 

@@ -64,6 +64,9 @@ void shadow_count_lost_event(struct shadow_stack *shadow);
  * returns are inferred, as its next event would. */
 void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_addr sp);
 
+/* The same, where the thread is known to be in no function whose returns are inferred. */
+void shadow_pop_inferred(struct shadow_stack *shadow);
+
 /* A signal handler starts on the frame at `frame`; `lowest` bounds an alternate stack, or is 0. */
 void shadow_enter_handler(struct shadow_stack *shadow, target_addr frame, target_addr lowest);
 void shadow_leave_handler(struct shadow_stack *shadow, target_addr frame);

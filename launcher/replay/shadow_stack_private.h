@@ -392,9 +392,6 @@ bool shadow_on_enter(struct shadow_stack *shadow, uint32_t tag, uint32_t stack, 
 void shadow_on_tail(struct shadow_stack *shadow, uint64_t head, target_addr target);
 void shadow_on_count(struct shadow_stack *shadow, uint64_t head);
 
-/* For an event that no function with inferred returns logs: pops the frames of those on top. */
-void shadow_pop_inferred(struct shadow_stack *shadow);
-
 /* Pops the unsure frames that a call from `site` shows to have returned. */
 void shadow_pop_unsure(struct shadow_stack *shadow, target_addr site);
 

@@ -217,8 +217,7 @@ static uint64_t as_entry(uint64_t head, const struct module_plan *plan, uint32_t
     if (call_kind_of(id) != CALL_TAIL) {
         ck_assert_uint_lt(callee - function_count, plan->plan->calls.count);
         const struct call_site *site = &plan->plan->calls.items[callee - function_count];
-        ck_assert(plan->verdicts[site->caller].infers_returns ==
-                  (call_kind_of(id) == CALL_FROM_INFERRED));
+        ck_assert(!site->is_tail);
         callee = site->callee;
     }
     bench.call_events++;

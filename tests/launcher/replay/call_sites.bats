@@ -41,3 +41,19 @@ load ../../order
     assert_equal "$(arc_calls tree tree)" "$((14 * $(arc_calls timer tree)))"
     assert_equal "$(arc_calls timer middle)" 0
 }
+
+@test "a call that has returned before a long wait is not open during it" {
+    build_hazard O2 silent_returns
+    profile -q ./silent_returns waiting
+    from=$(json '.wall_ns / 1e6 - 500 | floor')
+    run -0 bounded cygreport --format trace --from "${from}ms" --to "$((from + 1))ms" out/cygdata.*
+    assert_contains "$output" waiting
+    [[ $output != *middle* ]] || fail "$output"
+}
+
+@test "an initializer that leaves through the PLT is not the caller of the next" {
+    build_hazard O2 silent_returns -Wl,-z,lazy
+    profile -q ./silent_returns
+    assert_arc - first_initializer 1
+    assert_arc - second_initializer 1
+}

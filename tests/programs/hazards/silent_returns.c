@@ -172,6 +172,25 @@ PROBED void forking(void)
     STAY();
 }
 
+PROBED void waiting(void)
+{
+    middle(0);
+    sleep(1);
+    STAY();
+}
+
+/* The C library calls both from one place, and the first leaves through a PLT entry that is
+ * unbound. */
+__attribute__((constructor(101))) PROBED void first_initializer(void)
+{
+    srand(1);
+}
+
+__attribute__((constructor(102))) PROBED void second_initializer(void)
+{
+    STAY();
+}
+
 static volatile int signal_count;
 static int depths[MAX_SIGNALS];
 
@@ -214,7 +233,8 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } WAYS[] = {{"callbacks", callbacks}, {"frames", frames},   {"exiting", exiting},
-                {"signals", signals},     {"forking", forking}, {"timer", timer}};
+                {"signals", signals},     {"forking", forking}, {"timer", timer},
+                {"waiting", waiting}};
     for (size_t i = 0; i < COUNT_OF(WAYS); i++)
         if (argc > 1 && strcmp(argv[1], WAYS[i].name) == 0)
             WAYS[i].run();
