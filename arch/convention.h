@@ -1,6 +1,7 @@
 /* The calling convention: where a function finds its arguments, and where it leaves its result. */
 #pragma once
 
+#include "base/array.h"
 #include "base/value_type.h"
 
 #define OPERAND_MAX_LOADS 3
@@ -50,10 +51,17 @@ int convention_argument_order(unsigned dwarf_register, bool *is_for_floats);
  * is. The arguments on the stack start there. */
 int32_t convention_frame_address(void);
 
-/* Whether an instruction of a function is seen to address any of the `size` bytes at `offset` from
- * its frame's base, which is the DWARF register `base`. */
-bool convention_code_accesses(const uint8_t *code, size_t code_size, unsigned base, int64_t offset,
-                              uint64_t size);
+/* An instruction that addresses memory through the stack pointer or the frame pointer. */
+struct frame_access {
+    link_addr address;
+    unsigned base; /* By its DWARF number. */
+    int64_t offset;
+};
+
+typedef ARRAY(struct frame_access) frame_accesses;
+
+/* Those in a function's code, which is at `address`. The caller frees the array. */
+frame_accesses convention_frame_accesses(const uint8_t *code, size_t size, link_addr address);
 
 /* What `long double` is, and whether a plain `char` is VALUE_SIGNED or VALUE_UNSIGNED. */
 enum value_kind convention_long_double(void);

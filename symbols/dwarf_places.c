@@ -61,19 +61,20 @@ static bool is_constant(struct expression expression, uint64_t *out)
     return is_literal || (first->atom >= DW_OP_const1u && first->atom <= DW_OP_consts);
 }
 
-/* The one operation that gives the function's frame base, or NULL. */
-static const Dwarf_Op *frame_base_operation(Dwarf_Die *function)
+/* How far above the stack pointer the function's frame base is at its entry, or -1. */
+static int64_t frame_base_of(Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *operations;
     size_t count;
-    bool is_found = dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute),
-                                      &operations, &count) == 0;
-    return is_found && count == 1 ? operations : NULL;
+    return dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &operations,
+                             &count) == 0 &&
+                   count == 1 && operations->atom == DW_OP_call_frame_cfa
+               ? convention_frame_address()
+               : -1;
 }
 
-/* Completes `piece`, if the expression is one that holds at a function's entry. `frame_base` is how
- * far above the stack pointer that base is there, or -1. */
+/* Completes `piece`, if the expression is one that holds at a function's entry. */
 static bool place_piece(struct expression expression, int64_t frame_base, struct piece *piece)
 {
     const Dwarf_Op *first = expression.operations;
@@ -171,7 +172,7 @@ static struct place constant_place(Dwarf_Attribute *attribute, uint64_t size)
 struct place_evidence dwarf_places_of(Dwarf_Die *function, Dwarf_Die *parameter, link_addr entry,
                                       uint64_t size)
 {
-    struct place_evidence evidence = {.frame_register = NO_REGISTER};
+    struct place_evidence evidence = {0};
     Dwarf_Attribute attribute;
     if (dwarf_attr(parameter, DW_AT_const_value, &attribute))
         evidence.at_entry = constant_place(&attribute, size);
@@ -181,9 +182,6 @@ struct place_evidence dwarf_places_of(Dwarf_Die *function, Dwarf_Die *parameter,
     /* Of the locations that start at the entry, the first is the argument's, even if its range is
      * empty. Later ones follow assignments that took no instruction. */
     bool entry_is_seen = false;
-    const Dwarf_Op *frame_base = frame_base_operation(function);
-    int64_t above_stack =
-        frame_base && frame_base->atom == DW_OP_call_frame_cfa ? convention_frame_address() : -1;
     Dwarf_Addr base, start, end;
     Dwarf_Op *operations;
     size_t count;
@@ -194,11 +192,7 @@ struct place_evidence dwarf_places_of(Dwarf_Die *function, Dwarf_Die *parameter,
         entry_is_seen |= at_entry;
         evidence.lives_in_frame = is_for_good && count && operations->atom == DW_OP_fbreg;
         note_location(&evidence, (struct expression){&attribute, operations, count}, size, at_entry,
-                      above_stack);
-        if (count == 1 && frame_base && operations->atom == DW_OP_fbreg) {
-            evidence.frame_register = register_named(frame_base);
-            evidence.frame_offset = (int64_t)operations->number;
-        }
+                      frame_base_of(function));
     }
     return evidence;
 }

@@ -17,10 +17,6 @@ struct place_evidence {
     /* It has one place in the function's frame for good, as without optimization. */
     bool lives_in_frame;
     bool is_ever_in_register;
-    /* If at some time all of it is in memory at an offset from a register: that register, or else
-     * -1. */
-    int frame_register;
-    int64_t frame_offset;
 };
 
 /* `size` is that of the parameter's type. */

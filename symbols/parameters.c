@@ -18,6 +18,7 @@
 #include <sys/param.h>
 
 #include "arch/machine.h"
+#include "symbols/cfi.h"
 #include "symbols/dwarf_places.h"
 #include "symbols/dwarf_types.h"
 
@@ -367,40 +368,67 @@ static void place_for_gcc(const struct study *study, const char *symbol, bool ha
     }
 }
 
-/* A struct on the stack has its location whether or not it is read, so only the code can tell. */
-static bool is_read_from_stack(const struct study *study, const struct place_evidence *evidence,
-                               uint64_t size)
+typedef ARRAY(int64_t) stack_offsets;
+
+/* Where the function's instructions address the stack, from the stack pointer at its entry. */
+static stack_offsets find_stack_accesses(const struct study *study)
 {
+    stack_offsets offsets = {0};
     size_t available;
     const uint8_t *code = image_bytes_at(study->source->image, study->entry, &available);
-    return evidence->is_ever_in_register ||
-           (code && evidence->located_words &&
-            convention_code_accesses(code, MIN(available, study->size),
-                                     (unsigned)evidence->frame_register, evidence->frame_offset,
-                                     size));
+    if (!code)
+        return offsets;
+    AUTO_ARRAY frame_accesses accesses =
+        convention_frame_accesses(code, MIN(available, study->size), study->entry);
+    array_each(access, &accesses) {
+        AUTO_FREE Dwarf_Frame *row = cfi_row_at(study->source->image, access->address);
+        Dwarf_Op *rule;
+        size_t count;
+        if (row && dwarf_frame_cfa(row, &rule, &count) == 0 && count == 1 &&
+            rule->atom == DW_OP_bregx && rule->number == access->base)
+            array_push(&offsets,
+                       access->offset - (int64_t)rule->number2 + convention_frame_address());
+    }
+    return offsets;
 }
 
-static bool is_read(const struct study *study, size_t parameter, const struct piece *piece)
+static bool is_on_stack(const struct piece *piece)
+{
+    return piece->kind == PIECE_MEMORY && piece->at.base == DWARF_STACK_POINTER &&
+           !piece->at.load_count;
+}
+
+/* What is on the stack may have a location and never be read, or be read and have none, so there
+ * the code decides. The parts of a struct get their locations only once they are unpacked. */
+static bool is_read(const struct study *study, size_t parameter, const struct piece *piece,
+                    const stack_offsets *accesses)
 {
     const struct place_evidence *evidence = &study->evidence.items[parameter];
-    const struct value_type *type = study->parameters.items[parameter].type;
-    if (piece->kind == PIECE_MEMORY && type->kind == VALUE_STRUCT && !type->by_reference)
-        return is_read_from_stack(study, evidence, type->size);
-    /* The parts of a struct, and what is on the stack, get their locations only once they are
-     * unpacked or loaded. */
-    bool is_late = piece->kind == PIECE_MEMORY || !is_scalar(type);
+    if (is_on_stack(piece)) {
+        array_each(offset, accesses)
+            if ((uint64_t)(*offset - piece->displacement) < piece->size)
+                return true;
+        return false;
+    }
     return evidence->entry_registers >> piece->at.base & 1 || evidence->lives_in_frame ||
-           (is_late && evidence->located_words >> piece->offset / 8 & 1);
+           (!is_scalar(study->parameters.items[parameter].type) &&
+            evidence->located_words >> piece->offset / 8 & 1);
 }
 
 /* Leaves only the pieces that the function is seen to take, since LLVM's callers pass no others. */
 static void keep_what_is_read(struct study *study, size_t count, struct placed_function *function)
 {
+    AUTO_ARRAY stack_offsets accesses = {0};
+    bool has_looked = false;
     for (size_t i = 0; i < count; i++) {
         struct place *place = &function->parameters[i];
+        if (place->count && is_on_stack(place->pieces) && !has_looked) {
+            accesses = find_stack_accesses(study);
+            has_looked = true;
+        }
         unsigned wanted = 0;
         for (unsigned j = 0; j < place->count; j++)
-            wanted |= (unsigned)is_read(study, i, &place->pieces[j]) << j;
+            wanted |= (unsigned)is_read(study, i, &place->pieces[j], &accesses) << j;
         if (wanted + 1 != 1U << place->count && is_called_in_sight(study))
             keep_pieces(place, wanted);
     }
