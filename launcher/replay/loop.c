@@ -1,8 +1,8 @@
 /* The replay loop. It must keep up with a program that does nothing but call, so it handles just
  * the ordinary events: calls, returns and tail calls of a kind that it has seen before, where the
  * stack pointer is as expected. It hands on the rest. Workers run it without the state lock, so it
- * touches nothing but its shadow stack. `timed` and `hooks` are constants in the inlined functions,
- * so that the compiler makes a loop for each mode. */
+ * touches nothing but its shadow stack. `timed`, `hooks` and `values` are constants in the inlined
+ * functions, so that the compiler makes a loop for each mode. */
 #include "arch/cache.h"
 #include "launcher/host/state_lock.h"
 #include "launcher/replay/hooks.h"
@@ -237,10 +237,29 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct shadow_stac
     return 3 + timed;
 }
 
-/* Returns the first event that is not ordinary, or the end. Hook events are ordinary only with
- * `hooks`, so that other programs do not pay for the tests. */
+/* Takes the fetches that follow an entry, and the exit too if the function makes no calls. */
+ALWAYS_INLINE const uint64_t *replay_own_values(struct position *at, struct value_output *output,
+                                                const uint64_t *event, const uint64_t *end)
+{
+    uint64_t frame = at->top->head;
+    uint32_t stack = event_stack_of(frame);
+    if (UNLIKELY(at->top[-1].stack == stack))
+        return event;
+    while (event < end && values_are_ordinary(*event, stack, output))
+        event = position_write_values(at, output, event, 1);
+    if (event >= end || *event != frame + EVENT_EXIT)
+        return event;
+    at->top--;
+    at->returns++;
+    return event + 1;
+}
+
+/* Returns the first event that is not ordinary, or the end. The events of hooks are ordinary only
+ * with `hooks`, and those of fetches only with `values`, so that other runs do not pay for the
+ * tests. */
 ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const uint64_t *event,
-                                              const uint64_t *end, bool timed, bool hooks)
+                                              const uint64_t *end, bool timed, bool hooks,
+                                              bool values)
 {
     struct position at = shadow->at;
     struct slot *slots = shadow->table.slots;
@@ -249,9 +268,10 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
     struct site_slot *sites = shadow->sites.slots;
     uint32_t site_mask = shadow->sites.mask;
     uint64_t cost = shadow->probe_cost;
+    struct value_output output = values ? values_begin_output(shadow) : (struct value_output){0};
 
     while (event < end) {
-        if (!timed && !hooks &&
+        if (!timed && !hooks && !(values && event_kind_of(*event) == EVENT_ENTER) &&
             (event = replay_commonest(&at, sites, site_mask, event, end)) == end)
             break;
         uint64_t head = *event;
@@ -295,11 +315,22 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
                 advance_clock(&at, shadow, event[2], cost);
             position_call(&at, shadow, slot, stack, site, timed);
             event += 2 + timed;
+            if (values && !timed)
+                event = replay_own_values(&at, &output, event, end);
             continue;
         }
 
-        if (UNLIKELY(kind != EVENT_EXIT && kind != EVENT_TAIL &&
-                     !(kind == EVENT_VALUE && values_are_ordinary(shadow, event, end))))
+        if (values && values_are_ordinary(head, stack, &output)) {
+            position_infer_returns(&at, stack - 1, timed);
+            if (UNLIKELY(at.top->stack != stack || at.returns > TOKEN_MAX_RETURNS))
+                break;
+            event = position_write_values(&at, &output, event, frames_at_top(at.top));
+            if (timed)
+                advance_clock(&at, shadow, *event++, cost);
+            continue;
+        }
+
+        if (UNLIKELY(kind != EVENT_EXIT && kind != EVENT_TAIL))
             break;
         position_infer_returns(&at, stack - 1, timed);
         if (UNLIKELY(at.top->stack != stack))
@@ -307,12 +338,6 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
         bool leaves = true;
         if (LIKELY(kind == EVENT_EXIT)) {
             event += 1 + timed;
-        } else if (kind == EVENT_VALUE) {
-            if (UNLIKELY(at.returns > TOKEN_MAX_RETURNS))
-                break;
-            position_write_values(&at, shadow, event_id_of(head), event + 1);
-            leaves = false;
-            event += 1 + value_count_of(event_id_of(head)) + timed;
         } else if (!(at.top->tag & FRAME_UNSURE)) {
             const struct slot *slot = table_probe(slots, shift, key_of(KEY_JUMP, tag), event[1]);
             if (!slot || slot->value == JUMP_BINDS)
@@ -332,6 +357,8 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
             while (at.top->stack == stack);
     }
 
+    if (values)
+        values_end_output(shadow, output);
     if (timed) {
         shadow->at = at;
     } else {
@@ -345,20 +372,27 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
 __attribute__((noinline)) static const uint64_t *
 replay_untimed(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
 {
-    return replay_ordinary(shadow, event, end, false, false);
+    return replay_ordinary(shadow, event, end, false, false, false);
 }
 
 __attribute__((noinline)) static const uint64_t *
 replay_timed(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
 {
-    return replay_ordinary(shadow, event, end, true, false);
+    return replay_ordinary(shadow, event, end, true, false, false);
 }
 
 __attribute__((noinline)) static const uint64_t *
 replay_with_hooks(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
 {
-    return shadow->timed ? replay_ordinary(shadow, event, end, true, true)
-                         : replay_ordinary(shadow, event, end, false, true);
+    return shadow->timed ? replay_ordinary(shadow, event, end, true, true, false)
+                         : replay_ordinary(shadow, event, end, false, true, false);
+}
+
+__attribute__((noinline)) static const uint64_t *
+replay_with_values(struct shadow_stack *shadow, const uint64_t *event, const uint64_t *end)
+{
+    return shadow->timed ? replay_ordinary(shadow, event, end, true, false, true)
+                         : replay_ordinary(shadow, event, end, false, false, true);
 }
 
 static void replay_unusual(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload)
@@ -445,10 +479,11 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
             shadow_reserve(
                 shadow, (size_t)(end - at) / (1U + (shadow->timed && !shadow->values.items)) + 1);
         /* Captures often come in a row, as at the entry and the exit of an uncounted function. */
-        if (!event_is_capture(event_kind_of(*at)))
-            at = shadow->has_hooks ? replay_with_hooks(shadow, at, end)
-                 : shadow->timed   ? replay_timed(shadow, at, end)
-                                   : replay_untimed(shadow, at, end);
+        if (!event_is_capture(event_kind_of(*at)) || event_is_fetch(*at))
+            at = shadow->has_hooks      ? replay_with_hooks(shadow, at, end)
+                 : shadow->values.items ? replay_with_values(shadow, at, end)
+                 : shadow->timed        ? replay_timed(shadow, at, end)
+                                        : replay_untimed(shadow, at, end);
         if (at >= end)
             break;
 

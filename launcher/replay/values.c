@@ -1,13 +1,5 @@
 #include "launcher/replay/values.h"
 
-#include <sys/param.h>
-
-uint8_t *values_put_text(uint8_t *at, const void *text, size_t size, size_t available, bool is_cut)
-{
-    size_t kept = MIN(MIN(size, available), VALUE_MAX_TEXT);
-    return mempcpy(values_put_number(at, kept * 2 + (is_cut || kept < size)), text, kept);
-}
-
 /* The symbol of the function that starts at `address`, or NULL. */
 static const char *symbol_at(const struct shadow_stack *shadow, target_addr address)
 {
@@ -22,12 +14,10 @@ static const char *symbol_at(const struct shadow_stack *shadow, target_addr addr
                : NULL;
 }
 
-static void write_symbol(struct shadow_stack *shadow, uint32_t id, const char *symbol)
+static uint8_t *put_symbol(uint8_t *at, const char *symbol)
 {
-    uint8_t *start = shadow->values.items + shadow->values.count;
-    shadow->values.count +=
-        (size_t)(values_put_text(start, symbol, strlen(symbol), SIZE_MAX, false) - start);
-    position_write_fetch(&shadow->at, shadow, id);
+    size_t size = values_put_text_size(&at, strlen(symbol), SIZE_MAX, false);
+    return mempcpy(at, symbol, size);
 }
 
 /* Frames above the event's are those of calls that ended unseen. With no frame at its stack
@@ -44,9 +34,13 @@ void shadow_on_fetch(struct shadow_stack *shadow, uint64_t head, const uint64_t 
         shadow_write_operation(shadow, TOKEN_NOTHING);
     shadow_reserve(shadow, 2);
     array_reserve(&shadow->values, VALUES_MAX_GROWTH);
-    const char *symbol = value_form_of(id) == FORM_FUNCTION ? symbol_at(shadow, payload[0]) : NULL;
-    if (symbol)
-        write_symbol(shadow, id, symbol);
-    else if (value_form_of(id) != FORM_FUNCTION)
-        position_write_values(&shadow->at, shadow, id, payload);
+    bool is_function = value_form_of(id) == FORM_FUNCTION;
+    const char *symbol = is_function ? symbol_at(shadow, payload[0]) : NULL;
+    if (is_function && !symbol)
+        return;
+    struct value_output output = values_begin_output(shadow);
+    output.at = symbol ? put_symbol(output.at, symbol) : values_put_payload(output.at, id, payload);
+    output.fetches++;
+    position_write_fetch(&shadow->at, id, frames_at_top(shadow->at.top));
+    values_end_output(shadow, output);
 }

@@ -13,23 +13,24 @@ struct compressor {
 
 struct method {
     int level, least_match; /* A `least_match` of 0 leaves it to the level. */
+    bool raw_literals;      /* What no match covers is not Huffman-coded. */
 };
 
-static const struct method FOR_MESSAGES = {1, 0};
+static const struct method FOR_MESSAGES = {1, 0, false};
 
 /* Calls repeat in long runs, and a match shorter than two tokens only breaks one up. */
-static const struct method FOR_TOKENS = {1, 7};
+static const struct method FOR_TOKENS = {1, 7, false};
 
 /* Tokens are packed while they compress no better than this many to a byte. */
 #define PACK_BELOW_TOKENS_PER_BYTE 10
 
 /* Ticks are noise with few values. This level hardly looks for matches, which leaves Huffman
  * coding: as small as with them, at twice the speed. */
-static const struct method FOR_TICKS = {-5000, 7};
+static const struct method FOR_TICKS = {-5000, 7, false};
 
 /* Strings repeat, and numbers mostly do not. This level gives up quickly where it finds no match.
  */
-static const struct method FOR_VALUES = {-20, 7};
+static const struct method FOR_VALUES = {-20, 7, true};
 
 struct compressor *compressor_create(void)
 {
@@ -59,7 +60,8 @@ static const char *add_frame(struct compressor *compressor, const void *content,
     array_reserve(frames, bound);
     ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_compressionLevel, method.level);
     ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_minMatch, method.least_match);
-    ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_literalCompressionMode,
+                           method.raw_literals ? ZSTD_ps_disable : ZSTD_ps_enable);
     size_t packed =
         ZSTD_compress2(compressor->context, frames->items + frames->count, bound, content, size);
     if (ZSTD_isError(packed))
