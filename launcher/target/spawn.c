@@ -78,15 +78,18 @@ struct error *spawn_program(const char *path, char **argv, const sigset_t *signa
     send(socket, "", 1, MSG_NOSIGNAL);
     if (meanwhile)
         meanwhile();
-    for (int status; waitpid(*pid, &status, __WALL) == *pid;) {
+    /* A library such as ThreadSanitizer's starts a thread in the child. That is traced too, and the
+     * exec waits until it has ended. */
+    int status;
+    for (tid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
         struct stop stop = stop_classify(status);
         if (stop.kind == STOP_EXEC)
             return NULL;
-        if (stop.kind == STOP_DIED) {
+        if (stop.kind == STOP_DIED && tid == *pid) {
             *exit_status = stop.exit_status;
             break;
         }
-        ptrace(PTRACE_CONT, *pid, NULL, (long)(stop.kind == STOP_SIGNAL ? stop.signal : 0));
+        ptrace(PTRACE_CONT, tid, NULL, (long)(stop.kind == STOP_SIGNAL ? stop.signal : 0));
     }
     return explain_death(socket, path);
 }
