@@ -84,7 +84,7 @@ void arena_shrink(struct arena *arena, size_t size);
 struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool shares_core);
 void arena_return_ring(struct ring *ring);
 
-/* Swaps an empty ring's memory for that of a spare ring, which outlasts a time slice, or swaps it
+/* Swaps an empty ring's memory for that of a larger spare ring, or swaps it
  * back. Its thread must be stopped outside any stub, and be given the new address. */
 void arena_enlarge_ring(struct ring *ring);
 void arena_restore_ring(struct ring *ring);

@@ -44,8 +44,10 @@ orders() {
     assert_json '[.functions[] | select(.calls > 0) | .self_ns <= .total_ns] | all'
 }
 
-@test "eight readers under -a" {
+@test "eight readers under -a, --slow and --keep-last" {
     read_with 8 -a branch
+    read_with 8 --slow do_rare_thing=1us
+    read_with 8 --keep-last 10ms
 }
 
 @test "eight readers give the heap of one" {
