@@ -50,6 +50,24 @@ $(BENCH)/sanitized: tests/programs/calls/stop_count.c
 $(BENCH)/calculator-%: $(BENCH_SOURCES)/calculator.c $(BENCH_SOURCES)/expression.h
 	$(BENCH_COMPILE) -$*
 
+# in_threads/NAME-O2 and NAME-pg run the workload's main in several threads.
+IN_THREADS = $(BENCH_SOURCES)/in_threads.c -Wl,--wrap=main
+
+$(BENCH)/in_threads/lua-O2: $(BENCH_SOURCES)/lua.c $(BENCH_SOURCES)/in_threads.c
+	$(BENCH_COMPILE) $(IN_THREADS) $(call pkg_config,--cflags lua5.4) -l:liblua5.4.a -lm
+
+$(BENCH)/in_threads/sqlite-O2: $(BENCH_SOURCES)/sqlite.c $(BENCH_SOURCES)/in_threads.c
+	$(BENCH_COMPILE) $(IN_THREADS) -l:libsqlite3.a -lm
+
+$(BENCH)/in_threads/xml-O2: $(BENCH_SOURCES)/xml.c $(BENCH_SOURCES)/in_threads.c
+	$(BENCH_COMPILE) $(IN_THREADS) -l:libexpat.a
+
+$(BENCH)/in_threads/regex-O2: $(BENCH_SOURCES)/regex.cc $(BENCH_SOURCES)/in_threads.c
+	$(BENCH_COMPILE) $(IN_THREADS) -l:libre2.a -l:libstdc++.a -lm
+
+$(BENCH)/in_threads/shapes-%: $(BENCH_SOURCES)/shapes.cc $(BENCH_SOURCES)/in_threads.c
+	$(BENCH_COMPILE) $(IN_THREADS) -$* -l:libstdc++.a -lm
+
 $(BENCH)/instrumented/%: $(BENCH_SOURCES)/%.c $(wildcard $(BENCH_SOURCES)/*.h)
 	$(BENCH_COMPILE) -finstrument-functions
 

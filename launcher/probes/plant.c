@@ -171,7 +171,7 @@ static struct error *place(struct probed_space *space, struct injection *injecti
         if (!is_new(space, mapping))
             continue;
         struct probed_module probed = {
-            mapping->module, .placed = {plan_for(space, mapping->module), mapping->bias, 0}};
+            mapping->module, .placed = {plan_for(space, mapping->module), .bias = mapping->bias}};
         bool is_library = probed.module != space->code->executable;
         struct error *error = added_memory_add_counters(space, &probed);
         if (!error && probed.placed.plan)
