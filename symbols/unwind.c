@@ -11,6 +11,9 @@
 /* How far up the stack a root is looked for, from a frame that never returns. */
 #define MAX_WORDS_TO_ROOT 24
 
+/* Holds the whole of a trampoline, such as the one that Python makes for each function. */
+#define GENERATED_CODE_WINDOW 16
+
 /* How often one stack may lead to a lower address: signal stacks and Go's system stack do. */
 #define MAX_STACK_SWITCHES 64
 
@@ -32,6 +35,7 @@ struct walk {
     const struct unwind_target *target;
     struct untabled_target untabled; /* The same target, with this walk as the context. */
     struct frame_registers *registers;
+    uint8_t generated[GENERATED_CODE_WINDOW]; /* What code_at has last read from memory. */
 };
 
 struct unwinder *unwinder_create(void)
@@ -61,13 +65,19 @@ static bool read_memory(void *context, target_addr address, void *out, size_t si
     return target->read(target->context, address, out, size);
 }
 
-/* Code is read from its file, since a probe may have replaced the bytes in memory. */
+/* Code is read from its file, since a probe may have replaced the bytes in memory. Of generated
+ * code, only the next few bytes are read. */
 static struct code_position code_at(void *context, target_addr pc)
 {
-    const struct unwind_target *target = ((struct walk *)context)->target;
+    struct walk *walk = context;
+    const struct unwind_target *target = walk->target;
     struct unwind_code code;
-    if (!target->find_code(target->context, pc, &code) || !code.image)
+    if (!target->find_code(target->context, pc, &code))
         return (struct code_position){0};
+    if (!code.image)
+        return read_memory(walk, pc, walk->generated, sizeof walk->generated)
+                   ? (struct code_position){walk->generated, sizeof walk->generated, 0}
+                   : (struct code_position){0};
     size_t count;
     for (const struct image_segment *segment = image_segments(code.image, &count); count--;
          segment++) {
@@ -218,12 +228,19 @@ static enum step step_by_rule(struct walk *walk, const struct frame_rule *rule,
     return frame->signal_frame ? STEP_INTERRUPTED : STEP_CALLER;
 }
 
+/* A trampoline keeps no frame pointer, but is never far from its return. The frame pointer is not
+ * checked, since a JIT's interpreter may push return addresses that no call precedes. */
+static bool step_in_generated_code(struct walk *walk)
+{
+    return untabled_step_by_epilogue(reader_of(walk->unwinder), &walk->untabled, walk->registers) ||
+           step_by_frame_pointer(walk, false);
+}
+
 static enum step step(struct walk *walk, const struct unwind_code *code, struct unwind_frame *frame)
 {
     link_addr address = unwind_frame_address(frame) - code->bias;
-    /* A JIT's interpreter may push return addresses that no call precedes. */
     if (!code->image)
-        return step_by_frame_pointer(walk, false) ? STEP_CALLER : STEP_FAILED;
+        return step_in_generated_code(walk) ? STEP_CALLER : STEP_FAILED;
     const struct frame_rule *rule = frame_rules_find(&walk->unwinder->rules, code->image, address);
     if (rule)
         return step_by_rule(walk, rule, frame);
@@ -236,7 +253,8 @@ static enum step step(struct walk *walk, const struct unwind_code *code, struct 
 enum unwind_outcome unwind_step(struct unwinder *unwinder, const struct unwind_target *target,
                                 struct frame_registers *registers)
 {
-    struct walk walk = {unwinder, target, {&walk, read_memory, code_at, follows_call}, registers};
+    struct walk walk = {
+        unwinder, target, {&walk, read_memory, code_at, follows_call}, .registers = registers};
     struct unwind_frame frame = {.pc = frame_pc(registers)};
     struct unwind_code code;
     if (!target->find_code(target->context, unwind_frame_address(&frame), &code))
@@ -269,7 +287,8 @@ static enum step step_from_wild_call(struct walk *walk)
 bool unwind(struct unwinder *unwinder, const struct unwind_target *target,
             struct frame_registers *registers, unwind_frames *frames)
 {
-    struct walk walk = {unwinder, target, {&walk, read_memory, code_at, follows_call}, registers};
+    struct walk walk = {
+        unwinder, target, {&walk, read_memory, code_at, follows_call}, .registers = registers};
     struct unwind_code code = {0};
     struct unwind_frame frame = {.pc = frame_pc(registers), .interrupted = true};
     frames->count = 0;
