@@ -9,6 +9,7 @@
 #include "launcher/host/clock_source.h"
 #include "launcher/host/progress.h"
 #include "launcher/modules/list.h"
+#include "launcher/modules/other_names.h"
 #include "launcher/target/procfs.h"
 #include "launcher/target/program.h"
 #include "launcher/target/spawn.h"
@@ -20,8 +21,8 @@ static void close_run_files(struct run_files **files)
         run_files_close(*files);
 }
 
-/* As a note in the recording, or with no writer, on stderr. */
-static void tell_unmatched(const struct scope *scope, struct recording_writer *writer)
+/* As a note in the recording, or with no tracer, on stderr. */
+static void tell_unmatched(const struct scope *scope, const struct tracer *tracer)
 {
     static const char *const flags[] = {"-f", "-x", "-l", "--program", "--slow"};
     const glob_list *lists[] = {&scope->functions, &scope->excluded, &scope->libraries,
@@ -30,11 +31,17 @@ static void tell_unmatched(const struct scope *scope, struct recording_writer *w
         array_each(glob, lists[i]) {
             if (glob->matched)
                 continue;
+            bool asks_for_probes = lists[i] == &scope->functions || lists[i] == &scope->slow;
+            const char *library = tracer && asks_for_probes
+                                      ? other_names_find_library(&tracer->modules, glob->pattern)
+                                      : NULL;
+            AUTO_FREE char *advice =
+                library ? memory_format(" It is in %s; add -l %s.", library, library) : NULL;
             AUTO_FREE char *note =
-                memory_format("%s '%s' matched nothing.", flags[i], glob->pattern);
+                memory_format("%s '%s' matched nothing.%s", flags[i], glob->pattern, advice ?: "");
             AUTO_FREE char *printable = text_printable(note);
-            if (writer)
-                recording_add_note(writer, note);
+            if (tracer)
+                recording_add_note(tracer->writer, note);
             else
                 (void)fprintf(stderr, "cyglaunch: %s\n", printable);
         }
@@ -43,11 +50,10 @@ static void tell_unmatched(const struct scope *scope, struct recording_writer *w
 static struct error *record_and_report(struct session *session, struct run_files *files)
 {
     const struct options *options = session->options;
-    struct recording_writer *writer = session->tracer.writer;
     if (options->scope.counts_only || options->no_cyglog)
         run_files_omit_cyglog(files);
     session_run(session);
-    tell_unmatched(&options->scope, writer);
+    tell_unmatched(&options->scope, &session->tracer);
     struct error *recording_error = session_finish(session);
     struct error *report_error = run_files_finish(files, options->quiet ? NULL : stderr);
     if (!recording_error)

@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "launcher/modules/code_facts.h"
+#include "launcher/modules/other_names.h"
 #include "launcher/modules/plan_cache.h"
 #include "launcher/modules/plan_key.h"
 #include "launcher/modules/unwinders.h"
@@ -125,6 +126,8 @@ static void add_all_functions(struct planner_input *input, const struct planning
                                                  : job->switches && is_switcher(name),
                    });
     }
+    if (job->in_scope && job->is_own)
+        other_names_apply(job->scope, job->image, input->functions.items);
     for (size_t i = 0; i < count && job->scope->slow.count; i++) {
         struct code_function *function = &input->functions.items[i];
         function->stamped =
