@@ -12,7 +12,7 @@
  */
 #define FIRST_DOUBT_CALLS 64
 
-static bool is_fault(const siginfo_t *info)
+bool delivery_is_fault(const siginfo_t *info)
 {
     int signal = info->si_signo;
     return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE ||
@@ -27,19 +27,19 @@ void delivery_begin(struct probed_thread *thread, siginfo_t *info)
     probed_thread_leave_stub(thread, false, &departure);
 
     /* Go turns a fault into a panic, and does not come back to count the call again. */
-    if (is_fault(info) && departure.counted_twice != NO_INDEX) {
+    if (delivery_is_fault(info) && departure.counted_twice != NO_INDEX) {
         departure.counted_twice = NO_INDEX;
         departure.displaced = true;
     }
 
     /* Nothing would send the handler back into the stub if the launcher were killed meanwhile. A
      * process that must survive that is shown the stub's address, unless it has to know its own. */
-    if (thread->target->process->attached && departure.displaced && !is_fault(info))
+    if (thread->target->process->attached && departure.displaced && !delivery_is_fault(info))
         registers_set_pc(thread_change_registers(thread->target), departure.resume);
 
     const struct registers *registers = thread_registers(thread->target);
     target_addr pc = registers_pc(registers);
-    if (is_fault(info) && pc != stopped_at && (target_addr)info->si_addr == stopped_at) {
+    if (delivery_is_fault(info) && pc != stopped_at && (target_addr)info->si_addr == stopped_at) {
         info->si_addr = (void *)pc; // NOLINT(performance-no-int-to-ptr)
         thread_set_signal_info(thread->target, info);
     }
@@ -50,7 +50,7 @@ void delivery_begin(struct probed_thread *thread, siginfo_t *info)
                           .resume = departure.resume,
                           .displaced = departure.displaced,
                           .counted_twice = departure.counted_twice,
-                          .is_synchronous = is_fault(info) || info->si_signo == SIGSYS,
+                          .is_synchronous = delivery_is_fault(info) || info->si_signo == SIGSYS,
                           .jump = thread_counters_note(thread->counters)};
     thread_interrupt(thread->target);
 }

@@ -9,6 +9,9 @@
 
 #include "launcher/probes/probed_thread.h"
 
+/* Whether the thread's own instruction has caused the signal. */
+bool delivery_is_fault(const siginfo_t *info);
+
 /* At a signal stop, before the thread is resumed with the signal. It will stop again at once. */
 void delivery_begin(struct probed_thread *thread, siginfo_t *info);
 

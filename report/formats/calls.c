@@ -47,9 +47,11 @@ struct lister {
     struct index_map suspended_index;
 };
 
-static char *put_number(char *at, const char *key, bool known, uint64_t number)
+/* Inlined, each key is a copy of known length. */
+static inline __attribute__((always_inline)) char *put_number(char *at, const char *key, bool known,
+                                                              uint64_t number)
 {
-    at = stpcpy(at, key);
+    at = mempcpy(at, key, strlen(key));
     return known ? put_decimal(at, number) : stpcpy(at, "null");
 }
 

@@ -18,6 +18,9 @@
 /* A part of less than one in this many of the call has no row. */
 #define LEAST_SHARE 50
 
+/* The profiler's time in a call is told of from one part in this many. */
+#define LEAST_PROFILER_SHARE 200
+
 #define MARGIN "   "
 #define WIDEST_INDENT 60U
 
@@ -88,6 +91,11 @@ static void print_start(const struct page *page, const struct slow_call *call)
         call->entry.step == STEP_CALL ? "began  " : "seen at",
         recording->has_run_clock ? "" : "not before ", date, unix_ns % NS_PER_S / NS_PER_US, zone,
         run_ns / NS_PER_S, run_ns % NS_PER_S / NS_PER_US);
+    /* The program's own log will have this figure. */
+    uint64_t real_ns = call->exit.run_ns - run_ns;
+    if (real_ns > call->ns + call->ns / LEAST_PROFILER_SHARE)
+        (void)fprintf(page->out, MARGIN "elapsed  %s by the clock, with the profiler's %s\n",
+                      precise_time(real_ns).text, units_time(real_ns - call->ns).text);
     AUTO_FREE char *name = text_printable(thread->name);
     (void)fprintf(page->out, MARGIN "thread   %d (%s) of process %d\n", thread->tid, name,
                   process->pid);

@@ -52,6 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (profile)
         write_reports(profile, &(struct view){.style.width = size % 3 * 20,
                                               .reverse = size % 5 == 0,
+                                              .last = size % 7 % 4,
+                                              .longer_than_ns = size % 11 == 0,
                                               .weight = size % (WEIGHT_ALLOCATIONS + 1)});
     profile_free(profile);
     return 0;

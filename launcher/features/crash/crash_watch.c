@@ -6,6 +6,7 @@
 
 #include <sys/wait.h>
 
+#include "launcher/probes/signal_delivery.h"
 #include "launcher/stacks/backtrace.h"
 #include "launcher/stacks/named_stacks.h"
 
@@ -42,13 +43,6 @@ static struct thread_signals *signals_of(const struct crash_watch *watch,
     return signals;
 }
 
-static bool is_fault(const siginfo_t *info)
-{
-    int signal = info->si_signo;
-    return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE ||
-                                 signal == SIGILL || signal == SIGTRAP);
-}
-
 static void signal_delivered(void *state, const struct probed_thread *thread, const siginfo_t *info)
 {
     struct crash_watch *watch = state;
@@ -65,7 +59,7 @@ static void signal_delivered(void *state, const struct probed_thread *thread, co
     const struct delivery *at = &thread->delivery;
     bool follows_fault =
         info->si_code == SI_KERNEL && at->pc == signals->fault_pc && at->sp == signals->fault_sp;
-    if (is_fault(info) && !follows_fault) {
+    if (delivery_is_fault(info) && !follows_fault) {
         signals->fault = *info;
         signals->fault_pc = at->pc;
         signals->fault_sp = at->sp;

@@ -32,6 +32,7 @@ assert_explained() {
         ((late_us > -1000 && late_us < 1000 + (whole_ns - cause_ns) / 1000)) || fail "$late_us us late: $block"
         assert_contains "$block" 'callers serve < main'
         assert_contains "$block" "unusual store called $cause 1 time, and 0 times in its"
+        [[ ! $block =~ elapsed\ ([0-9.]+)\ ms ]] || ms=${BASH_REMATCH[1]}
         echo "$cause $cause_ns ${ms/./}000 $whole_ns"
     done <"$1.own" >measured
     assert_contains "$(block_of back_off)" 'cause back_off, blocked in clock_nanosleep'
@@ -53,9 +54,19 @@ assert_timed() {
     run -0 bounded env TZ=UTC-5:30 cygreport --format slow --top 30 timed
     assert_contains "$output" ' +0530, '
     TZ=UTC-5:30 assert_explained timed
-    assert_timed back_off
+    assert_timed rehash back_off take_lock fill_buffer
     [[ $output != *'. main '* && $output != *stand_by* && ! $output =~ await_event\ +[0-9]{3}\.[0-9]+\ ms ]] || fail "$output"
     assert_contains "$(bounded cygreport --format slow --focus await_event timed)" 'blocked in epoll_wait'
+}
+
+@test "--slow finds one request in a million, times it and names its cause" {
+    bounded cyglaunch -q -o kept --slow request=100ms ./requests 1000000 >kept.own
+    run -0 bounded cygreport --format slow kept
+    assert_explained kept
+    assert_timed rehash back_off take_lock fill_buffer
+    assert_contains "$output" 'the median of 4,000,000 calls'
+    bounded cygreport --format chrome kept >timeline
+    assert_equal "$(jq -c '[.traceEvents[] | select(.ph == "B").name] | unique' timeline)" '["request"]'
 }
 
 @test "a thread that only waits does not lead a report, and keeps its time" {
