@@ -110,14 +110,18 @@ static void note_cut_call(struct storm *storm, const struct registers *registers
     storm->cut_argument = registers_syscall_argument(registers, 0);
 }
 
-/* Whether the thread has come back from its last handler, and has then finished a system call. To
- * wait for a signal is all that sigsuspend and pause are for. */
+static bool waits_for_signal(long call)
+{
+    return call == SYS_rt_sigsuspend || call == LEGACY_SYSCALL(pause);
+}
+
+/* Whether the thread has come back from its last handler, and a system call has then done its work.
+ */
 static bool has_gone_round(const struct guarded_thread *thread, const struct registers *registers)
 {
     long call = registers_syscall(registers);
     return thread->storm->was_handled && registers_sp(registers) == thread->probed->delivery.sp &&
-           call >= 0 &&
-           (!was_cut(registers) || call == SYS_rt_sigsuspend || call == LEGACY_SYSCALL(pause));
+           call >= 0 && (!was_cut(registers) || waits_for_signal(call));
 }
 
 void storm_at_signal(struct guarded_thread *thread, const siginfo_t *info)
@@ -134,10 +138,16 @@ void storm_at_signal(struct guarded_thread *thread, const siginfo_t *info)
     bool from_timer = info->si_code == SI_TIMER || info->si_code == SI_KERNEL;
     storm->from_timers = from_timer ? storm->from_timers | bit : storm->from_timers & ~bit;
 
+    /* The stops that watch a suspect can by themselves make it come back in time, for ever. A
+     * thread that has got as far as to wait for it needs no respite. */
+    bool is_going = has_gone_round(thread, registers);
+    if (is_going && waits_for_signal(registers_syscall(registers)))
+        clear_suspicion(storm, bit);
+
     /* Many timers that have each expired once are a queue, not a storm. */
     struct arrival *arrival = &storm->arrivals[info->si_signo];
     int timer = info->si_code == SI_TIMER ? info->si_timerid : 0;
-    if (arrival->pc != registers_pc(registers) || has_gone_round(thread, registers))
+    if (arrival->pc != registers_pc(registers) || is_going)
         *arrival = (struct arrival){.pc = registers_pc(registers), .timer = timer};
     else if (arrival->timer == timer && ++arrival->repeats >= SUSPECT_REPEATS)
         storm->suspected |= bit;

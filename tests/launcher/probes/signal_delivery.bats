@@ -23,13 +23,18 @@ assert_stops_below() {
     assert_calls load_second 1
 }
 
-@test "a loop of signals is not taken for a storm" {
+@test "a loop of signals has two stops for each, and is not taken for a storm" {
     local scene
     for scene in signal suspend; do
-        assert_stops_below 325 $scene 1000
+        assert_stops_below 225 $scene 1000
         assert_arc - on_signal 1000
         assert_arc on_signal leaf 1000
     done
+}
+
+@test "system calls in a handler with probes do not stop" {
+    assert_stops_below 20 inside
+    assert_arc work_inside measure 1
 }
 
 @test "calls around a handler's end have their true callers, and it can return to any context" {
