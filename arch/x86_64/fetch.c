@@ -7,6 +7,7 @@
 #include "arch/x86_64/log.h"
 
 _Static_assert(EVENT_KIND_BITS == 4, "fetch_code.S puts the count of words just above the kind");
+_Static_assert(RING_MAX_TEXT % 8 == 0, "fetch_code.S copies a string in whole words");
 _Static_assert(RING_MAX_TEXT == VALUE_MAX_TEXT, "fetch_code.S cuts text where replay expects it");
 
 #define EMIT_PART(code, name)                                                                      \

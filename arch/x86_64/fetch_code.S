@@ -63,12 +63,41 @@ fetch_check_end:
 /* These two copy text from rax, where rdx bytes can be read. They leave the position, plus the number
  * of characters, in ecx, and in edx whether there are more. */
 part copy_string
-    mov ecx, RING_MAX_TEXT + 1
-    cmp rdx, rcx
-    cmova edx, ecx
+    mov ecx, gs:[RING_POSITION]
+    cmp rdx, RING_MAX_TEXT
+    jbe .Lby_bytes
+    lea rdx, [rax + RING_MAX_TEXT]
+    mov SCRATCH, rdx
+    /* The lowest bit of (word - ones) & ~word & high_bits is in the word's first zero byte. */
+1:
+    mov rdx, [rax]
+    mov gs:[rcx + TEXT_START], rdx
+    sub rdx, [rip + .Lones]
+    or rdx, gs:[rcx + TEXT_START]
+    xor rdx, gs:[rcx + TEXT_START]
+    and rdx, [rip + .Lhigh_bits]
+    jnz .Lfound_zero
+    add ecx, 8
+    add rax, 8
+    cmp rax, SCRATCH
+    jb 1b
+    movzx edx, byte ptr [rax]
+    jmp 2f
+.Lfound_zero:
+    bsf rdx, rdx
+    shr edx, 3
+    add ecx, edx
+    xor edx, edx
+    jmp 2f
+.Lones:
+    .quad 0x0101010101010101
+.Lhigh_bits:
+    .quad 0x8080808080808080
+
+    /* Near the end of what can be read. */
+.Lby_bytes:
     add rdx, rax
     mov SCRATCH, rdx
-    mov ecx, gs:[RING_POSITION]
 1:
     movzx edx, byte ptr [rax]
     test edx, edx
