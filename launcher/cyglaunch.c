@@ -62,12 +62,6 @@ static struct error *record_and_report(struct session *session, struct run_files
     return recording_error;
 }
 
-/* A failure is seen again when the result is asked for. */
-static void load_decoding_library(void)
-{
-    error_free(decoding_library_load());
-}
-
 static struct error *launch(struct options *options, const char *path, int *exit_status)
 {
     CLEANUP(close_run_files) struct run_files *files = NULL;
@@ -77,11 +71,7 @@ static struct error *launch(struct options *options, const char *path, int *exit
     sigset_t inherited_mask;
     session_block_signals(&session, &inherited_mask);
     pid_t pid;
-    bool plants = scope_plants(&options->scope);
-    TRY(spawn_program(path, options->argv, &inherited_mask, plants ? load_decoding_library : NULL,
-                      &pid, exit_status));
-    if (plants)
-        TRY(decoding_library_load());
+    TRY(spawn_program(path, options->argv, &inherited_mask, &pid, exit_status));
     session.run.pid = pid;
     rescue_arm(&session);
     struct recording_writer *writer;
@@ -89,6 +79,12 @@ static struct error *launch(struct options *options, const char *path, int *exit
 
     AUTO_FREE char *command = procfs_command(pid);
     session_start(&session, options, writer, run_files_text_logs(files), pid, command);
+    /* Only now, since its tables would make the forks above slower. */
+    struct error *missing = scope_plants(&options->scope) ? decoding_library_load() : NULL;
+    if (missing) {
+        error_free(session_finish(&session));
+        return missing;
+    }
     dispatch_stop(&session.tracer, pid, (struct stop){.kind = STOP_EXEC});
     struct error *error = record_and_report(&session, files);
     if (!error && !session.run.has_exit_status)

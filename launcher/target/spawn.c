@@ -52,8 +52,8 @@ static void drop_inherited_descriptors(void)
     }
 }
 
-struct error *spawn_program(const char *path, char **argv, const sigset_t *signal_mask,
-                            void (*meanwhile)(void), pid_t *pid, int *exit_status)
+struct error *spawn_program(const char *path, char **argv, const sigset_t *signal_mask, pid_t *pid,
+                            int *exit_status)
 {
     *exit_status = EXIT_LAUNCHER_FAILED;
     int sockets[2];
@@ -76,8 +76,6 @@ struct error *spawn_program(const char *path, char **argv, const sigset_t *signa
     stop_ask_for_signals();
     drop_inherited_descriptors();
     send(socket, "", 1, MSG_NOSIGNAL);
-    if (meanwhile)
-        meanwhile();
     /* A library such as ThreadSanitizer's starts a thread in the child. That is traced too, and the
      * exec waits until it has ended. */
     int status;

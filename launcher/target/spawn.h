@@ -7,7 +7,6 @@
 #include "base/types.h"
 
 /* Leaves it at its exec stop, which has been waited for, with `signal_mask` and all else that the
- * launcher inherited. On failure, sets `exit_status`. `meanwhile`, unless it is NULL, is called
- * while the kernel carries out the exec. */
+ * launcher inherited. On failure, sets `exit_status`. */
 MUST_CHECK struct error *spawn_program(const char *path, char **argv, const sigset_t *signal_mask,
-                                       void (*meanwhile)(void), pid_t *pid, int *exit_status);
+                                       pid_t *pid, int *exit_status);

@@ -69,3 +69,14 @@ assert_callers() {
     profile_unchanged -- ./loading 150 reuse
     assert_arc main in_library 150
 }
+
+@test "without capstone, a run with probes is refused before the program starts, and -S works" {
+    local major
+    major=$(pkg-config --modversion capstone | cut -d. -f1)
+    echo 'not a library, but as long as the header of one would have to be' >"libcapstone.so.$major"
+    if readelf -d "$BUILD/cyglaunch" | grep -q '(RPATH)'; then skip 'its folder of libraries comes first'; fi
+    LD_LIBRARY_PATH=$PWD assert_refused 125 'cannot load capstone' cyglaunch -o out touch ran
+    [[ ! -e ran ]]
+    LD_LIBRARY_PATH=$PWD profile -S touch ran
+    [[ -e ran ]]
+}
