@@ -38,6 +38,9 @@ $(BENCH)/sqlite: $(BENCH_SOURCES)/sqlite.c
 $(BENCH)/xml: $(BENCH_SOURCES)/xml.c
 	$(BENCH_COMPILE) -l:libexpat.a
 
+$(BENCH)/prepared_rings: $(BENCH_SOURCES)/prepared_rings.c $(BENCH_SOURCES)/expression.h arch/ring.h
+	$(BENCH_COMPILE) -I.
+
 $(BENCH)/split: tests/programs/sampling/split.c tests/programs/sampling/burn.h
 	$(BENCH_COMPILE) -D_GNU_SOURCE
 
