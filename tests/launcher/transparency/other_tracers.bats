@@ -2,6 +2,12 @@
 load ../../helpers
 load ../../hazards
 
+# assert_few_stops LINES: each line of $output is far from the 200 of a stop at each entry and exit.
+assert_few_stops() {
+    assert_status 0
+    assert_equal "$(awk '$1 < 20' <<<"$output" | wc -l)" "$1" "stops in 100 calls: $output"
+}
+
 @test "a static tracer, with and without symbols" {
     local build
     for build in static static-pie musl-static; do
@@ -52,12 +58,6 @@ END
     build_hazard O2 debugger
     build_hazard O2 known_calls_only
     run -0 bounded ./known_calls_only cyglaunch -q -o out ./debugger
-}
-
-# assert_few_stops LINES: each line of $output is far from the 200 of a stop at each entry and exit.
-assert_few_stops() {
-    assert_status 0
-    assert_equal "$(awk '$1 < 20' <<<"$output" | wc -l)" "$1" "stops in 100 calls: $output"
 }
 
 @test "a tracer does not stop at its other system calls" {
