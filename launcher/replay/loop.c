@@ -237,21 +237,38 @@ ALWAYS_INLINE unsigned replay_hook_enter(struct position *at, struct shadow_stac
     return 3 + timed;
 }
 
-/* Takes the fetches that follow an entry, and the exit too if the function makes no calls. */
-ALWAYS_INLINE const uint64_t *replay_own_values(struct position *at, struct value_output *output,
-                                                const uint64_t *event, const uint64_t *end)
+/* The frame for the entry at `entry` has just been pushed. Takes the fetches that follow, and the
+ * exit too if the function makes no calls. Goes on for as long as it is called again from the same
+ * place. It is not inlined, so that it has the registers to itself. */
+__attribute__((noinline)) static const uint64_t *
+replay_valued_leaf(struct position *position, struct value_output *stream, struct slot *slot,
+                   const uint64_t *entry, const uint64_t *end)
 {
-    uint64_t frame = at->top->head;
-    uint32_t stack = event_stack_of(frame);
-    if (UNLIKELY(at->top[-1].stack == stack))
+    const uint64_t head = entry[0], site = entry[1], *event = entry + 2;
+    uint32_t stack = stack_of_event(head);
+    if (UNLIKELY(position->top[-1].stack == stack || position->top->head != head))
         return event;
-    while (event < end && values_are_ordinary(*event, stack, output))
-        event = position_write_values(at, output, event, 1);
-    if (event >= end || *event != frame + EVENT_EXIT)
-        return event;
-    at->top--;
-    at->returns++;
-    return event + 1;
+    struct position at = {.top = position->top, .token = position->token};
+    struct value_output output = *stream;
+    for (;;) {
+        while (event < end && values_are_ordinary(*event, stack, &output))
+            event = position_write_values(&at, &output, event, 1);
+        if (event >= end || *event != head + EVENT_EXIT)
+            break;
+        at.returns = 1;
+        if (++event + 1 >= end || event[0] != head || event[1] != site) {
+            at.top--;
+            break;
+        }
+        __builtin_prefetch((const uint8_t *)event + CACHE_LOOKAHEAD);
+        position_count(&at, slot);
+        event += 2;
+    }
+    position->top = at.top;
+    position->token = at.token;
+    position->returns = at.returns;
+    *stream = output;
+    return event;
 }
 
 /* Returns the first event that is not ordinary, or the end. The events of hooks are ordinary only
@@ -315,8 +332,8 @@ ALWAYS_INLINE const uint64_t *replay_ordinary(struct shadow_stack *shadow, const
                 advance_clock(&at, shadow, event[2], cost);
             position_call(&at, shadow, slot, stack, site, timed);
             event += 2 + timed;
-            if (values && !timed)
-                event = replay_own_values(&at, &output, event, end);
+            if (values && !timed && event < end && event_kind_of(*event) == EVENT_VALUE)
+                event = replay_valued_leaf(&at, &output, slot, event - 2, end);
             continue;
         }
 

@@ -80,6 +80,18 @@ rows_of() {
     assert_equal "$(stat -c %a timeline.json)" 600 'the mode of a file with values'
 }
 
+@test "each of many calls has its own values, also in the part that is kept" {
+    compile keys values/keys.c
+    local keys='[.[] | select(.name == "get" and .args)] | reverse | to_entries'
+    # shellcheck disable=SC2016
+    local fits='(39999 - .key) as $i | .value | .result == -.args.fails and (.args.key | startswith("key") | not)
+        or (.args.key == "key\($i)" and .result == (if $i % 4 == 0 then -1 else 0 end))'
+    record -a get ./keys 40000
+    assert_equal "$(jq -sc "$keys | [length, all($fits)]" calls.json)" '[40000,true]'
+    record --keep-last 1ms -a get ./keys 40000
+    assert_equal "$(jq -sc "$keys | [length > 0, all($fits)]" calls.json)" '[true,true]'
+}
+
 @test "classes of C++, from gcc and clang" {
     local cut
     cut=$(printf 'x%.0s' {1..200})
