@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "launcher/drain/drain.h"
+#include "launcher/replay/batch.h"
 
 #define PERIOD_NS NS_PER_MS
 
@@ -121,6 +122,7 @@ const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *a
     for (struct sighting sighting = next_sighting(&events->sightings, false); sighting.position;
          sighting = next_sighting(&events->sightings, true)) {
         const uint64_t *place = ring_word_at(events->ring, sighting.position);
+        shadow_expect_time(events->shadow, sighting.run_ns);
         if (place < at || place > end)
             break;
         at = shadow_replay(events->shadow, at, place, limit, &events->waits_for);
@@ -128,9 +130,12 @@ const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *a
             return at;
         if (sighting.is_blocked)
             shadow_pop_inferred(events->shadow);
+        shadow_expect_time(events->shadow, 0);
         shadow_mark_time(events->shadow, sighting.run_ns);
     }
-    return shadow_replay(events->shadow, at, end, limit, &events->waits_for);
+    at = shadow_replay(events->shadow, at, end, limit, &events->waits_for);
+    shadow_expect_time(events->shadow, 0);
+    return at;
 }
 
 void sightings_forget(struct sightings *sightings)

@@ -96,6 +96,11 @@ static void add_time(struct shadow_stack *shadow, uint64_t run_ns)
         batch->empty_words = word_count(shadow);
 }
 
+void shadow_expect_time(struct shadow_stack *shadow, uint64_t run_ns)
+{
+    shadow->batch.next_ns = run_ns;
+}
+
 void shadow_mark_time(struct shadow_stack *shadow, uint64_t run_ns)
 {
     add_time(shadow, run_ns);
@@ -180,7 +185,9 @@ static uint64_t close_batch(struct shadow_stack *shadow)
     struct batch *batch = &shadow->batch;
     size_t words = batch_here(shadow).words;
     if (!shadow->timed)
-        return words == batch->times_end ? batch->still_since_ns : replay_now_ns(shadow->replay);
+        return words == batch->times_end
+                   ? batch->still_since_ns
+                   : MAX(batch->next_ns ?: replay_now_ns(shadow->replay), batch->marked_ns);
     pair_clocks(shadow, shadow->at.clock, shadow->at.offset);
     array_each(clocks, &batch->clocks)
         batch_add_mark(shadow, TOKEN_CLOCKS, clocks, sizeof *clocks);

@@ -29,6 +29,7 @@ struct batch {
     uint32_t log;
     uint64_t words_since_stack;
     uint64_t marked_ns; /* The latest time that a mark has given. */
+    uint64_t next_ns;   /* See shadow_expect_time. */
     struct run_clock run_clock;
 
     /* Its last TOKEN_TIMEs, if no event lies between them. */
@@ -76,3 +77,6 @@ void batch_pair_clocks(struct shadow_stack *shadow, uint64_t clock, uint64_t off
  * with the worker's `compressor`, and keeps them. The second call writes them, and ends that. */
 void shadow_keep_batches(struct shadow_stack *shadow, struct compressor *compressor);
 void shadow_write_kept_batches(struct shadow_stack *shadow);
+
+/* The events that are about to be replayed had all happened by `run_ns`, or by now if that is 0. */
+void shadow_expect_time(struct shadow_stack *shadow, uint64_t run_ns);

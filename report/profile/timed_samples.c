@@ -28,7 +28,8 @@ static void cut_to(struct timed_sample *sample, struct time_span span)
 
 static bool falls_in(struct timed_sample *sample, struct time_span span)
 {
-    if (sample->state != SAMPLE_BLOCKED && sample->state != SAMPLE_RUNNABLE)
+    bool is_measured_delay = sample->state == SAMPLE_PROFILER && !sample->count;
+    if (sample->state != SAMPLE_BLOCKED && sample->state != SAMPLE_RUNNABLE && !is_measured_delay)
         return sample->to_ns >= span.from_ns && sample->to_ns < span.to_ns;
     if (sample->to_ns <= span.from_ns || sample->from_ns >= span.to_ns)
         return false;

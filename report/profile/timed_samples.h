@@ -9,8 +9,9 @@
 typedef void sample_visitor(void *context, const struct timed_sample *sample);
 
 /* Visits the samples of one recording's selected threads that fall in `span`. A thread that was
- * blocked or waited for a core is known to have done so throughout, so such a sample is cut to the
- * span. Any other counts whole, if the moment at which it was taken is in the span. */
+ * blocked or waited, for a core or for the launcher, is known to have done so throughout, so such a
+ * sample is cut to the span. Any other counts whole, if the moment at which it was taken is in the
+ * span. */
 MUST_CHECK struct error *timed_samples_visit(const struct profile *profile,
                                              const struct profile_recording *recording,
                                              struct time_span span, sample_visitor *visit,

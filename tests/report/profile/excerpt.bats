@@ -71,7 +71,7 @@ load_second() {
     run --separate-stderr -0 bounded cygreport --format trace --from "$(moment second began 40000)" \
         --to "$(moment second began 80000)" "$recording"
     assert_contains "$stderr" 'only bounds'
-    assert_contains "$output" 'second (resumed'
+    assert_contains "$output" 'second (begun earlier'
 }
 
 @test "with timestamps, windows are exact and add up to the whole run" {
