@@ -135,14 +135,22 @@ load_second() {
 @test "a window does not read the events before it" {
     use timed
     cp "$recording" damaged
-    local offset=12 kind size
-    while read -r kind _ size < <(od -An -tu4 -j "$offset" -N 12 damaged) && ((kind % 65536 % 2)); do
+    local offset=12 kind size from starts=()
+    while read -r kind _ size < <(od -An -tu4 -j "$offset" -N 12 damaged) && [[ $size ]]; do
+        if ((kind % 2 == 0)); then
+            ((${#starts[@]})) || printf damage | dd of=damaged bs=1 conv=notrunc status=none seek=$((offset + 40))
+            starts+=($(($(od -An -tu8 -j $((offset + 16)) -N 8 damaged))))
+        fi
         offset=$((offset + 40 + size))
     done
-    printf 'damage' | dd of=damaged bs=1 conv=notrunc status=none seek=$((offset + 40))
     run -2 bounded cygreport --format trace damaged
-    load_profile --from "$(moment second ended 75000)" damaged
-    assert_calls third_step "$(phase third steps)"
+    from=$((starts[1] + 1))ns
+    load_profile --from "$from" "$recording"
+    local expected
+    expected=$(counts_and_arcs)
+    [[ $expected ]]
+    load_profile --from "$from" damaged
+    assert_equal "$(counts_and_arcs)" "$expected"
 }
 
 @test "format 1 serves --inside, and says that it cannot serve a window" {
