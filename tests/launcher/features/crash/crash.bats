@@ -147,9 +147,9 @@ assert_summary() {
     assert_summary 'SIGABRT, in the handler of a SIGSEGV at address 0x10' 'serve { find credit { on_fault (unfinished) }'
 }
 
-@test "a crash is reported with no probes, with no samples, and in a static program" {
+@test "a crash is reported with no probes, samples or order, and in a static program" {
     cp "$BATS_FILE_TMPDIR/endings" .
-    for option in -S -F0; do
+    for option in -S -F0 --counts; do
         profile $option ./endings fault </dev/null
         assert_stack add credit serve main
         assert_contains "$stderr" "endings.c:$(line_of credit)"
