@@ -36,6 +36,7 @@ orders() {
     read_with 8
     counts_and_arcs >eight
     orders >>eight
+    assert_equal "$(grep -c '^[0-9]* [0-9]* [0-9]*$' eight)" 10 'threads with an order'
     diff one eight
 }
 
@@ -65,4 +66,16 @@ orders() {
     run -0 bounded cyglaunch -q -o out --readers=8 sh -c '
         until [ "$(cat /proc/$PPID/task/*/comm | grep -c ring-reader)" = 8 ]; do sleep 0.01; done'
     assert_refused 125 readers cyglaunch --readers=0 true
+}
+
+@test "with cores to spare, busy threads get workers and an idle program gets none" {
+    ! grep -qs '^[0-9]' /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us ||
+        skip 'a quota limits the cores'
+    compile cores.so systems/sixteen_cores.c -shared -fPIC
+    local count='cat /proc/$PPID/task/*/comm | grep -c ring-reader'
+    LD_PRELOAD=$PWD/cores.so profile -q sh -c \
+        "$count; ./every_kind_at_once $((5 * ROUNDS)) >/dev/null; $count"
+    assert_as_stated
+    assert_equal "${lines[0]}" 0 'workers at first'
+    ((lines[1] >= 1 && lines[1] <= 8)) || fail "${lines[1]} workers"
 }
