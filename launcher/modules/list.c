@@ -31,8 +31,8 @@ static void print_function(const struct image *image, const struct image_functio
 static void list_module(struct image *image, struct scope *scope, FILE *out)
 {
     CLEANUP(module_plan_free)
-    struct module_plan plan =
-        planning_run(&(struct planning_job){.image = image, .scope = scope, .in_scope = true});
+    struct module_plan plan = planning_run(
+        &(struct planning_job){.image = image, .scope = scope, .is_own = true, .in_scope = true});
     size_t count, totals[COVERAGE_COUNT] = {0};
     const struct image_function *functions = image_functions(image, &count);
     for (size_t i = 0; i < count; i++) {
