@@ -4,6 +4,10 @@
 #include "launcher/drain/drain.h"
 #include "launcher/host/state_lock.h"
 #include "launcher/replay/clock.h"
+#include "launcher/replay/stamps.h"
+
+/* Far longer than the stop for a sample, which should not have to drain the ring. */
+#define SHORTEST_STALL_NS (500 * NS_PER_US)
 
 bool thread_has_clock(const struct thread_events *events)
 {
@@ -37,6 +41,7 @@ void thread_clock_at_stop(struct thread_events *events)
     if (replay->timed)
         events->stopped_at = replay_tick_at(replay, delays->stopped_ns - delays->stop_cost_ns);
     events->in_probe_ns = 0;
+    events->stalled_ns = replay->stamped ? delays->stopped_ns : 0;
 }
 
 void thread_clock_in_probe(struct thread_events *events)
@@ -58,8 +63,21 @@ void thread_clock_before_answer(struct thread_events *events)
     shadow_deduct(events->shadow, ticks_now() - asked);
 }
 
+/* A stop in a system call may have cost nothing, since the thread was waiting anyway. */
+static void note_stall(struct thread_events *events)
+{
+    uint64_t since_ns = events->stalled_ns;
+    events->stalled_ns = 0;
+    if (!since_ns || !events->shadow || clock_now_ns() - since_ns < SHORTEST_STALL_NS ||
+        registers_syscall(thread_registers(events->thread)) >= 0)
+        return;
+    drain_thread(events);
+    stamps_note_stall(events->shadow, clock_now_ns() - since_ns);
+}
+
 void thread_clock_before_resume(struct thread_events *events)
 {
+    note_stall(events);
     if (!thread_has_clock(events))
         return;
     drain_thread(events);

@@ -1,5 +1,6 @@
 /* Under --times, keeps the time that the launcher takes from a thread off the clock of its shadow
- * stack: its stops, its requests, and its waits for a core. Otherwise these calls do nothing. */
+ * stack: its stops, its requests, and its waits for a core. Under --slow, they only tell of long
+ * stops. Otherwise they do nothing. */
 #pragma once
 
 #include "launcher/drain/thread_events.h"

@@ -12,7 +12,7 @@
 
 bool kept_order_is_slow(const struct shadow_stack *shadow, const struct stamped_call *call)
 {
-    return call->is_half_written || shadow->batch.marked_ns - call->start_ns >= call->slow_ns;
+    return call->is_half_written || stamps_elapsed_ns(shadow, call) >= call->slow_ns;
 }
 
 static void keep_samples(const struct shadow_stack *shadow, const struct stamped_call *call)

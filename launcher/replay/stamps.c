@@ -25,6 +25,18 @@ void stamps_drop_ended(struct shadow_stack *shadow)
     }
 }
 
+void stamps_note_stall(struct shadow_stack *shadow, uint64_t ns)
+{
+    array_each(call, &shadow->stamps.open)
+        call->stalled_ns += ns;
+}
+
+uint64_t stamps_elapsed_ns(const struct shadow_stack *shadow, const struct stamped_call *call)
+{
+    uint64_t ns = shadow->batch.marked_ns - call->start_ns;
+    return ns - MIN(call->stalled_ns, ns);
+}
+
 static uint64_t threshold_of(struct shadow_stack *shadow, uint32_t tag, uint32_t token)
 {
     struct stamps *stamps = &shadow->stamps;
@@ -91,8 +103,8 @@ bool stamps_before_pop(struct shadow_stack *shadow, enum token_operation operati
     uint64_t end_ns = operation == TOKEN_ABANDON ? replay_now_ns(shadow->replay)
                       : is_known                 ? stamps->now_ns
                                                  : 0;
-    end_ns = batch_add_stamp(shadow, end_ns, is_bound && operation != TOKEN_ABANDON);
-    uint64_t elapsed_ns = call->earlier_ns + end_ns - call->start_ns;
+    batch_add_stamp(shadow, end_ns, is_bound && operation != TOKEN_ABANDON);
+    uint64_t elapsed_ns = call->earlier_ns + stamps_elapsed_ns(shadow, call);
     struct frame *frame = shadow->at.top;
     if (operation == TOKEN_SUSPEND) {
         frame->extent = is_bound ? CALL_PARTIAL : CALL_RESUMED;

@@ -14,6 +14,7 @@ struct stamped_call {
     uint32_t token; /* Of its arc. */
     uint64_t start_ns, slow_ns;
     uint64_t earlier_ns;      /* A fiber's: its stretches so far. */
+    uint64_t stalled_ns;      /* See stamps_note_stall. */
     struct batch_place place; /* Just before its entry. */
     bool is_half_written;     /* Its start was kept with an earlier batch. */
 };
@@ -44,6 +45,14 @@ void stamps_before_resume(struct shadow_stack *shadow, const struct frame *frame
  * true, the next call must follow the pop. */
 bool stamps_before_pop(struct shadow_stack *shadow, enum token_operation operation);
 void stamps_after_pop(struct shadow_stack *shadow);
+
+/* The launcher has kept the thread stopped for `ns`. That makes no call slow, and is in no
+ * percentile.
+ */
+void stamps_note_stall(struct shadow_stack *shadow, uint64_t ns);
+
+/* How long the call has lasted by the batch's latest mark, without its stalls. */
+uint64_t stamps_elapsed_ns(const struct shadow_stack *shadow, const struct stamped_call *call);
 
 /* Forgets the calls whose frames the replay loop has popped, at an exit with no stamp. */
 void stamps_drop_ended(struct shadow_stack *shadow);
