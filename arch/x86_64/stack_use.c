@@ -6,6 +6,7 @@
 #include "arch/registers.h"
 #include "arch/x86_64/epilogue.h"
 #include "arch/x86_64/opcodes.h"
+#include "base/cursor.h"
 #include "base/memory.h"
 #include "base/sort.h"
 
@@ -294,14 +295,10 @@ target_addr stack_use_operand(const struct instruction *instruction, struct stac
     if (form->operation != OPERATION_CONSTANT)
         return base + instruction->target;
     /* Its `target` is the constant. */
-    int32_t offset = 0;
-    if (form->displacement_size == sizeof offset)
-        memcpy(&offset, instruction->bytes + form->displacement_at, sizeof offset);
-    else if (form->displacement_size)
-        offset =
-            (int8_t)
-                instruction->bytes[form->displacement_at]; // NOLINT(bugprone-signed-char-misuse)
-    return base + (target_addr)(int64_t)offset;
+    struct cursor bytes =
+        cursor_over(instruction->bytes + form->displacement_at, form->displacement_size);
+    uint64_t offset = cursor_unsigned(&bytes, form->displacement_size);
+    return base + (target_addr)(form->displacement_size == 1 ? (int8_t)offset : (int32_t)offset);
 }
 
 bool stack_use_is_below(const struct instruction *instruction, struct stack_pointers pointers)

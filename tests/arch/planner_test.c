@@ -276,6 +276,11 @@ static void check_events(const struct random_code *code, const struct module_pla
             bench.inferred_returns++;
         } else if (bytes[0] == 0xc3) {
             expect_event(&event, plan, EVENT_EXIT, function, states[i].sp);
+        } else if (is_tail && is_counted(plan->verdicts[next].coverage) &&
+                   plan->verdicts[function].infers_returns && event_kind_of(*event) != EVENT_CALL) {
+            /* With no call stub, the callee's entry must not look like the caller's next call. */
+            expect_event(&event, plan, EVENT_TAIL, function, states[i].sp);
+            ck_assert_uint_eq(event[-1], TAIL_TO_PROBED);
         } else if (is_tail && !is_counted(plan->verdicts[next].coverage)) {
             bool to_linkage = is_linkage_stub(code->bytes + states[i + 1].pc);
             expect_event(&event, plan, to_linkage ? EVENT_TAIL : EVENT_EXIT, function,
