@@ -83,6 +83,21 @@ unknown_calls() {
     ((output > 0 && output < 40)) || fail "$output kB a thread"
 }
 
+@test "an instrumented program has the counts of the default mode, and no other callers" {
+    local level
+    for level in -O0 -O2; do
+        compile calls instrumented/calls.c "$level" -finstrument-functions
+        profile -q ./calls
+        counts_and_arcs >default
+        profile -q -c ./calls
+        counts_and_arcs >counted
+        assert_json '.calls > 10'
+        assert_equal "$(grep -v -e ' -> ' counted)" "$(grep -v -e ' -> ' default)"
+        assert_equal "$(comm -13 <(cut -d ' ' -f 1-3 default | sort -u) <(grep -e ' -> ' counted |
+            grep -v '^- ' | cut -d ' ' -f 1-3 | sort -u))" ''
+    done
+}
+
 @test "a caller that cannot be found is unknown" {
     profile -q -c -x 'hidden_*' "$SCENES" unknown_callers
     assert_status 0

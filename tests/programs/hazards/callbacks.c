@@ -22,7 +22,9 @@ PROBED int compare_words(const void *a, const void *b)
     int numbers[] = {3, 1, 2};
     outer_comparisons++;
     qsort(numbers, COUNT_OF(numbers), sizeof *numbers, compare_numbers);
-    return strcmp(a, b) + numbers[0] - 1;
+    int order = strcmp(a, b);
+    STAY();
+    return order;
 }
 
 static void fill(char (*words)[8])
