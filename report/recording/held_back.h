@@ -24,8 +24,9 @@ struct held_back {
 void held_back_add(struct held_back *held, struct compressed_chunk whole,
                    struct compressed_chunk extract, uint64_t reached_ns);
 
-void held_back_note_crash(struct held_back *held, uint32_t thread);
-void held_back_end_thread(struct held_back *held, uint32_t thread);
+/* Both take the number of a thread. */
+void held_back_note_crash(struct held_back *held, uint32_t number);
+void held_back_end_thread(struct held_back *held, uint32_t number);
 
 /* Writes all that it has, and frees it. */
 void held_back_finish(struct held_back *held);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # cyglaunch --keep-last, and what it and --slow keep of an attached server.
+# shellcheck disable=SC2154 # bats sets status, output and stderr.
 
 load ../../helpers
 load ../../attach
@@ -69,9 +70,9 @@ steps_of() {
     wait_until grep -q cause target.out
     detach
     assert_equal "$(snapshot)" "$before"
-    bounded cygreport --format calls out/cygdata.* >calls 2>/dev/null
+    bounded cygreport --format calls out/cygdata.* >calls.json 2>/dev/null
     assert_equal "$(jq -s --argjson own "$(grep cause target.out)" '.[map(.name) | index("compute_long") + 1]
-        | (.duration_ns / $own.ns - 1 | fabs) < 0.02' calls)" true
+        | (.duration_ns / $own.ns - 1 | fabs) < 0.02' calls.json)" true
     load_profile
     (($(steps_in_order request) * 100 < $(calls_of request)))
     finish_target

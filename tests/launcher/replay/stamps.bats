@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # cyglaunch --slow: which calls it times, and how well.
+# shellcheck disable=SC2154 # bats sets status, output and stderr.
 
 load ../../helpers
 
@@ -11,18 +12,18 @@ load ../../helpers
     assert_calls request 4000000
     assert_arc request parse_field 16000000
     assert_json 'named("request") | .p50_ns > 0 and .p50_ns < 100000 and .max_ns >= 40000000'
-    bounded cygreport --format calls out >calls 2>/dev/null
-    assert_equal "$(jq -s 'map(select(.name == "request")) | length < 2000 and all(.duration_ns >= 10000000)' calls)" true
-    assert_equal "$(jq -s '(map(select(.name == "parse_field")) | length) / (map(select(.name == "request")) | length)' calls)" 4
-    bounded cygreport --format slow --top 2000 out >slow
+    bounded cygreport --format calls out >calls.json 2>/dev/null
+    assert_equal "$(jq -s 'map(select(.name == "request")) | length < 2000 and all(.duration_ns >= 10000000)' calls.json)" true
+    assert_equal "$(jq -s '(map(select(.name == "parse_field")) | length) / (map(select(.name == "request")) | length)' calls.json)" 4
+    bounded cygreport --format slow --top 2000 out >slow.txt
     while read -r cause ns began; do
-        jq -s --arg cause "$cause" '.[map(.name) | index($cause) + 1]' calls >call
-        assert_equal "$(jq --argjson ns "$ns" '.name == "request" and (.duration_ns / $ns - 1 | fabs) < 0.02' call)" true "$cause took $ns: $(<call)"
-        assert_equal "$(jq --argjson us "$((began - $(json .started_unix_us)))" '.start_ns / 1000 - $us | fabs < 1000' call)" true "the start of $cause"
-        assert_contains "$(<slow)" "$cause"
+        jq -s --arg cause "$cause" '.[map(.name) | index($cause) + 1]' calls.json >call.json
+        assert_equal "$(jq --argjson ns "$ns" '.name == "request" and (.duration_ns / $ns - 1 | fabs) < 0.02' call.json)" true "$cause took $ns: $(<call.json)"
+        assert_equal "$(jq --argjson us "$((began - $(json .started_unix_us)))" '.start_ns / 1000 - $us | fabs < 1000' call.json)" true "the start of $cause"
+        assert_contains "$(<slow.txt)" "$cause"
     done < <(jq -r '"\(.cause) \(.ns) \(.began)"' <<<"$own")
-    assert_contains "$(<slow)" clock_nanosleep
-    assert_contains "$(<slow)" futex
+    assert_contains "$(<slow.txt)" clock_nanosleep
+    assert_contains "$(<slow.txt)" futex
 }
 
 @test "a call is timed to its end, however it leaves" {
@@ -31,6 +32,7 @@ load ../../helpers
     assert_status 0
     local name ns timed=0
     while read -r name ns; do
+        # shellcheck disable=SC2016 # The variables are jq's.
         assert_json 'named($name) | .max_ns >= 20000000 and .max_ns <= $ns' --arg name "$name" --argjson ns "$ns"
         timed=$((timed + 1))
     done < <(awk '{ sum[$1] += $2 } END { for (name in sum) print name, sum[name] }' <<<"$output")
@@ -61,8 +63,8 @@ load ../../helpers
 @test "a slow call inside one that is not is kept with its callers" {
     compile ways_out slow/ways_out.cc
     profile --slow 'slow_with_recursion=1h' --slow nap=5ms -f 'slow_with*' -f recursing -f main ./ways_out
-    bounded cygreport --format calls out >calls 2>/dev/null
-    assert_equal "$(jq -s 'map(select(.name == "nap") | .depth) | max' calls)" 1003
+    bounded cygreport --format calls out >calls.json 2>/dev/null
+    assert_equal "$(jq -s 'map(select(.name == "nap") | .depth) | max' calls.json)" 1003
     assert_json 'named("slow_with_recursion") | .max_ns >= 20000000'
 }
 

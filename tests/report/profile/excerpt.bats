@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # cygreport --from, --to and --inside, on a program that knows when its phases were.
+# shellcheck disable=SC2154 # bats sets status, output and stderr.
 
 load ../../helpers
 
