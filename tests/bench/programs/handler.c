@@ -6,7 +6,7 @@
 
 enum {
     TEXTS = 256,
-    DEPTH = EXPRESSION_DEPTH - 2
+    DEPTH = EXPRESSION_DEPTH - 1
 };
 
 static __attribute__((noipa)) unsigned long handle(const char *text)

@@ -20,7 +20,7 @@ EVENT_KINDS = (2, 4)
 @row
 def slow(bench, table):
     """--slow on a function that is called very often, beside the default mode and uftrace -t"""
-    command = [program("handler"), 600000]
+    command = [program("handler"), 400000]
     results = bench.compare("handler", {
         "native": command,
         "default": cyglaunch(*command),
