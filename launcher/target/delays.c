@@ -128,6 +128,7 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
     delays->was_waiting = kind == STOP_INTERRUPT && will_wait_again(thread_registers(thread));
     delays->use = use;
     delays->ran_ns = ran_ns;
+    delays->core_waits.stops++;
     /* A hypervisor's turn on the core counts neither as CPU time nor as a wait for a core. */
     delays->awake_ns = arrivals == 1 && delays->resumed_ns
                            ? excess(delays->stopped_ns, delays->resumed_ns)
@@ -206,11 +207,26 @@ static void look_at_core_waits(struct core_waits *waits, struct cpu_use use,
     waits->launcher_cpu_ns = launcher_cpu_ns;
 }
 
+/* Whether it has come back from a sleep since this was last asked. Each arrival on a core follows a
+ * sleep, a preemption or a stop, but for the first. */
+static bool has_woken(struct core_waits *waits, const struct activity *activity)
+{
+    uint64_t before = waits->wakings;
+    waits->wakings = MAX(
+        before, excess(waits->seen.arrivals, activity_preemptions(activity) + waits->stops + 1));
+    return waits->wakings > before;
+}
+
 struct core_wait delays_take_core_wait(struct thread *thread, struct activity *launcher,
                                        uint64_t gap_ns, bool gaps_are_rare)
 {
     struct core_waits *waits = &thread->delays.core_waits;
     look_at_core_waits(waits, activity_cpu_use(&thread->activity), launcher);
+    /* The waits of a thread that sleeps cannot be placed, and would make some other sleep short. */
+    if (waits->left.ns >= DELAYS_SHORTEST_CORE_WAIT_NS && has_woken(waits, &thread->activity)) {
+        waits->left = (struct core_wait){0};
+        waits->count = 0;
+    }
     /* Where long gaps are common, one that is short beside the waits is the program's own. */
     if (waits->left.ns < DELAYS_SHORTEST_CORE_WAIT_NS ||
         (!gaps_are_rare && gap_ns < waits->left.ns / MAX(waits->count, 1) / 2))

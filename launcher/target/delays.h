@@ -36,7 +36,8 @@ struct core_waits {
     uint64_t launcher_cpu_ns; /* Likewise. */
     struct core_wait left;    /* The sum of those that are yet to be found between two events. */
     uint64_t count;
-    bool overlap; /* Those up to the next look may have been taken off in another way. */
+    uint64_t stops, wakings; /* So far: all its stops, and the ends of sleeps that are known. */
+    bool overlap;            /* Those up to the next look may have been taken off in another way. */
 };
 
 struct delay_sums {

@@ -44,7 +44,7 @@ calls() {
         .calls == 100 and ($ns | length) == 100 and (.total_ns - ($ns | add) | fabs) <= 100
         and (.p50_ns | near($ns[49])) and (.p99_ns | near($ns[98])) and (.max_ns | near($ns[99]))
         and .p50_ns >= 0.99e6 and .p99_ns >= 19.5e6' --slurpfile naps naps
-    assert_equal "$(jq 'map(.start_ns) | . == sort and last - first > 130e6' naps)" true
+    assert_equal "$(jq 'map(.start_ns) | . == unique and last - first > 130e6' naps)" true
     assert_json 'named("leave") | [.calls, .max_ns, .p50_ns] == [1, null, null]'
     assert_equal "$(calls '.[-2] | [.name, .finished, .duration_ns, .at_least_ns > 0]' timed)" '["leave",false,null,true]'
     bounded cygreport --format chrome timed >timeline
