@@ -42,6 +42,7 @@ struct study {
     Dwarf_Die declared; /* The one that has all its parameters, in order. */
     ARRAY(struct parameter) parameters;
     ARRAY(struct place_evidence) evidence;
+    bool is_linked_whole; /* gcc made its code at link time. */
 };
 
 static void free_study(struct study *study)
@@ -312,12 +313,18 @@ static void keep_pieces(struct place *place, unsigned wanted)
     place->count = count;
 }
 
-static void keep_registers(struct place *place)
+static void drop_pieces(struct place *place, enum piece_kind kind)
 {
     unsigned wanted = 0;
     for (unsigned i = 0; i < place->count; i++)
-        wanted |= (unsigned)(place->pieces[i].kind == PIECE_REGISTER) << i;
+        wanted |= (unsigned)(place->pieces[i].kind != kind) << i;
     keep_pieces(place, wanted);
+}
+
+static void keep_registers(struct place *place)
+{
+    drop_pieces(place, PIECE_MEMORY);
+    drop_pieces(place, PIECE_CONSTANT);
 }
 
 /* gcc's locations at the entry are right, so they show a convention that DWARF does not name, such
@@ -362,6 +369,9 @@ static void place_for_gcc(const struct study *study, const char *symbol, bool ha
         function->result = (struct place){0};
     for (size_t i = is_clone || is_foreign ? 0 : count; i < study->parameters.count; i++) {
         function->parameters[i] = entry_place(study, i);
+        /* After link-time optimization, a constant may be one that the function itself assigns. */
+        if (study->is_linked_whole)
+            drop_pieces(&function->parameters[i], PIECE_CONSTANT);
         /* Such a convention may have the prologue copy registers to the caller's stack. */
         if (is_foreign)
             keep_registers(&function->parameters[i]);
@@ -474,8 +484,11 @@ static void place_for_llvm(struct study *study, int language, bool has_conventio
     bool is_optimized = unit_has(source, UNIT_IS_OPTIMIZED);
     bool is_public = index_map_find(&source->public_addresses,
                                     (struct index_key){.a = study->entry}) != NO_INDEX;
+    /* Link-time optimization makes a public function private, and may not list its callers. */
+    Dwarf_Die die = study->code;
+    bool is_static = !find_attribute(&source->index.file, &die, DW_AT_external);
     size_t count = 0;
-    if (is_public || !is_optimized || !is_called_in_sight(study))
+    if (is_public || !is_optimized || (is_static && !is_called_in_sight(study)))
         count = language == DW_LANG_Rust ? place_as_rust(function)
                 : has_convention
                     ? convention_place(&function->type, function->parameters, &function->result)
@@ -522,9 +535,15 @@ bool parameters_find(struct parameters *parameters, uint32_t function, struct pl
     if (!code || file->lacks_supplement || !dwarf_diecu(code, &unit, NULL, NULL) ||
         dwarf_srclang(&unit) == DW_LANG_Mips_Assembler || dwarf_haspc(code, entry->address - 1) > 0)
         return false;
+    const char *producer = die_string(&unit, DW_AT_producer) ?: "";
     CLEANUP(free_study)
-    struct study study = {
-        parameters, entry->address, entry->size, *code, origin_of(file, *code), {0}, {0}};
+    struct study study = {parameters,
+                          entry->address,
+                          entry->size,
+                          *code,
+                          origin_of(file, *code),
+                          .is_linked_whole =
+                              strncmp(producer, "GNU GIMPLE", strlen("GNU GIMPLE")) == 0};
     if (!read_parameters(&study) || !has_types(&study))
         return false;
 
@@ -542,7 +561,7 @@ bool parameters_find(struct parameters *parameters, uint32_t function, struct pl
     bool has_convention =
         is_c_family(language) && (!find_attribute(file, &called, DW_AT_calling_convention) ||
                                   die_number(&called, DW_AT_calling_convention) == DW_CC_normal);
-    if (strncmp(die_string(&unit, DW_AT_producer) ?: "", "GNU ", strlen("GNU ")) == 0)
+    if (strncmp(producer, "GNU ", strlen("GNU ")) == 0)
         place_for_gcc(&study, entry->symbol, has_convention, out);
     else
         place_for_llvm(&study, language, has_convention, out);

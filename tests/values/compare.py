@@ -3,7 +3,8 @@
 clang at -O0 and -O2, and compares what they were passed and returned with what -a recorded.
 
 A value may be unknown, but never wrong, and 99% of those of exported functions must be known. One
-more build has no debug information, and gives -a the prototypes as text. Runs in the present folder.
+more build has no debug information, and gives -a the prototypes as text. Two have link-time
+optimization, which leaves no function exported. It runs in the present folder.
 """
 import collections
 import glob
@@ -17,7 +18,7 @@ import sys
 BATCH = 100
 CALLS = 2
 BUILDS = [('gcc', '-O0 -g'), ('gcc', '-O2 -g'), ('clang', '-O0 -g'), ('clang', '-O2 -g'),
-          ('gcc', '-O2')]
+          ('gcc', '-O2'), ('gcc', '-O2 -g -flto'), ('clang', '-O2 -g -flto -fuse-ld=lld')]
 ENUMERATORS = {'RED': 0, 'GREEN': 5, 'BLUE': -3}
 ENUM = '{ RED, GREEN = 5, BLUE = -3 }'
 
@@ -251,7 +252,7 @@ def leaves(expected, got):
 
 
 def is_right(expected, got):
-    if isinstance(expected, Single):
+    if isinstance(expected, Single) and not isinstance(got, str):
         return struct.pack('f', expected) == struct.pack('f', got)
     return expected == got and isinstance(expected, bool) == isinstance(got, bool)
 
@@ -293,7 +294,8 @@ def main(seed, count):
               ', and '.join(f'{counts[static, True]} of {counts[static, True] + counts[static, False]} '
                             f'values of {"static" if static else "exported"} functions'
                             for static in (False, True)))
-    known, unknown = (sum(counts[False, state] for counts in totals.values()) for state in (True, False))
+    known, unknown = (sum(counts[False, state] for build, counts in totals.items()
+                          if '-flto' not in build[1]) for state in (True, False))
     print(f'{wrong} wrong; {100 * known / (known + unknown):.2f}% of exported values known')
     return wrong > 0 or known < 99 * unknown
 

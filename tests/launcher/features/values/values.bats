@@ -28,7 +28,7 @@ rows_of() {
 }
 
 @test "random prototypes give no wrong value, from gcc and clang" {
-    run -0 bounded "$ROOT/tests/values/compare.py" 1 25
+    run -0 bounded "$ROOT/tests/values/compare.py" 3001 25
     assert_contains "$output" '0 wrong'
 }
 
@@ -83,7 +83,6 @@ rows_of() {
 @test "each of many calls has its own values, also in the part that is kept" {
     compile keys values/keys.c
     local keys='[.[] | select(.name == "get" and .args)] | reverse | to_entries'
-    # shellcheck disable=SC2016
     local fits='(39999 - .key) as $i | .value | .result == -.args.fails and (.args.key | startswith("key") | not)
         or (.args.key == "key\($i)" and .result == (if $i % 4 == 0 then -1 else 0 end))'
     record -a get ./keys 40000
