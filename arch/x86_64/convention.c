@@ -61,7 +61,9 @@ static void mark(struct classes *classes, uint64_t bit_offset, uint64_t bits, en
 static void classify_at(const struct value_type *type, uint64_t bit_offset, struct classes *classes)
 {
     uint64_t bits = type->size * 8;
-    if (type->kind == VALUE_OPAQUE || type->size > MAX_WORDS * WORD) {
+    /* Compilers disagree on small vectors, and on those of one element. */
+    bool is_disputed = type->is_vector && (type->size < WORD || type->size == type->element->size);
+    if (type->kind == VALUE_OPAQUE || type->size > MAX_WORDS * WORD || is_disputed) {
         classes->words[0] = CLASS_UNKNOWN;
     } else if (type->kind == VALUE_STRUCT) {
         for (size_t i = 0; i < type->member_count; i++) {
@@ -77,8 +79,6 @@ static void classify_at(const struct value_type *type, uint64_t bit_offset, stru
             classify_at(type->element, bit_offset + at, classes);
     } else if (bit_offset / 8 % type->alignment) {
         mark(classes, bit_offset, bits, CLASS_MEMORY, CLASS_MEMORY);
-    } else if (type->is_vector && (type->size < WORD || type->size == type->element->size)) {
-        classes->words[0] = CLASS_UNKNOWN; /* Compilers disagree on these. */
     } else if (type->kind == VALUE_FLOAT || type->is_vector) {
         mark(classes, bit_offset, bits, CLASS_SSE, CLASS_SSE_UP);
     } else if (type->kind == VALUE_EXTENDED) {

@@ -22,7 +22,7 @@ const struct field *signature_result(const struct signature *signature)
 static Stored__Field *store_field(const struct field *field, struct obstack *pool)
 {
     Stored__Field stored = {.base = PROTOBUF_C_MESSAGE_INIT(&stored__field__descriptor),
-                            .name = (char *)field->name,
+                            .name = (char *)(field->name ?: ""),
                             .kind = field->kind,
                             .member_count = field->member_count,
                             .fetch = field->fetch,

@@ -87,7 +87,7 @@ int main(int argc, char **argv)
     scribble(buffer);
     USE(echo("\033[2J\"\\\n\xff\xe2\x80\xae é"));
     USE(copy((struct account){"ann", 5}, (union number){.whole = 1065353216}).balance);
-    USE(wide((quad){1, 2, 3, 0.1F}, 1.5 - 2 * I, -INFINITY)[0]);
+    USE(wide((quad){1, 2, 3, 0.1F}, 1.5 - 2 * I, -INFINITY)[0] > 0);
     USE(outer(1));
     USE(inner(7));
     USE(depth(2));
