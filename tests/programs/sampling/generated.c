@@ -1,5 +1,5 @@
 /* generated [named]: runs code of its own making, with a frame pointer or with that register in
- * other use. `named` also writes a perf map. */
+ * other use and its return out of the unwinder's sight. `named` also writes a perf map. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,7 +12,7 @@ __asm__(".pushsection .rodata\n"
         "framed: push %rbp; mov %rsp, %rbp\n"
         "1: dec %rdi; jnz 1b; pop %rbp; ret\n"
         "frameless: push %rbp; xor %ebp, %ebp\n"
-        "1: dec %rdi; jnz 1b; pop %rbp; ret\n"
+        "1: dec %rdi; jnz 1b; .fill 16, 1, 0x90; pop %rbp; ret\n"
         "code_end:\n"
         ".popsection");
 
