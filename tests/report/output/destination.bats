@@ -46,7 +46,7 @@ content() {
 
 @test "every format is either private or free of arguments" {
     for format in $(cygreport --help | sed -n '/^Formats:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
-        [[ $format != @(heap|values) ]] || continue # The recording has none.
+        [[ $format != @(heap|values|lcov) ]] || continue # The recording has none, and no whole counts.
         bounded cygreport --format "$format" -o "$format" recording
         [[ $(stat -c %a "$format") == 600 ]] || ! content "$format" | grep -aq hunter2 || fail "$format is open to all"
     done
