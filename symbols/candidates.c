@@ -126,13 +126,14 @@ static size_t cold_stem(const char *name)
 
 struct cold_part {
     const struct candidate *part, *parent;
-    int closeness;
+    int closeness; /* Of `parent`: see offer_parent. */
     bool ambiguous;
     struct cold_part *namesake; /* The next one with the same stem. */
     UT_hash_handle hh;
 };
 
-/* A static parent is in the part's own file. A hidden one may have been moved out of it. */
+/* The likeliest parent is a static function of the part's own file, and the next a global one. Last
+ * comes a local one of another file, since the linker may move a hidden function's symbol there. */
 static void offer_parent(struct cold_part *cold, const struct candidate *parent)
 {
     int closeness = !parent->local ? 2 : parent->source_file == cold->part->source_file ? 3 : 1;

@@ -9,6 +9,8 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define MAGIC_SIZE 6 /* With the two zeros that follow it. */
+
+/* Offsets in pcHeader. The last four fields hold the offsets of the table's parts. */
 #define HEADER_INSTRUCTION_UNIT 6
 #define HEADER_COUNT 8
 #define HEADER_TEXT 24
@@ -16,15 +18,21 @@
 #define HEADER_AFTER_NAMES 40
 #define HEADER_VALUES 56
 #define HEADER_FUNCTIONS 64
+
+/* Offsets in moduledata. */
 #define MODULE_NAMES 8
 #define MODULE_TEXT 176
-#define FLAG_TOP_FRAME 1
-#define FLAG_WRITES_SP 2
+
+/* The functions start with an index: the offset of each one's code, and that of its _func. */
 #define INDEX_ENTRY_SIZE 8
+
+/* Offsets in _func, and the bits of its flags. */
 #define FUNCTION_NAME 4
 #define FUNCTION_FRAME_SIZES 16
 #define FUNCTION_FLAGS_1_18 37
 #define FUNCTION_FLAGS_1_20 41
+#define FLAG_TOP_FRAME 1
+#define FLAG_WRITES_SP 2
 
 static struct byte_span span_from(struct byte_span span, uint64_t offset)
 {
@@ -161,6 +169,8 @@ bool go_function_at(struct image *image, link_addr address, struct go_function *
     return go_function_numbered(image, low, out) && address - out->address < out->size;
 }
 
+/* Go lists pairs of varints: a change of the size, which starts at -1, and for how much code the
+ * new size holds. A change of 0 ends the list, unless it is the first. */
 int64_t go_frame_size(const struct image *image, const struct go_function *function,
                       link_addr address)
 {

@@ -8,9 +8,9 @@ struct go_function {
     link_addr address;
     uint64_t size;
     const char *name;
-    bool outermost;      /* The root of a goroutine or thread. */
-    bool switches_stack; /* Its frame sizes do not lead to its caller. */
-    uint32_t frame_sizes;
+    bool outermost;       /* The root of a goroutine or thread. */
+    bool switches_stack;  /* Its frame sizes do not lead to its caller. */
+    uint32_t frame_sizes; /* Where go_frame_size finds them in the table, or 0. */
 };
 
 /* They are numbered by address. False past the last. */

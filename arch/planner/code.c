@@ -7,9 +7,12 @@
 #include "arch/planner/sparse.h"
 #include "base/memory.h"
 
-/* What follows the last function, or lies this far behind any, is not looked at. */
+/* The bytes after a function go with it: up to the next function if that is near enough, and
+ * otherwise up to this alignment. */
 #define FUNCTION_ALIGNMENT 16
-#define MAX_GAP 0x10000
+#define MAX_BYTES_BETWEEN_FUNCTIONS 0x10000
+
+/* A shorter fragment that holds only nops is taken for padding (`is_padding`). */
 #define MAX_LABELLED_PADDING 64
 
 #define BYTES_PER_INDEX_ENTRY 1024
@@ -19,6 +22,8 @@
 
 /* A module that spans more cannot reach one stub area from all of its code. */
 #define MAX_SPAN (PLAN_REACH / 2)
+
+/* How far outside the code a displaced instruction may refer, wherever the stubs are placed. */
 #define MAX_DATA_DISTANCE (PLAN_REACH / 8)
 
 static const struct code_segment *segment_at(const struct planner_input *input, link_addr address)
@@ -37,7 +42,8 @@ const uint8_t *code_bytes_at(const struct code *code, link_addr address, size_t 
     return segment->bytes + (address - segment->address);
 }
 
-/* A part that cannot be planned is left empty. */
+/* Gives the part its bytes, end and limit, and widens the code's range to hold it. A part that
+ * cannot be planned is left empty, with a reason. */
 static void locate(struct code *code, struct part *part, const struct code_function *next)
 {
     const struct code_segment *segment = segment_at(code->input, part->start);
@@ -57,7 +63,8 @@ static void locate(struct code *code, struct part *part, const struct code_funct
         part->end = part->start + size;
         link_addr limit = roundup(part->end, FUNCTION_ALIGNMENT);
         if (next &&
-            (next->address < limit || (code->input->whole && next->address - part->end < MAX_GAP)))
+            (next->address < limit ||
+             (code->input->whole && next->address - part->end < MAX_BYTES_BETWEEN_FUNCTIONS)))
             limit = next->address;
         part->limit = part->start + MIN(limit - part->start, room);
         part->end = MIN(part->end, part->limit);
@@ -91,6 +98,8 @@ static bool may_be_cold_part(const struct code *code, const struct part *part,
            !(code->called[offset / 8] >> offset % 8 & 1);
 }
 
+/* Makes `part` a piece of `owner`, and so no entry. False unless it stood alone and is unwatched.
+ */
 static bool join(struct code *code, struct part *owner, struct part *part)
 {
     if (owner->function->fragment || part->owner != part || part->next || part->watched)
@@ -157,6 +166,8 @@ void code_init(struct code *code, const struct planner_input *input)
     code->loop_blocks = loops_new_blocks(span);
     code->recent = memory_alloc(RECENT_INSTRUCTIONS, sizeof *code->recent);
     index_parts(code);
+
+    /* Each part joins the function that the symbols give it, or else starts one of its own. */
     code->called = memory_alloc(span / 8 + 1, 1);
     code->entries = memory_alloc(span / 8 + 1, 1);
     for (size_t i = 0; i < count; i++) {

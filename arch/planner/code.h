@@ -40,9 +40,9 @@ struct part {
     struct part *owner, *next;
     const struct code_function *function;
 
-    bool is_padding;  /* Under a label of its own. It is planned with the part before it. */
-    bool is_selected; /* By sparse.c. */
-    bool decoded;
+    bool is_padding;     /* Under a label of its own. It is planned with the part before it. */
+    bool is_selected;    /* In a sparse module: it is to be decoded. */
+    bool decoded;        /* The survey has walked it. */
     bool undecodable;    /* Control reaches something that is no known instruction. */
     bool holds_data;     /* Some bytes that control does not reach are no instructions. */
     bool jumps_indirect; /* In an owner: any part does. */
@@ -55,15 +55,15 @@ struct part {
     bool uses_ring_register;
 
     /* Only in an owner. */
-    bool has_labels; /* The address of one of its instructions is taken. */
-    bool has_table;
+    bool has_labels;         /* The address of one of its instructions is taken. */
+    bool has_table;          /* It jumps through a jump table. */
     bool loops_indirectly;   /* A jump table leads to its entry. */
     bool opaque;             /* Control may arrive at any of its instructions. */
     bool has_stackless_exit; /* One of its exits leaves no free stack for a probe. */
-    bool results;            /* A watch needs probes on its exits. */
+    bool results;            /* A watch needs its result, and so probes on its exits. */
     bool logs_results;       /* They log EVENT_RESULT. */
-    bool stamps_exits;       /* It is stamped, or a function that is reaches it by tail calls. */
-    bool counted_for_watch;  /* By CAPTURE_CALLS. */
+    bool stamps_exits;       /* It is stamped, or a stamped function reaches it by tail calls. */
+    bool counted_for_watch;  /* A watch with CAPTURE_CALLS needs its calls counted. */
     bool stores;             /* Its stores log EVENT_VALUE. */
     bool watched;
     bool entered;       /* Its entry is probed. */
@@ -71,8 +71,7 @@ struct part {
     bool is_shared;     /* Other functions call or jump into its middle. */
     bool is_pointed_to; /* An instruction, a word of data or an export holds its address. */
     bool never_returns;
-    bool is_balanced; /* It leaves only with the stack pointer and return address that it came with.
-                       */
+    bool is_balanced; /* It leaves with the stack pointer and return address that it came with. */
     bool escapes;     /* Code without probes may run in its place, or it may return unseen. */
     bool infers_returns;
     bool ends_kept_call;  /* A function with `keeps_probes` reaches it by tail calls. */
@@ -80,8 +79,8 @@ struct part {
     bool logs_hooks;      /* All its calls of the hooks are probed. */
     bool has_unprobed_way_in; /* See counting_find_unprobed_ways. */
     enum role role;
-    uint32_t first_use; /* In `watch_uses`, plus one. */
-    link_addr entry_site;
+    uint32_t first_use;   /* The index of its first in `watch_uses`, plus one. 0 if it has none. */
+    link_addr entry_site; /* Where its calls are counted: see sites_entry. */
     /* In Go, the branch of the stack check that begins at the entry site, or 0. The call is counted
      * when it is not taken, since the function starts again after the stack has grown. */
     link_addr stack_check_branch;
@@ -91,21 +90,22 @@ struct part {
 
 typedef ARRAY(struct part *) part_list;
 
+/* How an instruction mentions another address. */
 enum reference_kind {
     REFERENCE_JUMP,
     REFERENCE_CALL,
-    REFERENCE_ADDRESS,  /* By OPERATION_ADDRESS. */
+    REFERENCE_ADDRESS,  /* It computes the address: OPERATION_ADDRESS. */
     REFERENCE_CONSTANT, /* A number that may be an address. */
     REFERENCE_TABLE,    /* Of addresses, which a jump indexes. */
     REFERENCE_FUNCTION, /* The address of one, taken by an instruction. */
-    REFERENCE_ACCESS,
-    REFERENCE_GUESS, /* From bytes that may not be code. */
+    REFERENCE_ACCESS,   /* It reads or writes there. */
+    REFERENCE_GUESS,    /* From bytes that may not be code. */
 };
 
 struct reference {
     link_addr target;
-    uint32_t part;
-    uint8_t kind;
+    uint32_t part; /* The index of the one that holds the instruction. */
+    uint8_t kind;  /* enum reference_kind */
 };
 
 typedef ARRAY(struct reference) reference_array;
@@ -146,7 +146,7 @@ struct code {
     ARRAY(struct stamped_return) stamped_returns; /* By address. Owned by stamps.c. */
     ARRAY(struct stackless) stackless;            /* By address. */
     ARRAY(struct direct_call) calls;              /* Owned by calls.c. */
-    bool retargets_calls;       /* Likewise. It is asked for, and pays in this module. */
+    bool retargets_calls;       /* Likewise. Call stubs are asked for, and pay in this module. */
     struct instruction *recent; /* What code_instruction has decoded, by address. */
     struct decoder *decoder;    /* For the planning thread. */
 };

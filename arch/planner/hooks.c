@@ -126,7 +126,7 @@ static void probe_part(struct layout *layout, const struct part *part, struct ho
  * cannot be probed is treated as if it had none. */
 static void probe_function(struct layout *layout, struct part *owner)
 {
-    struct layout_mark mark = layout_mark(layout);
+    struct layout_savepoint savepoint = layout_savepoint(layout);
     struct hook_use use = {.all_probed = true};
     for (const struct part *part = owner; part; part = part->next)
         if (part->decoded)
@@ -146,7 +146,7 @@ static void probe_function(struct layout *layout, struct part *owner)
         owner->own_hook_call = 0;
     }
     if (!owner->logs_hooks)
-        layout_undo(layout, mark);
+        layout_undo(layout, savepoint);
     layout_keep(layout);
 }
 

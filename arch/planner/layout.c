@@ -49,18 +49,18 @@ void layout_set(struct layout *layout, link_addr address, struct claim claim)
     *place = claim;
 }
 
-struct layout_mark layout_mark(const struct layout *layout)
+struct layout_savepoint layout_savepoint(const struct layout *layout)
 {
-    return (struct layout_mark){layout->changes.count, layout->islands.count};
+    return (struct layout_savepoint){layout->changes.count, layout->islands.count};
 }
 
-void layout_undo(struct layout *layout, struct layout_mark mark)
+void layout_undo(struct layout *layout, struct layout_savepoint savepoint)
 {
-    for (; layout->changes.count > mark.changes; layout->changes.count--) {
+    for (; layout->changes.count > savepoint.changes; layout->changes.count--) {
         const struct claim_change *change = array_last(&layout->changes);
         *claim_to_change(layout, change->address) = change->before;
     }
-    layout->islands.count = mark.islands;
+    layout->islands.count = savepoint.islands;
 }
 
 void layout_keep(struct layout *layout)
@@ -75,6 +75,7 @@ link_addr layout_head_of(const struct layout *layout, link_addr address)
     return address;
 }
 
+/* Skips a whole block that has no claims, and otherwise eight unclaimed bytes at a time. */
 link_addr layout_next_head(const struct layout *layout, link_addr from, link_addr to)
 {
     while (from < to && !layout_claim(layout, from).way) {
@@ -92,6 +93,7 @@ void layout_claim_window(struct layout *layout, link_addr start, link_addr end, 
     struct claim head = layout_claim(layout, start);
     if (!head.way)
         head = (struct claim){.moved = true, .written = true, .way = way};
+    /* A window that is absorbed loses its jump, which frees those bytes. An island stays. */
     link_addr absorbed_jump_end = 0;
     for (link_addr at = start + 1; at < end; at++) {
         struct claim claim = layout_claim(layout, at);

@@ -26,10 +26,11 @@ enum way {
 
 #define MAX_RANK 3
 
+/* What has been decided for one byte of code. */
 struct claim {
-    uint8_t moved : 1;
+    uint8_t moved : 1;   /* It is in a window. */
     uint8_t written : 1; /* By the way into a window, or by an island. */
-    uint8_t way : 3;
+    uint8_t way : 3;     /* enum way. This and the rest are set only at a head. */
     uint8_t rank : 2;
     uint8_t relied_on : 1; /* A window of higher rank needs this one to keep its head and rank. */
 };
@@ -50,7 +51,7 @@ struct claim_change {
     struct claim before;
 };
 
-struct layout_mark {
+struct layout_savepoint {
     size_t changes, islands;
 };
 
@@ -61,7 +62,7 @@ struct layout {
     byte_array *loop_marks;     /* Owned by loops.c, which fills it as it is asked. */
     bool spares_loops;          /* No part of a loop may be claimed just now. */
     ARRAY(struct island) islands;
-    ARRAY(struct claim_change) changes;
+    ARRAY(struct claim_change) changes; /* For layout_undo. */
     /* The direct branches within one function, by target. */
     const struct part *branches_of;
     ARRAY(struct branch) branches;
@@ -79,9 +80,9 @@ static inline struct claim layout_claim(const struct layout *layout, link_addr a
 
 void layout_set(struct layout *layout, link_addr address, struct claim claim);
 
-/* layout_undo takes back all that was claimed since the mark. */
-struct layout_mark layout_mark(const struct layout *layout);
-void layout_undo(struct layout *layout, struct layout_mark mark);
+/* layout_undo takes back all that was claimed since the savepoint. */
+struct layout_savepoint layout_savepoint(const struct layout *layout);
+void layout_undo(struct layout *layout, struct layout_savepoint savepoint);
 
 /* Makes the claims so far final, and forgets how to undo them. */
 void layout_keep(struct layout *layout);

@@ -57,7 +57,7 @@ static bool is_fixed(const struct code *code, const struct part *part, link_addr
 static void probe_entry(struct layout *layout, struct part *owner)
 {
     link_addr site = owner->entry_site;
-    struct layout_mark mark = layout_mark(layout);
+    struct layout_savepoint savepoint = layout_savepoint(layout);
     if (!tactics_place(layout, owner, owner->stack_check_branch ?: site))
         owner->reason = is_fixed(layout->code, owner, site)
                             ? "its first instruction cannot be moved"
@@ -68,7 +68,7 @@ static void probe_entry(struct layout *layout, struct part *owner)
     else
         owner->entered = true;
     if (!owner->entered)
-        layout_undo(layout, mark);
+        layout_undo(layout, savepoint);
     layout_keep(layout);
 }
 

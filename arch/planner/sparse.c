@@ -16,8 +16,8 @@ struct selector {
     struct code *code;
     size_t worker_count;
     struct decoder *decoders[PARALLEL_MAX_WORKERS];
-    address_array targets; /* A call of one of these may be a site. */
-    address_array certain; /* Those for which no number of a system call need be loaded. */
+    address_array targets; /* Such as setjmp, mprotect and syscall: a call may be a site. */
+    address_array certain; /* The same less syscall, whose calls matter only with some numbers. */
     bool *is_found;        /* For each part, by the search that is under way. */
     bool (*search)(const struct selector *selector, struct decoder *decoder,
                    const struct part *part);
@@ -45,6 +45,8 @@ static bool may_have_site(const struct selector *selector, struct decoder *decod
     if (found & SCAN_SPECIAL_REGISTER ||
         (found & SCAN_REFERENCE && scan_part(part, decoder, &selector->certain) & SCAN_REFERENCE))
         return true;
+    /* What is left is a system call, or a call of syscall. It needs a probe only with a watched
+     * number. */
     const struct syscall_watch *watch = &selector->code->input->syscall_watch;
     for (size_t i = 0; found && i < watch->count; i++)
         if (scan_may_load_constant(part, (uint32_t)watch->numbers[i]))

@@ -23,10 +23,11 @@ struct builder {
     const struct code *code;
     struct plan *plan;
     struct assembler assembler;
-    const struct part *part;
-    ARRAY(struct label) loop_labels; /* Just after the logs of each entry. */
-    struct label moved_loop;  /* The start of the latest loop that is wholly in this window. */
-    ARRAY(struct label) uses; /* Displacements that must lead to a label. */
+    const struct part *part; /* The one whose code is being emitted. */
+    /* Just after the events of each entry. A loop back to it goes there, being no call. */
+    ARRAY(struct label) loop_labels;
+    struct label moved_loop; /* The start of the latest loop that is wholly in this window. */
+    ARRAY(struct label) unresolved;      /* Displacements that resolve_labels must aim at a stub. */
     const struct direct_call *next_call; /* The first that has no stub yet. */
 };
 
@@ -106,7 +107,9 @@ static void log_watches(struct builder *builder, link_addr address, bool at_retu
     }
 }
 
-static void log_arrival(struct builder *builder, link_addr address)
+/* Logs what happens when control gets to the head of a window: a return from a stamped call, a
+ * landing, or the function's entry. */
+static void log_head(struct builder *builder, link_addr address)
 {
     const struct part *owner = builder->part->owner;
     log_stamped_return(builder, address);
@@ -154,6 +157,7 @@ static void log_departure(struct builder *builder, const struct instruction *ins
     log_event(builder, address, EVENT_TAIL, id_of(builder), &payload, stamps);
 }
 
+/* Whether `address` is displaced and is no head, so that only a stub can run it. */
 static bool is_inside_window(const struct builder *builder, link_addr address)
 {
     if (!code_holds(builder->code, address))
@@ -171,7 +175,10 @@ static void branch_to_moved_loop(struct builder *builder, link_addr from, int co
                               assembler_branch(assembler, from, POINT_DISPLACED, condition), start);
 }
 
-/* An unconditional jump stands for the state at its target, a branch for that before itself. */
+/* Emits a jump or branch to `target`: to its copy in a stub if it is displaced or is a loop back to
+ * the entry, and otherwise to the module. `from` is the original instruction, or 0 for a jump that
+ * the stub adds. An added jump, or one to the module, stands for the state at its target.
+ * Any other stands for the state before `from`. */
 static void branch_to(struct builder *builder, link_addr from, int condition, link_addr target)
 {
     const struct part *owner = builder->part->owner;
@@ -182,15 +189,15 @@ static void branch_to(struct builder *builder, link_addr from, int condition, li
         branch_to_moved_loop(builder, from, condition);
         return;
     }
-    bool stays = is_loop || is_inside_window(builder, target) ||
-                 (code_holds(builder->code, target) &&
-                  layout_claim(builder->layout, target).way == WAY_BYPASS);
-    bool is_back = condition == ALWAYS && !stays;
+    bool to_stub = is_loop || is_inside_window(builder, target) ||
+                   (code_holds(builder->code, target) &&
+                    layout_claim(builder->layout, target).way == WAY_BYPASS);
+    bool jumps_to_module = condition == ALWAYS && !to_stub;
     uint32_t displacement =
-        assembler_branch(&builder->assembler, from && !is_back ? from : target,
-                         is_back ? POINT_EQUIVALENT : POINT_DISPLACED, condition);
-    if (stays)
-        array_push(&builder->uses, (struct label){target, displacement});
+        assembler_branch(&builder->assembler, from && !jumps_to_module ? from : target,
+                         jumps_to_module ? POINT_EQUIVALENT : POINT_DISPLACED, condition);
+    if (to_stub)
+        array_push(&builder->unresolved, (struct label){target, displacement});
     else
         assembler_aim_at_module(&builder->assembler, displacement, target);
 }
@@ -234,9 +241,9 @@ static void log_call(struct builder *builder, const struct instruction *call,
         log_call_event(builder, callee->entry_site, CALL_DIRECT, site_id);
 }
 
-/* The end of the window at the callee's entry, if it is short and logs nothing more. Otherwise 0.
- */
-static link_addr end_of_plain_entry(const struct builder *builder, const struct part *callee)
+/* The end of the window at the callee's entry, if a call stub can run its own copy of it: it must
+ * be short, and log nothing but the entry. Otherwise 0. */
+static link_addr end_of_copyable_entry(const struct builder *builder, const struct part *callee)
 {
     const struct code *code = builder->code;
     link_addr at = callee->entry_site;
@@ -244,12 +251,12 @@ static link_addr end_of_plain_entry(const struct builder *builder, const struct 
         if (!code_is_instruction(code, at))
             continue;
         struct instruction instruction = code_instruction(code, callee, at);
-        bool is_plain = instruction.form.flow == FLOW_NEXT ||
-                        (instruction.form.flow == FLOW_RETURN &&
-                         (callee->infers_returns || code->input->uses_counters)) ||
-                        (flow_is_direct_jump(instruction.form.flow) &&
-                         !(*code_facts(code, at) & FACT_MAY_DEPART));
-        if (!is_plain || loops_moved_from(builder->layout, at) ||
+        bool is_copyable = instruction.form.flow == FLOW_NEXT ||
+                           (instruction.form.flow == FLOW_RETURN &&
+                            (callee->infers_returns || code->input->uses_counters)) ||
+                           (flow_is_direct_jump(instruction.form.flow) &&
+                            !(*code_facts(code, at) & FACT_MAY_DEPART));
+        if (!is_copyable || loops_moved_from(builder->layout, at) ||
             instruction.end - callee->entry_site > MAX_COPIED_WINDOW)
             return 0;
     } while (is_inside_window(builder, ++at));
@@ -266,7 +273,7 @@ static void emit_past_entry(struct builder *builder, const struct part *callee)
     struct label moved_loop = builder->moved_loop;
     builder->part = callee;
     builder->moved_loop = (struct label){0};
-    link_addr end = end_of_plain_entry(builder, callee);
+    link_addr end = end_of_copyable_entry(builder, callee);
     bool runs_on = false;
     for (link_addr at = callee->entry_site; at < end; at++) {
         if (!code_is_instruction(builder->code, at))
@@ -275,6 +282,7 @@ static void emit_past_entry(struct builder *builder, const struct part *callee)
         emit_instruction(builder, &instruction);
         runs_on = flow_runs_on(instruction.form.flow);
     }
+    /* With no copy, it goes where a loop back to the entry would: just past the entry's events. */
     if (!end)
         branch_to(builder, callee->entry_site, ALWAYS, callee->entry_site);
     else if (runs_on)
@@ -283,6 +291,7 @@ static void emit_past_entry(struct builder *builder, const struct part *callee)
     builder->moved_loop = moved_loop;
 }
 
+/* What a direct jump or branch does when it is taken. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static void emit_taken_path(struct builder *builder, const struct instruction *branch,
                             struct departure departure)
@@ -297,6 +306,7 @@ static void emit_taken_path(struct builder *builder, const struct instruction *b
     }
 }
 
+/* Emits the copy of a displaced instruction, with its events. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static void emit_instruction(struct builder *builder, const struct instruction *instruction)
 {
@@ -326,6 +336,7 @@ static void emit_instruction(struct builder *builder, const struct instruction *
         branch_to(builder, instruction->address, assembler_condition_of(instruction),
                   instruction->target);
     } else {
+        /* The branch logs only when it is taken, so the opposite one skips that. */
         uint32_t skip = assembler_branch(assembler, instruction->address, POINT_DISPLACED,
                                          assembler_opposite(assembler_condition_of(instruction)));
         emit_taken_path(builder, instruction, departure);
@@ -344,7 +355,7 @@ static void emit_window(struct builder *builder, link_addr head)
         }
         struct instruction instruction = code_instruction(builder->code, builder->part, at);
         if (at == head)
-            log_arrival(builder, at);
+            log_head(builder, at);
         else
             array_push(&builder->plan->labels,
                        (struct label){at, assembler_here(&builder->assembler)});
@@ -458,9 +469,10 @@ static void emit_stubs_of(struct builder *builder, const struct part *part)
     }
 }
 
+/* A target with no label of its own is an entry that something loops back to. */
 static void resolve_labels(struct builder *builder)
 {
-    array_each(use, &builder->uses) {
+    array_each(use, &builder->unresolved) {
         uint32_t offset = plan_displaced_to(builder->plan, use->address);
         if (offset == NO_INDEX) {
             size_t count = array_count_up_to(&builder->loop_labels, address, use->address);
@@ -511,7 +523,7 @@ struct plan *stubs_build(struct layout *layout)
 
     assembler_free(&builder.assembler);
     array_free(&builder.loop_labels);
-    array_free(&builder.uses);
+    array_free(&builder.unresolved);
     if (plan->patches.count)
         return plan;
     plan_free(plan);

@@ -12,12 +12,15 @@
 
 #define BYTES_PER_WORKER (256 << 10)
 #define PARTS_PER_PIECE 64
+
+/* How often jump tables are read, at most: see `has_joined`. */
 #define MAX_ROUNDS 3
 
 /* So few places to enter are not worth starting threads for. */
-#define ENTRIES_PER_WORKER 1024
+#define WAYS_IN_PER_WORKER 1024
 
-struct entry {
+/* A place inside a part at which control arrives. */
+struct way_in {
     link_addr address;
 };
 
@@ -27,10 +30,10 @@ struct surveyor {
     size_t worker_count;
     part_list visited; /* What `visit` is called for, by address. */
     void (*visit)(const struct surveyor *surveyor, struct walker *walker, struct part *part);
-    ARRAY(struct entry) entries; /* Where control arrives, and has yet to be followed. */
-    reference_array addresses;   /* Those of data, and of code whose address is taken. */
-    address_array words;         /* Those in its data that may point into its code. */
-    bool follows_tail_calls;
+    ARRAY(struct way_in) ways_in; /* Those that have yet to be followed. */
+    reference_array addresses;    /* Those of data, and of code whose address is taken. */
+    address_array words;          /* Those in its data that may point into its code. */
+    bool follows_tail_calls;      /* A watch needs a result, which a tail callee may return. */
     bool has_joined; /* A function has gained a part, which its tables may lead into. */
 };
 
@@ -103,29 +106,30 @@ static void finish(const struct surveyor *surveyor, struct walker *walker, struc
     flow_finish(walker, part);
 }
 
-static void follow_entries_of(const struct surveyor *surveyor, struct walker *walker,
+static void follow_ways_in_of(const struct surveyor *surveyor, struct walker *walker,
                               struct part *part)
 {
-    const struct entry *entries = surveyor->entries.items;
-    for (size_t i = array_count_up_to(&surveyor->entries, address, part->start);
-         i < surveyor->entries.count && entries[i].address < part->end; i++)
-        flow_follow(walker, part, entries[i].address);
+    const struct way_in *ways_in = surveyor->ways_in.items;
+    for (size_t i = array_count_up_to(&surveyor->ways_in, address, part->start);
+         i < surveyor->ways_in.count && ways_in[i].address < part->end; i++)
+        flow_follow(walker, part, ways_in[i].address);
 }
 
-static void follow_entries(struct surveyor *surveyor)
+static void follow_ways_in(struct surveyor *surveyor)
 {
-    if (!surveyor->entries.count)
+    if (!surveyor->ways_in.count)
         return;
-    array_sort_by_key(&surveyor->entries);
+    array_sort_by_key(&surveyor->ways_in);
     part_list *parts = &surveyor->visited;
-    array_each(entry, &surveyor->entries)
-        if (!parts->count || !part_holds(*array_last(parts), entry->address))
-            array_push(parts, code_part_at(surveyor->code, entry->address));
-    visit_all(surveyor, 1 + surveyor->entries.count / ENTRIES_PER_WORKER, follow_entries_of);
-    surveyor->entries.count = 0;
+    array_each(way_in, &surveyor->ways_in)
+        if (!parts->count || !part_holds(*array_last(parts), way_in->address))
+            array_push(parts, code_part_at(surveyor->code, way_in->address));
+    visit_all(surveyor, 1 + surveyor->ways_in.count / WAYS_IN_PER_WORKER, follow_ways_in_of);
+    surveyor->ways_in.count = 0;
 }
 
-/* The code there is followed by the next follow_entries, which can use all cores. */
+/* Notes that control arrives at `address`, which gains these facts. The code there is followed by
+ * the next follow_ways_in, which can use all cores. */
 static void enter(struct surveyor *surveyor, struct part *part, link_addr address, uint8_t facts)
 {
     struct walker *walker = &surveyor->walkers[0];
@@ -137,9 +141,11 @@ static void enter(struct surveyor *surveyor, struct part *part, link_addr addres
     if (address == part->start)
         flow_follow(walker, part, address);
     else
-        array_push(&surveyor->entries, (struct entry){address});
+        array_push(&surveyor->ways_in, (struct way_in){address});
 }
 
+/* Records what a reference says of its target. One that may lead to data waits in `addresses`
+ * until it is known which bytes are code. */
 static void apply(struct surveyor *surveyor, struct reference reference)
 {
     struct code *code = surveyor->code;
@@ -170,11 +176,13 @@ static void apply(struct surveyor *surveyor, struct reference reference)
         *code_facts(code, reference.target) |= FACT_PINNED;
 }
 
+/* Goes on until no new code is found. Parts are joined first, since a jump within a function can be
+ * redirected and one from outside cannot. */
 static void apply_references(struct surveyor *surveyor)
 {
     struct code *code = surveyor->code;
     reference_array *found = &surveyor->walkers[0].references;
-    for (follow_entries(surveyor); found->count; follow_entries(surveyor)) {
+    for (follow_ways_in(surveyor); found->count; follow_ways_in(surveyor)) {
         AUTO_ARRAY reference_array references = *found;
         *found = (reference_array){0};
         array_each(jump, &references) {
@@ -189,8 +197,9 @@ static void apply_references(struct surveyor *surveyor)
     }
 }
 
-/* Something holds this address. In a function that has an indirect jump it is a label, and the code
- * there is followed. Elsewhere it may point at data, so the byte is only pinned. */
+/* Something holds this address, or unless `certain`, a number that equals it. In a function that
+ * has an indirect jump it is a label, and the code there is followed. Elsewhere it may point at
+ * data, so the byte is only pinned. */
 static void take_address(struct surveyor *surveyor, link_addr address, bool certain)
 {
     struct code *code = surveyor->code;
@@ -239,7 +248,7 @@ static void follow_indirect_ways_in(struct surveyor *surveyor)
     AUTO_ARRAY address_array cases = jump_tables_read(code, &surveyor->addresses);
     array_each(target, &cases)
         enter(surveyor, code_part_at(code, *target), *target, FACT_PINNED);
-    follow_entries(surveyor);
+    follow_ways_in(surveyor);
     array_each(pointer, &code->input->pointers)
         take_address(surveyor, *pointer, true);
     array_each(reference, &surveyor->addresses)
@@ -249,7 +258,8 @@ static void follow_indirect_ways_in(struct surveyor *surveyor)
         take_address(surveyor, *word, false);
 }
 
-static void fix_range(struct code *code, link_addr start, link_addr end, const char *reason)
+/* No patch may change these bytes. The parts that start among them get the reason. */
+static void forbid_patches(struct code *code, link_addr start, link_addr end, const char *reason)
 {
     for (link_addr at = MAX(start, code->low); at < MIN(end, code->high); at++)
         *code_facts(code, at) |= FACT_FIXED;
@@ -264,7 +274,7 @@ static void fix_range(struct code *code, link_addr start, link_addr end, const c
 }
 
 /* Bytes that the program reads or writes as data have to stay, even if they decode. */
-static void fix_data_in_code(struct code *code, const struct reference *reference)
+static void protect_data_in_code(struct code *code, const struct reference *reference)
 {
     link_addr target = reference->target;
     if (reference->kind == REFERENCE_CONSTANT || reference->kind == REFERENCE_TABLE ||
@@ -277,14 +287,14 @@ static void fix_data_in_code(struct code *code, const struct reference *referenc
     if (facts & FACT_CODE && (reference->kind == REFERENCE_ACCESS || !(facts & FACT_START))) {
         part->is_data = true;
         if (!(facts & FACT_FIXED) || !part->reason)
-            fix_range(code, part->start, part->limit, "the program reads or writes its code");
+            forbid_patches(code, part->start, part->limit, "the program reads or writes its code");
     } else if (!(facts & FACT_FIXED) && target > part->start && !part->owner->jumps_indirect) {
         /* It may be a table after a call that does not return. */
         link_addr end = code_find(code, target + 1, part->limit, FACT_BRANCHED);
         struct instruction before;
         if (!(facts & FACT_CODE) || !code_instruction_before(code, part, target, &before) ||
             before.form.operation == OPERATION_FILLER || flow_is_call(before.form.flow))
-            fix_range(code, target, end, NULL);
+            forbid_patches(code, target, end, NULL);
     }
 }
 
@@ -307,6 +317,7 @@ void survey(struct code *code)
     for (size_t i = 0; i < code->input->watch_count; i++)
         surveyor.follows_tail_calls |= watch_captures(&code->input->watches[i], CAPTURE_RESULT);
 
+    /* First all that direct jumps and calls reach, from each part's start and each landing pad. */
     visit_all(&surveyor, surveyor.worker_count, begin);
     array_each(pad, &code->input->landing_pads) {
         struct part *part = code_part_at(code, *pad);
@@ -320,6 +331,8 @@ void survey(struct code *code)
     array_each(pad, &code->input->silent_pads)
         apply(&surveyor, (struct reference){*pad, 0, REFERENCE_CALL});
     apply_references(&surveyor);
+
+    /* Then what only jump tables and pointers lead to. */
     if (code->input->fixed_address && code->input->whole)
         scan_data(&surveyor);
     for (unsigned round = 0; round == 0 || (surveyor.has_joined && round < MAX_ROUNDS); round++) {
@@ -327,6 +340,8 @@ void survey(struct code *code)
         follow_indirect_ways_in(&surveyor);
         apply_references(&surveyor);
     }
+
+    /* The bytes that are left may still be code, so whatever they would jump to is pinned. */
     array_each(part, &code->parts)
         if (part->decoded)
             array_push(&surveyor.visited, part);
@@ -334,14 +349,14 @@ void survey(struct code *code)
     apply_references(&surveyor);
 
     array_each(reference, &surveyor.addresses)
-        fix_data_in_code(code, reference);
+        protect_data_in_code(code, reference);
     array_each(range, &code->input->fixed)
-        fix_range(code, range->start, range->end, range->reason);
+        forbid_patches(code, range->start, range->end, range->reason);
 
     array_free(&surveyor.addresses);
     array_free(&surveyor.words);
     array_free(&surveyor.visited);
-    array_free(&surveyor.entries);
+    array_free(&surveyor.ways_in);
     for (size_t i = 0; i < surveyor.worker_count; i++) {
         array_free(&surveyor.walkers[i].pending);
         array_free(&surveyor.walkers[i].references);

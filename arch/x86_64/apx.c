@@ -10,6 +10,8 @@
 #define PREFIX_REPNE 0xf2
 #define REX 0x40
 
+/* The opcodes in this file are those of Intel's APX specification. Most instructions keep their old
+ * number in MAP_PROMOTED. Row 4 of that map has cmov, cfcmov and set, one for each condition. */
 static bool is_move_or_set_on_condition(const struct encoding *encoding)
 {
     return (encoding->opcode & 0xf0) == 0x40;
@@ -26,14 +28,15 @@ enum apx_variant apx_variant_of(const struct encoding *encoding)
         return APX_SAME;
     unsigned opcode = encoding->opcode, group = modrm_reg(encoding->modrm);
     bool new_destination = encoding->evex_flags & EVEX_NEW_DESTINATION;
-    if (opcode == 0x8f)
+    if (opcode == 0x8f) /* pop */
         return APX_POP_PAIR;
     if (opcode == OPCODE_GROUP_5 && group == GROUP_5_PUSH)
         return APX_PUSH_PAIR;
+    /* cmp and test, with a register and then with an immediate. */
     if ((opcode & ~3U) == 0x38 || (opcode & ~1U) == 0x84 ||
         ((opcode & ~3U) == 0x80 && group == 7) || ((opcode & ~1U) == 0xf6 && group < 2))
         return APX_CONDITIONAL_TEST;
-    if (is_set_on_condition(encoding) || opcode == 0x69 || opcode == 0x6b)
+    if (is_set_on_condition(encoding) || opcode == 0x69 || opcode == 0x6b) /* Or imul. */
         return new_destination ? APX_ZERO_UPPER : APX_SAME;
     if (is_move_or_set_on_condition(encoding) && !new_destination)
         return APX_FAULTLESS_MOVE;
@@ -47,15 +50,15 @@ unsigned apx_immediate_size(const struct encoding *encoding)
     switch (encoding->opcode) {
     case 0x24: /* shld, shrd */
     case 0x2c:
-    case 0x6b:
-    case 0x80:
+    case 0x6b: /* imul */
+    case 0x80: /* add, cmp and the rest of group 1 */
     case 0x83:
-    case 0xc0 ... 0xc1:
+    case 0xc0 ... 0xc1: /* Shifts and rotations */
         return 1;
-    case 0x69:
-    case 0x81:
+    case 0x69: /* imul */
+    case 0x81: /* Group 1 */
         return full;
-    case 0xf6:
+    case 0xf6: /* Group 3, in which only test has an immediate */
         return is_test;
     case 0xf7:
         return is_test ? full : 0;
@@ -83,21 +86,23 @@ struct legacy_opcode {
 /* False for the instructions that are new, and for those of the kernel. */
 static bool find_legacy_opcode(const struct encoding *encoding, struct legacy_opcode *out)
 {
+    /* By their number in MAP_PROMOTED: those that had another prefix or map before. */
     static const struct legacy_opcode MOVED[256] = {
-        [0x24] = {0, MAP_0F, 0xa4},
-        [0x2c] = {0, MAP_0F, 0xac},
-        [0xa5] = {0, MAP_0F, 0xa5},
-        [0xad] = {0, MAP_0F, 0xad},
-        [0xaf] = {0, MAP_0F, 0xaf},
-        [0x60] = {0, MAP_0F38, 0xf0},
-        [0x61] = {0, MAP_0F38, 0xf1},
-        [0x66] = {0, MAP_0F38, 0xf6},
-        [0x88] = {PREFIX_REP, MAP_0F, 0xb8},
-        [0xf4] = {PREFIX_REP, MAP_0F, 0xbc},
-        [0xf5] = {PREFIX_REP, MAP_0F, 0xbd},
-        [0xf0] = {PREFIX_REPNE, MAP_0F38, 0xf0},
-        [0xf1] = {PREFIX_REPNE, MAP_0F38, 0xf1},
+        [0x24] = {0, MAP_0F, 0xa4},              /* shld */
+        [0x2c] = {0, MAP_0F, 0xac},              /* shrd */
+        [0xa5] = {0, MAP_0F, 0xa5},              /* shld by cl */
+        [0xad] = {0, MAP_0F, 0xad},              /* shrd by cl */
+        [0xaf] = {0, MAP_0F, 0xaf},              /* imul */
+        [0x60] = {0, MAP_0F38, 0xf0},            /* movbe */
+        [0x61] = {0, MAP_0F38, 0xf1},            /* movbe */
+        [0x66] = {0, MAP_0F38, 0xf6},            /* adcx, adox */
+        [0x88] = {PREFIX_REP, MAP_0F, 0xb8},     /* popcnt */
+        [0xf4] = {PREFIX_REP, MAP_0F, 0xbc},     /* tzcnt */
+        [0xf5] = {PREFIX_REP, MAP_0F, 0xbd},     /* lzcnt */
+        [0xf0] = {PREFIX_REPNE, MAP_0F38, 0xf0}, /* crc32 */
+        [0xf1] = {PREFIX_REPNE, MAP_0F38, 0xf1}, /* crc32 */
     };
+    /* Those that have the same number in the primary map. */
     static const bool KEPT[256] = {
         [0x00 ... 0x03] = true, [0x08 ... 0x0b] = true, [0x10 ... 0x13] = true,
         [0x18 ... 0x1b] = true, [0x20 ... 0x23] = true, [0x28 ... 0x2b] = true,
@@ -164,6 +169,7 @@ static bool has_general_reg_field(const struct encoding *encoding)
             ((pair == 0x2c || pair == 0x78) && encoding->implied_prefix >= IMPLIED_F3));
 }
 
+/* bswap; push and pop; mov of an immediate; xchg with the accumulator. */
 static bool has_register_in_opcode(const struct encoding *encoding)
 {
     unsigned opcode = encoding->opcode;
@@ -179,6 +185,7 @@ struct field {
     enum rex_bit bit;
 };
 
+/* Lists those that name a general register. With mod 0, the number of rbp means "no base". */
 static size_t find_fields(struct encoding *encoding, struct field fields[3])
 {
     size_t count = 0;

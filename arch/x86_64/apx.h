@@ -13,7 +13,7 @@
 
 struct apx_equivalent {
     uint8_t bytes[ENCODING_MAX_READ + INSTRUCTION_MAX_SIZE];
-    uint8_t head_size;
+    uint8_t head_size;                   /* Of its bytes up to the displacement (encoding.h). */
     uint8_t real[LEGACY_REGISTER_COUNT]; /* The register that each of its own stands for. */
 };
 
@@ -25,8 +25,8 @@ bool apx_find_equivalent(const uint8_t *bytes, size_t size, const struct encodin
 /* What an instruction of MAP_PROMOTED does, beyond what its equivalent does. */
 enum apx_variant {
     APX_SAME,
-    APX_NEW_DESTINATION, /* It writes `extra_register`, and only reads its other operands. */
-    APX_ZERO_UPPER,
+    APX_NEW_DESTINATION,  /* It writes `extra_register`, and only reads its other operands. */
+    APX_ZERO_UPPER,       /* setzu, imulzu: the rest of the destination register is cleared. */
     APX_CONDITIONAL_TEST, /* ccmp, ctest */
     APX_FAULTLESS_MOVE,   /* cfcmov */
     APX_PUSH_PAIR,        /* `extra_register` goes first. */

@@ -1,3 +1,4 @@
+/* Finds the instructions that address memory by the stack pointer or the frame pointer. */
 #include "arch/convention.h"
 
 #include "arch/planner/backend/decode.h"

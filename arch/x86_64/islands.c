@@ -24,11 +24,11 @@ static bool claim_island(struct layout *layout, link_addr head, link_addr addres
 {
     if (!layout_is_atomic(address, JUMP_SIZE) || !layout_share_page(head, address))
         return false;
-    struct layout_mark mark = layout_mark(layout);
+    struct layout_savepoint savepoint = layout_savepoint(layout);
     for (link_addr at = address; at < address + JUMP_SIZE; at++) {
         struct claim claim = layout_claim(layout, at);
         if (claim.moved && !layout_order_after(layout, head, at)) {
-            layout_undo(layout, mark);
+            layout_undo(layout, savepoint);
             return false;
         }
         claim.written = true;

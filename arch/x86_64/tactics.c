@@ -87,7 +87,7 @@ static bool claim(struct layout *layout, const struct part *part, const struct w
     if (part->function->is_go && layout->code->input->outlives_launcher && tactic.way != WAY_JUMP &&
         tactic.way != WAY_BREAKPOINT)
         return false; /* It would need an island; see go.c. */
-    struct layout_mark mark = layout_mark(layout);
+    struct layout_savepoint savepoint = layout_savepoint(layout);
     enum way new_way = layout_claim(layout, window->start).way ? WAY_NONE : tactic.way;
     layout_claim_window(layout, window->start, window->end, tactic.way);
     bool is_short = new_way == WAY_SHORT_JUMP || new_way == WAY_SHORT_BRANCH;
@@ -95,7 +95,7 @@ static bool claim(struct layout *layout, const struct part *part, const struct w
         (!is_short || island_place(layout, window->start, tactic.evict)) &&
         (new_way != WAY_PUN || place_punned_island(layout, window->start)))
         return true;
-    layout_undo(layout, mark);
+    layout_undo(layout, savepoint);
     return false;
 }
 

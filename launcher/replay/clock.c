@@ -1,3 +1,9 @@
+/* A thread's clock is its tick count less an offset, and whatever the profiler took is added to the
+ * offset. Three units are in use. A `tick` is the counter's own. An `offset` or a `gap` is in
+ * "fine" units, ticks << COST_SHIFT. A `clock` is in the recording's units, ticks >> UNIT_SHIFT.
+ *
+ * A gap here is the time between two of the thread's events. Only one that is longer than
+ * `long_gap` is searched for a wait for a core. */
 #include "launcher/replay/clock.h"
 
 #include <sys/param.h>
@@ -6,6 +12,7 @@
 #include "base/clock.h"
 #include "launcher/replay/shadow_stack_private.h"
 
+/* From the units of a clock to fine ones. */
 #define FINE_SHIFT (COST_SHIFT + UNIT_SHIFT)
 
 /* How much of a thread's earlier work counts when a wait is shared out. */
@@ -54,6 +61,8 @@ static void note_work(struct recent_work *work, uint64_t clock, uint64_t offset,
                                  work->probes * fade + probes};
 }
 
+/* Whether the thread has lately spent more time in probes than in its own code. A long gap is then
+ * unlikely to be the program's work. */
 static bool calls_densely(const struct shadow_stack *shadow)
 {
     const struct recent_work *work = &shadow->recent_work;
@@ -110,6 +119,7 @@ uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint6
      * its gap. The rest must not be taken off the next long call. */
     if (stopped_for && !calls_densely(shadow))
         take_core_wait(shadow, INT64_MAX, true);
+    /* The recording gets both ends of the gap, so that it can turn this clock into real time. */
     uint64_t clock_after = clock + ((gap - wait) >> FINE_SHIFT);
     batch_pair_clocks(shadow, clock, offset);
     batch_pair_clocks(shadow, clock_after, (tick << COST_SHIFT) - (clock_after << FINE_SHIFT));

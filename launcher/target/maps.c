@@ -25,7 +25,9 @@ static bool parse_line(char *line, struct map *map)
     return true;
 }
 
-/* The text up to the first code of another file beyond `last` that `old` has just so. */
+/* Reads the list until it is past the file that is mapped at `last`, and meets a mapping of code
+ * that is the same in `old`. Returns the text before that line, and sets `*kept_from` to the
+ * mapping's start. If there is none, it returns all of the text. NULL if the read fails. */
 static char *read_start(const map_list *old, tid_t tid, target_addr last, target_addr *kept_from)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "maps", O_RDONLY);
@@ -71,6 +73,7 @@ bool maps_read_up_to(map_list *maps, tid_t tid, target_addr last, target_addr *k
     map_list fresh = {0};
     size_t dropped = array_count_up_to(maps, start, *kept_from - 1);
     if (dropped < maps->count) {
+        /* The mappings that are kept have their paths in the old texts. */
         fresh.texts = maps->texts;
         memset(&maps->texts, 0, sizeof maps->texts);
     }

@@ -36,28 +36,30 @@ static ino_t user_namespace_of(tid_t tid)
 
 /* Adding a filter takes no_new_privs, which stays set, or else CAP_SYS_ADMIN. Where the launcher's
  * bounding set lacks that, a process gets it only in a new user namespace. */
-static bool can_have_added_filter(tid_t tid, const char *status, const char *own_status)
+static bool can_have_added_filter(tid_t tid, const char *status, const char *launchers_status)
 {
     return procfs_field(status, "NoNewPrivs", 10, 1) ||
-           procfs_field(own_status, "CapBnd", 16, UINT64_MAX) >> CAP_SYS_ADMIN & 1 ||
+           procfs_field(launchers_status, "CapBnd", 16, UINT64_MAX) >> CAP_SYS_ADMIN & 1 ||
            user_namespace_of(tid) != user_namespace_of(getpid());
 }
 
-/* Filters are counted in /proc only since Linux 5.9. */
-static bool has_only_own_filters(tid_t tid, const char *status, bool is_unstarted)
+/* Whether the thread has the launcher's filters and no others. Filters are inherited and never
+ * removed, so equal counts show that. /proc has the counts only since Linux 5.9. */
+static bool has_only_launchers_filters(tid_t tid, const char *status, bool is_unstarted)
 {
-    AUTO_FREE char *own_status = procfs_read(getpid(), "status", NULL);
-    if (procfs_field(own_status, "Seccomp", 10, 0) != SECCOMP_MODE_FILTER)
+    AUTO_FREE char *launchers_status = procfs_read(getpid(), "status", NULL);
+    if (procfs_field(launchers_status, "Seccomp", 10, 0) != SECCOMP_MODE_FILTER)
         return false;
     uint64_t count = procfs_field(status, "Seccomp_filters", 10, 0);
     if (count)
-        return count == procfs_field(own_status, "Seccomp_filters", 10, 0);
-    return is_unstarted || !can_have_added_filter(tid, status, own_status);
+        return count == procfs_field(launchers_status, "Seccomp_filters", 10, 0);
+    return is_unstarted || !can_have_added_filter(tid, status, launchers_status);
 }
 
-/* A refusal does no harm; only a kill or a trap does. The child does not share the launcher's
+/* Makes the calls that would be injected, in a child of the launcher, and sees whether it survives.
+ * A refusal does no harm; only a kill or a trap does. The child does not share the launcher's
  * memory, since before Linux 5.16 a core dump ends every process that does. */
-static bool try_own_filters(void)
+static bool try_launchers_filters(void)
 {
     pid_t child = fork();
     if (child == 0) {
@@ -75,12 +77,12 @@ static bool try_own_filters(void)
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static bool own_filters_let_calls_pass(void)
+static bool launchers_filters_let_calls_pass(void)
 {
     /* The launcher's own filters never change, so they are tried once. */
     static bool is_tried, passes;
     if (!is_tried)
-        passes = try_own_filters();
+        passes = try_launchers_filters();
     is_tried = true;
     return passes;
 }
@@ -91,8 +93,9 @@ bool seccomp_read(const struct thread *thread, const char *status, bool is_unsta
     uint64_t mode = procfs_field(status, "Seccomp", 10, SECCOMP_MODE_DISABLED);
     if (!status || mode != SECCOMP_MODE_FILTER)
         return status && mode == SECCOMP_MODE_DISABLED;
-    return read_filters(thread, out) || (has_only_own_filters(thread->tid, status, is_unstarted) &&
-                                         own_filters_let_calls_pass());
+    return read_filters(thread, out) ||
+           (has_only_launchers_filters(thread->tid, status, is_unstarted) &&
+            launchers_filters_let_calls_pass());
 }
 
 bool seccomp_allows(const seccomp_filters *filters, const struct remote_call *call, target_addr pc)

@@ -40,9 +40,9 @@ static bool has_coverage(const struct profile *profile, const struct profile_fun
     return function->coverage == coverage && profile->modules.items[function->module].selected;
 }
 
-/* " No probe in 3: this reason (2), that reason (1)." */
-static void describe_gap(const struct profile *profile, enum coverage coverage, const char *lack,
-                         FILE *text)
+/* Writes a sentence such as " No probe in 3: this reason (2); that reason (1)." */
+static void describe_coverage(const struct profile *profile, enum coverage coverage,
+                              const char *lack, FILE *text)
 {
     uint32_t count = profile->coverage[coverage];
     if (!count)
@@ -74,22 +74,22 @@ void section_probes(const struct profile *profile, const struct style *style, FI
 {
     if (!profile->run.probed)
         return;
-    AUTO_FREE char *gaps = NULL;
+    AUTO_FREE char *details = NULL;
     size_t size;
-    FILE *text = open_memstream(&gaps, &size);
+    FILE *text = open_memstream(&details, &size);
     if (text) {
         if (profile->coverage[COVERAGE_BREAKPOINT])
             (void)fprintf(text, " Breakpoints were planted in %s.",
                           units_count(profile->coverage[COVERAGE_BREAKPOINT]).text);
-        describe_gap(profile, COVERAGE_SKIPPED, "No probe", text);
-        describe_gap(profile, COVERAGE_ENTRY_ONLY, "Calls are counted but may seem to end late",
-                     text);
+        describe_coverage(profile, COVERAGE_SKIPPED, "No probe", text);
+        describe_coverage(profile, COVERAGE_ENTRY_ONLY,
+                          "Calls are counted but may seem to end late", text);
         (void)fclose(text);
     }
     uint64_t in_scope = coverage_in_scope(profile->coverage);
     style_paragraph(style, out, "Probed %s of %s function%s.%s",
                     units_count(coverage_probed(profile->coverage)).text,
-                    units_count(in_scope).text, units_plural(in_scope), gaps ? gaps : "");
+                    units_count(in_scope).text, units_plural(in_scope), details ? details : "");
 }
 
 static int compare_by_reason(const void *left, const void *right, void *functions)
@@ -102,8 +102,8 @@ static int compare_by_reason(const void *left, const void *right, void *function
     return order ? order : COMPARE(a, b);
 }
 
-static void list_gap(const struct listing *listing, const struct style *style,
-                     enum coverage coverage, const char *title, uint32_t top, FILE *out)
+static void list_by_reason(const struct listing *listing, const struct style *style,
+                           enum coverage coverage, const char *title, uint32_t top, FILE *out)
 {
     const struct profile *profile = listing->profile;
     AUTO_ARRAY ARRAY(uint32_t) listed = {0};
@@ -135,7 +135,8 @@ void section_unprobed(const struct profile *profile, const struct style *style, 
                       FILE *out)
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
-    list_gap(&listing, style, COVERAGE_SKIPPED, "Not probed, and so left to the samples", top, out);
-    list_gap(&listing, style, COVERAGE_ENTRY_ONLY,
-             "Counted exactly, but their calls may seem to end late", top, out);
+    list_by_reason(&listing, style, COVERAGE_SKIPPED, "Not probed, and so left to the samples", top,
+                   out);
+    list_by_reason(&listing, style, COVERAGE_ENTRY_ONLY,
+                   "Counted exactly, but their calls may seem to end late", top, out);
 }

@@ -1,3 +1,8 @@
+/* Turns a stop or a wait into time on a stack. sampling.h explains charging and staying.
+ *
+ * A sample has two steps, so that the stop is short. sample_capture copies the registers and the
+ * stack during the stop. sample_digest later unwinds the copy, judges whether the sample is biased,
+ * and charges time to it. */
 #include "launcher/features/sampling/sampling.h"
 
 #include <sys/param.h>
@@ -87,6 +92,8 @@ static void pass_over_unwatched(struct sampler *sampler, struct thread_sampling 
     sampling->unwatched = false;
 }
 
+/* Charges the time up to `until` to the thread's last place, and counts a sample for each period.
+ */
 static void stay_until(struct sampler *sampler, struct thread_sampling *sampling, uint64_t until)
 {
     pass_over_unwatched(sampler, sampling, until);
@@ -173,7 +180,7 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
     return whole;
 }
 
-/* It changes nothing that the samples of CPU time depend on. */
+/* Works on a copy of the thread's state, since the samples of CPU time depend on the real one. */
 static void find_wait_place(struct sampler *sampler, struct thread_sampling *sampling)
 {
     struct thread_sampling copy = *sampling;
@@ -265,6 +272,8 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
         sampler->capture.is_whole = unwind_copy(sampler, sampling);
 }
 
+/* Whether the call does next to no work, so that a thread which is found in it was not computing.
+ */
 static bool only_waits(long syscall)
 {
     static const long waits[] = {
@@ -349,7 +358,7 @@ static void charge_cpu_time(struct sampler *sampler, struct thread_sampling *sam
     if (capture->syscall >= 0 && capture->ran_on_ns < ns)
         ns -= capture->ran_on_ns;
     sampling->charged_ns += ns;
-    /* The first sample of a thread also stands for those that ended between two ticks. */
+    /* The first sample of a thread also stands for threads that ended between two ticks. */
     if (!sampling->sampled && ns < period) {
         uint64_t taken = sampler->missed_ns < period - ns ? sampler->missed_ns : period - ns;
         sampler->missed_ns -= taken;
@@ -383,6 +392,7 @@ void sample_digest(struct sampler *sampler)
     sampling->has_place = sampling->thread->finishes_cut_call || waits;
     sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
     uint64_t waited_ns = take_core_wait(sampler, &sampling->timeline, capture);
+    /* A biased sample gets no time, but its stack may still be where the thread stays or waited. */
     if (unfair && !sampling->has_place && !waited_ns)
         return;
     if (capture->in_stub) {

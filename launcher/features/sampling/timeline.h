@@ -1,6 +1,5 @@
 /* Keeps each sample with its time, beside the sums of stacks.h, and writes them at checkpoints.
- * With
- * --slow or --keep-last, it writes only those of slow calls, and the last ones at the end. */
+ * With --slow or --keep-last, it writes only those of slow calls, and the last ones at the end. */
 #pragma once
 
 #include "launcher/features/sampling/stacks.h"
