@@ -5,52 +5,81 @@
 #include "arch/x86_64/opcodes.h"
 
 /* Nearly every function compares or moves its stack pointer within a few instructions. */
-#define MAX_INSTRUCTIONS 48
+#define MAX_INSTRUCTIONS 256
+#define MAX_PATHS 16
 
-/* What an instruction does with the six arithmetic flags. */
-enum flag_use {
-    USE_UNKNOWN,
-    USE_NONE,
-    USE_READS,
-    USE_WRITES_SOME,
-    USE_WRITES_ALL,
+enum flag {
+    CARRY = 1,
+    PARITY = 2,
+    ADJUST = 4,
+    ZERO = 8,
+    SIGN = 16,
+    OVERFLOW = 32,
+    ALL_FLAGS = 63,
 };
 
-/* What the reg field of ModRM, or the middle of the opcode, selects among add, or, and so on. */
-static enum flag_use use_by_arithmetic(unsigned operation)
+/* What an instruction does with them. One that it leaves undefined counts as written. */
+struct flag_use {
+    bool is_known;
+    uint8_t reads, writes;
+};
+
+#define USES(reads, writes) ((struct flag_use){true, reads, writes})
+#define UNKNOWN_USE ((struct flag_use){.is_known = false})
+
+/* For jcc, cmovcc and setcc. */
+static struct flag_use use_by_condition(uint8_t opcode)
 {
-    const unsigned adc = 2, sbb = 3;
-    return operation == adc || operation == sbb ? USE_READS : USE_WRITES_ALL;
+    static const uint8_t READS[] = {
+        OVERFLOW, CARRY, ZERO, CARRY | ZERO, SIGN, PARITY, SIGN | OVERFLOW, ZERO | SIGN | OVERFLOW};
+    return USES(READS[opcode % 16 / 2], 0);
 }
 
-static enum flag_use use_by_primary(const struct encoding *encoding)
+/* What the reg field of ModRM, or the middle of the opcode, selects among add, or, and so on. */
+static struct flag_use use_by_arithmetic(unsigned operation)
 {
-    const unsigned rcl = 2, rcr = 3, dec = 1, complement = 2, neg = 3;
+    const unsigned adc = 2, sbb = 3;
+    return USES(operation == adc || operation == sbb ? CARRY : 0, ALL_FLAGS);
+}
+
+/* A count of zero, which one in cl may be, changes no flag. */
+static struct flag_use use_by_shift(unsigned operation, bool has_count)
+{
+    const unsigned rcl = 2, rcr = 3;
+    uint8_t writes = operation <= rcr ? CARRY | OVERFLOW : ALL_FLAGS;
+    return USES(operation == rcl || operation == rcr ? CARRY : 0, has_count ? writes : 0);
+}
+
+static struct flag_use use_by_primary(const struct encoding *encoding, uint8_t last_byte)
+{
+    const unsigned dec = 1, complement = 2;
     unsigned operation = modrm_reg(encoding->modrm);
     switch (encoding->opcode) {
     case 0x00 ... 0x3d:
         return use_by_arithmetic(encoding->opcode >> 3);
     case 0x80 ... 0x83:
         return use_by_arithmetic(operation);
-    case 0x84 ... 0x85: /* test */
-    case 0xa8 ... 0xa9:
-        return USE_WRITES_ALL;
-    case 0xf6 ... 0xf7: /* test, not, neg, and then the multiplications and divisions */
-        return operation == complement ? USE_NONE
-               : operation <= neg      ? USE_WRITES_ALL
-                                       : USE_WRITES_SOME;
-    case 0xc0 ... 0xc1: /* Shifts and rotations */
-    case 0xd0 ... 0xd3:
-        return operation == rcl || operation == rcr ? USE_READS : USE_WRITES_SOME;
-    case 0xfe ... 0xff: /* inc, dec, and push */
-        return operation <= dec ? USE_WRITES_SOME : USE_NONE;
+    case 0x70 ... 0x7f:
+        return use_by_condition(encoding->opcode);
     case 0x69: /* imul */
     case 0x6b:
-        return USE_WRITES_SOME;
-    case 0x9c: /* pushf */
-    case 0x9f: /* lahf */
+    case 0x84 ... 0x85: /* test */
+    case 0xa8 ... 0xa9:
+        return USES(0, ALL_FLAGS);
+    case 0xf6 ... 0xf7: /* test, not, neg, and then the multiplications and divisions */
+        return USES(0, operation == complement ? 0 : ALL_FLAGS);
+    case 0xc0 ... 0xc1:
+        return use_by_shift(operation, last_byte % (encoding->rex & REX_W ? 64 : 32));
+    case 0xd0 ... 0xd3:
+        return use_by_shift(operation, encoding->opcode <= 0xd1);
+    case 0xfe ... 0xff: /* inc, dec, and push */
+        return USES(0, operation <= dec ? ALL_FLAGS & ~CARRY : 0);
     case 0xf5: /* cmc */
-        return USE_READS;
+        return USES(CARRY, CARRY);
+    case 0x9c:          /* pushf */
+    case 0x9f:          /* lahf */
+    case 0xe0 ... 0xe1: /* loopne, loope */
+        return USES(ALL_FLAGS, 0);
     case 0x50 ... 0x5f: /* push, pop */
     case 0x63:          /* movsxd */
     case 0x68:          /* push */
@@ -60,23 +89,23 @@ static enum flag_use use_by_primary(const struct encoding *encoding)
     case 0x90 ... 0x99: /* nop, xchg, sign extensions */
     case 0xb0 ... 0xbf: /* mov */
     case 0xc6 ... 0xc7:
-    case 0xc9: /* leave */
-        return USE_NONE;
+    case 0xc9:          /* leave */
+    case 0xe2 ... 0xe3: /* loop, jrcxz */
+        return USES(0, 0);
     default:
-        return USE_UNKNOWN;
+        return UNKNOWN_USE;
     }
 }
 
-static enum flag_use use_by_escaped(const struct encoding *encoding)
+static struct flag_use use_by_escaped(const struct encoding *encoding)
 {
     switch (encoding->opcode) {
     case 0x2e ... 0x2f: /* ucomiss, comiss */
-        return USE_WRITES_ALL;
-    case 0xaf: /* imul */
-        return USE_WRITES_SOME;
-    case 0x40 ... 0x4f: /* cmov and set, which with VEX are operations on masks */
-    case 0x90 ... 0x9f:
-        return encoding->vector ? USE_UNKNOWN : USE_READS;
+    case 0xaf:          /* imul */
+        return USES(0, ALL_FLAGS);
+    case 0x40 ... 0x4f: /* cmovcc, jcc and setcc, which with VEX are operations on masks */
+    case 0x80 ... 0x9f:
+        return encoding->vector ? UNKNOWN_USE : use_by_condition(encoding->opcode);
     case 0x10 ... 0x1f: /* Vector moves, prefetches, nops and endbr64 */
     case 0x28 ... 0x2d: /* Vector moves and conversions */
     case 0x50 ... 0x76: /* Vector arithmetic */
@@ -87,61 +116,112 @@ static enum flag_use use_by_escaped(const struct encoding *encoding)
     case 0xc4 ... 0xc6:
     case 0xc8 ... 0xcf: /* bswap */
     case 0xd0 ... 0xfe: /* Vector arithmetic */
-        return USE_NONE;
+        return USES(0, 0);
     default:
-        return USE_UNKNOWN;
+        return UNKNOWN_USE;
     }
 }
 
 /* For an instruction that runs on, or a branch. */
-static enum flag_use use_by(const struct instruction *instruction)
+static struct flag_use use_by(const struct instruction *instruction)
 {
-    if (instruction->form.flow == FLOW_BRANCH)
-        return USE_READS;
     uint8_t bytes[ENCODING_MAX_READ] = {0};
     memcpy(bytes, instruction->bytes, instruction->form.length);
     struct encoding encoding = encoding_split(bytes);
     if (encoding.escape == ESCAPE_EVEX || encoding.escape == ESCAPE_XOP)
-        return USE_UNKNOWN;
+        return UNKNOWN_USE;
     if (encoding.map == MAP_0F)
         return use_by_escaped(&encoding);
-    return encoding.map == MAP_PRIMARY && !encoding.vector ? use_by_primary(&encoding)
-                                                           : USE_UNKNOWN;
+    return encoding.map == MAP_PRIMARY && !encoding.vector
+               ? use_by_primary(&encoding, bytes[instruction->form.length - 1])
+               : UNKNOWN_USE;
 }
 
-/* Follows a straight line, into any direct call, to the first instruction that does something with
- * the flags. With `passes_some`, that is not one which only writes some. USE_NONE if it comes to a
- * return or an indirect call first. */
-static enum flag_use first_use(const struct code *code, link_addr address, bool passes_some)
+/* What becomes of the flags on a path. Of several paths, the highest counts. */
+enum fate {
+    FATE_WRITTEN,
+    FATE_PASSED_ON, /* By a return, or by a call or a jump that cannot be followed. */
+    FATE_UNKNOWN,   /* They reach an instruction that is not listed above. */
+    FATE_READ,      /* Or may be, where a search gives up. */
+};
+
+struct flag_path {
+    link_addr address;
+    uint8_t unwritten;
+};
+
+struct flag_search {
+    const struct code *code;
+    struct flag_path paths[MAX_PATHS];
+    unsigned path_count, steps;
+};
+
+static bool add_path(struct flag_search *search, struct flag_path path)
 {
-    struct instruction instruction;
-    bool has_pushed = false;
-    for (unsigned count = 0; count < MAX_INSTRUCTIONS &&
-                             code_decode_anywhere(code, code->decoder, address, &instruction);
-         count++) {
+    for (unsigned i = 0; i < search->path_count; i++)
+        if (search->paths[i].address == path.address &&
+            search->paths[i].unwritten == path.unwritten)
+            return true;
+    if (search->path_count == MAX_PATHS)
+        return false;
+    search->paths[search->path_count++] = path;
+    return true;
+}
+
+/* Follows a straight line. The target of a branch, a jump or a direct call becomes another path. */
+static enum fate follow(struct flag_search *search, struct flag_path path)
+{
+    const struct code *code = search->code;
+    for (bool has_pushed = false; search->steps++ < MAX_INSTRUCTIONS;) {
+        struct instruction instruction;
+        if (!code_decode_anywhere(code, code->decoder, path.address, &instruction))
+            return FATE_UNKNOWN;
         const struct form *form = &instruction.form;
-        if (form->flow == FLOW_RETURN)
-            return has_pushed ? USE_UNKNOWN : USE_NONE;
-        if (form->flow == FLOW_INDIRECT_CALL ||
-            (form->flow == FLOW_INDIRECT_JUMP && code_holds(code, address) &&
-             *code_facts(code, address) & FACT_MAY_DEPART))
-            return USE_NONE;
-        if (form->flow == FLOW_CALL || form->flow == FLOW_JUMP) {
-            if (code_linkage_slot(code, code->decoder, instruction.target))
-                return USE_WRITES_ALL;
-            address = instruction.target;
-            continue;
+        switch (form->flow) {
+        case FLOW_RETURN:
+            return has_pushed ? FATE_UNKNOWN : FATE_PASSED_ON;
+        case FLOW_INDIRECT_CALL:
+            return FATE_PASSED_ON;
+        case FLOW_INDIRECT_JUMP:
+            return form->base == REGISTER_RIP || (code_holds(code, path.address) &&
+                                                  *code_facts(code, path.address) & FACT_MAY_DEPART)
+                       ? FATE_PASSED_ON
+                       : FATE_READ;
+        case FLOW_STOP:
+            return FATE_UNKNOWN;
+        case FLOW_CALL:
+        case FLOW_JUMP:
+            return add_path(search, (struct flag_path){instruction.target, path.unwritten})
+                       ? FATE_WRITTEN
+                       : FATE_READ;
+        default:
+            break;
         }
-        enum flag_use use = form->flow == FLOW_NEXT || form->flow == FLOW_BRANCH
-                                ? use_by(&instruction)
-                                : USE_UNKNOWN;
-        if (use != USE_NONE && !(use == USE_WRITES_SOME && passes_some))
-            return use;
+        struct flag_use use = use_by(&instruction);
+        if (!use.is_known)
+            return FATE_UNKNOWN;
+        if (use.reads & path.unwritten ||
+            (form->flow == FLOW_BRANCH &&
+             !add_path(search, (struct flag_path){instruction.target, path.unwritten})))
+            return FATE_READ;
+        path = (struct flag_path){instruction.end, path.unwritten & ~use.writes};
+        if (!path.unwritten)
+            return FATE_WRITTEN;
         /* A return that follows one of these is a jump. */
         has_pushed = form->operation == OPERATION_PUSH || form->base == REGISTER_SP;
-        address = instruction.end;
     }
-    return USE_UNKNOWN;
+    return FATE_READ;
+}
+
+static enum fate fate_from(const struct code *code, link_addr address)
+{
+    struct flag_search search = {code, {{address, ALL_FLAGS}}, .path_count = 1};
+    enum fate fate = FATE_WRITTEN;
+    for (unsigned i = 0; i < search.path_count && fate != FATE_READ; i++) {
+        enum fate next = follow(&search, search.paths[i]);
+        fate = next > fate ? next : fate;
+    }
+    return fate;
 }
 
 /* Only what may be a call is decoded, which is few of all instructions. */
@@ -154,19 +234,12 @@ static bool may_be_call(const uint8_t *bytes, size_t size)
                                         modrm_reg(bytes[at + 1]) == GROUP_5_CALL);
 }
 
-/* What follows a call that never returns belongs to other paths. Where the callee is named by the
- * code, as Rust's panics are through the GOT, a branch to that place is taken to show this. */
-static bool may_come_back(const struct code *code, const struct instruction *call)
-{
-    return !sites_never_returns(code, call) &&
-           !(call->form.base == REGISTER_RIP && *code_facts(code, call->end) & FACT_BRANCHED);
-}
-
+/* What follows a call that never returns belongs to other paths. */
 bool flags_are_read_after_calls(const struct code *code)
 {
     array_each(part, &code->parts)
         if (part->decoded && part->owner == part && !part->function->fragment &&
-            first_use(code, part->start, false) == USE_READS)
+            fate_from(code, part->start) == FATE_READ)
             return true;
     array_each(part, &code->parts)
         for (link_addr at = part->start; part->decoded && at < part->end; at++) {
@@ -175,7 +248,7 @@ bool flags_are_read_after_calls(const struct code *code)
                 continue;
             struct instruction call = code_instruction(code, part, at);
             if (flow_is_call(call.form.flow) && call.end < part->end &&
-                first_use(code, call.end, false) == USE_READS && may_come_back(code, &call))
+                fate_from(code, call.end) == FATE_READ && !sites_never_returns(code, &call))
                 return true;
         }
     return false;
@@ -183,6 +256,5 @@ bool flags_are_read_after_calls(const struct code *code)
 
 bool flags_are_dead(const struct code *code, link_addr address, bool read_after_calls)
 {
-    enum flag_use use = first_use(code, address, true);
-    return use == USE_WRITES_ALL || (use == USE_NONE && !read_after_calls);
+    return fate_from(code, address) <= (read_after_calls ? FATE_WRITTEN : FATE_PASSED_ON);
 }

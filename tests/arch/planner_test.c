@@ -494,6 +494,9 @@ START_TEST(patched_code_counts_each_call_at_its_site)
     uint64_t first = strtoull(getenv("PLANNER_SEED") ?: "0", NULL, 10) * SEED_COUNT;
     for (uint64_t seed = first; seed < first + SEED_COUNT; seed++)
         check_counting(seed);
+    /* These two keep flags across a call in ways that few seeds do. */
+    check_counting(1176);
+    check_counting(2477);
     ck_assert_uint_gt(bench.noted_jumps, SEED_COUNT / 50);
     ck_assert_uint_gt(bench.runtime_steps, 0);
 }
