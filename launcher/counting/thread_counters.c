@@ -5,9 +5,6 @@
 #include "launcher/counting/caller_rules.h"
 #include "launcher/counting/counted_arcs.h"
 
-/* No call matches an entry with this callee, and the runtime does not take it for free. */
-#define RETIRED_CALLEE UINT64_MAX
-
 #define FIRST_MASK (ARC_TABLE_FIRST_SIZE - ARC_ENTRY_SIZE)
 
 static uint64_t *counter_at(const struct thread_counters *counters, uint32_t index)
@@ -153,7 +150,7 @@ static void sum_entries(struct thread_counters *counters)
     for (uint32_t index = 0, count = entry_count(counters); index < count; index++) {
         struct arc_entry entry = {.callee =
                                       __atomic_load_n(&table[index].callee, __ATOMIC_ACQUIRE)};
-        if (!entry.callee || entry.callee == RETIRED_CALLEE)
+        if (!entry.callee)
             continue;
         entry.site = table[index].site;
         entry.caller = table[index].caller;
@@ -225,14 +222,22 @@ void thread_counters_forget_rules(struct thread_counters *counters)
         __atomic_store_n(&counters->header->cache[i].start, 0, __ATOMIC_RELAXED);
 }
 
-/* The thread runs on, but it cannot be counting a call of code that is gone. */
+/* The thread runs on, but it cannot be counting a call of code that is gone. So those entries can
+ * be made free, which keeps them out of the way of a library that is loaded again and again. An arc
+ * whose entry lay behind one of them gets a second entry. */
 void thread_counters_forget_code(struct thread_counters *counters, target_addr start,
                                  target_addr end)
 {
     sum_entries(counters);
+    size_t kept = 0;
     array_each(known, &counters->entries) {
         struct arc_entry *entry = &table_of(counters)[known->index];
-        if (counted_entry_is_within(entry, start, end))
-            __atomic_store_n(&entry->callee, RETIRED_CALLEE, __ATOMIC_RELAXED);
+        if (counted_entry_is_within(entry, start, end)) {
+            entry->calls = 0;
+            __atomic_store_n(&entry->callee, 0, __ATOMIC_RELEASE);
+        } else {
+            counters->entries.items[kept++] = *known;
+        }
     }
+    counters->entries.count = kept;
 }

@@ -76,6 +76,16 @@ unknown_calls() {
     OPTIONS="-l $LIBRARY" check_hazard counts "$SCENES" late_library "$LIBRARY"
 }
 
+@test "a library that is loaded again and again loses no call, and nor does the program" {
+    profile -q -c -l "$LIBRARY" "$SCENES" reloads "$LIBRARY"
+    assert_status 0
+    assert_arc main last_caller 5120
+    assert_arc last_caller last_callee 5120
+    assert_json '.lost_events == 0 and (.functions as $all
+        | [.arcs[] | select($all[.callee].symbol | startswith("callee_"))]
+        | length == 256 and all(.calls == 20))'
+}
+
 @test "a thread takes memory only for the counters that it uses" {
     profile -q -c -l "$LIBRARY" "$SCENES" crowd "$LIBRARY"
     assert_as_stated

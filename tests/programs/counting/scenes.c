@@ -10,6 +10,7 @@
 #define SIDE 256 /* scenes.S has so many callers, and as many callees. */
 #define LIBRARY_THREADS 8
 #define CROWD 1000
+#define RELOADS 20
 
 extern void (*const callers[SIDE])(void (*)(void)), (*const callees[SIDE])(void);
 long jump_to(long value, long (*target)(long));
@@ -96,6 +97,20 @@ static void late_library(const char *path)
         join(threads[i]);
     expect("await_library", "last_caller", 1000L * LIBRARY_THREADS);
     expect("last_caller", "last_callee", 1000L * LIBRARY_THREADS);
+}
+
+/* Each unloading frees entries of the arc table, among others that stay in use. */
+static void reloads(const char *path)
+{
+    for (int round = 0; round < RELOADS; round++) {
+        void *library = dlopen(path, RTLD_NOW);
+        CHECK(library && (library_work = (long (*)(long))dlsym(library, "last_caller")));
+        for (int callee = 0; callee < SIDE; callee++) {
+            library_work(callee);
+            callers[0](callees[callee]);
+        }
+        CHECK(dlclose(library) == 0);
+    }
 }
 
 static pthread_barrier_t gathered;
@@ -191,6 +206,8 @@ int main(int argc, char **argv)
         flags();
     else if (strcmp(name, "late_library") == 0)
         late_library(argv[2]);
+    else if (strcmp(name, "reloads") == 0)
+        reloads(argv[2]);
     else if (strcmp(name, "crowd") == 0)
         crowd(argv[2]);
     else if (strcmp(name, "unknown_callers") == 0)
