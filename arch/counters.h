@@ -2,14 +2,14 @@
  *
  * A thread still has a ring, but writes no events to it. From low addresses to high:
  *
- *   its counters      One for each direct call or tail jump, which names an arc by itself.
+ *   its counters       One for each direct call or tail jump, which names an arc by itself.
  *   a counter header
- *   the ring's header For requests.
- *   its arc table     In the place of the ring's segments. It counts the calls that come to an
- * entry probe, by callee and return address.
+ *   the ring's header  For requests.
+ *   its arc table      In the place of the ring's segments.
  *
- * If that address is in code with no probes, the caller is the nearest probed function on the
- * stack. The runtime walks up to it, by the rules in the caller map of the thread's address space.
+ * The arc table counts the calls that come to an entry probe, by callee and return address. If that
+ * address is in code with no probes, the caller is the nearest probed function on the stack. The
+ * runtime walks up to it, by the rules in the caller map of the thread's address space.
  */
 #pragma once
 
@@ -68,8 +68,11 @@
 #define RULE_ROOT 2    /* Nothing called it: the start of a thread, a fiber or a signal handler. */
 #define RULE_UNKNOWN 3 /* Its caller cannot be found. */
 #define RULE_LINKAGE 4 /* A PLT entry. The other bits are the address of its slot. */
-#define RULE_BY_STACK_POINTER 5 /* See rule_of_frame. */
-#define RULE_BY_FRAME_POINTER 6
+/* The word is no address of code. The callee's own return address may be such a word, at the start
+ * of a program or a fiber. Further up the stack, it more likely shows that the walk went astray. */
+#define RULE_NO_CODE 5
+#define RULE_BY_STACK_POINTER 6 /* See rule_of_frame. */
+#define RULE_BY_FRAME_POINTER 7
 
 /* A walk gives up after so many frames, or at one of this size. */
 #define WALK_MAX_FRAMES 1024
@@ -148,7 +151,8 @@ static inline int32_t counter_offset(uint32_t counter)
     return COUNTER_HEADER - (int32_t)((counter + 1) * sizeof(uint64_t));
 }
 
-/* So many keep their distance from the ring register, for the reason that RING_ORIGIN gives. */
+/* With more, the lowest counter would be too close to offset 0 from the ring register. RING_ORIGIN
+ * says why that matters. */
 #define MAX_COUNTERS (UINT32_C(1) << 26)
 
 /* The slot that a PLT entry jumps through, or 0. Its `size` bytes of `code` are at `address`. */

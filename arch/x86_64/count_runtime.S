@@ -192,8 +192,13 @@ count_runtime_lost:
     test ecx, ecx
     jz .Lsearch
     cmp ecx, RULE_ROOT
+    je 1f
+    cmp ecx, RULE_NO_CODE
     jne count_runtime_lost
-    mov r10d, ecx
+    cmp r10d, WALK_MAX_FRAMES
+    jne count_runtime_lost
+1:
+    mov r10d, RULE_ROOT
     jmp .Lhave_caller
 .Lprobed:
     cmp r10d, WALK_MAX_FRAMES

@@ -128,15 +128,20 @@ static uint64_t rule_by_plan(const struct module *module, link_addr address)
     return module->plan.verdicts[function].has_inlined_hooks ? RULE_UNKNOWN : RULE_ASK;
 }
 
+static const struct mapping *find_mapping(struct code_map *code, tid_t tid, target_addr address)
+{
+    if (!code_map_find(code, address))
+        code_map_refresh(code, tid);
+    return code_map_find(code, address);
+}
+
 /* Code that is generated at run time has no tables, and a guess could make the thread fault. */
 static uint64_t learn(struct unwinder *unwinder, struct caller_map *map, struct code_map *code,
                       tid_t tid, struct frame_registers *registers)
 {
     target_addr address = frame_pc(registers) - 1, end = address + 1;
-    if (!code_map_find(code, address))
-        code_map_refresh(code, tid);
-    const struct mapping *mapping = code_map_find(code, address);
-    struct rule_range range = {address, RULE_ROOT};
+    const struct mapping *mapping = find_mapping(code, tid, address);
+    struct rule_range range = {address, frame_pc(registers) ? RULE_NO_CODE : RULE_ROOT};
     if (mapping && !mapping->module) {
         range = (struct rule_range){mapping->start, RULE_UNKNOWN};
         end = mapping->end;
@@ -144,6 +149,12 @@ static uint64_t learn(struct unwinder *unwinder, struct caller_map *map, struct 
         range.rule = rule_by_plan(mapping->module, address - mapping->bias)
                          ?: learn_frame(unwinder, code, registers);
     }
+    /* The table of hand-written code may be wrong. Its rule would lead to data, and the runtime
+     * would ask about each new value of that. */
+    target_addr returns_to = frame_pc(registers);
+    if ((range.rule & RULE_KIND_MASK) >= RULE_BY_STACK_POINTER && returns_to &&
+        !find_mapping(code, tid, returns_to - 1))
+        range.rule = RULE_UNKNOWN;
     caller_map_set(map, &range, 1, end);
     return range.rule;
 }

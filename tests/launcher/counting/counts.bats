@@ -119,3 +119,11 @@ unknown_calls() {
     assert_calls run_into_unseen 1
     assert_equal "$(unknown_calls run_into_unseen)" 1 'from a function that runs on into it'
 }
+
+@test "a wrong unwind table leaves the caller unknown, and does not say that there was none" {
+    profile -q -c -x 'hidden_*' "$SCENES" wrong_tables
+    assert_status 0
+    assert_equal "$(unknown_calls leaf)" 10
+    assert_calls other_leaf 10
+    (($(unknown_calls other_leaf) >= 9))
+}

@@ -74,6 +74,17 @@ BEGIN(carry_caller)
     ret
 END(carry_caller)
 
+/* Their unwind tables leave out the push, and so take the first argument for a return address. */
+    .irp name, hidden_miscounted, hidden_miscounted_too
+    .p2align 4
+BEGIN(\name)
+    push %rdi
+    call *%rsi
+    pop %rcx
+    ret
+END(\name)
+    .endr
+
 /* It goes on in the next function with no jump. */
     .p2align 4
 BEGIN(runs_on)

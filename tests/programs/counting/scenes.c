@@ -16,6 +16,8 @@ extern void (*const callers[SIDE])(void (*)(void)), (*const callees[SIDE])(void)
 long jump_to(long value, long (*target)(long));
 long jump_again(long value, long (*target)(long));
 long carry_caller(long value);
+long hidden_miscounted(long value, long (*target)(long));
+long hidden_miscounted_too(long value, long (*target)(long));
 long runs_on(long value);
 long runs_on_unseen(long value);
 
@@ -186,6 +188,15 @@ static void unknown_callers(void)
     CHECK(runs_on(1) == 3 && runs_on_unseen(1) == 3);
 }
 
+/* The second function first leads to a 0, which looks like the end of a stack. */
+static void wrong_tables(void)
+{
+    for (long i = 0; i < 10; i++) {
+        hidden_miscounted(100 + i, leaf);
+        hidden_miscounted_too(100 * i, other_leaf);
+    }
+}
+
 PROBED void end_abruptly(int signal)
 {
     for (long i = 0; i < 1000; i++)
@@ -208,6 +219,8 @@ int main(int argc, char **argv)
         late_library(argv[2]);
     else if (strcmp(name, "reloads") == 0)
         reloads(argv[2]);
+    else if (strcmp(name, "wrong_tables") == 0)
+        wrong_tables();
     else if (strcmp(name, "crowd") == 0)
         crowd(argv[2]);
     else if (strcmp(name, "unknown_callers") == 0)
