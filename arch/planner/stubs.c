@@ -209,11 +209,19 @@ static void run_on_to(struct builder *builder, link_addr address)
     branch_to(builder, 0, ALWAYS, address);
 }
 
+/* A lean stub pushes one register where others step over the red zone. A jump leaves the whole red
+ * zone to its target, which may be a split-off part of the same function, and the planner cannot
+ * see every pointer into it. So only the stub of a real call can be lean. */
+static bool can_be_lean(const struct builder *builder, bool is_tail)
+{
+    return !is_tail && !builder->part->owner->spares_red_zone;
+}
+
 static void log_call_event(struct builder *builder, link_addr original, enum call_kind kind,
                            uint32_t number)
 {
     struct assembler *assembler = &builder->assembler;
-    assembler->lean = !builder->part->owner->spares_red_zone;
+    assembler->lean = can_be_lean(builder, kind == CALL_TAIL);
     assembler_log(assembler, original, EVENT_CALL, call_id(kind, number, assembler->lean), NULL);
     assembler->lean = false;
 }
@@ -231,7 +239,7 @@ static void log_call(struct builder *builder, const struct instruction *call,
     uint32_t site_id = first_id + (uint32_t)(code->parts.count + builder->plan->calls.count);
     array_push(&builder->plan->calls, site);
     if (code->input->uses_counters) {
-        builder->assembler.lean = !owner->spares_red_zone;
+        builder->assembler.lean = can_be_lean(builder, site.is_tail);
         counting_call(&builder->assembler, code, site.is_tail ? call->address : callee->entry_site,
                       callee);
         builder->assembler.lean = false;

@@ -284,13 +284,15 @@ void stack_use_step(const struct instruction *instruction, struct stack_pointers
     *pointers = (struct stack_pointers){path.sp, path.frame_pointer};
 }
 
-target_addr stack_use_operand(const struct instruction *instruction, struct stack_pointers pointers)
+/* The address of the memory operand with any index taken as 0, or 0 if that is not known. */
+static target_addr operand_base(const struct instruction *instruction,
+                                struct stack_pointers pointers)
 {
     const struct form *form = &instruction->form;
     target_addr base = form->base == REGISTER_RSP   ? pointers.sp
                        : form->base == REGISTER_RBP ? pointers.frame_pointer
                                                     : 0;
-    if (!base || form->index != REGISTER_NONE)
+    if (!base)
         return 0;
     if (form->operation != OPERATION_CONSTANT)
         return base + instruction->target;
@@ -301,12 +303,17 @@ target_addr stack_use_operand(const struct instruction *instruction, struct stac
     return base + (target_addr)(form->displacement_size == 1 ? (int8_t)offset : (int32_t)offset);
 }
 
+target_addr stack_use_operand(const struct instruction *instruction, struct stack_pointers pointers)
+{
+    return instruction->form.index == REGISTER_NONE ? operand_base(instruction, pointers) : 0;
+}
+
 bool stack_use_is_below(const struct instruction *instruction, struct stack_pointers pointers)
 {
     /* Relative to itself, the stack pointer is always known. */
     if (instruction->form.base == REGISTER_RSP && !pointers.sp)
         pointers.sp = PAGE_SIZE;
-    target_addr operand = stack_use_operand(instruction, pointers);
+    target_addr operand = operand_base(instruction, pointers);
     return operand && pointers.sp - operand - 1 < RED_ZONE &&
            !form_writes(&instruction->form, REGISTER_RSP);
 }

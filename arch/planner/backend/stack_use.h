@@ -30,5 +30,5 @@ void stack_use_step(const struct instruction *instruction, struct stack_pointers
 target_addr stack_use_operand(const struct instruction *instruction,
                               struct stack_pointers pointers);
 
-/* Whether that operand is in the red zone. */
+/* Whether that operand is in the red zone, or indexes an array that starts there. */
 bool stack_use_is_below(const struct instruction *instruction, struct stack_pointers pointers);

@@ -70,3 +70,29 @@ BEGIN(sums_red_zone)
     jnz 1b
     ret
 END(sums_red_zone)
+
+/* In these, no instruction has a fixed address below the stack pointer. */
+BEGIN(jumps_over_red_zone)
+    mov %rsp, %rax
+    mov %rdi, -8(%rax)
+    jmp reads_red_zone
+END(jumps_over_red_zone)
+
+BEGIN(reads_red_zone)
+    mov %rsp, %rax
+    mov -8(%rax), %rax
+    ret
+END(reads_red_zone)
+
+/* Its callee needs only the word that holds the return address. */
+BEGIN(calls_over_red_zone)
+    mov %rdi, -24(%rsp,%rsi,8)
+    call needs_no_stack
+    mov -24(%rsp,%rsi,8), %rax
+    ret
+END(calls_over_red_zone)
+
+BEGIN(needs_no_stack)
+    nopl 0x100(%rax)
+    ret
+END(needs_no_stack)
