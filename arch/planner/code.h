@@ -75,7 +75,7 @@ struct part {
     bool escapes;     /* Code without probes may run in its place, or it may return unseen. */
     bool infers_returns;
     bool ends_kept_call;  /* A function with `keeps_probes` reaches it by tail calls. */
-    bool spares_red_zone; /* It, or a caller, keeps data below the stack pointer across a call. */
+    bool spares_red_zone; /* It or a caller uses the red zone, so its call stubs are not lean. */
     bool logs_hooks;      /* All its calls of the hooks are probed. */
     bool has_unprobed_way_in; /* See counting_find_unprobed_ways. */
     enum role role;

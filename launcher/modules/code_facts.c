@@ -56,14 +56,25 @@ static bool is_one_of(const char *name, const char *const *names)
     return false;
 }
 
-/* Such as std::__throw_length_error, with the leading underscore gone. */
+/* Such as std::__throw_length_error. */
 static bool is_standard_thrower(const char *name)
 {
-    static const char SPACE[] = "ZSt", STEM[] = "__throw_";
+    static const char SPACE[] = "_ZSt", STEM[] = "__throw_";
     if (strncmp(name, SPACE, strlen(SPACE)) != 0)
         return false;
     name += strlen(SPACE);
     return strncmp(name + strspn(name, "0123456789"), STEM, strlen(STEM)) == 0;
+}
+
+/* Only names that the language reserves count. A program may have an assert_fail of its own, which
+ * returns. */
+static bool never_returns(const char *name)
+{
+    static const char *const NAMES[] = {
+        "abort",       "exit",          "_exit",          "__assert_fail",   "__stack_chk_fail",
+        "longjmp",     "_longjmp",      "__longjmp",      "__longjmp_chk",   "____longjmp_chk",
+        "__cxa_throw", "__cxa_rethrow", "_Unwind_Resume", "_ZSt9terminatev", NULL};
+    return is_one_of(name, NAMES) || is_standard_thrower(name);
 }
 
 /* `address` is the function's, or that of a slot that it is called through. */
@@ -74,10 +85,9 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
                                                "memmove_chk",   "memcmp",  "bcmp",    "mprotect",
                                                "pkey_mprotect", "write",   "pwrite",  "pwrite64",
                                                "fwrite",        "send",    "crc32",   NULL};
-    static const char *const NEVER_RETURN[] = {
-        "abort",     "exit",          "assert_fail", "stack_chk_fail", "longjmp", "longjmp_chk",
-        "cxa_throw", "Unwind_Resume", "cxa_rethrow", "ZSt9terminatev", NULL};
     static const char *const GROW_STACK[] = {"morestack", "morestack_non_split", NULL};
+    if (never_returns(name))
+        array_push(&gatherer->input->never_return, address);
     while (*name == '_')
         name++;
     if (gatherer->landings && is_one_of(name, RETURN_TWICE))
@@ -86,8 +96,6 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         array_push(&gatherer->input->enter_hook, address);
     if (gatherer->landings && strcmp(name, "cyg_profile_func_exit") == 0)
         array_push(&gatherer->input->exit_hook, address);
-    if (is_one_of(name, NEVER_RETURN) || is_standard_thrower(name))
-        array_push(&gatherer->input->never_return, address);
     if (is_one_of(name, GROW_STACK))
         array_push(&gatherer->input->grow_stack, address);
     if (strcmp(name, "syscall") == 0)

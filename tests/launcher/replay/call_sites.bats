@@ -57,3 +57,10 @@ load ../../order
     assert_arc - first_initializer 1
     assert_arc - second_initializer 1
 }
+
+@test "a function that is named like one that never returns can still return" {
+    compile libnamesake.so hazards/namesake.c -shared -fPIC -DLIBRARY
+    build_hazard O2 namesake -L. -lnamesake "-Wl,-rpath,$PWD"
+    assert_same_order ./namesake
+    assert_arc main compare 1
+}
