@@ -51,6 +51,7 @@ static bool may_run_unprobed_code(const struct part *callee)
     return !callee || !sites_counted(callee) || callee->escapes;
 }
 
+/* A function escapes if one that it tail-calls does, since that runs in its place. */
 static void spread_escapes(const struct code *code)
 {
     for (bool has_spread = true; has_spread;) {
@@ -102,8 +103,8 @@ static void keep_exits_of_tail_callees(const struct code *code)
         part->infers_returns &= !needs_all && !part->ends_kept_call;
 }
 
-/* Such a call gets a stub too, whose event says that the caller is there to stay. Most functions
- * with a stack protector have one. */
+/* A call of code without probes that never returns, as most functions with a stack protector have.
+ * It gets a stub too, whose event keeps the caller's frame from being taken for returned. */
 static bool is_final_call_out(const struct code *code, const struct direct_call *call)
 {
     const struct part *callee = part_numbered(code, call->callee);

@@ -45,7 +45,8 @@ static void adopt_call(struct probed_thread *thread, const struct unwind_frame *
     const struct probed_space *space = thread->space;
     target_addr address = unwind_frame_address(frame);
     uint32_t id = probed_id_at(thread, address);
-    /* The event that would have said so was due before the probes came. */
+    /* An inferred frame calls code without probes only if it will never return. CALL_FINAL or
+     * LAND_FOR_GOOD would have said so, but was due before the probes came. */
     if (id == NO_INDEX)
         shadow_keep_top(thread->events->shadow);
     if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))

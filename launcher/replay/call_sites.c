@@ -82,7 +82,9 @@ static struct site_slot *take_slot(struct shadow_stack *shadow, uint32_t tag)
 }
 
 /* The call's frame is on top. If the one below is not the caller's own, as after an attach that
- * could not unwind, the slot leads to a frame with no tag, which there never is. */
+ * could not unwind, the slot is given a caller's head of 0. No frame has that, so the
+ * site's calls never take the fastest path. The same goes for an odd stack pointer, which a frame
+ * cannot hold. */
 static void remember(struct shadow_stack *shadow, uint64_t head, uint32_t caller)
 {
     const struct frame *frame = shadow->at.top;
