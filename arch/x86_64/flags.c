@@ -25,7 +25,12 @@ struct flag_use {
 };
 
 #define USES(reads, writes) ((struct flag_use){true, reads, writes})
+
+/* Neither of these two lets a stub change the flags. They differ for the search for a reader, which
+ * goes on past the first. It ends at the second, since what reads flags after that reads its own.
+ */
 #define UNKNOWN_USE ((struct flag_use){.is_known = false})
+#define MAY_WRITE ((struct flag_use){.is_known = false, .writes = ALL_FLAGS})
 
 /* For jcc, cmovcc and setcc. */
 static struct flag_use use_by_condition(uint8_t opcode)
@@ -48,6 +53,14 @@ static struct flag_use use_by_shift(unsigned operation, bool has_count)
     const unsigned rcl = 2, rcr = 3;
     uint8_t writes = operation <= rcr ? CARRY | OVERFLOW : ALL_FLAGS;
     return USES(operation == rcl || operation == rcr ? CARRY : 0, has_count ? writes : 0);
+}
+
+/* Among the opcodes 0xda, 0xdb and 0xdf are fcmovcc and fcomi. */
+static struct flag_use use_by_x87(const struct encoding *encoding)
+{
+    if (encoding->opcode != 0xdf && encoding->modrm >= 0xc0 && encoding->modrm <= 0xdf)
+        return USES(CARRY | PARITY | ZERO, 0);
+    return encoding->modrm >= 0xe8 ? MAY_WRITE : UNKNOWN_USE;
 }
 
 static struct flag_use use_by_primary(const struct encoding *encoding, uint8_t last_byte)
@@ -92,6 +105,14 @@ static struct flag_use use_by_primary(const struct encoding *encoding, uint8_t l
     case 0xc9:          /* leave */
     case 0xe2 ... 0xe3: /* loop, jrcxz */
         return USES(0, 0);
+    case 0x9d ... 0x9e: /* popf, sahf */
+    case 0xa6 ... 0xa7: /* cmps */
+    case 0xae ... 0xaf: /* scas */
+    case 0xf8 ... 0xf9: /* clc, stc */
+        return MAY_WRITE;
+    case 0xda ... 0xdb:
+    case 0xdf:
+        return use_by_x87(encoding);
     default:
         return UNKNOWN_USE;
     }
@@ -105,7 +126,9 @@ static struct flag_use use_by_escaped(const struct encoding *encoding)
         return USES(0, ALL_FLAGS);
     case 0x40 ... 0x4f: /* cmovcc, jcc and setcc, which with VEX are operations on masks */
     case 0x80 ... 0x9f:
-        return encoding->vector ? UNKNOWN_USE : use_by_condition(encoding->opcode);
+        if (!encoding->vector)
+            return use_by_condition(encoding->opcode);
+        return encoding->opcode >= 0x98 ? MAY_WRITE : UNKNOWN_USE; /* kortest, ktest */
     case 0x10 ... 0x1f: /* Vector moves, prefetches, nops and endbr64 */
     case 0x28 ... 0x2d: /* Vector moves and conversions */
     case 0x50 ... 0x76: /* Vector arithmetic */
@@ -117,6 +140,29 @@ static struct flag_use use_by_escaped(const struct encoding *encoding)
     case 0xc8 ... 0xcf: /* bswap */
     case 0xd0 ... 0xfe: /* Vector arithmetic */
         return USES(0, 0);
+    case 0x00 ... 0x03: /* verr, xtest, lar and their like */
+    case 0xa3 ... 0xa5: /* bt, shld */
+    case 0xab ... 0xad: /* bts, shrd */
+    case 0xb0 ... 0xb3: /* cmpxchg, btr */
+    case 0xb8 ... 0xbd: /* popcnt, bit tests and bit scans */
+    case 0xc0 ... 0xc1: /* xadd */
+    case 0xc7:          /* cmpxchg16b, rdrand */
+        return MAY_WRITE;
+    default:
+        return UNKNOWN_USE;
+    }
+}
+
+static struct flag_use use_by_0f38(const struct encoding *encoding)
+{
+    switch (encoding->opcode) {
+    case 0xf6: /* adcx and adox, which with VEX are mulx */
+        return encoding->vector ? UNKNOWN_USE : USES(CARRY | OVERFLOW, 0);
+    case 0x0e ... 0x0f: /* vtestps */
+    case 0x17:          /* ptest */
+    case 0xf2 ... 0xf5: /* andn, blsr, bzhi */
+    case 0xf7:          /* bextr */
+        return MAY_WRITE;
     default:
         return UNKNOWN_USE;
     }
@@ -128,8 +174,14 @@ static struct flag_use use_by(const struct instruction *instruction)
     uint8_t bytes[ENCODING_MAX_READ] = {0};
     memcpy(bytes, instruction->bytes, instruction->form.length);
     struct encoding encoding = encoding_split(bytes);
-    if (encoding.escape == ESCAPE_EVEX || encoding.escape == ESCAPE_XOP)
-        return UNKNOWN_USE;
+    if (encoding.escape == ESCAPE_XOP || encoding.map == MAP_PROMOTED)
+        return MAY_WRITE;
+    if (encoding.escape == ESCAPE_EVEX) /* These two opcodes are vucomiss and vcomiss. */
+        return encoding.opcode == 0x2e || encoding.opcode == 0x2f ? MAY_WRITE : UNKNOWN_USE;
+    if (encoding.map == MAP_0F3A) /* These four are the string comparisons. */
+        return encoding.opcode >= 0x60 && encoding.opcode <= 0x63 ? MAY_WRITE : UNKNOWN_USE;
+    if (encoding.map == MAP_0F38)
+        return use_by_0f38(&encoding);
     if (encoding.map == MAP_0F)
         return use_by_escaped(&encoding);
     return encoding.map == MAP_PRIMARY && !encoding.vector
@@ -141,7 +193,7 @@ static struct flag_use use_by(const struct instruction *instruction)
 enum fate {
     FATE_WRITTEN,
     FATE_PASSED_ON, /* By a return, or by a call or a jump that cannot be followed. */
-    FATE_UNKNOWN,   /* They reach an instruction that is not listed above. */
+    FATE_UNKNOWN,   /* They reach an instruction whose use of them is not known. */
     FATE_READ,      /* Or may be, where a search gives up. */
 };
 
@@ -154,6 +206,7 @@ struct flag_search {
     const struct code *code;
     struct flag_path paths[MAX_PATHS];
     unsigned path_count, steps;
+    bool has_met_unknown;
 };
 
 static bool add_path(struct flag_search *search, struct flag_path path)
@@ -198,8 +251,7 @@ static enum fate follow(struct flag_search *search, struct flag_path path)
             break;
         }
         struct flag_use use = use_by(&instruction);
-        if (!use.is_known)
-            return FATE_UNKNOWN;
+        search->has_met_unknown |= !use.is_known;
         if (use.reads & path.unwritten ||
             (form->flow == FLOW_BRANCH &&
              !add_path(search, (struct flag_path){instruction.target, path.unwritten})))
@@ -221,7 +273,7 @@ static enum fate fate_from(const struct code *code, link_addr address)
         enum fate next = follow(&search, search.paths[i]);
         fate = next > fate ? next : fate;
     }
-    return fate;
+    return search.has_met_unknown && fate < FATE_UNKNOWN ? FATE_UNKNOWN : fate;
 }
 
 /* Only what may be a call is decoded, which is few of all instructions. */

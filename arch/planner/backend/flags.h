@@ -5,8 +5,7 @@
 #include "arch/planner/code.h"
 
 /* Whether the module has code that reads the flags just after a call: in the callee, or once that
- * has returned.
- */
+ * has returned. */
 bool flags_are_read_after_calls(const struct code *code);
 
 /* Whether nothing reads them before they are written, from `address` on. `read_after_calls` is the

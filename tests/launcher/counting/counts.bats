@@ -127,3 +127,13 @@ unknown_calls() {
     assert_calls other_leaf 10
     (($(unknown_calls other_leaf) >= 9))
 }
+
+@test "flags outlast a call, whatever instructions come before their reader" {
+    local between
+    for between in nop cld 'fld1; fstp %st' 'pshufb %xmm1, %xmm2'; do
+        compile late_reader counting/late_reader.S "-DBETWEEN=$between"
+        profile -q -c ./late_reader
+        assert_status 0
+        assert_arc main keeps_flags 1
+    done
+}
