@@ -10,8 +10,13 @@ struct definitions {
     struct index_map inlined; /* By symbol, since another unit has its own entry for a function. */
 };
 
+/* gcc gives the code of a constructor or destructor a symbol that its inlined copies do not have.
+ * They share only their abstract origin. */
 static struct index_key key_of(struct definitions *definitions, Dwarf_Die function)
 {
+    for (unsigned step = 0; step < DWARF_MAX_NESTING; step++)
+        if (!dwarf_file_follow(&definitions->index.file, &function, DW_AT_abstract_origin))
+            break;
     const char *symbol = dwarf_index_symbol(&definitions->index, function);
     return (struct index_key){.a = index_map_text(&definitions->inlined, symbol)};
 }

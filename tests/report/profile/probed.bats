@@ -51,3 +51,14 @@ listed() {
     rm suite
     assert_refused 2 'not on this machine' cygreport --format unused out
 }
+
+@test "a constructor or a destructor that ran inlined is not called unused" {
+    local compiler
+    for compiler in g++ clang++; do
+        COMPILER=$compiler compile members inlined_members.cc
+        profile ./members
+        run -0 bounded cygreport --format unused out
+        assert_equal "$(listed 'Never ran')" 'Spare::Spare()'
+        assert_contains "$output" '2 more had no call'
+    done
+}
