@@ -117,10 +117,9 @@ static struct error *check_whole(enum gate_measure measure, const struct profile
         const char *lack = lack_of(measure, profile, recording);
         if (lack)
             return error_new("--fail-above needs %s, but %s %s", needs, recording->path, lack);
-        if (recording->counts == COUNTS_INCOMPLETE)
-            return error_new("--fail-above needs %s, but those of %s are incomplete. %s",
-                             measures[GATE_CALLS].needs, recording->path,
-                             recording->incomplete_because);
+        if (recording->incomplete_because)
+            return error_new("--fail-above needs %s, but the figures of %s are incomplete. %s",
+                             needs, recording->path, recording->incomplete_because);
     }
     if (measure >= GATE_ALLOCATIONS && profile->has_focus)
         return error_new("--fail-on %s judges the whole run, so it cannot be used with --focus",
@@ -152,6 +151,18 @@ static void mention_time(const struct diff *diff, double percent, struct verdict
                                  units_time(time.base).text, units_time(time.now).text));
 }
 
+/* A folder gains a recording with each run, and a base that has piled up would pass anything. */
+static void mention_unequal_runs(const struct diff *diff, struct verdict *verdict)
+{
+    size_t base = diff->profiles[BASE]->recordings.count,
+           now = diff->profiles[NOW]->recordings.count;
+    if (base != now)
+        array_push(&verdict->lines,
+                   memory_format("warning: these are sums, of %zu recording%s in the base and %zu "
+                                 "now",
+                                 base, units_plural(base), now));
+}
+
 struct error *gate_judge(const struct gate *gate, const struct diff *diff, struct verdict *verdict)
 {
     for (enum gate_measure measure = 0; measure < GATE_MEASURE_COUNT; measure++) {
@@ -165,6 +176,7 @@ struct error *gate_judge(const struct gate *gate, const struct diff *diff, struc
     }
     if (!gate->looks_at[GATE_TIME])
         mention_time(diff, gate->percent, verdict);
+    mention_unequal_runs(diff, verdict);
     return NULL;
 }
 

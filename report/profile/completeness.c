@@ -47,11 +47,13 @@ static char *loss_in_run(const struct profile_recording *recording, bool has_not
 void completeness_judge(struct merge *merge, struct profile_recording *recording,
                         const struct completeness_evidence *evidence)
 {
+    const text_list *notes = &evidence->losses;
     if (!recording->run.probed) {
         recording->counts = COUNTS_NONE;
+        /* What would have lost calls, such as a pause, has lost samples. */
+        recording->incomplete_because = notes->count ? notes->items[0] : NULL;
         return;
     }
-    const text_list *notes = &evidence->losses;
     array_each(note, notes)
         merge_reason(merge, *note);
     AUTO_FREE char *loss = loss_in_run(recording, notes->count);

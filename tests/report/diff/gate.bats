@@ -45,3 +45,13 @@ gate() {
     gate 2 "'speed' is not one of calls, time" --fail-on speed same
     assert_refused 2 'needs --fail-above' cygreport --diff base --fail-on time same
 }
+
+@test "samples of part of a run are not taken for its time" {
+    bounded cyglaunch -q -o "$BATS_TEST_TMPDIR/paused" -S --paused \
+        sh -c 'kill -USR1 "$PPID"; exec ./regressed 200 100'
+    gate 2 '--paused left out the start' --fail-on time "$BATS_TEST_TMPDIR/paused"
+}
+
+@test "the verdict says when the sides have unlike numbers of recordings" {
+    gate 0 'of 2 recordings in the base and 1 now' --diff same greedy
+}
