@@ -50,6 +50,23 @@ struct definitions *definitions_open(struct image *image)
     return definitions;
 }
 
+/* NULL if it is not known. The files of a split unit are listed by `skeleton`. In libdw 0.188,
+ * dwarf_decl_file aborts on such a unit, and takes the file 0 of DWARF 5 for none. */
+static const char *file_of(Dwarf_Die *function, Dwarf_Die *skeleton)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    uint8_t type;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (!dwarf_attr_integrate(function, DW_AT_decl_file, &attribute) ||
+        dwarf_formudata(&attribute, &number) != 0 ||
+        dwarf_cu_info(attribute.cu, NULL, &type, &unit, NULL, NULL, NULL, NULL) != 0 ||
+        dwarf_getsrcfiles(type == DW_UT_split_compile ? skeleton : &unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, number, NULL, NULL);
+}
+
 bool definitions_find(struct definitions *definitions, link_addr address, struct definition *out)
 {
     struct dwarf_index *index = &definitions->index;
@@ -58,8 +75,7 @@ bool definitions_find(struct definitions *definitions, link_addr address, struct
     int line;
     if (!function || index->file.problem || dwarf_decl_line(function, &line) != 0)
         return false;
-    /* DWARF 5 numbers the unit's own file 0, which libdw 0.188 takes for none. */
-    const char *file = dwarf_decl_file(function) ?: dwarf_diename(unit);
+    const char *file = file_of(function, unit) ?: dwarf_diename(unit);
     *out = (struct definition){
         .file = die_path_in_unit(unit, file),
         .line = (uint32_t)line,

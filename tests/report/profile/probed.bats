@@ -62,3 +62,17 @@ listed() {
         assert_contains "$output" '2 more had no call'
     done
 }
+
+@test "unused finds the sources in split DWARF" {
+    local compiler version
+    for compiler in gcc clang; do
+        for version in 4 5; do
+            COMPILER=$compiler compile suite.o partly_run.c -c "-gdwarf-$version" -gsplit-dwarf
+            "$compiler" suite.o -o suite
+            profile ./suite
+            run -0 bounded cygreport --format unused out
+            assert_equal "$(listed 'Never ran')" 'tested_on_request never_tested'
+            assert_contains "$output" 'never_tested partly_run.c:18'
+        done
+    done
+}
