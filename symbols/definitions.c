@@ -67,15 +67,28 @@ static const char *file_of(Dwarf_Die *function, Dwarf_Die *skeleton)
     return dwarf_filesrc(files, number, NULL, NULL);
 }
 
+/* The file of a function's definition, or NULL. Older Go compilers and assemblers declare no line,
+ * so that of the first instruction serves. */
+static const char *locate(Dwarf_Die *function, Dwarf_Die *unit, link_addr address, int *line)
+{
+    if (dwarf_decl_line(function, line) == 0)
+        return file_of(function, unit) ?: dwarf_diename(unit);
+    Dwarf_Line *row = dwarf_hasattr_integrate(function, DW_AT_artificial)
+                          ? NULL
+                          : dwarf_getsrc_die(unit, address);
+    return row && dwarf_lineno(row, line) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
+}
+
 bool definitions_find(struct definitions *definitions, link_addr address, struct definition *out)
 {
     struct dwarf_index *index = &definitions->index;
     Dwarf_Die *unit = dwarf_index_unit(index, address);
     Dwarf_Die *function = unit ? dwarf_index_function(index, unit, address) : NULL;
     int line;
-    if (!function || index->file.problem || dwarf_decl_line(function, &line) != 0)
+    const char *file =
+        function && !index->file.problem ? locate(function, unit, address, &line) : NULL;
+    if (!file)
         return false;
-    const char *file = file_of(function, unit) ?: dwarf_diename(unit);
     *out = (struct definition){
         .file = die_path_in_unit(unit, file),
         .line = (uint32_t)line,

@@ -76,3 +76,11 @@ listed() {
         done
     done
 }
+
+@test "a Go program has coverage" {
+    compile suite partly_run.go
+    profile ./suite
+    bounded cygreport --format lcov -o suite.info out
+    assert_equal "$(sed -n '/^SF:.*partly_run.go/,/^end/s/^FNDA://p' suite.info | xargs)" \
+        '1,main.tested 0,main.neverTested 1,main.main'
+}
