@@ -48,7 +48,7 @@ gate() {
 
 @test "samples of part of a run are not taken for its time" {
     bounded cyglaunch -q -o "$BATS_TEST_TMPDIR/paused" -S --paused \
-        sh -c 'kill -USR1 "$PPID"; exec ./regressed 200 100'
+        sh -c "kill -USR1 \$PPID; exec ./regressed 200 100"
     gate 2 '--paused left out the start' --fail-on time "$BATS_TEST_TMPDIR/paused"
 }
 
