@@ -98,8 +98,7 @@ static bool may_be_cold_part(const struct code *code, const struct part *part,
            !(code->called[offset / 8] >> offset % 8 & 1);
 }
 
-/* Makes `part` a piece of `owner`, and so no entry. False unless it stood alone and is unwatched.
- */
+/* Makes `part` a piece of `owner`, and so no entry. False unless it was alone and unwatched. */
 static bool join(struct code *code, struct part *owner, struct part *part)
 {
     if (owner->function->fragment || part->owner != part || part->next || part->watched)

@@ -6,7 +6,7 @@
  * - It spins in the runtime, for room in its ring or for an answer.
  * - It waits for a core that the profiler's work is using.
  *
- * A sample cannot find them. The launcher has one thread, so it takes no sample while it is busy
+ * A sample cannot find them. Only the launcher's main thread samples, so not while it is busy
  * with something else, and that is just when threads wait for it. */
 #pragma once
 

@@ -92,8 +92,7 @@ static void pass_over_unwatched(struct sampler *sampler, struct thread_sampling 
     sampling->unwatched = false;
 }
 
-/* Charges the time up to `until` to the thread's last place, and counts a sample for each period.
- */
+/* Charges the time up to `until` to the thread's last place, with a sample for each period. */
 static void stay_until(struct sampler *sampler, struct thread_sampling *sampling, uint64_t until)
 {
     pass_over_unwatched(sampler, sampling, until);
@@ -272,8 +271,7 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
         sampler->capture.is_whole = unwind_copy(sampler, sampling);
 }
 
-/* Whether the call does next to no work, so that a thread which is found in it was not computing.
- */
+/* Whether the call does next to no work, so that a thread found in it was not computing. */
 static bool only_waits(long syscall)
 {
     static const long waits[] = {
