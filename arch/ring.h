@@ -30,6 +30,7 @@
 #define RING_FULL (RING_HEADER + 196)
 #define RING_ASKED (RING_HEADER + 200)
 #define RING_SPINS (RING_HEADER + 256)
+#define RING_CLOSED (RING_HEADER + 264)
 #define RING_CHANGES (RING_HEADER + 320)
 #define RING_VALID_AT (RING_HEADER + 328)
 #define RING_ASKED_ABOUT (RING_HEADER + 336)
@@ -38,6 +39,11 @@
 #define RING_RANGES (RING_HEADER + 352)
 #define RING_ENDS (RING_HEADER + 1024)
 #define RING_OPENED (RING_HEADER + 2048)
+
+/* What the runtime notes in `opened` for each segment. */
+#define RING_NOTES_NOTHING 0
+#define RING_NOTES_TICK 1 /* When it was opened. */
+#define RING_NOTES_WAIT 2 /* How many ticks that took, from the closing of the one before. */
 
 #define RING_MAX_RANGES 32
 #define RING_MAX_TEXT 200
@@ -68,10 +74,10 @@ struct ring_header {
     uint32_t position;
 
     _Alignas(64) uint32_t mask; /* The number of segments, less one. */
-    uint32_t timed;
-    target_addr ready_flag; /* A byte, set when the launcher should look at this ring. */
-    target_addr owner;      /* A robust futex that the launcher holds while it lives. */
-    target_addr sequence;   /* The counter behind sequence numbers. */
+    uint32_t timed;             /* One of RING_NOTES_. */
+    target_addr ready_flag;     /* A byte, set when the launcher should look at this ring. */
+    target_addr owner;          /* A robust futex that the launcher holds while it lives. */
+    target_addr sequence;       /* The counter behind sequence numbers. */
 
     _Alignas(64) uint32_t reading; /* The segment that the launcher is in. */
 
@@ -80,11 +86,12 @@ struct ring_header {
     uint64_t asked;                /* If timed, the tick of its last request. */
 
     _Alignas(64) uint64_t spins; /* The rounds of its waits, since the launcher last took them. */
+    uint64_t closed; /* With RING_NOTES_WAIT, while it is between two segments: since which tick. */
 
     _Alignas(64) struct vouched_ranges vouched;
 
     _Alignas(1024) uint32_t ends[RING_MAX_SEGMENTS]; /* The position at which each was closed. */
-    uint64_t opened[RING_MAX_SEGMENTS];              /* If timed, the tick when each was opened. */
+    uint64_t opened[RING_MAX_SEGMENTS];              /* See RING_NOTES_NOTHING. */
 };
 
 #define RING_FIELD_AT(field, offset)                                                               \
@@ -100,6 +107,7 @@ RING_FIELD_AT(request, RING_REQUEST);
 RING_FIELD_AT(full, RING_FULL);
 RING_FIELD_AT(asked, RING_ASKED);
 RING_FIELD_AT(spins, RING_SPINS);
+RING_FIELD_AT(closed, RING_CLOSED);
 RING_FIELD_AT(vouched.changes, RING_CHANGES);
 RING_FIELD_AT(vouched.valid_at, RING_VALID_AT);
 RING_FIELD_AT(vouched.asked_about, RING_ASKED_ABOUT);

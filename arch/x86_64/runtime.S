@@ -27,6 +27,37 @@
 1:
 .endm
 
+.macro tick_to_rax
+    rdtsc
+    shl rdx, 32
+    or rax, rdx
+.endm
+
+.macro begin_wait_if_noted
+    cmp dword ptr gs:[RING_TIMED], RING_NOTES_WAIT
+    jne 1f
+    tick_to_rax
+    mov gs:[RING_CLOSED], rax
+1:
+.endm
+
+/* If the thread was stopped meanwhile, the launcher has taken the wait's start and accounted for it. */
+.macro note_opening
+    cmp dword ptr gs:[RING_TIMED], RING_NOTES_NOTHING
+    je 2f
+    tick_to_rax
+    cmp dword ptr gs:[RING_TIMED], RING_NOTES_TICK
+    je 1f
+    xor edx, edx
+    xchg rdx, gs:[RING_CLOSED]
+    test rdx, rdx
+    cmovz rdx, rax
+    sub rax, rdx
+1:
+    mov gs:[RING_OPENED + rcx * 8], rax
+2:
+.endm
+
 /* A page fault in the middle of a segment would count as time of the program. */
 .macro touch_segment_if_timed
     cmp dword ptr gs:[RING_TIMED], 0
@@ -60,6 +91,7 @@ runtime_pushed:
     cmp dword ptr gs:[RING_REQUEST], 0
     jne .Lrequest
 
+    begin_wait_if_noted
     mov eax, gs:[RING_POSITION]
     sub eax, RING_ORIGIN
     mov ecx, eax
@@ -81,7 +113,7 @@ runtime_pushed:
 
 .Lopen:
     touch_segment_if_timed
-    store_tick_if_timed RING_OPENED + rcx * 8
+    note_opening
     shl ecx, RING_SEGMENT_SHIFT
     add ecx, RING_ORIGIN + RING_SLACK
     mov gs:[RING_POSITION], ecx

@@ -52,7 +52,10 @@ void drain_connect(struct thread_events *events, struct arena *arena, struct rep
                    target_addr stack)
 {
     struct replay *replay = events->drain->replay;
-    events->ring = arena_take_ring(arena, events, replay->timed, events->drain->shares_core);
+    uint32_t notes = replay->timed     ? RING_NOTES_TICK
+                     : replay->stamped ? RING_NOTES_WAIT
+                                       : RING_NOTES_NOTHING;
+    events->ring = arena_take_ring(arena, events, notes, events->drain->shares_core);
     if (!events->ring) {
         replay->lost_events++;
         recording_mark_incomplete(

@@ -6,6 +6,7 @@
 #include "launcher/host/state_lock.h"
 #include "launcher/replay/batch.h"
 #include "launcher/replay/clock.h"
+#include "launcher/replay/stamps.h"
 
 #define ALL_SEGMENTS UINT32_MAX
 
@@ -34,7 +35,10 @@ static bool replay_closed(struct thread_events *events, uint32_t most, uint64_t 
         if (!replay_segment(events, limit))
             return false;
         uint64_t opened = ring_next_segment(events->ring, events->drain->releases_lines);
-        shadow_skip_to(events->shadow, opened);
+        if (events->drain->replay->stamped)
+            stamps_note_stall(events->shadow, opened);
+        else
+            shadow_skip_to(events->shadow, opened);
     }
     return true;
 }

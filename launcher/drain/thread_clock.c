@@ -40,8 +40,11 @@ void thread_clock_at_stop(struct thread_events *events)
     const struct delays *delays = &events->thread->delays;
     if (replay->timed)
         events->stopped_at = replay_tick_at(replay, delays->stopped_ns - delays->stop_cost_ns);
+    else if (replay->stamped)
+        events->stopped_at = replay_tick_at(replay, delays->stopped_ns ?: clock_now_ns());
     events->in_probe_ns = 0;
     events->stalled_ns = replay->stamped ? delays->stopped_ns : 0;
+    events->waits_since = replay->stamped && events->ring ? ring_take_wait_start(events->ring) : 0;
 }
 
 void thread_clock_in_probe(struct thread_events *events)
@@ -66,13 +69,14 @@ void thread_clock_before_answer(struct thread_events *events)
 /* A stop in a system call may have cost nothing, since the thread was waiting anyway. */
 static void note_stall(struct thread_events *events)
 {
-    uint64_t since_ns = events->stalled_ns;
-    events->stalled_ns = 0;
-    if (!since_ns || !events->shadow || clock_now_ns() - since_ns < SHORTEST_STALL_NS ||
-        registers_syscall(thread_registers(events->thread)) >= 0)
+    uint64_t since_ns = events->stalled_ns, waits_since = events->waits_since;
+    events->stalled_ns = events->waits_since = 0;
+    bool is_long = since_ns && clock_now_ns() - since_ns >= SHORTEST_STALL_NS &&
+                   registers_syscall(thread_registers(events->thread)) < 0;
+    if (!events->shadow || (!is_long && !waits_since))
         return;
     drain_thread(events);
-    stamps_note_stall(events->shadow, clock_now_ns() - since_ns);
+    stamps_note_stall(events->shadow, ticks_now() - (waits_since ?: events->stopped_at));
 }
 
 void thread_clock_before_resume(struct thread_events *events)

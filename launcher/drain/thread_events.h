@@ -16,7 +16,9 @@ struct thread_events {
 
     /* Owned by thread_clock.c: the tick from which its stop is no time of the program. */
     uint64_t stopped_at;
-    uint64_t stalled_ns;  /* With --slow: when its present stop began, or 0. */
+    uint64_t stalled_ns; /* With --slow: when its present stop began, or 0. */
+    uint64_t
+        waits_since; /* With --slow: the tick since which it had been waiting for room, or 0. */
     uint64_t in_probe_ns; /* If it stopped in a probe: the longest that it may have been there. */
 
     struct sightings sightings;

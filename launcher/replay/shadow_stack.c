@@ -280,6 +280,7 @@ void shadow_finish(struct shadow_stack *shadow, uint64_t tick)
     if (shadow->replay->keep_last_ns)
         batch_write(shadow); /* The time to keep counts back from the last call, not from now. */
     shadow_advance_to(shadow, tick);
+    stamps_note_end(shadow, tick);
     while (!shadow_is_empty(shadow)) {
         shadow->batch.mark_words += frame_is_function(shadow->at.top);
         leave_unfinished(shadow, TOKEN_ABANDON);

@@ -6,6 +6,8 @@
  * outlasts whatever runs in its place, and ends with the stamp at its return address. */
 #define RAISED 2
 
+#define MAX_STALL_BITS 48
+
 static size_t depth_of(const struct shadow_stack *shadow)
 {
     return (size_t)(shadow->at.top - shadow->frames.items);
@@ -25,10 +27,19 @@ void stamps_drop_ended(struct shadow_stack *shadow)
     }
 }
 
-void stamps_note_stall(struct shadow_stack *shadow, uint64_t ns)
+void stamps_note_stall(struct shadow_stack *shadow, uint64_t ticks)
 {
+    /* Two cores' counters may differ by a little, and the program can write over its ring. */
+    if (ticks > UINT64_C(1) << MAX_STALL_BITS)
+        return;
     array_each(call, &shadow->stamps.open)
-        call->stalled_ns += ns;
+        call->stalled_ns += (uint64_t)((double)ticks * shadow->batch.run_clock.ns_per_tick);
+}
+
+void stamps_note_end(struct shadow_stack *shadow, uint64_t tick)
+{
+    if (shadow->stamps.open.count)
+        shadow->stamps.now_ns = run_clock_ns(&shadow->batch.run_clock, shadow->replay, tick);
 }
 
 uint64_t stamps_elapsed_ns(const struct shadow_stack *shadow, const struct stamped_call *call)
@@ -100,9 +111,7 @@ bool stamps_before_pop(struct shadow_stack *shadow, enum token_operation operati
         return false;
     const struct stamped_call *call = array_last(&stamps->open);
     bool is_known = marks_end(shadow), is_bound = !is_known || stamps->is_jump;
-    uint64_t end_ns = operation == TOKEN_ABANDON ? replay_now_ns(shadow->replay)
-                      : is_known                 ? stamps->now_ns
-                                                 : 0;
+    uint64_t end_ns = operation == TOKEN_ABANDON || is_known ? stamps->now_ns : 0;
     batch_add_stamp(shadow, end_ns, is_bound && operation != TOKEN_ABANDON);
     uint64_t elapsed_ns = call->earlier_ns + stamps_elapsed_ns(shadow, call);
     struct frame *frame = shadow->at.top;

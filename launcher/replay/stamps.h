@@ -46,10 +46,12 @@ void stamps_before_resume(struct shadow_stack *shadow, const struct frame *frame
 bool stamps_before_pop(struct shadow_stack *shadow, enum token_operation operation);
 void stamps_after_pop(struct shadow_stack *shadow);
 
-/* The launcher has kept the thread stopped for `ns`. That makes no call slow, and is in no
- * percentile.
- */
-void stamps_note_stall(struct shadow_stack *shadow, uint64_t ns);
+/* The thread has been stopped by the launcher, or has waited for room in its ring, for `ticks`.
+ * That makes no call slow, and is in no percentile. */
+void stamps_note_stall(struct shadow_stack *shadow, uint64_t ticks);
+
+/* The calls that are about to be abandoned had lasted until `tick`. */
+void stamps_note_end(struct shadow_stack *shadow, uint64_t tick);
 
 /* How long the call has lasted by the batch's latest mark, without its stalls. */
 uint64_t stamps_elapsed_ns(const struct shadow_stack *shadow, const struct stamped_call *call);

@@ -370,7 +370,7 @@ void arena_restore_ring(struct ring *ring)
     array_push(&ring->arena->spares, TAKE(ring->spare));
 }
 
-struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool shares_core)
+struct ring *arena_take_ring(struct arena *arena, void *user, uint32_t notes, bool shares_core)
 {
     while (arena->free_rings.count &&
            (*array_last(&arena->free_rings))->counter_bytes < arena->counter_bytes)
@@ -381,7 +381,7 @@ struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool s
     if (!ring)
         return NULL;
     ring->user = user;
-    ring->header->timed = timed;
+    ring->header->timed = notes;
     ring_reset(ring);
     return ring;
 }

@@ -80,8 +80,8 @@ bool arena_hold_counters(struct arena *arena, size_t bytes);
 /* From now on uses no more than its first `size` bytes, or those that are in use. */
 void arena_shrink(struct arena *arena, size_t size);
 
-/* An empty ring, or NULL if there is no room. `timed` says whether its events have tick counts. */
-struct ring *arena_take_ring(struct arena *arena, void *user, bool timed, bool shares_core);
+/* An empty ring, or NULL if there is no room. `notes` is one of RING_NOTES_. */
+struct ring *arena_take_ring(struct arena *arena, void *user, uint32_t notes, bool shares_core);
 void arena_return_ring(struct ring *ring);
 
 /* Swaps an empty ring's memory for that of a larger spare ring, or swaps it

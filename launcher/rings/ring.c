@@ -13,7 +13,7 @@ void ring_reset(struct ring *ring)
     ring->header->position = RING_ORIGIN + RING_SLACK;
     ring->read = ring->written = RING_SLACK;
     ring->header->reading = ring->header->request = ring->header->full = 0;
-    ring->header->asked = 0;
+    ring->header->asked = ring->header->closed = 0;
 }
 
 /* An event may end in the slack of the next segment, and still belongs to its own. */

@@ -74,6 +74,13 @@ static inline uint64_t ring_request_tick(const struct ring *ring)
     return ring->header->asked;
 }
 
+/* With RING_NOTES_WAIT: the tick since which the stopped thread is between two segments, or 0. The
+ * runtime then leaves that wait to the caller. */
+static inline uint64_t ring_take_wait_start(struct ring *ring)
+{
+    return __atomic_exchange_n(&ring->header->closed, 0, __ATOMIC_RELAXED);
+}
+
 /* Lets the thread go on from its request. */
 static inline void ring_answer(struct ring *ring)
 {

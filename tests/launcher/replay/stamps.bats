@@ -26,6 +26,15 @@ load ../../helpers
     assert_contains "$(<slow.txt)" futex
 }
 
+@test "a wait for room in the ring makes no call slow" {
+    compile frozen slow/frozen_launcher.c
+    profile -F 0 --slow request=500ms ./frozen
+    assert_status 0
+    assert_equal "$output" 'a request was held up'
+    assert_json 'named("request") | .calls == 5000 and .max_ns < 500000000'
+    assert_equal "$(bounded cygreport --format calls out 2>/dev/null)" ''
+}
+
 @test "a call is timed to its end, however it leaves" {
     compile ways_out slow/ways_out.cc
     profile --slow 'slow_*=5ms' --slow in_fiber=5ms --slow as_thread=5ms ./ways_out
