@@ -233,11 +233,12 @@ static void print_comparison(struct page *page, const struct slow_call *call,
     const struct profile_function *function =
         &page->profile->functions.items[tree->parts.items->function];
     uint64_t usual_ns = slow_usual_ns(function);
-    if (usual_ns == UINT64_MAX || function->calls < 2)
+    bool has_median = latency_has_percentiles(function);
+    uint64_t calls = has_median ? latency_calls(function) : function->calls;
+    if (usual_ns == UINT64_MAX || calls < 2)
         return;
     (void)fprintf(page->out, MARGIN "typical  %s, the %s of %s calls\n", units_time(usual_ns).text,
-                  latency_has_percentiles(function) ? "median" : "mean",
-                  units_count(function->calls).text);
+                  has_median ? "median" : "mean", units_count(calls).text);
     AUTO_ARRAY surprise_list surprises = surprises_find(page->profile, tree);
     for (size_t i = 0; i < rows_shown(surprises.count, MOST_SURPRISES); i++)
         print_surprise(page, &surprises.items[i]);

@@ -547,6 +547,18 @@ static void add_heap_sites(const struct load *load)
     load->recording->run.allocator_found = true;
 }
 
+/* Under --slow the kept calls are the slow ones, whose percentiles would say nothing of the
+ * function. The tallies have all calls, but only of a chosen function are those all inside. */
+static void add_chosen_latencies(const struct load *load)
+{
+    array_each(sum, &load->tallies) {
+        const struct profile_arc *arc = &load->profile->arcs.items[sum->arc];
+        struct profile_function *function = &load->profile->functions.items[arc->callee];
+        if (function->chosen && arc->caller != CALLER_UNKNOWN)
+            latency_add(function, sum, tick_scale(&load->recording->run));
+    }
+}
+
 /* Adds the calls, their times, and the samples of a window. */
 static struct error *add_figures(struct load *load)
 {
@@ -559,8 +571,11 @@ static struct error *add_figures(struct load *load)
     else
         array_each(sample, &load->samples)
             merge_sample(load->merge, sample);
+    bool keeps_only_slow = load->recording->run.stamped && !excerpt_is_in_order(profile);
+    if (profile->has_inside && keeps_only_slow)
+        add_chosen_latencies(load);
     if (by_time || profile->has_inside)
-        return event_sums_add(profile, true, &profile->reach);
+        return event_sums_add(profile, !keeps_only_slow, &profile->reach);
     prefer_events(load);
     add_tally_sums(load);
     if (load->recording->run.timed)

@@ -142,6 +142,7 @@ struct timed_sample {
     const char *waits_in;    /* A system call, or NULL. */
     uint64_t from_ns, to_ns; /* It was seen at `to_ns`, and stands for this span. */
     uint64_t ns;             /* The time in that state. */
+    uint64_t uncut_ns;       /* For a reader: the same, before the sample was cut to a span. */
     /* What it added to a sample_record. Without `wall`, a wait adds nothing. */
     uint64_t count, summed_ns;
 };

@@ -70,6 +70,7 @@ bool sample_lists_unpack(const byte_array *message, struct obstack *pool,
                        .from_ns = to_ns - MIN(lists->times[i], to_ns),
                        .to_ns = to_ns,
                        .ns = lists->times[i],
+                       .uncut_ns = lists->times[i],
                        .count = lists->counts[i],
                        .summed_ns = lists->weights[i] ? lists->weights[i] - 1 : lists->times[i],
                    });

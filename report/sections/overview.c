@@ -150,8 +150,9 @@ void section_method(const struct profile *profile, const struct style *style, FI
     tell_of_waiting(profile, style, out);
     if (profile->overhead_ns)
         style_paragraph(style, out,
-                        "Profiler overhead: %s %swaiting for cyglaunch, left out of all figures.",
-                        units_time(profile->overhead_ns).text, run->probed ? "in probes and " : "");
+                        "Profiler overhead: %s %swaiting for cyglaunch, left out of %s.",
+                        units_time(profile->overhead_ns).text, run->probed ? "in probes and " : "",
+                        run->stamped ? "the times from samples" : "all figures");
     if (profile->truncated_samples)
         style_paragraph(style, out, "%s of the stacks (%s) end before their thread's root.",
                         units_share(profile->truncated_samples, profile->sample_count).text,

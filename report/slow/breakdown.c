@@ -9,6 +9,9 @@
 
 #define MAX_VALUED_CALLS 5
 
+/* A wait that is over this many times as long as a whole call is another call's. */
+#define FOREIGN_WAIT_FACTOR 4
+
 struct open_part {
     uint32_t part; /* Its caller's if it has none of its own. */
     bool owns_time;
@@ -226,6 +229,10 @@ static void add_sample(const struct builder *builder, const struct timed_sample 
         return;
     /* The ends of a wait are known only roughly, so one from next to the call may reach into it. */
     const struct slow_call *call = builder->call;
+    bool is_whole = !call->entry.at_gap && !call->exit.at_gap;
+    if (sample->state == SAMPLE_BLOCKED && is_whole &&
+        sample->uncut_ns / FOREIGN_WAIT_FACTOR > call->exit.run_ns - call->entry.run_ns)
+        return;
     bool is_inside = sample->state == SAMPLE_RUNNING ||
                      (sample->from_ns > call->entry.run_ns && sample->to_ns < call->exit.run_ns) ||
                      sample->to_ns - sample->from_ns > call->ns / 2;

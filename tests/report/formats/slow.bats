@@ -59,12 +59,20 @@ assert_timed() {
     assert_contains "$(bounded cygreport --format slow --focus await_event timed)" 'blocked in epoll_wait'
 }
 
+@test "a wait is not blamed on the short calls next to it" {
+    run -0 bounded cygreport --format slow --focus request --top 300 timed
+    assert_equal "$(grep -c '\[blocked in clock_nanosleep\]' <<<"$output")" 1 "$output"
+}
+
 @test "--slow finds one request in a million, times it and names its cause" {
     bounded cyglaunch -q -o kept --slow request=100ms ./requests 1000000 >kept.own
     run -0 bounded cygreport --format slow kept
     assert_explained kept
     assert_timed rehash back_off take_lock fill_buffer
     assert_contains "$output" 'the median of 4,000,000 calls'
+    assert_contains "$(bounded cygreport --format slow --inside request kept)" 'the median of 4,000,000 calls'
+    load_profile --inside request kept
+    assert_json 'named("request").p99_ns < 100000000'
     bounded cygreport --format chrome kept >timeline
     assert_equal "$(jq -c '[.traceEvents[] | select(.ph == "B").name] | unique' timeline)" '["request"]'
 }
