@@ -10,6 +10,8 @@
 
 #define ENCODING "UTF-8"
 #define ELLIPSIS "..."
+#define UNPRINTABLE                                                                                \
+    (UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Cf | UC_CATEGORY_MASK_Zl | UC_CATEGORY_MASK_Zp)
 
 static bool is_plain(const char *text)
 {
@@ -43,8 +45,13 @@ static char *escape(const char *text, uint32_t unwanted_categories)
 
 char *text_printable(const char *text)
 {
-    return escape(text, UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Cf | UC_CATEGORY_MASK_Zl |
-                            UC_CATEGORY_MASK_Zp);
+    return escape(text, UNPRINTABLE);
+}
+
+bool text_can_print(uint32_t character)
+{
+    return (character >= ' ' && character <= '~') ||
+           !uc_is_general_category_withtable(character, UNPRINTABLE);
 }
 
 char *text_valid(const char *text)

@@ -2,7 +2,9 @@
  * and are valid UTF-8. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/memory.h"
 
@@ -12,6 +14,9 @@
 /* One line that cannot drive a terminal. Invalid bytes, and the bytes of control characters, line
  * separators and invisible formatting such as bidirectional overrides, become \xHH. */
 NEVER_NULL char *text_printable(const char *text);
+
+/* Whether text_printable leaves this Unicode character as it is. */
+bool text_can_print(uint32_t character);
 
 /* For formats with their own escapes, such as JSON: only invalid bytes become \xHH. */
 NEVER_NULL char *text_valid(const char *text);

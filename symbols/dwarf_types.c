@@ -162,48 +162,73 @@ static const struct text_layout *text_layout_of(struct obstack *pool, const char
     return NULL;
 }
 
-/* Whether a member function makes its class from another object of that class. */
-static bool copies_or_moves(const struct dwarf_types *types, Dwarf_Die *class, Dwarf_Die *method,
-                            bool *moves)
+/* What a member function does with another object of its class. */
+enum transfer {
+    TRANSFER_NONE,
+    TRANSFER_CONSTRUCTS,
+    TRANSFER_MAY_CONSTRUCT, /* If its further parameters have defaults, which DWARF does not say. */
+    TRANSFER_ASSIGNS_BY_MOVE,
+};
+
+static bool is_same_class(Dwarf_Die *die, Dwarf_Die *class)
+{
+    return die->addr == class->addr ||
+           (dwarf_hasattr(die, DW_AT_declaration) &&
+            strcmp(dwarf_diename(die) ?: "", dwarf_diename(class) ?: "") == 0);
+}
+
+static enum transfer transfer_of(const struct dwarf_types *types, Dwarf_Die *class,
+                                 Dwarf_Die *method)
 {
     const char *name = dwarf_diename(method) ?: "", *class_name = dwarf_diename(class) ?: "";
     size_t length = strcspn(class_name, "<");
-    if (strncmp(name, class_name, length) != 0 || name[length])
-        return false;
+    bool assigns = strcmp(name, "operator=") == 0;
+    if (!assigns && (strncmp(name, class_name, length) != 0 || name[length]))
+        return TRANSFER_NONE;
     unsigned count = 0;
     Dwarf_Die source;
     die_each_child(child, method)
         if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
             !dwarf_hasattr(&child, DW_AT_artificial) && !count++)
             source = child;
-    if (count != 1 || !follow_type(types, &source))
-        return false;
-    *moves = dwarf_tag(&source) == DW_TAG_rvalue_reference_type;
-    return (*moves || dwarf_tag(&source) == DW_TAG_reference_type) && follow_type(types, &source) &&
-           strcmp(dwarf_diename(&source) ?: "", class_name) == 0;
+    if (!count || !follow_type(types, &source))
+        return TRANSFER_NONE;
+    bool moves = dwarf_tag(&source) == DW_TAG_rvalue_reference_type;
+    if (!(moves || dwarf_tag(&source) == DW_TAG_reference_type) || !follow_type(types, &source) ||
+        !is_same_class(&source, class))
+        return TRANSFER_NONE;
+    if (assigns)
+        return moves && !dwarf_hasattr(method, DW_AT_artificial) ? TRANSFER_ASSIGNS_BY_MOVE
+                                                                 : TRANSFER_NONE;
+    return count == 1 ? TRANSFER_CONSTRUCTS : TRANSFER_MAY_CONSTRUCT;
 }
 
 /* gcc does not say how a class is passed, so this applies the rule of the C++ ABI: by reference if
  * it is polymorphic, if the program gives it a copy, a move or a destructor, or if it has neither a
- * copy nor a move. */
-static bool needs_own_address(const struct dwarf_types *types, Dwarf_Die *class)
+ * copy nor a move. To declare a move assignment deletes both of the implicit ones. Returns a
+ * DW_CC_pass_by_ constant, or 0 if it cannot be told. */
+static Dwarf_Word infer_passing(const struct dwarf_types *types, Dwarf_Die *class)
 {
-    bool has_deleted = false, has_usable = false, moves;
+    bool has_deleted = false, has_usable = false, is_doubtful = false;
     die_each_child(child, class) {
         if (die_number(&child, DW_AT_virtuality))
-            return true;
+            return DW_CC_pass_by_reference;
         if (dwarf_tag(&child) != DW_TAG_subprogram)
             continue;
-        bool constructs = copies_or_moves(types, class, &child, &moves);
+        enum transfer transfer = transfer_of(types, class, &child);
+        bool constructs = transfer == TRANSFER_CONSTRUCTS;
         bool is_deleted = dwarf_hasattr(&child, DW_AT_deleted);
-        has_deleted |= constructs && is_deleted;
+        has_deleted |= (constructs && is_deleted) || transfer == TRANSFER_ASSIGNS_BY_MOVE;
         has_usable |= constructs && !is_deleted;
+        is_doubtful |= transfer == TRANSFER_MAY_CONSTRUCT;
         if ((constructs || starts_with(dwarf_diename(&child), "~")) && !is_deleted &&
             !dwarf_hasattr(&child, DW_AT_artificial) &&
             die_number(&child, DW_AT_defaulted) != DW_DEFAULTED_in_class)
-            return true;
+            return DW_CC_pass_by_reference;
     }
-    return has_deleted && !has_usable;
+    return has_deleted && !has_usable ? DW_CC_pass_by_reference
+           : is_doubtful              ? 0
+                                      : DW_CC_pass_by_value;
 }
 
 /* False if only the running program knows, as for a virtual base. */
@@ -275,10 +300,11 @@ static const struct value_type *struct_type(struct dwarf_types *types, Dwarf_Die
         if (is_inside)
             array_push(&members, member);
     }
-    Dwarf_Word passing = die_number(die, DW_AT_calling_convention);
-    type.by_reference = passing ? passing == DW_CC_pass_by_reference
-                                : type.by_reference || needs_own_address(types, die);
-    if (has_opaque && !type.by_reference)
+    Dwarf_Word passing = die_number(die, DW_AT_calling_convention)
+                             ?: type.by_reference ? DW_CC_pass_by_reference
+                                                  : infer_passing(types, die);
+    type.by_reference = passing == DW_CC_pass_by_reference;
+    if ((has_opaque || !passing) && !type.by_reference)
         return &OPAQUE;
     type.alignment = (uint32_t)die_number(die, DW_AT_alignment)
                          ?: (is_packed || size % type.alignment ? 1 : type.alignment);

@@ -284,6 +284,10 @@ static size_t place_as_rust(struct placed_function *function)
     for (size_t i = 0; i < count; i++) {
         const struct value_type *next = type->parameters[i].type;
         struct place *out = &function->parameters[i];
+        /* Rust splits a &str that finds one register left, and C's convention does not. DWARF does
+         * not say whether a function is extern "C". */
+        if (next->text && next->member_count == 2 && place[0].pieces->kind != place[1].pieces->kind)
+            return i;
         if (is_scalar(next))
             *out = *place++;
         for (size_t j = 0; next->text && j < next->member_count; j++, place++)
@@ -477,6 +481,14 @@ static void place_by_locations(const struct study *study, size_t first,
             function->parameters[i].count = 0;
 }
 
+/* rustc names the body of a closure or a coroutine as in "{closure#0}". Its first argument is what
+ * it captures, which the debug information may leave out. */
+static bool is_rust_closure(const struct study *study)
+{
+    Dwarf_Die die = study->declared;
+    return (die_string(&die, DW_AT_name) ?: "")[0] == '{';
+}
+
 static void place_for_llvm(struct study *study, int language, bool has_convention,
                            struct placed_function *function)
 {
@@ -488,7 +500,8 @@ static void place_for_llvm(struct study *study, int language, bool has_conventio
     Dwarf_Die die = study->code;
     bool is_static = !find_attribute(&source->index.file, &die, DW_AT_external);
     size_t count = 0;
-    if (is_public || !is_optimized || (is_static && !is_called_in_sight(study)))
+    if (!is_rust_closure(study) &&
+        (is_public || !is_optimized || (is_static && !is_called_in_sight(study))))
         count = language == DW_LANG_Rust ? place_as_rust(function)
                 : has_convention
                     ? convention_place(&function->type, function->parameters, &function->result)

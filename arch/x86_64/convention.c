@@ -25,6 +25,7 @@ enum word_class {
 
 struct classes {
     enum word_class words[MAX_WORDS];
+    bool has_gap[MAX_WORDS]; /* One that no alignment explains. */
 };
 
 /* The registers that are still free. */
@@ -57,15 +58,34 @@ static void mark(struct classes *classes, uint64_t bit_offset, uint64_t bits, en
     }
 }
 
+/* Such a gap may be a bit field with no name. Debug information leaves those out, and gcc, unlike
+ * clang, counts them as integers. The one byte of an empty class is no gap. */
+static void mark_gaps(const struct value_type *type, uint64_t bit_offset, struct classes *classes)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i <= type->member_count; i++) {
+        const struct value_member *member = i < type->member_count ? &type->members[i] : NULL;
+        uint64_t next = member ? member->bit_offset : type->size * 8;
+        uint64_t alignment = member ? member->type->alignment : type->alignment;
+        if (next > roundup(end, alignment * 8) && type->size > 1)
+            for (uint64_t at = bit_offset + end; at < bit_offset + next; at += 8)
+                classes->has_gap[MIN(at / 64, MAX_WORDS - 1)] = true;
+        if (member)
+            end = MAX(end, next + (member->bit_size ?: member->type->size * 8));
+    }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): VALUE_MAX_DEPTH bounds it.
 static void classify_at(const struct value_type *type, uint64_t bit_offset, struct classes *classes)
 {
     uint64_t bits = type->size * 8;
-    /* Compilers disagree on small vectors, and on those of one element. */
-    bool is_disputed = type->is_vector && (type->size < WORD || type->size == type->element->size);
+    /* Compilers disagree on small vectors, on those of one element, and on flexible arrays. */
+    bool is_disputed = type->is_vector ? type->size < WORD || type->size == type->element->size
+                                       : type->element && !type->size;
     if (type->kind == VALUE_OPAQUE || type->size > MAX_WORDS * WORD || is_disputed) {
         classes->words[0] = CLASS_UNKNOWN;
     } else if (type->kind == VALUE_STRUCT) {
+        mark_gaps(type, bit_offset, classes);
         for (size_t i = 0; i < type->member_count; i++) {
             const struct value_member *member = &type->members[i];
             if (member->bit_size)
@@ -103,14 +123,17 @@ static bool is_one_wide_vector(const struct value_type *type)
 static struct classes classify(const struct value_type *type)
 {
     if (type->kind != VALUE_OPAQUE && type->size > MAX_WORDS * WORD)
-        return (struct classes){{is_one_wide_vector(type) ? CLASS_UNKNOWN : CLASS_MEMORY}};
+        return (struct classes){.words = {is_one_wide_vector(type) ? CLASS_UNKNOWN : CLASS_MEMORY}};
     struct classes classes = {0};
     classify_at(type, 0, &classes);
     enum word_class *words = classes.words;
     if (MAX(words[0], words[1]) >= CLASS_MEMORY)
-        return (struct classes){{MAX(words[0], words[1])}};
+        return (struct classes){.words = {MAX(words[0], words[1])}};
+    for (size_t i = 0; i < MAX_WORDS; i++)
+        if (classes.has_gap[i] && words[i] != CLASS_INTEGER)
+            return (struct classes){.words = {CLASS_UNKNOWN}};
     if (words[1] == CLASS_X87_UP && words[0] != CLASS_X87)
-        return (struct classes){{CLASS_MEMORY}};
+        return (struct classes){.words = {CLASS_MEMORY}};
     if (words[1] == CLASS_SSE_UP && words[0] != CLASS_SSE)
         words[1] = CLASS_SSE;
     return classes;

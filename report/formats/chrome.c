@@ -66,8 +66,12 @@ static void put_args(struct timeline *timeline, const struct call_event *event)
     if (!event_enters(event)) {
         struct call_label label = call_label_end(call_label_begin(timeline->profile, event), event);
         put_members(timeline, &before, "", call_label_json_arguments(&timeline->labels, &label));
-        put_members(timeline, &before,
-                    "\"result\": ", call_label_json_result(&timeline->labels, &label));
+        if (label.result) {
+            char key[sizeof "\"result\": "];
+            (void)snprintf(key, sizeof key,
+                           "\"%s\": ", signature_result_name(label.result->signature));
+            put_members(timeline, &before, key, call_label_json_result(&timeline->labels, &label));
+        }
     }
     if (before != opening)
         line_buffer_write(&timeline->buffer, "}", 1);

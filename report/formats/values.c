@@ -11,7 +11,7 @@
 
 /* One argument of a function, or its result. */
 struct value_column {
-    const char *name; /* NULL for the result. */
+    const char *name;
     uint64_t calls;
     struct frequent_values by_calls, by_time;
 };
@@ -31,7 +31,7 @@ struct value_sums {
 
 static bool is_called(const struct value_column *column, const char *name)
 {
-    return column->name == name || (column->name && name && strcmp(column->name, name) == 0);
+    return column->name == name || strcmp(column->name, name) == 0;
 }
 
 /* Columns go by name, since recordings that are merged may have had different prototypes. `likely`
@@ -62,7 +62,7 @@ static void add_call(struct value_sums *sums, const struct call_event *entry,
     const struct field *field = signature->fields, *past = field + signature->field_count;
     for (size_t i = 0; field < past; field = field_next(field), i++) {
         bool is_result = i == signature->parameter_count;
-        struct value_column *column = column_for(function, is_result ? NULL : field->name ?: "", i);
+        struct value_column *column = column_for(function, is_result ? signature_result_name(signature) : field->name ?: "", i);
         if (is_result ? end->step != STEP_RETURN : entry->step != STEP_CALL)
             continue;
         sums->text.count = 0;
@@ -125,7 +125,7 @@ static bool add_ranking(struct table *table, const struct value_column *column,
                         const struct frequent_values *values, bool with_time, uint32_t top)
 {
     AUTO_ARRAY frequent_value_list ranked = frequent_values_ranked(values);
-    AUTO_FREE char *name = text_printable(column->name ?: "result");
+    AUTO_FREE char *name = text_printable(column->name);
     AUTO_FREE char *title = memory_format("%s%s", name, values->by_time ? ", by time" : "");
     static const char *const HEADINGS[] = {"calls", "share", "time", "average"};
     for (size_t i = 0; i < (with_time ? COUNT_OF(HEADINGS) : 2); i++)

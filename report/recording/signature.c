@@ -19,6 +19,15 @@ const struct field *signature_result(const struct signature *signature)
     return field < signature->fields + signature->field_count ? field : NULL;
 }
 
+const char *signature_result_name(const struct signature *signature)
+{
+    const struct field *field = signature->fields;
+    for (uint32_t i = 0; i < signature->parameter_count; i++, field = field_next(field))
+        if (field->name && strcmp(field->name, "result") == 0)
+            return "return";
+    return "result";
+}
+
 static Stored__Field *store_field(const struct field *field, struct obstack *pool)
 {
     Stored__Field stored = {.base = PROTOBUF_C_MESSAGE_INIT(&stored__field__descriptor),

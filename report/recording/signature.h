@@ -48,6 +48,9 @@ const struct field *field_next(const struct field *field);
 /* The result's field, or NULL for void. */
 const struct field *signature_result(const struct signature *signature);
 
+/* What the result is called beside the arguments: "result", or "return" if one has that name. */
+const char *signature_result_name(const struct signature *signature);
+
 struct Stored__Signature;
 
 /* The message for the tables. It lives in `pool`, and points into the signature. */

@@ -30,6 +30,28 @@ static void put_unknown(const struct printer *printer)
     put(printer, printer->is_json ? "null" : VALUE_UNKNOWN_TEXT);
 }
 
+/* json-c escapes only the controls of ASCII. The rest of what can drive a terminal or end a script
+ * in a page becomes \uXXXX here, which reads back as the same text. */
+static void put_inert_json(const struct printer *printer, const uint8_t *at, const uint8_t *end)
+{
+    while (at < end) {
+        ucs4_t character;
+        size_t size = (size_t)u8_mbtouc(&character, at, (size_t)(end - at));
+        uint16_t units[2];
+        int count = text_can_print(character) && character != '<'
+                        ? 0
+                        : u16_uctomb(units, character, COUNT_OF(units));
+        if (!count)
+            array_append(printer->out, at, size);
+        for (int i = 0; i < count; i++) {
+            char code[sizeof "\\uffff"];
+            (void)snprintf(code, sizeof code, "\\u%04x", units[i]);
+            put(printer, code);
+        }
+        at += size;
+    }
+}
+
 /* Text with no zero in it, for between quotes. */
 static void put_escaped(const struct printer *printer, const char *text)
 {
@@ -39,7 +61,7 @@ static void put_escaped(const struct printer *printer, const char *text)
         if (!string)
             memory_report_exhaustion();
         const char *quoted = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
-        array_append(printer->out, quoted + 1, strlen(quoted) - 2);
+        put_inert_json(printer, (const uint8_t *)quoted + 1, (const uint8_t *)strrchr(quoted, '"'));
         json_object_put(string);
         return;
     }

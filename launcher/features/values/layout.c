@@ -285,6 +285,23 @@ static size_t room_for_value(const struct value_layout *layout, size_t later)
     return MIN(MAX_FIELDS_IN_VALUE, SIGNATURE_MAX_FIELDS - layout->fields.count - later);
 }
 
+/* The parameters of a pack share a name, and so may the members of two base classes. JSON would
+ * keep only one of them, so the later ones become "name#2" and so on. */
+static void name_apart(struct field *first, size_t count, struct obstack *pool)
+{
+    AUTO_ARRAY ARRAY(const char *) names = {0};
+    for (struct field *field = first; count--; field += field_next(field) - field) {
+        size_t number = 1;
+        array_each(earlier, &names)
+            number += strcmp(*earlier, field->name ?: "") == 0;
+        array_push(&names, field->name ?: "");
+        if (number > 1) {
+            AUTO_FREE char *numbered = memory_format("%s#%zu", field->name ?: "", number);
+            field->name = pool_string(pool, numbered);
+        }
+    }
+}
+
 struct value_layout value_layout_make(const struct placed_function *function, struct obstack *pool)
 {
     size_t count = function->type.parameter_count;
@@ -301,6 +318,10 @@ struct value_layout value_layout_make(const struct placed_function *function, st
         add_field((struct walk){&layout, &function->result, .at_return = true},
                   &(struct value_member){.type = function->type.result},
                   room_for_value(&layout, 0));
+    name_apart(layout.fields.items, count, pool);
+    array_each(field, &layout.fields)
+        if (field->kind == VALUE_STRUCT)
+            name_apart(field + 1, field->member_count, pool);
     return layout;
 }
 

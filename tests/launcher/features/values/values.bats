@@ -109,6 +109,29 @@ rows_of() {
     assert_values greet '[{"a":"short","b":"a zero\u0000 inside","c":"view"},"shorta zero\u0000 insideview"]'
 }
 
+@test "a class that only looks plain is shown right, or as unknown" {
+    COMPILER=g++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
+    record -a assigned -a offset -a keyed -a gapped ./lookalikes
+    assert_values assigned '[{"from":{"id":1},"step":2},{"id":3}]'
+    assert_values keyed '[{"from":{"id":4},"step":5},{"id":9}]'
+    assert_values offset '[{"id":null},null]'
+    assert_values gapped '[{"pair":null,"step":null},6]'
+    COMPILER=clang++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
+    record -a flexible ./lookalikes
+    assert_values flexible '[{"head":null,"step":null},3]'
+}
+
+@test "JSON keeps values that share a name, and has nothing that drives a terminal" {
+    COMPILER=clang++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
+    record --times -a 'total*' -a quoted ./lookalikes
+    assert_values 'int total' '[{"both":{"id":1,"id#2":2},"terms":3,"terms#2":4},9]'
+    assert_contains "$(cat calls.json)" '"text": "\u003c\u007f\u009b\u2028\udb40\udc01é"'
+    assert_equal "$(bounded cygreport --format chrome out/cygdata.* |
+        jq -c '.traceEvents[].args | select(.text) | [.result, .return]')" '[1,61]'
+    assert_equal "$(bounded cygreport --format values --focus quoted out/cygdata.* |
+        rows_of return | awk 'NF { print $NF }')" 61
+}
+
 @test "a &str of Rust" {
     compile words values/words.rs
     record -a words::weigh ./words
@@ -116,6 +139,10 @@ rows_of() {
     rustc --edition 2021 -g -o words "$PROGRAMS/values/words.rs"
     record -a words::weigh ./words
     assert_values words::weigh '[{"before":-1,"word":"ab","after":7},203]'
+    # What a closure captures comes first, and is not among its parameters.
+    record -a 'words::main::*' -a words::crowded ./words
+    assert_values words::main:: '[{"left":null,"right":null},null]'
+    assert_values words::crowded '[{"a":1,"b":2,"c":3,"d":4,"e":5,"word":null,"last":null},25]'
 }
 
 @test "types come from a separate debug file, and without one the summary shows a prototype" {
