@@ -52,6 +52,11 @@ struct error *format_graph(const struct profile *profile, const struct view *vie
 
 struct error *format_crash(const struct profile *profile, const struct view *view, FILE *out)
 {
+    array_each(recording, &profile->recordings)
+        if (!recording->has_run_clock && !profile->crashes.count)
+            return error_new("%s has format version 1, which does not say how a process crashed; "
+                             "record it again to use --format crash",
+                             recording->path);
     section_run(profile, &view->style, out);
     section_warnings(profile, &view->style, 0, out);
     if (!section_crashes(profile, view, CRASH_WHOLE, out))

@@ -10,3 +10,7 @@ load ../../helpers
     assert_arc second second_step 38
     assert_contains "$(bounded cygreport --format trace "$fixture")" '... last 3 lines, 61 more times'
 }
+
+@test "a recording of format version 1 does not pass for one with no crash" {
+    assert_refused 2 'does not say how a process crashed' cygreport --format crash "$ROOT/tests/fixtures/version-1.cygdata"
+}
