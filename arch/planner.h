@@ -81,8 +81,8 @@ struct planner_input {
     uint32_t first_id;
     enum breakpoint_use breakpoints;
     bool timed;
-    bool
-        stamps; /* Some module may have `stamped` functions, so landings and switches get stamps. */
+    /* Some module may have `stamped` functions, so landings and switches get stamps. */
+    bool stamps;
     bool retargets_calls; /* Direct calls get call stubs (planner/calls.h). */
     bool uses_counters;   /* Stubs count in the target, and log nothing (planner/counting.h). */
     bool infers_returns;  /* Returns get no probe where later events tell of them. */
@@ -96,7 +96,9 @@ struct planner_input {
     /* The program must be able to run on with its probes after the launcher has died. Then nothing
      * shows its signal handlers the original addresses any more. */
     bool outlives_launcher;
-    bool count_only; /* Frames cannot be followed, as in Go. */
+    /* Frames cannot be followed, as in Go, so calls have no callers. It is not --counts, which sets
+     * `uses_counters`. */
+    bool count_only;
     /* The processor may check each return against the call that was made. */
     bool hardware_shadow_stack;
 };

@@ -78,7 +78,6 @@ static uint32_t last_counter(const struct assembler *assembler)
 void counting_call(struct assembler *assembler, const struct code *code, link_addr original,
                    const struct part *callee)
 {
-
     assembler_count(
         assembler, original, COUNT_CALL,
         &(struct count_operands){.counter = last_counter(assembler),

@@ -37,15 +37,15 @@ struct counter_space *counter_space_open(struct replay *replay, struct code_map 
 /* Accepts NULL. */
 void counter_space_close(struct counter_space *space);
 
-/* For each module that is new in the space. With a `plan`, gives the number of its first counter,
- * and is false if there is no room for them. Threads may then need larger rings. */
+/* Call it for each module that is new in the space. With a `plan`, it gives the number of the first
+ * counter, and is false if there is no room for them all. Threads may then need larger rings. */
 bool counter_space_add_module(struct counter_space *space, struct module *module, target_addr bias,
                               const struct plan *plan, uint32_t *first_counter);
 
-/* Before its code is patched. */
+/* Tells the runtime which of the module's code has probes. Call it before that code is patched. */
 void counter_space_set_probed(struct counter_space *space, struct module *module, target_addr bias);
 
-/* It is unmapped: sums the calls that have its addresses, and forgets those. */
+/* For a module that is unmapped: sums the calls that have its addresses, and forgets those. */
 void counter_space_remove_module(struct counter_space *space, const struct module *module,
                                  target_addr bias);
 

@@ -34,7 +34,7 @@ void sightings_take(struct thread_events *events);
 /* The same, unless that was done a moment ago. */
 void sightings_take_if_due(struct thread_events *events, uint64_t now_ns);
 
-/* Does that for every thread with a ring. Returns in how many nanoseconds it is due again. */
+/* Takes those that are due, in all arenas. Returns how many nanoseconds to wait for the next. */
 uint64_t sightings_take_all(struct arena *arenas, uint64_t now_ns);
 
 /* As shadow_replay, for unread words of the thread's ring, with the times of the sightings that lie

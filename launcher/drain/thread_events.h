@@ -25,7 +25,7 @@ struct thread_events {
 
     /* Owned by reading.c. */
     uint64_t waits_for;     /* The sequence number of its next event, if that had to wait. */
-    bool needs_main_thread; /* Its latest events were of no kind that a worker gets on with. */
+    bool needs_main_thread; /* Its latest events were ordered, or too many took the lock. */
 
     /* Owned by drain.c. A ring that is lent is not in the queue. */
     struct loan loan;

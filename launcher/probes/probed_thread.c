@@ -66,7 +66,7 @@ void probed_thread_fit_counters(struct probed_thread *thread)
 {
     if (!probed_thread_lacks_counters(thread))
         return;
-    /* A thread that has no ring of the launcher's runs no stub to its end. */
+    /* An io_uring worker runs no stub. With a lost ring register, stubs fault before they count. */
     if (!registers_pc(thread_registers(thread->target)) ||
         probed_thread_has_lost_ring_register(thread)) {
         thread->counter_bytes = 0;

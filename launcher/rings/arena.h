@@ -36,11 +36,11 @@ struct arena {
     ARRAY(struct ring *) rings; /* In the order of their ready flags. */
     ARRAY(struct ring *) free_rings;
     ARRAY(struct ring *) spares; /* Large rings of no thread, whose memory is not lent out. */
-    unsigned spare_count;        /* With those whose memory is. */
+    unsigned spare_count;        /* Of all spares, also those whose memory is lent out. */
 
     struct ring_header *discarding; /* See arena_discarding_ring. */
     size_t counter_bytes;           /* Of each ring that is taken from now on. */
-    arena_page_list given_back;
+    arena_page_list given_back;     /* For arena_borrow to use again. */
 
     struct arena **list, *prev, *next;
 };

@@ -15,7 +15,7 @@ struct ring {
     target_addr address; /* For the ring register: just past the header. */
     uint32_t segments;
     size_t counter_bytes; /* So many bytes below the header are its own too. */
-    struct ring *spare;   /* The spare ring with which it has swapped that, or NULL. */
+    struct ring *spare;   /* The spare ring whose memory it has for now, or NULL. */
 
     uint32_t read;    /* The position of the next word to read. */
     uint32_t written; /* The thread's position at the last ring_look. */
@@ -94,16 +94,16 @@ static inline target_addr ring_asked_about(const struct ring *ring)
     return ring->header->vouched.asked_about;
 }
 
-/* Answers that. The thread must be stopped, here and below. */
+/* Tells the fetch that it may read `range`. The thread must be stopped. */
 void ring_vouch(struct ring *ring, struct vouched_range range);
 
-/* Takes back all that was vouched for. */
+/* Takes back all that was vouched for. The thread must be stopped. */
 static inline void ring_forget_ranges(struct ring *ring)
 {
     ring->header->vouched.size = 0;
 }
 
-/* Whether its thread waits for either of those two. Accepts NULL. */
+/* Whether its thread waits for an answer or for a free segment. Accepts NULL. */
 static inline bool ring_keeps_waiting(const struct ring *ring)
 {
     return ring && (ring_has_request(ring) || ring_is_full(ring));
