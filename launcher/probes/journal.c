@@ -92,7 +92,8 @@ bool journal_note_plan(struct journal *journal, const struct placed_plan *placed
     const struct plan *plan = placed->plan;
     uint64_t tables = 0;
     array_each(note, &journal->notes) {
-        if (memcmp(&note->placed, placed, sizeof *placed) == 0)
+        if (note->placed.plan == plan && note->placed.bias == placed->bias &&
+            note->placed.stubs_at == placed->stubs_at)
             return true;
         tables = note->placed.plan == plan ? note->tables : tables;
     }

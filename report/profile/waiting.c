@@ -9,6 +9,9 @@
 #define IDLE_SHARE 100
 #define START_AND_END_CALLS 32
 
+/* A thread that lives for fewer periods than this can run all along and have no sample. */
+#define FEWEST_PERIODS 20
+
 void thread_times_add(struct thread_times *times, const struct profile *profile,
                       const struct tally_record *tally)
 {
@@ -49,8 +52,10 @@ void waiting_mark_threads(struct profile *profile, const struct thread_times *ti
 
     bool some_work = false;
     for (size_t i = 0; i < count; i++) {
-        threads[i].only_waits = ns[i].running < ns[i].timed / IDLE_SHARE &&
-                                threads[i].calls <= START_AND_END_CALLS + most_calls / IDLE_SHARE;
+        threads[i].only_waits =
+            ns[i].timed >= FEWEST_PERIODS * NS_PER_S / recording->run.sample_hz &&
+            ns[i].running < ns[i].timed / IDLE_SHARE &&
+            threads[i].calls <= START_AND_END_CALLS + most_calls / IDLE_SHARE;
         some_work |= (ns[i].timed || threads[i].calls) && !threads[i].only_waits;
     }
     for (size_t i = 0; i < count; i++)

@@ -132,9 +132,12 @@ const char *listing_tag(const struct listing *listing, uint32_t function)
 static bool has_unfinished_calls(const struct profile *profile,
                                  const struct profile_function *function)
 {
-    return profile->time_source == TIME_TIMESTAMPS && function->has_time && !profile->partial &&
-           !profile->has_window && !profile->has_inside && !function->lacks_durations &&
-           function->calls > latency_calls(function);
+    bool lacks_some = profile->time_source == TIME_TIMESTAMPS && function->has_time &&
+                      !profile->partial && !profile->has_window && !profile->has_inside &&
+                      !function->lacks_durations && function->calls > latency_calls(function);
+    for (size_t i = 0; lacks_some && i < profile->recordings.count; i++)
+        lacks_some = profile->recordings.items[i].run.timed;
+    return lacks_some;
 }
 
 /* What a reader must know of the function's times, or NULL. */

@@ -42,8 +42,8 @@ static struct registers leave_at(const struct plan *plan, size_t offset)
     struct stub_departure departure;
     uint64_t word = STUBS_AT + offset * 7 % plan->stubs.count;
     registers_set_pc(&registers, STUBS_AT + offset);
-    stub_leave(&(struct placed_plan){plan, .stubs_at = STUBS_AT}, &registers, read_stack, &word, false,
-               &departure);
+    stub_leave(&(struct placed_plan){plan, .stubs_at = STUBS_AT}, &registers, read_stack, &word,
+               false, &departure);
     return registers;
 }
 

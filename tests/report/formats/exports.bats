@@ -146,8 +146,10 @@ gprof_calls() {
     assert_equal "$(<folded)" $'descend 800\ndescend;price 200\ndescend;price;spin 200'
     export_as folded --weight calls --focus descend --depth 2
     assert_equal "$(<folded)" $'descend 800\ndescend;price 400'
-    export_as folded --weight calls --focus ship --reverse
+    export_as folded --weight calls --inside ship --reverse
     assert_equal "$(sort folded)" $'price;ship 100\nship 1\nspin;price;ship 100'
+    export_as folded --weight calls --focus price --reverse --depth 2
+    assert_equal "$(sort folded)" $'price;descend 200\nprice;ship 100'
 }
 
 @test "Chromium's trace engine shows our calls, nesting and self times" {
