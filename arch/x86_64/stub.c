@@ -94,7 +94,11 @@ static bool drop_log_frame(struct user_regs_struct *machine, struct log_state st
 {
     uint64_t frame[LOG_SLOT_COUNT] = {0};
     machine->rsp += state.pushed;
-    if (state.saved && !read(context, machine->rsp, frame, sizeof frame))
+    /* A call stub's frame is one word, which may be the last of the stack. */
+    size_t used = 0;
+    while (state.saved >> used)
+        used++;
+    if (used && !read(context, machine->rsp, frame, used * sizeof *frame))
         return false;
     machine->rsp += state.frame;
 

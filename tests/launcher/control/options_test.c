@@ -53,6 +53,7 @@ START_TEST(durations_have_units)
         ck_assert_uint_eq(options.duration_ns, durations[i].ms * NS_PER_MS);
         ck_assert_int_eq(options.pids.items[0], 12);
         ck_assert_ptr_null(options.argv);
+        options_free(&options);
     }
 }
 END_TEST

@@ -42,6 +42,10 @@ kill_at_every_step() {
     finish_target
 }
 
+has_only_traced_threads() {
+    ! grep -qP '^TracerPid:\t0$' "/proc/$TARGET"/task/*/status
+}
+
 code_has_changed() {
     [[ $(code_sum) != "$PLAIN_CODE" ]]
 }
@@ -77,6 +81,7 @@ code_has_changed() {
     start_unattended writev
     PLAIN_CODE=$(code_sum)
     attach_in_background -S -F 1
+    wait_until has_only_traced_threads
     kill -ALRM "$TARGET"
     wait_until code_has_changed
     step
