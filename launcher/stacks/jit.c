@@ -39,14 +39,6 @@ struct jit {
     struct named_function *functions;
 };
 
-/* NSpid lists the pid in each namespace, the innermost last. */
-static uint64_t innermost_pid(const char *status, pid_t pid)
-{
-    const char *line = status ? strstr(status, "\nNSpid:") : NULL;
-    const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-    return last ? strtoull(last, NULL, 10) : (uint64_t)pid;
-}
-
 static uint64_t start_time(pid_t pid)
 {
     struct activity activity = activity_of(pid, pid);
@@ -77,7 +69,7 @@ struct jit *jit_open(const struct thread *thread)
         cleanup_close(&jit->folder_fd);
         jit->folder_fd = -1;
     }
-    jit->pid_inside = innermost_pid(status, pid);
+    jit->pid_inside = (uint64_t)procfs_inner_id(status, pid);
     jit->owner = procfs_field(status, "Uid", 10, 0);
     jit->started_unix_ns = start_time(pid);
     return jit;

@@ -126,9 +126,11 @@ bool activity_blocked_call(const struct activity *activity, struct blocked_call 
         return false;
     *out = (struct blocked_call){.number = strtol(text, &rest, 10)};
     /* The line ends with the stack pointer and the PC, after any arguments of the call. */
-    while (*rest == ' ') {
+    for (size_t i = 0; *rest == ' '; i++) {
         out->sp = out->pc;
         out->pc = strtoull(rest + 1, &rest, 16);
+        if (i < BLOCKED_CALL_ARGUMENTS)
+            out->arguments[i] = out->pc;
     }
     return out->pc != 0;
 }

@@ -4,6 +4,7 @@
 #include "base/types.h"
 
 #define THREAD_NAME_SIZE 64
+#define BLOCKED_CALL_ARGUMENTS 3
 
 /* A time at which the thread was found blocked. */
 struct seen_wait {
@@ -38,6 +39,7 @@ struct run_state {
 
 struct blocked_call {
     long number; /* -1 if it waits outside a system call, as for a page. */
+    uint64_t arguments[BLOCKED_CALL_ARGUMENTS]; /* The first ones, if it is in a call. */
     target_addr sp, pc;
 };
 

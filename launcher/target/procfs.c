@@ -76,6 +76,14 @@ uint64_t procfs_field(const char *text, const char *key, int base, uint64_t miss
     return missing;
 }
 
+/* NSpid lists the id in each namespace, the innermost last. */
+pid_t procfs_inner_id(const char *status, pid_t missing)
+{
+    const char *line = status ? strstr(status, "\nNSpid:") : NULL;
+    const char *last = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : missing;
+}
+
 char procfs_state(const char *status)
 {
     static const char key[] = "\nState:\t";

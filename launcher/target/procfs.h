@@ -27,6 +27,10 @@ char *procfs_read(tid_t tid, const char *name, size_t *size);
 /* The number after "KEY:" in the text of a file such as status, or `missing`. Accepts NULL text. */
 uint64_t procfs_field(const char *text, const char *key, int base, uint64_t missing);
 
+/* The id that a thread has in its own pid namespace, from the text of its status, or `missing`.
+ * Accepts NULL text. */
+pid_t procfs_inner_id(const char *status, pid_t missing);
+
 /* The letter after "State:" in the text of status. For NULL text it is X, as for a dead thread. */
 char procfs_state(const char *status);
 

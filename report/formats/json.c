@@ -7,6 +7,7 @@
 #include "report/profile/crashes.h"
 #include "report/profile/excerpt.h"
 #include "report/profile/latency.h"
+#include "report/profile/locks.h"
 #include "report/text/listing.h"
 #include "symbols/demangle.h"
 
@@ -297,6 +298,46 @@ static void print_crashes(struct json *json)
     }
 }
 
+static json_object *holder_row(const struct profile *profile, const struct lock_holding *holding)
+{
+    const struct profile_thread *thread =
+        holding->holder == NO_INDEX ? NULL : &profile->threads.items[holding->holder];
+    json_object *row = json_object_new_object();
+    set(row, "tid", thread ? json_object_new_int(thread->tid) : NULL);
+    set(row, "thread", thread ? new_text(thread->name) : NULL);
+    set(row, "function",
+        holding->function == NO_INDEX ? NULL
+                                      : new_text(profile->functions.items[holding->function].name));
+    set_number(row, "wait_ns", holding->ns);
+    return row;
+}
+
+static void print_locks(struct json *json)
+{
+    const struct profile *profile = json->profile;
+    if (!profile->run.wall || profile->has_window || profile->has_inside) {
+        (void)fputs(",\n  \"locks\": null", json->out);
+        return;
+    }
+    AUTO_ARRAY lock_holding_list holdings = locks_holdings(profile);
+    begin_table(json, ",\n  \"locks\": [");
+    for (size_t i = 0; i < holdings.count;) {
+        const struct lock_holding *first = &holdings.items[i];
+        AUTO_FREE char *name = locks_name(first->lock);
+        AUTO_FREE char *address = memory_format("0x%" PRIx64, first->lock->address);
+        json_object *row = json_object_new_object(), *holders = json_object_new_array();
+        for (; i < holdings.count && holdings.items[i].lock_number == first->lock_number; i++)
+            json_object_array_add(holders, holder_row(profile, &holdings.items[i]));
+        set(row, "pid", json_object_new_int(profile->processes.items[first->process].pid));
+        set(row, "name", new_text(name));
+        set(row, "address", new_text(address));
+        set_number(row, "wait_ns", first->lock_ns);
+        set(row, "holders", holders);
+        print_row(json, row);
+    }
+    (void)fputs("\n  ]", json->out);
+}
+
 static json_object *heap_row(const struct heap_figures *figures, bool measured)
 {
     json_object *row = json_object_new_object();
@@ -352,6 +393,7 @@ struct error *format_json(const struct profile *profile, const struct view *view
     print_threads(&json);
     print_crashes(&json);
     (void)fputs("\n  ]", out);
+    print_locks(&json);
     if (profile->run.heap)
         print_heap(&json);
     (void)fputs("\n}\n", out);

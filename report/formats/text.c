@@ -29,6 +29,7 @@ struct error *format_text(const struct profile *profile, const struct view *view
     if (profile->threads.count > 1)
         section_threads(profile, style, LEADING_ROWS, out);
     section_waits(profile, style, LEADING_ROWS, out);
+    section_locks(profile, style, LEADING_ROWS, out);
     section_heap(profile, style, LEADING_ROWS, out);
     print_flat(profile, view, out);
     print_graph(profile, view, out);
@@ -70,5 +71,6 @@ struct error *format_threads(const struct profile *profile, const struct view *v
     section_warnings(profile, &view->style, 0, out);
     section_threads(profile, &view->style, view->top, out);
     section_waits(profile, &view->style, view->top, out);
+    section_locks(profile, &view->style, view->top, out);
     return NULL;
 }

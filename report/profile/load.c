@@ -273,6 +273,24 @@ static void add_sample(struct load *load, const Stored__Sample *stored)
     array_push(&load->samples, record);
 }
 
+static void add_lock_wait(struct load *load, const Stored__LockWait *stored)
+{
+    struct profile *profile = load->profile;
+    struct lock_wait_record record = {
+        .thread = required(load, &load->threads, stored->thread),
+        .address = stored->address,
+        .symbol = merge_text(load->merge, or_null(stored->symbol)),
+        .offset = stored->offset,
+        .holder = optional(load, &load->threads, stored->holder),
+        .frame = optional(load, &load->frames, stored->frame),
+        .ns = stored->ns,
+    };
+    /* The record says neither when the thread waited nor in which call, so no excerpt has it. */
+    if (!load->invalid && profile->threads.items[record.thread].selected && !profile->has_window &&
+        !load->filter->inside.count)
+        array_push(&profile->lock_waits, record);
+}
+
 static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
 {
     struct heap_site_record record = {
@@ -393,6 +411,7 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(lines, add_line);
     ADD_EACH(line_problems, add_line_problem);
     ADD_EACH(samples, add_sample);
+    ADD_EACH(lock_waits, add_lock_wait);
     ADD_EACH(heap_sites, add_heap_site);
     ADD_EACH(crashes, add_crash);
     ADD_EACH(signatures, add_signature);

@@ -151,6 +151,7 @@ void profile_free(struct profile *profile)
     array_free(&profile->threads);
     array_free(&profile->heap_sites);
     array_free(&profile->crashes);
+    array_free(&profile->lock_waits);
     array_free(&profile->notes);
     array_free(&profile->caveats);
     array_free(&profile->incomplete_because);

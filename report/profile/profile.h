@@ -214,6 +214,7 @@ struct profile {
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_heap_site) heap_sites;
     ARRAY(struct crash_record) crashes; /* With the profile's threads and frames. See crashes.h. */
+    ARRAY(struct lock_wait_record) lock_waits; /* Likewise. None in an excerpt. See locks.h. */
     text_list notes;
     text_list caveats; /* The notes that say which part of the run is covered. See excerpt.h. */
     text_list incomplete_because; /* Sentences. One that is also a note has the note's address. */

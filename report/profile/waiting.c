@@ -74,3 +74,17 @@ void thread_times_free(struct thread_times *times)
     index_map_free(&times->index);
     *times = (struct thread_times){0};
 }
+
+uint32_t waiting_program_function(const struct profile *profile, uint32_t thread_index,
+                                  uint32_t frame)
+{
+    const struct profile_thread *thread = &profile->threads.items[thread_index];
+    uint32_t executable = profile->processes.items[thread->process].executable;
+    for (uint32_t at = frame; at != NO_INDEX; at = profile->frames.items[at].parent) {
+        uint32_t index = profile->frames.items[at].function;
+        const struct profile_function *function = &profile->functions.items[index];
+        if (function->module == executable || function->has_calls)
+            return index;
+    }
+    return profile->frames.items[frame].function;
+}

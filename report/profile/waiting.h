@@ -33,3 +33,8 @@ static inline bool function_only_waits(const struct profile_function *function)
 {
     return function->waiting_total_ns > function->total_ns / 2;
 }
+
+/* The innermost function of the program itself on a thread's stack: the C library's wrapper says
+ * nothing new. */
+uint32_t waiting_program_function(const struct profile *profile, uint32_t thread_index,
+                                  uint32_t frame);

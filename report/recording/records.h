@@ -126,6 +126,17 @@ struct sample_record {
     const char *waits_in; /* With `wall`: the system call that it was blocked in, or NULL. */
 };
 
+/* With `wall`: time that a thread waited for a mutex. It is also in that thread's samples. */
+struct lock_wait_record {
+    uint32_t thread;
+    target_addr address;
+    const char *symbol; /* The global that the mutex is in, mangled, or NULL. */
+    uint64_t offset;    /* Of the mutex in that global. */
+    uint32_t holder;    /* A thread, or NO_INDEX if it is unknown. */
+    uint32_t frame;     /* The holder's innermost, or NO_INDEX if it is unknown. */
+    uint64_t ns;
+};
+
 enum sample_state {
     SAMPLE_RUNNING,
     SAMPLE_BLOCKED,

@@ -141,6 +141,12 @@ void recording_add_sample(struct recording_writer *writer, const struct sample_r
           SAME(truncated), TEXT(waits_in));
 }
 
+void recording_add_lock_wait(struct recording_writer *writer, const struct lock_wait_record *record)
+{
+    STORE(writer, lock_waits, lock_wait, SAME(thread), SAME(address), TEXT(symbol), SAME(offset),
+          SAME(holder), SAME(frame), SAME(ns));
+}
+
 void recording_add_heap_site(struct recording_writer *writer, const struct heap_site_record *record)
 {
     STORE(writer, heap_sites, heap_site, SAME(process), SAME(frame), SAME(allocations), SAME(bytes),

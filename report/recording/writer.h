@@ -26,6 +26,8 @@ void recording_add_mapping(struct recording_writer *writer, const struct mapping
 void recording_add_tally(struct recording_writer *writer, const struct tally_record *record);
 void recording_add_line(struct recording_writer *writer, const struct line_record *record);
 void recording_add_sample(struct recording_writer *writer, const struct sample_record *record);
+void recording_add_lock_wait(struct recording_writer *writer,
+                             const struct lock_wait_record *record);
 void recording_add_heap_site(struct recording_writer *writer,
                              const struct heap_site_record *record);
 void recording_add_crash(struct recording_writer *writer, const struct crash_record *record);

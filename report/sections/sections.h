@@ -48,6 +48,10 @@ void section_threads(const struct profile *profile, const struct style *style, u
 void section_waits(const struct profile *profile, const struct style *style, uint32_t top,
                    FILE *out);
 
+/* Under --wall: the mutexes that threads waited for, and what their holders were doing. */
+void section_locks(const struct profile *profile, const struct style *style, uint32_t top,
+                   FILE *out);
+
 /* Only for a profile that has a heap. */
 void section_heap_totals(const struct profile *profile, const struct style *style, FILE *out);
 

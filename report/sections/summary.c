@@ -23,6 +23,7 @@ static void print_summary(const struct profile *profile, const struct summary_fi
     section_run(profile, style, out);
     section_flat(profile, &view, out);
     section_waits(profile, style, OTHER_ROWS, out);
+    section_locks(profile, style, OTHER_ROWS, out);
     section_heap(profile, style, OTHER_ROWS, out);
     section_crashes(profile, &view, CRASH_GLANCE, out);
     (void)fputc('\n', out);

@@ -3,6 +3,7 @@
 
 #include "base/index_map.h"
 #include "base/text.h"
+#include "report/profile/waiting.h"
 #include "report/text/listing.h"
 #include "report/text/units.h"
 
@@ -83,20 +84,6 @@ static int compare_waits(const void *left, const void *right)
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->function, b->function);
 }
 
-/* The innermost function of the program itself: the C library's wrapper says nothing new. */
-static uint32_t waiting_function(const struct profile *profile, const struct profile_sample *sample)
-{
-    const struct profile_thread *thread = &profile->threads.items[sample->thread];
-    uint32_t executable = profile->processes.items[thread->process].executable;
-    for (uint32_t at = sample->frame; at != NO_INDEX; at = profile->frames.items[at].parent) {
-        uint32_t index = profile->frames.items[at].function;
-        const struct profile_function *function = &profile->functions.items[index];
-        if (function->module == executable || function->has_calls)
-            return index;
-    }
-    return profile->frames.items[sample->frame].function;
-}
-
 void section_waits(const struct profile *profile, const struct style *style, uint32_t top,
                    FILE *out)
 {
@@ -105,7 +92,7 @@ void section_waits(const struct profile *profile, const struct style *style, uin
     array_each(sample, &profile->samples) {
         if (!sample->waits_in)
             continue;
-        uint32_t function = waiting_function(profile, sample);
+        uint32_t function = waiting_program_function(profile, sample->thread, sample->frame);
         uint32_t index = index_map_intern(
             &known,
             (struct index_key){.a = index_map_text(&known, sample->waits_in), .b = function},

@@ -60,6 +60,10 @@ static void charge(struct sampler *sampler, struct thread_sampling *sampling, ui
 {
     stacks_charge(sampler->stacks, &sampling->place, count, ns);
     add_to_timeline(sampler, sampling, count, ns);
+    locks_charge(sampler->locks, sampling->thread, &sampling->place, ns);
+    if (sampling->blocked_ns)
+        locks_settle_blocked(sampler->locks, sampling->thread, &sampling->place,
+                             sampling->seen.arrivals);
     sampler->total_ns += ns;
     *sampler->sample_count += count;
     sampling->sampled = true;
@@ -145,7 +149,7 @@ static bool unwind_copy(struct sampler *sampler, struct thread_sampling *samplin
 }
 
 static void set_place(struct sampler *sampler, struct thread_sampling *sampling, bool whole,
-                      const char *waits_in)
+                      const char *waits_in, const uint64_t *arguments)
 {
     sampling->place = (struct sample_place){
         .node = stacks_intern(sampler->stacks, sampling->probed, &sampler->backtrace.frames),
@@ -153,6 +157,8 @@ static void set_place(struct sampler *sampler, struct thread_sampling *sampling,
         .thread = sampling->thread->record,
         .truncated = !whole,
     };
+    locks_set_place(sampler->locks, sampling->thread, &sampling->place, &sampler->backtrace.frames,
+                    arguments);
 }
 
 /* A sleep that a stop cut short goes on under another number. The last stop saw the first one. */
@@ -173,7 +179,7 @@ bool sample_blocked(struct sampler *sampler, struct thread_sampling *sampling)
     bool whole = unwind_copy(sampler, sampling);
     if (activity_cpu_use(&sampling->thread->activity).arrivals != sampling->seen.arrivals)
         return true; /* It woke meanwhile. The next poll will see that. */
-    set_place(sampler, sampling, whole, name_of_wait(thread, call.number));
+    set_place(sampler, sampling, whole, name_of_wait(thread, call.number), call.arguments);
     sampling->has_place = true;
     /* /proc does not show the frame pointer, which some code needs. */
     return whole;
@@ -259,6 +265,9 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
         .at_ns = clock_now_ns(),
         .stopped_ns = thread->delays.stopped_ns,
     };
+    for (unsigned i = 0; i < BLOCKED_CALL_ARGUMENTS; i++)
+        sampler->capture.arguments[i] = registers_syscall_argument(&registers, i);
+    locks_check_holder(sampler->locks, thread);
     if (sampler->capture.in_stub)
         return;
     backtrace_copy(&sampler->backtrace, space->code, thread->tid, &registers, sampling->stack_top);
@@ -404,7 +413,8 @@ void sample_digest(struct sampler *sampler)
         set_place(sampler, sampling, whole,
                   !waits      ? NULL
                   : same_wait ? sampling->place.waits_in
-                              : syscall_name(capture->syscall));
+                              : syscall_name(capture->syscall),
+                  capture->arguments);
     }
     if (waited_ns) {
         sampling->timeline.unplaced_ns += waited_ns;
@@ -414,6 +424,7 @@ void sample_digest(struct sampler *sampler)
     }
     if (unfair)
         return;
+    locks_settle(sampler->locks, sampling->thread, &sampling->place);
     if (sampler->wall)
         sample_stay(sampler, sampling, capture->stopped_ns);
     else

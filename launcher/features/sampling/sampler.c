@@ -78,6 +78,7 @@ static void add_thread(void *state, const struct probed_thread *thread)
     sampling->thread = thread->target;
     sampling->probed = thread;
     HASH_ADD_PTR(sampler->threads, thread, sampling);
+    locks_add_thread(sampler->locks, thread);
     start_afresh(sampler, sampling);
     sampling->active_ns = sampling->polled_ns;
     join_queue(sampler, sampling);
@@ -142,6 +143,7 @@ static void remove_thread(void *state, struct thread_events *events)
         ticking && !sampler->wall ? activity_cpu_use(&sampling->thread->activity).ns : 0;
     if (used > sampling->charged_ns)
         sampler->missed_ns += used - sampling->charged_ns;
+    locks_remove_thread(sampler->locks, thread);
     leave_queue(sampling);
     HASH_DEL(sampler->threads, sampling);
     free(sampling);
@@ -371,9 +373,11 @@ static void checkpoint(void *state)
     struct sampler *sampler = state;
     sample_digest(sampler);
     timeline_checkpoint(&sampler->timeline);
+    locks_write(sampler->locks, false);
     if (!stacks_checkpoint(sampler->stacks))
         return;
     timeline_leave_tree(&sampler->timeline);
+    locks_write(sampler->locks, true);
     stacks_empty(sampler->stacks);
     for (size_t i = 0; i < QUEUE_COUNT; i++)
         forget_places(&sampler->queues[i]);
@@ -390,6 +394,7 @@ static void finish(void *state)
         recording_add_note(sampler->writer, note);
     }
     timeline_finish(&sampler->timeline);
+    locks_finish(sampler->locks);
     stacks_finish(sampler->stacks);
     array_free(&sampler->due);
     backtrace_free(&sampler->backtrace);
@@ -417,6 +422,7 @@ struct feature sampler_create(struct frame_writer out, struct replay *replay, ui
     if (hz)
         scheduling_wake_promptly();
     sampler->stacks = stacks_create(out);
+    sampler->locks = wall ? locks_create(sampler->stacks, out.writer) : NULL;
     sampler->timeline = (struct timeline){.replay = replay, .stacks = sampler->stacks};
     sampler->follows_waits = wall || replay->timed || replay_keeps_part(replay);
     uint64_t seed = sampler->next_tick_ns = clock_now_ns();

@@ -7,6 +7,7 @@
  * its last place, with no new stop. */
 #pragma once
 
+#include "launcher/features/sampling/locks.h"
 #include "launcher/features/sampling/sampler.h"
 #include "launcher/features/sampling/timeline.h"
 #include "launcher/stacks/backtrace.h"
@@ -73,6 +74,7 @@ struct capture {
     bool is_unwound, is_whole; /* Its stack was unwound during the stop, and whether to its root. */
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall; /* The one that it was in, or negative. */
+    uint64_t arguments[BLOCKED_CALL_ARGUMENTS]; /* Of that call. */
     struct cpu_use use;
     uint64_t own_stops, own_stop_cpu_ns; /* Those of its delays. */
     uint64_t ran_on_ns;                  /* The CPU time from the last tick to the stop. */
@@ -99,8 +101,9 @@ struct sampler {
     struct backtrace backtrace;
     struct stacks *stacks;
     struct timeline timeline;
-    uint64_t total_ns;  /* All that was charged. */
-    uint64_t missed_ns; /* The time that no sample stands for. */
+    struct locks *locks; /* NULL without --wall. */
+    uint64_t total_ns;   /* All that was charged. */
+    uint64_t missed_ns;  /* The time that no sample stands for. */
 };
 
 /* At a stop that was asked for as a sample: copies what the sample needs. */
