@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/sort.h"
+#include "launcher/stacks/code_versions.h"
 #include "launcher/target/activity.h"
+#include "launcher/target/mapped_file.h"
 #include "launcher/target/procfs.h"
 #include "symbols/perf_map.h"
 
@@ -16,13 +18,16 @@
 /* File times and start times are both coarse. */
 #define CLOCK_SLACK_NS (50 * NS_PER_MS)
 
+/* How often the maps of a process that has no jitdump yet are searched for one. */
+#define SEARCH_PERIOD_NS (100 * NS_PER_MS)
+
 struct code_range {
     target_addr start, end;
     uint32_t record;
 };
 
 struct named_function {
-    const struct perf_map_entry *entry;
+    uint64_t key; /* The address of a perf map's entry, or the offset of a jitdump's record. */
     uint32_t record;
     UT_hash_handle hh;
 };
@@ -36,7 +41,10 @@ struct jit {
     ARRAY(struct code_range) ranges;
     bool map_read;
     struct perf_map *map;
-    struct named_function *functions;
+    struct named_function *map_functions, *dump_functions;
+    struct code_versions *versions; /* NULL unless it has a jitdump. */
+    uint64_t searched_ns;
+    size_t searched_maps;
 };
 
 static uint64_t start_time(pid_t pid)
@@ -77,7 +85,8 @@ struct jit *jit_open(const struct thread *thread)
 
 static void forget_map(struct jit *jit)
 {
-    HASH_RELEASE(jit->functions, free);
+    HASH_RELEASE(jit->map_functions, free);
+    HASH_RELEASE(jit->dump_functions, free);
     perf_map_free(TAKE(jit->map));
     jit->map_read = false;
 }
@@ -107,16 +116,55 @@ static void merge_ranges(struct jit *jit)
 }
 
 /* Anyone can write to /tmp, and an earlier process may have had the same pid. */
+static bool is_genuine(const struct jit *jit, int fd)
+{
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           (status.st_uid == jit->owner || status.st_uid == 0) &&
+           clock_ns_of(status.st_mtim) + CLOCK_SLACK_NS >= jit->started_unix_ns;
+}
+
+/* A JIT maps its jitdump, which may be in any folder, to show profilers where it is. */
+static void find_dump(struct jit *jit, const struct thread *thread, const map_list *maps)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (maps->count == jit->searched_maps && now_ns - jit->searched_ns < SEARCH_PERIOD_NS)
+        return;
+    jit->searched_maps = maps->count;
+    jit->searched_ns = now_ns;
+    AUTO_FREE char *name = memory_format("/jit-%" PRIu64 ".dump", jit->pid_inside);
+    array_each(map, maps) {
+        if (!map->inode || strcmp(strrchr(map->path, '/') ?: "", name) != 0)
+            continue;
+        struct mapped_file file = mapped_file_open(map, thread->tid);
+        free(file.path);
+        if (is_genuine(jit, file.fd) && procfs_may_keep(file.fd, DESCRIPTOR_NEEDED)) {
+            jit->versions = code_versions_create(file.fd);
+            return;
+        }
+        cleanup_close(&file.fd);
+    }
+}
+
+void jit_begin_stack(struct jit *jit, const struct thread *thread, const struct space *space)
+{
+    if (!jit->versions)
+        find_dump(jit, thread, &space->maps);
+    if (jit->versions)
+        code_versions_catch_up(jit->versions);
+}
+
+uint64_t jit_version_at(struct jit *jit, const struct space *space, target_addr address)
+{
+    return jit->versions ? code_versions_note(jit->versions, space, address) : NO_INDEX;
+}
+
 static FILE *open_map(const struct jit *jit)
 {
     AUTO_FREE char *name =
         memory_format("%sperf-%" PRIu64 ".map", jit->shares_folder ? "/tmp/" : "", jit->pid_inside);
     int fd = openat(jit->folder_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    struct stat status;
-    bool genuine = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-                   (status.st_uid == jit->owner || status.st_uid == 0) &&
-                   clock_ns_of(status.st_mtim) + CLOCK_SLACK_NS >= jit->started_unix_ns;
-    FILE *file = genuine ? fdopen(fd, "r") : NULL;
+    FILE *file = is_genuine(jit, fd) ? fdopen(fd, "r") : NULL;
     if (!file)
         cleanup_close(&fd);
     return file;
@@ -129,7 +177,7 @@ static void read_map(struct jit *jit, struct recording_writer *writer)
     AUTO_FCLOSE FILE *file = open_map(jit);
     if (file)
         jit->map = perf_map_read(file, jit->addresses.items, jit->addresses.count);
-    else
+    else if (!jit->versions)
         recording_add_note(writer, "Some samples are in generated code that has no names. To get "
                                    "them, run node with --perf-basic-prof, or java with "
                                    "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
@@ -149,33 +197,61 @@ static uint32_t range_record(struct jit *jit, struct recording_writer *writer, t
     return range->record;
 }
 
-void jit_name_frame(struct jit *jit, struct recording_writer *writer, struct frame_record *frame)
+static uint32_t function_record(struct named_function **known, uint64_t key,
+                                struct recording_writer *writer, struct function_record *record)
+{
+    struct named_function *function;
+    HASH_FIND(hh, *known, &key, sizeof key, function);
+    if (!function) {
+        function = NEW(struct named_function);
+        function->key = key;
+        function->record = recording_add_function(writer, record);
+        HASH_ADD(hh, *known, key, sizeof key, function);
+    }
+    return function->record;
+}
+
+/* False if the jitdump knows of no code there, so that the perf map may be asked. */
+static bool name_by_dump(struct jit *jit, struct recording_writer *writer, uint64_t version,
+                         struct frame_record *frame)
+{
+    const struct jitdump_code *code = code_versions_find(jit->versions, version);
+    AUTO_FREE char *name = code ? code_versions_name(jit->versions, code) : NULL;
+    if (name)
+        frame->function = function_record(&jit->dump_functions, code->offset, writer,
+                                          &(struct function_record){
+                                              .module = frame->module,
+                                              .address = code->start,
+                                              .size = code->size,
+                                              .symbol = name,
+                                          });
+    return !code || code->offset;
+}
+
+void jit_name_frame(struct jit *jit, struct recording_writer *writer, uint64_t version,
+                    struct frame_record *frame)
 {
     if (!jit->map_read)
         read_map(jit, writer);
     frame->module = range_record(jit, writer, frame->address);
-    const struct perf_map_entry *entry = jit->map ? perf_map_find(jit->map, frame->address) : NULL;
-    if (!entry)
+    frame->function = NO_INDEX;
+    if (version != NO_INDEX && name_by_dump(jit, writer, version, frame))
         return;
-    struct named_function *function;
-    HASH_FIND_PTR(jit->functions, &entry, function);
-    if (!function) {
-        function = NEW(struct named_function);
-        function->entry = entry;
-        function->record = recording_add_function(writer, &(struct function_record){
-                                                              .module = frame->module,
-                                                              .address = entry->start,
-                                                              .size = entry->size,
-                                                              .symbol = entry->name,
-                                                          });
-        HASH_ADD_PTR(jit->functions, entry, function);
-    }
-    frame->function = function->record;
+    const struct perf_map_entry *entry = jit->map ? perf_map_find(jit->map, frame->address) : NULL;
+    if (entry)
+        frame->function = function_record(&jit->map_functions, (uintptr_t)entry, writer,
+                                          &(struct function_record){
+                                              .module = frame->module,
+                                              .address = entry->start,
+                                              .size = entry->size,
+                                              .symbol = entry->name,
+                                          });
 }
 
 void jit_free(struct jit *jit)
 {
     forget_map(jit);
+    code_versions_free(jit->versions);
     cleanup_close(&jit->folder_fd);
     array_free(&jit->addresses);
     array_free(&jit->ranges);

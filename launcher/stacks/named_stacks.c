@@ -23,9 +23,10 @@ static struct jit *jit_of(struct named_stacks *stacks, const struct thread *thre
     return found->jit;
 }
 
+/* `*jit` is NULL until the first frame of the stack that is in anonymous code. */
 static struct stack_node *child_of(struct named_stacks *stacks, const struct thread *thread,
                                    const struct code_map *code, struct stack_node *parent,
-                                   target_addr address)
+                                   target_addr address, struct jit **jit)
 {
     const struct mapping *mapping = code_map_find(code, address);
     struct code_place place = {.address = address, .function = NO_INDEX};
@@ -33,7 +34,12 @@ static struct stack_node *child_of(struct named_stacks *stacks, const struct thr
         place.module = mapping->module;
         place.address -= mapping->bias;
     } else if (mapping) {
-        place.origin = jit_of(stacks, thread);
+        if (!*jit) {
+            *jit = jit_of(stacks, thread);
+            jit_begin_stack(*jit, thread, code->space);
+        }
+        place.origin = *jit;
+        place.function = jit_version_at(*jit, code->space, address);
     }
     struct stack_node *node = stack_tree_find(&stacks->tree, parent, &place);
     if (node)
@@ -53,8 +59,9 @@ struct stack_node *named_stacks_intern(struct named_stacks *stacks, const struct
 {
     recursion_fold(frames);
     struct stack_node *node = NULL;
+    struct jit *jit = NULL;
     for (size_t i = frames->count; i--;)
-        node = child_of(stacks, thread, code, node, unwind_frame_address(&frames->items[i]));
+        node = child_of(stacks, thread, code, node, unwind_frame_address(&frames->items[i]), &jit);
     return node;
 }
 
@@ -82,7 +89,7 @@ static void name_frame(const struct frame_writer *out, const struct code_place *
                        struct frame_record *frame)
 {
     if (place->origin)
-        jit_name_frame(place->origin, out->writer, frame);
+        jit_name_frame(place->origin, out->writer, place->function, frame);
     if (!place->module)
         return;
     image_fetch_debug_file(place->module->image);

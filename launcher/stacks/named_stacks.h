@@ -8,7 +8,9 @@
 #include "symbols/unwind.h"
 
 struct named_stacks {
-    struct stack_tree tree; /* The origin of a place is its struct jit, if it has one. */
+    /* The origin of a place is its struct jit, if it has one. Its `function` is then the version of
+     * its code. */
+    struct stack_tree tree;
     struct process_jit *jits;
 };
 
