@@ -12,7 +12,7 @@ __asm__(".pushsection .rodata\n"
         "framed: push %rbp; mov %rsp, %rbp\n"
         "1: dec %rdi; jnz 1b; pop %rbp; ret\n"
         "frameless: push %rbp; xor %ebp, %ebp\n"
-        "1: dec %rdi; jnz 1b; .fill 16, 1, 0x90; pop %rbp; ret\n"
+        "1: dec %rdi; jnz 1b; pop %rbp; pop %rax; jmp *%rax\n"
         "code_end:\n"
         ".popsection");
 
