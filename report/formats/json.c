@@ -349,27 +349,37 @@ static json_object *heap_row(const struct heap_figures *figures, bool measured)
     return row;
 }
 
+static void print_heap_site(struct json *json, const struct profile_heap_site *site,
+                            const char *kind)
+{
+    const struct profile *profile = json->profile;
+    json_object *stack = json_object_new_array();
+    bool listed = true;
+    for (uint32_t at = site->frame; at != NO_INDEX; at = profile->frames.items[at].parent) {
+        uint32_t number = json->numbers[profile->frames.items[at].function];
+        listed &= number != NO_INDEX;
+        json_object_array_add(stack, json_object_new_uint64(number));
+    }
+    json_object *row = heap_row(&site->figures, true);
+    set(row, "kind", new_text(kind));
+    set(row, "stack", stack);
+    if (listed)
+        print_row(json, row);
+    else
+        json_object_put(row);
+}
+
 static void print_heap(struct json *json)
 {
     const struct profile *profile = json->profile;
     (void)fputs(",\n  \"heap\": {\n", json->out);
     print_members(json->out, heap_row(&profile->heap, profile->has_heap), "    ");
     begin_table(json, "    \"sites\": [");
-    array_each(site, &profile->heap_sites) {
-        json_object *stack = json_object_new_array();
-        bool listed = true;
-        for (uint32_t at = site->frame; at != NO_INDEX; at = profile->frames.items[at].parent) {
-            uint32_t number = json->numbers[profile->frames.items[at].function];
-            listed &= number != NO_INDEX;
-            json_object_array_add(stack, json_object_new_uint64(number));
-        }
-        json_object *row = heap_row(&site->figures, true);
-        set(row, "stack", stack);
-        if (listed)
-            print_row(json, row);
-        else
-            json_object_put(row);
-    }
+    array_each(site, &profile->heap_sites)
+        print_heap_site(json, site, "heap");
+    array_each(kind, &profile->kinds)
+        array_each(site, &kind->sites)
+            print_heap_site(json, site, kind->name);
     (void)fputs("\n  ] }", json->out);
 }
 

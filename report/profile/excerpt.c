@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "report/profile/focus.h"
+#include "report/profile/heap_kinds.h"
 #include "report/profile/timed_samples.h"
 #include "report/text/units.h"
 
@@ -119,6 +120,7 @@ static void keep_stacks_inside(struct profile *profile)
         if (inside[sample->frame])
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
+    heap_kinds_keep(profile, inside);
 
     kept = 0;
     profile->heap = (struct heap_figures){0};

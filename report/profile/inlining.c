@@ -31,6 +31,10 @@ void inlining_add_frames(struct merge *merge)
         uint32_t parent = profile->frames.items[i].parent;
         moved_to[i] = expand(merge, i, parent == NO_INDEX ? NO_INDEX : moved_to[parent]);
     }
+    array_each(kind, &profile->kinds)
+        array_each(site, &kind->sites)
+            if (site->frame != NO_INDEX)
+                site->frame = moved_to[site->frame];
     array_each(sample, &profile->samples)
         sample->frame = moved_to[sample->frame];
     array_each(site, &profile->heap_sites)

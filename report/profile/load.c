@@ -6,6 +6,7 @@
 #include "report/profile/completeness.h"
 #include "report/profile/event_sums.h"
 #include "report/profile/excerpt.h"
+#include "report/profile/heap_kinds.h"
 #include "report/profile/late_names.h"
 #include "report/profile/latency.h"
 #include "report/profile/probed.h"
@@ -34,6 +35,7 @@ struct load {
     struct index_map heap_site_index;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
     struct completeness_evidence evidence;
+    struct kind_records kind_records;
 
     /* With a window. Only the last checkpoint tells whether timed samples can take the place of the
      * sums, so those wait until then. */
@@ -304,6 +306,11 @@ static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
     };
     if (load->sums_span.from_ns >= load->profile->window.to_ns)
         return;
+    if (*stored->kind) {
+        record.kind = stored->kind;
+        heap_kinds_read(&load->kind_records, load->merge, &record, !load->takes_sums);
+        return;
+    }
     uint32_t index = index_map_intern(&load->heap_site_index,
                                       (struct index_key){.a = stored->process, .b = stored->frame},
                                       load->heap_sites.count);
@@ -622,6 +629,7 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     if (!error) {
         merge_end_lines(merge);
         add_heap_sites(&load);
+        heap_kinds_merge(&load.kind_records, merge);
         completeness_judge(merge, load.recording, &load.evidence);
         array_copy(&load.recording->arcs, &load.arcs);
         array_copy(&load.recording->frames, &load.frames);
@@ -638,6 +646,7 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         array_free(tables[i]);
     array_free(&load.evidence.losses);
+    heap_kinds_free(&load.kind_records);
     thread_times_free(&load.thread_times);
     array_each(sum, &load.tallies)
         durations_free(&sum->durations);

@@ -255,7 +255,7 @@ void merge_finish(struct merge *merge)
     struct index_map *maps[] = {&merge->modules,    &merge->functions, &merge->arcs,
                                 &merge->locations,  &merge->frames,    &merge->samples,
                                 &merge->heap_sites, &merge->notes,     &merge->positions,
-                                &merge->texts,      &merge->reasons};
+                                &merge->texts,      &merge->reasons,   &merge->kind_sites};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         index_map_free(maps[i]);
     array_free(&merge->line_runs);

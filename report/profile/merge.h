@@ -22,7 +22,7 @@ struct late_module {
 struct merge {
     struct profile *profile;
     struct index_map modules, functions, arcs, locations, frames, samples, heap_sites;
-    struct index_map notes, reasons;
+    struct index_map notes, reasons, kind_sites;
     struct index_map positions; /* Into `line_runs`. */
     ARRAY(struct line_run) line_runs;
     struct index_map texts; /* Into `kept_texts`. */

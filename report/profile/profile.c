@@ -150,6 +150,9 @@ void profile_free(struct profile *profile)
     array_free(&profile->processes);
     array_free(&profile->threads);
     array_free(&profile->heap_sites);
+    array_each(kind, &profile->kinds)
+        array_free(&kind->sites);
+    array_free(&profile->kinds);
     array_free(&profile->crashes);
     array_free(&profile->lock_waits);
     array_free(&profile->notes);

@@ -164,6 +164,13 @@ struct profile_heap_site {
     struct heap_figures figures;
 };
 
+/* Allocations that are kept apart from the heap's. See heap_kinds.h. */
+struct profile_kind {
+    const char *name;
+    struct heap_figures total;
+    ARRAY(struct profile_heap_site) sites;
+};
+
 /* Whether the counts hold every call that the run was meant to count. */
 enum completeness {
     COUNTS_NONE, /* It had no probes. */
@@ -213,6 +220,7 @@ struct profile {
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_heap_site) heap_sites;
+    ARRAY(struct profile_kind) kinds;
     ARRAY(struct crash_record) crashes; /* With the profile's threads and frames. See crashes.h. */
     ARRAY(struct lock_wait_record) lock_waits; /* Likewise. None in an excerpt. See locks.h. */
     text_list notes;

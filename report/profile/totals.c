@@ -165,15 +165,22 @@ static void sum_stacks(struct profile *profile, struct index_map *edges)
     }
 }
 
+static void mark_stack(struct profile *profile, uint32_t frame, bool *marked)
+{
+    for (; frame != NO_INDEX && !marked[frame]; frame = profile->frames.items[frame].parent) {
+        marked[frame] = true;
+        profile->functions.items[profile->frames.items[frame].function].seen = true;
+    }
+}
+
 static void mark_heap_stacks(struct profile *profile)
 {
     AUTO_FREE bool *marked = memory_alloc(profile->frames.count, sizeof *marked);
     array_each(site, &profile->heap_sites)
-        for (uint32_t at = site->frame; at != NO_INDEX && !marked[at];
-             at = profile->frames.items[at].parent) {
-            marked[at] = true;
-            profile->functions.items[profile->frames.items[at].function].seen = true;
-        }
+        mark_stack(profile, site->frame, marked);
+    array_each(kind, &profile->kinds)
+        array_each(site, &kind->sites)
+            mark_stack(profile, site->frame, marked);
 }
 
 static bool had_probes(const struct profile *profile, const struct profile_process *process)

@@ -158,11 +158,12 @@ struct timed_sample {
     uint64_t count, summed_ns;
 };
 
-/* Each one replaces the one before with the same process and frame. */
+/* Each one replaces the one before with the same process, frame and kind. */
 struct heap_site_record {
     uint32_t process, frame;
     uint64_t allocations, bytes, live_objects, live_bytes;
     uint64_t peak_bytes; /* What it had live when its process had most. */
+    const char *kind;    /* NULL for the heap. Else "mmap", or a name from --allocator. */
 };
 
 /* One thread of a process that a signal ended. */

@@ -150,7 +150,7 @@ void recording_add_lock_wait(struct recording_writer *writer, const struct lock_
 void recording_add_heap_site(struct recording_writer *writer, const struct heap_site_record *record)
 {
     STORE(writer, heap_sites, heap_site, SAME(process), SAME(frame), SAME(allocations), SAME(bytes),
-          SAME(live_objects), SAME(live_bytes), SAME(peak_bytes));
+          SAME(live_objects), SAME(live_bytes), SAME(peak_bytes), TEXT(kind));
 }
 
 void recording_add_crash(struct recording_writer *writer, const struct crash_record *record)

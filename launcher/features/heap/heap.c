@@ -31,13 +31,16 @@ struct heap {
     struct table by_frame; /* The index of each site. */
     struct recording_writer *writer;
     uint32_t process;
+    const char *kind;
+    size_t most_blocks;
 };
 
-struct heap *heap_create(struct recording_writer *writer, uint32_t process)
+struct heap *heap_create(struct recording_writer *writer, uint32_t process, const char *kind)
 {
     struct heap *heap = NEW(struct heap);
     heap->writer = writer;
     heap->process = process;
+    heap->kind = kind;
     table_init(&heap->by_frame);
     return heap;
 }
@@ -103,6 +106,8 @@ static void release(struct heap *heap, struct block block)
 static void put(struct heap *heap, struct block block)
 {
     release(heap, live_set_put(&heap->live, block));
+    if (heap->live.count > heap->most_blocks)
+        heap->most_blocks = heap->live.count;
 }
 
 static void apply_oldest(struct heap *heap)
@@ -165,6 +170,25 @@ void heap_put_back(struct heap *heap, struct block block)
     put(heap, block);
 }
 
+void heap_restore(struct heap *heap, struct block part)
+{
+    heap_put_back(heap, part);
+    struct site *site = change_site(heap, part.site);
+    heap->held_bytes += part.size;
+    site->held_bytes += part.size;
+    if (part.generation == heap->generation) {
+        site->live_objects++;
+        site->live_bytes += part.size;
+    }
+}
+
+struct heap_extent heap_most(struct heap *heap)
+{
+    apply_queue(heap);
+    note_peak(heap);
+    return (struct heap_extent){heap->peak_bytes, heap->most_blocks};
+}
+
 void heap_retract(struct heap *heap, target_addr address)
 {
     struct block block = heap_take(heap, address);
@@ -206,9 +230,9 @@ void heap_checkpoint(struct heap *heap)
     note_peak(heap);
     array_each(site, &heap->sites) {
         settle_peak(heap, site);
-        struct heap_site_record now = {heap->process,   site->written.frame, site->allocations,
-                                       site->bytes,     site->live_objects,  site->live_bytes,
-                                       site->peak_bytes};
+        struct heap_site_record now = {heap->process,    site->written.frame, site->allocations,
+                                       site->bytes,      site->live_objects,  site->live_bytes,
+                                       site->peak_bytes, heap->kind};
         if (memcmp(&now, &site->written, sizeof now) != 0)
             recording_add_heap_site(heap->writer, &now);
         site->written = now;

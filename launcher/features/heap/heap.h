@@ -6,8 +6,8 @@
 
 struct heap;
 
-/* Its figures are recorded under `process`. */
-struct heap *heap_create(struct recording_writer *writer, uint32_t process);
+/* Its figures are recorded under `process` and `kind`, which is as in heap_site_record. */
+struct heap *heap_create(struct recording_writer *writer, uint32_t process, const char *kind);
 
 /* Gives a fork child's new heap the blocks of its parent's. They count towards the child's peak,
  * but only the process that allocated a block reports it as allocated or live. */
@@ -28,6 +28,14 @@ void heap_release(struct heap *heap, struct block block);
 
 /* It was not freed after all. */
 void heap_put_back(struct heap *heap, struct block block);
+
+/* Makes a part of a released block live again. It is no new allocation. */
+void heap_restore(struct heap *heap, struct block part);
+
+/* The most bytes, and the most blocks, that it has held. */
+struct heap_extent {
+    uint64_t bytes, blocks;
+} heap_most(struct heap *heap);
 
 /* The block turns out to be part of another allocation, so its own never happened. */
 void heap_retract(struct heap *heap, target_addr address);

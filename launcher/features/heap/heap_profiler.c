@@ -46,10 +46,11 @@ static void add_process(void *state, const struct process *process, const struct
     if (!profiled) {
         profiled = NEW(struct profiled_space);
         profiled->space = process->space;
-        profiled->sites = (struct sites){.heap = heap_create(profiler->writer, process->record),
-                                         .code = code,
-                                         .tree = &profiler->stacks,
-                                         .first_watch_id = profiler->first_watch_id};
+        profiled->sites =
+            (struct sites){.heap = heap_create(profiler->writer, process->record, NULL),
+                           .code = code,
+                           .tree = &profiler->stacks,
+                           .first_watch_id = profiler->first_watch_id};
         sites_forget_addresses(&profiled->sites);
         HASH_ADD_PTR(profiler->spaces, space, profiled);
     }

@@ -255,9 +255,12 @@ START_TEST(the_heap_peak_is_that_of_the_process_that_had_most)
     made_start(&made, 1);
     made.run.heap = true;
     recording_add_process(made.writer, &(struct process_record){.pid = 200});
-    recording_add_heap_site(made.writer, &(struct heap_site_record){0, NO_INDEX, 1, 10, 1, 10, 10});
-    recording_add_heap_site(made.writer, &(struct heap_site_record){0, NO_INDEX, 3, 30, 1, 10, 20});
-    recording_add_heap_site(made.writer, &(struct heap_site_record){1, NO_INDEX, 1, 50, 0, 0, 50});
+    recording_add_heap_site(made.writer,
+                            &(struct heap_site_record){0, NO_INDEX, 1, 10, 1, 10, 10, NULL});
+    recording_add_heap_site(made.writer,
+                            &(struct heap_site_record){0, NO_INDEX, 3, 30, 1, 10, 20, NULL});
+    recording_add_heap_site(made.writer,
+                            &(struct heap_site_record){1, NO_INDEX, 1, 50, 0, 0, 50, NULL});
     struct profile *profile = made_finish(&made);
     ck_assert(profile->has_heap && profile->heap.allocations == 4 && profile->heap.bytes == 80);
     ck_assert(profile->heap.peak_bytes == 50 && profile->heap.live_bytes == 10);

@@ -83,7 +83,7 @@ START_TEST(recorded_figures_agree_with_a_model)
     for (unsigned i = 0; i < SITES; i++)
         recording_add_frame(writer, &(struct frame_record){NO_INDEX, NO_INDEX, NO_INDEX, i});
 
-    struct heap *heap = heap_create(writer, process);
+    struct heap *heap = heap_create(writer, process, NULL);
     static struct model model;
     unsigned seed = 2;
     for (int step = 0; step < 100000; step++) {
