@@ -6,6 +6,8 @@
  *   struct registers          A thread's registers. Only arch/ looks inside.
  *   DWARF_REGISTER_COUNT      How many registers an unwinder follows, by DWARF number. At most 63.
  *   DWARF_PC, DWARF_STACK_POINTER, DWARF_FRAME_POINTER    The numbers of these three.
+ *   DWARF_CALLEE_SAVED        A bit for each number whose register a call preserves.
+ *   VECTOR_REGISTER_SET       The NT_ number by which PTRACE_GETREGSET gives the vector registers.
  *   REGISTER_COUNT            How many general registers instructions can name. At most 32.
  *   REGISTER_SP, REGISTER_FIRST_ARGUMENT, REGISTER_THIRD_ARGUMENT, REGISTER_SYSCALL_NUMBER
  *                             These four, as instructions number them.

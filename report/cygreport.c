@@ -108,7 +108,8 @@ static struct error *write_report(const struct report_options *options,
 
     struct error *error = NULL;
     if (diff)
-        diff_print(diff, &view, destination.stream.file);
+        error =
+            diff_print(diff, &view, options->format->write == format_heap, destination.stream.file);
     else if (options->annotate)
         error = annotate(profile, options->annotate, &view, destination.stream.file);
     else

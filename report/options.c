@@ -45,8 +45,8 @@ static const struct command_option option_table[] = {
     {OPTION_FORMAT, "format", "NAME", "Write one of the formats below."},
     {'o', "output", "FILE", "Write to FILE instead of standard output."},
     {OPTION_SORT, "sort", "KEY",
-     "Order functions by self, total, calls, name or max; heap sites by live, bytes, count or "
-     "peak."},
+     "Order functions by self, total, calls, name or max; heap sites by live, bytes, count, "
+     "peak, lost or short-lived."},
     {OPTION_TOP, "top", "N", "Show only the first N rows."},
     {OPTION_FOCUS, "focus", "GLOB",
      "Show only the functions that match; in a tree or a trace, also what they call. "
@@ -62,7 +62,7 @@ static const struct command_option option_table[] = {
      "Turn the tree bottom-up: each function, then its callers. With --focus, the callers of "
      "those."},
     {OPTION_WEIGHT, "weight", "NAME",
-     "Weigh call paths by time, samples or calls; with a heap, by bytes, live, peak or "
+     "Weigh call paths by time, samples or calls; with a heap, by bytes, live, lost, peak or "
      "allocations."},
     {OPTION_DEPTH, "depth", "N", "Show at most N levels of a tree, a trace or a stack."},
     {OPTION_LONGER_THAN, "longer-than", "TIME",
@@ -77,7 +77,8 @@ static const struct command_option option_table[] = {
      "Order functions by first-call, for start-up (default), or by c3, for hot code."},
     {OPTION_LINKER, "linker", "NAME", "Write the order for lld (default) or gold."},
     {OPTION_DIFF, "diff", "BASE",
-     "Show which functions changed in time or calls since the recording BASE. Repeat it to merge "
+     "Show which functions changed in time, calls or heap since the recording BASE. Repeat it to "
+     "merge "
      "several."},
     {OPTION_FAIL_ABOVE, "fail-above", "PERCENT",
      "With --diff, exit with status 1 if the calls of any function, or all together, grew by "
@@ -134,16 +135,24 @@ static const char *format_word(unsigned value)
 static const char *sort_word(unsigned value)
 {
     static const char *const words[] = {
-        [SORT_SELF] = "self",   [SORT_TOTAL] = "total", [SORT_CALLS] = "calls",
-        [SORT_NAME] = "name",   [SORT_MAX] = "max",     [SORT_LIVE] = "live",
-        [SORT_BYTES] = "bytes", [SORT_COUNT] = "count", [SORT_PEAK] = "peak",
+        [SORT_SELF] = "self",
+        [SORT_TOTAL] = "total",
+        [SORT_CALLS] = "calls",
+        [SORT_NAME] = "name",
+        [SORT_MAX] = "max",
+        [SORT_LIVE] = "live",
+        [SORT_BYTES] = "bytes",
+        [SORT_COUNT] = "count",
+        [SORT_PEAK] = "peak",
+        [SORT_LOST] = "lost",
+        [SORT_SHORT_LIVED] = "short-lived",
     };
     return value < COUNT_OF(words) ? words[value] : NULL;
 }
 
 static const char *weight_word(unsigned value)
 {
-    return value <= WEIGHT_ALLOCATIONS ? weight_name(value) : NULL;
+    return value <= WEIGHT_LOST ? weight_name(value) : NULL;
 }
 
 static const char *order_word(unsigned value)
@@ -384,7 +393,10 @@ struct error *report_options_parse(int argc, char **argv, struct report_options 
         return error_new("--to must be later than --from");
     if (options->annotate && diff)
         return error_new("--annotate and --diff cannot be used together");
-    if (options->format && options->format->write != format_text && (options->annotate || diff))
+    if (diff && !options->format && options->view.sort >= SORT_LIVE)
+        TRY(parse_format("heap", &options->format));
+    if (options->format && options->format->write != format_text &&
+        (options->annotate || (diff && options->format->write != format_heap)))
         return error_new("--%s has its own layout, and cannot be used with --format %s",
                          diff ? "diff" : "annotate", options->format->name);
     if (!options->format)

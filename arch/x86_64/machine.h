@@ -17,6 +17,8 @@ struct registers {
 #define DWARF_FRAME_POINTER 6
 #define DWARF_STACK_POINTER 7
 #define DWARF_PC 16
+#define DWARF_CALLEE_SAVED 0xf0c8 /* rbx, rbp, rsp and r12 to r15 */
+#define VECTOR_REGISTER_SET NT_X86_XSTATE
 
 #define REGISTER_COUNT 32 /* With those of APX. */
 #define REGISTER_SP 4

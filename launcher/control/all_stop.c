@@ -133,6 +133,18 @@ static void remove_probes(struct probed_thread *any)
     withdraw_memory(any);
 }
 
+static void detach(struct tracer *tracer, struct task *any)
+{
+    const struct probed_space *space = any->probed.space;
+    bool had_probes = space->active;
+    remove_probes(&any->probed);
+    if (had_probes)
+        FEATURES_CALL(&tracer->features, space_ending, space, &any->thread);
+    tracer_each_in(task, tracer, space)
+        if (has_joined(task))
+            tracer_detach_task(tracer, task);
+}
+
 /* Returns the change that must follow. */
 static enum change_kind apply(struct tracer *tracer, struct task *any, enum change_kind kind)
 {
@@ -153,10 +165,7 @@ static enum change_kind apply(struct tracer *tracer, struct task *any, enum chan
         withdraw_plans(space);
         break;
     case CHANGE_DETACH:
-        remove_probes(&any->probed);
-        tracer_each_in(task, tracer, space)
-            if (has_joined(task))
-                tracer_detach_task(tracer, task);
+        detach(tracer, any);
         /* A thread of the space that is reported later must be let go too. */
         return CHANGE_DETACH;
     }

@@ -240,9 +240,12 @@ static void at_exit(struct tracer *tracer, struct task *task)
     if (child)
         add_child(tracer, task, child);
     lost_probes_check_at_exit(&task->probed);
-    if (task->thread.state != THREAD_EXITING)
+    if (task->thread.state != THREAD_EXITING) {
         FEATURES_CALL(&tracer->features, thread_exiting, &task->probed);
-    tracer_end_task(tracer, task);
+        tracer_end_task(tracer, task);
+        if (task->probed.space->active && !task->probed.space->threads)
+            FEATURES_CALL(&tracer->features, space_ending, task->probed.space, &task->thread);
+    }
     ptrace(PTRACE_CONT, task->thread.tid, NULL, NULL);
 }
 

@@ -34,7 +34,7 @@ void features_start(struct features *features, const struct options *options, st
     if (options->scope.values.count)
         array_push(&features->list, value_recorder_create(modules));
     if (options->heap)
-        array_push(&features->list, heap_profiler_create(frames, run));
+        array_push(&features->list, heap_profiler_create(frames, replay, run));
     run->sample_hz = options->sample_hz;
     run->wall = options->wall;
     array_push(&features->list, sampler_create(frames, replay, options->sample_hz, options->wall,

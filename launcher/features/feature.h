@@ -42,6 +42,12 @@ struct feature_calls {
     /* At its exit stop if it has one, else after its death or detach. Its space is still open. */
     void (*thread_ended)(void *state, struct thread_events *events);
 
+    /* The last look at a space that has had probes until now. All its events have been replayed.
+     * Either it has no threads left and `stopped` is the last, still in its exit stop, or all are
+     * stopped and about to be detached. A space that an exec replaces has no such moment. */
+    void (*space_ending)(void *state, const struct probed_space *space,
+                         const struct thread *stopped);
+
     /* It has stopped after a thread_interrupt, whoever asked for that. It waits meanwhile, so slow
      * work belongs in `stop_handled`, by when it has as a rule been resumed. */
     void (*thread_interrupted)(void *state, struct thread_events *events, enum stop_kind kind);

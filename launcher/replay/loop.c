@@ -477,6 +477,20 @@ static bool offer_to_listeners(struct shadow_stack *shadow, uint64_t head, const
     return listener != NULL;
 }
 
+/* `tick` is that of the event with `timed`. Otherwise all events up to the next sighting share one
+ * span. */
+static void tell_time(struct shadow_stack *shadow, uint64_t tick)
+{
+    struct batch *batch = &shadow->batch;
+    uint64_t to_ns = shadow->timed ? run_clock_ns(&batch->run_clock, shadow->replay, tick)
+                                   : batch->next_ns ?: replay_now_ns(shadow->replay);
+    struct time_span span = {shadow->timed || batch->marked_ns > to_ns ? to_ns : batch->marked_ns,
+                             to_ns};
+    for (struct capture_listener *listener = shadow->listeners; listener; listener = listener->next)
+        if (listener->set_time)
+            listener->set_time(listener, span);
+}
+
 static void replay_stamped(struct shadow_stack *shadow, uint64_t head, const uint64_t *payload,
                            uint64_t tick)
 {
@@ -489,7 +503,7 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
                               uint64_t limit, uint64_t *waits_for)
 {
     *waits_for = NO_SEQUENCE;
-    for (bool has_room = false; at < end;) {
+    for (bool has_room = false, knows_time = !shadow->listeners; at < end;) {
         /* With a tick, an event has at least two words for each of its tokens, unless it is a
          * fetch's. */
         if (!has_room)
@@ -518,6 +532,10 @@ const uint64_t *shadow_replay(struct shadow_stack *shadow, const uint64_t *at, c
         state_lock();
         if (!may_come_from_inferred(kind))
             shadow_pop_inferred(shadow);
+        if (!knows_time && event_is_capture(kind)) {
+            tell_time(shadow, at[words - 1]);
+            knows_time = !shadow->timed;
+        }
         /* A listener pushes no frame and writes no token, so it uses up none of the room. */
         has_room = !is_stamped && offer_to_listeners(shadow, head, at + 1);
         if (is_stamped)

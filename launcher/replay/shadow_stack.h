@@ -43,6 +43,8 @@ struct capture_listener {
     /* No more events will come. */
     void (*finish)(struct capture_listener *listener);
     struct capture_listener *next;
+    /* The events that it hears from now on happened within `span`. It may be NULL. */
+    void (*set_time)(struct capture_listener *listener, struct time_span span);
 };
 
 void shadow_add_listener(struct shadow_stack *shadow, struct capture_listener *listener);

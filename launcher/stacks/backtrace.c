@@ -99,12 +99,23 @@ static void refresh_code(void *context)
     code_map_refresh_sparingly(backtrace->code, backtrace->tid, REFRESH_SHARE_ON_MISS);
 }
 
-static bool unwind_copy(struct backtrace *backtrace, bool knows_all_code)
+static struct unwinder *unwinder_of(struct backtrace *backtrace)
 {
     if (!backtrace->unwinder)
         backtrace->unwinder = unwinder_create();
+    return backtrace->unwinder;
+}
+
+static bool unwind_copy(struct backtrace *backtrace, bool knows_all_code)
+{
     struct unwind_target target = {backtrace, read_stack, find_code, refresh_code, knows_all_code};
-    return unwind(backtrace->unwinder, &target, &backtrace->registers, &backtrace->frames);
+    return unwind(unwinder_of(backtrace), &target, &backtrace->registers, &backtrace->frames);
+}
+
+bool backtrace_step(struct backtrace *backtrace)
+{
+    struct unwind_target target = {backtrace, read_stack, find_code, refresh_code, false};
+    return unwind_step(unwinder_of(backtrace), &target, &backtrace->registers) == UNWIND_CALLER;
 }
 
 bool backtrace_unwind(struct backtrace *backtrace)

@@ -35,6 +35,10 @@ void backtrace_copy_blocked(struct backtrace *backtrace, struct code_map *code, 
 /* Fills `frames`, once for each copy. False if the stack ends before the thread's root. */
 bool backtrace_unwind(struct backtrace *backtrace);
 
+/* In place of that: turns `registers` into those of the caller, for a thread that stands just after
+ * a call or a system call. False if there is none, or it cannot be found. */
+bool backtrace_step(struct backtrace *backtrace);
+
 /* Both steps, for a thread that stays in its ptrace stop and has `registers` written to it. If a
  * rule in the unwind tables is beyond the fast unwinder, libunwind-ptrace walks the stack instead.
  * All these calls on one backtrace must be for the same process, in one pause. */

@@ -11,12 +11,12 @@
 #define PAGE_SWAPPED (UINT64_C(1) << 62)
 #define PAGE_OF_FILE (UINT64_C(1) << 61)
 
-static bool was_written(uint64_t entry)
+static bool is_wanted(uint64_t entry, uint64_t unwanted)
 {
-    return entry & (PAGE_PRESENT | PAGE_SWAPPED) && !(entry & PAGE_OF_FILE);
+    return entry & (PAGE_PRESENT | PAGE_SWAPPED) && !(entry & unwanted);
 }
 
-struct page_run pagemap_next_written(int pagemap, target_addr start, target_addr end)
+static struct page_run next_run(int pagemap, target_addr start, target_addr end, uint64_t unwanted)
 {
     uint64_t entries[PAGES_PER_LOOK];
     size_t count = MIN(PAGES_PER_LOOK, (end - start) / page_bytes()), first = 0;
@@ -25,10 +25,20 @@ struct page_run pagemap_next_written(int pagemap, target_addr start, target_addr
     if (size <= 0)
         return (struct page_run){end, end};
     count = (size_t)size / sizeof *entries;
-    while (first < count && !was_written(entries[first]))
+    while (first < count && !is_wanted(entries[first], unwanted))
         first++;
     size_t last = first;
-    while (last < count && was_written(entries[last]))
+    while (last < count && is_wanted(entries[last], unwanted))
         last++;
     return (struct page_run){start + first * page_bytes(), start + last * page_bytes()};
+}
+
+struct page_run pagemap_next_written(int pagemap, target_addr start, target_addr end)
+{
+    return next_run(pagemap, start, end, PAGE_OF_FILE);
+}
+
+struct page_run pagemap_next_touched(int pagemap, target_addr start, target_addr end)
+{
+    return next_run(pagemap, start, end, 0);
 }

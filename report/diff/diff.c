@@ -128,6 +128,7 @@ struct error *diff_new(const struct profile *base, const struct profile *now,
                          now_kind);
     struct diff *diff = *out = NEW(struct diff);
     *diff = (struct diff){.profiles = {base, now},
+                          .focus = focus,
                           .has_time = base->total_ns && now->total_ns,
                           .has_calls = base->run.probed && now->run.probed};
     CLEANUP(name_groups_free) struct name_groups groups = {0};

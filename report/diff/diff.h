@@ -6,11 +6,13 @@
 
 struct diff;
 
-/* Both profiles must outlive it. Fails if their kinds of time differ. */
+/* Both profiles and the focus must outlive it. Fails if their kinds of time differ. */
 MUST_CHECK struct error *diff_new(const struct profile *base, const struct profile *now,
                                   const text_list *focus, struct diff **out);
 
 /* Accepts NULL. */
 void diff_free(struct diff *diff);
 
-void diff_print(const struct diff *diff, const struct view *view, FILE *out);
+/* The functions, and then the heaps if both have one. */
+MUST_CHECK struct error *diff_print(const struct diff *diff, const struct view *view,
+                                    bool only_heap, FILE *out);

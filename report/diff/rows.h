@@ -27,6 +27,7 @@ struct diff_row {
 
 struct diff {
     const struct profile *profiles[SIDES];
+    const text_list *focus;
     ARRAY(struct diff_row) rows;
     struct diff_row all; /* The sums. */
     bool has_time, has_calls;
@@ -37,6 +38,10 @@ struct diff {
 
 /* By how many nanoseconds the row's self or total time can differ by the chance of sampling. */
 double diff_sampling_noise(const struct diff *diff, const struct diff_row *row, bool total);
+
+/* heaps.c. The first fails unless both sides have a heap with the figure that `key` sorts by. */
+MUST_CHECK struct error *diff_require_heaps(const struct diff *diff, enum sort_key key);
+void diff_print_heaps(const struct diff *diff, const struct view *view, FILE *out);
 
 static inline uint64_t distance(uint64_t a, uint64_t b)
 {

@@ -56,19 +56,6 @@ static int compare_rows(const void *left, const void *right, void *context)
     return strcmp(rows[0]->label, rows[1]->label);
 }
 
-static void add_change(struct table *table, uint64_t base, uint64_t now, const char *amount,
-                       bool noise)
-{
-    AUTO_FREE char *text =
-        base == now ? memory_string("=")
-                    : memory_format("%s%c%s", noise ? "~" : "", now > base ? '+' : '-', amount);
-    table_figure(table,
-                 noise || base == now ? TONE_FAINT
-                 : now > base         ? TONE_HOT
-                                      : TONE_GOOD,
-                 text);
-}
-
 static void add_unknown(struct table *table, size_t columns)
 {
     while (columns--)
@@ -84,15 +71,15 @@ static void add_row(const struct comparison *comparison, struct table *table,
     if (is_timed(diff, row)) {
         table_figure(table, TONE_PLAIN, units_time(time_of(comparison, base)).text);
         table_figure(table, TONE_PLAIN, units_time(time_of(comparison, now)).text);
-        add_change(table, time_of(comparison, base), time_of(comparison, now),
-                   units_time(time_change(comparison, row)).text, noise);
+        table_change(table, time_of(comparison, base), time_of(comparison, now),
+                     units_time(time_change(comparison, row)).text, noise);
     } else if (diff->has_time) {
         add_unknown(table, 3);
     }
     if (is_counted(diff, row)) {
         table_figure(table, TONE_PLAIN, units_count(now->calls).text);
-        add_change(table, base->calls, now->calls, units_count(calls_change(diff, row)).text,
-                   false);
+        table_change(table, base->calls, now->calls, units_count(calls_change(diff, row)).text,
+                     false);
     } else if (diff->has_calls) {
         add_unknown(table, 2);
     }
@@ -105,7 +92,7 @@ static void add_row(const struct comparison *comparison, struct table *table,
     table_name(table, row == &diff->all ? TONE_STRONG : TONE_PLAIN, 0, label, remark);
 }
 
-static void print_introduction(const struct diff *diff, const struct style *style, FILE *out)
+static void print_sides(const struct diff *diff, const struct style *style, FILE *out)
 {
     for (size_t side = 0; side < SIDES; side++) {
         const struct profile *profile = diff->profiles[side];
@@ -114,6 +101,10 @@ static void print_introduction(const struct diff *diff, const struct style *styl
                         profile->recordings.count > 1 ? " and others" : "", profile->run.command);
         section_warnings(profile, style, 0, out);
     }
+}
+
+static void print_method(const struct diff *diff, const struct style *style, FILE *out)
+{
     if (diff->has_time)
         style_paragraph(style, out, "Times are from %s.%s", profile_time_kind(diff->profiles[NOW]),
                         diff->profiles[NOW]->time_source == TIME_TIMESTAMPS
@@ -126,14 +117,14 @@ static void print_introduction(const struct diff *diff, const struct style *styl
     (void)fputc('\n', out);
 }
 
-void diff_print(const struct diff *diff, const struct view *view, FILE *out)
+static void print_functions(const struct diff *diff, const struct view *view, FILE *out)
 {
     struct comparison comparison = {diff, view->sort};
     AUTO_ARRAY ARRAY(const struct diff_row *) changed = {0};
     array_each(row, &diff->rows)
         if (time_change(&comparison, row) || calls_change(diff, row))
             array_push(&changed, row);
-    print_introduction(diff, &view->style, out);
+    print_method(diff, &view->style, out);
     if (!changed.count) {
         style_paragraph(
             &view->style, out,
@@ -161,4 +152,19 @@ void diff_print(const struct diff *diff, const struct view *view, FILE *out)
     if (diff->has_time && view->sort != SORT_TOTAL)
         style_paragraph(&view->style, out,
                         "To charge each change to its callers too, add --sort total.");
+}
+
+struct error *diff_print(const struct diff *diff, const struct view *view, bool only_heap,
+                         FILE *out)
+{
+    struct error *no_heaps = diff_require_heaps(diff, only_heap ? view->sort : SORT_DEFAULT);
+    if (only_heap && no_heaps)
+        return no_heaps;
+    print_sides(diff, &view->style, out);
+    if (!only_heap)
+        print_functions(diff, view, out);
+    if (!no_heaps)
+        diff_print_heaps(diff, view, out);
+    error_free(no_heaps);
+    return NULL;
 }

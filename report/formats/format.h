@@ -19,6 +19,8 @@ enum sort_key {
     SORT_BYTES,
     SORT_COUNT,
     SORT_PEAK,
+    SORT_LOST,
+    SORT_SHORT_LIVED,
 };
 
 enum order_method {

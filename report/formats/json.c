@@ -6,12 +6,15 @@
 #include "base/text.h"
 #include "report/profile/crashes.h"
 #include "report/profile/excerpt.h"
+#include "report/profile/heap_chart.h"
 #include "report/profile/latency.h"
 #include "report/profile/locks.h"
 #include "report/text/listing.h"
 #include "symbols/demangle.h"
 
 #define JSON_VERSION 1
+#define TIMELINE_PARTS 200
+#define TIMELINE_SITES 10
 #define JSON_FLAGS (JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
 
 /* Each row of a table is built and printed alone, so that memory does not follow the profile. */
@@ -338,19 +341,32 @@ static void print_locks(struct json *json)
     (void)fputs("\n  ]", json->out);
 }
 
-static json_object *heap_row(const struct heap_figures *figures, bool measured)
+static json_object *heap_row(const struct profile *profile, const struct heap_figures *figures,
+                             bool measured, bool knows_lost)
 {
     json_object *row = json_object_new_object();
+    bool has_live = measured && heap_live_is_known(profile);
     set_if(row, "allocations", measured, figures->allocations);
     set_if(row, "bytes", measured, figures->bytes);
-    set_if(row, "peak_bytes", measured, figures->peak_bytes);
-    set_if(row, "live_objects", measured, figures->live_objects);
-    set_if(row, "live_bytes", measured, figures->live_bytes);
+    set_if(row, "peak_bytes", measured && !profile->has_window, figures->peak_bytes);
+    set_if(row, "live_objects", has_live, figures->live_objects);
+    set_if(row, "live_bytes", has_live, figures->live_bytes);
+    set_if(row, "lost_objects", knows_lost, figures->lost_objects);
+    set_if(row, "lost_bytes", knows_lost, figures->lost_bytes);
+    set_if(row, "short_lived", profile->has_short_lived, figures->short_lived);
     return row;
 }
 
+static void set_place(const struct profile *profile, json_object *row, struct heap_place place)
+{
+    const struct profile_line *line = heap_place_line(profile, place);
+    set(row, "name", new_text(heap_place_name(profile, place)));
+    set(row, "file", new_text(line && *line->file ? line->file : NULL));
+    set_if(row, "line", line && line->line, line ? line->line : 0);
+}
+
 static void print_heap_site(struct json *json, const struct profile_heap_site *site,
-                            const char *kind)
+                            const struct profile_kind *kind)
 {
     const struct profile *profile = json->profile;
     json_object *stack = json_object_new_array();
@@ -360,8 +376,10 @@ static void print_heap_site(struct json *json, const struct profile_heap_site *s
         listed &= number != NO_INDEX;
         json_object_array_add(stack, json_object_new_uint64(number));
     }
-    json_object *row = heap_row(&site->figures, true);
-    set(row, "kind", new_text(kind));
+    json_object *row = heap_row(profile, &site->figures, true,
+                                !kind && heap_lost_is_known(profile, &site->figures));
+    set(row, "kind", new_text(kind ? kind->name : "heap"));
+    set_place(profile, row, heap_place_of(profile, site->frame));
     set(row, "stack", stack);
     if (listed)
         print_row(json, row);
@@ -369,17 +387,46 @@ static void print_heap_site(struct json *json, const struct profile_heap_site *s
         json_object_put(row);
 }
 
+static void print_timeline(struct json *json)
+{
+    if (!json->profile->has_timeline) {
+        (void)fputs("    \"timeline\": null,\n    \"growth\": null,\n", json->out);
+        return;
+    }
+    CLEANUP(heap_chart_free)
+    struct heap_chart chart = heap_chart_new(json->profile, TIMELINE_PARTS, TIMELINE_SITES);
+    begin_table(json, "    \"timeline\": [");
+    array_each(point, &chart.points) {
+        json_object *row = json_object_new_object();
+        set_number(row, "ns", point->ns);
+        set_number(row, "live_bytes", point->bytes);
+        print_row(json, row);
+    }
+    begin_table(json, "\n  ],\n    \"growth\": [");
+    array_each(series, &chart.series) {
+        json_object *row = json_object_new_object(), *bytes = json_object_new_array();
+        for (size_t i = 0; i < chart.points.count; i++)
+            json_object_array_add(bytes, json_object_new_uint64(series->bytes[i]));
+        set_place(json->profile, row, series->place);
+        set(row, "live_bytes", bytes);
+        print_row(json, row);
+    }
+    (void)fputs("\n  ],\n", json->out);
+}
+
 static void print_heap(struct json *json)
 {
     const struct profile *profile = json->profile;
     (void)fputs(",\n  \"heap\": {\n", json->out);
-    print_members(json->out, heap_row(&profile->heap, profile->has_heap), "    ");
+    print_members(json->out,
+                  heap_row(profile, &profile->heap, profile->has_heap, profile->has_lost), "    ");
+    print_timeline(json);
     begin_table(json, "    \"sites\": [");
     array_each(site, &profile->heap_sites)
-        print_heap_site(json, site, "heap");
+        print_heap_site(json, site, NULL);
     array_each(kind, &profile->kinds)
         array_each(site, &kind->sites)
-            print_heap_site(json, site, kind->name);
+            print_heap_site(json, site, kind);
     (void)fputs("\n  ] }", json->out);
 }
 

@@ -228,7 +228,7 @@ struct error *line_costs_build(const struct profile *profile, struct progress *p
                      [COST_CALLS] = by_calls,
                      [COST_BYTES] = profile->has_heap,
                      [COST_ALLOCATIONS] = profile->has_heap,
-                     [COST_LIVE_BYTES] = profile->has_heap},
+                     [COST_LIVE_BYTES] = profile->has_live},
         .files = memory_alloc(profile->functions.count, sizeof *costs->files),
     };
     if (!by_calls && !costs->measured[COST_NS] && !profile->has_heap)

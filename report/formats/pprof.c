@@ -339,7 +339,9 @@ struct error *format_pprof(const struct profile *profile, const struct view *vie
     pprof.measured[pprof.sampled_time] = profile->sample_count;
     pprof.measured[COLUMN_TIMED] = profile->time_source == TIME_TIMESTAMPS;
     for (enum column column = COLUMN_ALLOCATIONS; column < COLUMN_COUNT; column++)
-        pprof.measured[column] = profile->has_heap;
+        pprof.measured[column] = column == COLUMN_PEAK_BYTES     ? profile->has_peak
+                                 : column >= COLUMN_LIVE_OBJECTS ? profile->has_live
+                                                                 : profile->has_heap;
     if (!profile->run.probed && !profile->sampled && !profile->has_heap)
         return error_new("the recording has neither calls nor samples");
 

@@ -71,6 +71,8 @@ static uint64_t heap_weight(const struct heap_figures *figures, enum weight weig
         return figures->peak_bytes;
     case WEIGHT_ALLOCATIONS:
         return figures->allocations;
+    case WEIGHT_LOST:
+        return figures->lost_bytes;
     default:
         return 0;
     }
@@ -393,8 +395,9 @@ static const struct {
     [WEIGHT_CALLS] = {"calls", "without -S"},
     [WEIGHT_BYTES] = {"bytes", "with --heap"},
     [WEIGHT_LIVE] = {"live", "with --heap"},
-    [WEIGHT_PEAK] = {"peak", "with --heap"},
+    [WEIGHT_PEAK] = {"peak", "with --heap, and leave out --from and --to"},
     [WEIGHT_ALLOCATIONS] = {"allocations", "with --heap"},
+    [WEIGHT_LOST] = {"lost", "with --heap, from the program's start"},
 };
 
 const char *weight_name(enum weight weight)
@@ -413,6 +416,12 @@ bool weight_is_measured(const struct profile *profile, enum weight weight)
         return profile->sampled;
     case WEIGHT_CALLS:
         return profile->run.probed && !profile->run.counts_only;
+    case WEIGHT_LIVE:
+        return profile->has_live;
+    case WEIGHT_PEAK:
+        return profile->has_peak;
+    case WEIGHT_LOST:
+        return profile->has_lost;
     default:
         return profile->has_heap;
     }

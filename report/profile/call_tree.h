@@ -13,6 +13,7 @@ enum weight {
     WEIGHT_LIVE,  /* Bytes live at the end. */
     WEIGHT_PEAK,
     WEIGHT_ALLOCATIONS,
+    WEIGHT_LOST, /* Bytes. */
 };
 
 /* In place of a function. */

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "report/profile/focus.h"
-#include "report/profile/heap_kinds.h"
 #include "report/profile/timed_samples.h"
 #include "report/text/units.h"
 
@@ -14,7 +13,7 @@ void excerpt_begin(struct profile *profile, const struct profile_filter *filter)
     profile->has_inside = filter->inside.count;
     profile->window =
         (struct time_span){filter->window.from_ns, filter->window.to_ns ?: UINT64_MAX};
-    profile->reach = profile->checkpoints = profile->window;
+    profile->reach = profile->checkpoints = profile->heap_reach = profile->window;
 }
 
 bool excerpt_takes_checkpoint(struct profile *profile, struct time_span span)
@@ -107,6 +106,18 @@ struct error *excerpt_add_samples(struct merge *merge)
                                add_sample, merge);
 }
 
+static void keep_sites(heap_site_list *sites, struct heap_figures *total, const bool *inside)
+{
+    size_t kept = 0;
+    *total = (struct heap_figures){0};
+    array_each(site, sites)
+        if (site->frame != NO_INDEX && inside[site->frame]) {
+            heap_figures_add(total, &site->figures);
+            sites->items[kept++] = *site;
+        }
+    sites->count = kept;
+}
+
 static void keep_stacks_inside(struct profile *profile)
 {
     AUTO_FREE bool *inside = memory_alloc(profile->frames.count, sizeof *inside);
@@ -120,16 +131,15 @@ static void keep_stacks_inside(struct profile *profile)
         if (inside[sample->frame])
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
-    heap_kinds_keep(profile, inside);
 
+    keep_sites(&profile->heap_sites, &profile->heap, inside);
+    array_each(kind, &profile->kinds)
+        keep_sites(&kind->sites, &kind->total, inside);
     kept = 0;
-    profile->heap = (struct heap_figures){0};
-    array_each(site, &profile->heap_sites)
-        if (site->frame != NO_INDEX && inside[site->frame]) {
-            heap_figures_add(&profile->heap, &site->figures);
-            profile->heap_sites.items[kept++] = *site;
-        }
-    profile->heap_sites.count = kept;
+    array_each(step, &profile->heap_steps)
+        if (step->frame != NO_INDEX && inside[step->frame])
+            profile->heap_steps.items[kept++] = *step;
+    profile->heap_steps.count = kept;
 }
 
 static struct error *finish_inside(struct merge *merge, const struct profile_filter *filter)
@@ -172,11 +182,8 @@ static struct error *finish_window(struct merge *merge, const struct profile_fil
 {
     struct profile *profile = merge->profile;
     uint64_t end_ns = 0;
-    bool has_heap = false;
-    array_each(recording, &profile->recordings) {
+    array_each(recording, &profile->recordings)
         end_ns = MAX(end_ns, recording->run.wall_ns);
-        has_heap |= recording->run.heap;
-    }
     struct time_span window = profile->window, *reach = &profile->reach;
     if (window.from_ns >= end_ns && !filter->is_base)
         return error_new("--from %s is past the end of the run, which lasted %s",
@@ -193,12 +200,17 @@ static struct error *finish_window(struct merge *merge, const struct profile_fil
                                     seconds(window.from_ns, false).text,
                                     seconds(MIN(window.to_ns, end_ns), false).text,
                                     excerpt_window_is_exact(profile) ? "" : bounds));
-    if (has_heap)
+    if (profile->has_heap)
         add_caveat(merge, memory_format(
-                              "The heap is recorded only once a second. Allocations are those from "
-                              "%s to %s, and what is live, or at its peak, is as at the latter.",
-                              seconds(profile->checkpoints.from_ns, false).text,
-                              seconds(MIN(profile->checkpoints.to_ns, end_ns), true).text));
+                              "The heap's figures are of the blocks that were allocated in this "
+                              "part, and maybe of others from %s to %s. %s",
+                              seconds(profile->heap_reach.from_ns, false).text,
+                              seconds(MIN(profile->heap_reach.to_ns, end_ns), true).text,
+                              profile->has_live
+                                  ? "They are live if they still were at the recording's end."
+                                  : "Which are still live is known only once a recording ends."));
+    else if (merge->lacks_heap_slices)
+        add_caveat(merge, memory_string("The recording does not say when blocks were allocated."));
     return NULL;
 }
 

@@ -35,6 +35,9 @@ void inlining_add_frames(struct merge *merge)
         array_each(site, &kind->sites)
             if (site->frame != NO_INDEX)
                 site->frame = moved_to[site->frame];
+    array_each(step, &profile->heap_steps)
+        if (step->frame != NO_INDEX)
+            step->frame = moved_to[step->frame];
     array_each(sample, &profile->samples)
         sample->frame = moved_to[sample->frame];
     array_each(site, &profile->heap_sites)

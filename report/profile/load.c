@@ -6,7 +6,7 @@
 #include "report/profile/completeness.h"
 #include "report/profile/event_sums.h"
 #include "report/profile/excerpt.h"
-#include "report/profile/heap_kinds.h"
+#include "report/profile/heap_load.h"
 #include "report/profile/late_names.h"
 #include "report/profile/latency.h"
 #include "report/profile/probed.h"
@@ -31,18 +31,15 @@ struct load {
     /* By arc. Ticks become nanoseconds at the end, when their rate is known. */
     ARRAY(struct tally_record) tallies;
     struct thread_times thread_times;
-    ARRAY(struct heap_site_record) heap_sites;
-    struct index_map heap_site_index;
+    struct heap_load heap;
     ARRAY(struct event_chunk) event_chunks; /* They may come before their thread's record. */
     struct completeness_evidence evidence;
-    struct kind_records kind_records;
 
     /* With a window. Only the last checkpoint tells whether timed samples can take the place of the
      * sums, so those wait until then. */
     struct time_span sums_span; /* Of the tables that are being read. */
     bool takes_sums;            /* The window touches that span. */
     ARRAY(struct sample_record) samples;
-    ARRAY(struct heap_figures) heap_before; /* By heap site: its figures before the window. */
 
     bool invalid; /* A record refers to one that does not exist. */
 };
@@ -303,27 +300,44 @@ static void add_heap_site(struct load *load, const Stored__HeapSite *stored)
         .live_objects = stored->live_objects,
         .live_bytes = stored->live_bytes,
         .peak_bytes = stored->peak_bytes,
+        .kind = or_null(stored->kind),
+        .short_lived = stored->short_lived,
     };
-    if (load->sums_span.from_ns >= load->profile->window.to_ns)
-        return;
-    if (*stored->kind) {
-        record.kind = stored->kind;
-        heap_kinds_read(&load->kind_records, load->merge, &record, !load->takes_sums);
-        return;
-    }
-    uint32_t index = index_map_intern(&load->heap_site_index,
-                                      (struct index_key){.a = stored->process, .b = stored->frame},
-                                      load->heap_sites.count);
-    if (index == load->heap_sites.count) {
-        array_push(&load->heap_sites, record);
-        array_push(&load->heap_before, (struct heap_figures){0});
-    }
-    struct heap_figures *before = &load->heap_before.items[index];
-    if (!load->takes_sums)
-        *before = (struct heap_figures){record.allocations, .bytes = record.bytes};
-    record.allocations -= MIN(before->allocations, record.allocations);
-    record.bytes -= MIN(before->bytes, record.bytes);
-    load->heap_sites.items[index] = record;
+    if (!load->invalid)
+        heap_load_site(&load->heap, &record);
+}
+
+static void add_heap_slice(struct load *load, const Stored__HeapSlice *stored)
+{
+    struct heap_change *changes = (struct heap_change *)stored->changes;
+    struct heap_survivors *survivors = (struct heap_survivors *)stored->survivors;
+    struct heap_slice_record record = {
+        .process = required(load, &load->processes, stored->process),
+        .kind = or_null(stored->kind),
+        .span = {stored->from_ns, stored->to_ns},
+        .changes = changes,
+        .survivors = survivors,
+        .change_count = stored->n_changes * sizeof *stored->changes / sizeof *changes,
+        .survivor_count = stored->n_survivors * sizeof *stored->survivors / sizeof *survivors,
+    };
+    for (size_t i = 0; i < record.change_count; i++)
+        changes[i].frame = optional(load, &load->frames, (uint32_t)changes[i].frame);
+    for (size_t i = 0; i < record.survivor_count; i++)
+        survivors[i].frame = optional(load, &load->frames, (uint32_t)survivors[i].frame);
+    if (!load->invalid)
+        heap_load_slice(&load->heap, &record);
+}
+
+static void add_heap_end(struct load *load, const Stored__HeapEnd *stored)
+{
+    struct heap_end_record record = {
+        .process = required(load, &load->processes, stored->process),
+        .ns = stored->ns,
+        .fate = stored->fate <= HEAP_REPLACED ? stored->fate : HEAP_DETACHED,
+        .unsearched_because = merge_text(load->merge, or_null(stored->unsearched_because)),
+    };
+    if (!load->invalid)
+        heap_load_end(&load->heap, &record);
 }
 
 static void add_crash(struct load *load, const Stored__Crash *stored)
@@ -420,6 +434,8 @@ static void add_tables(struct load *load, const Stored__Tables *tables)
     ADD_EACH(samples, add_sample);
     ADD_EACH(lock_waits, add_lock_wait);
     ADD_EACH(heap_sites, add_heap_site);
+    ADD_EACH(heap_slices, add_heap_slice);
+    ADD_EACH(heap_ends, add_heap_end);
     ADD_EACH(crashes, add_crash);
     ADD_EACH(signatures, add_signature);
     ADD_EACH(runs, add_run);
@@ -542,37 +558,6 @@ static void add_tally_sums(const struct load *load)
     }
 }
 
-/* Processes reach their peaks at different times, so the profile's peak is the highest of them. */
-static void add_heap_sites(const struct load *load)
-{
-    if (!load->heap_sites.count)
-        return;
-    struct profile *profile = load->profile;
-    uint32_t first = load->processes.items[0], highest = NO_INDEX;
-    uint64_t highest_bytes = profile->heap.peak_bytes;
-    AUTO_FREE uint64_t *peaks = memory_alloc(load->processes.count, sizeof *peaks);
-    array_each(site, &load->heap_sites) {
-        uint64_t bytes = peaks[site->process - first] += site->peak_bytes;
-        if (bytes > highest_bytes && profile->processes.items[site->process].selected) {
-            highest = site->process;
-            highest_bytes = bytes;
-        }
-    }
-    if (highest != NO_INDEX) {
-        profile->heap.peak_bytes = 0;
-        array_each(site, &profile->heap_sites)
-            site->figures.peak_bytes = 0;
-    }
-    array_each(site, &load->heap_sites)
-        if (profile->processes.items[site->process].selected &&
-            (site->allocations || site->peak_bytes || site->live_objects))
-            merge_heap_site(load->merge, site->frame,
-                            &(struct heap_figures){
-                                site->allocations, site->bytes, site->live_objects,
-                                site->live_bytes, site->process == highest ? site->peak_bytes : 0});
-    load->recording->run.allocator_found = true;
-}
-
 /* Under --slow the kept calls are the slow ones, whose percentiles would say nothing of the
  * function. The tallies have all calls, but only of a chosen function are those all inside. */
 static void add_chosen_latencies(const struct load *load)
@@ -623,13 +608,13 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     struct load load = {.merge = merge,
                         .profile = profile,
                         .filter = filter,
+                        .heap = heap_load_start(merge),
                         .recording = array_last(&profile->recordings)};
 
     struct error *error = read_chunks(&load, reader);
     if (!error) {
         merge_end_lines(merge);
-        add_heap_sites(&load);
-        heap_kinds_merge(&load.kind_records, merge);
+        heap_load_merge(&load.heap);
         completeness_judge(merge, load.recording, &load.evidence);
         array_copy(&load.recording->arcs, &load.arcs);
         array_copy(&load.recording->frames, &load.frames);
@@ -646,15 +631,12 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         array_free(tables[i]);
     array_free(&load.evidence.losses);
-    heap_kinds_free(&load.kind_records);
     thread_times_free(&load.thread_times);
     array_each(sum, &load.tallies)
         durations_free(&sum->durations);
     array_free(&load.tallies);
     array_free(&load.samples);
-    array_free(&load.heap_before);
-    array_free(&load.heap_sites);
-    index_map_free(&load.heap_site_index);
+    heap_load_free(&load.heap);
     array_free(&load.event_chunks);
     return error;
 }

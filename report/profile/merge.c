@@ -210,17 +210,6 @@ void merge_sample(struct merge *merge, const struct sample_record *record)
     profile->samples.items[index].ns += record->ns;
 }
 
-void merge_heap_site(struct merge *merge, uint32_t frame, const struct heap_figures *figures)
-{
-    struct profile *profile = merge->profile;
-    uint32_t index = index_map_intern(&merge->heap_sites, (struct index_key){.a = frame},
-                                      profile->heap_sites.count);
-    if (index == profile->heap_sites.count)
-        array_push(&profile->heap_sites, (struct profile_heap_site){.frame = frame});
-    heap_figures_add(&profile->heap_sites.items[index].figures, figures);
-    heap_figures_add(&profile->heap, figures);
-}
-
 static void add_once(struct merge *merge, struct index_map *known, text_list *list,
                      const char *text)
 {
@@ -255,7 +244,7 @@ void merge_finish(struct merge *merge)
     struct index_map *maps[] = {&merge->modules,    &merge->functions, &merge->arcs,
                                 &merge->locations,  &merge->frames,    &merge->samples,
                                 &merge->heap_sites, &merge->notes,     &merge->positions,
-                                &merge->texts,      &merge->reasons,   &merge->kind_sites};
+                                &merge->texts,      &merge->reasons,   &merge->kinds};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         index_map_free(maps[i]);
     array_free(&merge->line_runs);

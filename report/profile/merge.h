@@ -22,12 +22,14 @@ struct late_module {
 struct merge {
     struct profile *profile;
     struct index_map modules, functions, arcs, locations, frames, samples, heap_sites;
-    struct index_map notes, reasons, kind_sites;
+    struct index_map notes, reasons, kinds;
     struct index_map positions; /* Into `line_runs`. */
     ARRAY(struct line_run) line_runs;
     struct index_map texts; /* Into `kept_texts`. */
     ARRAY(const char *) kept_texts;
     ARRAY(struct late_module) late_modules;
+    /* What some recording lacks. Owned by heap_load.c. */
+    bool lacks_heap_slices, lacks_heap_end, lacks_heap_search;
 };
 
 /* A copy that lives as long as the profile. Passes NULL through. */
@@ -39,7 +41,6 @@ uint32_t merge_arc(struct merge *merge, const struct arc_record *record);
 uint32_t merge_frame(struct merge *merge, const struct frame_record *record);
 void merge_line(struct merge *merge, const struct line_record *record);
 void merge_sample(struct merge *merge, const struct sample_record *record);
-void merge_heap_site(struct merge *merge, uint32_t frame, const struct heap_figures *figures);
 void merge_note(struct merge *merge, const char *text);
 
 /* Adds a sentence on why the counts are incomplete. */

@@ -5,6 +5,8 @@
 #include "base/pool.h"
 #include "report/profile/excerpt.h"
 #include "report/profile/focus.h"
+#include "report/profile/heap_load.h"
+#include "report/profile/heap_place.h"
 #include "report/profile/inlining.h"
 #include "report/profile/late_names.h"
 #include "report/profile/load.h"
@@ -71,7 +73,7 @@ static struct error *combine_runs(struct merge *merge)
         }
     profile->sampled = all->sample_hz != 0;
     profile->time_source = all->timed ? TIME_TIMESTAMPS : timed ? TIME_SAMPLES : TIME_NONE;
-    profile->has_heap = all->heap && all->allocator_found && !profile->allocator_missed;
+    heap_load_judge(merge);
     return NULL;
 }
 
@@ -111,6 +113,7 @@ struct error *profile_load(const char *const *paths, size_t path_count,
     merge_finish(&merge);
     if (!error) {
         profile_compute_totals(profile);
+        heap_place_find_wrappers(profile);
         error = apply_filter(profile, filter);
     }
     if (error)
@@ -150,6 +153,7 @@ void profile_free(struct profile *profile)
     array_free(&profile->processes);
     array_free(&profile->threads);
     array_free(&profile->heap_sites);
+    array_free(&profile->heap_steps);
     array_each(kind, &profile->kinds)
         array_free(&kind->sites);
     array_free(&profile->kinds);

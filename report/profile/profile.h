@@ -96,6 +96,9 @@ struct profile_location {
     uint32_t function;               /* Always one, if need be a placeholder. */
     link_addr address;               /* For a caller, the return address less one. */
     uint32_t first_line, line_count; /* In `lines`, innermost first. None if unknown. */
+    /* On a heap stack: how many of its innermost levels only pass allocations on. One with no lines
+     * has one level. See heap_place.h. */
+    uint32_t wrapper_levels;
     uint64_t self_samples, self_ns;
     uint64_t total_samples; /* With those of its callees. */
 };
@@ -155,7 +158,11 @@ struct profile_thread {
 
 struct heap_figures {
     uint64_t allocations, bytes, live_objects, live_bytes;
-    uint64_t peak_bytes; /* At the peak of the one process that had most. */
+    uint64_t peak_bytes;  /* At the peak of the one process that had most. */
+    uint64_t short_lived; /* How many were freed within SHORT_LIFE allocations. */
+    /* Of the live ones: those that no pointer reached, and those of which that is unknown. The rest
+     * were reachable. See heap_lost_is_known. */
+    uint64_t lost_objects, lost_bytes, unsearched_objects, unsearched_bytes;
 };
 
 /* One allocating stack, over all processes. */
@@ -164,11 +171,21 @@ struct profile_heap_site {
     struct heap_figures figures;
 };
 
-/* Allocations that are kept apart from the heap's. See heap_kinds.h. */
+typedef ARRAY(struct profile_heap_site) heap_site_list;
+
+/* At this time, the live bytes of the site with this frame had changed by so much. */
+struct heap_step {
+    uint64_t ns;
+    int64_t bytes;
+    uint32_t frame, process;
+};
+
+/* Allocations that are kept apart from the heap's: the program's own mappings, or the blocks of a
+ * function that --allocator names. */
 struct profile_kind {
     const char *name;
     struct heap_figures total;
-    ARRAY(struct profile_heap_site) sites;
+    heap_site_list sites;
 };
 
 /* Whether the counts hold every call that the run was meant to count. */
@@ -219,7 +236,8 @@ struct profile {
     ARRAY(struct profile_sample) samples;
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_thread) threads;
-    ARRAY(struct profile_heap_site) heap_sites;
+    heap_site_list heap_sites;
+    ARRAY(struct heap_step) heap_steps; /* By time, from the run's start. See heap_chart.h. */
     ARRAY(struct profile_kind) kinds;
     ARRAY(struct crash_record) crashes; /* With the profile's threads and frames. See crashes.h. */
     ARRAY(struct lock_wait_record) lock_waits; /* Likewise. None in an excerpt. See locks.h. */
@@ -242,6 +260,13 @@ struct profile {
     bool sums_by_checkpoint;      /* Some figures of the window are the sums of those. */
     bool has_heap;                /* Asked for, an allocator was found, and none was missed. */
     bool allocator_missed;
+    /* Which of the heap's figures are known. In a window they are those of the blocks that were
+     * allocated in it, and so have no peak. */
+    bool has_live, has_peak, has_short_lived, has_timeline;
+    bool has_search;                /* Some process was searched for lost blocks. */
+    bool has_lost;                  /* So were all that had live blocks at an exit or a detach. */
+    const char *unsearched_because; /* A clause on a process that was not, or NULL. */
+    struct time_span heap_reach;    /* With a window: its allocations happened within this. */
     uint64_t calls;
     uint64_t sample_count, sampled_ns; /* The sums over `samples`. */
     uint64_t truncated_samples;
@@ -340,4 +365,22 @@ static inline void heap_figures_add(struct heap_figures *sum, const struct heap_
     sum->live_objects += more->live_objects;
     sum->live_bytes += more->live_bytes;
     sum->peak_bytes += more->peak_bytes;
+    sum->short_lived += more->short_lived;
+    sum->lost_objects += more->lost_objects;
+    sum->lost_bytes += more->lost_bytes;
+    sum->unsearched_objects += more->unsearched_objects;
+    sum->unsearched_bytes += more->unsearched_bytes;
+}
+
+/* For sites of any kind. They are listed even if the heap's totals are unknown. */
+static inline bool heap_live_is_known(const struct profile *profile)
+{
+    return profile->has_live || !profile->has_window;
+}
+
+/* For the figures of one or more of the heap's sites. */
+static inline bool heap_lost_is_known(const struct profile *profile,
+                                      const struct heap_figures *figures)
+{
+    return profile->has_search && !figures->unsearched_objects;
 }

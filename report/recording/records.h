@@ -162,8 +162,47 @@ struct timed_sample {
 struct heap_site_record {
     uint32_t process, frame;
     uint64_t allocations, bytes, live_objects, live_bytes;
-    uint64_t peak_bytes; /* What it had live when its process had most. */
-    const char *kind;    /* NULL for the heap. Else "mmap", or a name from --allocator. */
+    uint64_t peak_bytes;  /* What it had live when its process had most. */
+    const char *kind;     /* NULL for the heap. Else "mmap", or a name from --allocator. */
+    uint64_t short_lived; /* Its blocks that were freed within SHORT_LIFE allocations. */
+};
+
+#define SHORT_LIFE 16
+
+/* What one site added in a slice. Each figure may be negative. */
+struct heap_change {
+    int64_t frame, allocations, bytes, short_lived, live_bytes;
+};
+
+/* The blocks that one site allocated in a slice and never freed. */
+struct heap_survivors {
+    int64_t frame, objects, bytes;
+    int64_t lost_objects, lost_bytes; /* Those of them that no pointer reached. */
+};
+
+/* A slice is a short part of the life of one heap. Its changes are written when it ends, and its
+ * survivors in another record when the heap does. */
+struct heap_slice_record {
+    uint32_t process;
+    const char *kind;
+    struct time_span span; /* Its allocations and frees all happened within this. */
+    const struct heap_change *changes;
+    const struct heap_survivors *survivors;
+    size_t change_count, survivor_count;
+};
+
+enum heap_fate {
+    HEAP_DETACHED,
+    HEAP_EXITED,
+    HEAP_REPLACED, /* By an exec. */
+};
+
+/* Follows all survivors of a process. */
+struct heap_end_record {
+    uint32_t process;
+    uint64_t ns;
+    enum heap_fate fate;
+    const char *unsearched_because; /* A clause. NULL if lost blocks were searched for. */
 };
 
 /* One thread of a process that a signal ended. */

@@ -150,7 +150,24 @@ void recording_add_lock_wait(struct recording_writer *writer, const struct lock_
 void recording_add_heap_site(struct recording_writer *writer, const struct heap_site_record *record)
 {
     STORE(writer, heap_sites, heap_site, SAME(process), SAME(frame), SAME(allocations), SAME(bytes),
-          SAME(live_objects), SAME(live_bytes), SAME(peak_bytes), TEXT(kind));
+          SAME(live_objects), SAME(live_bytes), SAME(peak_bytes), TEXT(kind), SAME(short_lived));
+}
+
+void recording_add_heap_slice(struct recording_writer *writer,
+                              const struct heap_slice_record *record)
+{
+    STORE(writer, heap_slices, heap_slice, SAME(process), TEXT(kind),
+          .from_ns = record->span.from_ns, .to_ns = record->span.to_ns,
+          .n_changes = record->change_count * sizeof *record->changes / sizeof(int64_t),
+          .changes = (int64_t *)record->changes,
+          .n_survivors = record->survivor_count * sizeof *record->survivors / sizeof(int64_t),
+          .survivors = (int64_t *)record->survivors);
+}
+
+void recording_add_heap_end(struct recording_writer *writer, const struct heap_end_record *record)
+{
+    STORE(writer, heap_ends, heap_end, SAME(process), SAME(ns), SAME(fate),
+          TEXT(unsearched_because));
 }
 
 void recording_add_crash(struct recording_writer *writer, const struct crash_record *record)

@@ -30,6 +30,9 @@ void recording_add_lock_wait(struct recording_writer *writer,
                              const struct lock_wait_record *record);
 void recording_add_heap_site(struct recording_writer *writer,
                              const struct heap_site_record *record);
+void recording_add_heap_slice(struct recording_writer *writer,
+                              const struct heap_slice_record *record);
+void recording_add_heap_end(struct recording_writer *writer, const struct heap_end_record *record);
 void recording_add_crash(struct recording_writer *writer, const struct crash_record *record);
 void recording_add_signature(struct recording_writer *writer, const struct signature *signature);
 void recording_add_events(struct recording_writer *writer, const struct events_record *record);

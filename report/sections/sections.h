@@ -52,9 +52,16 @@ void section_waits(const struct profile *profile, const struct style *style, uin
 void section_locks(const struct profile *profile, const struct style *style, uint32_t top,
                    FILE *out);
 
-/* Only for a profile that has a heap. */
+/* These three are only for a profile that has a heap. */
 void section_heap_totals(const struct profile *profile, const struct style *style, FILE *out);
 
-/* The heap's totals, and the sites that allocated most. */
+/* Its live bytes over time, and the places that grew most. */
+void section_heap_growth(const struct profile *profile, const struct style *style, FILE *out);
+
+/* The totals and the main places of mmap, and of each function that --allocator names. */
+void section_heap_kinds(const struct profile *profile, const struct style *style, uint32_t top,
+                        FILE *out);
+
+/* The heap's totals, and the places that lost, hold or allocated most. */
 void section_heap(const struct profile *profile, const struct style *style, uint32_t top,
                   FILE *out);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "report/output/stream.h"
 #include "report/text/distinct_names.h"
@@ -25,6 +26,19 @@ void table_figure(struct table *table, enum tone tone, const char *text)
     unsigned width = add_cell(table, tone, text);
     table->widths[table->columns] = MAX(table->widths[table->columns], width);
     table->columns++;
+}
+
+void table_change(struct table *table, uint64_t base, uint64_t now, const char *amount,
+                  bool is_noise)
+{
+    AUTO_FREE char *text =
+        base == now ? memory_string("=")
+                    : memory_format("%s%c%s", is_noise ? "~" : "", now > base ? '+' : '-', amount);
+    table_figure(table,
+                 is_noise || base == now ? TONE_FAINT
+                 : now > base            ? TONE_HOT
+                                         : TONE_GOOD,
+                 text);
 }
 
 void table_name(struct table *table, enum tone tone, unsigned indent, const char *name,

@@ -34,6 +34,10 @@ struct table {
 /* All text must be printable already. Start with `struct table table = {.style = style};`. */
 void table_figure(struct table *table, enum tone tone, const char *text);
 
+/* A figure that says by how much `base` became `now`. `amount` is their distance, in its unit. */
+void table_change(struct table *table, uint64_t base, uint64_t now, const char *amount,
+                  bool is_noise);
+
 /* Ends the row. A name that does not fit is shortened. `suffix` may be NULL, and follows if there
  * is room. A row with no figures is a line of its own. */
 void table_name(struct table *table, enum tone tone, unsigned indent, const char *name,

@@ -70,3 +70,8 @@ const char *units_plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
 }
+
+struct figure units_if(bool is_known, struct figure figure)
+{
+    return is_known ? figure : (struct figure){UNITS_UNKNOWN};
+}

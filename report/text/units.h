@@ -15,5 +15,8 @@ struct figure units_time(uint64_t ns);                    /* 1.23 ms */
 struct figure units_bytes(uint64_t bytes);                /* 1.23 MiB */
 struct figure units_share(uint64_t part, uint64_t whole); /* 12.3% */
 
+/* The figure, or UNITS_UNKNOWN. */
+struct figure units_if(bool is_known, struct figure figure);
+
 /* "s", unless there is one. */
 const char *units_plural(uint64_t count);

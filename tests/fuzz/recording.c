@@ -36,7 +36,7 @@ static void write_reports(const struct profile *profile, const struct view *view
         error_free(format->write(profile, view, sink));
     struct diff *diff = NULL;
     error_free(diff_new(profile, profile, &(text_list){0}, &diff));
-    diff_print(diff, view, sink);
+    error_free(diff_print(diff, view, false, sink));
     diff_free(diff);
 }
 

@@ -236,7 +236,7 @@ static void finish(struct capture_listener *listener)
 {
     struct allocator_calls *calls = (struct allocator_calls *)listener;
     for (size_t i = 0; i < calls->count; i++)
-        heap_put_back(calls->sites->heap, calls->open[i].old);
+        heap_interrupt_move(calls->sites->heap, calls->open[i].old);
     free(calls);
 }
 

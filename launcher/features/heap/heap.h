@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/features/heap/live_set.h"
+#include "launcher/features/heap/range_set.h"
 #include "report/recording/writer.h"
 
 struct heap;
@@ -16,6 +17,9 @@ void heap_inherit(struct heap *heap, struct heap *parent);
 /* The index of the site whose stack is this frame record. */
 uint32_t heap_site(struct heap *heap, uint32_t frame);
 
+/* The calls that follow tell of what happened within `span`. */
+void heap_set_time(struct heap *heap, struct time_span span);
+
 void heap_allocate(struct heap *heap, target_addr address, uint64_t size, uint32_t index);
 void heap_free(struct heap *heap, target_addr address);
 
@@ -28,6 +32,9 @@ void heap_release(struct heap *heap, struct block block);
 
 /* It was not freed after all. */
 void heap_put_back(struct heap *heap, struct block block);
+
+/* The same, for a realloc that the end of the recording has cut short. */
+void heap_interrupt_move(struct heap *heap, struct block block);
 
 /* Makes a part of a released block live again. It is no new allocation. */
 void heap_restore(struct heap *heap, struct block part);
@@ -43,8 +50,32 @@ void heap_retract(struct heap *heap, target_addr address);
 /* After a time with no probes, any block may have been freed. */
 void heap_forget_blocks(struct heap *heap);
 
+/* The allocator has got this memory from the kernel, or it no longer has it. */
+void heap_own_memory(struct heap *heap, target_addr start, uint64_t size);
+void heap_disown_memory(struct heap *heap, target_addr start, uint64_t size);
+
+/* Its live set cannot be trusted to tell what is lost. `why` is a clause that outlives the heap. */
+void heap_give_up_search(struct heap *heap, const char *why);
+
+/* What a search for lost blocks needs. */
+struct heap_layout {
+    const char *obstacle; /* The first reason that was given for giving up, or NULL. */
+    struct range_set allocator_memory;
+    block_list moving; /* Those whose move was interrupted. */
+};
+
+const struct heap_layout *heap_layout(const struct heap *heap);
+
+/* Whether any live block is one that this process allocated. */
+bool heap_has_own_blocks(struct heap *heap);
+
+/* A copy of its live blocks, inherited ones too, by address. The caller frees the items. */
+block_list heap_blocks(struct heap *heap);
+
+void heap_mark_lost(struct heap *heap, target_addr address);
+
 /* Writes the sites that have changed. */
 void heap_checkpoint(struct heap *heap);
 
-/* Writes them, and frees the heap. */
+/* Writes them and the blocks that survive, and frees the heap. */
 void heap_finish(struct heap *heap);

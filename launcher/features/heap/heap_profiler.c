@@ -2,17 +2,21 @@
 
 #include "launcher/features/heap/allocator_calls.h"
 #include "launcher/features/heap/allocators.h"
+#include "launcher/features/heap/heap_clock.h"
+#include "launcher/features/heap/leak_search.h"
 
 struct profiled_space {
     const struct space *space;
     unsigned process_count;
     struct sites sites;
+    struct leak_search *search;
     UT_hash_handle hh; /* By space. */
 };
 
 struct heap_profiler {
     struct recording_writer *writer;
     struct run_record *run;
+    const struct replay *replay;
     uint32_t first_watch_id;
     struct bounded_tree stacks;
     struct profiled_space *spaces;
@@ -52,6 +56,7 @@ static void add_process(void *state, const struct process *process, const struct
                            .tree = &profiler->stacks,
                            .first_watch_id = profiler->first_watch_id};
         sites_forget_addresses(&profiled->sites);
+        profiled->search = leak_search_create(profiled->sites.heap, process);
         HASH_ADD_PTR(profiler->spaces, space, profiled);
     }
     profiled->process_count++;
@@ -59,18 +64,24 @@ static void add_process(void *state, const struct process *process, const struct
 
 static void inherit(void *state, const struct process *child, const struct process *parent)
 {
-    if (child->space != parent->space && !child->unwanted)
-        heap_inherit(space_of(state, child)->sites.heap, space_of(state, parent)->sites.heap);
+    if (child->space == parent->space || child->unwanted)
+        return;
+    heap_inherit(space_of(state, child)->sites.heap, space_of(state, parent)->sites.heap);
+    leak_search_inherit(space_of(state, child)->search, space_of(state, parent)->search, parent);
 }
 
 static void remove_process(void *state, const struct process *process)
 {
     struct heap_profiler *profiler = state;
     struct profiled_space *profiled = space_of(profiler, process);
+    leak_search_process_removed(profiled->search, process);
     if (--profiled->process_count)
         return;
     HASH_DEL(profiler->spaces, profiled);
+    struct heap_end_record end = leak_search_finish(profiled->search, process);
+    end.ns = replay_now_ns(profiler->replay);
     heap_finish(profiled->sites.heap);
+    recording_add_heap_end(profiler->writer, &end);
     sites_free(&profiled->sites);
     free(profiled);
 }
@@ -78,7 +89,10 @@ static void remove_process(void *state, const struct process *process)
 /* While there were no probes, any block may have been freed and any library unloaded. */
 static void start_afresh(void *state, const struct process *process)
 {
-    struct sites *sites = &space_of(state, process)->sites;
+    const struct heap_profiler *profiler = state;
+    struct sites *sites = &space_of(profiler, process)->sites;
+    uint64_t now_ns = replay_now_ns(profiler->replay);
+    heap_set_time(sites->heap, (struct time_span){now_ns, now_ns});
     heap_forget_blocks(sites->heap);
     sites_forget_addresses(sites);
 }
@@ -104,7 +118,26 @@ static void look_for_allocator(void *state, const struct probed_space *space)
 
 static void follow_thread(void *state, struct thread_events *events)
 {
-    allocator_calls_follow(events->shadow, &space_of(state, events->thread->process)->sites);
+    struct profiled_space *profiled = space_of(state, events->thread->process);
+    allocator_calls_follow(events->shadow, &profiled->sites);
+    heap_clock_follow(events->shadow, profiled->sites.heap);
+    leak_search_thread_connected(profiled->search, events->thread);
+}
+
+static void thread_exiting(void *state, struct probed_thread *thread)
+{
+    leak_search_thread_exiting(space_of(state, thread->target->process)->search, thread);
+}
+
+static void thread_ended(void *state, struct thread_events *events)
+{
+    leak_search_thread_ended(space_of(state, events->thread->process)->search, events);
+}
+
+static void search_for_leaks(void *state, const struct probed_space *space,
+                             const struct thread *stopped)
+{
+    leak_search_run(space_of(state, stopped->process)->search, space, stopped->tid);
 }
 
 static void checkpoint(void *state)
@@ -121,7 +154,8 @@ static void finish(void *state)
     free(profiler);
 }
 
-struct feature heap_profiler_create(struct frame_writer out, struct run_record *run)
+struct feature heap_profiler_create(struct frame_writer out, const struct replay *replay,
+                                    struct run_record *run)
 {
     static const struct feature_calls CALLS = {
         .add_watches = add_watches,
@@ -132,12 +166,16 @@ struct feature heap_profiler_create(struct frame_writer out, struct run_record *
         .probes_coming = start_afresh,
         .probes_written = look_for_allocator,
         .thread_connected = follow_thread,
+        .thread_exiting = thread_exiting,
+        .thread_ended = thread_ended,
+        .space_ending = search_for_leaks,
         .checkpoint = checkpoint,
         .finish = finish,
     };
     struct heap_profiler *profiler = NEW(struct heap_profiler);
     *profiler = (struct heap_profiler){.writer = out.writer,
                                        .run = run,
+                                       .replay = replay,
                                        .first_watch_id =
                                            watches_reserve_ids(out.modules, ALLOCATOR_ROLE_COUNT),
                                        .stacks.tree.out = out};

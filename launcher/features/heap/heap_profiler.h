@@ -7,4 +7,5 @@
 #include "launcher/stacks/stack_tree.h"
 
 /* It keeps the heap's fields of `run` up to date. */
-struct feature heap_profiler_create(struct frame_writer out, struct run_record *run);
+struct feature heap_profiler_create(struct frame_writer out, const struct replay *replay,
+                                    struct run_record *run);

@@ -68,10 +68,16 @@ static void close_gap(struct live_set *set, size_t gap)
     set->slots[gap].address = 0;
 }
 
-struct block live_set_take(struct live_set *set, target_addr address)
+struct block *live_set_find(const struct live_set *set, target_addr address)
 {
     struct block *slot = set->count ? probe(set, address) : NULL;
-    if (!slot || !slot->address)
+    return slot && slot->address ? slot : NULL;
+}
+
+struct block live_set_take(struct live_set *set, target_addr address)
+{
+    struct block *slot = live_set_find(set, address);
+    if (!slot)
         return (struct block){0};
     struct block block = *slot;
     close_gap(set, (size_t)(slot - set->slots));

@@ -256,11 +256,11 @@ START_TEST(the_heap_peak_is_that_of_the_process_that_had_most)
     made.run.heap = true;
     recording_add_process(made.writer, &(struct process_record){.pid = 200});
     recording_add_heap_site(made.writer,
-                            &(struct heap_site_record){0, NO_INDEX, 1, 10, 1, 10, 10, NULL});
+                            &(struct heap_site_record){0, NO_INDEX, 1, 10, 1, 10, 10, NULL, 0});
     recording_add_heap_site(made.writer,
-                            &(struct heap_site_record){0, NO_INDEX, 3, 30, 1, 10, 20, NULL});
+                            &(struct heap_site_record){0, NO_INDEX, 3, 30, 1, 10, 20, NULL, 0});
     recording_add_heap_site(made.writer,
-                            &(struct heap_site_record){1, NO_INDEX, 1, 50, 0, 0, 50, NULL});
+                            &(struct heap_site_record){1, NO_INDEX, 1, 50, 0, 0, 50, NULL, 0});
     struct profile *profile = made_finish(&made);
     ck_assert(profile->has_heap && profile->heap.allocations == 4 && profile->heap.bytes == 80);
     ck_assert(profile->heap.peak_bytes == 50 && profile->heap.live_bytes == 10);
@@ -295,7 +295,7 @@ START_TEST(a_diff_tells_noise_from_change)
     ck_assert_ptr_null(diff_new(profiles[0], profiles[1], &(text_list){0}, &diff));
     char text[2000];
     FILE *out = fmemopen(text, sizeof text, "w");
-    diff_print(diff, &(struct view){0}, out);
+    ck_assert_ptr_null(diff_print(diff, &(struct view){0}, false, out));
     ck_assert_int_eq(fclose(out), 0);
     ck_assert_msg(strstr(text, "   100 us   200 us   +100 us          0       =  b\n"
                                "  10.0 ms  10.3 ms  ~+300 us          0       =  a (noise)\n"),

@@ -35,7 +35,7 @@ static void add_stacks(struct made_recording *made)
                            &(struct line_record){0, 0x1000 * (i + 1), NULL, "a.c", i});
         recording_add_sample(made->writer, &(struct sample_record){0, i, 2, 2000, i == 1, "read"});
         recording_add_heap_site(made->writer,
-                                &(struct heap_site_record){0, i, 2, 64, 1, 32, 32, NULL});
+                                &(struct heap_site_record){0, i, 2, 64, 1, 32, 32, NULL, 0});
     }
     made->run.sample_hz = 997;
     made->run.heap = true;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "launcher/features/heap/heap.h"
-#include "report/profile/profile.h"
+#include "report/profile/heap_chart.h"
 #include "tests/unit_support/run_tests.h"
 
 #define ADDRESSES 50000
@@ -43,7 +43,8 @@ END_TEST
 struct model {
     struct heap_figures sites[SITES];
     struct block blocks[500];
-    uint64_t live_bytes, peak_bytes;
+    uint64_t births[500]; /* How many allocations there had been, with each block's own. */
+    uint64_t allocations, live_bytes, peak_bytes;
 };
 
 static void step_both(struct heap *heap, struct model *model, unsigned *seed)
@@ -57,15 +58,18 @@ static void step_both(struct heap *heap, struct model *model, unsigned *seed)
             heap_release(heap, heap_take(heap, block->address));
         model->sites[block->site].live_objects--;
         model->sites[block->site].live_bytes -= block->size;
+        model->sites[block->site].short_lived +=
+            model->allocations - model->births[index] < SHORT_LIFE;
         model->live_bytes -= block->size;
         block->address = 0;
         return;
     }
     *block = (struct block){address_of(index), (unsigned)rand_r(seed) % 1000,
-                            (unsigned)rand_r(seed) % SITES, 0};
+                            .site = (unsigned)rand_r(seed) % SITES};
+    model->births[index] = ++model->allocations;
     heap_allocate(heap, block->address, block->size, heap_site(heap, block->site));
     heap_figures_add(&model->sites[block->site],
-                     &(struct heap_figures){1, block->size, 1, block->size, 0});
+                     &(struct heap_figures){1, block->size, 1, .live_bytes = block->size});
     model->live_bytes += block->size;
     if (model->live_bytes <= model->peak_bytes)
         return;
@@ -86,12 +90,16 @@ START_TEST(recorded_figures_agree_with_a_model)
     struct heap *heap = heap_create(writer, process, NULL);
     static struct model model;
     unsigned seed = 2;
-    for (int step = 0; step < 100000; step++) {
+    for (uint64_t step = 0; step < 100000; step++) {
+        run.wall_ns = (step + 1) * 100 * NS_PER_US;
+        heap_set_time(heap, (struct time_span){step * 100 * NS_PER_US, run.wall_ns});
         step_both(heap, &model, &seed);
         if (rand_r(&seed) % 50 == 0)
             heap_checkpoint(heap);
     }
     heap_finish(heap);
+    run.wall_ns += NS_PER_MS;
+    recording_add_heap_end(writer, &(struct heap_end_record){process, .ns = run.wall_ns});
     ck_assert_ptr_null(recording_finish(writer, &run));
 
     struct profile *profile = NULL;
@@ -106,6 +114,13 @@ START_TEST(recorded_figures_agree_with_a_model)
             profile->locations.items[profile->frames.items[site->frame].location].address;
         ck_assert_mem_eq(&site->figures, &model.sites[number], sizeof site->figures);
     }
+    struct heap_chart chart = heap_chart_new(profile, 7, 1);
+    uint64_t highest = 0;
+    array_each(point, &chart.points)
+        highest = point->bytes > highest ? point->bytes : highest;
+    ck_assert_uint_eq(highest, model.peak_bytes);
+    ck_assert_uint_eq(array_last(&chart.points)->bytes, model.live_bytes);
+    heap_chart_free(&chart);
     profile_free(profile);
 }
 END_TEST
