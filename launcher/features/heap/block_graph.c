@@ -9,6 +9,8 @@
 /* Blocks whose starts are further apart than this are in different regions. */
 #define REGION_GAP (UINT64_C(1) << 20)
 
+#define BATCH_WORDS 256
+
 /* A run of blocks. It is cut into about as many buckets as it has blocks, so that a pointer's block
  * is found in a few steps however large the heap is. */
 struct region {
@@ -61,6 +63,9 @@ struct block_graph *block_graph_create(const block_list *blocks, block_slack *sl
     *graph = (struct block_graph){blocks, slack,
                                   .edge_ends = memory_alloc(blocks->count, sizeof(size_t)),
                                   .reached = memory_alloc(blocks->count, sizeof(bool))};
+    array_reserve(&graph->edges, 2 * blocks->count);
+    memory_expect_use(graph->edges.items, graph->edges.capacity * sizeof *graph->edges.items);
+    memory_expect_use(graph->edge_ends, blocks->count * sizeof *graph->edge_ends);
     for (size_t first = 0, last = 0; last < blocks->count; last++)
         if (last + 1 == blocks->count ||
             blocks->items[last + 1].address - blocks->items[last].address > REGION_GAP) {
@@ -81,22 +86,41 @@ void block_graph_free(struct block_graph *graph)
     free(graph);
 }
 
-static inline uint32_t index_of(const struct block_graph *graph, uint64_t pointer)
+/* NULL if the pointer is in no region. */
+static inline const uint32_t *bucket_of(const struct block_graph *graph, uint64_t pointer)
 {
     if (!graph->regions.count || pointer < graph->regions.items[0].start ||
         pointer >= array_last(&graph->regions)->end)
-        return NO_INDEX;
+        return NULL;
     const struct region *region =
         &graph->regions.items[array_count_up_to(&graph->regions, start, pointer) - 1];
-    if (pointer >= region->end)
+    size_t bucket = region->first_bucket + ((pointer - region->start) >> region->shift);
+    return pointer < region->end ? &graph->buckets.items[MIN(bucket, region->last_bucket)] : NULL;
+}
+
+static inline uint32_t index_of(const struct block_graph *graph, uint64_t pointer)
+{
+    const uint32_t *bucket = bucket_of(graph, pointer);
+    if (!bucket)
         return NO_INDEX;
-    size_t bucket = MIN(region->first_bucket + ((pointer - region->start) >> region->shift),
-                        region->last_bucket);
-    uint32_t first = graph->buckets.items[bucket];
-    block_list later = {graph->blocks->items + first + 1,
-                        .count = graph->buckets.items[bucket + 1] - first};
-    uint32_t index = first + (uint32_t)array_count_up_to(&later, address, pointer);
+    block_list later = {graph->blocks->items + bucket[0] + 1, .count = bucket[1] - bucket[0]};
+    uint32_t index = bucket[0] + (uint32_t)array_count_up_to(&later, address, pointer);
     return pointer < end_of(&graph->blocks->items[index]) ? index : NO_INDEX;
+}
+
+/* Each look-up would wait for memory twice. This lets those of a batch wait together. */
+static void prefetch_batch(const struct block_graph *graph, const uint64_t *words, size_t count)
+{
+    const uint32_t *buckets[BATCH_WORDS];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((buckets[found] = bucket_of(graph, words[i])))
+            __builtin_prefetch(buckets[found++]);
+    for (size_t i = 0; i < found; i++) {
+        __builtin_prefetch(&graph->blocks->items[buckets[i][0]]);
+        __builtin_prefetch(&graph->blocks->items[buckets[i][1]]);
+        __builtin_prefetch(&graph->reached[buckets[i][0]]);
+    }
 }
 
 const struct block *block_graph_find(const struct block_graph *graph, uint64_t pointer)
@@ -158,8 +182,8 @@ static void add_edges(struct block_graph *graph, const uint64_t *words, size_t c
     }
 }
 
-void block_graph_add_memory(struct block_graph *graph, target_addr address, const uint64_t *words,
-                            size_t count, bool has_roots)
+static void add_batch(struct block_graph *graph, target_addr address, const uint64_t *words,
+                      size_t count, bool has_roots)
 {
     for (target_addr at = address, end = address + count * WORD; at < end;) {
         target_addr start = MIN(block_graph_skip_to_block(graph, at), end);
@@ -170,6 +194,16 @@ void block_graph_add_memory(struct block_graph *graph, target_addr address, cons
         at = MIN(words_end(graph), end);
         (graph->reached[graph->next] ? add_roots : add_edges)(
             graph, words + (start - address) / WORD, (at - start) / WORD);
+    }
+}
+
+void block_graph_add_memory(struct block_graph *graph, target_addr address, const uint64_t *words,
+                            size_t count, bool has_roots)
+{
+    for (size_t done = 0; done < count; done += BATCH_WORDS) {
+        size_t size = MIN(count - done, BATCH_WORDS);
+        prefetch_batch(graph, words + done, size);
+        add_batch(graph, address + done * WORD, words + done, size, has_roots);
     }
 }
 

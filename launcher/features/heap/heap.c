@@ -349,6 +349,7 @@ block_list heap_blocks(struct heap *heap)
     apply_queue(heap);
     block_list blocks = {0};
     array_reserve(&blocks, heap->live.count);
+    memory_expect_use(blocks.items, heap->live.count * sizeof *blocks.items);
     for (size_t i = 0; i < heap->live.size; i++)
         if (heap->live.slots[i].address)
             array_push(&blocks, heap->live.slots[i]);
