@@ -51,6 +51,13 @@ typedef ARRAY(uint8_t) byte_array;
     (*(array) = (__typeof__(*(array))){0},                                                         \
      (source)->count ? (void)array_append(array, (source)->items, (source)->count) : (void)0)
 
+/* Gives an array that was copied as a struct its own items. */
+#define array_unshare(array)                                                                       \
+    do {                                                                                           \
+        __typeof__(*(array)) array_shared = *(array);                                              \
+        array_copy(array, &array_shared);                                                          \
+    } while (0)
+
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 /* Loops with `item` pointing at each item. The array must not grow meanwhile. */

@@ -26,7 +26,7 @@ static const struct index_entry *find(const struct index_map *map, const struct 
 {
     const struct index_entry *entry;
     HASH_FIND(hh, map->entries, key, sizeof *key, entry);
-    return entry;
+    return entry || !map->under ? entry : find(map->under, key);
 }
 
 uint32_t index_map_find(const struct index_map *map, struct index_key key)
@@ -60,12 +60,16 @@ uint64_t index_map_text(struct index_map *map, const char *text)
         return 0;
     size_t size = strlen(text);
     struct text_entry *entry;
-    HASH_FIND(hh, map->texts, text, size, entry);
-    if (!entry) {
-        entry = new_entry(map, sizeof *entry + size);
-        entry->number = HASH_COUNT(map->texts) + UINT64_C(1);
-        memcpy(entry->text, text, size);
-        HASH_ADD_KEYPTR(hh, map->texts, entry->text, size, entry);
+    uint64_t known = 0;
+    for (const struct index_map *layer = map; layer; layer = layer->under) {
+        HASH_FIND(hh, layer->texts, text, size, entry);
+        if (entry)
+            return entry->number;
+        known += HASH_COUNT(layer->texts);
     }
+    entry = new_entry(map, sizeof *entry + size);
+    entry->number = known + 1;
+    memcpy(entry->text, text, size);
+    HASH_ADD_KEYPTR(hh, map->texts, entry->text, size, entry);
     return entry->number;
 }

@@ -11,6 +11,9 @@ struct index_map {
     struct index_entry *entries;
     struct text_entry *texts;
     struct obstack *pool;
+    /* If set, this map starts with all that the other has, as a copy would. The other must not
+     * change while this one is in use. */
+    const struct index_map *under;
 };
 
 /* The key's index. A new key is given `next`. */

@@ -11,6 +11,9 @@ void progress_update(struct progress *progress, uint64_t done, uint64_t total)
 {
     if (!progress || done >= total)
         return;
+    progress->percent = (unsigned)(done * 100 / total);
+    if (!progress->terminal)
+        return;
     uint64_t now = clock_now_ns();
     if (!progress->next_draw_ns)
         progress->next_draw_ns = now + FIRST_DRAW_NS;
@@ -19,7 +22,7 @@ void progress_update(struct progress *progress, uint64_t done, uint64_t total)
     progress->next_draw_ns = now + REDRAW_NS;
     progress->drawn = true;
     (void)fprintf(progress->terminal, "\r[%-*.*s] %2d%%", BAR_WIDTH,
-                  (int)(done * BAR_WIDTH / total), BAR, (int)(done * 100 / total));
+                  (int)(done * BAR_WIDTH / total), BAR, (int)progress->percent);
 }
 
 void progress_clear(struct progress *progress)

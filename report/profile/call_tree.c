@@ -427,6 +427,12 @@ bool weight_is_measured(const struct profile *profile, enum weight weight)
     }
 }
 
+bool weight_is_replayed(const struct profile *profile, enum weight weight)
+{
+    return weight == WEIGHT_CALLS ||
+           (weight == WEIGHT_TIME && profile->time_source == TIME_TIMESTAMPS);
+}
+
 /* Timestamps know nothing of inlined functions. */
 static enum weight default_weight(const struct profile *profile)
 {
@@ -455,8 +461,7 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_o
     struct builder builder = builder_new(options->max_nodes);
     builder.whole_paths = options->reverse;
     struct error *error = NULL;
-    if (weight == WEIGHT_CALLS ||
-        (weight == WEIGHT_TIME && profile->time_source == TIME_TIMESTAMPS))
+    if (weight_is_replayed(profile, weight))
         error = add_events(&builder, profile, weight == WEIGHT_TIME, options->progress);
     else
         add_stacks(&builder, profile, weight);

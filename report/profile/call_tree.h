@@ -60,6 +60,9 @@ struct tree_options {
 /* Whether the profile measured it. */
 bool weight_is_measured(const struct profile *profile, enum weight weight);
 
+/* Whether a tree under it is built from all events, and not from stacks. */
+bool weight_is_replayed(const struct profile *profile, enum weight weight);
+
 /* Its word in --weight. */
 const char *weight_name(enum weight weight);
 

@@ -14,6 +14,7 @@ void event_decoder_start(struct event_decoder *decoder, const struct profile *pr
     decoder->scale = decoder->recording->run.timed ? tick_scale(&decoder->recording->run) : 0;
     decoder->tokens = decoder->batch_start = cursor_over(NULL, 0);
     decoder->next_chunk = chunk;
+    decoder->end_chunk = decoder->thread->event_chunks.count;
     decoder->batch.count = decoder->stack.count = decoder->clocks.count = 0;
     decoder->now_ticks = decoder->batch_from_ns = decoder->marked_ns = 0;
     decoder->next_mark = NULL;
@@ -74,8 +75,9 @@ static void collect_clocks(struct event_decoder *decoder)
 
 static void read_next_chunk(struct event_decoder *decoder)
 {
-    if (decoder->next_chunk == decoder->thread->event_chunks.count) {
+    if (decoder->next_chunk >= decoder->end_chunk) {
         decoder->stopped = true;
+        decoder->ends_early = decoder->end_chunk < decoder->thread->event_chunks.count;
         return;
     }
     struct recording_reader *file = &decoder->file;
@@ -205,10 +207,15 @@ static inline void set_times(struct call_event *event, uint64_t ticks, uint64_t 
     event->run_ns = line->from_ns + ticks_to_ns(ticks - line->from_ticks, line->scale);
 }
 
+static uint64_t duration_scale(const struct event_decoder *decoder)
+{
+    return decoder->wants_ticks ? UNIT_SCALE : decoder->scale;
+}
+
 static void add_times(struct event_decoder *decoder)
 {
     struct cursor ticks = decoder->ticks;
-    uint64_t now = decoder->now_ticks, scale = decoder->scale;
+    uint64_t now = decoder->now_ticks, scale = duration_scale(decoder);
     struct clock_line line = clock_line_at(decoder, now);
     struct call_event *end = decoder->batch.items + decoder->batch.count;
     for (struct call_event *event = decoder->batch.items; event < end; event++) {
@@ -236,7 +243,7 @@ static struct call_event present_edge(struct event_decoder *decoder, bool at_gap
     struct call_event edge = {.at_gap = at_gap};
     if (decoder->scale) {
         struct clock_line line = clock_line_at(decoder, decoder->now_ticks);
-        set_times(&edge, decoder->now_ticks, decoder->scale, &line);
+        set_times(&edge, decoder->now_ticks, duration_scale(decoder), &line);
     }
     return edge;
 }

@@ -15,7 +15,8 @@ struct event_decoder {
     ARRAY(struct call_event) batch;
     uint32_t log;
     struct error *failure; /* The first. */
-    bool wants_values;
+    bool wants_values, wants_ticks;
+    size_t end_chunk; /* The first that is not read. event_decoder_start sets it past the last. */
 
     /* The rest is private. */
     struct recording_reader file;

@@ -5,14 +5,10 @@
 #include "base/memory.h"
 #include "report/profile/events.h"
 #include "report/profile/latency.h"
-#include "report/profile/waiting.h"
-#include "report/recording/call_time.h"
 
-/* The scale of ticks that are nanoseconds already. */
-#define NS_SCALE (UINT64_C(1) << 32)
-
-/* Shorter calls are left out of the times by thread, which only serve to find long waits. */
-#define LEAST_WAIT_NS (100 * NS_PER_US)
+/* Shorter calls are left out of the times by thread, which only serve to find long waits. In
+ * nanoseconds or in ticks. */
+#define LEAST_WAIT 100000
 
 struct open_call {
     struct call_timer timer;
@@ -21,13 +17,10 @@ struct open_call {
 
 struct summing {
     const struct profile *profile;
-    uint64_t *calls;               /* By arc. */
-    struct time_sums *times;       /* By arc. */
-    struct tally_record *latency;  /* By function. */
+    struct event_sums *sums;
+    struct tally_record *latency;  /* By function, or NULL. */
     uint32_t *open_calls;          /* By function: how often it is on the stack. */
     ARRAY(struct open_call) stack; /* One for its bottom, then one for each call. */
-    struct time_span reach;
-    struct thread_times thread_times;
 };
 
 static void add_whole_call(struct tally_record *tally, uint64_t ns)
@@ -50,25 +43,29 @@ static void add_time(struct summing *summing, uint32_t thread, const struct call
     }
     struct open_call *call = &summing->stack.items[--summing->stack.count];
     struct call_time time = call_timer_stop(&call->timer, &call[-1].timer, event->ns);
-    time_sums_add(&summing->times[event->arc], time, open_calls);
-    if (time.elapsed >= LEAST_WAIT_NS)
-        thread_times_add(&summing->thread_times, summing->profile,
+    time_sums_add(&summing->sums->times.items[event->arc], time, open_calls);
+    if (time.elapsed >= LEAST_WAIT)
+        thread_times_add(&summing->sums->thread_times, summing->profile,
                          &(struct tally_record){.thread = thread,
                                                 .arc = event->arc,
                                                 .self_ticks = time.self,
                                                 .total_ticks = *open_calls ? 0 : time.elapsed});
-    if (call->has_start && event->step == STEP_RETURN && event->timed && !event->is_bound &&
-        arc->caller != CALLER_UNKNOWN)
+    if (summing->latency && call->has_start && event->step == STEP_RETURN && event->timed &&
+        !event->is_bound && arc->caller != CALLER_UNKNOWN)
         add_whole_call(&summing->latency[arc->callee], time.elapsed);
 }
 
-/* Returns the thread's calls. */
-static uint64_t add_thread(struct summing *summing, struct event_reader *reader, uint32_t thread)
+/* Adds the thread's chunks from the first that was not summed up to `end`. */
+static void add_thread(struct summing *summing, struct event_reader *reader, uint32_t thread,
+                       size_t end)
 {
     const struct run_record *run = &profile_recording_of(summing->profile, thread)->run;
-    uint64_t calls = 0, *arc_calls = summing->calls;
+    struct summed_thread *summed = &summing->sums->threads.items[thread];
+    if (summed->chunks >= end)
+        return;
+    uint64_t calls = 0, *arc_calls = summing->sums->calls.items;
     const struct call_event *events;
-    events_start(reader, thread);
+    events_start_between(reader, thread, summed->chunks, end);
     for (size_t count; (count = events_read(reader, &events));) {
         uint64_t before = calls;
         for (size_t i = 0; i < count; i++) {
@@ -78,51 +75,115 @@ static uint64_t add_thread(struct summing *summing, struct event_reader *reader,
         for (size_t i = 0; i < count && (run->timed || run->stamped); i++)
             add_time(summing, thread, &events[i]);
         if (calls != before || run->timed)
-            time_span_widen(&summing->reach, events_span(reader));
+            time_span_widen(&summing->sums->reach, events_span(reader));
     }
-    return calls;
+    *summed = (struct summed_thread){summed->calls + calls, end};
 }
 
-static void add_to_profile(const struct summing *summing, struct profile *profile,
-                           bool with_latency)
+/* The last chunk that a replay can begin with, of those that begin no later than the first one
+ * after `checkpoint`. */
+static size_t last_start(const struct profile_thread *thread, uint64_t checkpoint)
 {
-    bool timed = array_last(&profile->recordings)->run.timed;
-    for (size_t i = 0; i < profile->arcs.count; i++) {
-        profile->arcs.items[i].calls += summing->calls[i];
-        profile->arcs.items[i].self_ns += timed ? summing->times[i].self : 0;
-        profile->arcs.items[i].total_ns += timed ? summing->times[i].total : 0;
+    size_t chunk = array_count_up_to(&thread->event_chunks, offset, checkpoint);
+    while (chunk &&
+           (chunk == thread->event_chunks.count || !thread->event_chunks.items[chunk].stands_alone))
+        chunk--;
+    return chunk;
+}
+
+#define EXTEND_WITH_ZEROS(array, total)                                                            \
+    do {                                                                                           \
+        size_t more = (total) - (array)->count;                                                    \
+        memset(array_extend(array, more), 0, more * sizeof *(array)->items);                       \
+    } while (0)
+
+#define TO_THE_END UINT64_MAX
+
+/* Adds each thread's chunks up to its last_start at `checkpoint`, or TO_THE_END. */
+static struct error *replay(const struct profile *profile, uint64_t checkpoint,
+                            struct event_sums *sums, struct tally_record *latency)
+{
+    EXTEND_WITH_ZEROS(&sums->calls, profile->arcs.count);
+    EXTEND_WITH_ZEROS(&sums->times, profile->arcs.count);
+    EXTEND_WITH_ZEROS(&sums->threads, profile->threads.count);
+    AUTO_FREE uint32_t *open_calls = memory_alloc(profile->functions.count, sizeof *open_calls);
+    struct summing summing = {profile, sums, latency, .open_calls = open_calls};
+    array_push(&summing.stack, (struct open_call){0});
+    struct event_reader *reader = events_open(profile, NULL);
+    if (sums->in_ticks)
+        events_want_ticks(reader);
+    for (uint32_t i = array_last(&profile->recordings)->first_thread; i < profile->threads.count;
+         i++) {
+        const struct profile_thread *thread = &profile->threads.items[i];
+        if (thread->selected)
+            add_thread(&summing, reader, i,
+                       checkpoint == TO_THE_END ? thread->event_chunks.count
+                                                : last_start(thread, checkpoint));
     }
-    for (size_t i = 0; i < profile->functions.count && with_latency; i++)
-        if (summing->latency[i].durations.size)
-            latency_add(&profile->functions.items[i], &summing->latency[i], NS_SCALE);
+    array_free(&summing.stack);
+    return events_close(reader);
+}
+
+static void add_to_profile(const struct event_sums *sums, struct profile *profile,
+                           struct time_span *reach)
+{
+    const struct profile_recording *recording = array_last(&profile->recordings);
+    for (uint32_t i = recording->first_thread; i < profile->threads.count; i++)
+        profile->threads.items[i].calls = sums->threads.items[i].calls;
+    uint64_t scale = sums->in_ticks ? tick_scale(&recording->run) : UNIT_SCALE;
+    AUTO_FREE struct time_sums *so_far = memory_alloc(profile->functions.count, sizeof *so_far);
+    for (size_t i = 0; i < profile->arcs.count; i++) {
+        struct profile_arc *arc = &profile->arcs.items[i];
+        struct time_sums time = recording->run.timed ? sums->times.items[i] : (struct time_sums){0};
+        arc->calls += sums->calls.items[i];
+        arc->self_ns += ticks_add_as_ns(&so_far[arc->callee].self, time.self, scale);
+        arc->total_ns += ticks_add_as_ns(&so_far[arc->callee].total, time.total, scale);
+    }
+    waiting_mark_threads(profile, &sums->thread_times, scale);
+    time_span_widen(reach, sums->reach);
 }
 
 struct error *event_sums_add(struct profile *profile, bool with_latency, struct time_span *reach)
 {
-    const struct profile_recording *recording = array_last(&profile->recordings);
-    AUTO_FREE uint64_t *arc_calls = memory_alloc(profile->arcs.count, sizeof *arc_calls);
-    AUTO_FREE struct time_sums *times = memory_alloc(profile->arcs.count, sizeof *times);
+    CLEANUP(event_sums_free) struct event_sums sums = {.reach = *reach};
     AUTO_FREE struct tally_record *latency =
-        memory_alloc(profile->functions.count, sizeof *latency);
-    AUTO_FREE uint32_t *open_calls = memory_alloc(profile->functions.count, sizeof *open_calls);
-    AUTO_FREE uint64_t *calls = memory_alloc(profile->threads.count, sizeof *calls);
-    struct summing summing = {profile, arc_calls, times, latency, open_calls, .reach = *reach};
-    array_push(&summing.stack, (struct open_call){0});
-    struct event_reader *reader = events_open(profile, NULL);
-    for (uint32_t thread = recording->first_thread; thread < profile->threads.count; thread++)
-        if (profile->threads.items[thread].selected)
-            calls[thread] = add_thread(&summing, reader, thread);
-    array_free(&summing.stack);
-    struct error *error = events_close(reader);
-    if (!error) {
-        for (uint32_t thread = recording->first_thread; thread < profile->threads.count; thread++)
-            profile->threads.items[thread].calls = calls[thread];
-        add_to_profile(&summing, profile, with_latency);
-        waiting_mark_threads(profile, &summing.thread_times, NS_SCALE);
-        *reach = summing.reach;
-    }
-    thread_times_free(&summing.thread_times);
-    for (size_t i = 0; i < profile->functions.count; i++)
+        with_latency ? memory_alloc(profile->functions.count, sizeof *latency) : NULL;
+    struct error *error = replay(profile, TO_THE_END, &sums, latency);
+    if (!error)
+        add_to_profile(&sums, profile, reach);
+    for (size_t i = 0; i < profile->functions.count && latency; i++) {
+        if (!error && latency[i].durations.size)
+            latency_add(&profile->functions.items[i], &latency[i], UNIT_SCALE);
         durations_free(&latency[i].durations);
+    }
     return error;
+}
+
+/* A call that is open where the settled sums end is timed in two stretches, which add up. */
+struct error *event_sums_add_growing(struct profile *profile, struct event_sums *settled,
+                                     uint64_t checkpoint, struct time_span *reach)
+{
+    settled->in_ticks = true;
+    struct error *error = replay(profile, checkpoint, settled, NULL);
+    if (error) {
+        event_sums_free(settled);
+        return error;
+    }
+    CLEANUP(event_sums_free) struct event_sums sums = *settled;
+    array_unshare(&sums.calls);
+    array_unshare(&sums.times);
+    array_unshare(&sums.threads);
+    sums.thread_times = thread_times_copy(&settled->thread_times);
+    TRY(replay(profile, TO_THE_END, &sums, NULL));
+    add_to_profile(&sums, profile, reach);
+    return NULL;
+}
+
+void event_sums_free(struct event_sums *sums)
+{
+    array_free(&sums->calls);
+    array_free(&sums->times);
+    array_free(&sums->threads);
+    thread_times_free(&sums->thread_times);
+    *sums = (struct event_sums){0};
 }

@@ -57,6 +57,11 @@ void events_want_values(struct event_reader *reader)
     reader->decoder.wants_values = true;
 }
 
+void events_want_ticks(struct event_reader *reader)
+{
+    reader->decoder.wants_ticks = true;
+}
+
 /* How many of the thread's chunks begin before `ns`. */
 static size_t chunks_before(const struct profile_thread *thread, uint64_t ns)
 {
@@ -103,6 +108,12 @@ void events_start_near_end(struct event_reader *reader, uint32_t index, uint64_t
         found += earlier->span.to_ns <= profile->window.to_ns ? earlier->calls : 0;
     }
     start_within(reader, index, MIN(chunk + 1, thread->event_chunks.count));
+}
+
+void events_start_between(struct event_reader *reader, uint32_t thread, size_t first, size_t end)
+{
+    start_within(reader, thread, first + 1);
+    reader->decoder.end_chunk = end;
 }
 
 uint32_t events_log(const struct event_reader *reader)
@@ -182,6 +193,8 @@ static bool read_batch(struct event_reader *reader)
         progress_update(reader->progress, chunks_done, reader->chunks_total);
     if (reader->place != PAST_EDGES)
         cut_to_window(reader);
+    if (progress_is_cancelled(reader->progress) && !decoder->stopped)
+        events_stop(reader);
     return true;
 }
 

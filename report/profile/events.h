@@ -64,6 +64,9 @@ bool events_have_values(const struct profile *profile);
 /* Before the first thread is started. */
 void events_want_values(struct event_reader *reader);
 
+/* Likewise. With timestamps and no window, `ns` is then in the recording's ticks. */
+void events_want_ticks(struct event_reader *reader);
+
 /* Moves to the start of a thread's events. */
 void events_start(struct event_reader *reader, uint32_t thread);
 
@@ -71,6 +74,11 @@ void events_start(struct event_reader *reader, uint32_t thread);
  * Both read nothing of what they leave out. */
 void events_start_at(struct event_reader *reader, uint32_t thread, uint64_t run_ns);
 void events_start_near_end(struct event_reader *reader, uint32_t index, uint64_t calls);
+
+/* The same, for only the chunks from `first` up to `end`. Each is 0, the thread's number of chunks,
+ * or a chunk that stands alone. Calls that are open at either end are resumed or suspended there.
+ */
+void events_start_between(struct event_reader *reader, uint32_t thread, size_t first, size_t end);
 
 /* Points `events` at the thread's next thousand or so, and returns how many: 0 at its end. */
 size_t events_read(struct event_reader *reader, const struct call_event **events);

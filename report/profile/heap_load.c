@@ -246,7 +246,7 @@ static void finish_timeline(struct heap_load *load)
     array_sort_by_key(&profile->heap_steps);
 }
 
-void heap_load_merge(struct heap_load *load)
+static void merge_sites(struct heap_load *load)
 {
     struct profile *profile = load->merge->profile;
     array_last(&profile->recordings)->run.allocator_found |= load->has_sites;
@@ -261,6 +261,17 @@ void heap_load_merge(struct heap_load *load)
     }
     note_searches(load);
     finish_timeline(load);
+}
+
+/* It works on a copy, since more records may come. */
+void heap_load_merge(const struct heap_load *loaded, struct merge *merge)
+{
+    CLEANUP(heap_load_free) struct heap_load load = *loaded;
+    load.merge = merge;
+    load.site_index = (struct index_map){0};
+    array_unshare(&load.sites);
+    array_unshare(&load.heaps);
+    merge_sites(&load);
 }
 
 void heap_load_free(struct heap_load *load)

@@ -21,8 +21,8 @@ void heap_load_site(struct heap_load *load, const struct heap_site_record *recor
 void heap_load_slice(struct heap_load *load, const struct heap_slice_record *record);
 void heap_load_end(struct heap_load *load, const struct heap_end_record *record);
 
-/* Once all its tables are read. */
-void heap_load_merge(struct heap_load *load);
+/* Adds the tables read so far to `merge`, which is the load's own or a copy of that. */
+void heap_load_merge(const struct heap_load *loaded, struct merge *merge);
 
 void heap_load_free(struct heap_load *load);
 

@@ -95,7 +95,7 @@ static struct error *explain_mismatch(const struct profile *profile)
     return error_new("no file given with --symbols has the build id of a recorded module");
 }
 
-struct error *late_names_end(struct merge *merge)
+struct error *late_names_add_lines(struct merge *merge)
 {
     const struct profile *profile = merge->profile;
     bool any_belongs = false;
@@ -111,12 +111,17 @@ struct error *late_names_end(struct merge *merge)
         any_belongs |= pointed_to && late->image;
         if (pointed_to && !late->image && !error)
             error = error_new("the file given with --symbols for %s is stripped too", module->path);
-        image_close(late->image);
     }
-    array_free(&merge->late_modules);
     if (any_belongs || !profile->symbols || !profile->symbols->files.count) {
         error_free(error);
         return NULL;
     }
     return error ?: explain_mismatch(profile);
+}
+
+void late_names_close(struct merge *merge)
+{
+    array_each(late, &merge->late_modules)
+        image_close(late->image);
+    array_free(&merge->late_modules);
 }

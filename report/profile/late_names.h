@@ -5,13 +5,15 @@
 
 #include "report/profile/merge.h"
 
-/* If the record has no symbol and one can be found, adds it. The names last until late_names_end.
- */
+/* If the record has no symbol and one can be found, adds it. The names last until
+ * late_names_close. */
 void late_names_complete(struct merge *merge, struct function_record *record);
 
 /* The profile's function for an address that the recording put in none, or NO_INDEX. */
 uint32_t late_names_function_at(struct merge *merge, uint32_t module, link_addr address);
 
-/* Once all recordings are loaded: adds the missing lines, and closes the files. Fails if the user
- * has pointed to files, and none belongs to the recordings. */
-MUST_CHECK struct error *late_names_end(struct merge *merge);
+/* Once all recordings are loaded: adds the missing lines. Fails if the user has pointed to files,
+ * and none belongs to the recordings. */
+MUST_CHECK struct error *late_names_add_lines(struct merge *merge);
+
+void late_names_close(struct merge *merge);

@@ -41,6 +41,12 @@ struct load {
     bool takes_sums;            /* The window touches that span. */
     ARRAY(struct sample_record) samples;
 
+    struct recording_reader *reader;
+    uint64_t offset;           /* Of the first chunk that has not been read. */
+    enum chunk_state state;    /* Of that chunk. CHUNK_GOOD if it is the end. */
+    uint64_t checkpoint;       /* The offset of the last one. */
+    struct event_sums settled; /* For prefer_events. */
+
     bool invalid; /* A record refers to one that does not exist. */
 };
 
@@ -474,24 +480,16 @@ static void find_sums_span(struct load *load, struct recording_reader *reader, u
     load->takes_sums = excerpt_takes_checkpoint(load->profile, load->sums_span);
 }
 
-static struct error *read_chunks(struct load *load, struct recording_reader *reader)
+static struct error *read_chunks(struct load *load)
 {
+    struct recording_reader *reader = load->reader;
     struct chunk_header header;
-    for (uint64_t offset = FIRST_CHUNK_OFFSET;;
-         offset = recording_next_chunk(reader, offset, &header)) {
-        enum chunk_state state = recording_read_header(reader, offset, &header);
-        if (state == CHUNK_GOOD && header.kind == CHUNK_TABLES)
-            state = recording_read_body(reader, offset, &header);
-        if (state != CHUNK_GOOD) {
-            AUTO_FREE char *why =
-                state == CHUNK_CUT_OFF
-                    ? memory_format("%s is cut off, or is still being written", reader->path)
-                    : memory_format("%s is damaged after byte %" PRIu64, reader->path, offset);
-            load->recording->partial = merge_text(load->merge, why);
-            load->recording->cut = true;
-            return NULL;
-        }
-        if (header.kind == CHUNK_END)
+    for (;; load->offset = recording_next_chunk(reader, load->offset, &header)) {
+        uint64_t offset = load->offset;
+        load->state = recording_read_header(reader, offset, &header);
+        if (load->state == CHUNK_GOOD && header.kind == CHUNK_TABLES)
+            load->state = recording_read_body(reader, offset, &header);
+        if (load->state != CHUNK_GOOD || header.kind == CHUNK_END)
             return NULL;
         struct profile_chunk chunk = {offset, header.span, header.calls,
                                       header.flags & CHUNK_STANDS_ALONE};
@@ -502,6 +500,8 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
         if (header.kind == CHUNK_TABLES) {
             find_sums_span(load, reader, offset, header);
             unpack_tables(load, &reader->content);
+            load->checkpoint =
+                header.span.to_ns == UNTIL_NEXT_CHECKPOINT ? load->checkpoint : offset;
         }
         if (load->invalid)
             return error_new("%s is damaged: the tables at byte %" PRIu64 " are not valid",
@@ -509,32 +509,22 @@ static struct error *read_chunks(struct load *load, struct recording_reader *rea
     }
 }
 
-/* What `ticks` add to a running sum, in nanoseconds. Rounding each arc alone could leave a
- * function's self time above its total. */
-static uint64_t advance(uint64_t *sum, uint64_t ticks, uint64_t scale)
-{
-    uint64_t before = ticks_to_ns(*sum, scale);
-    *sum += ticks;
-    return ticks_to_ns(*sum, scale) - before;
-}
-
-/* The events of a timed recording that lacks its end say more than its tallies, which are then left
- * with only the shortest and longest calls. */
-static void prefer_events(struct load *load)
+/* The events of a timed recording that lacks its end say more than its tallies. Returns whether
+ * they have given the calls and times. */
+static bool prefer_events(struct load *load)
 {
     struct run_record *run = &load->recording->run;
     if (!load->recording->cut || !run->timed || run->whole_from_ns)
-        return;
+        return false;
     struct time_span reach = {0, run->wall_ns};
-    struct error *error = event_sums_add(load->profile, false, &reach);
+    struct error *error =
+        event_sums_add_growing(load->profile, &load->settled, load->checkpoint, &reach);
     if (error) {
         error_free(error);
-        return;
+        return false;
     }
     run->wall_ns = reach.to_ns; /* Events are also written between checkpoints. */
-    thread_times_free(&load->thread_times);
-    array_each(sum, &load->tallies)
-        sum->calls = sum->self_ticks = sum->total_ticks = 0;
+    return true;
 }
 
 static void add_tally_sums(const struct load *load)
@@ -546,26 +536,20 @@ static void add_tally_sums(const struct load *load)
     array_each(sum, &load->tallies) {
         struct profile_arc *arc = &load->profile->arcs.items[sum->arc];
         arc->calls += sum->calls;
-        if (!run->timed && !run->stamped)
-            continue;
-        uint64_t scale = tick_scale(run);
         if (run->timed) {
-            arc->self_ns += advance(&ticks[arc->callee].self, sum->self_ticks, scale);
-            arc->total_ns += advance(&ticks[arc->callee].total, sum->total_ticks, scale);
+            uint64_t scale = tick_scale(run);
+            arc->self_ns += ticks_add_as_ns(&ticks[arc->callee].self, sum->self_ticks, scale);
+            arc->total_ns += ticks_add_as_ns(&ticks[arc->callee].total, sum->total_ticks, scale);
         }
-        if (arc->caller != CALLER_UNKNOWN)
-            latency_add(&load->profile->functions.items[arc->callee], sum, scale);
     }
 }
 
-/* Under --slow the kept calls are the slow ones, whose percentiles would say nothing of the
- * function. The tallies have all calls, but only of a chosen function are those all inside. */
-static void add_chosen_latencies(const struct load *load)
+static void add_latencies(const struct load *load, bool only_chosen)
 {
     array_each(sum, &load->tallies) {
         const struct profile_arc *arc = &load->profile->arcs.items[sum->arc];
         struct profile_function *function = &load->profile->functions.items[arc->callee];
-        if (function->chosen && arc->caller != CALLER_UNKNOWN)
+        if ((function->chosen || !only_chosen) && arc->caller != CALLER_UNKNOWN)
             latency_add(function, sum, tick_scale(&load->recording->run));
     }
 }
@@ -582,22 +566,28 @@ static struct error *add_figures(struct load *load)
     else
         array_each(sample, &load->samples)
             merge_sample(load->merge, sample);
+    /* Under --slow the kept calls are the slow ones, whose percentiles would say nothing of the
+     * function. The tallies have all calls, but only of a chosen function are those all inside. */
     bool keeps_only_slow = load->recording->run.stamped && !excerpt_is_in_order(profile);
     if (profile->has_inside && keeps_only_slow)
-        add_chosen_latencies(load);
+        add_latencies(load, true);
     if (by_time || profile->has_inside)
         return event_sums_add(profile, !keeps_only_slow, &profile->reach);
-    prefer_events(load);
+    if (load->recording->run.timed || load->recording->run.stamped)
+        add_latencies(load, false);
+    if (prefer_events(load))
+        return NULL;
     add_tally_sums(load);
     if (load->recording->run.timed)
         waiting_mark_threads(profile, &load->thread_times, tick_scale(&load->recording->run));
     return NULL;
 }
 
-struct error *load_recording(struct merge *merge, struct recording_reader *reader, const char *path,
-                             const struct profile_filter *filter)
+struct error *load_begin(struct merge *merge, struct recording_reader *reader, const char *path,
+                         const struct profile_filter *filter, struct load **out)
 {
     struct profile *profile = merge->profile;
+    *out = NULL;
     path = merge_text(merge, path);
     TRY(recording_open(reader, path));
     array_push(&profile->recordings,
@@ -605,38 +595,85 @@ struct error *load_recording(struct merge *merge, struct recording_reader *reade
                                           .run = {.command = "", .host = ""},
                                           .has_run_clock = reader->version > 1,
                                           .first_thread = (uint32_t)profile->threads.count});
-    struct load load = {.merge = merge,
-                        .profile = profile,
-                        .filter = filter,
-                        .heap = heap_load_start(merge),
-                        .recording = array_last(&profile->recordings)};
+    *out = NEW(struct load);
+    **out = (struct load){.merge = merge,
+                          .profile = profile,
+                          .filter = filter,
+                          .recording = array_last(&profile->recordings),
+                          .heap = heap_load_start(merge),
+                          .reader = reader,
+                          .offset = FIRST_CHUNK_OFFSET};
+    return read_chunks(*out);
+}
 
-    struct error *error = read_chunks(&load, reader);
-    if (!error) {
-        merge_end_lines(merge);
-        heap_load_merge(&load.heap);
-        completeness_judge(merge, load.recording, &load.evidence);
-        array_copy(&load.recording->arcs, &load.arcs);
-        array_copy(&load.recording->frames, &load.frames);
-        load.recording->thread_count = (uint32_t)load.threads.count;
-        array_each(chunk, &load.event_chunks)
-            if (chunk->thread < load.threads.count)
-                array_push(&profile->threads.items[load.threads.items[chunk->thread]].event_chunks,
-                           chunk->chunk);
-        error = add_figures(&load);
-    }
+bool load_may_grow(const struct load *load)
+{
+    return load->state == CHUNK_CUT_OFF;
+}
 
-    renumbering *tables[] = {&load.modules, &load.functions, &load.processes,
-                             &load.threads, &load.arcs,      &load.frames};
+struct error *load_read_more(struct load *load, bool *grew)
+{
+    uint64_t offset = load->offset;
+    struct error *error = recording_measure(load->reader) ?: read_chunks(load);
+    *grew = load->offset != offset || !load_may_grow(load);
+    return error;
+}
+
+static void mark_cut(const struct load *load)
+{
+    const char *path = load->recording->path;
+    AUTO_FREE char *why =
+        load_may_grow(load)
+            ? memory_format("%s is cut off, or is still being written", path)
+            : memory_format("%s is damaged after byte %" PRIu64, path, load->offset);
+    load->recording->partial = merge_text(load->merge, why);
+    load->recording->cut = true;
+}
+
+static void write_to(struct load *load, struct merge *merge)
+{
+    load->merge = merge;
+    load->profile = merge->profile;
+    load->recording = array_last(&merge->profile->recordings);
+}
+
+struct error *load_finish(struct load *load, struct merge *merge)
+{
+    struct merge *own = load->merge;
+    write_to(load, merge);
+    if (load->state != CHUNK_GOOD)
+        mark_cut(load);
+    merge_end_lines(merge);
+    heap_load_merge(&load->heap, merge);
+    completeness_judge(merge, load->recording, &load->evidence);
+    array_copy(&load->recording->arcs, &load->arcs);
+    array_copy(&load->recording->frames, &load->frames);
+    load->recording->thread_count = (uint32_t)load->threads.count;
+    struct profile_thread *threads = load->profile->threads.items;
+    array_each(chunk, &load->event_chunks)
+        if (chunk->thread < load->threads.count)
+            array_push(&threads[load->threads.items[chunk->thread]].event_chunks, chunk->chunk);
+    struct error *error = add_figures(load);
+    write_to(load, own);
+    return error;
+}
+
+void load_free(struct load *load)
+{
+    if (!load)
+        return;
+    renumbering *tables[] = {&load->modules, &load->functions, &load->processes,
+                             &load->threads, &load->arcs,      &load->frames};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         array_free(tables[i]);
-    array_free(&load.evidence.losses);
-    thread_times_free(&load.thread_times);
-    array_each(sum, &load.tallies)
+    array_free(&load->evidence.losses);
+    thread_times_free(&load->thread_times);
+    array_each(sum, &load->tallies)
         durations_free(&sum->durations);
-    array_free(&load.tallies);
-    array_free(&load.samples);
-    heap_load_free(&load.heap);
-    array_free(&load.event_chunks);
-    return error;
+    array_free(&load->tallies);
+    array_free(&load->samples);
+    heap_load_free(&load->heap);
+    array_free(&load->event_chunks);
+    event_sums_free(&load->settled);
+    free(load);
 }

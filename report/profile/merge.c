@@ -6,6 +6,24 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 
+// clang-format off
+#define EACH_MAP(DO)                                                                               \
+    DO(modules) DO(functions) DO(arcs) DO(locations) DO(frames) DO(samples) DO(heap_sites)         \
+    DO(notes) DO(reasons) DO(positions) DO(texts) DO(kinds)
+// clang-format on
+
+struct merge merge_copy(const struct merge *merge)
+{
+    struct merge copy = *merge;
+    copy.profile = profile_copy(merge->profile);
+#define LAY_OVER(map) copy.map = (struct index_map){.under = &merge->map};
+    EACH_MAP(LAY_OVER)
+#undef LAY_OVER
+    array_unshare(&copy.line_runs);
+    array_unshare(&copy.kept_texts);
+    return copy;
+}
+
 const char *merge_text(struct merge *merge, const char *text)
 {
     if (!text)
@@ -241,12 +259,9 @@ void merge_finish(struct merge *merge)
         location->first_line = levels.first;
         location->line_count = levels.count;
     }
-    struct index_map *maps[] = {&merge->modules,    &merge->functions, &merge->arcs,
-                                &merge->locations,  &merge->frames,    &merge->samples,
-                                &merge->heap_sites, &merge->notes,     &merge->positions,
-                                &merge->texts,      &merge->reasons,   &merge->kinds};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        index_map_free(maps[i]);
+#define FREE(map) index_map_free(&merge->map);
+    EACH_MAP(FREE)
+#undef FREE
     array_free(&merge->line_runs);
     array_free(&merge->kept_texts);
 }

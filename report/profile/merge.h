@@ -19,6 +19,8 @@ struct late_module {
     bool looked_for, gave_names;
 };
 
+typedef ARRAY(struct late_module) late_module_list;
+
 struct merge {
     struct profile *profile;
     struct index_map modules, functions, arcs, locations, frames, samples, heap_sites;
@@ -27,10 +29,14 @@ struct merge {
     ARRAY(struct line_run) line_runs;
     struct index_map texts; /* Into `kept_texts`. */
     ARRAY(const char *) kept_texts;
-    ARRAY(struct late_module) late_modules;
+    late_module_list late_modules;
     /* What some recording lacks. Owned by heap_load.c. */
     bool lacks_heap_slices, lacks_heap_end, lacks_heap_search;
 };
+
+/* A merge that goes on from `merge` with a copy of its profile, and leaves that as it is. `merge`
+ * must not change until the copy is finished. The two share `late_modules`. */
+struct merge merge_copy(const struct merge *merge);
 
 /* A copy that lives as long as the profile. Passes NULL through. */
 const char *merge_text(struct merge *merge, const char *text);

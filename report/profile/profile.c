@@ -88,80 +88,168 @@ static struct error *apply_filter(struct profile *profile, const struct profile_
     return focus_apply(&filter->focus, profile);
 }
 
-struct error *profile_load(const char *const *paths, size_t path_count,
-                           const struct profile_filter *filter, struct profile **out)
+struct profile_loader {
+    const struct profile_filter *filter;
+    struct merge merge;
+    struct recording_reader reader;
+    struct load *last; /* The recordings before it are finished. */
+};
+
+struct error *profile_loader_open(const char *const *paths, size_t path_count,
+                                  const struct profile_filter *filter, struct profile_loader **out)
 {
     struct profile *profile = NEW(struct profile);
     profile->strings = pool_new();
     excerpt_begin(profile, filter);
     profile->symbols = filter->symbols;
-    profile->has_inlined_frames = filter->inlined_frames;
-    struct merge merge = {.profile = profile};
-    struct recording_reader reader = {0};
-    struct error *error = path_count ? NULL : error_new("no recording was named");
-    for (size_t i = 0; i < path_count && !error; i++)
-        error = load_recording(&merge, &reader, paths[i], filter);
-    if (!error)
-        error = combine_runs(&merge) ?: excerpt_finish(&merge, filter);
-    recording_reader_free(&reader);
-    struct error *symbols_error = late_names_end(&merge);
-    if (error)
-        error_free(symbols_error);
-    error = error ?: symbols_error;
-    if (!error && filter->inlined_frames)
-        inlining_add_frames(&merge);
-    merge_finish(&merge);
-    if (!error) {
-        profile_compute_totals(profile);
-        heap_place_find_wrappers(profile);
-        error = apply_filter(profile, filter);
+    struct profile_loader *loader = *out = NEW(struct profile_loader);
+    *loader = (struct profile_loader){.filter = filter, .merge = {.profile = profile}};
+    for (size_t i = 0; i < path_count; i++) {
+        if (loader->last)
+            TRY(load_finish(loader->last, &loader->merge));
+        load_free(loader->last);
+        TRY(load_begin(&loader->merge, &loader->reader, paths[i], filter, &loader->last));
     }
+    return path_count ? NULL : error_new("no recording was named");
+}
+
+bool profile_loader_may_grow(const struct profile_loader *loader)
+{
+    return load_may_grow(loader->last);
+}
+
+struct error *profile_loader_read_more(struct profile_loader *loader, bool *grew)
+{
+    return load_read_more(loader->last, grew);
+}
+
+void profile_loader_free(struct profile_loader *loader)
+{
+    if (!loader)
+        return;
+    load_free(loader->last);
+    recording_reader_free(&loader->reader);
+    late_names_close(&loader->merge);
+    if (loader->merge.profile)
+        merge_finish(&loader->merge);
+    profile_free(loader->merge.profile);
+    free(loader);
+}
+
+/* `merge` is the loader's own, or a copy. */
+static struct error *finish_recordings(struct profile_loader *loader, struct merge *merge)
+{
+    TRY(load_finish(loader->last, merge));
+    TRY(combine_runs(merge));
+    TRY(excerpt_finish(merge, loader->filter));
+    return late_names_add_lines(merge);
+}
+
+static struct profile *take_profile(struct merge *merge, bool inlined_frames)
+{
+    merge->profile->has_inlined_frames = inlined_frames;
+    if (inlined_frames)
+        inlining_add_frames(merge);
+    merge_finish(merge);
+    profile_compute_totals(merge->profile);
+    heap_place_find_wrappers(merge->profile);
+    return TAKE(merge->profile);
+}
+
+struct error *profile_loader_take(struct profile_loader *loader, struct profile **out,
+                                  struct profile **not_inlined)
+{
+    *out = *not_inlined = NULL;
+    struct merge merge = merge_copy(&loader->merge);
+    struct error *error = finish_recordings(loader, &merge);
+    loader->merge.late_modules = merge.late_modules; /* It may have opened more files. */
+    if (error) {
+        merge_finish(&merge);
+        profile_free(merge.profile);
+        return error;
+    }
+    struct merge second = merge_copy(&merge);
+    *out = take_profile(&second, loader->filter->inlined_frames);
+    *not_inlined = take_profile(&merge, false);
+    return apply_filter(*out, loader->filter);
+}
+
+struct error *profile_load(const char *const *paths, size_t path_count,
+                           const struct profile_filter *filter, struct profile **out)
+{
+    struct profile_loader *loader;
+    struct error *error = profile_loader_open(paths, path_count, filter, &loader)
+                              ?: finish_recordings(loader, &loader->merge);
+    *out = error ? NULL : take_profile(&loader->merge, filter->inlined_frames);
+    profile_loader_free(loader);
+    error = error ?: apply_filter(*out, filter);
     if (error)
-        profile_free(profile);
-    *out = error ? NULL : profile;
+        profile_free(TAKE(*out));
     return error;
+}
+
+/* All the arrays that a profile owns: its tables, and those within their entries. */
+#define EACH_TABLE(profile, DO)                                                                    \
+    DO(&(profile)->recordings);                                                                    \
+    DO(&(profile)->modules);                                                                       \
+    DO(&(profile)->functions);                                                                     \
+    DO(&(profile)->arcs);                                                                          \
+    DO(&(profile)->edges);                                                                         \
+    DO(&(profile)->locations);                                                                     \
+    DO(&(profile)->lines);                                                                         \
+    DO(&(profile)->frames);                                                                        \
+    DO(&(profile)->samples);                                                                       \
+    DO(&(profile)->processes);                                                                     \
+    DO(&(profile)->threads);                                                                       \
+    DO(&(profile)->heap_sites);                                                                    \
+    DO(&(profile)->heap_steps);                                                                    \
+    DO(&(profile)->kinds);                                                                         \
+    DO(&(profile)->crashes);                                                                       \
+    DO(&(profile)->lock_waits);                                                                    \
+    DO(&(profile)->notes);                                                                         \
+    DO(&(profile)->caveats);                                                                       \
+    DO(&(profile)->incomplete_because)
+
+#define EACH_INNER_ARRAY(profile, DO)                                                              \
+    array_each(recording, &(profile)->recordings) {                                                \
+        DO(&recording->arcs);                                                                      \
+        DO(&recording->frames);                                                                    \
+        DO(&recording->sample_chunks);                                                             \
+        DO(&recording->signatures);                                                                \
+        DO(&recording->fetches);                                                                   \
+    }                                                                                              \
+    array_each(module, &(profile)->modules)                                                        \
+        DO(&module->probed);                                                                       \
+    array_each(process, &(profile)->processes)                                                     \
+        DO(&process->mappings);                                                                    \
+    array_each(kind, &(profile)->kinds)                                                            \
+        DO(&kind->sites);                                                                          \
+    array_each(thread, &(profile)->threads)                                                        \
+    DO(&thread->event_chunks)
+
+struct profile *profile_copy(const struct profile *profile)
+{
+    struct profile *copy = NEW(struct profile);
+    *copy = *profile;
+    copy->strings = pool_new();
+    EACH_TABLE(copy, array_unshare);
+    EACH_INNER_ARRAY(copy, array_unshare);
+    array_each(function, &copy->functions) {
+        struct durations shared = function->durations;
+        function->durations = (struct durations){0};
+        durations_merge(&function->durations, &shared, 1);
+    }
+    return copy;
 }
 
 void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    array_each(recording, &profile->recordings) {
-        array_free(&recording->arcs);
-        array_free(&recording->frames);
-        array_free(&recording->sample_chunks);
-        array_free(&recording->signatures);
-        array_free(&recording->fetches);
-    }
     array_each(function, &profile->functions)
         durations_free(&function->durations);
-    array_each(module, &profile->modules)
-        array_free(&module->probed);
-    array_each(process, &profile->processes)
-        array_free(&process->mappings);
-    array_each(thread, &profile->threads)
-        array_free(&thread->event_chunks);
-    array_free(&profile->recordings);
-    array_free(&profile->modules);
-    array_free(&profile->functions);
-    array_free(&profile->arcs);
-    array_free(&profile->edges);
-    array_free(&profile->locations);
-    array_free(&profile->lines);
-    array_free(&profile->frames);
-    array_free(&profile->samples);
-    array_free(&profile->processes);
-    array_free(&profile->threads);
-    array_free(&profile->heap_sites);
-    array_free(&profile->heap_steps);
-    array_each(kind, &profile->kinds)
-        array_free(&kind->sites);
-    array_free(&profile->kinds);
-    array_free(&profile->crashes);
-    array_free(&profile->lock_waits);
-    array_free(&profile->notes);
-    array_free(&profile->caveats);
-    array_free(&profile->incomplete_because);
+    EACH_INNER_ARRAY(profile, array_free);
+    EACH_TABLE(profile, array_free);
     pool_free(profile->strings);
     free(profile);
 }

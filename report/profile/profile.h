@@ -298,8 +298,34 @@ struct profile_filter {
 MUST_CHECK struct error *profile_load(const char *const *paths, size_t path_count,
                                       const struct profile_filter *filter, struct profile **out);
 
+/* The copy shares the strings of `profile`, so it must be freed first. */
+struct profile *profile_copy(const struct profile *profile);
+
 /* Accepts NULL. */
 void profile_free(struct profile *profile);
+
+/* Loads as profile_load does, but can go on reading the last recording while that grows. */
+struct profile_loader;
+
+/* `filter` must outlive the loader, which must be freed even on failure. */
+MUST_CHECK struct error *profile_loader_open(const char *const *paths, size_t path_count,
+                                             const struct profile_filter *filter,
+                                             struct profile_loader **out);
+
+/* Whether the last recording lacks its end, and is not damaged. */
+bool profile_loader_may_grow(const struct profile_loader *loader);
+
+/* Reads what has been written since, and says whether there was any. */
+MUST_CHECK struct error *profile_loader_read_more(struct profile_loader *loader, bool *grew);
+
+/* The profile of all that has been read, and the same with no inlined frames and no focus. Other
+ * threads may read them while the loader goes on. They share strings, so free them in that order,
+ * even on failure, and before the loader. */
+MUST_CHECK struct error *profile_loader_take(struct profile_loader *loader, struct profile **out,
+                                             struct profile **not_inlined);
+
+/* Accepts NULL. */
+void profile_loader_free(struct profile_loader *loader);
 
 /* The selected process with most calls, then most samples, or NO_INDEX if there is none. */
 uint32_t profile_busiest_process(const struct profile *profile);
@@ -338,6 +364,18 @@ static inline uint64_t tick_scale(const struct run_record *run)
 static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
 {
     return (uint64_t)((unsigned __int128)ticks * scale >> 32);
+}
+
+/* The scale that leaves a number as it is. */
+#define UNIT_SCALE (UINT64_C(1) << 32)
+
+/* Adds `ticks` to a running sum, and returns what that adds in nanoseconds. Rounding each arc alone
+ * could leave a function's self time above its total. */
+static inline uint64_t ticks_add_as_ns(uint64_t *sum, uint64_t ticks, uint64_t scale)
+{
+    uint64_t before = ticks_to_ns(*sum, scale);
+    *sum += ticks;
+    return ticks_to_ns(*sum, scale) - before;
 }
 
 /* Of counts by enum coverage, how many functions have a probe, and how many were asked for. */

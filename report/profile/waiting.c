@@ -68,6 +68,13 @@ void waiting_mark_threads(struct profile *profile, const struct thread_times *ti
         }
 }
 
+struct thread_times thread_times_copy(const struct thread_times *times)
+{
+    struct thread_times copy = {.index.under = &times->index};
+    array_copy(&copy.sums, &times->sums);
+    return copy;
+}
+
 void thread_times_free(struct thread_times *times)
 {
     array_free(&times->sums);

@@ -25,6 +25,9 @@ void thread_times_add(struct thread_times *times, const struct profile *profile,
 void waiting_mark_threads(struct profile *profile, const struct thread_times *times,
                           uint64_t scale);
 
+/* `times` must not change while the copy is in use. */
+struct thread_times thread_times_copy(const struct thread_times *times);
+
 /* Leaves it empty. */
 void thread_times_free(struct thread_times *times);
 

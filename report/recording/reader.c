@@ -16,6 +16,17 @@ static void close_file(struct recording_reader *reader)
     reader->path = NULL;
 }
 
+struct error *recording_measure(struct recording_reader *reader)
+{
+    struct stat status;
+    if (fstat(reader->fd, &status) != 0)
+        return error_errno("cannot read %s", reader->path);
+    if (!S_ISREG(status.st_mode))
+        return error_new("%s is not a regular file; name a cygdata.PID file", reader->path);
+    reader->file_size = (uint64_t)status.st_size;
+    return NULL;
+}
+
 struct error *recording_open(struct recording_reader *reader, const char *path)
 {
     close_file(reader);
@@ -24,13 +35,7 @@ struct error *recording_open(struct recording_reader *reader, const char *path)
     if (reader->fd < 0)
         return error_errno("cannot open %s", path);
     reader->path = path;
-
-    struct stat status;
-    if (fstat(reader->fd, &status) != 0)
-        return error_errno("cannot read %s", path);
-    if (!S_ISREG(status.st_mode))
-        return error_new("%s is not a regular file; name a cygdata.PID file", path);
-    reader->file_size = (uint64_t)status.st_size;
+    TRY(recording_measure(reader));
 
     struct file_header header;
     ssize_t size = pread(reader->fd, &header, sizeof header, 0);

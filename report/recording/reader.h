@@ -31,6 +31,9 @@ enum chunk_state {
  */
 MUST_CHECK struct error *recording_open(struct recording_reader *reader, const char *path);
 
+/* Takes the open file's size anew. Chunks past the size last taken count as cut off. */
+MUST_CHECK struct error *recording_measure(struct recording_reader *reader);
+
 /* A header of version 1 has no flags, span or calls, so those are zero. */
 enum chunk_state recording_read_header(struct recording_reader *reader, uint64_t offset,
                                        struct chunk_header *header);
