@@ -24,12 +24,10 @@ void annotate_gap(struct table *table)
     table_name(table, TONE_PLAIN, 0, "", NULL);
 }
 
-static void annotate_function(const struct profile *profile, uint32_t index,
-                              const struct style *style, FILE *out)
+void annotate_function(const struct profile *profile, uint32_t index, const struct style *style,
+                       FILE *out)
 {
     const struct profile_function *function = &profile->functions.items[index];
-    AUTO_FREE char *title = name_shorten(function->label, style_room_for_name(style, 0));
-    style_title(style, title, out);
     style_paragraph(style, out, "%s sample%s in itself (%s of all), %s with its callees.",
                     units_count(function->self_samples).text, units_plural(function->self_samples),
                     units_share(function->self_samples, profile->sample_count).text,
@@ -80,6 +78,8 @@ struct error *annotate(const struct profile *profile, const char *glob, const st
             section_run(profile, &view->style, out);
             section_warnings(profile, &view->style, 0, out);
         }
+        AUTO_FREE char *title = name_shorten(function->label, style_room_for_name(&view->style, 0));
+        style_title(&view->style, title, out);
         annotate_function(profile, *index, &view->style, out);
         if (++shown == view->top || ferror(out))
             break;

@@ -93,3 +93,6 @@ format_writer format_text, format_flat, format_graph, format_threads, format_tre
     format_histogram, format_heap, format_values, format_html, format_folded, format_callgrind,
     format_pprof, format_chrome, format_gmon, format_cygprof, format_order, format_unused,
     format_lcov;
+
+/* The text report up to its flat profile. It is no format of its own. */
+format_writer format_run;

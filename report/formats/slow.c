@@ -11,7 +11,6 @@
 #include "report/text/listing.h"
 #include "report/text/units.h"
 
-#define USUAL_CALLS 10
 #define MOST_CALLERS 8
 #define MOST_SURPRISES 3
 
@@ -292,9 +291,9 @@ struct error *format_slow(const struct profile *profile, const struct view *view
     if (!profile_times_calls(profile))
         return error_new("--format slow needs timestamps; record with --slow GLOB=TIME or --times");
     struct slow_choice choice;
-    struct error *error = slow_choose(profile, view, view->top ?: USUAL_CALLS, &choice);
+    struct error *error = slow_choose(profile, view, view->top ?: SLOW_USUAL_CALLS, &choice);
     struct page page = {profile, view, listing_new(profile), {.profile = profile}, out};
-    struct event_reader *reader = events_open(profile, NULL);
+    struct event_reader *reader = events_open(profile, view->progress);
     events_want_values(reader);
     if (!error)
         print_head(profile, &view->style, &choice, out);

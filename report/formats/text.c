@@ -20,7 +20,7 @@ static void print_graph(const struct profile *profile, const struct view *view, 
     section_graph(profile, view, out);
 }
 
-struct error *format_text(const struct profile *profile, const struct view *view, FILE *out)
+struct error *format_run(const struct profile *profile, const struct view *view, FILE *out)
 {
     const struct style *style = &view->style;
     section_overview(profile, style, out);
@@ -31,9 +31,15 @@ struct error *format_text(const struct profile *profile, const struct view *view
     section_waits(profile, style, LEADING_ROWS, out);
     section_locks(profile, style, LEADING_ROWS, out);
     section_heap(profile, style, LEADING_ROWS, out);
+    return NULL;
+}
+
+struct error *format_text(const struct profile *profile, const struct view *view, FILE *out)
+{
+    TRY(format_run(profile, view, out));
     print_flat(profile, view, out);
     print_graph(profile, view, out);
-    section_unprobed(profile, style, view->top, out);
+    section_unprobed(profile, &view->style, view->top, out);
     return NULL;
 }
 

@@ -1,9 +1,10 @@
 /* Call paths as an indented tree. */
+#include "report/formats/tree.h"
+
 #include <sys/param.h>
 
 #include "report/profile/waiting.h"
 #include "report/sections/sections.h"
-#include "report/text/listing.h"
 #include "report/text/units.h"
 
 /* Unless --top says how many rows to show, lighter paths than this are left out. */
@@ -63,9 +64,8 @@ static bool passes(struct cutoff *cutoff, const struct tree_node *node)
     return true;
 }
 
-static void add_node(const struct listing *listing, struct table *table,
-                     const struct call_tree *tree, const struct tree_node *node,
-                     const struct view *view)
+void tree_add_node(const struct listing *listing, struct table *table, const struct call_tree *tree,
+                   const struct tree_node *node, const struct view *view)
 {
     uint64_t whole = tree->nodes.items[0].total;
     table_figure(table, tone_of_share(node->total, whole), units_share(node->total, whole).text);
@@ -76,8 +76,16 @@ static void add_node(const struct listing *listing, struct table *table,
     unsigned widest = view->style.width ? view->style.width * 3 / 8 : WIDEST_INDENT;
     unsigned step = view->style.width ? 1 : INDENT_STEP, indent = (node->depth - 1) * step;
     table->level = indent > widest ? node->depth : 0;
+    table->subject = node->function < listing->profile->functions.count ? node->function + 1 : 0;
     table_name(table, TONE_PLAIN, MIN(indent, widest), tree_node_label(listing->profile, node),
                node->recursive ? "(recursive)" : listing_tag(listing, node->function));
+}
+
+void tree_add_headings(const struct profile *profile, struct table *table, const struct view *view)
+{
+    table_headings(table, !view->reverse       ? "share|total|self|function"
+                          : profile->has_focus ? "share|total|function, then its callers"
+                                               : "share|self|function, then its callers");
 }
 
 static void print_tree(const struct profile *profile, const struct call_tree *tree,
@@ -85,16 +93,14 @@ static void print_tree(const struct profile *profile, const struct call_tree *tr
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     struct table table = {.style = view->style};
-    table_headings(&table, !view->reverse       ? "share|total|self|function"
-                           : profile->has_focus ? "share|total|function, then its callers"
-                                                : "share|self|function, then its callers");
+    tree_add_headings(profile, &table, view);
     const struct tree_node *nodes = tree->nodes.items;
     struct cutoff cutoff = find_cutoff(tree, view);
     size_t shown = 0;
     for (uint32_t at = nodes[0].first_child; at != NO_INDEX;) {
         bool visible = within_depth(&nodes[at], view) && passes(&cutoff, &nodes[at]);
         if (visible)
-            add_node(&listing, &table, tree, &nodes[at], view);
+            tree_add_node(&listing, &table, tree, &nodes[at], view);
         shown += visible;
         at = call_tree_next(tree, at, visible);
     }
@@ -119,8 +125,8 @@ static void put_waiting_last(const struct profile *profile, struct call_tree *tr
     *working_end = waiting;
 }
 
-static void tell_of_overflow(const struct profile *profile, const struct call_tree *tree,
-                             const struct view *view, FILE *out)
+void tree_tell_of_overflow(const struct profile *profile, const struct call_tree *tree,
+                           const struct view *view, FILE *out)
 {
     uint64_t weight = 0;
     array_each(part, &tree->overflow)
@@ -133,19 +139,26 @@ static void tell_of_overflow(const struct profile *profile, const struct call_tr
                         view->reverse && !profile->has_focus ? " of the callers" : "");
 }
 
+struct error *tree_build(const struct profile *profile, const struct view *view,
+                         struct call_tree *tree)
+{
+    struct tree_options options = {
+        .weight = view->weight, .reverse = view->reverse, .progress = view->progress};
+    TRY(call_tree_build(profile, &options, tree));
+    if (tree->weight == WEIGHT_TIME)
+        put_waiting_last(profile, tree);
+    return NULL;
+}
+
 struct error *format_tree(const struct profile *profile, const struct view *view, FILE *out)
 {
     CLEANUP(call_tree_free) struct call_tree tree;
-    struct tree_options options = {
-        .weight = view->weight, .reverse = view->reverse, .progress = view->progress};
-    TRY(call_tree_build(profile, &options, &tree));
+    TRY(tree_build(profile, view, &tree));
     section_run(profile, &view->style, out);
     section_warnings(profile, &view->style, 0, out);
-    if (tree.weight == WEIGHT_TIME) {
+    if (tree.weight == WEIGHT_TIME)
         section_method(profile, &view->style, out);
-        put_waiting_last(profile, &tree);
-    }
-    tell_of_overflow(profile, &tree, view, out);
+    tree_tell_of_overflow(profile, &tree, view, out);
     AUTO_FREE char *title = memory_format("%s tree by %s", view->reverse ? "Bottom-up" : "Call",
                                           weight_name(tree.weight));
     style_title(&view->style, title, out);

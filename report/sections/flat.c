@@ -33,14 +33,12 @@ static void add_durations(struct table *table, const struct profile_function *fu
     }
 }
 
-void section_flat(const struct profile *profile, const struct view *view, FILE *out)
+struct table section_flat_table(const struct profile *profile, const struct view *view)
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     listing_rank(&listing, view, SORT_SELF);
-    if (!listing.functions.count) {
-        style_paragraph(&view->style, out, "No function was called or sampled.");
-        return;
-    }
+    if (!listing.functions.count)
+        return (struct table){0};
     bool wide = !view->style.width || view->style.width >= WIDE_PAGE;
     bool timed = listing.shows_time && profile->time_source == TIME_TIMESTAMPS;
     bool shows_durations = timed || profile->run.stamped;
@@ -73,5 +71,13 @@ void section_flat(const struct profile *profile, const struct view *view, FILE *
         listing_function(&listing, &table, TONE_PLAIN, *index);
     }
     listing_more(&table, listing.left_out, NULL);
+    return table;
+}
+
+void section_flat(const struct profile *profile, const struct view *view, FILE *out)
+{
+    struct table table = section_flat_table(profile, view);
+    if (!table.rows.count)
+        style_paragraph(&view->style, out, "No function was called or sampled.");
     table_print(&table, out);
 }

@@ -41,9 +41,12 @@ static struct neighbours group_edges(const struct profile *profile, bool callers
     array_each(edge, &profile->edges) {
         bool has_caller = edge->caller < profile->functions.count;
         /* A function's calls of itself are shown once, above it. */
-        if (callers ? has_caller || edge->calls : has_caller && edge->caller != edge->callee) {
+        bool shown =
+            callers ? has_caller || edge->calls : has_caller && edge->caller != edge->callee;
+        uint32_t end = callers ? edge->callee : edge->caller;
+        if (shown && profile->functions.items[end].focused) {
             array_push(&groups.edges, edge);
-            groups.first[(callers ? edge->callee : edge->caller) + 1]++;
+            groups.first[end + 1]++;
         }
     }
     array_sort(&groups.edges, callers ? compare_callers : compare_callees);
@@ -71,17 +74,18 @@ static void add_edge(const struct listing *listing, struct table *table,
     const char *label = other == NO_INDEX         ? "[no probed caller]"
                         : other == CALLER_UNKNOWN ? "[unknown caller]"
                                                   : listing->profile->functions.items[other].label;
+    table->subject = other < listing->profile->functions.count ? other + 1 : 0;
     table_name(table, TONE_PLAIN, EDGE_INDENT, label,
                itself || edge->samples != edge->outer_samples ? "(recursive)"
                                                               : listing_tag(listing, other));
 }
 
-void section_graph(const struct profile *profile, const struct view *view, FILE *out)
+struct table section_graph_table(const struct profile *profile, const struct view *view)
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     listing_rank(&listing, view, SORT_TOTAL);
     if (!listing.functions.count)
-        return;
+        return (struct table){0};
     CLEANUP(free_groups) struct neighbours callers = group_edges(profile, true);
     CLEANUP(free_groups) struct neighbours callees = group_edges(profile, false);
     const char *rule = RULE;
@@ -114,5 +118,11 @@ void section_graph(const struct profile *profile, const struct view *view, FILE 
         listing_more(&table, count - shown, "callees");
     }
     listing_more(&table, listing.left_out, NULL);
+    return table;
+}
+
+void section_graph(const struct profile *profile, const struct view *view, FILE *out)
+{
+    struct table table = section_graph_table(profile, view);
     table_print(&table, out);
 }

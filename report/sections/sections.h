@@ -41,6 +41,10 @@ size_t section_crashes(const struct profile *profile, const struct view *view,
 void section_flat(const struct profile *profile, const struct view *view, FILE *out);
 void section_graph(const struct profile *profile, const struct view *view, FILE *out);
 
+/* The same, unprinted. They have no row at all if there is no function to list. */
+struct table section_flat_table(const struct profile *profile, const struct view *view);
+struct table section_graph_table(const struct profile *profile, const struct view *view);
+
 void section_threads(const struct profile *profile, const struct style *style, uint32_t top,
                      FILE *out);
 

@@ -3,6 +3,9 @@
 
 #include "report/formats/call_filter.h"
 
+/* How many are shown, unless the user says. */
+#define SLOW_USUAL_CALLS 10
+
 struct slow_call {
     uint64_t ns;
     uint32_t thread;

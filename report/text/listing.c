@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/profile/events.h"
 #include "report/profile/latency.h"
 #include "report/profile/waiting.h"
 #include "report/text/units.h"
@@ -91,6 +92,15 @@ static bool is_empty(const struct profile *profile, const struct profile_functio
     return false;
 }
 
+struct error *listing_check_sort(const struct profile *profile, enum sort_key key)
+{
+    if (key == SORT_MAX && !profile->run.timed)
+        return error_new("--sort max needs timestamps; record with --times");
+    return key == SORT_CALLS && !profile->run.probed
+               ? error_prefix(events_require(profile), "--sort calls")
+               : NULL;
+}
+
 void listing_rank(struct listing *listing, const struct view *view, enum sort_key usual_key)
 {
     const struct profile *profile = listing->profile;
@@ -157,6 +167,7 @@ void listing_function(const struct listing *listing, struct table *table, enum t
     const char *tag = listing_tag(listing, index);
     const char *remark = remark_on(listing->profile, function);
     AUTO_FREE char *both = remark && tag ? memory_format("%s %s", remark, tag) : NULL;
+    table->subject = index + 1;
     table_name(table, tone, 0, function->label, both ?: remark ?: tag);
 }
 

@@ -16,6 +16,9 @@ struct listing {
 struct listing listing_new(const struct profile *profile);
 void listing_free(struct listing *listing);
 
+/* Fails if the profile has not measured what the key sorts by. */
+MUST_CHECK struct error *listing_check_sort(const struct profile *profile, enum sort_key key);
+
 /* Fills `functions`. `usual_key` applies if the user chose none that sorts functions. */
 void listing_rank(struct listing *listing, const struct view *view, enum sort_key usual_key);
 

@@ -37,13 +37,25 @@ size_t style_room_for_name(const struct style *style, size_t used)
     return style->width ? style->width - MIN(used, style->width) : USUAL_NAME_WIDTH;
 }
 
+static const char *const tone_codes[] = {
+    [TONE_PLAIN] = "\033[m", [TONE_STRONG] = "\033[1m", [TONE_FAINT] = "\033[2m",
+    [TONE_HOT] = "\033[31m", [TONE_WARM] = "\033[33m",  [TONE_GOOD] = "\033[32m",
+};
+
 const char *style_tone(const struct style *style, enum tone tone)
 {
-    static const char *const codes[] = {
-        [TONE_PLAIN] = "\033[m", [TONE_STRONG] = "\033[1m", [TONE_FAINT] = "\033[2m",
-        [TONE_HOT] = "\033[31m", [TONE_WARM] = "\033[33m",  [TONE_GOOD] = "\033[32m",
-    };
-    return style->color ? codes[tone] : "";
+    return style->color ? tone_codes[tone] : "";
+}
+
+bool style_take_tone(const char **text, enum tone *tone)
+{
+    for (size_t i = 0; i < COUNT_OF(tone_codes) && **text == '\033'; i++)
+        if (!strncmp(*text, tone_codes[i], strlen(tone_codes[i]))) {
+            *text += strlen(tone_codes[i]);
+            *tone = i;
+            return true;
+        }
+    return false;
 }
 
 enum tone tone_of_share(uint64_t part, uint64_t whole)

@@ -36,6 +36,9 @@ void style_command(const char *command, const char *word, FILE *out);
 /* The escape sequence that starts a tone, or "". TONE_PLAIN ends one. */
 const char *style_tone(const struct style *style, enum tone tone);
 
+/* If the text starts with such a sequence, moves past it and gives its tone. */
+bool style_take_tone(const char **text, enum tone *tone);
+
 /* Hot from a fifth, warm from a twentieth. */
 enum tone tone_of_share(uint64_t part, uint64_t whole);
 

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/output/stream.h"
-#include "report/text/distinct_names.h"
 #include "symbols/short_names.h"
 
 #define COLUMN_GAP 2
@@ -44,10 +43,11 @@ void table_change(struct table *table, uint64_t base, uint64_t now, const char *
 void table_name(struct table *table, enum tone tone, unsigned indent, const char *name,
                 const char *suffix)
 {
+    array_push(&table->rows, (struct table_row){table->cells.count - table->columns, table->columns,
+                                                indent, table->level, table->subject});
     add_cell(table, tone, name);
     add_cell(table, TONE_FAINT, suffix ? suffix : "");
-    array_push(&table->rows, (struct table_row){table->columns, indent, table->level});
-    table->columns = table->level = 0;
+    table->columns = table->level = table->subject = 0;
 }
 
 void table_headings(struct table *table, const char *headings)
@@ -67,7 +67,7 @@ struct pen {
     struct line_buffer buffer;
     const struct style *style;
     size_t column, spaces;
-    struct distinct_names names;
+    struct distinct_names *names;
 };
 
 static void put_text(struct pen *pen, enum tone tone, const char *text, size_t width)
@@ -105,7 +105,7 @@ static void put_name(struct pen *pen, const struct table *table, const struct ta
     size_t room = style_room_for_name(pen->style, pen->column + pen->spaces + suffix_width);
     AUTO_FREE char *cut = table->cuts_ends && pen->style->width ? text_cut(text, room) : NULL;
     if (!table->cuts_ends && name->width > room)
-        text = distinct_names_fit(&pen->names, text, room);
+        text = distinct_names_fit(pen->names, text, room);
     put_text(pen, name->tone, cut ?: text, 0);
     pen->spaces++;
     if (suffix_width)
@@ -119,26 +119,56 @@ static void put_level(struct pen *pen, unsigned level)
     pen->spaces++;
 }
 
+static void put_row(struct pen *pen, const struct table *table, const struct table_row *row)
+{
+    const struct table_cell *cell = &table->cells.items[row->first_cell];
+    pen->column = pen->spaces = 0;
+    for (unsigned column = 0; column < row->columns; column++, cell++) {
+        pen->spaces += table->widths[column] - cell->width;
+        put_text(pen, cell->tone, table->text.items + cell->text, cell->width);
+        pen->spaces += table->widths[column] ? COLUMN_GAP : 0;
+    }
+    pen->spaces += row->indent;
+    if (row->level)
+        put_level(pen, row->level);
+    put_name(pen, table, cell);
+    line_buffer_write(&pen->buffer, "\n", 1);
+}
+
 void table_print(struct table *table, FILE *out)
 {
-    struct pen pen = {.buffer = {.out = out}, .style = &table->style};
-    const struct table_cell *cell = table->cells.items;
-    array_each(row, &table->rows) {
-        pen.column = pen.spaces = 0;
-        for (unsigned column = 0; column < row->columns; column++, cell++) {
-            pen.spaces += table->widths[column] - cell->width;
-            put_text(&pen, cell->tone, table->text.items + cell->text, cell->width);
-            pen.spaces += table->widths[column] ? COLUMN_GAP : 0;
-        }
-        pen.spaces += row->indent;
-        if (row->level)
-            put_level(&pen, row->level);
-        put_name(&pen, table, cell);
-        cell += 2;
-        line_buffer_write(&pen.buffer, "\n", 1);
-    }
+    CLEANUP(distinct_names_free) struct distinct_names names = {0};
+    struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = &names};
+    array_each(row, &table->rows)
+        put_row(&pen, table, row);
     line_buffer_close(&pen.buffer);
-    distinct_names_free(&pen.names);
+    table_free(table);
+}
+
+void table_print_row(const struct table *table, size_t row, struct distinct_names *names, FILE *out)
+{
+    struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = names};
+    put_row(&pen, table, &table->rows.items[row]);
+    line_buffer_close(&pen.buffer);
+}
+
+static const struct table_cell *name_cell(const struct table *table, size_t row)
+{
+    return &table->cells.items[table->rows.items[row].first_cell + table->rows.items[row].columns];
+}
+
+const char *table_row_name(const struct table *table, size_t row)
+{
+    return table->text.items + name_cell(table, row)->text;
+}
+
+const char *table_row_suffix(const struct table *table, size_t row)
+{
+    return table->text.items + name_cell(table, row)[1].text;
+}
+
+void table_free(struct table *table)
+{
     array_free(&table->cells);
     array_free(&table->rows);
     array_free(&table->text);

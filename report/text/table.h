@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "report/text/distinct_names.h"
 #include "report/text/style.h"
 
 #define TABLE_MAX_COLUMNS 12
@@ -15,7 +16,9 @@ struct table_cell {
 };
 
 struct table_row {
+    size_t first_cell;
     unsigned columns, indent, level;
+    uint32_t subject;
 };
 
 /* Rows of figures, aligned right, that each end in a name. */
@@ -25,6 +28,7 @@ struct table {
         cuts_ends; /* The names are lines of code, which lose their end rather than their middle. */
     unsigned columns; /* Of figures in the current row. */
     unsigned level;   /* If set, a number that stands before the name of the current row. */
+    uint32_t subject; /* If set, the function that the current row is about, plus one. */
     unsigned widths[TABLE_MAX_COLUMNS];
     ARRAY(struct table_cell) cells;
     ARRAY(struct table_row) rows;
@@ -48,3 +52,13 @@ void table_headings(struct table *table, const char *headings);
 
 /* Prints the rows and frees them. */
 void table_print(struct table *table, FILE *out);
+
+/* Prints one row. `names` are those that other rows have been given. */
+void table_print_row(const struct table *table, size_t row, struct distinct_names *names,
+                     FILE *out);
+
+/* The whole name of a row, and its suffix. */
+const char *table_row_name(const struct table *table, size_t row);
+const char *table_row_suffix(const struct table *table, size_t row);
+
+void table_free(struct table *table);
