@@ -19,7 +19,8 @@ LIBRARIES := libelf libdw liblzma capstone libunwind-ptrace libzstd json-c \
 	libprotobuf-c zlib
 pkg_config = $(shell pkg-config $1 2>/dev/null)
 LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %,$(call pkg_config,--cflags $(LIBRARIES)))
-LIBS := -Wl,--as-needed $(call pkg_config,--libs $(LIBRARIES)) -liberty -lunistring -ldl -lm $(LDLIBS)
+# A program gets only the libraries that it calls, so cyglaunch does not load ncurses.
+LIBS := -Wl,--as-needed $(call pkg_config,--libs $(LIBRARIES) ncursesw) -liberty -lunistring -ldl -lm $(LDLIBS)
 
 WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow $(if $(WERROR),-Werror)
 ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \

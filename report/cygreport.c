@@ -9,6 +9,9 @@
 #include "report/profile/arguments.h"
 #include "report/profile/events.h"
 #include "report/profile/recording_paths.h"
+#include "report/text/listing.h"
+#include "report/tui/terminal.h"
+#include "report/tui/tui.h"
 
 /* As diff(1) and grep(1) have them. */
 #define STATUS_OVER_LIMIT 1
@@ -22,19 +25,40 @@ static void complain(const char *prefix, const char *message)
 
 static void exit_out_of_memory(void)
 {
+    terminal_restore();
     (void)fputs("cygreport: out of memory\n", stderr);
     _exit(STATUS_TROUBLE);
 }
 
 /* With no names, the newest recording here. */
+static struct error *find_recordings(const char *const *names, size_t count, recording_paths *paths)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(recording_paths_add(paths, names[i]));
+    return count ? NULL : recording_paths_add_newest(paths);
+}
+
+static size_t count_names(const char *const *names)
+{
+    size_t count = 0;
+    while (names[count])
+        count++;
+    return count;
+}
+
+static struct error *browse(const struct report_options *options)
+{
+    const char *const *names = (const char *const *)options->recordings;
+    CLEANUP(recording_paths_free) recording_paths paths = {0};
+    TRY(find_recordings(names, count_names(names), &paths));
+    return tui_run(options, (const char *const *)paths.items, paths.count);
+}
+
 static struct error *load_recordings(const char *const *names, size_t count,
                                      const struct profile_filter *filter, struct profile **profile)
 {
     CLEANUP(recording_paths_free) recording_paths paths = {0};
-    for (size_t i = 0; i < count; i++)
-        TRY(recording_paths_add(&paths, names[i]));
-    if (!count)
-        TRY(recording_paths_add_newest(&paths));
+    TRY(find_recordings(names, count, &paths));
     return profile_load((const char *const *)paths.items, paths.count, filter, profile);
 }
 
@@ -43,9 +67,7 @@ static struct error *load_recordings(const char *const *names, size_t count,
 static struct error *load_profile(const struct report_options *options, struct profile **profile)
 {
     const char *const *names = (const char *const *)options->recordings;
-    size_t count = 0;
-    while (names[count])
-        count++;
+    size_t count = count_names(names);
     struct profile_filter filter = options->filter;
     struct error *error = load_recordings(names, count, &filter, profile);
     if (!error || !filter.focus.count || filter.inlined_frames)
@@ -85,19 +107,10 @@ static void warn_if_uncertain(const struct profile *profile)
                      recording->path);
 }
 
-static struct error *check_sort_key(enum sort_key key, const struct profile *profile)
-{
-    if (key == SORT_MAX && !profile->run.timed)
-        return error_new("--sort max needs timestamps; record with --times");
-    return key == SORT_CALLS && !profile->run.probed
-               ? error_prefix(events_require(profile), "--sort calls")
-               : NULL;
-}
-
 static struct error *write_report(const struct report_options *options,
                                   const struct profile *profile, const struct diff *diff)
 {
-    TRY(check_sort_key(options->view.sort, profile));
+    TRY(listing_check_sort(profile, options->view.sort));
     struct destination destination;
     TRY(destination_open(options, events_have_values(profile), &destination));
     struct progress progress = {.terminal = stderr};
@@ -158,6 +171,8 @@ static struct error *run(const struct report_options *options, int *status)
             (void)puts("cygreport " VERSION);
         return fflush(stdout) ? error_errno("cannot write to standard output") : NULL;
     }
+    if (options->tui)
+        return browse(options);
     struct profile *profile = NULL;
     TRY(load_profile(options, &profile));
     warn_if_partial(profile);

@@ -11,6 +11,7 @@
 
 enum {
     OPTION_FORMAT = LONG_OPTION_KEY,
+    OPTION_TUI,
     OPTION_SORT,
     OPTION_TOP,
     OPTION_FOCUS,
@@ -43,6 +44,8 @@ enum {
 
 static const struct command_option option_table[] = {
     {OPTION_FORMAT, "format", "NAME", "Write one of the formats below."},
+    {OPTION_TUI, "tui", NULL,
+     "Browse in the terminal, and follow a recording that is still being written."},
     {'o', "output", "FILE", "Write to FILE instead of standard output."},
     {OPTION_SORT, "sort", "KEY",
      "Order functions by self, total, calls, name or max; heap sites by live, bytes, count, "
@@ -86,7 +89,8 @@ static const struct command_option option_table[] = {
     {OPTION_FAIL_ON, "fail-on", "LIST",
      "What --fail-above looks at: calls (default), time, allocations or bytes, with commas "
      "between."},
-    {OPTION_INLINE, "inline", NULL, "Show inlined functions as frames, as tree and html do."},
+    {OPTION_INLINE, "inline", NULL,
+     "Show inlined functions as frames, as tree, html and --tui do."},
     {OPTION_NO_INLINE, "no-inline", NULL, "Count inlined functions as part of their callers."},
     {OPTION_SYMBOLS, "symbols", "PATH",
      "Take missing names and lines from this file or folder, matched by build id. Repeatable."},
@@ -253,6 +257,9 @@ static struct error *handle_option(void *context, int key, const char *value)
     switch (key) {
     case OPTION_FORMAT:
         return parse_format(value, &options->format);
+    case OPTION_TUI:
+        options->tui = true;
+        break;
     case 'o':
         options->output = strcmp(value, "-") ? value : NULL;
         break;
@@ -369,6 +376,26 @@ static struct error *check_format_options(const struct report_options *options)
     return NULL;
 }
 
+/* The format is the browser's first view. */
+static struct error *check_tui_options(const struct report_options *options)
+{
+    format_writer *write = options->format->write;
+    const char *refused = options->output             ? "-o"
+                          : options->diff_bases.count ? "--diff"
+                          : options->annotate         ? "--annotate"
+                          : options->view.top         ? "--top"
+                          : options->view.depth       ? "--depth"
+                                                      : NULL;
+    if (refused)
+        return error_new("--tui cannot be used with %s", refused);
+    if (write != format_text && write != format_flat && write != format_graph &&
+        write != format_tree && write != format_trace && write != format_slow)
+        return error_new(
+            "--tui has no view for --format %s; it has flat, graph, tree, trace and slow",
+            options->format->name);
+    return NULL;
+}
+
 static const char *implied_format(const struct view *view)
 {
     if (view->reverse || view->weight)
@@ -407,7 +434,9 @@ struct error *report_options_parse(int argc, char **argv, struct report_options 
     options->filter.probe_lists = write == format_unused || write == format_lcov;
     options->filter.inlined_frames =
         report_options_can_inline(options) && !options->says_no_inline &&
-        (options->says_inline || write == format_tree || write == format_html);
+        (options->says_inline || options->tui || write == format_tree || write == format_html);
+    if (options->tui)
+        TRY(check_tui_options(options));
     return check_format_options(options);
 }
 
@@ -418,7 +447,7 @@ bool report_options_can_inline(const struct report_options *options)
     for (size_t i = 0; i < COUNT_OF(writers); i++)
         if (writers[i] == options->format->write)
             return !options->annotate && !options->diff_bases.count;
-    return false;
+    return options->tui;
 }
 
 bool report_options_shows_arguments(const struct report_options *options)

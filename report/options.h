@@ -11,7 +11,7 @@ struct report_options {
     struct view view;
     struct profile_filter filter;
     const char *output; /* NULL: standard output. */
-    bool no_pager, command_lines;
+    bool tui, no_pager, command_lines;
     const char *annotate;
     ARRAY(const char *) diff_bases;
     bool has_limit, has_measures; /* --fail-above and --fail-on were given. */

@@ -265,7 +265,8 @@ static void checkpoint(struct session *session)
     tracer_checkpoint(tracer);
     recording_checkpoint(tracer->writer, update_run(session));
     if (shows_status(session))
-        status_line_show((struct status){.paused = tracer->paused,
+        status_line_show((struct status){.recording = recording_path(tracer->writer),
+                                         .paused = tracer->paused,
                                          .counts_calls = session->run.probed,
                                          .elapsed_ns = session->run.wall_ns,
                                          .calls = tracer->replay.calls,

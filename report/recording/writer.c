@@ -346,6 +346,11 @@ void recording_checkpoint(struct recording_writer *writer, const struct run_reco
     chunk_writer_flush(&writer->file);
 }
 
+const char *recording_path(const struct recording_writer *writer)
+{
+    return writer->file.path;
+}
+
 uint64_t recording_size(const struct recording_writer *writer)
 {
     return chunk_writer_size(&writer->file);

@@ -82,6 +82,8 @@ void recording_add_line_problem(struct recording_writer *writer, uint32_t module
 /* Writes all that is pending. A file that is cut later opens up to here. */
 void recording_checkpoint(struct recording_writer *writer, const struct run_record *run);
 
+const char *recording_path(const struct recording_writer *writer);
+
 /* Bytes written so far. */
 uint64_t recording_size(const struct recording_writer *writer);
 

@@ -320,6 +320,7 @@ has_every_caller_of_serve() {
     start_steps
     run bounded script -qec "${USER_PREFIX[*]} ./cyglaunch -o out -p $TARGET -d 1.2s" /dev/null
     [[ $output =~ Recording:\ 1\.[0-9]+\ s,\ 0\ calls, ]] || fail "$output"
+    assert_contains "$output" "cygreport --tui $(realpath out/cygdata.*)"
 }
 
 @test "refusals name the cause" {
