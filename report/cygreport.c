@@ -130,22 +130,30 @@ static struct error *write_report(const struct report_options *options,
     return destination_close(&destination, error);
 }
 
+/* A function in focus may be new, so the base gets no focus. Ids are the same on both sides only if
+ * one process was recorded twice, so a base that lacks them is taken whole. */
+static struct error *load_base(const struct report_options *options, struct profile **base)
+{
+    struct profile_filter filter = options->filter;
+    filter.focus = (text_list){0};
+    filter.is_base = true;
+    TRY(load_recordings(options->diff_bases.items, options->diff_bases.count, &filter, base));
+    if (!(filter.pid || filter.tid) || profile_busiest_process(*base) != NO_INDEX)
+        return NULL;
+    profile_free(TAKE(*base));
+    filter.pid = filter.tid = 0;
+    return load_recordings(options->diff_bases.items, options->diff_bases.count, &filter, base);
+}
+
 static struct error *write_diff(const struct report_options *options, const struct profile *profile,
                                 int *status)
 {
-    /* Ids differ from run to run, and a function may be new, so only the part of the run is
-     * chosen in the base too. */
     struct profile *base;
-    TRY(load_recordings(options->diff_bases.items, options->diff_bases.count,
-                        &(struct profile_filter){.window = options->filter.window,
-                                                 .inside = options->filter.inside,
-                                                 .is_base = true,
-                                                 .symbols = &options->symbols},
-                        &base));
+    TRY(load_base(options, &base));
     warn_if_partial(base);
     struct diff *diff = NULL;
     CLEANUP(verdict_free) struct verdict verdict = {0};
-    struct error *error = diff_new(base, profile, &options->filter.focus, &diff);
+    struct error *error = diff_new(base, profile, &options->filter, &diff);
     if (!error && options->has_limit) {
         warn_if_uncertain(base);
         warn_if_uncertain(profile);

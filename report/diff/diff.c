@@ -118,8 +118,24 @@ static void set_aside_uncounted(struct diff *diff)
     }
 }
 
+static bool is_wider(const struct profile *base, const struct profile_filter *filter)
+{
+    const struct profile_thread *first = NULL;
+    array_each(thread, &base->threads) {
+        if (!thread->selected)
+            continue;
+        first = first ?: thread;
+        const struct profile_process *processes = base->processes.items;
+        if (filter->tid
+                ? thread->tid != first->tid
+                : filter->pid && processes[thread->process].pid != processes[first->process].pid)
+            return true;
+    }
+    return false;
+}
+
 struct error *diff_new(const struct profile *base, const struct profile *now,
-                       const text_list *focus, struct diff **out)
+                       const struct profile_filter *filter, struct diff **out)
 {
     const char *base_kind = profile_time_kind(base), *now_kind = profile_time_kind(now);
     if (base_kind && now_kind && strcmp(base_kind, now_kind) != 0)
@@ -128,16 +144,17 @@ struct error *diff_new(const struct profile *base, const struct profile *now,
                          now_kind);
     struct diff *diff = *out = NEW(struct diff);
     *diff = (struct diff){.profiles = {base, now},
-                          .focus = focus,
+                          .focus = &filter->focus,
                           .has_time = base->total_ns && now->total_ns,
-                          .has_calls = base->run.probed && now->run.probed};
+                          .has_calls = base->run.probed && now->run.probed,
+                          .base_is_wider = is_wider(base, filter)};
     CLEANUP(name_groups_free) struct name_groups groups = {0};
     name_groups_add(&groups, base);
     name_groups_add(&groups, now);
     CLEANUP(index_map_free) struct index_map rows = {0};
     CLEANUP(index_map_free) struct index_map focused = {0};
-    focus_groups(&groups, base, focus, &focused);
-    focus_groups(&groups, now, focus, &focused);
+    focus_groups(&groups, base, &filter->focus, &focused);
+    focus_groups(&groups, now, &filter->focus, &focused);
     add_profile(diff, &groups, &rows, BASE, &focused);
     add_profile(diff, &groups, &rows, NOW, &focused);
     set_aside_uncounted(diff);

@@ -6,9 +6,9 @@
 
 struct diff;
 
-/* Both profiles and the focus must outlive it. Fails if their kinds of time differ. */
+/* Both profiles and the filter must outlive it. Fails if their kinds of time differ. */
 MUST_CHECK struct error *diff_new(const struct profile *base, const struct profile *now,
-                                  const text_list *focus, struct diff **out);
+                                  const struct profile_filter *filter, struct diff **out);
 
 /* Accepts NULL. */
 void diff_free(struct diff *diff);

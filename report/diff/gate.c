@@ -151,20 +151,26 @@ static void mention_time(const struct diff *diff, double percent, struct verdict
                                  units_time(time.base).text, units_time(time.now).text));
 }
 
-/* A folder gains a recording with each run, and a base that has piled up would pass anything. */
-static void mention_unequal_runs(const struct diff *diff, struct verdict *verdict)
+/* A base that holds more than the other side would pass anything. A folder gains a recording with
+ * each run, so that is easily done. */
+static struct error *check_alike(const struct diff *diff)
 {
     size_t base = diff->profiles[BASE]->recordings.count,
            now = diff->profiles[NOW]->recordings.count;
     if (base != now)
-        array_push(&verdict->lines,
-                   memory_format("warning: these are sums, of %zu recording%s in the base and %zu "
-                                 "now",
-                                 base, units_plural(base), now));
+        return error_new("--fail-above compares sums, but the base has %zu recording%s and the new "
+                         "side has %zu; give both the same runs",
+                         base, units_plural(base), now);
+    if (diff->base_is_wider)
+        return error_new(
+            "--fail-above would compare the part that --pid or --thread chose with all "
+            "of the base, which lacks that id; use --focus or --inside");
+    return NULL;
 }
 
 struct error *gate_judge(const struct gate *gate, const struct diff *diff, struct verdict *verdict)
 {
+    TRY(check_alike(diff));
     for (enum gate_measure measure = 0; measure < GATE_MEASURE_COUNT; measure++) {
         if (!gate->looks_at[measure])
             continue;
@@ -176,7 +182,6 @@ struct error *gate_judge(const struct gate *gate, const struct diff *diff, struc
     }
     if (!gate->looks_at[GATE_TIME])
         mention_time(diff, gate->percent, verdict);
-    mention_unequal_runs(diff, verdict);
     return NULL;
 }
 

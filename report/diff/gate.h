@@ -24,7 +24,8 @@ struct verdict {
 /* Its word in --fail-on, or NULL past the last. */
 const char *gate_measure_name(unsigned measure);
 
-/* Fails if a recording lacks the whole of a measure, as a check must not pass for want of it. */
+/* Fails if a recording lacks the whole of a measure, as a check must not pass for want of it, or if
+ * the sides do not cover the same. */
 MUST_CHECK struct error *gate_judge(const struct gate *gate, const struct diff *diff,
                                     struct verdict *verdict);
 

@@ -31,7 +31,8 @@ struct diff {
     ARRAY(struct diff_row) rows;
     struct diff_row all; /* The sums. */
     bool has_time, has_calls;
-    size_t counted_once;       /* Functions that were called with a probe on one side only. */
+    bool base_is_wider;  /* It lacks the process or thread that was chosen, and has several. */
+    size_t counted_once; /* Functions that were called with a probe on one side only. */
     double dispersions[SIDES]; /* The factor by which uneven samples add to the variance. */
     struct listing listings[SIDES];
 };

@@ -96,11 +96,16 @@ static void print_sides(const struct diff *diff, const struct style *style, FILE
 {
     for (size_t side = 0; side < SIDES; side++) {
         const struct profile *profile = diff->profiles[side];
+        size_t more = profile->recordings.count - 1;
+        AUTO_FREE char *others = more ? memory_format(" plus %zu more", more) : NULL;
         style_paragraph(style, out, "%s %s%s (%s)",
                         side == BASE ? "Base:" : "Now: ", profile->recordings.items[0].path,
-                        profile->recordings.count > 1 ? " and others" : "", profile->run.command);
+                        others ?: "", profile->run.command);
         section_warnings(profile, style, 0, out);
     }
+    if (diff->base_is_wider)
+        style_paragraph(style, out,
+                        "The base lacks the id that --pid or --thread chose, so all of it counts.");
 }
 
 static void print_method(const struct diff *diff, const struct style *style, FILE *out)

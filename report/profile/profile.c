@@ -79,10 +79,11 @@ static struct error *combine_runs(struct merge *merge)
 
 static struct error *apply_filter(struct profile *profile, const struct profile_filter *filter)
 {
-    if (filter->tid && profile_busiest_process(profile) == NO_INDEX)
+    bool lacks_id = !filter->is_base && profile_busiest_process(profile) == NO_INDEX;
+    if (filter->tid && lacks_id)
         return error_new("no thread %d was recorded%s; the text report lists the threads",
                          filter->tid, filter->pid ? " in that process" : "");
-    if (filter->pid && profile_busiest_process(profile) == NO_INDEX)
+    if (filter->pid && lacks_id)
         return error_new("no process %d was recorded; the text report lists the processes",
                          filter->pid);
     return focus_apply(&filter->focus, profile);

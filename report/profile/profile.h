@@ -286,7 +286,7 @@ struct profile_filter {
     text_list focus;         /* Globs over names and symbols. They only set `focused`. */
     struct time_span window; /* A `to_ns` of 0 is the end of the run. */
     text_list inside;        /* Globs, as `focus`. */
-    bool is_base; /* It is only compared with, so the window and `inside` may hold nothing. */
+    bool is_base;            /* It is only compared with, so the filter may leave nothing of it. */
     bool inlined_frames, probe_lists; /* Whether the profile is to have these. */
     /* Where to look first for the names that the recordings lack. With NULL, none are looked for.
      */

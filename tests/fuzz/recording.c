@@ -35,7 +35,8 @@ static void write_reports(const struct profile *profile, const struct view *view
     for (const struct format *format = formats; format->name; format++)
         error_free(format->write(profile, view, sink));
     struct diff *diff = NULL;
-    error_free(diff_new(profile, profile, &(text_list){0}, &diff));
+    struct profile_filter filter = {0};
+    error_free(diff_new(profile, profile, &filter, &diff));
     error_free(diff_print(diff, view, false, sink));
     diff_free(diff);
 }

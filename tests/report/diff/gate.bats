@@ -52,6 +52,21 @@ gate() {
     gate 2 '--paused left out the start' --fail-on time "$BATS_TEST_TMPDIR/paused"
 }
 
-@test "the verdict says when the sides have unlike numbers of recordings" {
-    gate 0 'of 2 recordings in the base and 1 now' --diff same greedy
+@test "sides with different numbers of recordings are refused" {
+    gate 2 'the base has 2 recordings and the new side has 1' --diff same greedy
+    gate 0 'from 200 to 200' --fail-on allocations --diff same base same
+}
+
+@test "--pid chooses in the base too, and one process is not judged against several" {
+    local base=$PWD/base pair=(sh -c "$PWD/regressed 1 10; $PWD/regressed 1 20; true") pid
+    enter_scratch
+    bounded cyglaunch -q -o other --heap "${pair[@]}"
+    profile --heap "${pair[@]}"
+    pid=$(json '.threads[] | select(.command | endswith("regressed 1 20")).pid')
+    run -0 bounded cygreport --diff out --pid "$pid" out
+    assert_contains "$output" 'No function changed'
+    run -0 bounded cygreport --diff other --pid "$pid" out
+    assert_contains "$output" 'so all of it counts'
+    assert_refused 2 'with all of the base' cygreport --diff other --fail-above 1 --pid "$pid" out
+    run -0 bounded cygreport --diff "$base" --fail-above 1 --fail-on bytes --pid "$pid" out
 }

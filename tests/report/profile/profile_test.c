@@ -292,7 +292,7 @@ START_TEST(a_diff_tells_noise_from_change)
         profiles[i] = made_finish(&made);
     }
     struct diff *diff;
-    ck_assert_ptr_null(diff_new(profiles[0], profiles[1], &(text_list){0}, &diff));
+    ck_assert_ptr_null(diff_new(profiles[0], profiles[1], &(struct profile_filter){0}, &diff));
     char text[2000];
     FILE *out = fmemopen(text, sizeof text, "w");
     ck_assert_ptr_null(diff_print(diff, &(struct view){0}, false, out));
