@@ -8,6 +8,7 @@
 #include "symbols/short_names.h"
 
 #define COLUMN_GAP 2
+#define LEVEL_FORMAT "%u:"
 
 /* A suffix is dropped rather than leave its name fewer columns than this. */
 #define LEAST_NAME_WIDTH 24
@@ -66,11 +67,11 @@ void table_headings(struct table *table, const char *headings)
 struct pen {
     struct line_buffer buffer;
     const struct style *style;
-    size_t column, spaces;
+    size_t spaces;
     struct distinct_names *names;
 };
 
-static void put_text(struct pen *pen, enum tone tone, const char *text, size_t width)
+static void put_text(struct pen *pen, enum tone tone, const char *text)
 {
     if (!*text)
         return;
@@ -80,67 +81,102 @@ static void put_text(struct pen *pen, enum tone tone, const char *text, size_t w
                                    pen->spaces + strlen(start) + strlen(text) + strlen(end) + 1);
     memset(at, ' ', pen->spaces);
     line_buffer_commit(&pen->buffer, stpcpy(stpcpy(stpcpy(at + pen->spaces, start), text), end));
-    pen->column += pen->spaces + width;
     pen->spaces = 0;
 }
 
-/* The columns that a suffix takes, or 0 if it has to go. Whole words of the name matter more. */
-static size_t room_for_suffix(const struct pen *pen, const char *text,
-                              const struct table_cell *name)
+static const struct table_cell *name_cell(const struct table *table, const struct table_row *row)
 {
-    const struct table_cell *suffix = name + 1;
-    size_t used = pen->column + pen->spaces, width = suffix->width ? suffix->width + 1 : 0;
-    size_t room = style_room_for_name(pen->style, used + width);
-    if (!width || !pen->style->width || name->width <= room)
-        return width;
-    AUTO_FREE char *shortened = name_shorten(text, room);
-    return room < LEAST_NAME_WIDTH || strstr(shortened, "...") || strstr(shortened, "..::") ? 0
-                                                                                            : width;
+    return &table->cells.items[row->first_cell + row->columns];
 }
 
-static void put_name(struct pen *pen, const struct table *table, const struct table_cell *name)
+static unsigned gap_after(const struct table *table, unsigned column)
+{
+    return table->widths[column] ? COLUMN_GAP : 0;
+}
+
+static size_t width_before_name(const struct table *table, const struct table_row *row)
+{
+    size_t width = row->indent;
+    for (unsigned column = 0; column < row->columns; column++)
+        width += table->widths[column] + gap_after(table, column);
+    return row->level ? width + (size_t)snprintf(NULL, 0, LEVEL_FORMAT " ", row->level) : width;
+}
+
+struct name_room {
+    size_t columns;
+    bool has_suffix;
+};
+
+/* The suffix goes if it would cost whole words of the name. */
+static struct name_room room_for_name(const struct table *table, const struct table_row *row)
+{
+    const struct table_cell *name = name_cell(table, row), *suffix = name + 1;
+    size_t used = width_before_name(table, row);
+    struct name_room alone = {style_room_for_name(&table->style, used), false},
+                     beside = {style_room_for_name(&table->style, used + suffix->width + 1), true};
+    if (!suffix->width)
+        return alone;
+    if (!table->style.width || name->width <= beside.columns)
+        return beside;
+    AUTO_FREE char *shortened = name_shorten(table->text.items + name->text, beside.columns);
+    return beside.columns < LEAST_NAME_WIDTH || strstr(shortened, "...") ||
+                   strstr(shortened, "..::")
+               ? alone
+               : beside;
+}
+
+static void put_name(struct pen *pen, const struct table *table, const struct table_cell *name,
+                     struct name_room room)
 {
     const char *text = table->text.items + name->text;
-    size_t suffix_width = room_for_suffix(pen, text, name);
-    size_t room = style_room_for_name(pen->style, pen->column + pen->spaces + suffix_width);
-    AUTO_FREE char *cut = table->cuts_ends && pen->style->width ? text_cut(text, room) : NULL;
-    if (!table->cuts_ends && name->width > room)
-        text = distinct_names_fit(pen->names, text, room);
-    put_text(pen, name->tone, cut ?: text, 0);
+    AUTO_FREE char *cut =
+        table->cuts_ends && pen->style->width ? text_cut(text, room.columns) : NULL;
+    if (!table->cuts_ends && name->width > room.columns)
+        text = distinct_names_fit(pen->names, text, room.columns);
+    put_text(pen, name->tone, cut ?: text);
     pen->spaces++;
-    if (suffix_width)
-        put_text(pen, name[1].tone, table->text.items + name[1].text, 0);
+    if (room.has_suffix)
+        put_text(pen, name[1].tone, table->text.items + name[1].text);
 }
 
 static void put_level(struct pen *pen, unsigned level)
 {
-    AUTO_FREE char *text = memory_format("%u:", level);
-    put_text(pen, TONE_PLAIN, text, strlen(text));
+    AUTO_FREE char *text = memory_format(LEVEL_FORMAT, level);
+    put_text(pen, TONE_PLAIN, text);
     pen->spaces++;
 }
 
-static void put_row(struct pen *pen, const struct table *table, const struct table_row *row)
+static void put_row(struct pen *pen, const struct table *table, const struct table_row *row,
+                    struct name_room room)
 {
     const struct table_cell *cell = &table->cells.items[row->first_cell];
-    pen->column = pen->spaces = 0;
+    pen->spaces = 0;
     for (unsigned column = 0; column < row->columns; column++, cell++) {
         pen->spaces += table->widths[column] - cell->width;
-        put_text(pen, cell->tone, table->text.items + cell->text, cell->width);
-        pen->spaces += table->widths[column] ? COLUMN_GAP : 0;
+        put_text(pen, cell->tone, table->text.items + cell->text);
+        pen->spaces += gap_after(table, column);
     }
     pen->spaces += row->indent;
     if (row->level)
         put_level(pen, row->level);
-    put_name(pen, table, cell);
+    put_name(pen, table, cell, room);
     line_buffer_write(&pen->buffer, "\n", 1);
 }
 
 void table_print(struct table *table, FILE *out)
 {
+    /* All names are fitted first, since one needs a tag also if its look-alike comes later. */
     CLEANUP(distinct_names_free) struct distinct_names names = {0};
+    AUTO_FREE struct name_room *rooms = memory_alloc(table->rows.count, sizeof *rooms);
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct table_cell *name = name_cell(table, &table->rows.items[i]);
+        rooms[i] = room_for_name(table, &table->rows.items[i]);
+        if (!table->cuts_ends && name->width > rooms[i].columns)
+            distinct_names_expect(&names, table->text.items + name->text, rooms[i].columns);
+    }
     struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = &names};
-    array_each(row, &table->rows)
-        put_row(&pen, table, row);
+    for (size_t i = 0; i < table->rows.count; i++)
+        put_row(&pen, table, &table->rows.items[i], rooms[i]);
     line_buffer_close(&pen.buffer);
     table_free(table);
 }
@@ -148,23 +184,18 @@ void table_print(struct table *table, FILE *out)
 void table_print_row(const struct table *table, size_t row, struct distinct_names *names, FILE *out)
 {
     struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = names};
-    put_row(&pen, table, &table->rows.items[row]);
+    put_row(&pen, table, &table->rows.items[row], room_for_name(table, &table->rows.items[row]));
     line_buffer_close(&pen.buffer);
-}
-
-static const struct table_cell *name_cell(const struct table *table, size_t row)
-{
-    return &table->cells.items[table->rows.items[row].first_cell + table->rows.items[row].columns];
 }
 
 const char *table_row_name(const struct table *table, size_t row)
 {
-    return table->text.items + name_cell(table, row)->text;
+    return table->text.items + name_cell(table, &table->rows.items[row])->text;
 }
 
 const char *table_row_suffix(const struct table *table, size_t row)
 {
-    return table->text.items + name_cell(table, row)[1].text;
+    return table->text.items + name_cell(table, &table->rows.items[row])[1].text;
 }
 
 void table_free(struct table *table)

@@ -20,13 +20,15 @@ name_with_calls() {
         'std::vector<double, std::allocator<double> >'
 }
 
-@test "a printed name can be pasted into --focus and -f, at any width" {
-    local columns name
+@test "each of two look-alike names can be pasted into --focus and -f, at any width" {
+    local columns calls name
     for columns in '' 70 36; do
-        name=$(COLUMNS=$columns name_with_calls 20)
-        load_profile --focus "$name" "$BATS_FILE_TMPDIR/out"
-        assert_equal "$(json '[.functions[].calls] | join(" ")')" 20 "$name"
-        profile -F 0 -f "$name" "$BATS_FILE_TMPDIR/shelves"
-        assert_equal "$(json .calls)" 20 "$name"
+        for calls in 30 20; do
+            name=$(COLUMNS=$columns name_with_calls $calls)
+            load_profile --focus "$name" "$BATS_FILE_TMPDIR/out"
+            assert_equal "$(json '[.functions[].calls] | join(" ")')" $calls "$name"
+            profile -F 0 -f "$name" "$BATS_FILE_TMPDIR/shelves"
+            assert_equal "$(json .calls)" $calls "$name"
+        done
     done
 }
