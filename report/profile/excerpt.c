@@ -142,15 +142,24 @@ static void keep_stacks_inside(struct profile *profile)
     profile->heap_steps.count = kept;
 }
 
+/* Marks the inlined functions that match, or the others. Returns whether there are any. */
+static bool choose(struct profile *profile, const char *glob, bool inlined)
+{
+    bool any = false;
+    array_each(function, &profile->functions)
+        if (function->inlined == inlined && (inlined || function->chosen) &&
+            profile_function_matches(function, glob))
+            any = function->chosen = true;
+    return any;
+}
+
 static struct error *finish_inside(struct merge *merge, const struct profile_filter *filter)
 {
     struct profile *profile = merge->profile;
     AUTO_FREE char *names = NULL;
     array_each(glob, &filter->inside) {
-        bool matched = filter->is_base;
-        array_each(function, &profile->functions)
-            matched = matched || profile_function_matches(function, *glob);
-        if (!matched)
+        /* Inlined code counts only where nothing else matches, so that --inline changes no sum. */
+        if (!choose(profile, *glob, false) && !choose(profile, *glob, true) && !filter->is_base)
             return error_new("--inside: no function that ran matches '%s'", *glob);
         AUTO_FREE char *earlier = names;
         names = memory_format("%s%s'%s'", earlier ?: "", earlier ? " or " : "", *glob);

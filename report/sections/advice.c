@@ -88,10 +88,10 @@ static void tell_of_inlined_code(const struct profile *profile, uint32_t functio
                              units_share(times.items[i].ns, all_ns).text);
     }
     AUTO_FREE char *host = name_shorten(profile->functions.items[function].label, NAME_COLUMNS);
-    style_paragraph(style, out,
-                    "Most of the own time of %s is in inlined code: %s. cygreport --inline shows "
-                    "all of it.",
-                    host, list);
+    style_paragraph(
+        style, out,
+        "Most of the own time of %s is in inlined code: %s. cygreport %s shows all of it.", host,
+        list, profile->time_source == TIME_TIMESTAMPS ? "--weight samples" : "--inline");
 }
 
 /* How this system's packages get their debug information. */

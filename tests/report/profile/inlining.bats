@@ -17,16 +17,41 @@ setup() {
         'of inlined::run is in inlined code: inlined::churn'
 }
 
-@test "an inlined function has sampled time and no count, and the sums stay as they were" {
-    local sums='[([.functions[].self_ns] | add), .samples, .calls, named("inlined::run").total_ns]'
+@test "an inlined function has sampled time and no count" {
     load_profile
-    local plain
-    plain=$(json "$sums" -c)
     assert_json '[named("inlined::churn")] == []'
     load_profile --inline out
-    assert_equal "$(json "$sums" -c)" "$plain"
     assert_json 'named("inlined::churn") as $f
         | $f.inlined and $f.calls == null and $f.total_ns > 0.7 * named("inlined::run").total_ns'
+}
+
+# sums OPTION...: all in the reports of out/ that inlined frames must leave as it is.
+sums() {
+    load_profile "$@" out
+    json '([.functions[].self_ns] | add), .samples, .calls, .threads, (.heap | del(.sites)),
+        ([.functions[] | select(.inlined | not) | [.symbol, .address, .calls, .total_ns]] | sort)'
+    bounded cygreport --format folded "$@" out | awk '{ sum += $NF } END { print sum }'
+}
+
+@test "sums, totals, counts and the heap are the same with and without --inline" {
+    local mode
+    for mode in --heap --times -S; do
+        profile $mode "$BATS_FILE_TMPDIR/inlined"
+        assert_equal "$(sums --inline)" "$(sums --no-inline)"
+        assert_equal "$(sums --inline --inside inlined::run)" "$(sums --inside inlined::run)"
+        load_profile --inline out
+        assert_json 'any(.functions[]; .inlined)'
+        [[ $mode != --heap ]] || assert_json '.heap.allocations > 0'
+    done
+}
+
+@test "--inside takes a function that ran only inlined" {
+    load_profile --inline out
+    local total
+    total=$(json 'named("inlined::churn").total_ns')
+    load_profile --inside inlined::churn out
+    assert_equal "$(json '[.functions[].self_ns] | add')" "$total"
+    assert_json '.counts_complete == false'
 }
 
 @test "the tree has inlined frames unless told not to, and --focus finds one in any report" {
