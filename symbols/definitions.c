@@ -2,23 +2,22 @@
 
 #include <dwarf.h>
 
-#include "base/index_map.h"
 #include "symbols/dwarf_index.h"
 
 struct definitions {
     struct dwarf_index index;
-    struct index_map inlined; /* By symbol, since another unit has its own entry for a function. */
+    struct inlined_set *inlined;
 };
 
 /* gcc gives the code of a constructor or destructor a symbol that its inlined copies do not have.
  * They share only their abstract origin. */
-static struct index_key key_of(struct definitions *definitions, Dwarf_Die function)
+static uint64_t origin_of(struct definitions *definitions, Dwarf_Die function)
 {
     for (unsigned step = 0; step < DWARF_MAX_NESTING; step++)
         if (!dwarf_file_follow(&definitions->index.file, &function, DW_AT_abstract_origin))
             break;
     const char *symbol = dwarf_index_symbol(&definitions->index, function);
-    return (struct index_key){.a = index_map_text(&definitions->inlined, symbol)};
+    return index_map_text(&definitions->inlined->origins, symbol);
 }
 
 /* A call that was inlined and then left no instruction shows only in DW_AT_inline. */
@@ -30,15 +29,17 @@ static void add_inlined(struct definitions *definitions, Dwarf_Die *scope, unsig
         Dwarf_Word use = tag == DW_TAG_subprogram ? die_number(&child, DW_AT_inline) : 0;
         if (tag == DW_TAG_inlined_subroutine || use == DW_INL_inlined ||
             use == DW_INL_declared_inlined)
-            index_map_intern(&definitions->inlined, key_of(definitions, child), 0);
+            index_map_intern(&definitions->inlined->origins,
+                             (struct index_key){.a = origin_of(definitions, child)}, 0);
         if (depth < DWARF_MAX_NESTING)
             add_inlined(definitions, &child, depth + 1);
     }
 }
 
-struct definitions *definitions_open(struct image *image)
+struct definitions *definitions_open(struct image *image, struct inlined_set *inlined)
 {
     struct definitions *definitions = NEW(struct definitions);
+    definitions->inlined = inlined;
     definitions->index = dwarf_index_open(image);
     Dwarf *dwarf = definitions->index.file.dwarf;
     Dwarf_Die die;
@@ -92,15 +93,23 @@ bool definitions_find(struct definitions *definitions, link_addr address, struct
     *out = (struct definition){
         .file = die_path_in_unit(unit, file),
         .line = (uint32_t)line,
-        .is_inlined =
-            index_map_find(&definitions->inlined, key_of(definitions, *function)) != NO_INDEX,
+        .origin = origin_of(definitions, *function),
     };
     return true;
 }
 
 void definitions_close(struct definitions *definitions)
 {
-    index_map_free(&definitions->inlined);
     dwarf_index_close(&definitions->index);
     free(definitions);
+}
+
+bool inlined_set_has(const struct inlined_set *inlined, uint64_t origin)
+{
+    return index_map_find(&inlined->origins, (struct index_key){.a = origin}) != NO_INDEX;
+}
+
+void inlined_set_free(struct inlined_set *inlined)
+{
+    index_map_free(&inlined->origins);
 }

@@ -8,7 +8,7 @@
 /* The format has no way to say "unknown", so a function that may have run uncounted is left out. */
 static bool is_known(const struct probed_function *function)
 {
-    return function->file && function->line && function->symbol &&
+    return function->file && function->line && function->symbol && !function->shares_calls &&
            (function->calls || function->outcome == PROBED_NEVER_RAN);
 }
 
@@ -30,15 +30,11 @@ static char *field_of(const char *symbol)
 
 typedef const struct probed_function *const *function_cursor;
 
-/* Adds up the calls of the functions at `*at` that have its line, and with `by_name` its symbol
- * too. One function of a header may be in several modules. */
-static uint64_t take_calls(function_cursor *at, function_cursor end, bool by_name)
+/* Adds up the calls of the functions at `*at` that have its line, as a template's instances do. */
+static uint64_t take_line(function_cursor *at, function_cursor end)
 {
-    const struct probed_function *first = **at;
     uint64_t calls = 0;
-    for (; *at < end && (**at)->line == first->line &&
-           (!by_name || !strcmp((**at)->symbol, first->symbol));
-         ++*at)
+    for (uint32_t line = (**at)->line; *at < end && (**at)->line == line; ++*at)
         calls += (**at)->calls;
     return calls;
 }
@@ -49,10 +45,10 @@ static void put_file(function_cursor first, function_cursor end, FILE *out)
     AUTO_FREE char *path = text_printable((*first)->file);
     (void)fprintf(out, "TN:\nSF:%s\n", path);
     size_t found = 0, hit = 0;
-    for (function_cursor at = first; at < end; found++) {
+    for (function_cursor at = first; at < end; at++, found++) {
         AUTO_FREE char *name = field_of((*at)->symbol);
         (void)fprintf(out, "FN:%" PRIu32 ",%s\n", (*at)->line, name);
-        uint64_t calls = take_calls(&at, end, true);
+        uint64_t calls = (*at)->calls;
         (void)fprintf(out, "FNDA:%" PRIu64 ",%s\n", calls, name);
         hit += calls != 0;
     }
@@ -60,7 +56,7 @@ static void put_file(function_cursor first, function_cursor end, FILE *out)
     found = hit = 0;
     for (function_cursor at = first; at < end; found++) {
         uint32_t line = (*at)->line;
-        uint64_t calls = take_calls(&at, end, false);
+        uint64_t calls = take_line(&at, end);
         (void)fprintf(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line, calls);
         hit += calls != 0;
     }

@@ -27,15 +27,30 @@ void probed_add_list(struct profile_module *module, const uint64_t *gaps, size_t
         module->probed.count = kept;
 }
 
-/* What is known of the functions of one module that have the same original symbol. */
+/* What is known of the pieces of code that were made from one function. */
 struct family {
     bool has_clones, ran, lacks_probe, is_listed;
     uint64_t calls, size;
 };
 
+struct gathered {
+    struct probed_function function;
+    uint64_t origin; /* Its definition's. */
+    bool ran, lacks_probe;
+};
+
+/* The functions of all modules. One that is linked into several, as a library is into each of its
+ * test programs, is there once. */
+struct gathering {
+    ARRAY(struct gathered) all;
+    struct index_map by_source;
+    struct inlined_set inlined;
+};
+
 struct reading {
     const struct profile *profile;
     uint32_t module;
+    struct gathering *gathering;
     struct image *image;
     struct definitions *definitions;
     struct index_map recorded; /* The profile's functions, by address. */
@@ -74,37 +89,69 @@ static void join_family(struct family *family, const char *symbol, struct family
     family->size += member.size;
 }
 
+/* With no source, only its size tells a function from a namesake. */
+static struct index_key source_key(struct index_map *map, const struct probed_function *function)
+{
+    if (!function->symbol)
+        return (struct index_key){0, function->module, function->address};
+    return (struct index_key){index_map_text(map, function->symbol),
+                              index_map_text(map, function->file),
+                              function->file ? function->line : function->size};
+}
+
+static void free_function(struct probed_function *function)
+{
+    free(function->symbol);
+    free(function->label);
+    free(function->file);
+}
+
+static void gather(struct gathering *gathering, struct gathered copy)
+{
+    struct index_key key = source_key(&gathering->by_source, &copy.function);
+    uint32_t index = index_map_intern(&gathering->by_source, key, gathering->all.count);
+    if (index == gathering->all.count) {
+        array_push(&gathering->all, copy);
+        return;
+    }
+    struct gathered *known = &gathering->all.items[index];
+    known->ran |= copy.ran;
+    known->lacks_probe |= copy.lacks_probe;
+    known->function.calls += copy.function.calls;
+    known->function.shares_calls |= copy.function.shares_calls;
+    free_function(&copy.function);
+}
+
 static void add_function(struct reading *reading, uint32_t index, link_addr address,
-                         const struct family *family, probed_functions *out)
+                         const struct family *family)
 {
     struct function_names names = image_function_names(reading->image, index);
-    struct definition source;
-    bool has_source = definitions_find(reading->definitions, address, &source);
+    struct definition source = {0};
+    definitions_find(reading->definitions, address, &source);
     char *symbol = names.symbol ? symbol_original(names.symbol) : NULL;
     names.symbol = symbol;
     AUTO_FREE char *title =
         symbol ? function_names_title(&names)
                : memory_format("%s+0x%" PRIx64,
                                reading->profile->modules.items[reading->module].name, address);
-    array_push(out, (struct probed_function){
-                        .module = reading->module,
-                        .address = address,
-                        .size = family->size,
-                        .calls = family->calls,
-                        .symbol = symbol,
-                        .label = text_printable(title),
-                        .file = has_source ? source.file : NULL,
-                        .line = has_source ? source.line : 0,
-                        .outcome = family->ran         ? PROBED_RAN
-                                   : !has_source       ? PROBED_NO_DEBUG_INFO
-                                   : source.is_inlined ? PROBED_INLINED
-                                                       : PROBED_NEVER_RAN,
-                    });
+    struct probed_function function = {
+        .module = reading->module,
+        .address = address,
+        .size = family->size,
+        .calls = family->calls,
+        .shares_calls = family->calls && names.alias_count && strstr(title, NAME_SEPARATOR),
+        .symbol = symbol,
+        .label = text_printable(title),
+        .file = source.file,
+        .line = source.line,
+    };
+    gather(reading->gathering,
+           (struct gathered){function, source.origin, family->ran, family->lacks_probe});
 }
 
 /* Static functions of different files can share a name. They are joined only if one is a clone,
  * which cannot be told to be either's. */
-static void read_functions(struct reading *reading, probed_functions *out)
+static void read_functions(struct reading *reading)
 {
     const struct profile_module *module = &reading->profile->modules.items[reading->module];
     size_t count, next = 0;
@@ -126,29 +173,29 @@ static void read_functions(struct reading *reading, probed_functions *out)
             functions[i].symbol ? family_of(reading, functions[i].symbol) : NULL;
         if (!family || !family->has_clones)
             family = &alone[i];
-        if (!family->lacks_probe && !family->is_listed)
-            add_function(reading, i, functions[i].address, family, out);
+        if (!family->is_listed)
+            add_function(reading, i, functions[i].address, family);
         family->is_listed = true;
     }
 }
 
 static struct error *read_module(const struct profile *profile, uint32_t index,
-                                 probed_functions *out)
+                                 struct gathering *gathering)
 {
     const struct profile_module *module = &profile->modules.items[index];
     const char *why_not = "";
-    struct reading reading = {profile, index,
+    struct reading reading = {profile, index, gathering,
                               .image = module_open_names(profile, module)
                                            ?: module_open_binary(profile, module, &why_not)};
     if (!reading.image)
         return error_new("cannot name the functions of %s: %s; give its file with --symbols",
                          module->path, why_not);
-    reading.definitions = definitions_open(reading.image);
+    reading.definitions = definitions_open(reading.image, &gathering->inlined);
     for (uint32_t i = 0; i < profile->functions.count; i++)
         if (profile->functions.items[i].module == index && profile->functions.items[i].seen)
             index_map_intern(&reading.recorded,
                              (struct index_key){.a = profile->functions.items[i].address}, i);
-    read_functions(&reading, out);
+    read_functions(&reading);
     array_free(&reading.families);
     index_map_free(&reading.names);
     index_map_free(&reading.recorded);
@@ -157,7 +204,7 @@ static struct error *read_module(const struct profile *profile, uint32_t index,
     return NULL;
 }
 
-struct error *probed_functions_read(const struct profile *profile, probed_functions *functions)
+static struct error *read_modules(const struct profile *profile, struct gathering *gathering)
 {
     array_each(recording, &profile->recordings)
         if (!recording->run.probed)
@@ -173,17 +220,42 @@ struct error *probed_functions_read(const struct profile *profile, probed_functi
             return error_new("the release that recorded %s did not list its probes; record again",
                              module->path);
         if (module->selected && module->probed.count && !ran_unseen[i])
-            TRY(read_module(profile, i, functions));
+            TRY(read_module(profile, i, gathering));
     }
     return NULL;
 }
 
+static enum probed_outcome outcome_of(const struct gathering *gathering,
+                                      const struct gathered *gathered)
+{
+    if (gathered->ran)
+        return PROBED_RAN;
+    if (!gathered->function.file)
+        return PROBED_NO_DEBUG_INFO;
+    return inlined_set_has(&gathering->inlined, gathered->origin) ? PROBED_INLINED
+                                                                  : PROBED_NEVER_RAN;
+}
+
+struct error *probed_functions_read(const struct profile *profile, probed_functions *functions)
+{
+    struct gathering gathering = {0};
+    struct error *error = read_modules(profile, &gathering);
+    array_each(gathered, &gathering.all) {
+        gathered->function.outcome = outcome_of(&gathering, gathered);
+        if (gathered->lacks_probe)
+            free_function(&gathered->function);
+        else
+            array_push(functions, gathered->function);
+    }
+    array_free(&gathering.all);
+    index_map_free(&gathering.by_source);
+    inlined_set_free(&gathering.inlined);
+    return error;
+}
+
 void probed_functions_free(probed_functions *functions)
 {
-    array_each(function, functions) {
-        free(function->symbol);
-        free(function->label);
-        free(function->file);
-    }
+    array_each(function, functions)
+        free_function(function);
     array_free(functions);
 }

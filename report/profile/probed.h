@@ -11,14 +11,15 @@ enum probed_outcome {
     PROBED_NO_DEBUG_INFO, /* It was never called, and nothing tells whether it was inlined. */
 };
 
-/* A function with its clones. */
+/* A function with its clones, and its copies in other modules. */
 struct probed_function {
-    uint32_t module;
+    uint32_t module; /* The first that has it. */
     link_addr address;
     uint64_t size, calls;
-    char *symbol; /* Mangled, or NULL. */
-    char *label;  /* Printable. */
-    char *file;   /* Where it is defined, or NULL. */
+    bool shares_calls; /* Its code goes by another name too, so the calls may be that one's. */
+    char *symbol;      /* Mangled, or NULL. */
+    char *label;       /* Printable. */
+    char *file;        /* Where it is defined, or NULL. */
     uint32_t line;
     enum probed_outcome outcome;
 };
@@ -29,8 +30,8 @@ typedef ARRAY(struct probed_function) probed_functions;
  * functions that are in every list of their module are kept. */
 void probed_add_list(struct profile_module *module, const uint64_t *gaps, size_t count);
 
-/* By module, then by address. Leaves out a function if a clone of it had no probe. Fails if the
- * recordings have no such lists, or a module's file is not to be found. */
+/* By module, then by address. Leaves out a function if a clone or a copy of it had no probe. Fails
+ * if the recordings have no such lists, or a module's file is not to be found. */
 MUST_CHECK struct error *probed_functions_read(const struct profile *profile,
                                                probed_functions *functions);
 

@@ -32,6 +32,26 @@ listed() {
     assert_contains "$output" '(3 of 4 functions)'
 }
 
+@test "a function that one test program calls, or has inlined, is not unused in another" {
+    compile plain partly_run.c -O0 -Dmain=unused_main -c
+    echo 'int tested_on_request(int); int main(void) { return tested_on_request(0); }' >first.c
+    compile first first.c plain
+    compile second partly_run.c -fwhole-program
+    profile sh -c './first; ./second'
+    run -0 bounded cygreport --format unused out
+    assert_equal "$(listed 'Never ran')" 'never_tested unused_main'
+    run -0 bounded cygreport --format lcov out
+    assert_equal "$(sed -n 's/^FNDA://p' <<<"$output" | grep -v main | xargs)" \
+        '3,tested 1,tested_on_request 0,never_tested'
+}
+
+@test "lcov gives no count to functions that the linker folded" {
+    compile folded names/folded.c -ffunction-sections -fno-ipa-icf -fuse-ld=lld -Wl,--icf=all
+    profile ./folded
+    run -0 bounded cygreport --format lcov out
+    assert_equal "$(sed -n 's/^FNDA://p' <<<"$output" | xargs)" 1,main
+}
+
 @test "without debug information nothing is said never to have run" {
     compile suite partly_run.c -g0
     profile ./suite
