@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -117,6 +118,33 @@ bool function_names_match(const struct function_names *names, const char *glob)
             return true;
     return names->symbol && (symbol_matches(glob, names->symbol) ||
                              (name_may_be_shortened(glob) && is_printed_as(*names, glob)));
+}
+
+struct glob_word glob_word_of(const char *glob)
+{
+    static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    /* Letters after a bracket may be a choice. Those after the other marks may be a report's own:
+     * an escape or its second half, a tag, or a count of aliases. */
+    static const char *const ENDS[] = {"[", "\\", "...", "#", NAME_SEPARATOR};
+    const char *end = glob + strlen(glob);
+    for (size_t i = 0; i < COUNT_OF(ENDS); i++)
+        end = MIN(end, strstr(glob, ENDS[i]) ?: end);
+    struct glob_word longest = {""};
+    for (const char *at = glob; (at += strcspn(at, LETTERS)) < end; at += strspn(at, LETTERS)) {
+        struct glob_word word = {""};
+        memcpy(word.text, at, MIN(strspn(at, LETTERS), sizeof word.text - 1));
+        if (strlen(word.text) > strlen(longest.text) && demangle_keeps_word(word.text))
+            longest = word;
+    }
+    return longest;
+}
+
+bool function_names_may_match(const struct function_names *names, const struct glob_word *word)
+{
+    for (size_t i = 0; i < names->alias_count; i++)
+        if (demangle_may_give_word(names->aliases[i], word->text))
+            return true;
+    return names->symbol && demangle_may_give_word(names->symbol, word->text);
 }
 
 /* The variants of a C++ constructor have one name. So have a function and its .localalias. A

@@ -28,6 +28,15 @@ bool title_is_printed_as(const char *title, const char *text);
 /* Whether any of the symbols matches, or a report may print the function's title that way. */
 bool function_names_match(const struct function_names *names, const char *glob);
 
+/* Letters that are in a symbol of every function that a glob can match, or none. Looking for them
+ * first spares demangling nearly all others. */
+struct glob_word {
+    char text[24];
+};
+
+struct glob_word glob_word_of(const char *glob);
+bool function_names_may_match(const struct function_names *names, const struct glob_word *word);
+
 /* What to call a function that has a symbol: "apples or pears", demangled. An alias is left out if
  * it only respells a name, as __libc_malloc does, and a long list ends in a count. The caller frees
  * the result. */

@@ -3,26 +3,13 @@
 #include <elf.h>
 #include <sys/param.h>
 
-#include "symbols/demangle.h"
-#include "symbols/short_names.h"
-
 static const char *const SYSTEM_FOLDERS[] = {
     "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/local/lib/", "/usr/local/lib64/",
 };
 
 struct glob glob_of(const char *pattern)
 {
-    static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    struct glob glob = {.pattern = pattern};
-    /* Letters after a bracket may be a choice, and a name from a report has letters of its own. */
-    const char *end = name_may_be_shortened(pattern) ? pattern : strchrnul(pattern, '[');
-    for (const char *at = pattern; (at += strcspn(at, LETTERS)) < end; at += strspn(at, LETTERS)) {
-        char word[sizeof glob.word] = "";
-        memcpy(word, at, MIN(strspn(at, LETTERS), sizeof word - 1));
-        if (strlen(word) > strlen(glob.word) && demangle_keeps_word(word))
-            memcpy(glob.word, word, sizeof word);
-    }
-    return glob;
+    return (struct glob){pattern, .word = glob_word_of(pattern)};
 }
 
 static bool matches_file(const struct glob *glob, const char *path)
@@ -53,19 +40,12 @@ bool scope_has_library(struct scope *scope, const char *path, const struct image
     return true;
 }
 
-static bool may_match(const struct glob *glob, const struct function_names *names)
-{
-    for (size_t i = 0; i < names->alias_count; i++)
-        if (demangle_may_give_word(names->aliases[i], glob->word))
-            return true;
-    return names->symbol && demangle_may_give_word(names->symbol, glob->word);
-}
-
 static bool mark_matches(glob_list *globs, const struct function_names *names)
 {
     bool any = false;
     array_each(glob, globs)
-        if (may_match(glob, names) && function_names_match(names, glob->pattern))
+        if (function_names_may_match(names, &glob->word) &&
+            function_names_match(names, glob->pattern))
             any = glob->matched = true;
     return any;
 }

@@ -11,8 +11,7 @@ struct glob {
     const char *pattern;
     bool matched;
     uint64_t slow_ns; /* Of --slow. */
-    /* Part of every symbol that can match, which spares demangling the others. Or empty. */
-    char word[24];
+    struct glob_word word;
 };
 
 struct glob glob_of(const char *pattern);

@@ -61,11 +61,14 @@ static struct index_key group_key(struct name_groups *groups,
 static void focus_groups(struct name_groups *groups, const struct profile *profile,
                          const text_list *focus, struct index_map *focused)
 {
-    array_each(function, &profile->functions)
-        if (focus_matches(focus, function))
-            (void)index_map_intern(focused, group_key(groups, function), 0);
+    array_each(glob, focus) {
+        AUTO_ARRAY function_list found = focus_find(profile, *glob);
+        array_each(function, &found)
+            (void)index_map_intern(focused, group_key(groups, *function), 0);
+    }
 }
 
+/* With no `focused`, all groups count. */
 static void add_profile(struct diff *diff, struct name_groups *groups, struct index_map *rows,
                         size_t side, const struct index_map *focused)
 {
@@ -77,7 +80,7 @@ static void add_profile(struct diff *diff, struct name_groups *groups, struct in
         differs[i] = scopes_differ(&profile->modules.items[i], diff->profiles[side == BASE]);
     array_each(function, &profile->functions) {
         struct index_key group = group_key(groups, function);
-        if (index_map_find(focused, group) == NO_INDEX)
+        if (focused && index_map_find(focused, group) == NO_INDEX)
             continue;
         AUTO_FREE char *label = lasting_label(function);
         uint32_t index = index_map_intern(rows, group, diff->rows.count);
@@ -155,8 +158,8 @@ struct error *diff_new(const struct profile *base, const struct profile *now,
     CLEANUP(index_map_free) struct index_map focused = {0};
     focus_groups(&groups, base, &filter->focus, &focused);
     focus_groups(&groups, now, &filter->focus, &focused);
-    add_profile(diff, &groups, &rows, BASE, &focused);
-    add_profile(diff, &groups, &rows, NOW, &focused);
+    for (size_t side = 0; side < SIDES; side++)
+        add_profile(diff, &groups, &rows, side, filter->focus.count ? &focused : NULL);
     set_aside_uncounted(diff);
     return NULL;
 }

@@ -61,6 +61,17 @@ static void mark_incomplete(struct merge *merge, const char *why)
     recording->counts = COUNTS_INCOMPLETE;
 }
 
+/* Marks the inlined functions that match, or the others. Returns whether there are any. */
+static bool choose(struct profile *profile, const char *glob, bool inlined)
+{
+    bool any = false;
+    AUTO_ARRAY function_list found = focus_find(profile, glob);
+    array_each(function, &found)
+        if ((*function)->inlined == inlined)
+            any = (*function)->chosen = true;
+    return any;
+}
+
 struct error *excerpt_prepare(struct merge *merge, const struct profile_filter *filter)
 {
     struct profile *profile = merge->profile;
@@ -73,11 +84,11 @@ struct error *excerpt_prepare(struct merge *merge, const struct profile_filter *
         return error_new("--inside needs the order of calls, and %s has none; record without "
                          "--counts",
                          recording->path);
+    array_each(glob, &filter->inside)
+        choose(profile, *glob, false);
     bool has_probe = false;
-    array_each(function, &profile->functions) {
-        function->chosen = profile->has_inside && focus_matches(&filter->inside, function);
+    array_each(function, &profile->functions)
         has_probe |= function->chosen && function->has_calls && !function->count_only;
-    }
     if (recording->run.counts_only || !recording->run.probed)
         return NULL;
     if (profile->has_inside && !has_probe && !filter->is_base)
@@ -140,17 +151,6 @@ static void keep_stacks_inside(struct profile *profile)
         if (step->frame != NO_INDEX && inside[step->frame])
             profile->heap_steps.items[kept++] = *step;
     profile->heap_steps.count = kept;
-}
-
-/* Marks the inlined functions that match, or the others. Returns whether there are any. */
-static bool choose(struct profile *profile, const char *glob, bool inlined)
-{
-    bool any = false;
-    array_each(function, &profile->functions)
-        if (function->inlined == inlined && (inlined || function->chosen) &&
-            profile_function_matches(function, glob))
-            any = function->chosen = true;
-    return any;
 }
 
 static struct error *finish_inside(struct merge *merge, const struct profile_filter *filter)

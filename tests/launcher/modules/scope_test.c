@@ -2,10 +2,11 @@
 
 #include "launcher/modules/scope.h"
 #include "symbols/demangle.h"
+#include "symbols/short_names.h"
 #include "tests/unit_support/run_tests.h"
 
-/* Each glob is a seeded piece of the name, so it must match, whichever words of the name the
- * demangler has added. Returns how many had a word to look for in symbols. */
+/* Each glob is a seeded piece of the name, or the name as printed, so it must match, whichever
+ * words of the name the demangler has added. Returns how many had a word to look for in symbols. */
 static unsigned try_pieces_of(const char *symbol, unsigned *seed)
 {
     AUTO_FREE char *name = demangle(symbol);
@@ -17,8 +18,13 @@ static unsigned try_pieces_of(const char *symbol, unsigned *seed)
         struct scope scope = {.functions = {&glob, 1, 1}};
         if (!scope_has_function(&scope, (struct function_names){.symbol = symbol}))
             ck_abort_msg("%s does not match %s", pattern, name);
-        with_word += glob.word[0] != '\0';
+        with_word += glob.word.text[0] != '\0';
     }
+    AUTO_FREE char *printed = name_shorten_tagged(name, 15 + (size_t)rand_r(seed) % 60);
+    struct glob glob = glob_of(printed);
+    struct scope scope = {.functions = {&glob, 1, 1}};
+    if (!scope_has_function(&scope, (struct function_names){.symbol = symbol}))
+        ck_abort_msg("%s does not match %s", printed, name);
     return with_word;
 }
 
