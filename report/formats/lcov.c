@@ -70,10 +70,10 @@ struct error *format_lcov(const struct profile *profile, const struct view *view
         if (recording->counts == COUNTS_INCOMPLETE)
             return error_new("lcov needs whole call counts, but those of %s are incomplete. %s",
                              recording->path, recording->incomplete_because);
-    CLEANUP(probed_functions_free) probed_functions functions = {0};
+    CLEANUP(probed_functions_free) struct probed_functions functions = {0};
     TRY(probed_functions_read(profile, &functions));
     AUTO_ARRAY ARRAY(const struct probed_function *) known = {0};
-    array_each(function, &functions)
+    array_each(function, &functions.listed)
         if (is_known(function))
             array_push(&known, function);
     if (!known.count)

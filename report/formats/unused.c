@@ -16,13 +16,13 @@ static int compare_places(const void *left, const void *right)
                ?: COMPARE(a->line, b->line) ?: COMPARE(a->address, b->address);
 }
 
-static void print_group(const struct profile *profile, const probed_functions *functions,
+static void print_group(const struct profile *profile, const struct probed_functions *functions,
                         enum probed_outcome outcome, const char *title, const struct view *view,
                         FILE *out)
 {
     struct table table = {.style = view->style};
     size_t count = 0;
-    array_each(function, functions) {
+    array_each(function, &functions->listed) {
         if (function->outcome != outcome || (count++ >= view->top && view->top))
             continue;
         if (count == 1)
@@ -41,24 +41,44 @@ static void print_group(const struct profile *profile, const probed_functions *f
     table_print(&table, out);
 }
 
+static void print_stripped(const struct profile *profile, const struct probed_functions *functions,
+                           const struct view *view, FILE *out)
+{
+    if (!functions->stripped.count)
+        return;
+    struct table table = {.style = view->style};
+    table_headings(&table, "probed|module");
+    size_t shown = rows_shown(functions->stripped.count, view->top);
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_module *module = &profile->modules.items[functions->stripped.items[i]];
+        AUTO_FREE char *path = text_printable(module->path);
+        table_figure(&table, TONE_PLAIN, units_count(module->probed.count).text);
+        table_name(&table, TONE_PLAIN, 0, path, NULL);
+    }
+    listing_more(&table, functions->stripped.count - shown, NULL);
+    style_title(&view->style, "Stripped, and so left out unless --symbols names them", out);
+    table_print(&table, out);
+}
+
 struct error *format_unused(const struct profile *profile, const struct view *view, FILE *out)
 {
-    CLEANUP(probed_functions_free) probed_functions functions = {0};
+    CLEANUP(probed_functions_free) struct probed_functions functions = {0};
     TRY(probed_functions_read(profile, &functions));
-    array_sort(&functions, compare_places);
+    array_sort(&functions.listed, compare_places);
     size_t counts[PROBED_NO_DEBUG_INFO + 1] = {0};
-    array_each(function, &functions)
+    array_each(function, &functions.listed)
         counts[function->outcome]++;
 
     const struct style *style = &view->style;
     bool whole = profile->counts == COUNTS_COMPLETE;
     section_run(profile, style, out);
     section_warnings(profile, style, 0, out);
-    style_paragraph(style, out, "Of %s probed function%s, %s ran and %s did not%s.",
-                    units_count(functions.count).text, units_plural(functions.count),
-                    units_count(counts[PROBED_RAN]).text,
-                    units_count(counts[PROBED_NEVER_RAN]).text,
-                    whole ? "" : " while calls were counted");
+    if (functions.listed.count)
+        style_paragraph(style, out, "Of %s probed function%s, %s ran and %s did not%s.",
+                        units_count(functions.listed.count).text,
+                        units_plural(functions.listed.count), units_count(counts[PROBED_RAN]).text,
+                        units_count(counts[PROBED_NEVER_RAN]).text,
+                        whole ? "" : " while calls were counted");
     if (counts[PROBED_INLINED])
         style_paragraph(style, out,
                         "%s more had no call, but may have run where the compiler inlined them.",
@@ -68,5 +88,6 @@ struct error *format_unused(const struct profile *profile, const struct view *vi
     print_group(profile, &functions, PROBED_NO_DEBUG_INFO,
                 "Had no call, but have no debug information to say whether they ran inlined", view,
                 out);
+    print_stripped(profile, &functions, view, out);
     return NULL;
 }

@@ -45,6 +45,7 @@ struct gathering {
     ARRAY(struct gathered) all;
     struct index_map by_source;
     struct inlined_set inlined;
+    struct probed_functions *out;
 };
 
 struct reading {
@@ -179,17 +180,29 @@ static void read_functions(struct reading *reading)
     }
 }
 
+/* Such as the shell and the compiler, when a whole build was recorded. */
+static struct error *add_stripped(const struct profile *profile, uint32_t index,
+                                  struct probed_functions *out)
+{
+    const struct profile_module *module = &profile->modules.items[index];
+    const char *why_not;
+    struct image *image = module_open_binary(profile, module, &why_not);
+    if (!image)
+        return error_new("cannot name the functions of %s: %s; give its file with --symbols",
+                         module->path, why_not);
+    image_close(image);
+    array_push(&out->stripped, index);
+    return NULL;
+}
+
 static struct error *read_module(const struct profile *profile, uint32_t index,
                                  struct gathering *gathering)
 {
     const struct profile_module *module = &profile->modules.items[index];
-    const char *why_not = "";
     struct reading reading = {profile, index, gathering,
-                              .image = module_open_names(profile, module)
-                                           ?: module_open_binary(profile, module, &why_not)};
+                              .image = module_open_names(profile, module)};
     if (!reading.image)
-        return error_new("cannot name the functions of %s: %s; give its file with --symbols",
-                         module->path, why_not);
+        return add_stripped(profile, index, gathering->out);
     reading.definitions = definitions_open(reading.image, &gathering->inlined);
     for (uint32_t i = 0; i < profile->functions.count; i++)
         if (profile->functions.items[i].module == index && profile->functions.items[i].seen)
@@ -236,16 +249,17 @@ static enum probed_outcome outcome_of(const struct gathering *gathering,
                                                                   : PROBED_NEVER_RAN;
 }
 
-struct error *probed_functions_read(const struct profile *profile, probed_functions *functions)
+struct error *probed_functions_read(const struct profile *profile,
+                                    struct probed_functions *functions)
 {
-    struct gathering gathering = {0};
+    struct gathering gathering = {.out = functions};
     struct error *error = read_modules(profile, &gathering);
     array_each(gathered, &gathering.all) {
         gathered->function.outcome = outcome_of(&gathering, gathered);
         if (gathered->lacks_probe)
             free_function(&gathered->function);
         else
-            array_push(functions, gathered->function);
+            array_push(&functions->listed, gathered->function);
     }
     array_free(&gathering.all);
     index_map_free(&gathering.by_source);
@@ -253,9 +267,10 @@ struct error *probed_functions_read(const struct profile *profile, probed_functi
     return error;
 }
 
-void probed_functions_free(probed_functions *functions)
+void probed_functions_free(struct probed_functions *functions)
 {
-    array_each(function, functions)
+    array_each(function, &functions->listed)
         free_function(function);
-    array_free(functions);
+    array_free(&functions->listed);
+    array_free(&functions->stripped);
 }

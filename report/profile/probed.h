@@ -24,15 +24,18 @@ struct probed_function {
     enum probed_outcome outcome;
 };
 
-typedef ARRAY(struct probed_function) probed_functions;
+struct probed_functions {
+    ARRAY(struct probed_function) listed; /* By module, then by address. */
+    ARRAY(uint32_t) stripped; /* The modules whose functions are not listed, for want of names. */
+};
 
 /* Takes in one recording's list of a module's probes: each address less the one before it. Only
  * functions that are in every list of their module are kept. */
 void probed_add_list(struct profile_module *module, const uint64_t *gaps, size_t count);
 
-/* By module, then by address. Leaves out a function if a clone or a copy of it had no probe. Fails
+/* Leaves out a function if a clone or a copy of it had no probe. Fails
  * if the recordings have no such lists, or a module's file is not to be found. */
 MUST_CHECK struct error *probed_functions_read(const struct profile *profile,
-                                               probed_functions *functions);
+                                               struct probed_functions *functions);
 
-void probed_functions_free(probed_functions *functions);
+void probed_functions_free(struct probed_functions *functions);

@@ -45,6 +45,17 @@ listed() {
         '3,tested 1,tested_on_request 0,never_tested'
 }
 
+@test "the functions of a stripped program are not listed until it has names" {
+    compile suite partly_run.c -Wl,--build-id
+    strip -o bare suite
+    profile ./bare
+    run -0 bounded cygreport --format unused out
+    assert_equal "$(listed Stripped)" "$PWD/bare"
+    [[ $output != *bare+0x* ]]
+    run -0 bounded cygreport --format unused --symbols suite out
+    assert_equal "$(listed 'Never ran')" 'tested_on_request never_tested'
+}
+
 @test "lcov gives no count to functions that the linker folded" {
     compile folded names/folded.c -ffunction-sections -fno-ipa-icf -fuse-ld=lld -Wl,--icf=all
     profile ./folded
