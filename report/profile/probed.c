@@ -44,6 +44,8 @@ struct gathered {
 struct gathering {
     ARRAY(struct gathered) all;
     struct index_map by_source;
+    struct index_map spellings; /* Numbers the paths of sources, for `real_paths`. */
+    ARRAY(char *) real_paths;
     struct inlined_set inlined;
     struct probed_functions *out;
 };
@@ -90,6 +92,15 @@ static void join_family(struct family *family, const char *symbol, struct family
     family->size += member.size;
 }
 
+/* Programs that are built in different folders spell the path of one source differently. */
+static char *real_path(struct gathering *gathering, const char *file)
+{
+    size_t index = index_map_text(&gathering->spellings, file) - 1;
+    if (index == gathering->real_paths.count)
+        array_push(&gathering->real_paths, realpath(file, NULL) ?: memory_string(file));
+    return memory_string(gathering->real_paths.items[index]);
+}
+
 /* With no source, only its size tells a function from a namesake. */
 static struct index_key source_key(struct index_map *map, const struct probed_function *function)
 {
@@ -129,6 +140,7 @@ static void add_function(struct reading *reading, uint32_t index, link_addr addr
     struct function_names names = image_function_names(reading->image, index);
     struct definition source = {0};
     definitions_find(reading->definitions, address, &source);
+    AUTO_FREE char *file = source.file;
     char *symbol = names.symbol ? symbol_original(names.symbol) : NULL;
     names.symbol = symbol;
     AUTO_FREE char *title =
@@ -143,7 +155,7 @@ static void add_function(struct reading *reading, uint32_t index, link_addr addr
         .shares_calls = family->calls && names.alias_count && strstr(title, NAME_SEPARATOR),
         .symbol = symbol,
         .label = text_printable(title),
-        .file = source.file,
+        .file = file ? real_path(reading->gathering, file) : NULL,
         .line = source.line,
     };
     gather(reading->gathering,
@@ -263,6 +275,10 @@ struct error *probed_functions_read(const struct profile *profile,
     }
     array_free(&gathering.all);
     index_map_free(&gathering.by_source);
+    index_map_free(&gathering.spellings);
+    array_each(path, &gathering.real_paths)
+        free(*path);
+    array_free(&gathering.real_paths);
     inlined_set_free(&gathering.inlined);
     return error;
 }

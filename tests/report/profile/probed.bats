@@ -33,9 +33,12 @@ listed() {
 }
 
 @test "a function that one test program calls, or has inlined, is not unused in another" {
-    compile plain partly_run.c -O0 -Dmain=unused_main -c
-    echo 'int tested_on_request(int); int main(void) { return tested_on_request(0); }' >first.c
-    compile first first.c plain
+    cat >first.c <<EOF
+#undef main
+int tested_on_request(int);
+int main(void) { return tested_on_request(0); }
+EOF
+    compile first ../programs/partly_run.c first.c -O0 -Dmain=unused_main
     compile second partly_run.c -fwhole-program
     profile sh -c './first; ./second'
     run -0 bounded cygreport --format unused out
