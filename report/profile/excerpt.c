@@ -61,14 +61,30 @@ static void mark_incomplete(struct merge *merge, const char *why)
     recording->counts = COUNTS_INCOMPLETE;
 }
 
-/* Marks the inlined functions that match, or the others. Returns whether there are any. */
-static bool choose(struct profile *profile, const char *glob, bool inlined)
+/* Marks the functions that match. Returns whether there are any. */
+static bool choose_functions(struct profile *profile, const char *glob)
 {
-    bool any = false;
     AUTO_ARRAY function_list found = focus_find(profile, glob);
     array_each(function, &found)
-        if ((*function)->inlined == inlined)
-            any = (*function)->chosen = true;
+        (*function)->chosen = true;
+    return found.count;
+}
+
+/* Marks the locations that lie in an inlined function that matches. Returns whether there are any.
+ */
+static bool choose_inlined(const struct merge *merge, const char *glob, bool *locations)
+{
+    const struct profile *profile = merge->profile;
+    struct glob_word word = glob_word_of(glob);
+    bool any = false;
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        struct line_run levels = merge_lines_of(merge, &profile->locations.items[i]);
+        for (uint32_t at = levels.first; at < levels.first + levels.count; at++) {
+            struct function_names names = {.symbol = profile->lines.items[at].inlined_symbol};
+            if (function_names_may_match(&names, &word) && function_names_match(&names, glob))
+                any = locations[i] = true;
+        }
+    }
     return any;
 }
 
@@ -85,7 +101,7 @@ struct error *excerpt_prepare(struct merge *merge, const struct profile_filter *
                          "--counts",
                          recording->path);
     array_each(glob, &filter->inside)
-        choose(profile, *glob, false);
+        choose_functions(profile, *glob);
     bool has_probe = false;
     array_each(function, &profile->functions)
         has_probe |= function->chosen && function->has_calls && !function->count_only;
@@ -129,12 +145,13 @@ static void keep_sites(heap_site_list *sites, struct heap_figures *total, const 
     sites->count = kept;
 }
 
-static void keep_stacks_inside(struct profile *profile)
+static void keep_stacks_inside(struct profile *profile, const bool *chosen_locations)
 {
     AUTO_FREE bool *inside = memory_alloc(profile->frames.count, sizeof *inside);
     for (size_t i = 0; i < profile->frames.count; i++) {
         const struct profile_frame *frame = &profile->frames.items[i];
         inside[i] = profile->functions.items[frame->function].chosen ||
+                    chosen_locations[frame->location] ||
                     (frame->parent != NO_INDEX && inside[frame->parent]);
     }
     size_t kept = 0;
@@ -157,14 +174,16 @@ static struct error *finish_inside(struct merge *merge, const struct profile_fil
 {
     struct profile *profile = merge->profile;
     AUTO_FREE char *names = NULL;
+    AUTO_FREE bool *locations = memory_alloc(profile->locations.count, sizeof *locations);
     array_each(glob, &filter->inside) {
-        /* Inlined code counts only where nothing else matches, so that --inline changes no sum. */
-        if (!choose(profile, *glob, false) && !choose(profile, *glob, true) && !filter->is_base)
+        /* Calls cannot be told to be inside inlined code, so that is only the last resort. */
+        if (!choose_functions(profile, *glob) && !choose_inlined(merge, *glob, locations) &&
+            !filter->is_base)
             return error_new("--inside: no function that ran matches '%s'", *glob);
         AUTO_FREE char *earlier = names;
         names = memory_format("%s%s'%s'", earlier ?: "", earlier ? " or " : "", *glob);
     }
-    keep_stacks_inside(profile);
+    keep_stacks_inside(profile, locations);
     add_caveat(merge, memory_format("This covers only what happened inside %s.", names));
     return NULL;
 }

@@ -142,8 +142,8 @@ static struct error *finish_recordings(struct profile_loader *loader, struct mer
 {
     TRY(load_finish(loader->last, merge));
     TRY(combine_runs(merge));
-    TRY(excerpt_finish(merge, loader->filter));
-    return late_names_add_lines(merge);
+    TRY(late_names_add_lines(merge));
+    return excerpt_finish(merge, loader->filter);
 }
 
 static struct profile *take_profile(struct merge *merge, bool inlined_frames)
