@@ -27,8 +27,8 @@ enum event_kind {
     /* The same, where the order between threads matters.
      * Payload: a sequence number, the return address, three arguments. */
     EVENT_ORDERED_ARGUMENTS,
-    /* At each exit of a watched function. Payload: a sequence number, the result register, the
-     * first argument register. */
+    /* At each exit of a watched function. Payload: a sequence number, the result, the
+     * return address. */
     EVENT_RESULT,
     /* Not written to the ring: the thread posts its id and waits until the launcher answers. */
     EVENT_REQUEST,
@@ -138,6 +138,18 @@ static inline enum value_form value_form_of(uint32_t id)
 
 #define VALUE_STORED_AT value_id(FORM_CAPTURE, 0, 1)
 #define VALUE_STORED value_id(FORM_CAPTURE, 1, 1)
+
+static inline uint32_t value_id_of_argument(unsigned position)
+{
+    return value_id(FORM_CAPTURE, 1 + position, 1);
+}
+
+/* The id of an EVENT_RESULT. */
+enum result_id {
+    RESULT_RETURNED,
+    RESULT_JUMPED,      /* By an indirect tail call, or one through the PLT. It holds no result. */
+    RESULT_IS_ARGUMENT, /* By a jump to memset or the like, which returns its first argument. */
+};
 
 /* The id of a landing says how many hooked calls are open in its function, if that is known. */
 #define LAND_DEPTH_UNKNOWN 0

@@ -66,9 +66,10 @@ struct planner_input {
     address_array silent_pads; /* Landing pads that get no probe. */
     address_array pointers;    /* Addresses that relocations or symbols give to others. */
     address_array grow_stack; /* __morestack, which resumes its caller past the next instruction. */
-    address_array never_return; /* Functions such as abort, and their slots. */
-    address_array handle_bytes; /* Functions such as memcpy and mprotect, and their slots. */
-    address_array return_twice; /* Functions such as setjmp, and the slots they are called by. */
+    address_array never_return;    /* Functions such as abort, and their slots. */
+    address_array handle_bytes;    /* Functions such as memcpy and mprotect, and their slots. */
+    address_array return_twice;    /* Functions such as setjmp, and the slots they are called by. */
+    address_array return_argument; /* Functions such as memset, and their slots. */
     address_array enter_hook, exit_hook; /* Those of -finstrument-functions, and their slots. */
     ARRAY(struct code_slot) code_slots;  /* By place. Only where there are hooks. */
     /* Whether the unwind tables say that the function has a stack frame at `address`. */
@@ -111,6 +112,7 @@ struct planner_input {
     each(&(input)->silent_pads);                                                                   \
     each(&(input)->pointers);                                                                      \
     each(&(input)->return_twice);                                                                  \
+    each(&(input)->return_argument);                                                               \
     each(&(input)->grow_stack);                                                                    \
     each(&(input)->never_return);                                                                  \
     each(&(input)->handle_bytes);                                                                  \
@@ -140,7 +142,7 @@ struct module_plan {
     bool uses_ring_register;           /* Its code needs the register that rings are found by. */
 };
 
-/* Adds a function where a watch with CAPTURE_RESULT is just a jump to code that no function holds,
+/* Adds a function where a watch with CAPTURE_RESULT jumps to code that no function holds,
  * as in a library with neither symbols nor unwind tables. Later functions change their indices. */
 void planner_add_watched_bodies(struct planner_input *input);
 

@@ -16,14 +16,19 @@ enum watch_action {
     WATCH_FETCHES,
 };
 
+/* How many arguments an entry's event holds, and how many a watch can capture. Floats do not count.
+ */
+#define WATCH_LOGGED_ARGUMENTS 3
+#define WATCH_MAX_ARGUMENTS 6
+
 /* A watch that logs always captures the return address and three arguments, in an EVENT_ARGUMENTS.
  * These add to that. */
 enum watch_capture {
     /* A sequence number at the entry, which makes that an EVENT_ORDERED_ARGUMENTS. */
     CAPTURE_ORDER = 1,
     /* An EVENT_RESULT wherever the function, or one that it reaches by direct tail calls, returns
-     * or jumps out of sight. It comes before any EVENT_EXIT or EVENT_TAIL. Its id is
-     * RESULT_RETURNED or RESULT_JUMPED, so it is matched with its entry by stack pointer. */
+     * or jumps out of sight. It comes before any EVENT_EXIT or EVENT_TAIL. Its id is a
+     * result_id, so it is matched with its entry by stack pointer and return address. */
     CAPTURE_RESULT = 2,
     /* With CAPTURE_RESULT: EVENT_VALUEs at their plain stores through a pointer, where there is
      * room for a probe. */
@@ -31,10 +36,20 @@ enum watch_capture {
     /* The function's calls are counted, in scope or not, so that its values have a call to go with.
      * With CAPTURE_RESULT, so are those of the functions that return its result for it. */
     CAPTURE_CALLS = 8,
+    /* With CAPTURE_RESULT: if it has an indirect tail call, then every function of the module whose
+     * address is taken logs its result too, where there is room for a probe. */
+    CAPTURE_BY_POINTER = 16,
+    CAPTURE_FIRST_LATE_ARGUMENT = 32, /* See watch_capture_argument. */
 };
 
-#define RESULT_RETURNED 0
-#define RESULT_JUMPED 1 /* By an indirect tail call, or one through the PLT. */
+/* What captures the argument at this position, counted from 1. One that the entry's event does not
+ * hold comes just before that, in an EVENT_VALUE with value_id_of_argument. */
+static inline unsigned watch_capture_argument(unsigned position)
+{
+    return position > WATCH_LOGGED_ARGUMENTS
+               ? (unsigned)CAPTURE_FIRST_LATE_ARGUMENT << (position - WATCH_LOGGED_ARGUMENTS - 1)
+               : 0;
+}
 
 /* The calls for which a watch makes its request. They are told apart by the low half of one of the
  * first four arguments. A zeroed filter passes every call. */

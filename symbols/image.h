@@ -107,6 +107,14 @@ struct function_names image_function_names(struct image *image, uint32_t functio
 /* The index of the entry that holds `address`, or NO_INDEX. Never a neighbour. */
 uint32_t image_function_at(struct image *image, link_addr address);
 
+/* The entry itself, or NULL. */
+static inline const struct image_function *image_function_holding(struct image *image,
+                                                                  link_addr address)
+{
+    uint32_t index = image_function_at(image, address);
+    return index == NO_INDEX ? NULL : &image_functions(image, &(size_t){0})[index];
+}
+
 /* The address of a defined function or object, under any of its names, or 0. Cheap for an exported
  * name: it does not build the function table. */
 link_addr image_symbol(struct image *image, const char *name);

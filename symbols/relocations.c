@@ -73,6 +73,10 @@ void relocations_each(struct image *image,
     struct visitor visitor = {image, visit, context};
     read_rela(&visitor, table_at(image, DT_RELA, DT_RELASZ));
     read_rela(&visitor, table_at(image, DT_JMPREL, DT_PLTRELSZ));
+    /* A static program fills the slots of its IFUNCs by itself. */
+    const struct image_section *own = image_section(image, ".rela.plt");
+    if (own && own->bytes && !image_is_relocatable(image) && !image_interpreter(image))
+        read_rela(&visitor, cursor_over(own->bytes, own->size));
     read_relr(&visitor, table_at(image, DT_RELR, DT_RELRSZ));
 }
 
@@ -80,15 +84,20 @@ static void keep_if_same_place(void *context, const struct relocation *relocatio
 {
     struct relocation *wanted = context;
     if (relocation->place == wanted->place)
-        wanted->target = relocation->target;
+        *wanted = *relocation;
 }
 
-link_addr relocations_pointer_at(struct image *image, link_addr place)
+struct relocation relocations_at(struct image *image, link_addr place)
 {
     struct relocation wanted = {.place = place};
     visit_in_place(&(struct visitor){image, keep_if_same_place, &wanted}, place);
     relocations_each(image, keep_if_same_place, &wanted);
-    return wanted.target;
+    return wanted;
+}
+
+link_addr relocations_pointer_at(struct image *image, link_addr place)
+{
+    return relocations_at(image, place).target;
 }
 
 bool relocations_change_code(struct image *image)

@@ -13,6 +13,9 @@ struct relocation {
  * leave that in the file's bytes or only in a relocation. */
 link_addr relocations_pointer_at(struct image *image, link_addr place);
 
+/* The same, with the symbol that it refers to. */
+struct relocation relocations_at(struct image *image, link_addr place);
+
 /* Calls `visit` for each dynamic relocation, those of the PLT and the packed ones included. */
 void relocations_each(struct image *image,
                       void (*visit)(void *context, const struct relocation *relocation),

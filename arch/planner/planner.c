@@ -222,6 +222,44 @@ static void mark_watched(struct code *code, const struct watch *watch)
     }
 }
 
+/* Whether the watch asks for the results of functions that only a pointer leads to, and one of
+ * those may give its own. */
+static bool has_result_by_pointer(const struct code *code, const struct watch *watch)
+{
+    struct part *watched = watched_part(code, watch);
+    if (!watched || !watch_captures(watch, CAPTURE_RESULT) ||
+        !watch_captures(watch, CAPTURE_BY_POINTER))
+        return false;
+    AUTO_ARRAY part_list callees = tail_callees(code, watched);
+    array_each(callee, &callees)
+        for (const struct part *part = *callee; part; part = part->next)
+            code_each(address, code, part, FACT_MAY_DEPART)
+            {
+                if (code_instruction(code, part, address).form.flow == FLOW_INDIRECT_JUMP)
+                    return true;
+            }
+    return false;
+}
+
+static void mark_results_by_pointer(struct code *code)
+{
+    bool results = false, stores = false;
+    for (size_t i = 0; i < code->input->watch_count; i++)
+        if (has_result_by_pointer(code, &code->input->watches[i])) {
+            results = true;
+            stores |= watch_captures(&code->input->watches[i], CAPTURE_STORES);
+        }
+    array_each(part, &code->parts) {
+        if (!results || !part->is_pointed_to || !part->decoded || !is_function(part))
+            continue;
+        AUTO_ARRAY part_list callees = tail_callees(code, part);
+        array_each(callee, &callees) {
+            (*callee)->results = (*callee)->logs_results = true;
+            (*callee)->stores |= stores;
+        }
+    }
+}
+
 /* Whether the watch has all the probes that it needs: one at the entry and, to capture a result,
  * one at every exit that can return it. A counted call can do without its result. */
 static bool is_planted(const struct code *code, const struct watch *watch)
@@ -230,6 +268,8 @@ static bool is_planted(const struct code *code, const struct watch *watch)
     if (!part || !part->entered || !watch_captures(watch, CAPTURE_RESULT) ||
         watch_captures(watch, CAPTURE_CALLS))
         return part && part->entered;
+    if (!code->input->whole && has_result_by_pointer(code, watch))
+        return false;
     AUTO_ARRAY part_list callees = tail_callees(code, part);
     array_each(callee, &callees)
         if (!(*callee)->complete)
@@ -276,6 +316,7 @@ struct module_plan planner_run(const struct planner_input *input)
     sites_classify(&code);
     for (size_t i = input->watch_count; i-- > 0;)
         mark_watched(&code, &input->watches[i]);
+    mark_results_by_pointer(&code);
 
     struct layout layout;
     layout_init(&layout, &code);

@@ -89,6 +89,9 @@ static void log_watch(struct assembler *assembler, link_addr address, const stru
 {
     uint32_t skip =
         watch_has_filter(watch) ? assembler_branch_unless(assembler, address, &watch->filter) : 0;
+    for (unsigned position = 1; position <= WATCH_MAX_ARGUMENTS; position++)
+        if (watch->captures & watch_capture_argument(position))
+            stores_log_argument(assembler, address, position);
     if (watch->action == WATCH_FETCHES)
         assembler_fetch(assembler, address, watch->id, &watch->fetch);
     else
@@ -127,6 +130,15 @@ static void log_head(struct builder *builder, link_addr address)
     array_push(&builder->loop_labels, (struct label){address, assembler_here(&builder->assembler)});
 }
 
+static enum result_id result_id_at(const struct code *code, const struct instruction *exit)
+{
+    if (exit->form.flow == FLOW_RETURN)
+        return RESULT_RETURNED;
+    return code_calls_one_of(code, code->decoder, exit, &code->input->return_argument)
+               ? RESULT_IS_ARGUMENT
+               : RESULT_JUMPED;
+}
+
 static void log_departure(struct builder *builder, const struct instruction *instruction,
                           struct departure departure)
 {
@@ -136,7 +148,8 @@ static void log_departure(struct builder *builder, const struct instruction *ins
     if (departure.logs_result && departure.kind == DEPARTURE_RETURN)
         log_watches(builder, address, true);
     if (departure.logs_result && builder->part->owner->logs_results)
-        assembler_log(assembler, address, EVENT_RESULT, departure.kind != DEPARTURE_RETURN, NULL);
+        assembler_log(assembler, address, EVENT_RESULT, result_id_at(builder->code, instruction),
+                      NULL);
     if (!departure.logs_frame)
         return;
     if (builder->code->input->uses_counters) {

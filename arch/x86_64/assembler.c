@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "arch/counters.h"
+#include "arch/planner/backend/linkage.h"
 #include "arch/x86_64/count.h"
 
 #define STUB_ALIGNMENT 16
@@ -200,8 +201,7 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
 uint32_t assembler_branch_unless(struct assembler *assembler, link_addr original,
                                  const struct watch_filter *filter)
 {
-    static const uint8_t ARGUMENTS[] = {REGISTER_RDI, REGISTER_RSI, REGISTER_RDX, REGISTER_RCX};
-    unsigned argument = ARGUMENTS[filter->argument];
+    unsigned argument = linkage_argument_register(filter->argument + 1);
     size_t test_size = asm_cmp_constant(argument, 0).size + SHORT_JUMP_SIZE;
     size_t tests = filter->value_count + (filter->bits != 0);
     make_room(assembler, original, tests * test_size + JUMP_SIZE);

@@ -11,3 +11,10 @@ bool linkage_jump_at(const struct code *code, struct decoder *decoder, link_addr
            jump->form.flow == FLOW_INDIRECT_JUMP && jump->form.base == REGISTER_RIP &&
            !jump->form.segmented && code_reaches(code, jump->target);
 }
+
+unsigned linkage_argument_register(unsigned position)
+{
+    static const uint8_t REGISTERS[WATCH_MAX_ARGUMENTS] = {REGISTER_RDI, REGISTER_RSI, REGISTER_RDX,
+                                                           REGISTER_RCX, REGISTER_R8,  REGISTER_R9};
+    return REGISTERS[position - 1];
+}

@@ -26,7 +26,7 @@ static void store_return_address(struct sequence *out, uint32_t offset)
     pop_into_event(out, offset);
 }
 
-static void store_payload(struct sequence *out, enum event_kind kind)
+static void store_payload(struct sequence *out, enum event_kind kind, uint32_t id)
 {
     uint32_t at = event_is_ordered(kind) ? 16 : 8;
     switch (kind) {
@@ -50,8 +50,10 @@ static void store_payload(struct sequence *out, enum event_kind kind)
         emit(out->code, asm_store(QWORD, in_event(at + 8), REGISTER_RSI));
         break;
     case EVENT_RESULT:
-        emit(out->code, asm_store(QWORD, in_event(at), REGISTER_RAX));
-        emit(out->code, asm_store(QWORD, in_event(at + 8), REGISTER_RDI));
+        /* Both have one length, so the shape need not tell them apart. */
+        emit(out->code, asm_store(QWORD, in_event(at),
+                                  id == RESULT_IS_ARGUMENT ? REGISTER_RDI : REGISTER_RAX));
+        store_return_address(out, at + 8);
         break;
     default:
         break;
@@ -128,7 +130,7 @@ static void append_event(struct sequence *out, struct log_shape shape, uint32_t 
     out->tag = out->code->count - sizeof(uint32_t);
     emit(out->code, asm_store(DWORD, in_event(4),
                               shape.kind == EVENT_HOOK_EXIT ? REGISTER_RDI : REGISTER_RSP));
-    store_payload(out, shape.kind);
+    store_payload(out, shape.kind, id);
     if (event_is_ordered(shape.kind))
         store_sequence_number(out);
     commit(out, shape, 8 * event_words(shape.kind));

@@ -11,6 +11,8 @@ enum machine_register {
     REGISTER_RBP = 5,
     REGISTER_RSI = 6,
     REGISTER_RDI = 7,
+    REGISTER_R8 = 8,
+    REGISTER_R9 = 9,
     REGISTER_RIP = REGISTER_PC,
 };
 

@@ -1,10 +1,11 @@
 #include "arch/planner/backend/stores.h"
 
+#include "arch/planner/backend/linkage.h"
 #include "arch/planner/backend/tactics.h"
 #include "arch/x86_64/emit.h"
 
 /* mov [base], register */
-static bool is_pointer_store(const struct instruction *instruction)
+bool stores_include(const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
     return instruction->bytes[form->opcode_at] == OPCODE_STORE && !form->is_narrow &&
@@ -19,7 +20,7 @@ void stores_probe(struct layout *layout, const struct part *owner)
         code_each(address, layout->code, part, FACT_START)
         {
             struct instruction instruction = code_instruction(layout->code, part, address);
-            if (is_pointer_store(&instruction))
+            if (stores_include(&instruction))
                 tactics_place(layout, part, address);
             layout_keep(layout);
         }
@@ -34,8 +35,14 @@ static void log_register(struct assembler *assembler, link_addr address, uint32_
 
 void stores_log(struct assembler *assembler, const struct instruction *instruction)
 {
-    if (!is_pointer_store(instruction))
+    if (!stores_include(instruction))
         return;
     log_register(assembler, instruction->address, VALUE_STORED_AT, instruction->form.base);
     log_register(assembler, instruction->address, VALUE_STORED, instruction->form.source);
+}
+
+void stores_log_argument(struct assembler *assembler, link_addr entry, unsigned position)
+{
+    log_register(assembler, entry, value_id_of_argument(position),
+                 linkage_argument_register(position));
 }

@@ -20,6 +20,12 @@ static void module_planned(void *context, const struct module *module)
     FEATURES_CALL(features, module_planned, module);
 }
 
+struct error *features_check_options(const struct options *options)
+{
+    CLEANUP(named_allocators_free) named_allocator_list named = {0};
+    return named_allocators_read(options->allocators.items, options->allocators.count, &named);
+}
+
 void features_start(struct features *features, const struct options *options, struct replay *replay,
                     struct text_logs *text_logs, struct run_record *run)
 {
@@ -34,7 +40,9 @@ void features_start(struct features *features, const struct options *options, st
     if (options->scope.values.count)
         array_push(&features->list, value_recorder_create(modules));
     if (options->heap)
-        array_push(&features->list, heap_profiler_create(frames, replay, run));
+        array_push(&features->list,
+                   heap_profiler_create(frames, replay, run, options->allocators.items,
+                                        options->allocators.count));
     run->sample_hz = options->sample_hz;
     run->wall = options->wall;
     array_push(&features->list, sampler_create(frames, replay, options->sample_hz, options->wall,

@@ -13,6 +13,9 @@ struct features {
     uint64_t sample_count;     /* For the status line. */
 };
 
+/* Fails if a feature would not accept the values that only it reads. */
+MUST_CHECK struct error *features_check_options(const struct options *options);
+
 /* Starts those that the options ask for. They keep their own fields of `run` up to date. */
 void features_start(struct features *features, const struct options *options, struct replay *replay,
                     struct text_logs *text_logs, struct run_record *run);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/command_line.h"
 #include "base/memory.h"
+#include "launcher/control/features.h"
 #include "symbols/prototype.h"
 
 /* A prime, so that samples do not fall into step with periodic work. */
@@ -17,6 +18,7 @@
 enum {
     OPTION_WALL = LONG_OPTION_KEY,
     OPTION_HEAP,
+    OPTION_ALLOCATOR,
     OPTION_SLOW,
     OPTION_KEEP_LAST,
     OPTION_BREAKPOINTS,
@@ -44,6 +46,9 @@ static const struct command_option option_table[] = {
      "samples a second per running thread; 997 by default, and 0 turns sampling off"},
     {OPTION_WALL, "wall", NULL, "sample blocked threads too"},
     {OPTION_HEAP, "heap", NULL, "also record allocation sites"},
+    {OPTION_ALLOCATOR, "allocator", "SPEC",
+     "with --heap: NAME:size=N returns a block whose size is its Nth argument, and NAME:free=N "
+     "frees that argument; repeatable"},
     {'a', "args", "SPEC",
      "also record the arguments and results of these functions: a glob, or a C prototype such as "
      "'int open(const char *path, int flags)'; repeatable"},
@@ -153,6 +158,9 @@ static struct error *set_option(void *context, int key, const char *value)
         return add_value_spec(options, value);
     case OPTION_SLOW:
         return add_slow(&options->scope.slow, value);
+    case OPTION_ALLOCATOR:
+        array_push(&options->allocators, value);
+        return features_check_options(options);
     case OPTION_KEEP_LAST:
         return command_line_time(value, false, &options->keep_last_ns);
     case 'f':
@@ -216,6 +224,7 @@ static struct error *check_combination(const struct options *options)
          "--times needs the order of calls, but --counts keeps none"},
         {scope->counts_only && options->heap,
          "--heap needs the order of calls for its stacks, but --counts keeps none"},
+        {options->allocators.count && !options->heap, "--allocator needs --heap"},
         {scope->sample_only && scope->timed, "--times needs probes, but --sample-only plants none"},
         {scope->sample_only &&
              (scope->functions.count || scope->excluded.count || scope->libraries.count),
@@ -273,6 +282,7 @@ void options_print_help(FILE *out)
 void options_free(struct options *options)
 {
     array_free(&options->pids);
+    array_free(&options->allocators);
     array_free(&options->scope.functions);
     array_free(&options->scope.excluded);
     array_free(&options->scope.libraries);

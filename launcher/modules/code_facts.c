@@ -86,6 +86,8 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
                                                "pkey_mprotect", "write",   "pwrite",  "pwrite64",
                                                "fwrite",        "send",    "crc32",   NULL};
     static const char *const GROW_STACK[] = {"morestack", "morestack_non_split", NULL};
+    static const char *const RETURN_ARGUMENT[] = {
+        "memset", "memcpy", "memmove", "memset_chk", "memcpy_chk", "memmove_chk", NULL};
     if (never_returns(name))
         array_push(&gatherer->input->never_return, address);
     while (*name == '_')
@@ -104,6 +106,8 @@ static void add_if_well_known(struct gatherer *gatherer, const char *name, link_
         array_push(&gatherer->input->syscall_watch.protectors, address);
     if (is_one_of(name, HANDLE_BYTES))
         array_push(&gatherer->input->handle_bytes, address);
+    if (is_one_of(name, RETURN_ARGUMENT))
+        array_push(&gatherer->input->return_argument, address);
 }
 
 static bool has_frame(void *image, link_addr address)
@@ -170,6 +174,25 @@ static void add_code_slot(void *context, const struct relocation *relocation)
         array_push(&input->code_slots, (struct code_slot){relocation->place, relocation->target});
 }
 
+/* A module calls its own IFUNC through a slot that has no name, only the resolver's address. */
+static void add_if_own_memset(void *context, const struct relocation *relocation)
+{
+    address_array *known = &((struct planner_input *)context)->return_argument;
+    bool is_known = false;
+    array_each(address, known)
+        is_known |= *address == relocation->target;
+    if (is_known && !relocation->symbol)
+        array_push(known, relocation->place);
+}
+
+static bool captures_results(const struct planner_input *input)
+{
+    for (size_t i = 0; i < input->watch_count; i++)
+        if (watch_captures(&input->watches[i], CAPTURE_RESULT))
+            return true;
+    return false;
+}
+
 static void add_landing_pad(void *context, link_addr pad)
 {
     struct gatherer *gatherer = context;
@@ -227,6 +250,8 @@ void code_facts_add_tables(struct planner_input *input, struct image *image, boo
     relocations_each(image, add_relocation, &gatherer);
     landing_pads_each(image, add_landing_pad, &gatherer);
     add_names(&gatherer);
+    if (captures_results(input))
+        relocations_each(image, add_if_own_memset, input);
     /* Its tools come stripped, so only their file names tell. */
     if (fnmatch("*/valgrind/*-linux", image_path(image), 0) == 0)
         array_each(segment, &input->segments)
@@ -244,4 +269,14 @@ void code_facts_add_tables(struct planner_input *input, struct image *image, boo
             &gatherer, descriptor,
             number_at(image, descriptor + offsetof(struct rseq_cs, start_ip), sizeof(link_addr)));
     }
+}
+
+struct ways_out code_facts_ways_out(struct image *image, link_addr address)
+{
+    const struct image_function *function = image_function_holding(image, address);
+    if (!function)
+        return (struct ways_out){0};
+    CLEANUP(planner_input_free) struct planner_input input = {0};
+    code_facts_add_layout(&input, image);
+    return ways_out_of(&input, function->address, function->size);
 }

@@ -30,14 +30,14 @@ static uint64_t read_word(struct cursor *input)
 struct world {
     struct replay *replay;
     struct replay_space *space;
-    struct sites *sites; /* NULL unless the heap is followed. */
+    struct kinds *kinds; /* NULL unless the heap is followed. */
 };
 
 static struct shadow_stack *start_thread(const struct world *world, target_addr stack)
 {
     struct shadow_stack *shadow = shadow_create(world->replay, world->space, 0, stack);
-    if (world->sites)
-        allocator_calls_follow(shadow, world->sites);
+    if (world->kinds)
+        allocator_calls_follow(shadow, world->kinds);
     return shadow;
 }
 
@@ -107,15 +107,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct code_map code = {.modules = modules};
     struct source_lines lines = {0};
     struct bounded_tree stacks = {.tree.out = {modules, writer, &lines}};
-    struct sites sites = {heap_create(writer, 0), &code, &stacks,
-                          .first_watch_id = WATCH_FIRST_RESERVED};
-    sites_forget_addresses(&sites);
-    struct world world = {&replay, replay_space_create(&code), options & 2 ? &sites : NULL};
+    struct named_allocator pool = {(char[]){"resize"}, {.block = 1, .size = 2}};
+    struct allocators allocators = {modules, &(named_allocator_list){&pool, 1, 1}, .first_id = 0};
+    struct kinds kinds = kinds_create(&allocators, &stacks, &code, 0);
+    struct world world = {&replay, replay_space_create(&code), options & 2 ? &kinds : NULL};
     replay_words(&world, &words, (options >> 2) * 4 + 4);
 
     replay_space_free(world.space);
-    heap_finish(sites.heap);
-    sites_free(&sites);
+    kinds_finish(&kinds);
     stack_tree_clear(&stacks.tree);
     source_lines_write(&lines, modules, writer);
     recording_checkpoint(writer, &(struct run_record){.command = "", .host = ""});

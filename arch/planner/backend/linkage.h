@@ -1,4 +1,5 @@
-/* Recognizes the entries of a procedure linkage table (PLT). */
+/* How calls reach a function: by the entries of a procedure linkage table (PLT), and with which
+ * registers. */
 #pragma once
 
 #include "arch/planner/code.h"
@@ -7,3 +8,7 @@
  * if no PLT entry is there. */
 bool linkage_jump_at(const struct code *code, struct decoder *decoder, link_addr address,
                      struct instruction *jump);
+
+/* The register in which a call passes the integer or pointer at this position, from 1 up to
+ * WATCH_MAX_ARGUMENTS. */
+unsigned linkage_argument_register(unsigned position);

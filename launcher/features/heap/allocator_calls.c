@@ -1,36 +1,45 @@
 #include "launcher/features/heap/allocator_calls.h"
 
-#include "launcher/features/heap/allocators.h"
+#include <sys/mman.h>
+
+#include "launcher/features/heap/rust_allocator.h"
 
 /* A call that throws never has a result, and a signal handler or another fiber can allocate in the
- * middle of a call. So results are matched by stack pointer alone, and if too many calls
- * are open, the oldest is given up.
- */
+ * middle of a call. So a result is matched by its stack pointer and return address alone, and if
+ * too many calls are open, the oldest is given up. */
 #define MAX_OPEN 32
 
 /* How much stack an allocator's own frames take up, at most. */
-#define ALLOCATOR_STACK 2048
+#define ALLOCATOR_STACK 65536
 
 struct allocator_call {
     uint32_t stack; /* At its entry, as events have it. */
-    uint32_t site;  /* The heap's allocation site. */
+    uint32_t site;  /* In the heap of its kind. */
     enum allocator_role role;
-    bool jumped; /* It left by a jump, and what it jumped to has not been heard of. */
+    bool jumped;        /* It left by a jump, and what it jumped to has not been heard of. */
+    bool was_overtaken; /* A later call came from further up, so this one may have thrown. */
+    bool stores_result; /* The store that is being logged is to posix_memalign's first argument. */
     target_addr returns_to;
     uint64_t first_argument, size;
-    struct block old;   /* What a realloc has taken out of the live set. */
-    struct block inner; /* The last block that was allocated during the call. */
-    bool stores_result; /* The store that is being logged is to posix_memalign's first argument. */
-    target_addr stored; /* The last value that was stored there. */
+    struct block old; /* What a realloc has taken out of the live set of `old_heap`. */
+    struct heap *old_heap;
+    struct block inner; /* The last block of the heap that was allocated during the call. */
+    target_addr stored; /* The last value that was stored through its first argument. */
+    enum mapper mapper;
+    uint64_t old_size, mappings_made; /* Of an mremap. */
 };
 
 struct allocator_calls {
     struct capture_listener listener; /* It stays first. */
     struct shadow_stack *shadow;
-    struct sites *sites;
+    struct kinds *kinds;
+    /* By position, counted from 1. The later ones come in events of their own, before the entry's.
+     */
+    uint64_t arguments[1 + WATCH_MAX_ARGUMENTS];
     struct allocator_call open[MAX_OPEN]; /* Oldest first. */
     size_t count;
-    bool has_missed; /* The note on missing allocations has been written. */
+    bool has_missed;  /* The note on missing allocations has been written. */
+    unsigned notices; /* Rust's, since the last allocation. It stays at 2. */
 };
 
 static uint64_t product(uint64_t count, uint64_t size)
@@ -39,43 +48,21 @@ static uint64_t product(uint64_t count, uint64_t size)
     return __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes;
 }
 
-static uint64_t size_asked(enum allocator_role role, const uint64_t *arguments)
+/* Memory that an allocator has mapped unseen only makes the search for leaks more careful. */
+static void report_missed(struct allocator_calls *calls, const struct allocator_call *call)
 {
-    switch (role) {
-    case ALLOCATOR_CALLOC:
-        return product(arguments[0], arguments[1]);
-    case ALLOCATOR_REALLOCARRAY:
-        return product(arguments[1], arguments[2]);
-    case ALLOCATOR_MEMALIGN:
-    case ALLOCATOR_REALLOC:
-        return arguments[1];
-    case ALLOCATOR_POSIX_MEMALIGN:
-        return arguments[2];
-    default:
-        return arguments[0];
+    size_t kind = kind_of_role(call->role);
+    if (call->mapper != MAPPER_PROGRAM || call->role == ALLOCATOR_SBRK)
+        return;
+    if (kind == KIND_HEAP) {
+        shadow_count_lost_event(calls->shadow);
+        heap_give_up_search(kinds_heap(calls->kinds, KIND_HEAP), "some allocations are missing");
     }
-}
-
-static void report_missed(struct allocator_calls *calls)
-{
-    shadow_count_lost_event(calls->shadow);
     if (!calls->has_missed)
-        recording_add_note(calls->sites->tree->tree.out.writer,
+        recording_add_note(calls->kinds->allocators->modules->writer,
                            "Some allocations are missing: an allocator gave its result from code "
                            "that has no probe.");
     calls->has_missed = true;
-}
-
-/* The call that returns with this stack pointer, or NULL. Just below a newer call, it is that
- * allocator's own code that returns, and an older call there has thrown. */
-static struct allocator_call *find(struct allocator_calls *calls, uint32_t stack)
-{
-    for (size_t i = calls->count; i--;) {
-        uint32_t distance = calls->open[i].stack - stack;
-        if (distance <= ALLOCATOR_STACK)
-            return distance ? NULL : &calls->open[i];
-    }
-    return NULL;
 }
 
 static void close_call(struct allocator_calls *calls, struct allocator_call *call)
@@ -87,70 +74,200 @@ static void close_call(struct allocator_calls *calls, struct allocator_call *cal
 static void abandon(struct allocator_calls *calls, struct allocator_call *call)
 {
     if (call->jumped)
-        report_missed(calls);
-    heap_put_back(calls->sites->heap, call->old);
+        report_missed(calls, call);
+    heap_put_back(call->old_heap, call->old);
     close_call(calls, call);
 }
 
-/* An entry with the stack pointer and return address of an open call is its tail call, or its
- * repeat after a throw. Either way it takes that call's place. */
-static struct allocator_call *open_call(struct allocator_calls *calls, uint32_t stack,
-                                        target_addr returns_to)
+/* Looks at the open calls in the light of a new entry. Returns true if it is a tail call from one
+ * of its own kind, which goes on to stand for both. An entry in the same role may as well be the
+ * next call from that place after a throw, so it takes the open call's place. */
+static bool continues_open_call(struct allocator_calls *calls, enum allocator_role role,
+                                uint32_t stack, target_addr returns_to)
 {
-    struct allocator_call *call = find(calls, stack);
-    if (call && call->returns_to == returns_to)
-        return call;
-    if (call || calls->count == MAX_OPEN)
-        abandon(calls, call ?: calls->open);
-    call = &calls->open[calls->count++];
-    call->stack = stack;
-    call->returns_to = returns_to;
-    call->old.address = 0;
-    return call;
+    bool continues = role == ALLOCATOR_PART;
+    for (size_t i = calls->count; i--;) {
+        struct allocator_call *call = &calls->open[i];
+        if (call->stack != stack) {
+            call->was_overtaken |= (int32_t)(stack - call->stack) > 0;
+            continue;
+        }
+        bool is_same_place = call->returns_to == returns_to;
+        call->jumped &= !is_same_place || (call->role == role && role >= ALLOCATOR_FIRST_NAMED);
+        if (!is_same_place || call->role == role)
+            abandon(calls, call);
+        else
+            continues |= kind_of_role(call->role) == kind_of_role(role) ||
+                         (kind_of_role(call->role) == KIND_HEAP && kind_of_role(role) == KIND_MMAP);
+    }
+    return continues;
+}
+
+/* The innermost call of the heap or of a mapping that is running above this stack pointer, or NULL.
+ */
+static const struct allocator_call *enclosing_call(const struct allocator_calls *calls,
+                                                   uint32_t stack)
+{
+    for (size_t i = calls->count; i--;) {
+        const struct allocator_call *call = &calls->open[i];
+        if (call->role < ALLOCATOR_FIRST_NAMED && !call->was_overtaken &&
+            call->stack - stack <= ALLOCATOR_STACK)
+            return call;
+    }
+    return NULL;
+}
+
+/* False if the call is part of another of its kind. */
+static bool find_mapper(const struct allocator_calls *calls, uint32_t stack, target_addr returns_to,
+                        enum mapper *mapper)
+{
+    const struct allocator_call *outer = enclosing_call(calls, stack);
+    *mapper = outer ? MAPPER_ALLOCATOR
+                    : mappings_mapper_at(calls->kinds->sites.items[KIND_MMAP].code,
+                                         calls->kinds->allocators->first_id, returns_to);
+    return !outer || kind_of_role(outer->role) == KIND_HEAP;
+}
+
+static void disown_pages(struct kinds *kinds, target_addr address, uint64_t size)
+{
+    heap_disown_memory(kinds_heap(kinds, KIND_HEAP), address, mappings_whole_size(address, size));
+}
+
+/* A free within a free finds nothing: the block cannot have been handed out again yet. */
+static void on_free(struct allocator_calls *calls, enum allocator_role role, target_addr address)
+{
+    struct kinds *kinds = calls->kinds;
+    if (role == ALLOCATOR_FREE_OWNED || role == ALLOCATOR_DISOWN) {
+        kinds_end_owner(kinds, address, role == ALLOCATOR_FREE_OWNED);
+    } else if (role == ALLOCATOR_MUNMAP) {
+        mappings_remove(&kinds->mappings, address, calls->arguments[2], kinds->mappings.made);
+        disown_pages(kinds, address, calls->arguments[2]);
+    } else if (role >= ALLOCATOR_FIRST_NAMED) {
+        struct heap *pool = NULL;
+        struct block block = kinds_take_from_pool(kinds, role, address, &pool);
+        heap_release(pool, block);
+    } else {
+        heap_free(kinds_heap(kinds, KIND_HEAP), address);
+    }
+}
+
+/* Another thread may be given the block before this call has returned. */
+static void take_old(struct allocator_calls *calls, struct allocator_call *call,
+                     struct allocator_arguments where)
+{
+    target_addr address = calls->arguments[where.block];
+    if (call->role == ALLOCATOR_MREMAP) {
+        call->old_size = calls->arguments[where.flags] & MREMAP_DONTUNMAP ? 0 : calls->arguments[2];
+        call->mappings_made = calls->kinds->mappings.made;
+        disown_pages(calls->kinds, address, call->old_size);
+    } else if (address && call->role >= ALLOCATOR_FIRST_NAMED) {
+        call->old = kinds_take_from_pool(calls->kinds, call->role, address, &call->old_heap);
+    } else if (address) {
+        call->old_heap = kinds_heap(calls->kinds, KIND_HEAP);
+        call->old = heap_take(call->old_heap, address);
+    }
+}
+
+static void on_notice(struct allocator_calls *calls)
+{
+    if (calls->notices == 2 || ++calls->notices < 2)
+        return;
+    heap_give_up_search(kinds_heap(calls->kinds, KIND_HEAP), "some allocations are missing");
+    recording_mark_heap_unknown(calls->kinds->allocators->modules->writer,
+                                "The heap is unknown: Rust has inlined the program's global "
+                                "allocator. " RUST_INLINING_ADVICE);
 }
 
 /* `words` are the return address and three arguments. */
 static void on_entry(struct allocator_calls *calls, enum allocator_role role, uint32_t stack,
                      const uint64_t *words)
 {
-    /* A free within a free finds nothing: the block cannot have been handed out again yet. */
-    struct heap *heap = calls->sites->heap;
-    const uint64_t *arguments = words + 1;
-    if (role == ALLOCATOR_FREE) {
-        if (arguments[0])
-            heap_free(heap, arguments[0]);
+    struct allocator_arguments where = allocators_arguments(calls->kinds->allocators, role);
+    const uint64_t *arguments = calls->arguments;
+    target_addr returns_to = words[0];
+    memcpy(calls->arguments + 1, words + 1, WATCH_LOGGED_ARGUMENTS * sizeof *words);
+    if (where.block && !where.size) {
+        if (arguments[where.block])
+            on_free(calls, role, arguments[where.block]);
         return;
     }
-    if (role == ALLOCATOR_SLOW_PATH) {
-        struct allocator_call *call = find(calls, stack);
-        if (call)
-            call->jumped = false;
+    if (role == ALLOCATOR_RUST_NOTICE) {
+        on_notice(calls);
         return;
     }
-
-    uint32_t site = sites_find(calls->sites, calls->shadow, stack, words[0]);
+    calls->notices &= ~1U;
+    if (continues_open_call(calls, role, stack, returns_to))
+        return;
+    size_t kind = kind_of_role(role);
+    enum mapper mapper = MAPPER_PROGRAM;
+    if (kind == KIND_MMAP && !find_mapper(calls, stack, returns_to, &mapper))
+        return;
+    bool has_site = mapper == MAPPER_PROGRAM && role != ALLOCATOR_SBRK;
+    uint32_t site =
+        has_site ? sites_find(&calls->kinds->sites.items[kind], calls->shadow, stack, returns_to)
+                 : 0;
     if (site == SITE_IN_ALLOCATOR)
         return;
-    struct allocator_call *call = open_call(calls, stack, words[0]);
+
+    if (calls->count == MAX_OPEN)
+        abandon(calls, calls->open);
+    struct allocator_call *call = &calls->open[calls->count++];
+    call->stack = stack;
     call->site = site;
     call->role = role;
-    call->first_argument = arguments[0];
-    call->size = size_asked(role, arguments);
-    call->jumped = call->stores_result = false;
-    call->inner.address = call->stored = 0;
-    if ((role == ALLOCATOR_REALLOC || role == ALLOCATOR_REALLOCARRAY) && arguments[0] &&
-        !call->old.address)
-        call->old = heap_take(heap, arguments[0]);
+    call->mapper = mapper;
+    call->jumped = call->was_overtaken = call->stores_result = false;
+    call->returns_to = returns_to;
+    call->first_argument = arguments[1];
+    call->size = product(arguments[where.size], where.count ? arguments[where.count] : 1);
+    call->old.address = call->inner.address = call->stored = 0;
+    if (where.block)
+        take_old(calls, call, where);
 }
 
 static void on_value(struct allocator_calls *calls, uint64_t head, uint64_t value)
 {
-    for (size_t i = 0; i < calls->count; i++) {
-        struct allocator_call *call = &calls->open[i];
-        if (event_id_of(head) == VALUE_STORED_AT)
+    uint32_t id = event_id_of(head);
+    for (unsigned position = WATCH_LOGGED_ARGUMENTS + 1; position <= WATCH_MAX_ARGUMENTS;
+         position++)
+        if (id == value_id_of_argument(position))
+            calls->arguments[position] = value;
+    for (struct allocator_call *call = calls->open; call < calls->open + calls->count; call++) {
+        if (id == VALUE_STORED_AT)
             call->stores_result = value == call->first_argument;
-        else if (call->stores_result)
+        else if (id == VALUE_STORED && call->stores_result)
             call->stored = value;
+    }
+}
+
+/* The break moves by a signed amount, and sbrk returns where it was. */
+static void complete_sbrk(struct heap *heap, const struct allocator_call *call, target_addr address)
+{
+    if ((int64_t)call->size < 0)
+        heap_disown_memory(heap, address + call->size, -call->size);
+    else if (call->mapper == MAPPER_ALLOCATOR)
+        heap_own_memory(heap, address, call->size);
+}
+
+static void complete_mapping(struct kinds *kinds, const struct allocator_call *call,
+                             target_addr address)
+{
+    struct heap *heap = kinds_heap(kinds, KIND_HEAP);
+    bool is_move = call->role == ALLOCATOR_MREMAP, is_allocators = call->mapper == MAPPER_ALLOCATOR;
+    if (address == UINT64_MAX) {
+        if (is_move && is_allocators)
+            heap_own_memory(heap, call->first_argument,
+                            mappings_whole_size(call->first_argument, call->old_size));
+    } else if (call->role == ALLOCATOR_SBRK) {
+        complete_sbrk(heap, call, address);
+    } else {
+        if (is_move)
+            mappings_remove(&kinds->mappings, call->first_argument, call->old_size,
+                            call->mappings_made);
+        if (call->mapper == MAPPER_PROGRAM)
+            mappings_add(&kinds->mappings, address, call->size, call->site);
+        (is_allocators ? heap_own_memory : heap_disown_memory)(
+            heap, address, mappings_whole_size(address, call->size));
     }
 }
 
@@ -162,51 +279,66 @@ static void retract_inner(struct heap *heap, const struct allocator_call *call, 
         heap_retract(heap, address - inner->address < inner->size ? inner->address : address);
 }
 
-static void complete(struct allocator_calls *calls, struct allocator_call *call,
-                     target_addr address)
+/* Tells the calls around this one of its block, and the block of its owner. */
+static void note_heap_block(struct allocator_calls *calls, const struct allocator_call *call,
+                            target_addr address)
 {
-    struct heap *heap = calls->sites->heap;
-    uint64_t size = call->size;
+    for (size_t i = (size_t)(call - calls->open); i--;)
+        if (kind_of_role(calls->open[i].role) == KIND_HEAP) {
+            calls->open[i].inner = (struct block){.address = address, .size = call->size};
+            break;
+        }
+    bool has_owner = allocator_arguments_of(call->role).owner;
+    if (has_owner || (calls->kinds->owned.count && address != call->old.address))
+        kinds_set_owner(calls->kinds, address, has_owner ? call->first_argument : 0);
+}
+
+static void complete_block(struct allocator_calls *calls, const struct allocator_call *call,
+                           target_addr address)
+{
+    size_t kind = kind_of_role(call->role);
+    struct heap *heap = kinds_heap(calls->kinds, kind);
     if (address)
         retract_inner(heap, call, address);
 
     /* A realloc that fails keeps its block, but one to size zero returns null for success. */
-    if (address || !size)
-        heap_release(heap, call->old);
-    else
-        heap_put_back(heap, call->old);
+    if (call->old.address)
+        (address || !call->size ? heap_release : heap_put_back)(call->old_heap, call->old);
     if (address)
-        heap_allocate(heap, address, size, call->site);
-    close_call(calls, call);
-    if (address && calls->count)
-        calls->open[calls->count - 1].inner = (struct block){.address = address, size};
+        heap_allocate(heap, address, call->size, call->site);
+    if (address && kind == KIND_HEAP)
+        note_heap_block(calls, call, address);
 }
 
-/* calloc may end in a jump to memset, which returns its first argument. A jump to another allocator
- * has the count or the size there instead. */
-static bool jumps_to_clear(const struct allocator_call *call, uint64_t first_argument)
+static void complete(struct allocator_calls *calls, struct allocator_call *call, uint64_t result)
 {
-    return call->role == ALLOCATOR_CALLOC && first_argument != call->first_argument &&
-           first_argument != call->size && first_argument % sizeof(uint64_t) == 0;
+    if (call->role == ALLOCATOR_POSIX_MEMALIGN) {
+        bool succeeded = (int)result == 0;
+        if (succeeded && !call->stored && call->size)
+            report_missed(calls, call);
+        result = succeeded ? call->stored : 0;
+    } else if (call->role == ALLOCATOR_RESIZE) {
+        result = result >= call->size ? call->first_argument : 0;
+    }
+    if (kind_of_role(call->role) == KIND_MMAP)
+        complete_mapping(calls->kinds, call, result);
+    else
+        complete_block(calls, call, result);
+    close_call(calls, call);
 }
 
-/* `words` are the result register and the first argument register. */
+/* `words` are the result and the return address. After a tail call, calls of several kinds can end
+ * here. */
 static void on_result(struct allocator_calls *calls, uint64_t head, const uint64_t *words)
 {
-    struct allocator_call *call = find(calls, stack_of_event(head));
-    if (!call)
-        return;
-    if (event_id_of(head) != RESULT_RETURNED) {
-        call->jumped = true;
-        if (jumps_to_clear(call, words[1]))
-            complete(calls, call, words[1]);
-    } else if (call->role == ALLOCATOR_POSIX_MEMALIGN) {
-        bool succeeded = (int)words[0] == 0;
-        if (succeeded && !call->stored && call->size)
-            report_missed(calls);
-        complete(calls, call, succeeded ? call->stored : 0);
-    } else {
-        complete(calls, call, words[0]);
+    for (size_t i = calls->count; i--;) {
+        struct allocator_call *call = &calls->open[i];
+        if (call->stack != stack_of_event(head) || call->returns_to != words[1])
+            continue;
+        if (event_id_of(head) == RESULT_JUMPED)
+            call->jumped = true;
+        else
+            complete(calls, call, words[0]);
     }
 }
 
@@ -214,14 +346,13 @@ static bool hear(struct capture_listener *listener, uint64_t head, const uint64_
 {
     struct allocator_calls *calls = (struct allocator_calls *)listener;
     enum event_kind kind = event_kind_of(head);
-    uint32_t role = event_id_of(head) - calls->sites->first_watch_id;
+    enum allocator_role role = allocators_role(calls->kinds->allocators, event_id_of(head));
     if (kind == EVENT_RESULT)
         on_result(calls, head, payload);
-    else if ((kind == EVENT_ARGUMENTS || kind == EVENT_ORDERED_ARGUMENTS) &&
-             role < ALLOCATOR_ROLE_COUNT)
-        on_entry(calls, role, stack_of_event(head), payload);
     else if (kind == EVENT_VALUE)
         on_value(calls, head, payload[0]);
+    else if (role != ALLOCATOR_NONE)
+        on_entry(calls, role, stack_of_event(head), payload);
     else
         return false;
     return true;
@@ -229,22 +360,31 @@ static bool hear(struct capture_listener *listener, uint64_t head, const uint64_
 
 static void forget_addresses(struct capture_listener *listener)
 {
-    sites_forget_addresses(((struct allocator_calls *)listener)->sites);
+    kinds_forget_addresses(((struct allocator_calls *)listener)->kinds);
+}
+
+static void set_time(struct capture_listener *listener, struct time_span span)
+{
+    kinds_set_time(((struct allocator_calls *)listener)->kinds, span);
 }
 
 static void finish(struct capture_listener *listener)
 {
     struct allocator_calls *calls = (struct allocator_calls *)listener;
-    for (size_t i = 0; i < calls->count; i++)
-        heap_interrupt_move(calls->sites->heap, calls->open[i].old);
+    for (struct allocator_call *call = calls->open; call < calls->open + calls->count; call++) {
+        if (call->jumped)
+            report_missed(calls, call);
+        heap_interrupt_move(call->old_heap, call->old);
+    }
     free(calls);
 }
 
-void allocator_calls_follow(struct shadow_stack *shadow, struct sites *sites)
+void allocator_calls_follow(struct shadow_stack *shadow, struct kinds *kinds)
 {
     struct allocator_calls *calls = NEW(struct allocator_calls);
-    calls->listener = (struct capture_listener){hear, forget_addresses, finish, .next = NULL};
+    calls->listener =
+        (struct capture_listener){hear, forget_addresses, finish, .set_time = set_time};
     calls->shadow = shadow;
-    calls->sites = sites;
+    calls->kinds = kinds;
     shadow_add_listener(shadow, &calls->listener);
 }

@@ -1,205 +1,375 @@
+/* A result is logged where a function returns, and the planner follows direct jumps to find those
+ * places. This file follows the jumps through slots, which may lead to another module. So all
+ * modules that are known are searched before the first of them gets its watches. */
 #include "launcher/features/heap/allocators.h"
 
 #include <elf.h>
 
+#include "base/index_map.h"
+#include "launcher/features/heap/rust_allocator.h"
+#include "launcher/modules/code_facts.h"
 #include "launcher/modules/ifunc.h"
 #include "symbols/relocations.h"
 
 /* The address in the watch of an allocator whose code could not be found. It is never planted. */
 #define ALLOCATOR_NOT_FOUND 0
 
-struct known_name {
-    const char *name;
-    enum allocator_role role;
-};
-
-static const struct known_name C_NAMES[] = {
-    {"malloc", ALLOCATOR_MALLOC},
-    {"valloc", ALLOCATOR_MALLOC},
-    {"pvalloc", ALLOCATOR_MALLOC},
-    {"mallocx", ALLOCATOR_MALLOC},
-    {"calloc", ALLOCATOR_CALLOC},
-    {"memalign", ALLOCATOR_MEMALIGN},
-    {"aligned_alloc", ALLOCATOR_MEMALIGN},
-    {"posix_memalign", ALLOCATOR_POSIX_MEMALIGN},
-    {"realloc", ALLOCATOR_REALLOC},
-    {"rallocx", ALLOCATOR_REALLOC},
-    {"reallocarray", ALLOCATOR_REALLOCARRAY},
-    {"free", ALLOCATOR_FREE},
-    {"free_sized", ALLOCATOR_FREE},
-    {"free_aligned_sized", ALLOCATOR_FREE},
-    {"dallocx", ALLOCATOR_FREE},
-    {"sdallocx", ALLOCATOR_FREE},
-};
-
 /* Up to glibc 2.33, an allocator's first call jumps to the function that one of these variables
  * starts with. That has no exported name, and may give the result itself. */
 static const char *const HOOK_NAMES[] = {"__malloc_hook", "__realloc_hook", "__memalign_hook"};
 
-/* What jemalloc, Rust's build of it, and tcmalloc may put before those. */
-static const char *const C_PREFIXES[] = {"je_", "_rjem_", "tc_"};
-
-/* Mangled names that any of CXX_ENDINGS may follow. */
-static const struct known_name CXX_NAMES[] = {
-    {"_Znwm", ALLOCATOR_MALLOC},
-    {"_Znam", ALLOCATOR_MALLOC},
-    {"_ZdlPv", ALLOCATOR_FREE},
-    {"_ZdlPvm", ALLOCATOR_FREE},
-    {"_ZdaPv", ALLOCATOR_FREE},
-    {"_ZdaPvm", ALLOCATOR_FREE},
-    {"_ZN8tcmalloc11ThreadCache21FetchFromCentralCacheEjiPFPvmE", ALLOCATOR_SLOW_PATH},
-    {"_ZN8tcmalloc24allocate_full_malloc_oomEm", ALLOCATOR_SLOW_PATH},
-    {"_ZN8tcmalloc27allocate_full_cpp_throw_oomEm", ALLOCATOR_SLOW_PATH},
-    {"_ZN8tcmalloc29allocate_full_cpp_nothrow_oomEm", ALLOCATOR_SLOW_PATH},
+/* Code that may give an allocator's result. With `stores`, it does so through a pointer. */
+struct lead {
+    link_addr address;
+    bool stores;
 };
 
-/* Placement forms have other endings, and do not allocate. */
-static const char *const CXX_ENDINGS[] = {"", "RKSt9nothrow_t", "St11align_val_t",
-                                          "St11align_val_tRKSt9nothrow_t"};
+/* A function that an allocator's module leaves its work to, and knows only by name. */
+struct import {
+    const char *name;
+    enum allocator_role role;
+    bool stores;
+};
+
+struct searched_module {
+    const struct module *module;
+    watch_array watches;
+    ARRAY(struct lead) leads; /* Those that have yet to be followed. */
+    struct index_map followed;
+    size_t imports_tried;   /* How many of `imports`. */
+    bool is_c_library;      /* Its allocators leave only in ways that the planner knows. */
+    bool has_known_pointer; /* The pointers that its allocators jump through lead to its parts. */
+    bool jumps_by_pointer;
+    bool may_be_inlined; /* Its global allocator of Rust. */
+    UT_hash_handle hh;
+};
+
+struct allocators allocators_create(struct modules *modules, const named_allocator_list *named)
+{
+    return (struct allocators){
+        modules, named,
+        watches_reserve_ids(modules, ALLOCATOR_FIRST_NAMED + (uint32_t)named->count),
+        .was_found = memory_alloc(named->count + 1, sizeof(bool))};
+}
 
 /* From the entry of one that frees, another thread may be given the block, so order matters there.
  */
-static const unsigned CAPTURES[ALLOCATOR_ROLE_COUNT] = {
-    [ALLOCATOR_MALLOC] = CAPTURE_RESULT,
-    [ALLOCATOR_CALLOC] = CAPTURE_RESULT,
-    [ALLOCATOR_MEMALIGN] = CAPTURE_RESULT,
-    [ALLOCATOR_POSIX_MEMALIGN] = CAPTURE_RESULT | CAPTURE_STORES,
-    [ALLOCATOR_REALLOC] = CAPTURE_ORDER | CAPTURE_RESULT,
-    [ALLOCATOR_REALLOCARRAY] = CAPTURE_ORDER | CAPTURE_RESULT,
-    [ALLOCATOR_FREE] = CAPTURE_ORDER,
-    [ALLOCATOR_SLOW_PATH] = CAPTURE_RESULT,
-};
-
-/* What follows `prefix` in `text`, or NULL. */
-static const char *after(const char *text, const char *prefix)
+static unsigned captures_of(const struct allocators *allocators, enum allocator_role role)
 {
-    for (; *prefix; prefix++, text++)
-        if (*text != *prefix)
-            return NULL;
-    return text;
+    struct allocator_arguments arguments = allocators_arguments(allocators, role);
+    return (arguments.block ? CAPTURE_ORDER : 0) |
+           (arguments.size || role == ALLOCATOR_PART ? CAPTURE_RESULT : 0) |
+           (role == ALLOCATOR_POSIX_MEMALIGN ? CAPTURE_STORES : 0) |
+           watch_capture_argument(arguments.block) | watch_capture_argument(arguments.size) |
+           watch_capture_argument(arguments.flags);
 }
 
-static const struct known_name *find_cxx_name(const char *name)
+/* A function has one watch for all its well-known names, and one for each name of --allocator. */
+static struct watch *add_watch(const struct allocators *allocators,
+                               struct searched_module *searched, link_addr address,
+                               enum allocator_role role)
 {
-    for (size_t i = 0; i < COUNT_OF(CXX_NAMES); i++) {
-        const char *ending = after(name, CXX_NAMES[i].name);
-        for (size_t j = 0; ending && j < COUNT_OF(CXX_ENDINGS); j++)
-            if (strcmp(ending, CXX_ENDINGS[j]) == 0)
-                return &CXX_NAMES[i];
+    array_each(watch, &searched->watches) {
+        enum allocator_role has = allocators_role(allocators, watch->id);
+        if (watch->address != address ||
+            (has != role && (has >= ALLOCATOR_FIRST_NAMED || role >= ALLOCATOR_FIRST_NAMED)))
+            continue;
+        if (has == ALLOCATOR_PART) {
+            watch->id = allocators->first_id + (uint32_t)role;
+            watch->captures |= captures_of(allocators, role);
+        }
+        return watch;
     }
-    return NULL;
+    unsigned captures = captures_of(allocators, role);
+    array_push(&searched->watches, (struct watch){address, allocators->first_id + (uint32_t)role,
+                                                  WATCH_LOGS, .captures = captures});
+    if (captures & CAPTURE_RESULT && !(searched->is_c_library && role < ALLOCATOR_FIRST_NAMED))
+        array_push(&searched->leads, (struct lead){address, captures & CAPTURE_STORES});
+    return array_last(&searched->watches);
 }
 
-static const struct known_name *find_c_name(const char *name)
+static void add_part(const struct allocators *allocators, struct searched_module *searched,
+                     struct lead lead)
 {
-    for (size_t i = 0; i < COUNT_OF(C_PREFIXES); i++)
-        name = after(name, C_PREFIXES[i]) ?: name;
-    for (size_t i = 0; i < COUNT_OF(C_NAMES); i++) {
-        const char *rest = after(name, C_NAMES[i].name);
-        if (rest && !*rest)
-            return &C_NAMES[i];
-    }
-    return NULL;
+    add_watch(allocators, searched, lead.address, ALLOCATOR_PART)->captures |=
+        CAPTURE_RESULT | (lead.stores ? CAPTURE_STORES : 0);
+    array_push(&searched->leads, lead);
 }
 
-static bool is_allocator(const struct watch *watch, uint32_t first_id)
-{
-    return watch->id - first_id < ALLOCATOR_ROLE_COUNT;
-}
-
-static void add_watch(link_addr address, enum allocator_role role, uint32_t first_id,
-                      watch_array *watches)
-{
-    array_each(watch, watches)
-        if (watch->address == address && is_allocator(watch, first_id))
-            return;
-    array_push(watches,
-               (struct watch){address, first_id + role, WATCH_LOGS, .captures = CAPTURES[role]});
-}
-
-/* Each function that the resolver may choose is watched, and only the chosen one is called. */
-static void watch_choices(struct image *image, link_addr resolver, enum allocator_role role,
-                          uint32_t first_id, watch_array *watches)
+/* Of an IFUNC, each function that the resolver may choose is watched, and only one is called. */
+static void watch_name(const struct allocators *allocators, struct searched_module *searched,
+                       const struct image_name *name, enum allocator_role role)
 {
     AUTO_ARRAY address_array choices = {0};
-    if (!ifunc_find_choices(image, resolver, &choices))
-        add_watch(ALLOCATOR_NOT_FOUND, role, first_id, watches);
+    if (name->type == STT_FUNC)
+        array_push(&choices, name->address);
+    else if (!ifunc_find_choices(searched->module->image, name->address, &choices))
+        array_push(&choices, ALLOCATOR_NOT_FOUND);
     array_each(choice, &choices)
-        add_watch(*choice, role, first_id, watches);
+        add_watch(allocators, searched, *choice, role);
+    searched->has_known_pointer |= role == ALLOCATOR_PART;
 }
 
-static void watch_hook(struct image *image, const struct image_name *name, uint32_t first_id,
-                       watch_array *watches)
+static void watch_hook(const struct allocators *allocators, struct searched_module *searched,
+                       const struct image_name *name)
 {
     for (size_t i = 0; i < COUNT_OF(HOOK_NAMES); i++) {
         link_addr function = strcmp(name->name, HOOK_NAMES[i]) == 0
-                                 ? relocations_pointer_at(image, name->address)
+                                 ? relocations_pointer_at(searched->module->image, name->address)
                                  : 0;
         if (function)
-            add_watch(function, ALLOCATOR_SLOW_PATH, first_id, watches);
+            add_watch(allocators, searched, function, ALLOCATOR_PART);
+        searched->has_known_pointer |= function != 0;
     }
 }
 
-void allocators_watch(struct image *image, bool exported_only, uint32_t first_id,
-                      watch_array *watches)
+/* The compiler may drop or move the arguments of a clone. A part that was split off is reached from
+ * the function itself, unless that was inlined. */
+static void watch_if_named(struct allocators *allocators, struct searched_module *searched,
+                           const struct image_name *name, size_t index, const struct glob *glob)
 {
-    /* glibc's loader has a bump allocator for its own start, whose blocks are not the heap's. */
-    if (after(image_dynamic_string(image, DT_SONAME, 0) ?: "", "ld-linux"))
+    if (!function_names_may_match(&(struct function_names){.symbol = name->name}, &glob->word) ||
+        !symbol_matches(glob->pattern, name->name) || strstr(name->name, ".cold"))
         return;
+    allocators->was_found[index] = true;
+    AUTO_FREE char *original = symbol_original(name->name);
+    if (strcmp(original, name->name) == 0 || strstr(name->name, ".llvm.") ||
+        strstr(name->name, ".lto_priv.")) {
+        watch_name(allocators, searched, name, ALLOCATOR_FIRST_NAMED + (enum allocator_role)index);
+        return;
+    }
+    AUTO_FREE char *note = memory_format(
+        "--allocator %s may lack the calls to %s in %s: the compiler made that copy with other "
+        "arguments. Mark the function __attribute__((noipa)).",
+        glob->pattern, name->name, searched->module->path);
+    recording_add_note(allocators->modules->writer, note);
+}
+
+static void watch_rust(struct allocators *allocators, struct searched_module *searched,
+                       rust_function_list *functions)
+{
+    searched->may_be_inlined = !rust_allocator_choose(searched->module->image, functions);
+    if (searched->may_be_inlined) {
+        AUTO_FREE char *note = memory_format("The heap's figures may lack calls to the global "
+                                             "allocator of %s, above all frees: Rust "
+                                             "may have inlined them. " RUST_INLINING_ADVICE,
+                                             searched->module->path);
+        recording_add_note(allocators->modules->writer, note);
+    }
+    array_each(function, functions) {
+        if (function->address)
+            add_watch(allocators, searched, function->address, function->role);
+        else
+            array_push(&allocators->imports,
+                       (struct import){function->import, function->role, false});
+    }
+}
+
+static void search_names(struct allocators *allocators, struct searched_module *searched)
+{
+    struct image *image = searched->module->image;
+    AUTO_ARRAY rust_function_list rusts = {0};
+    AUTO_ARRAY glob_list globs = {0};
+    array_each(named, allocators->named)
+        array_push(&globs, glob_of(named->name));
     struct image_name_iterator iterator = {0};
     struct image_name name;
-    while ((exported_only ? image_next_export : image_next_name)(image, &iterator, &name)) {
+    while (
+        (searched->module->is_own ? image_next_name : image_next_export)(image, &iterator, &name)) {
         if (name.address && name.type == STT_OBJECT)
-            watch_hook(image, &name, first_id, watches);
+            watch_hook(allocators, searched, &name);
         if (!name.address || (name.type != STT_FUNC && name.type != STT_GNU_IFUNC))
             continue;
-        const struct known_name *known =
-            after(name.name, "_Z") ? find_cxx_name(name.name) : find_c_name(name.name);
-        if (known && name.type == STT_FUNC)
-            add_watch(name.address, known->role, first_id, watches);
-        else if (known)
-            watch_choices(image, name.address, known->role, first_id, watches);
+        enum allocator_role role = allocator_role_of(name.name);
+        if (allocator_role_is_rusts(role))
+            array_push(&rusts, (struct rust_function){name.address, NULL, role});
+        else if (role != ALLOCATOR_NONE)
+            watch_name(allocators, searched, &name, role);
+        for (size_t i = 0; i < globs.count; i++)
+            watch_if_named(allocators, searched, &name, i, &globs.items[i]);
+    }
+    watch_rust(allocators, searched, &rusts);
+}
+
+static struct searched_module *search(struct allocators *allocators, const struct module *module)
+{
+    struct searched_module *searched;
+    HASH_FIND_PTR(allocators->searched, &module, searched);
+    if (searched)
+        return searched;
+    searched = NEW(struct searched_module);
+    searched->module = module;
+    searched->is_c_library = image_export(module->image, "__libc_start_main") != 0;
+    HASH_ADD_PTR(allocators->searched, module, searched);
+    /* glibc's loader has a bump allocator for its own start, whose blocks are not the heap's. */
+    const char *soname = image_dynamic_string(module->image, DT_SONAME, 0) ?: "";
+    if (strncmp(soname, "ld-linux", strlen("ld-linux")) != 0)
+        search_names(allocators, searched);
+    return searched;
+}
+
+static bool is_in_got(const struct image *image, link_addr slot)
+{
+    const struct image_section *sections[] = {image_section(image, ".got"),
+                                              image_section(image, ".got.plt")};
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (sections[i] && slot - sections[i]->address < sections[i]->size)
+            return true;
+    return false;
+}
+
+static void follow_slot(struct allocators *allocators, struct searched_module *searched,
+                        link_addr slot, bool stores)
+{
+    struct image *image = searched->module->image;
+    struct relocation relocation = relocations_at(image, slot);
+    searched->jumps_by_pointer |= !is_in_got(image, slot);
+    const struct image_function *own = image_function_holding(image, relocation.target);
+    if (own && own->address == relocation.target && !own->fragment)
+        add_part(allocators, searched, (struct lead){relocation.target, stores});
+    else if (relocation.symbol)
+        array_push(&allocators->imports,
+                   (struct import){relocation.symbol, ALLOCATOR_PART, stores});
+}
+
+/* A function that is to store a result, and neither stores nor jumps, has a callee do that. */
+static void follow(struct allocators *allocators, struct searched_module *searched,
+                   struct lead lead)
+{
+    struct index_key key = {.a = image_function_at(searched->module->image, lead.address),
+                            .b = lead.stores};
+    if (index_map_find(&searched->followed, key) != NO_INDEX)
+        return;
+    index_map_intern(&searched->followed, key, 0);
+    struct ways_out ways = code_facts_ways_out(searched->module->image, lead.address);
+    searched->jumps_by_pointer |= ways.has_other_jumps;
+    bool follows_calls = lead.stores && !ways.has_stores && !ways.has_other_jumps;
+    array_each(way, &ways.known)
+        follows_calls &= way->is_call;
+    array_each(way, &ways.known) {
+        if (way->is_call && !follows_calls)
+            continue;
+        if (way->is_slot)
+            follow_slot(allocators, searched, way->address, lead.stores);
+        else if (way->is_call)
+            add_part(allocators, searched, (struct lead){way->address, lead.stores});
+        else
+            array_push(&searched->leads, (struct lead){way->address, lead.stores});
+    }
+    array_free(&ways.known);
+}
+
+/* False if there was nothing to do. */
+static bool follow_all_in(struct allocators *allocators, struct searched_module *searched)
+{
+    while (searched->imports_tried < allocators->imports.count) {
+        struct import import = allocators->imports.items[searched->imports_tried++];
+        link_addr address =
+            searched->is_c_library ? 0 : image_export(searched->module->image, import.name);
+        if (address && import.role == ALLOCATOR_PART)
+            add_part(allocators, searched, (struct lead){address, import.stores});
+        else if (address)
+            add_watch(allocators, searched, address, import.role);
+    }
+    bool had_leads = searched->leads.count;
+    while (searched->leads.count)
+        follow(allocators, searched, searched->leads.items[--searched->leads.count]);
+    return had_leads;
+}
+
+void allocators_watch(struct allocators *allocators, const struct module *module,
+                      watch_array *watches)
+{
+    for (const struct module *each = allocators->modules->table; each; each = each->hh.next)
+        if (each->classified && !each->planned)
+            search(allocators, each);
+    const struct searched_module *own = search(allocators, module);
+    for (bool goes_on = true; goes_on;) {
+        goes_on = false;
+        for (struct searched_module *each = allocators->searched; each; each = each->hh.next)
+            if (each == own || !each->module->planned)
+                goes_on |= follow_all_in(allocators, each);
+    }
+    array_each(watch, &own->watches) {
+        array_push(watches, *watch);
+        if (own->jumps_by_pointer && !own->has_known_pointer && !own->is_c_library)
+            array_last(watches)->captures |= CAPTURE_BY_POINTER;
     }
 }
 
-void allocators_note_missing(const struct module *module, uint32_t first_id,
-                             struct recording_writer *writer)
+void allocators_note_missing(const struct allocators *allocators, const struct module *module)
 {
     array_each(watch, &module->watches) {
-        if (!is_allocator(watch, first_id) || watch->planted)
+        enum allocator_role role = allocators_role(allocators, watch->id);
+        if (role == ALLOCATOR_NONE || watch->planted)
             continue;
-        size_t count;
-        const struct image_function *functions = image_functions(module->image, &count);
-        uint32_t function = image_function_at(module->image, watch->address);
-        const char *name = function == NO_INDEX ? NULL : functions[function].symbol;
+        const struct image_function *function =
+            image_function_holding(module->image, watch->address);
         AUTO_FREE char *note = memory_format(
             "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
-            name ?: "an allocator", module->path);
+            function && function->symbol ? function->symbol : "an allocator", module->path);
         /* Without malloc itself, what the other allocators add up to is not the heap. */
-        bool is_vital = watch->address == ALLOCATOR_NOT_FOUND ||
-                        watch->address == image_symbol(module->image, "malloc");
-        (is_vital ? recording_mark_heap_unknown : recording_add_note)(writer, note);
+        bool is_vital =
+            role < ALLOCATOR_PART && (watch->address == ALLOCATOR_NOT_FOUND ||
+                                      watch->address == image_symbol(module->image, "malloc"));
+        (is_vital ? recording_mark_heap_unknown : recording_add_note)(allocators->modules->writer,
+                                                                      note);
     }
+}
+
+bool allocators_have_gap(const struct allocators *allocators, const struct module *module,
+                         bool has_probes)
+{
+    const struct searched_module *searched;
+    HASH_FIND_PTR(allocators->searched, &module, searched);
+    bool has_gap = searched && searched->may_be_inlined;
+    array_each(watch, &module->watches)
+        has_gap |=
+            watch->id - allocators->first_id <= ALLOCATOR_PART && !(has_probes && watch->planted);
+    return has_gap;
 }
 
 bool allocators_are_probed(const struct module *module, uint32_t first_id)
 {
     array_each(watch, &module->watches)
-        if (watch->id == first_id + ALLOCATOR_MALLOC && watch->planted)
+        if (watch->planted &&
+            (watch->id == first_id + ALLOCATOR_MALLOC || watch->id == first_id + ALLOCATOR_NEW ||
+             watch->id == first_id + ALLOCATOR_RUST_ALLOC))
             return true;
     return false;
 }
 
 bool allocators_hold(const struct module *module, uint32_t first_id, link_addr address)
 {
-    uint32_t function = image_function_at(module->image, address);
-    if (function == NO_INDEX)
+    const struct image_function *function = image_function_holding(module->image, address);
+    if (!function)
         return false;
-    size_t count;
-    const struct image_function *functions = image_functions(module->image, &count);
+    link_addr start = image_functions(module->image, &(size_t){0})[function->parent].address;
     array_each(watch, &module->watches)
-        if (is_allocator(watch, first_id) && watch->planted &&
-            watch->address == functions[functions[function].parent].address)
+        if (watch->id - first_id < ALLOCATOR_PART && watch->planted && watch->address == start)
             return true;
     return false;
+}
+
+static void free_searched(struct searched_module *searched)
+{
+    array_free(&searched->watches);
+    array_free(&searched->leads);
+    index_map_free(&searched->followed);
+    free(searched);
+}
+
+void allocators_finish(struct allocators *allocators)
+{
+    for (size_t i = 0; i < allocators->named->count; i++) {
+        if (allocators->was_found[i])
+            continue;
+        AUTO_FREE char *note =
+            memory_format("--allocator %s names no function. It may have been inlined or stripped.",
+                          allocators->named->items[i].name);
+        recording_add_note(allocators->modules->writer, note);
+    }
+    HASH_RELEASE(allocators->searched, free_searched);
+    array_free(&allocators->imports);
+    free(allocators->was_found);
 }

@@ -1,35 +1,56 @@
-/* The functions that hand out and take back heap blocks, known by their names. */
+/* Chooses the functions of each module that --heap watches: the allocators (allocator_names.h), and
+ * the code to which they leave it to give their result. */
 #pragma once
 
+#include "launcher/features/heap/allocator_names.h"
 #include "launcher/modules/module.h"
 
-/* How a function's arguments read. */
-enum allocator_role {
-    ALLOCATOR_MALLOC,         /* (size) */
-    ALLOCATOR_CALLOC,         /* (count, size) */
-    ALLOCATOR_MEMALIGN,       /* (alignment, size) */
-    ALLOCATOR_POSIX_MEMALIGN, /* (&block, alignment, size) */
-    ALLOCATOR_REALLOC,        /* (block, size) */
-    ALLOCATOR_REALLOCARRAY,   /* (block, count, size) */
-    ALLOCATOR_FREE,           /* (block) */
-    /* A part of an allocator that it jumps to through the PLT, and that returns for it. */
-    ALLOCATOR_SLOW_PATH,
-    ALLOCATOR_ROLE_COUNT
+struct allocators {
+    struct modules *modules;
+    const named_allocator_list *named;
+    uint32_t first_id; /* A watch has this id plus its role. */
+
+    /* Owned by allocators.c. */
+    struct searched_module *searched;
+    ARRAY(struct import) imports;
+    bool *was_found; /* For each of `named`. */
 };
 
-/* Adds a watch, with the id `first_id` plus its role, for each one that the image defines. With
- * `exported_only`, its other symbol tables are not read. */
-void allocators_watch(struct image *image, bool exported_only, uint32_t first_id,
+struct allocators allocators_create(struct modules *modules, const named_allocator_list *named);
+
+/* Tells the user of the names that no function had, and frees the rest. */
+void allocators_finish(struct allocators *allocators);
+
+/* Adds the watches of a module that is about to be planned. */
+void allocators_watch(struct allocators *allocators, const struct module *module,
                       watch_array *watches);
 
-/* These three are for a planned module that got its watches with the same `first_id`. */
+/* Tells the user of the planned module's allocators that have no probe. */
+void allocators_note_missing(const struct allocators *allocators, const struct module *module);
 
-/* Tells the user of its allocators that have no probe. */
-void allocators_note_missing(const struct module *module, uint32_t first_id,
-                             struct recording_writer *writer);
+/* Whether calls to the planned module's allocators of the heap may go unseen. */
+bool allocators_have_gap(const struct allocators *allocators, const struct module *module,
+                         bool has_probes);
 
-/* Whether it has a malloc or its like with probes, so that its blocks can be followed. */
+/* Whether the planned module has a malloc or its like with probes, so that its blocks can be
+ * followed. */
 bool allocators_are_probed(const struct module *module, uint32_t first_id);
 
-/* Whether `address` is inside one of its allocators that have probes. */
+/* Whether `address` is inside one of its allocators of the heap that have probes. */
 bool allocators_hold(const struct module *module, uint32_t first_id, link_addr address);
+
+/* The role of a watch with this id, or ALLOCATOR_NONE. */
+static inline enum allocator_role allocators_role(const struct allocators *allocators, uint32_t id)
+{
+    uint32_t role = id - allocators->first_id;
+    return role < ALLOCATOR_FIRST_NAMED + allocators->named->count ? (enum allocator_role)role
+                                                                   : ALLOCATOR_NONE;
+}
+
+static inline struct allocator_arguments allocators_arguments(const struct allocators *allocators,
+                                                              enum allocator_role role)
+{
+    return role < ALLOCATOR_FIRST_NAMED
+               ? allocator_arguments_of(role)
+               : allocators->named->items[role - ALLOCATOR_FIRST_NAMED].arguments;
+}

@@ -1,14 +1,17 @@
 #include "launcher/features/heap/heap_profiler.h"
 
 #include "launcher/features/heap/allocator_calls.h"
-#include "launcher/features/heap/allocators.h"
-#include "launcher/features/heap/heap_clock.h"
 #include "launcher/features/heap/leak_search.h"
+#include "launcher/features/heap/unseen_memory.h"
+
+/* How often the memory of each process is compared with its allocations. */
+#define LOOK_INTERVAL_NS 500000000
 
 struct profiled_space {
     const struct space *space;
     unsigned process_count;
-    struct sites sites;
+    struct kinds kinds;
+    struct unseen_memory unseen;
     struct leak_search *search;
     UT_hash_handle hh; /* By space. */
 };
@@ -17,29 +20,37 @@ struct heap_profiler {
     struct recording_writer *writer;
     struct run_record *run;
     const struct replay *replay;
-    uint32_t first_watch_id;
+    named_allocator_list named;
+    struct allocators allocators;
     struct bounded_tree stacks;
     struct profiled_space *spaces;
+    uint64_t look_due_ns;
 };
+
+static struct profiled_space *find_space(const struct heap_profiler *profiler,
+                                         const struct space *space)
+{
+    struct profiled_space *profiled;
+    HASH_FIND_PTR(profiler->spaces, &space, profiled);
+    return profiled;
+}
 
 static struct profiled_space *space_of(const struct heap_profiler *profiler,
                                        const struct process *process)
 {
-    struct profiled_space *profiled;
-    HASH_FIND_PTR(profiler->spaces, &process->space, profiled);
-    return profiled;
+    return find_space(profiler, process->space);
 }
 
 static void add_watches(void *state, const struct module *module, watch_array *watches)
 {
-    const struct heap_profiler *profiler = state;
-    allocators_watch(module->image, !module->is_own, profiler->first_watch_id, watches);
+    struct heap_profiler *profiler = state;
+    allocators_watch(&profiler->allocators, module, watches);
 }
 
 static void note_missing(void *state, const struct module *module)
 {
     const struct heap_profiler *profiler = state;
-    allocators_note_missing(module, profiler->first_watch_id, profiler->writer);
+    allocators_note_missing(&profiler->allocators, module);
 }
 
 /* The figures of a space are recorded under its first process. */
@@ -50,13 +61,10 @@ static void add_process(void *state, const struct process *process, const struct
     if (!profiled) {
         profiled = NEW(struct profiled_space);
         profiled->space = process->space;
-        profiled->sites =
-            (struct sites){.heap = heap_create(profiler->writer, process->record, NULL),
-                           .code = code,
-                           .tree = &profiler->stacks,
-                           .first_watch_id = profiler->first_watch_id};
-        sites_forget_addresses(&profiled->sites);
-        profiled->search = leak_search_create(profiled->sites.heap, process);
+        profiled->kinds =
+            kinds_create(&profiler->allocators, &profiler->stacks, code, process->record);
+        unseen_memory_begin(&profiled->unseen, process->pid);
+        profiled->search = leak_search_create(kinds_heap(&profiled->kinds, KIND_HEAP), process);
         HASH_ADD_PTR(profiler->spaces, space, profiled);
     }
     profiled->process_count++;
@@ -64,10 +72,12 @@ static void add_process(void *state, const struct process *process, const struct
 
 static void inherit(void *state, const struct process *child, const struct process *parent)
 {
-    if (child->space == parent->space || child->unwanted)
+    struct profiled_space *copy = space_of(state, child), *original = space_of(state, parent);
+    if (copy == original || child->unwanted)
         return;
-    heap_inherit(space_of(state, child)->sites.heap, space_of(state, parent)->sites.heap);
-    leak_search_inherit(space_of(state, child)->search, space_of(state, parent)->search, parent);
+    kinds_inherit(&copy->kinds, &original->kinds);
+    leak_search_inherit(copy->search, original->search, parent);
+    copy->unseen.is_watched = original->unseen.is_watched;
 }
 
 static void remove_process(void *state, const struct process *process)
@@ -78,11 +88,11 @@ static void remove_process(void *state, const struct process *process)
     if (--profiled->process_count)
         return;
     HASH_DEL(profiler->spaces, profiled);
+    unseen_memory_report(&profiled->unseen, &profiled->kinds);
     struct heap_end_record end = leak_search_finish(profiled->search, process);
     end.ns = replay_now_ns(profiler->replay);
-    heap_finish(profiled->sites.heap);
+    kinds_finish(&profiled->kinds);
     recording_add_heap_end(profiler->writer, &end);
-    sites_free(&profiled->sites);
     free(profiled);
 }
 
@@ -90,24 +100,30 @@ static void remove_process(void *state, const struct process *process)
 static void start_afresh(void *state, const struct process *process)
 {
     const struct heap_profiler *profiler = state;
-    struct sites *sites = &space_of(profiler, process)->sites;
+    struct profiled_space *profiled = space_of(profiler, process);
     uint64_t now_ns = replay_now_ns(profiler->replay);
-    heap_set_time(sites->heap, (struct time_span){now_ns, now_ns});
-    heap_forget_blocks(sites->heap);
-    sites_forget_addresses(sites);
+    kinds_set_time(&profiled->kinds, (struct time_span){now_ns, now_ns});
+    kinds_forget_blocks(&profiled->kinds);
+    kinds_forget_addresses(&profiled->kinds);
+    unseen_memory_begin(&profiled->unseen, process->pid);
 }
 
 /* While there is a loader, an allocator may yet be loaded. */
 static void look_for_allocator(void *state, const struct probed_space *space)
 {
     struct heap_profiler *profiler = state;
+    struct profiled_space *profiled = find_space(profiler, space->target);
     bool found = false, may_come = false;
     array_each(probed, &space->modules) {
-        found |=
-            probed->placed.plan && allocators_are_probed(probed->module, profiler->first_watch_id);
+        found |= probed->placed.plan &&
+                 allocators_are_probed(probed->module, profiler->allocators.first_id);
         may_come |= probed->module->is_loader;
+        if (allocators_have_gap(&profiler->allocators, probed->module, probed->placed.plan))
+            heap_give_up_search(kinds_heap(&profiled->kinds, KIND_HEAP),
+                                "an allocator could not be probed in full");
     }
     profiler->run->allocator_found |= found;
+    profiled->unseen.is_watched = found;
     if (found || may_come)
         return;
     AUTO_FREE char *note = memory_format(
@@ -119,8 +135,7 @@ static void look_for_allocator(void *state, const struct probed_space *space)
 static void follow_thread(void *state, struct thread_events *events)
 {
     struct profiled_space *profiled = space_of(state, events->thread->process);
-    allocator_calls_follow(events->shadow, &profiled->sites);
-    heap_clock_follow(events->shadow, profiled->sites.heap);
+    allocator_calls_follow(events->shadow, &profiled->kinds);
     leak_search_thread_connected(profiled->search, events->thread);
 }
 
@@ -131,7 +146,10 @@ static void thread_exiting(void *state, struct probed_thread *thread)
 
 static void thread_ended(void *state, struct thread_events *events)
 {
-    leak_search_thread_ended(space_of(state, events->thread->process)->search, events);
+    struct profiled_space *profiled = space_of(state, events->thread->process);
+    leak_search_thread_ended(profiled->search, events);
+    if (events->shadow)
+        unseen_memory_look(&profiled->unseen, events->thread->tid, &profiled->kinds);
 }
 
 static void search_for_leaks(void *state, const struct probed_space *space,
@@ -140,22 +158,43 @@ static void search_for_leaks(void *state, const struct probed_space *space,
     leak_search_run(space_of(state, stopped->process)->search, space, stopped->tid);
 }
 
+static uint64_t look_at_memory(void *state, uint64_t now_ns)
+{
+    struct heap_profiler *profiler = state;
+    if (now_ns < profiler->look_due_ns)
+        return profiler->look_due_ns;
+    for (struct profiled_space *each = profiler->spaces; each; each = each->hh.next)
+        unseen_memory_look(&each->unseen, each->unseen.pid, &each->kinds);
+    return profiler->look_due_ns = now_ns + LOOK_INTERVAL_NS;
+}
+
+/* Memory has grown unseen in the pause, and is measured anew when the probes are back. */
+static void await_probes(void *state)
+{
+    const struct heap_profiler *profiler = state;
+    for (struct profiled_space *each = profiler->spaces; each; each = each->hh.next)
+        each->unseen.is_watched = false;
+}
+
 static void checkpoint(void *state)
 {
     const struct heap_profiler *profiler = state;
     for (struct profiled_space *each = profiler->spaces; each; each = each->hh.next)
-        heap_checkpoint(each->sites.heap);
+        kinds_checkpoint(&each->kinds);
 }
 
 static void finish(void *state)
 {
     struct heap_profiler *profiler = state;
+    allocators_finish(&profiler->allocators);
+    named_allocators_free(&profiler->named);
     stack_tree_clear(&profiler->stacks.tree);
     free(profiler);
 }
 
 struct feature heap_profiler_create(struct frame_writer out, const struct replay *replay,
-                                    struct run_record *run)
+                                    struct run_record *run, const char *const *allocators,
+                                    size_t count)
 {
     static const struct feature_calls CALLS = {
         .add_watches = add_watches,
@@ -169,16 +208,16 @@ struct feature heap_profiler_create(struct frame_writer out, const struct replay
         .thread_exiting = thread_exiting,
         .thread_ended = thread_ended,
         .space_ending = search_for_leaks,
+        .tick = look_at_memory,
+        .recording_resumed = await_probes,
         .checkpoint = checkpoint,
         .finish = finish,
     };
     struct heap_profiler *profiler = NEW(struct heap_profiler);
-    *profiler = (struct heap_profiler){.writer = out.writer,
-                                       .run = run,
-                                       .replay = replay,
-                                       .first_watch_id =
-                                           watches_reserve_ids(out.modules, ALLOCATOR_ROLE_COUNT),
-                                       .stacks.tree.out = out};
+    *profiler = (struct heap_profiler){
+        .writer = out.writer, .run = run, .replay = replay, .stacks.tree.out = out};
+    error_free(named_allocators_read(allocators, count, &profiler->named));
+    profiler->allocators = allocators_create(out.modules, &profiler->named);
     run->heap = true;
     return (struct feature){&CALLS, profiler};
 }

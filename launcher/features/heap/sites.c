@@ -51,7 +51,8 @@ static uint32_t new_site(const struct search *search, struct caller caller, targ
 {
     const struct sites *sites = search->sites;
     struct code_place call = place_of_call(sites, returns_to);
-    if (call.module && allocators_hold(call.module, sites->first_watch_id, call.address))
+    if (!sites->is_pool && call.module &&
+        allocators_hold(call.module, sites->first_watch_id, call.address))
         return SITE_IN_ALLOCATOR;
     uint32_t node = caller.path, function = call_paths_function_record(search->shadow, caller);
     if (function != NO_INDEX && function != call.function)

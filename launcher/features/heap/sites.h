@@ -11,7 +11,8 @@ struct sites {
     struct heap *heap;
     const struct code_map *code;
     struct bounded_tree *tree;
-    uint32_t first_watch_id; /* See allocators_watch. */
+    uint32_t first_watch_id; /* See struct allocators. */
+    bool is_pool;            /* So its calls count even if an allocator of the heap makes them. */
 
     /* Earlier answers, by a caller and a return address: a node of the tree, and a site of the
      * heap. */

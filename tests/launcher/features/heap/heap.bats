@@ -103,6 +103,31 @@ assert_valgrind_totals() {
     check_lines operators.cc -l:libtcmalloc_minimal.a
 }
 
+@test "mimalloc: each line has its own bytes" {
+    check_lines forms.c -lmimalloc
+    # Its new aborts where others throw, so the failing calls are left out.
+    compile program heap/operators.cc -lmimalloc
+    profile --heap ./program without-failures
+    assert_equal "$(figures 'forms()')" '6703 2106509 703 1058509'
+    assert_json '.lost_events == 0'
+}
+
+@test "allocators that are known only by the standard names: each line has its own bytes" {
+    check_lines forms.c -ltbbmalloc_proxy
+    check_lines operators.cc -ltbbmalloc_proxy
+}
+
+@test "a result is found through slots, pointers and helpers, also in another library" {
+    local here=(-L. "-Wl,-rpath,$PWD") source=$PROGRAMS/heap/layered_allocator.c
+    compile libback.so "$source" -DBACK -fno-builtin -shared -fPIC
+    compile libfront.so "$source" -DFRONT -fno-builtin -shared -fPIC "${here[@]}" -lback
+    check_lines forms.c "${here[@]}" -lfront
+    profile --heap -S ./program
+    assert_lines forms.c
+    check_lines forms.c "$source" -DFRONT -DBACK -fno-builtin
+    check_lines forms.c "$source" -DFRONT -DBACK -fno-builtin -O0
+}
+
 @test "new counts once, also when it throws or the program has its own" {
     check_lines operators.cc
     check_lines operators.cc -static
