@@ -40,13 +40,11 @@ static void add_values(const struct call_label *label, text_buffer *out)
     }
 }
 
-uint64_t call_label_key(const struct call_label *label)
+uint64_t call_label_hash(struct call_label label)
 {
-    if (!label->arguments && !label->result)
-        return label->function;
     AUTO_ARRAY text_buffer text = {0};
-    add_values(label, &text);
-    return XXH3_64bits_withSeed(text.items, text.count, label->function);
+    add_values(&label, &text);
+    return XXH3_64bits_withSeed(text.items, text.count, label.function);
 }
 
 static char **name_slot(const struct label_writer *labels, char ***names, uint32_t function)

@@ -39,12 +39,19 @@ static inline struct call_label call_label_keep(struct call_label label)
 
 static inline void call_label_release(const struct call_label *label)
 {
-    call_values_release(label->arguments);
-    call_values_release(label->result);
+    if (label->arguments)
+        call_values_release(label->arguments);
+    if (label->result)
+        call_values_release(label->result);
 }
 
+uint64_t call_label_hash(struct call_label label);
+
 /* Equal for labels that read the same. */
-uint64_t call_label_key(const struct call_label *label);
+static inline uint64_t call_label_key(struct call_label label)
+{
+    return label.arguments || label.result ? call_label_hash(label) : label.function;
+}
 
 /* How a call comes into view or leaves it. */
 enum call_edge {

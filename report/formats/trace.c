@@ -80,7 +80,7 @@ static char *put_ending(const struct trace *trace, char *at, const struct trace_
             at = stpcpy(stpcpy(at, ", "), end);
         *at++ = ')';
     }
-    return stpcpy(at, line->kind == LINE_OPEN ? " {" : "");
+    return line->kind == LINE_OPEN ? stpcpy(at, " {") : at;
 }
 
 static void print_line(struct trace *trace, const struct trace_line *line)
@@ -90,14 +90,18 @@ static void print_line(struct trace *trace, const struct trace_line *line)
     if (line->kind == LINE_REPEAT) {
         at = put_repeat(at, line);
     } else {
-        char ending[MAX_ENDING];
+        char ending[MAX_ENDING] = "";
         size_t ending_size = (size_t)(put_ending(trace, ending, line) - ending);
-        at = stpcpy(at, line->kind == LINE_CLOSE ? "} " : "");
+        if (line->kind == LINE_CLOSE)
+            at = stpcpy(at, "} ");
         size_t room = style_room_for_name(&trace->view->style, (size_t)(at - start) + ending_size);
         const char *label = call_label_text(&trace->labels, &line->label, room);
+        size_t length = strlen(label);
         line_buffer_commit(&trace->buffer, at);
-        at = line_buffer_reserve(&trace->buffer, strlen(label) + sizeof ending);
-        at = mempcpy(stpcpy(at, label), ending, ending_size);
+        at = line_buffer_reserve(&trace->buffer, length + sizeof ending);
+        at = mempcpy(at, label, length);
+        memcpy(at, ending, sizeof ending);
+        at += ending_size;
     }
     *at++ = '\n';
     line_buffer_commit(&trace->buffer, at);
@@ -122,7 +126,7 @@ static void print_thread(struct trace *trace, uint32_t thread, const char *headi
         heading = NULL;
         for (const struct call_event *event = events; event < events + count; event++)
             if (event_enters(event))
-                folding_enter(&trace->folding, call_label_begin(trace->profile, event), event);
+                folding_enter(&trace->folding, trace->profile, event);
             else
                 folding_leave(&trace->folding, event);
         print_lines(trace, folding_final_lines(&trace->folding));

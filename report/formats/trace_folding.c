@@ -24,8 +24,10 @@ static uint64_t next_line(const struct folding *folding)
     return folding->lines_taken + folding->lines.count;
 }
 
-void folding_enter(struct folding *folding, struct call_label label, const struct call_event *event)
+void folding_enter(struct folding *folding, const struct profile *profile,
+                   const struct call_event *event)
 {
+    struct call_label label = call_label_begin(profile, event);
     enum call_edge start = call_edge_of(event);
     array_push(&folding->frames, (struct folding_frame){.shape = mix(0, start),
                                                         .first_line = next_line(folding),
@@ -123,10 +125,10 @@ void folding_leave(struct folding *folding, const struct call_event *event)
 {
     struct folding_frame frame = folding->frames.items[--folding->frames.count];
     bool leaf = folding->lines.count && next_line(folding) == frame.first_line + 1;
+    struct trace_line *line = leaf ? array_last(&folding->lines) : array_extend(&folding->lines, 1);
     if (!leaf)
-        array_push(&folding->lines, (struct trace_line){.label.function = frame.label.function,
-                                                        .depth = (uint32_t)folding->frames.count});
-    struct trace_line *line = array_last(&folding->lines);
+        *line = (struct trace_line){.label.function = frame.label.function,
+                                    .depth = (uint32_t)folding->frames.count};
     line->kind = leaf ? LINE_LEAF : LINE_CLOSE;
     struct call_label whole = call_label_end(frame.label, event);
     line->label.result = call_values_keep(whole.result);
@@ -134,7 +136,7 @@ void folding_leave(struct folding *folding, const struct call_event *event)
     line->timed = frame.timed && event->timed;
     line->ns = line->timed ? event->ns - frame.start_ns : 0;
 
-    uint64_t shape = mix(frame.shape + call_label_key(&whole) * GOLDEN_RATIO, line->end);
+    uint64_t shape = mix(frame.shape + call_label_key(whole) * GOLDEN_RATIO, line->end);
     if (line->timed)
         shape = mix(shape, pace_of(folding, frame.label.function, line->ns));
     size_t first = 0;

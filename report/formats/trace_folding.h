@@ -50,7 +50,7 @@ struct folding {
     ARRAY(pace_list) paces; /* By function. */
 };
 
-void folding_enter(struct folding *folding, struct call_label label,
+void folding_enter(struct folding *folding, const struct profile *profile,
                    const struct call_event *event);
 void folding_leave(struct folding *folding, const struct call_event *event);
 
