@@ -27,8 +27,8 @@ struct builder {
     /* Just after the events of each entry. A loop back to it goes there, being no call. */
     ARRAY(struct label) loop_labels;
     struct label moved_loop; /* The start of the latest loop that is wholly in this window. */
-    ARRAY(struct label) unresolved;      /* Displacements that resolve_labels must aim at a stub. */
-    const struct direct_call *next_call; /* The first that has no stub yet. */
+    ARRAY(struct label) unresolved; /* Displacements that resolve_labels must aim at a stub. */
+    size_t next_call;               /* The first of the direct calls that has no stub yet. */
 };
 
 static uint32_t id_of(const struct builder *builder)
@@ -478,13 +478,14 @@ static void emit_call_stub(struct builder *builder, const struct direct_call *di
 /* In order of address, so that the patches are, and that a function's stubs share pages. */
 static void emit_stubs_of(struct builder *builder, const struct part *part)
 {
-    const struct direct_call *calls_end = builder->code->calls.items + builder->code->calls.count;
+    const struct direct_call *calls = builder->code->calls.items;
     builder->part = part;
     for (link_addr at = part->start; at < part->end; at++) {
         at = layout_next_head(builder->layout, at, part->end);
-        for (; builder->next_call < calls_end && builder->next_call->address < at;
+        for (; builder->next_call < builder->code->calls.count &&
+               calls[builder->next_call].address < at;
              builder->next_call++)
-            emit_call_stub(builder, builder->next_call);
+            emit_call_stub(builder, &calls[builder->next_call]);
         if (at < part->end)
             emit_stub(builder, at);
     }
@@ -527,7 +528,6 @@ struct plan *stubs_build(struct layout *layout)
     struct builder builder = {.layout = layout,
                               .code = code,
                               .plan = plan,
-                              .next_call = code->calls.items,
                               .assembler = {.plan = plan, .timed = code->input->timed}};
     builder.assembler.flags_are_read_after_calls =
         code->input->uses_counters && flags_are_read_after_calls(code);
