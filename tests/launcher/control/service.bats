@@ -74,3 +74,49 @@ serves() {
     assert_json '[.threads[] | .name as $name | .command | startswith($name) or $name == "dash"] | all'
     assert_json '[.threads[] | select(.name == "sleep")] | length == 8'
 }
+
+# connect: a client that stays connected, and runs the queries that `ask` gives it. Sets BACKEND.
+connect() {
+    mkfifo queries answers
+    exec_bounded "${USER_PREFIX[@]}" "$POSTGRES/psql" -XAtq -h "$PWD" -p 5432 -U tester postgres \
+        <queries >answers 7>&- &
+    exec 8>queries 9<answers
+    BACKEND=$(ask 'select pg_backend_pid()')
+}
+
+# ask QUERY: prints the answer, which is one line.
+ask() {
+    echo "$1;" >&8
+    local answer
+    read -r -t 60 answer <&9 && echo "$answer"
+}
+
+backend_has_calls() {
+    ask 'select 1' >/dev/null && has_checkpointed_calls PortalRun
+}
+
+@test "a slow query is found under a PostgreSQL postmaster that already has backends" {
+    local versions=(/usr/lib/postgresql/*/bin/initdb)
+    POSTGRES=${versions[-1]%/*}
+    bounded "${USER_PREFIX[@]}" "$POSTGRES/initdb" -D data -U tester -A trust --no-sync --no-locale
+    # shellcheck disable=SC2016
+    start sh -c 'echo ready $$; exec "$@"' sh "$POSTGRES/postgres" -D data -h '' -k "$PWD" -p 5432 \
+        -c shared_buffers=1MB -c dynamic_shared_memory_type=mmap
+    wait_until grep -q 'ready to accept' target.err
+    connect
+
+    attach_in_background --tree --slow PortalRun=200ms 8>&-
+    wait_until backend_has_calls
+    assert_equal "$(ask 'select sum(factorial(n)) from generate_series(1, 5) n, pg_sleep(0.3)')" 153
+    detach
+
+    run -0 bounded cygreport --format slow --pid "$BACKEND" out/cygdata.*
+    assert_contains "$output" 'blocked in epoll'
+    assert_contains "$output" pg_sleep
+    load_profile --pid "$BACKEND" out/cygdata.*
+    assert_calls numeric_fac 5
+    assert_equal "$(ask 'select 6 * 7')" 42
+    exec 8>&-
+    kill -INT "$TARGET"
+    assert_job_status "$TARGET_JOB" 0
+}
