@@ -6,10 +6,6 @@
 #include "report/diff/rows.h"
 #include "report/profile/focus.h"
 
-/* Sample counts are about Poisson, so two differ by chance by the root of their sum. At three such
- * deviations, one function in 370 that did not change is taken for one that did. */
-#define NOISE_DEVIATIONS 3
-
 static void add_function(struct diff_side *side, const struct profile_function *function)
 {
     side->recorded = true;
@@ -176,16 +172,13 @@ void diff_free(struct diff *diff)
     free(diff);
 }
 
-double diff_sampling_noise(const struct diff *diff, const struct diff_row *row, bool total)
+double diff_sampling_variance(const struct diff *diff, const struct diff_row *row, size_t side,
+                              bool total)
 {
-    if (diff->profiles[NOW]->time_source != TIME_SAMPLES)
-        return 0;
-    /* In time, not in samples, as the two rates may differ. */
-    double variance = 0;
-    for (const struct diff_side *side = row->sides; side < row->sides + SIDES; side++) {
-        uint64_t samples = total ? side->total_samples : side->self_samples;
-        double ns = (double)(total ? side->total_ns : side->self_ns);
-        variance += samples ? diff->dispersions[side - row->sides] * ns * ns / (double)samples : 0;
-    }
-    return NOISE_DEVIATIONS * sqrt(variance);
+    const struct diff_side *figures = &row->sides[side];
+    uint64_t samples = total ? figures->total_samples : figures->self_samples;
+    double ns = (double)(total ? figures->total_ns : figures->self_ns);
+    return samples && diff->profiles[NOW]->time_source == TIME_SAMPLES
+               ? diff->dispersions[side] * ns * ns / (double)samples
+               : 0;
 }

@@ -39,12 +39,30 @@ static struct growth growth_of_calls(const struct diff *diff, double percent)
     return worst;
 }
 
+/* How much of a Poisson variance these samples really have. Each weighs the time that its thread
+ * was measured to use, so chance decides only which of all samples they are, and how much of each
+ * thread's end is missed. On a busy machine, with few samples, that is what lets a gate see. */
+static double share_left_to_chance(const struct profile *profile, uint64_t samples)
+{
+    if (!samples || profile->has_inside || profile->has_window)
+        return 1;
+    uint64_t threads = 0;
+    array_each(thread, &profile->threads)
+        threads += thread->selected;
+    double all = (double)(profile->sample_count + profile->overhead_samples);
+    return fmin(1 - (double)samples / all + (double)threads / (double)samples, 1);
+}
+
 static struct growth time_of_row(const struct diff *diff, const struct diff_row *row)
 {
     uint64_t base = row->sides[BASE].total_ns;
     double machine = fmax((double)base * MACHINE_NOISE_SHARE, MACHINE_NOISE_NS);
+    double variance = 0;
+    for (size_t side = 0; side < SIDES; side++)
+        variance += diff_sampling_variance(diff, row, side, true) *
+                    share_left_to_chance(diff->profiles[side], row->sides[side].total_samples);
     return (struct growth){row->label, base, row->sides[NOW].total_ns,
-                           fmax(diff_sampling_noise(diff, row, true), machine)};
+                           fmax(NOISE_DEVIATIONS * sqrt(variance), machine)};
 }
 
 /* Time moves between functions when a compiler inlines differently, so only the sum is judged. A
@@ -135,9 +153,10 @@ static char *describe(const struct measure *measure, const struct growth *growth
         return memory_format("failed: the %s of %s grew from %s to %s, which is more than %g%%",
                              measure->name, whose, base.text, now.text, percent);
     bool is_noise = is_over(&(struct growth){.base = growth->base, .now = growth->now}, percent);
-    return memory_format("passed: the %s of %s went from %s to %s, which is %s", measure->name,
-                         whose, base.text, now.text,
-                         is_noise ? "within the noise" : "within the limit");
+    return memory_format("passed: the %s of %s went from %s to %s, which is within the %s%s",
+                         measure->name, whose, base.text, now.text,
+                         is_noise ? "noise of " : "limit",
+                         is_noise ? measure->units((uint64_t)growth->noise).text : "");
 }
 
 /* A user who checks only calls should still hear that the program got much slower. */

@@ -37,8 +37,13 @@ struct diff {
     struct listing listings[SIDES];
 };
 
-/* By how many nanoseconds the row's self or total time can differ by the chance of sampling. */
-double diff_sampling_noise(const struct diff *diff, const struct diff_row *row, bool total);
+/* At three standard deviations, one figure in 370 that did not change is taken for one that did. */
+#define NOISE_DEVIATIONS 3
+
+/* Of the row's self or total time on one side, if the count of its samples is Poisson. It is in
+ * time and not in samples, as the two sides' rates may differ. */
+double diff_sampling_variance(const struct diff *diff, const struct diff_row *row, size_t side,
+                              bool total);
 
 /* heaps.c. The first fails unless both sides have a heap with the figure that `key` sorts by. */
 MUST_CHECK struct error *diff_require_heaps(const struct diff *diff, enum sort_key key);

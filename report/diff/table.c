@@ -1,4 +1,6 @@
 /* A diff as a table, with the changes that are more than sampling noise first. */
+#include <math.h>
+
 #include "report/diff/rows.h"
 #include "report/sections/sections.h"
 #include "report/text/units.h"
@@ -32,9 +34,11 @@ static uint64_t time_change(const struct comparison *comparison, const struct di
 static bool is_noise(const struct comparison *comparison, const struct diff_row *row)
 {
     const struct diff *diff = comparison->diff;
+    double variance = 0;
+    for (size_t side = 0; side < SIDES; side++)
+        variance += diff_sampling_variance(diff, row, side, comparison->key == SORT_TOTAL);
     return diff->profiles[NOW]->time_source == TIME_SAMPLES &&
-           (double)time_change(comparison, row) <=
-               diff_sampling_noise(diff, row, comparison->key == SORT_TOTAL);
+           (double)time_change(comparison, row) <= NOISE_DEVIATIONS * sqrt(variance);
 }
 
 /* Real changes of time come first, then those of calls, then noise. */
