@@ -91,6 +91,8 @@ static void add_profile(struct diff *diff, struct name_groups *groups, struct in
             free(diff->rows.items[index].label);
             diff->rows.items[index].label = TAKE(label);
         }
+        if (side == NOW)
+            diff->row_of.items[function - profile->functions.items] = index;
         add_function(&diff->rows.items[index].sides[side], function);
         diff->rows.items[index].scopes_differ |= function->has_calls && differs[function->module];
         add_function(&diff->all.sides[side], function);
@@ -147,6 +149,8 @@ struct error *diff_new(const struct profile *base, const struct profile *now,
                           .has_time = base->total_ns && now->total_ns,
                           .has_calls = base->run.probed && now->run.probed,
                           .base_is_wider = is_wider(base, filter)};
+    while (diff->row_of.count < now->functions.count)
+        array_push(&diff->row_of, NO_INDEX);
     CLEANUP(name_groups_free) struct name_groups groups = {0};
     name_groups_add(&groups, base);
     name_groups_add(&groups, now);
@@ -167,6 +171,7 @@ void diff_free(struct diff *diff)
     array_each(row, &diff->rows)
         free(row->label);
     array_free(&diff->rows);
+    array_free(&diff->row_of);
     for (size_t side = 0; side < SIDES; side++)
         listing_free(&diff->listings[side]);
     free(diff);

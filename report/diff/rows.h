@@ -29,7 +29,8 @@ struct diff {
     const struct profile *profiles[SIDES];
     const text_list *focus;
     ARRAY(struct diff_row) rows;
-    struct diff_row all; /* The sums. */
+    ARRAY(uint32_t) row_of; /* By function of the profile of now. NO_INDEX out of focus. */
+    struct diff_row all;    /* The sums. */
     bool has_time, has_calls;
     bool base_is_wider;  /* It lacks the process or thread that was chosen, and has several. */
     size_t counted_once; /* Functions that were called with a probe on one side only. */

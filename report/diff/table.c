@@ -1,22 +1,16 @@
-/* A diff as a table, with the changes that are more than sampling noise first. */
+#include "report/diff/table.h"
+
 #include <math.h>
 
-#include "report/diff/rows.h"
 #include "report/sections/sections.h"
 #include "report/text/units.h"
 
-/* The time that a view compares: self time, or total time under --sort total. */
-struct comparison {
-    const struct diff *diff;
-    enum sort_key key;
-};
-
-static uint64_t time_of(const struct comparison *comparison, const struct diff_side *side)
+uint64_t diff_time_of(const struct comparison *comparison, const struct diff_side *side)
 {
     return comparison->key == SORT_TOTAL ? side->total_ns : side->self_ns;
 }
 
-static bool is_timed(const struct diff *diff, const struct diff_row *row)
+bool diff_is_timed(const struct diff *diff, const struct diff_row *row)
 {
     if (diff->profiles[NOW]->time_source != TIME_TIMESTAMPS)
         return diff->has_time;
@@ -26,12 +20,13 @@ static bool is_timed(const struct diff *diff, const struct diff_row *row)
 
 static uint64_t time_change(const struct comparison *comparison, const struct diff_row *row)
 {
-    if (!is_timed(comparison->diff, row))
+    if (!diff_is_timed(comparison->diff, row))
         return 0;
-    return distance(time_of(comparison, &row->sides[BASE]), time_of(comparison, &row->sides[NOW]));
+    return distance(diff_time_of(comparison, &row->sides[BASE]),
+                    diff_time_of(comparison, &row->sides[NOW]));
 }
 
-static bool is_noise(const struct comparison *comparison, const struct diff_row *row)
+bool diff_is_noise(const struct comparison *comparison, const struct diff_row *row)
 {
     const struct diff *diff = comparison->diff;
     double variance = 0;
@@ -52,12 +47,24 @@ static int compare_rows(const void *left, const void *right, void *context)
         keys[i][2] = time_change(comparison, rows[i]);
         keys[i][1] = calls_change(comparison->diff, rows[i]);
         keys[i][0] =
-            comparison->key == SORT_CALLS || is_noise(comparison, rows[i]) ? 0 : keys[i][2];
+            comparison->key == SORT_CALLS || diff_is_noise(comparison, rows[i]) ? 0 : keys[i][2];
     }
     for (size_t k = 0; k < COUNT_OF(keys[0]) && comparison->key != SORT_NAME; k++)
         if (keys[0][k] != keys[1][k])
             return COMPARE(keys[1][k], keys[0][k]);
     return strcmp(rows[0]->label, rows[1]->label);
+}
+
+diff_row_list diff_changed_rows(const struct comparison *comparison)
+{
+    diff_row_list changed = {0};
+    array_each(row, &comparison->diff->rows)
+        if (time_change(comparison, row) || calls_change(comparison->diff, row))
+            array_push(&changed, row);
+    if (changed.count)
+        qsort_r(changed.items, changed.count, sizeof *changed.items, compare_rows,
+                (void *)comparison);
+    return changed;
 }
 
 static void add_unknown(struct table *table, size_t columns)
@@ -66,16 +73,24 @@ static void add_unknown(struct table *table, size_t columns)
         table_figure(table, TONE_PLAIN, UNITS_UNKNOWN);
 }
 
+const char *diff_remark(const struct diff *diff, const struct diff_row *row)
+{
+    /* Without a probe, no samples do not prove that it did not run. */
+    if (calls_change(diff, row) && row->sides[BASE].present != row->sides[NOW].present)
+        return row->sides[NOW].present ? "(new)" : "(gone)";
+    return row->tag;
+}
+
 static void add_row(const struct comparison *comparison, struct table *table,
                     const struct diff_row *row, const char *label)
 {
     const struct diff *diff = comparison->diff;
     const struct diff_side *base = &row->sides[BASE], *now = &row->sides[NOW];
-    bool noise = time_change(comparison, row) && is_noise(comparison, row);
-    if (is_timed(diff, row)) {
-        table_figure(table, TONE_PLAIN, units_time(time_of(comparison, base)).text);
-        table_figure(table, TONE_PLAIN, units_time(time_of(comparison, now)).text);
-        table_change(table, time_of(comparison, base), time_of(comparison, now),
+    bool noise = time_change(comparison, row) && diff_is_noise(comparison, row);
+    if (diff_is_timed(diff, row)) {
+        table_figure(table, TONE_PLAIN, units_time(diff_time_of(comparison, base)).text);
+        table_figure(table, TONE_PLAIN, units_time(diff_time_of(comparison, now)).text);
+        table_change(table, diff_time_of(comparison, base), diff_time_of(comparison, now),
                      units_time(time_change(comparison, row)).text, noise);
     } else if (diff->has_time) {
         add_unknown(table, 3);
@@ -87,12 +102,7 @@ static void add_row(const struct comparison *comparison, struct table *table,
     } else if (diff->has_calls) {
         add_unknown(table, 2);
     }
-    /* Without a probe, no samples do not prove that it did not run. */
-    const char *remark = row->tag;
-    if (noise && !calls_change(diff, row))
-        remark = "(noise)";
-    else if (is_counted(diff, row) && calls_change(diff, row) && base->present != now->present)
-        remark = now->present ? "(new)" : "(gone)";
+    const char *remark = noise && !calls_change(diff, row) ? "(noise)" : diff_remark(diff, row);
     table_name(table, row == &diff->all ? TONE_STRONG : TONE_PLAIN, 0, label, remark);
 }
 
@@ -126,13 +136,16 @@ static void print_method(const struct diff *diff, const struct style *style, FIL
     (void)fputc('\n', out);
 }
 
+void diff_print_introduction(const struct diff *diff, const struct style *style, FILE *out)
+{
+    print_sides(diff, style, out);
+    print_method(diff, style, out);
+}
+
 static void print_functions(const struct diff *diff, const struct view *view, FILE *out)
 {
     struct comparison comparison = {diff, view->sort};
-    AUTO_ARRAY ARRAY(const struct diff_row *) changed = {0};
-    array_each(row, &diff->rows)
-        if (time_change(&comparison, row) || calls_change(diff, row))
-            array_push(&changed, row);
+    AUTO_ARRAY diff_row_list changed = diff_changed_rows(&comparison);
     print_method(diff, &view->style, out);
     if (!changed.count) {
         style_paragraph(
@@ -143,7 +156,6 @@ static void print_functions(const struct diff *diff, const struct view *view, FI
                 : "The recordings have neither calls nor times in common.");
         return;
     }
-    qsort_r(changed.items, changed.count, sizeof *changed.items, compare_rows, &comparison);
 
     struct table table = {.style = view->style};
     AUTO_FREE char *headings = memory_format("%s%sfunction",

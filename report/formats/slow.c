@@ -1,4 +1,5 @@
-/* The longest calls: when each began, where its time went, and what sets it apart. */
+#include "report/formats/slow.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 #include <time.h>
@@ -55,18 +56,22 @@ static struct figure precise_time(uint64_t ns)
     return figure;
 }
 
+const char *slow_call_remark(const struct profile *profile, const struct slow_call *call)
+{
+    uint32_t function = profile->arcs.items[call->entry.arc].callee;
+    return call_edge_word(call_edge_of(&call->exit) ?: call_edge_of(&call->entry))
+               ?: profile->functions.items[function].time_is_bound ? "at most"
+                                                                   : NULL;
+}
+
 static void print_title(struct page *page, size_t rank, const struct slow_call *call)
 {
     const struct style *style = &page->view->style;
     struct call_label label =
         call_label_end(call_label_begin(page->profile, &call->entry), &call->exit);
-    const struct profile_function *function = &page->profile->functions.items[label.function];
-    const char *edge = call_edge_word(call_edge_of(&call->exit) ?: call_edge_of(&call->entry));
-    AUTO_FREE char *time = memory_format("  %s%s%s%s", precise_time(call->ns).text,
-                                         edge                      ? " ("
-                                         : function->time_is_bound ? " (at most)"
-                                                                   : "",
-                                         edge ?: "", edge ? ")" : "");
+    const char *remark = slow_call_remark(page->profile, call);
+    AUTO_FREE char *time = remark ? memory_format("  %s (%s)", precise_time(call->ns).text, remark)
+                                  : memory_format("  %s", precise_time(call->ns).text);
     (void)fprintf(page->out, "\n%s%zu. %s%s%s\n", style_tone(style, TONE_STRONG), rank,
                   call_label_text(&page->labels, &label,
                                   style_room_for_name(style, strlen(MARGIN) + 1 + strlen(time))),
@@ -130,19 +135,6 @@ static void print_valued_calls(struct page *page, const struct breakdown *tree)
                       units_count(tree->valued_count - tree->valued.count).text);
 }
 
-/* What the thread did in a part that is no function. */
-static char *describe_state(const struct part *part)
-{
-    static const char *const states[] = {
-        [PART_COMPUTING] = "computing",         [PART_BLOCKED] = "blocked",
-        [PART_RUNNABLE] = "waiting for a core", [PART_PROFILER] = "in the profiler",
-        [PART_UNSAMPLED] = "between samples",
-    };
-    AUTO_FREE char *system_call = part->waits_in ? text_printable(part->waits_in) : NULL;
-    return memory_format("%s%s%s", states[part->kind], system_call ? " in " : "",
-                         system_call ?: "");
-}
-
 static struct figure time_of(const struct part *part)
 {
     struct figure time = units_time(part->ns);
@@ -166,7 +158,7 @@ static void add_part(const struct page *page, struct table *table, const struct 
                    listing_tag(&page->listing, part->function));
         return;
     }
-    AUTO_FREE char *state = describe_state(part);
+    AUTO_FREE char *state = part_describe_state(part);
     AUTO_FREE char *name = memory_format("[%s]", state);
     table_name(table, part->kind == PART_UNSAMPLED ? TONE_FAINT : TONE_STRONG, indent, name, NULL);
 }
@@ -209,7 +201,7 @@ static void print_cause(struct page *page, const struct slow_call *call,
     }
     if (last == parts)
         return;
-    AUTO_FREE char *state = last->kind == PART_FUNCTION ? NULL : describe_state(last);
+    AUTO_FREE char *state = last->kind == PART_FUNCTION ? NULL : part_describe_state(last);
     (void)fprintf(page->out, MARGIN "cause    %s, %s%s%s\n", name_of(page, own->function),
                   state ?: "", state ? " for " : "", time_of(state ? last : own).text);
 }
@@ -246,17 +238,31 @@ static void print_comparison(struct page *page, const struct slow_call *call,
                     page->out);
 }
 
+static void print_account(struct page *page, const struct slow_call *call,
+                          const struct breakdown *tree)
+{
+    print_start(page, call);
+    print_callers(page, tree);
+    print_valued_calls(page, tree);
+    print_cause(page, call, tree);
+    print_comparison(page, call, tree);
+}
+
+void slow_print_account(const struct profile *profile, const struct view *view,
+                        const struct slow_call *call, const struct breakdown *tree, FILE *out)
+{
+    struct page page = {profile, view, .labels = {.profile = profile}, .out = out};
+    print_account(&page, call, tree);
+    label_writer_free(&page.labels);
+}
+
 static struct error *print_call(struct page *page, struct event_reader *reader, size_t rank,
                                 const struct slow_call *call)
 {
     CLEANUP(breakdown_free) struct breakdown tree;
     TRY(breakdown_build(page->profile, reader, call, &tree));
     print_title(page, rank, call);
-    print_start(page, call);
-    print_callers(page, &tree);
-    print_valued_calls(page, &tree);
-    print_cause(page, call, &tree);
-    print_comparison(page, call, &tree);
+    print_account(page, call, &tree);
     if (tree.has_samples || (page->profile->run.timed && tree.parts.count > 1))
         print_tree(page, &tree);
     if (!tree.has_samples)

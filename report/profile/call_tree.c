@@ -433,8 +433,26 @@ bool weight_is_replayed(const struct profile *profile, enum weight weight)
            (weight == WEIGHT_TIME && profile->time_source == TIME_TIMESTAMPS);
 }
 
+struct error *weight_require(const struct profile *profile, enum weight weight)
+{
+    if (weight == WEIGHT_CALLS && profile->run.probed)
+        TRY(events_require(profile));
+    if (!weight_is_measured(profile, weight))
+        return error_new("the recording has nothing to weigh by '%s'; record %s",
+                         weights[weight].name, weights[weight].remedy);
+    return NULL;
+}
+
+uint64_t weight_of_profile(const struct profile *profile, enum weight weight)
+{
+    return weight == WEIGHT_TIME      ? profile->total_ns
+           : weight == WEIGHT_SAMPLES ? profile->sample_count
+           : weight == WEIGHT_CALLS   ? profile->calls
+                                      : heap_weight(&profile->heap, weight);
+}
+
 /* Timestamps know nothing of inlined functions. */
-static enum weight default_weight(const struct profile *profile)
+enum weight weight_by_default(const struct profile *profile)
 {
     bool focus_is_called = !profile->has_focus;
     array_each(function, &profile->functions)
@@ -451,12 +469,8 @@ struct error *call_tree_build(const struct profile *profile, const struct tree_o
     *tree = (struct call_tree){0};
     enum weight weight = options->weight;
     if (weight == WEIGHT_DEFAULT)
-        weight = default_weight(profile);
-    if (weight == WEIGHT_CALLS && profile->run.probed)
-        TRY(events_require(profile));
-    if (!weight_is_measured(profile, weight))
-        return error_new("the recording has nothing to weigh by '%s'; record %s",
-                         weights[weight].name, weights[weight].remedy);
+        weight = weight_by_default(profile);
+    TRY(weight_require(profile, weight));
 
     struct builder builder = builder_new(options->max_nodes);
     builder.whole_paths = options->reverse;

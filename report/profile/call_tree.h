@@ -63,6 +63,15 @@ bool weight_is_measured(const struct profile *profile, enum weight weight);
 /* Whether a tree under it is built from all events, and not from stacks. */
 bool weight_is_replayed(const struct profile *profile, enum weight weight);
 
+/* Fails if it did not, and says how to record it. */
+MUST_CHECK struct error *weight_require(const struct profile *profile, enum weight weight);
+
+/* How much of it the profile has, in focus or not. */
+uint64_t weight_of_profile(const struct profile *profile, enum weight weight);
+
+/* What WEIGHT_DEFAULT stands for. */
+enum weight weight_by_default(const struct profile *profile);
+
 /* Its word in --weight. */
 const char *weight_name(enum weight weight);
 

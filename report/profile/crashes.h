@@ -23,6 +23,12 @@ static inline uint32_t crash_process(const struct profile *profile,
 /* Whether the signal is one that dumps core. The others are how programs are asked to end. */
 bool crash_is_abnormal(const struct crash_record *crash);
 
+/* Whether a handler ran between the fault and the end. */
+static inline bool crash_has_handler(const struct crash_record *crash)
+{
+    return crash->fault_signal && (crash->sender || !crash->received);
+}
+
 /* The kernel gives none for some faults, such as the use of an address that is not canonical. */
 bool crash_has_address(const struct crash_record *crash);
 

@@ -50,6 +50,12 @@ static inline bool event_ends_call(const struct call_event *event)
     return event->step == STEP_RETURN || event->step == STEP_ABANDON;
 }
 
+/* Knows a timed event again in a second reading. */
+static inline bool event_is_same(const struct call_event *a, const struct call_event *b)
+{
+    return a->arc == b->arc && a->depth == b->depth && a->timed && a->ns == b->ns;
+}
+
 struct event_reader;
 
 /* Fails if the recording was made with no probes. */

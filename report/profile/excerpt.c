@@ -133,12 +133,13 @@ struct error *excerpt_add_samples(struct merge *merge)
                                add_sample, merge);
 }
 
-static void keep_sites(heap_site_list *sites, struct heap_figures *total, const bool *inside)
+static void keep_sites(heap_site_list *sites, struct heap_figures *total,
+                       const struct profile_frame *frames)
 {
     size_t kept = 0;
     *total = (struct heap_figures){0};
     array_each(site, sites)
-        if (site->frame != NO_INDEX && inside[site->frame]) {
+        if (site->frame != NO_INDEX && frames[site->frame].inside) {
             heap_figures_add(total, &site->figures);
             sites->items[kept++] = *site;
         }
@@ -147,25 +148,23 @@ static void keep_sites(heap_site_list *sites, struct heap_figures *total, const 
 
 static void keep_stacks_inside(struct profile *profile, const bool *chosen_locations)
 {
-    AUTO_FREE bool *inside = memory_alloc(profile->frames.count, sizeof *inside);
-    for (size_t i = 0; i < profile->frames.count; i++) {
-        const struct profile_frame *frame = &profile->frames.items[i];
-        inside[i] = profile->functions.items[frame->function].chosen ||
-                    chosen_locations[frame->location] ||
-                    (frame->parent != NO_INDEX && inside[frame->parent]);
-    }
+    struct profile_frame *frames = profile->frames.items;
+    array_each(frame, &profile->frames)
+        frame->inside = profile->functions.items[frame->function].chosen ||
+                        chosen_locations[frame->location] ||
+                        (frame->parent != NO_INDEX && frames[frame->parent].inside);
     size_t kept = 0;
     array_each(sample, &profile->samples)
-        if (inside[sample->frame])
+        if (frames[sample->frame].inside)
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
 
-    keep_sites(&profile->heap_sites, &profile->heap, inside);
+    keep_sites(&profile->heap_sites, &profile->heap, frames);
     array_each(kind, &profile->kinds)
-        keep_sites(&kind->sites, &kind->total, inside);
+        keep_sites(&kind->sites, &kind->total, frames);
     kept = 0;
     array_each(step, &profile->heap_steps)
-        if (step->frame != NO_INDEX && inside[step->frame])
+        if (step->frame != NO_INDEX && frames[step->frame].inside)
             profile->heap_steps.items[kept++] = *step;
     profile->heap_steps.count = kept;
 }

@@ -38,6 +38,8 @@ void inlining_add_frames(struct merge *merge)
     array_each(step, &profile->heap_steps)
         if (step->frame != NO_INDEX)
             step->frame = moved_to[step->frame];
+    for (uint32_t i = 0; i < count; i++)
+        profile->frames.items[i].moved_to = moved_to[i];
     array_each(sample, &profile->samples)
         sample->frame = moved_to[sample->frame];
     array_each(site, &profile->heap_sites)

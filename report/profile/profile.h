@@ -110,6 +110,10 @@ struct profile_frame {
     uint32_t function;              /* Its location's. */
     uint64_t self_samples, self_ns; /* Of the stacks that end here. */
     uint64_t total_samples, total_ns;
+    /* The innermost of the frames that it became when inlined ones were added, or 0 if it stayed.
+     * Timed samples and crashes name the frames from before that. */
+    uint32_t moved_to;
+    bool inside; /* With --inside: its stack counts. Not set in frames that inlining added. */
 };
 
 /* The samples of one thread with one stack. The profiler's own are not among them. */

@@ -11,8 +11,7 @@ static uint64_t share_of(uint64_t whole, uint64_t part, uint64_t of)
     return (uint64_t)((unsigned __int128)whole * part / of);
 }
 
-/* Rounds so that the parts on the two sides of any cut add up to the whole. */
-static void cut_to(struct timed_sample *sample, struct time_span span)
+void timed_sample_cut(struct timed_sample *sample, struct time_span span)
 {
     uint64_t length = sample->to_ns - sample->from_ns;
     if (!length)
@@ -26,14 +25,14 @@ static void cut_to(struct timed_sample *sample, struct time_span span)
     sample->from_ns += start;
 }
 
-static bool falls_in(struct timed_sample *sample, struct time_span span)
+bool timed_sample_falls_in(struct timed_sample *sample, struct time_span span)
 {
     bool is_measured_delay = sample->state == SAMPLE_PROFILER && !sample->count;
     if (sample->state != SAMPLE_BLOCKED && sample->state != SAMPLE_RUNNABLE && !is_measured_delay)
         return sample->to_ns >= span.from_ns && sample->to_ns < span.to_ns;
     if (sample->to_ns <= span.from_ns || sample->from_ns >= span.to_ns)
         return false;
-    cut_to(sample, span);
+    timed_sample_cut(sample, span);
     return true;
 }
 
@@ -67,7 +66,7 @@ static bool visit_chunk(const struct visit *visit, const byte_array *message)
         if (!renumber(visit->recording, sample)) {
             valid = visit->recording->partial; /* Its last tables were never written. */
         } else if (visit->profile->threads.items[sample->thread].selected &&
-                   falls_in(sample, visit->span)) {
+                   timed_sample_falls_in(sample, visit->span)) {
             visit->visit(visit->context, sample);
         }
     }
@@ -107,7 +106,7 @@ static void collect(void *context, const struct timed_sample *sample)
         return;
     array_push(wanted->samples, *sample);
     struct timed_sample *added = array_last(wanted->samples);
-    cut_to(added, wanted->span);
+    timed_sample_cut(added, wanted->span);
     added->count = sample->count;
     added->waits_in = sample->waits_in ? pool_string(wanted->strings, sample->waits_in) : NULL;
 }

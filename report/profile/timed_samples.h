@@ -17,6 +17,12 @@ MUST_CHECK struct error *timed_samples_visit(const struct profile *profile,
                                              struct time_span span, sample_visitor *visit,
                                              void *context);
 
+/* That rule for one sample, which it may cut. */
+bool timed_sample_falls_in(struct timed_sample *sample, struct time_span span);
+
+/* Cuts it to a span that it touches. The parts on the two sides of any cut add up to the whole. */
+void timed_sample_cut(struct timed_sample *sample, struct time_span span);
+
 /* Appends those of one thread, by time. None of them starts before the span. Their strings last as
  * long as the profile. */
 MUST_CHECK struct error *timed_samples_read(const struct profile *profile, uint32_t thread,

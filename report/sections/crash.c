@@ -72,8 +72,7 @@ static void print_thread(const struct listing *listing, const struct crash_recor
     struct view last_calls = {.style = view->style,
                               .last = view->last,
                               .most_neighbours = view->most_neighbours,
-                              .closes_handlers =
-                                  crash->fault_signal && (crash->sender || !crash->received)};
+                              .closes_handlers = crash_has_handler(crash)};
     error_free(trace_print_thread(profile, &last_calls, crash->thread, "Its last calls:\n", out));
 }
 
@@ -92,16 +91,33 @@ static size_t print_process(const struct listing *listing, const struct crash_re
     return threads - rows_shown(threads, view->top);
 }
 
+static struct view view_of(const struct extent *extent, const struct style *style)
+{
+    return (struct view){.style = *style,
+                         .top = extent->threads,
+                         .depth = extent->frames,
+                         .last = extent->last_calls,
+                         .most_neighbours = extent->callers};
+}
+
+void section_one_crash(const struct profile *profile, const struct crash_record *cause,
+                       const struct style *style, FILE *out)
+{
+    CLEANUP(listing_free) struct listing listing = listing_new(profile);
+    struct view view = view_of(&extents[CRASH_IN_REPORT], style);
+    if (print_process(&listing, cause, &view, out))
+        style_paragraph(style, out, "cygreport --format crash has more threads.");
+}
+
 size_t section_crashes(const struct profile *profile, const struct view *view,
                        enum crash_detail detail, FILE *out)
 {
     const struct extent *extent = &extents[detail];
     bool takes_view = detail == CRASH_WHOLE;
-    struct view shown = {.style = view->style,
-                         .top = takes_view ? view->top : extent->threads,
-                         .depth = takes_view ? view->depth : extent->frames,
-                         .last = view->last ?: extent->last_calls,
-                         .most_neighbours = extent->callers};
+    struct view shown = view_of(extent, &view->style);
+    shown.top = takes_view ? view->top : shown.top;
+    shown.depth = takes_view ? view->depth : shown.depth;
+    shown.last = view->last ?: shown.last;
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     AUTO_ARRAY crash_list causes = crashes_causes(profile);
     size_t processes = 0, threads_left_out = 0;

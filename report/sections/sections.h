@@ -37,6 +37,10 @@ enum crash_detail {
 size_t section_crashes(const struct profile *profile, const struct view *view,
                        enum crash_detail detail, FILE *out);
 
+/* One process of crashes_causes, as in the text report. */
+void section_one_crash(const struct profile *profile, const struct crash_record *cause,
+                       const struct style *style, FILE *out);
+
 /* The tables alone. */
 void section_flat(const struct profile *profile, const struct view *view, FILE *out);
 void section_graph(const struct profile *profile, const struct view *view, FILE *out);

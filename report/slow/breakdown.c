@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/memory.h"
+#include "base/text.h"
 
 /* Of the parts that events make. The calls along further paths count as their callers' own time. */
 #define MAX_CALLED_PARTS 100000
@@ -104,11 +104,6 @@ static void enter_part(struct builder *builder, uint32_t function, const struct 
     array_push(&builder->stack, (struct open_part){index, index != parent, event->ns});
 }
 
-static bool is_same_event(const struct call_event *a, const struct call_event *b)
-{
-    return a->arc == b->arc && a->depth == b->depth && a->timed && a->ns == b->ns;
-}
-
 /* Returns whether the event has ended the call. */
 static bool add_event(struct builder *builder, const struct call_event *event)
 {
@@ -119,7 +114,7 @@ static bool add_event(struct builder *builder, const struct call_event *event)
     if (!builder->stack.count) {
         if (!event_enters(event))
             call_label_release(&tree->callers.items[--tree->callers.count]);
-        else if (is_same_event(event, &builder->call->entry))
+        else if (event_is_same(event, &builder->call->entry))
             array_push(&builder->stack, (struct open_part){0});
         else
             array_push(&tree->callers, call_label_keep(call_label_begin(builder->profile, event)));
@@ -129,7 +124,7 @@ static bool add_event(struct builder *builder, const struct call_event *event)
         const struct open_part *open = &builder->stack.items[--builder->stack.count];
         if (open->owns_time && tree->parts.items[open->part].is_exact)
             tree->parts.items[open->part].ns += event->ns - open->began_ns;
-    } else if (is_same_event(event, &builder->call->exit)) {
+    } else if (event_is_same(event, &builder->call->exit)) {
         return true;
     } else {
         begin_tree(builder); /* That was an earlier call, which took no time. */
@@ -322,6 +317,18 @@ struct error *breakdown_build(const struct profile *profile, struct event_reader
     settle_times(breakdown);
     link_children(breakdown);
     return NULL;
+}
+
+char *part_describe_state(const struct part *part)
+{
+    static const char *const states[] = {
+        [PART_COMPUTING] = "computing",         [PART_BLOCKED] = "blocked",
+        [PART_RUNNABLE] = "waiting for a core", [PART_PROFILER] = "in the profiler",
+        [PART_UNSAMPLED] = "between samples",
+    };
+    AUTO_FREE char *system_call = part->waits_in ? text_printable(part->waits_in) : NULL;
+    return memory_format("%s%s%s", states[part->kind], system_call ? " in " : "",
+                         system_call ?: "");
 }
 
 void breakdown_free(struct breakdown *breakdown)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/index_map.h"
+#include "base/memory.h"
 #include "report/formats/call_label.h"
 #include "report/profile/timed_samples.h"
 #include "report/slow/choice.h"
@@ -43,5 +44,8 @@ struct breakdown {
 /* `reader` must be open on the profile. `breakdown` must be freed even on failure. */
 MUST_CHECK struct error *breakdown_build(const struct profile *profile, struct event_reader *reader,
                                          const struct slow_call *call, struct breakdown *breakdown);
+
+/* What the thread did in a part that is no function: "blocked in futex". The caller frees it. */
+NEVER_NULL char *part_describe_state(const struct part *part);
 
 void breakdown_free(struct breakdown *breakdown);

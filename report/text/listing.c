@@ -150,8 +150,7 @@ static bool has_unfinished_calls(const struct profile *profile,
     return lacks_some;
 }
 
-/* What a reader must know of the function's times, or NULL. */
-static const char *remark_on(const struct profile *profile, const struct profile_function *function)
+const char *listing_remark(const struct profile *profile, const struct profile_function *function)
 {
     if (function->time_is_bound)
         return "(at most)";
@@ -165,7 +164,7 @@ void listing_function(const struct listing *listing, struct table *table, enum t
 {
     const struct profile_function *function = &listing->profile->functions.items[index];
     const char *tag = listing_tag(listing, index);
-    const char *remark = remark_on(listing->profile, function);
+    const char *remark = listing_remark(listing->profile, function);
     AUTO_FREE char *both = remark && tag ? memory_format("%s %s", remark, tag) : NULL;
     table->subject = index + 1;
     table_name(table, tone, 0, function->label, both ?: remark ?: tag);

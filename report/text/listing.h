@@ -25,6 +25,9 @@ void listing_rank(struct listing *listing, const struct view *view, enum sort_ke
 /* What follows a function's label to tell its module, or NULL. */
 const char *listing_tag(const struct listing *listing, uint32_t function);
 
+/* What a reader must know of the function's times, such as "(at most)", or NULL. */
+const char *listing_remark(const struct profile *profile, const struct profile_function *function);
+
 /* Ends the row of a function's own figures with its label. */
 void listing_function(const struct listing *listing, struct table *table, enum tone tone,
                       uint32_t index);
