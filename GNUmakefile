@@ -80,7 +80,7 @@ $(BUILD)/%.pb-c.o: $(BUILD)/%.pb-c.c
 
 $(EMBEDDED): $(BUILD)/%.inc: %
 	@mkdir -p $(@D)
-	{ od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; } >$@
+	{ od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0,; } >$@
 
 # Changes with the list of objects, so that a removed source leaves the archive.
 $(BUILD)/objects: always | $(BUILD)/packages-found

@@ -6,6 +6,7 @@
 #include "report/diff/diff.h"
 #include "report/options.h"
 #include "report/output/destination.h"
+#include "report/page/page.h"
 #include "report/profile/arguments.h"
 #include "report/profile/events.h"
 #include "report/profile/recording_paths.h"
@@ -120,7 +121,9 @@ static struct error *write_report(const struct report_options *options,
     view.progress = destination.allows_progress ? &progress : NULL;
 
     struct error *error = NULL;
-    if (diff)
+    if (diff && options->format->write == format_html)
+        error = page_write(profile, diff, &view, destination.stream.file);
+    else if (diff)
         error =
             diff_print(diff, &view, options->format->write == format_heap, destination.stream.file);
     else if (options->annotate)
@@ -151,6 +154,8 @@ static struct error *write_diff(const struct report_options *options, const stru
     struct profile *base;
     TRY(load_base(options, &base));
     warn_if_partial(base);
+    if (!report_options_shows_arguments(options))
+        profile_remove_arguments(base);
     struct diff *diff = NULL;
     CLEANUP(verdict_free) struct verdict verdict = {0};
     struct error *error = diff_new(base, profile, &options->filter, &diff);

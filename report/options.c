@@ -38,6 +38,7 @@ enum {
     OPTION_SYMBOLS,
     OPTION_ANNOTATE,
     OPTION_COMMAND_LINES,
+    OPTION_NO_SOURCE,
     OPTION_FULL_NAMES,
     OPTION_NO_PAGER,
 };
@@ -98,6 +99,7 @@ static const struct command_option option_table[] = {
      "Show the samples of FUNCTION by source line and by instruction."},
     {OPTION_COMMAND_LINES, "command-lines", NULL,
      "Put programs' arguments into html, pprof, callgrind and chrome."},
+    {OPTION_NO_SOURCE, "no-source", NULL, "Put no lines of source code into html."},
     {OPTION_FULL_NAMES, "full-names", NULL, "Shorten no names."},
     {OPTION_NO_PAGER, "no-pager", NULL, "Do not start a pager on a terminal."},
     {'h', "help", NULL, "Print this help."},
@@ -327,6 +329,9 @@ static struct error *handle_option(void *context, int key, const char *value)
     case OPTION_COMMAND_LINES:
         options->command_lines = true;
         break;
+    case OPTION_NO_SOURCE:
+        view->leaves_out_source = true;
+        break;
     case OPTION_FULL_NAMES:
         view->style.full_names = true;
         break;
@@ -361,6 +366,15 @@ static struct error *check_format_options(const struct report_options *options)
         return error_new("--longer-than needs --format trace, calls, slow or chrome");
     if (view->last && !lists_calls && write != format_crash)
         return error_new("--last needs --format trace, calls, slow, chrome or crash");
+    if (view->leaves_out_source && write != format_html)
+        return error_new("--no-source needs --format html");
+    if ((view->top || view->depth) && write == format_html)
+        return error_new("--format html has every row and level, so it cannot be used with --%s",
+                         view->top ? "top" : "depth");
+    if (options->diff_bases.count && write == format_html && view->weight &&
+        view->weight != WEIGHT_TIME && view->weight != WEIGHT_CALLS)
+        return error_new("the page of a diff compares time and calls, not %s",
+                         weight_name(view->weight));
     if (view->sort >= SORT_LIVE && write != format_heap)
         return error_new("--sort %s needs --format heap", sort_word(view->sort));
     if (options->says_inline && !report_options_can_inline(options) && write != format_pprof)
@@ -422,8 +436,9 @@ struct error *report_options_parse(int argc, char **argv, struct report_options 
         return error_new("--annotate and --diff cannot be used together");
     if (diff && !options->format && options->view.sort >= SORT_LIVE)
         TRY(parse_format("heap", &options->format));
-    if (options->format && options->format->write != format_text &&
-        (options->annotate || (diff && options->format->write != format_heap)))
+    format_writer *asked = options->format ? options->format->write : format_text;
+    if (asked != format_text &&
+        (options->annotate || (diff && asked != format_heap && asked != format_html)))
         return error_new("--%s has its own layout, and cannot be used with --format %s",
                          diff ? "diff" : "annotate", options->format->name);
     if (!options->format)

@@ -30,12 +30,16 @@ compile_orders() {
     compile orders exports/orders.c "$@"
 }
 
-# The same program, with the hostile names.
-compile_hostile() {
+# give_hostile_names BINARY
+give_hostile_names() {
     local plain=(spin price descend compare sort) renames=() i
     for i in "${!plain[@]}"; do
         renames+=(--redefine-sym "${plain[i]}=${HOSTILE_NAMES[i]}")
     done
+    objcopy "${renames[@]}" "$1"
+}
+
+compile_hostile() {
     compile orders exports/orders.c
-    objcopy "${renames[@]}" orders
+    give_hostile_names orders
 }

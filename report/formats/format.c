@@ -26,7 +26,7 @@ const struct format formats[] = {
     {"values", format_values, FORMAT_READABLE, ARGUMENTS_NEVER,
      "The commonest arguments and results (needs -a)."},
     {"html", format_html, FORMAT_DATA, ARGUMENTS_IF_ASKED,
-     "One page with a flame graph, which works offline."},
+     "One page to explore, with a timeline and a flame graph."},
     {"json", format_json, FORMAT_DATA, ARGUMENTS_ALWAYS, "The profile, for scripts."},
     {"calls", format_calls, FORMAT_DATA, ARGUMENTS_NEVER, "A line of JSON for each call."},
     {"cyglog", format_cyglog, FORMAT_DATA, ARGUMENTS_NEVER,

@@ -51,6 +51,7 @@ struct view {
     uint64_t bin;                     /* In bytes. */
     enum order_method order;
     enum linker linker;
+    bool leaves_out_source;
     struct progress *progress; /* Or NULL. */
 };
 

@@ -1,28 +1,49 @@
-// Opens a file in headless Chromium: the one in $CHROMIUM, or else on PATH.
+// Opens local files in a headless browser: the one in $CHROMIUM or $FIREFOX, or else Debian's on PATH.
 import {execFileSync} from 'node:child_process';
 import {pathToFileURL} from 'node:url';
-import {chromium} from 'playwright-core';
+import puppeteer from 'puppeteer-core';
 
-// Fails if the page throws, opens a dialog, or asks for anything but a local file.
-export async function withPage(file, options, use) {
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium']).toString().trim(),
-    args: ['--disable-gpu', '--disable-quic', '--disable-sync'],
-  });
+const onPath = name => execFileSync('sh', ['-c', 'command -v "$0"', name]).toString().trim();
+
+// Neither may look up a host, as each would for updates.
+const LAUNCH = {
+  chromium: () => ({
+    executablePath: process.env.CHROMIUM ?? onPath('chromium'),
+    args: ['--no-sandbox', '--disable-gpu', '--host-resolver-rules=MAP * ~NOTFOUND'],
+    pipe: true,
+  }),
+  firefox: () => ({
+    browser: 'firefox',
+    executablePath: process.env.FIREFOX ?? onPath('firefox-esr'),
+    extraPrefsFirefox: {'network.dns.disabled': true, 'ui.systemUsesDarkTheme': 0},
+  }),
+};
+
+export const WIDE = {width: 1280, height: 800}, NARROW = {width: 390, height: 800};
+
+export const launch = name => puppeteer.launch({...LAUNCH[name](), defaultViewport: WIDE, timeout: 0});
+
+export async function withBrowser(name, use) {
+  const browser = await launch(name);
   try {
-    const page = await browser.newPage({viewport: {width: 1280, height: 800}, offline: true, ...options});
-    const faults = [];
-    page.setDefaultTimeout(20000);
-    page.on('pageerror', error => faults.push(error.stack));
-    page.on('dialog', dialog => (faults.push('a dialog opened'), dialog.dismiss()));
-    page.on('request', request => /^(file|data|blob):/.test(request.url()) || faults.push(request.url()));
-    await page.goto(pathToFileURL(file).href);
-    try {
-      await use(page);
-    } finally {
-      if (faults.length) throw new Error(faults.join('\n'));
-    }
+    return await use(browser);
   } finally {
     await browser.close();
+  }
+}
+
+export const urlOf = (file, address = '') => `${pathToFileURL(file).href}${address}`;
+
+// Fails if the page throws, opens a dialog, or asks for anything but a local file.
+export async function withTab(browser, use) {
+  const tab = await browser.newPage(), faults = [];
+  tab.on('pageerror', error => faults.push(error.stack ?? error));
+  tab.on('dialog', dialog => (faults.push('a dialog opened'), dialog.dismiss()));
+  tab.on('request', request => /^(file|data|blob|about):/.test(request.url()) || faults.push(request.url()));
+  try {
+    return await use(tab);
+  } finally {
+    await tab.close();
+    if (faults.length) throw new Error(faults.join('\n'));
   }
 }

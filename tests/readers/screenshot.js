@@ -1,13 +1,14 @@
-// Usage: node screenshot.js PAGE IMAGE light|dark [FUNCTION]
-// Also prints the milliseconds from the start of loading to the first frame that shows the profile.
-import {withPage} from './browser.js';
+// Usage: node screenshot.js chromium|firefox light|dark wide|narrow [PAGE[#VIEW] IMAGE]...
+import {NARROW, urlOf, withBrowser, withTab} from './browser.js';
 
-const [file, image, colorScheme, chosen] = process.argv.slice(2);
-await withPage(file, {colorScheme}, async page => {
-  await page.waitForSelector('body[data-ready]');
-  console.log(Math.round(await page.evaluate(() => new Promise(resolve =>
-    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))))));
-  if (chosen) await page.locator('#functions td.name').getByText(chosen, {exact: true}).click();
-  await page.mouse.move(0, 0);
-  await page.screenshot({path: image});
+const [name, scheme, size, ...pairs] = process.argv.slice(2);
+await withBrowser(name, async browser => {
+  for (let at = 0; at < pairs.length; at += 2)
+    await withTab(browser, async tab => {
+      if (size === 'narrow') await tab.setViewport(NARROW);
+      await tab.goto(urlOf(...pairs[at].split(/(?=#)/)));
+      if (scheme === 'dark') await tab.$eval('#theme', button => button.click());
+      await tab.evaluate(() => new Promise(resolve => setTimeout(resolve, 100)));
+      await tab.screenshot({path: pairs[at + 1], fullPage: size === 'narrow', captureBeyondViewport: size === 'narrow'});
+    });
 });

@@ -5,10 +5,6 @@
 load ../../helpers
 load ../../exports
 
-setup_file() {
-    install_readers
-}
-
 # tree_total NAME: the microseconds under the function in folded stacks.
 tree_total() {
     bounded cygreport --format folded out/cygdata.* 2>/dev/null |
@@ -81,15 +77,6 @@ assert_flat_matches_tree() {
     assert_equal "$(jq -c '[.traceEvents[] | select(.name == "main.work").ph] | [unique, length]' chrome)" '[["i"],10]'
 }
 
-@test "the page gives a recursive arc the time that the graph does" {
-    compile mutual report/mutual.c
-    profile ./mutual
-    bounded cygreport --format html -o page.html out/cygdata.*
-    in_graph=$(bounded cygreport --format graph --focus even out/cygdata.* | awk '/odd \(recursive\)/ { print $1, $2; exit }')
-    [[ $in_graph == *s ]] || fail "the graph has: $in_graph"
-    assert_equal "$(reader page.js recursion page.html profile.json)" "$in_graph"
-}
-
 @test "with more paths than a tree holds, each function keeps its calls bottom-up" {
     compile app exports/many_paths.c
     profile -F 0 ./app
@@ -99,8 +86,6 @@ assert_flat_matches_tree() {
     assert_equal "$(awk '$1 == "f1;e1" { print $2 }' folded)" "$(arc_calls e1 f1)"
     export_as tree
     assert_contains "$(xargs <tree)" 'The figures are lower bounds'
-    bounded cygreport --format html -o page.html out/cygdata.*
-    reader page.js overflow page.html profile.json
 }
 
 @test "two names with one hash stay two" {

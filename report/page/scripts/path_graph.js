@@ -1,0 +1,28 @@
+// The flame graph: call paths under one weight, top-down or bottom-up. See flame.js.
+
+function pathGraph(state) {
+  const figures = figuresOf(state), {weight, reverse} = state;
+  const tree = reverse ? figures.reversed : figures.tree;
+  const selfOf = node => tree.children(node).reduce((self, child) =>
+    self + (functions[tree.fn[child]].waits ? tree.total[child] : 0), tree.self[node]);
+
+  function figuresAt(node) {
+    const isBound = tree.overflow.length && tree.fn[node] !== OTHER && tree.depth[node] > (reverse ? 1 : 0);
+    const bound = isBound ? 'at least ' : '', hasSelf = !reverse && isFunction(tree.fn[node]);
+    const amount = `${bound}${asAmount(weight, tree.total[node])} (${asShare(tree.total[node], figures.whole)})`;
+    if (hasSelf) return `total ${amount}, self ${bound}${asAmount(weight, selfOf(node))}`;
+    if (!reverse || !node) return amount;
+    return tree.depth[node] === 1 ? `self ${amount}` : `${amount} of the top box's self came this way`;
+  }
+
+  return {
+    tree,
+    label: (node, columns) => fitName(tree.fn[node], columns),
+    colour: node => diff ? changeColour(tree.fn[node], state) : functionColour(tree.fn[node]),
+    describe: node => !tree.total[0]
+      ? ['', figures.narrowed ? 'No sample fell in this selection.' : 'Nothing was recorded under this weight.']
+      : [functions[tree.fn[node]].name, joined([figuresAt(node), diff && describeChange(tree.fn[node], state)], '; ')],
+    pathTo: node => tree.pathTo(node),
+    nodeAt: path => tree.nodeLike(path),
+  };
+}

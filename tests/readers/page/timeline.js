@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import {assertGraph, assertNeighbours} from './figures.js';
+import {assertSameRows, flat, json} from './reports.js';
+
+// The options that the page names for its selection.
+const selection = async user => (await user.text('#moment')).match(/cygreport (.*)/)[1].split(' ');
+
+async function assertTable(user, ...words) {
+  const rows = flat(...words).filter(row => row[3] !== '0').map(row => row.slice(0, 4));
+  assertSameRows(await user.rows('#list', 'Function', 'Self %', 'Self', 'Total'), rows);
+}
+
+// What the pointer finds along a thread's track.
+const moments = (user, track) => user.tab.$$eval('.lane', (lanes, track) => {
+  const {left, width} = lanes[track].getBoundingClientRect();
+  return Array.from({length: 100}, (_, i) => {
+    lanes[track].dispatchEvent(new PointerEvent('pointermove', {clientX: left + width * i / 100, pointerType: 'mouse', bubbles: true}));
+    return document.querySelector('#moment').textContent;
+  }).join('\n');
+}, track);
+
+export default {
+  async 'a range has the figures of --from and --to'(user) {
+    await user.open('--weight', 'calls', 'lua');
+    await user.dragOverWork();
+    const range = await selection(user);
+    assert.ok((await user.pressed()).includes('Time'));
+    assert.ok(!(await user.texts('#list th')).includes('Calls'), 'calls are not known for a range');
+    await assertTable(user, ...range, 'lua');
+    await assertNeighbours(user, ['luaV_execute'], ['Total'], ...range, 'lua');
+    await assertGraph(user, 4, ...range, 'lua');
+    await user.tab.click('#whole-run');
+    await assertTable(user, 'lua');
+  },
+
+  async 'a thread has the figures of --thread, inlined functions included'(user) {
+    await user.open('orders');
+    const {threads} = json('orders');
+    assert.deepEqual(await user.texts('.label small'), ['', ...threads.map(thread => String(thread.tid))]);
+    await user.click('.label small', String(threads[1].tid));
+    await assertTable(user, '--thread', String(threads[1].tid), 'orders');
+    await user.open('inlined');
+    await user.dragOverWork();
+    await assertTable(user, ...await selection(user), 'inlined');
+    assert.ok((await user.texts('#list [data-remark="(inlined)"]')).length);
+  },
+
+  async 'the timeline shows running and waiting, and a range cuts a wait as --from does'(user) {
+    await user.open('wall');
+    const seen = await moments(user, 1);
+    for (const what of [/(running|waiting for a core): rehash/, /blocked in clock_nanosleep: back_off/, /blocked in futex: take_lock/])
+      assert.match(seen, what);
+    await user.drag(0.3, 0.55);
+    await assertTable(user, ...await selection(user), 'wall');
+  },
+
+  async 'each process has a row'(user) {
+    await user.open('family');
+    const pids = new Set(json('family').threads.map(thread => String(thread.pid)));
+    assert.ok(pids.size > 2);
+    const ids = await user.texts('.label:not(.indented) small');
+    assert.deepEqual(ids.slice(1), [...pids]);
+    await user.click('.track:has(+ .track .indented) span', 'orders');
+    assert.equal((await selection(user))[0], '--pid');
+    await assertTable(user, ...await selection(user), 'family');
+  },
+};
