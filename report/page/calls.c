@@ -10,7 +10,7 @@
 
 #define MOST_SLOW_CALLS 20
 #define MOST_CRASHES 10
-#define CALLS_BEFORE_CRASH 20
+#define CALLS_BEFORE_CRASH 12
 #define FIRST_CALLS 100
 
 /* What has under one part in this many of a slow call gets no box. */

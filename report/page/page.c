@@ -84,8 +84,7 @@ static struct error *put_profile(struct page_data *data, const struct diff *diff
     TRY(put_overview(data, diff));
     TRY(page_put_paths(data, diff));
     TRY(page_put_samples(data, !diff));
-    TRY(diff ? page_put_diff(data, diff) : page_put_calls(data));
-    page_put_growth(data);
+    TRY(diff ? page_put_diff(data, diff) : page_put_calls(data) ?: page_put_heap(data));
     page_put_sources(data);
     page_put_functions(data);
     data_close(data, '}');

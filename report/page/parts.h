@@ -20,8 +20,8 @@ MUST_CHECK struct error *page_put_samples(struct page_data *data, bool with_time
 /* For call_charts.js: crashes and slow calls. */
 MUST_CHECK struct error *page_put_calls(struct page_data *data);
 
-/* For growth.js: the heap's live bytes over time, if they are known. */
-void page_put_growth(struct page_data *data);
+/* For growth.js and list_pane.js. */
+MUST_CHECK struct error *page_put_heap(struct page_data *data);
 
 /* For source.js. */
 void page_put_sources(struct page_data *data);

@@ -2,6 +2,7 @@
 // view is written there.
 
 const firstCall = profile.opensOnCall && markedCalls.length ? 0 : NONE;
+const opensOnSites = profile.sites && !profile.sort && !['time', 'samples', 'calls'].includes(profile.weight);
 
 const oneOf = choices => text => choices.includes(text) ? text : undefined;
 const integerIn = (least, end) => text => /^-?\d+$/.test(text) && text >= least && text < end ? Number(text) : undefined;
@@ -22,7 +23,7 @@ const FIELDS = {
   search: ['', text => text],
   match: [0, integerIn(0, Infinity)],
   sort: [diff && profile.sort !== 'name' ? '' : profile.sort, text => text],
-  list: ['functions', oneOf(profile.wall ? ['waits'] : [])],
+  list: [opensOnSites ? 'sites' : 'functions', oneOf(['functions', profile.wall && 'waits', profile.sites && 'sites'])],
   side: ['neighbours', oneOf(['source'])],
   call: [firstCall, integerIn(NONE, markedCalls.length)],
   chart: ['', oneOf(Object.keys(CHARTS))],
@@ -38,6 +39,7 @@ function consistent(state) {
     state.to = Math.min(toNs, Math.ceil(state.to / stepNs) * stepNs);
   }
   if (isNarrowed(state) && !isSampled(state.weight)) state.weight = sampleWeight;
+  if (isNarrowed(state) && state.list === 'sites') state.list = 'functions';
   return state;
 }
 

@@ -42,7 +42,7 @@ function changeColour(fn, state) {
 
 function diffColumns({compare}) {
   const change = (title, key, format) => ({
-    title, key: `${key}-change`, value: row => row[key].by, text: row => asChange(row[key], format),
+    ...figureColumn(title, `${key}-change`, format, row => row[key].by), text: row => asChange(row[key], format),
     tone: row => !row[key].by || row[key].isNoise ? 'faint' : row[key].by > 0 ? 'more' : 'less',
   });
   return [

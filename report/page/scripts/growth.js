@@ -1,4 +1,4 @@
-// The heap's live bytes on the timeline, with the places that grew most stacked in it. See growth.c.
+// The heap's live bytes on the timeline, with the places that grew most stacked in it. See heap.c.
 
 const {growth} = profile;
 

@@ -1,4 +1,4 @@
-// The pane of lists: functions or their changes, waits, and slow calls.
+// The pane of lists: functions or their changes, waits, allocation sites, and slow calls.
 
 const LIST_FIELDS = ['weight', 'compare', 'only', 'track', 'from', 'to', 'search', 'sort', 'list'];
 
@@ -36,6 +36,17 @@ function waitList() {
   ]};
 }
 
+const SITE_FIGURES = ['bytes', 'allocations', 'peak', 'live', 'lost'];
+
+const siteList = () => ({
+  rows: profile.sites, usualSort: SITE_FIGURES.includes(state.weight) ? state.weight : 'bytes',
+  columns: [
+    ...SITE_FIGURES.filter(key => profile.sites.some(site => site[key] !== null))
+      .map(key => figureColumn(WEIGHTS[key].title, key, WEIGHTS[key].format)),
+    {title: 'Site', key: 'name', kind: 'name', value: site => site.name, remark: site => site.position},
+  ],
+});
+
 const causeOf = call => call.account.join('\n').match(/^ +cause +(.*)/m)?.[1] ?? null;
 
 const callList = () => ({rows: markedCalls, usualSort: '', columns: [
@@ -61,7 +72,8 @@ function showTabs() {
   const crashes = markedCalls.filter(call => call.isCrash).length;
   const callsTitle = joined([crashes && 'Crash', markedCalls.length > crashes && 'Slow calls'], ', ');
   showChoices(find('#lists'), [
-    ['functions', diff ? 'Changes' : 'Functions'], waitRows.size && !diff && ['waits', 'Waits'], callsTitle && ['calls', callsTitle],
+    ['functions', diff ? 'Changes' : 'Functions'], waitRows.size && !diff && ['waits', 'Waits'],
+    profile.sites && ['sites', 'Allocation sites'], callsTitle && ['calls', callsTitle],
   ].filter(Boolean), listName(), name => name === 'calls' ? openCall(0)
     : go({list: name, sort: '', ...state.call !== NONE && {call: NONE, zoom: []}}));
 }
@@ -73,7 +85,7 @@ watch([...LIST_FIELDS, 'call'], () => {
   if (key === shownList) return;
   shownList = key;
   const {columns, rows, usualSort, inOrder} =
-    {functions: diff ? changeList : functionList, waits: waitList, calls: callList}[name]();
+    {functions: diff ? changeList : functionList, waits: waitList, sites: siteList, calls: callList}[name]();
   const matches = name !== 'calls' && matchesOf(state.search);
   const isKnown = columns.some(column => column && [column.key, `-${column.key}`].includes(state.sort));
   list.show(columns, matches ? rows.filter(row => matches[row.index]) : rows,

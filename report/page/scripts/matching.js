@@ -18,11 +18,11 @@ function inOrder(sources) {
   };
 }
 
-// As for --focus, a glob may leave out the return type, the parameters, and the ending of a clone.
+// A glob may leave out the return type, outer namespaces, the parameters, and the ending of a clone.
 function globTest(glob) {
   const sources = glob.split('*').map(piece => piece.replace(/\[([!^]?)([^\]\\]+)\]|[^]/g, (all, not, set) =>
     set ? `[${not && '^'}${set}]` : all === '?' ? '.' : escaped(all)));
-  sources[0] &&= `(?:^|(?<=[^,] ))${sources[0]}`;
+  sources[0] &&= `(?:^|(?<=[^,] |::))${sources[0]}`;
   sources[sources.length - 1] &&= `${sources.at(-1)}(?=$|[(<[.]| or )`;
   try {
     return inOrder(sources.filter(Boolean));

@@ -13,7 +13,8 @@ const [title, summary, ...overview] = profile.overview;
 document.title = find('#title').textContent = find('#title').title = title;
 find('#summary').textContent = summary;
 find('#overview').append(...paragraphs(overview));
-find('#scope').append(...paragraphs([...profile.hasFocus ? [describeFocus()] : [], ...diff?.introduction.filter(Boolean) ?? []]));
+const scope = [profile.hasFocus && describeFocus(), diff?.introduction, profile.heapTotals];
+find('#scope').append(...paragraphs(scope.flat().filter(Boolean)));
 find('#warnings').append(...paragraphs(profile.warnings));
 find('#diff-legend').hidden = !diff;
 

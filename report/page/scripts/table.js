@@ -4,7 +4,7 @@
 const ROWS_AT_A_TIME = 40, ROWS_IN_A_PAGE = 10;
 
 const figureColumn = (title, key, format, value = row => row[key]) =>
-  ({title, key, value, text: row => format(value(row))});
+  ({title, key, value, kind: format === asCount ? 'count' : '', text: row => format(value(row))});
 
 // With a bar, which is full for `most`.
 const shareColumn = (title, value, whole, most) =>

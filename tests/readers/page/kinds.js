@@ -7,11 +7,24 @@ export default {
   async 'a heap opens on bytes'(user) {
     await user.open('orders-heap');
     assert.ok((await user.pressed()).includes('Allocated'));
+    assertSameRows(await user.rows('#list', 'Lost', 'Allocated', 'Allocations', 'At peak', 'Live', 'Site'),
+                   tableOf(cygreport('orders-heap'), /at peak +live +site/).map(row => [...row, row.name.replace(/ +\S+:\d+$/, '')]));
+    await user.click('#lists button', 'Functions');
     assert.deepEqual((await user.rows('#list', 'Function', 'Self'))[0], ['reserve', '9.54 MiB']);
     await assertGraph(user, 0, '--weight', 'bytes', 'orders-heap');
-    await user.paste('#weight=allocations');
+    await user.paste('#weight=allocations&list=functions');
     await user.click('#list td.name', 'reserve');
     assert.deepEqual(await user.rows('#callers', 'Callers', 'Total'), [['borrow', '200'], ['leak', '7']]);
+  },
+
+  async 'the growth of a heap is on the timeline, by site'(user) {
+    await user.open('growth');
+    const grown = tableOf(cygreport('growth'), /first +last +change/).map(row => row.name.replace(/ +/g, ' '));
+    assert.deepEqual((await user.texts('#sites span')).slice(0, grown.length), grown);
+    const [, peak] = cygreport('growth').match(/peak ([^;]+)/);
+    assert.equal(await user.text('.track small'), `up to ${peak}`);
+    const seen = await user.moments('#growth');
+    for (const site of grown) assert.ok(seen.includes(site), `${site} is at no moment of:\n${seen}`);
   },
 
   async 'wall time sets waits apart, and names their system calls'(user) {

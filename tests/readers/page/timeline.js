@@ -10,15 +10,6 @@ async function assertTable(user, ...words) {
   assertSameRows(await user.rows('#list', 'Function', 'Self %', 'Self', 'Total'), rows);
 }
 
-// What the pointer finds along a thread's track.
-const moments = (user, track) => user.tab.$$eval('.lane', (lanes, track) => {
-  const {left, width} = lanes[track].getBoundingClientRect();
-  return Array.from({length: 100}, (_, i) => {
-    lanes[track].dispatchEvent(new PointerEvent('pointermove', {clientX: left + width * i / 100, pointerType: 'mouse', bubbles: true}));
-    return document.querySelector('#moment').textContent;
-  }).join('\n');
-}, track);
-
 export default {
   async 'a range has the figures of --from and --to'(user) {
     await user.open('--weight', 'calls', 'lua');
@@ -47,7 +38,7 @@ export default {
 
   async 'the timeline shows running and waiting, and a range cuts a wait as --from does'(user) {
     await user.open('wall');
-    const seen = await moments(user, 1);
+    const seen = await user.moments('.track:nth-child(3) .lane');
     for (const what of [/(running|waiting for a core): rehash/, /blocked in clock_nanosleep: back_off/, /blocked in futex: take_lock/])
       assert.match(seen, what);
     await user.drag(0.3, 0.55);

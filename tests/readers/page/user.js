@@ -79,6 +79,17 @@ export class User {
     await this.drag(Math.min(place(0.75) + 0.01, 0.999), place(0.25));
   }
 
+  // What the pointer finds along a row of the timeline.
+  moments(selector) {
+    return this.tab.$eval(selector, lane => {
+      const {left, width} = lane.getBoundingClientRect();
+      return Array.from({length: 100}, (_, i) => {
+        lane.dispatchEvent(new PointerEvent('pointermove', {clientX: left + width * i / 100, pointerType: 'mouse', bubbles: true}));
+        return document.querySelector('#moment').textContent;
+      }).join('\n');
+    });
+  }
+
   text(selector) {
     return this.tab.$eval(selector, found => found.textContent);
   }

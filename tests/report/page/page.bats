@@ -32,7 +32,8 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     mkdir programs
     local source
-    for source in exports/{orders,many_paths}.c report/mutual.c slow/requests.c crash/endings.c names/inlined.c long_names.cc; do
+    for source in exports/{orders,many_paths}.c report/mutual.c slow/requests.c crash/endings.c \
+        names/inlined.c heap/growth.c long_names.cc; do
         compile "programs/$(basename "${source%.*}")" "$source"
     done
     PATH=$PWD/programs:$PATH
@@ -40,6 +41,7 @@ setup_file() {
     record_hostile
     record orders -F 4000 orders 20
     record orders-heap --heap orders
+    record growth --heap growth
     record no-samples -F 0 orders
     record no-probes -S orders
     record counts --counts orders
@@ -73,6 +75,7 @@ setup() {
     assert_refused 2 'cannot be used with --top' cygreport --format html --top 5 orders
     assert_refused 2 'cannot be used with --depth' cygreport --format html --depth 5 orders
     assert_refused 2 "nothing to weigh by 'bytes'" cygreport --format html --weight bytes orders
+    assert_refused 2 'compares time and calls' cygreport --format html --diff growth --weight live growth
     assert_refused 2 'needs --format html' cygreport --no-source orders
 }
 
