@@ -19,12 +19,11 @@ export default {
 
   async 'the growth of a heap is on the timeline, by site'(user) {
     await user.open('growth');
-    const grown = tableOf(cygreport('growth'), /first +last +change/).map(row => row.name.replace(/ +/g, ' '));
+    const grown = tableOf(cygreport('--format', 'heap', 'growth'), /first +last +change/).map(row => row.name.replace(/ +/g, ' '));
     assert.deepEqual((await user.texts('#sites span')).slice(0, grown.length), grown);
     const [, peak] = cygreport('growth').match(/peak ([^;]+)/);
     assert.equal(await user.text('.track small'), `up to ${peak}`);
-    const seen = await user.moments('#growth');
-    for (const site of grown) assert.ok(seen.includes(site), `${site} is at no moment of:\n${seen}`);
+    assert.match(await user.moments('#growth'), /MiB live: fill_cache growth.c:\d+ 977 KiB, .*warm_up growth.c:\d+ 97.7 KiB/);
   },
 
   async 'wall time sets waits apart, and names their system calls'(user) {

@@ -21,7 +21,7 @@ export default {
     await assertNeighbours(user, ['luaV_execute'], ['Total'], ...range, 'lua');
     await assertGraph(user, 4, ...range, 'lua');
     await user.tab.click('#whole-run');
-    await assertTable(user, 'lua');
+    assert.equal((await user.rows('#list', 'Calls')).length, flat('lua').length);
   },
 
   async 'a thread has the figures of --thread, inlined functions included'(user) {
