@@ -1,5 +1,6 @@
-"""What the link order gains, and how soon the page opens."""
+"""What the link order gains, and how quick and how large the page is."""
 
+import json
 import subprocess
 
 from measure import CYGREPORT, Series, cyglaunch, run
@@ -34,12 +35,28 @@ def order(bench, table):
 
 @row
 def page(bench, table):
-    """opening the page of a profile of clang, with its libraries probed"""
+    """opening and using the page of a profile of clang, with its libraries probed"""
     run(["npm", "ci"], READERS)
     clang = ["clang++", "-O2", "-c", SOURCES / "shapes.cc"]
     made = bench.compare("clang", {"recording": cyglaunch("-l", "libclang*", "-l", "libLLVM*", *clang)},
                          runs=1)["recording"]
     run([CYGREPORT, "--format", "html", "-o", "page.html"], made.folder)
-    show = ["node", READERS / "screenshot.js", made.folder / "page.html", made.folder / "page.png", "light"]
-    table.add(f"page of {made.profile()['calls']:,} calls: first frame",
-              Series(int(words_of(*show)[0]) for _ in range(bench.runs)), "{} ms", at_most=1000)
+    name = f"page of {made.profile()['calls']:,} calls"
+    for browser in ("chromium", "firefox"):
+        use = ["timeout", "-k", "5", "120", "node", READERS / "page_times.js", browser, made.folder / "page.html"]
+        times = [json.loads(subprocess.check_output(use)) for _ in range(bench.runs)]
+        actions = {action: Series(each["actions"][action] for each in times) for action in times[0]["actions"]}
+        slowest = max(actions, key=lambda action: float(actions[action]))
+        table.add(f"{name}, {browser}: first frame", Series(each["first"] for each in times), "{} ms", at_most=1000)
+        table.add(f"{name}, {browser}: slowest of {len(actions)} actions, {slowest}", actions[slowest], "{} ms",
+                  at_most=100)
+
+
+@row
+def page_size(bench, table):
+    """the size of the page of a billion calls"""
+    lua = cyglaunch(program("lua"), SOURCES / "workload.lua", 800)
+    made = bench.compare("lua", {"recording": lua}, runs=1)["recording"]
+    run([CYGREPORT, "--format", "html", "-o", "page.html"], made.folder)
+    table.add(f"page of {made.profile()['calls']:,} calls: size",
+              (made.folder / "page.html").stat().st_size / 1e6, "{} MB", at_most=10)
