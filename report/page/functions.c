@@ -14,9 +14,14 @@ void page_number_functions(struct page_data *data)
 static void put_modules(struct page_data *data)
 {
     const struct profile *profile = data->profile;
-    uint32_t process = profile_busiest_process(profile);
-    data_number(data_key(data, "program"),
-                process == NO_INDEX ? NO_INDEX : profile->processes.items[process].executable);
+    AUTO_FREE bool *is_listed = memory_alloc(profile->modules.count, sizeof *is_listed);
+    data_open(data_key(data, "programs"), '[');
+    array_each(process, &profile->processes)
+        if (process->executable != NO_INDEX && !is_listed[process->executable]) {
+            is_listed[process->executable] = true;
+            data_number(data, process->executable);
+        }
+    data_close(data, ']');
     data_open(data_key(data, "modules"), '[');
     array_each(module, &profile->modules)
         data_text(data, module->path);

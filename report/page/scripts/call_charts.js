@@ -67,6 +67,7 @@ const CHARTS = {
     exists: call => call.parts.length > 1,
     make(call) {
       const parts = call.parts.map(partOf);
+      parts[0].label = call.label;
       return chartOf(parts, parts.map(part => part.ns), part => joined([
         `total ${part.isExact ? '' : '~'}${asTime(part.ns)} (${asShare(part.ns, call.ns)})`,
         part.calls && counted(part.calls, 'call')]));

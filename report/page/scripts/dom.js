@@ -11,15 +11,15 @@ function element(tag, properties, ...children) {
 const paragraphs = texts => texts.map(text => element('p', {}, text));
 const joined = (parts, separator = ', ') => parts.filter(Boolean).join(separator);
 
-// Fills `group` with a button for each [value, title], and hides it if there is nothing to choose.
+// Fills `group` with a button for each [value, title], and hides it if there are under `fewest`.
 // Buttons that stay the same are kept, and with them the keyboard's focus.
-function showChoices(group, choices, chosen, onChoose) {
+function showChoices(group, choices, chosen, onChoose, fewest = 2) {
   const key = JSON.stringify(choices);
   if (group.shownChoices !== key)
     group.replaceChildren(...choices.map(([value, title]) =>
       element('button', {onclick: () => onChoose(value)}, title)));
   group.shownChoices = key;
-  group.hidden = choices.length < 2;
+  group.hidden = choices.length < fewest;
   choices.forEach(([value], i) => group.children[i].ariaPressed = value === chosen);
 }
 

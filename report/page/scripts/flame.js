@@ -50,17 +50,25 @@ class Flame {
     this.frame.scrollTop = top * ROW_HEIGHT;
   }
 
-  // The boxes that are wide enough to see: those above the zoomed one, then it and those under it.
-  layOut() {
-    const {tree, zoom} = this, width = this.width = this.frame.clientWidth, scale = width / tree.total[zoom];
-    this.boxes = [];
-    for (let node = tree.parent[zoom]; node !== NONE; node = tree.parent[node]) this.boxes.push([node, 0, width]);
-    for (let node = zoom; node < tree.end[zoom];) {
-      const visible = tree.total[node] * scale >= THINNEST_BOX;
-      if (visible) this.boxes.push([node, (tree.start[node] - tree.start[zoom]) * scale, tree.total[node] * scale]);
-      node = visible ? node + 1 : tree.end[node];
+  // Visits the boxes that are wide enough to see, in these rows: those above the zoomed one, then it
+  // and those under it. Each has its node, its left edge and its width.
+  visitBoxes(firstRow, lastRow, visit) {
+    const {zoom, tree: {depth, total, start, parent, end}} = this;
+    const width = this.frame.clientWidth, scale = width / total[zoom];
+    for (let node = parent[zoom]; node !== NONE; node = parent[node])
+      if (depth[node] >= firstRow && depth[node] <= lastRow) visit(node, 0, width);
+    for (let node = zoom; node < end[zoom];) {
+      const visible = total[node] * scale >= THINNEST_BOX && depth[node] <= lastRow;
+      if (visible && depth[node] >= firstRow) visit(node, (start[node] - start[zoom]) * scale, total[node] * scale);
+      node = visible ? node + 1 : end[node];
     }
-    this.rows = this.boxes.reduce((most, [node]) => Math.max(most, tree.depth[node] + 1), 0);
+  }
+
+  layOut() {
+    const {depth} = this.tree;
+    let deepest = 0;
+    this.visitBoxes(0, Infinity, node => deepest = Math.max(deepest, depth[node]));
+    Object.assign(this, {rows: deepest + 1, width: this.frame.clientWidth});
     this.canvas.parentNode.style.height = `${this.rows * ROW_HEIGHT}px`;
   }
 
@@ -106,8 +114,9 @@ class Flame {
 
   nodeAt({offsetX, offsetY}) {
     const depth = Math.floor((offsetY + this.frame.scrollTop) / ROW_HEIGHT);
-    return this.boxes.find(([node, x, width]) =>
-      this.tree.depth[node] === depth && offsetX >= x && offsetX < x + width)?.[0] ?? NONE;
+    let found = NONE;
+    this.visitBoxes(depth, depth, (node, x, width) => found = offsetX >= x && offsetX < x + width ? node : found);
+    return found;
   }
 
   colourOf(node) {
@@ -130,9 +139,8 @@ class Flame {
     const letterWidth = pen.measureText('m').width;
     const hasCursor = frame.matches(':focus-visible') || this.matches?.[tree.fn[this.cursor]];
 
-    for (const [node, x, width] of this.boxes) {
+    this.visitBoxes(scrollTop / ROW_HEIGHT - 1, (scrollTop + clientHeight) / ROW_HEIGHT, (node, x, width) => {
       const y = tree.depth[node] * ROW_HEIGHT - scrollTop, fn = tree.fn[node];
-      if (y < -ROW_HEIGHT || y > clientHeight) continue;
       pen.fillStyle = this.colourOf(node);
       pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
       const atCursor = hasCursor && node === this.cursor;
@@ -143,9 +151,9 @@ class Flame {
         pen.strokeRect(x + inset, y + inset, width - 1 - 2 * inset, ROW_HEIGHT - 1 - 2 * inset);
       }
       const columns = Math.floor((width - 2 * TEXT_MARGIN) / letterWidth);
-      if (columns < 3) continue;
+      if (columns < 3) return;
       pen.fillStyle = this.matches && !this.matches[fn] ? theme.faint : theme.text;
       pen.fillText(this.graph.label(node, columns), x + TEXT_MARGIN, y + ROW_HEIGHT / 2, width - 2 * TEXT_MARGIN);
-    }
+    });
   }
 }

@@ -12,7 +12,8 @@ function pathGraph(state) {
     const amount = `${bound}${asAmount(weight, tree.total[node])} (${asShare(tree.total[node], figures.whole)})`;
     if (hasSelf) return `total ${amount}, self ${bound}${asAmount(weight, selfOf(node))}`;
     if (!reverse || !node) return amount;
-    return tree.depth[node] === 1 ? `self ${amount}` : `${amount} of the top box's self came this way`;
+    const top = fitName(tree.pathTo(node)[0], 30);
+    return tree.depth[node] === 1 ? `self ${amount}` : `${amount} is self of ${top}, by this path`;
   }
 
   return {

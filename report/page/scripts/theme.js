@@ -29,6 +29,7 @@ function setUpTheme(onChange) {
     root.classList.toggle('dark', dark);
     const style = getComputedStyle(root);
     for (const name of THEME_COLOURS) theme[name] = style.getPropertyValue(`--${name}`);
+    theme.byFunction = new Map();
     theme.wait = stripes(theme['wait-box'], theme['muted-box']);
   };
   preference.onchange = () => (setDark(preference.matches), onChange());
@@ -42,14 +43,17 @@ function setUpTheme(onChange) {
   setDark(stored ? stored === 'dark' : preference.matches);
 }
 
-// Warm in the program, and cool in its libraries.
-function functionColour(index) {
+// Warm in programs, and cool in their libraries.
+function chooseColour(index) {
   const {name, module, waits} = functions[index];
   if (module === null) return theme[waits ? 'wait' : 'muted-box'];
   let hash = name.length;
   for (const letter of name.slice(0, 40)) hash = (hash * 31 + letter.codePointAt(0)) % 1009;
-  const isOwn = module === profile.program;
+  const isOwn = profile.programs.includes(module);
   const hue = isOwn ? 12 + hash % 34 : 150 + module * 23 % 60 + hash % 14;
   const lightness = Number(theme['box-lightness']) + hash % 7 - 3;
   return `hsl(${hue} ${theme['box-saturation'] * (isOwn ? 1 : 0.62)}% ${lightness}%)`;
 }
+
+const functionColour = index =>
+  theme.byFunction.get(index) ?? theme.byFunction.set(index, chooseColour(index)).get(index);

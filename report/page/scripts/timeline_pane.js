@@ -55,11 +55,11 @@ function drawTimeline() {
 }
 
 function describeSelection() {
-  const {from, to, track} = state, {option, title} = tracks[track];
+  const {from, to, track} = state, {option, title, id} = tracks[track];
   if (!to && !track) return joined([timeline.cells.length && 'Drag to select a range',
     tracks[0].leftOut && `${asCount(tracks[0].leftOut)} quiet rows are left out`, timeline.remark], '. ');
   return joined([
-    joined([to && `${asTime(to - from)} selected`, track && `only ${title}`]),
+    joined([to && `${asTime(to - from)} selected`, track && `${to ? 'only' : 'Only'} ${title} ${id}`]),
     to && timeline.remark,
     profile.hasCalls && `For its calls: cygreport ${joined([to && `--from ${asMoment(from)} --to ${asMoment(to)}`, track && option], ' ')}`,
   ], '. ');

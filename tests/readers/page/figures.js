@@ -6,7 +6,7 @@ const COLUMNS = ['Function', 'Self %', 'Self', 'Total', 'Calls'];
 
 // Compares the boxes that have at least `least` percent.
 export async function assertGraph(user, least, ...words) {
-  const figures = text => [text.match(/[\d.]+%/)[0], ...text.replace(/\(.*\)| (call|sample|allocation)s?\b/g, '')
+  const figures = text => [text.match(/[\d.]+%/)[0], ...text.replace(/ is self of.*|\(.*?\)| (call|sample|allocation)s?\b/g, '')
     .match(/\d[\d,.]*( (\u00b5s|[nm]?s|(.i)?B)\b)?/g)];
   const isCompared = ([path, share]) => parseFloat(share) >= least && !path.includes('[other]');
   assertSameRows((await user.boxes(least)).map(([path, text]) => [path, ...figures(text)]).filter(isCompared),
