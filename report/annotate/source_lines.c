@@ -35,13 +35,25 @@ static struct hot_line *line_at(struct hot_lines *hot, const struct profile_line
     return &hot->lines.items[index];
 }
 
+/* Where inlined functions have frames of their own, each frame has only its own level. */
 static const struct profile_line *levels_of(const struct profile *profile, uint32_t frame,
                                             size_t *count)
 {
     const struct profile_location *location =
         &profile->locations.items[profile->frames.items[frame].location];
     *count = location->line_count;
-    return *count ? &profile->lines.items[location->first_line] : NULL;
+    if (!*count)
+        return NULL;
+    const struct profile_line *first = &profile->lines.items[location->first_line];
+    if (!profile->has_inlined_frames)
+        return first;
+    const struct profile_line *own = first + *count - 1;
+    for (const struct profile_frame *at = &profile->frames.items[frame];
+         own > first && profile->functions.items[at->function].inlined && at->parent != NO_INDEX;
+         at = &profile->frames.items[at->parent])
+        own--;
+    *count = 1;
+    return own;
 }
 
 /* Whether the line is also further up the stack, where its samples were counted. */

@@ -5,7 +5,6 @@
 #include "base/pool.h"
 #include "report/page/parts.h"
 #include "report/page/steps.h"
-#include "report/profile/excerpt.h"
 #include "report/profile/waiting.h"
 
 /* Of the timeline, besides one for each of the profile's sums. Each takes about 30 bytes. */
@@ -25,7 +24,6 @@ struct activity {
 struct gatherer {
     struct page_data *data;
     uint32_t *stack_of; /* By frame, or 0 if it has none yet. */
-    bool *inside;       /* By frame. NULL without --inside. */
     ARRAY(struct stack) stacks;
     ARRAY(struct activity) activities;
     struct index_map stack_index, activity_index;
@@ -104,13 +102,14 @@ static void put_sums(struct gatherer *gatherer)
 static void add_timed_sample(void *context, const struct timed_sample *sample)
 {
     struct gatherer *gatherer = context;
+    const struct profile *profile = gatherer->data->profile;
     uint32_t frame = sample->frame;
+    if (profile->has_inside && (frame == NO_INDEX || !profile->frames.items[frame].inside))
+        return;
     if (frame != NO_INDEX)
-        frame = gatherer->data->profile->frames.items[frame].moved_to ?: frame;
-    if (!gatherer->inside || (frame != NO_INDEX && gatherer->inside[frame]))
-        steps_add(&gatherer->steps,
-                  kind_of(gatherer, sample->thread, frame, sample->state, sample->waits_in),
-                  sample);
+        frame = profile->frames.items[frame].moved_to ?: frame;
+    steps_add(&gatherer->steps,
+              kind_of(gatherer, sample->thread, frame, sample->state, sample->waits_in), sample);
 }
 
 /* The part of the run that the profile covers. Empty if a recording does not say when things were.
@@ -184,8 +183,7 @@ struct error *page_put_samples(struct page_data *data, bool with_timeline)
 {
     const struct profile *profile = data->profile;
     AUTO_FREE uint32_t *stacks = memory_alloc(profile->frames.count, sizeof *stacks);
-    AUTO_FREE bool *inside = profile->has_inside ? excerpt_frames_inside(profile) : NULL;
-    struct gatherer gatherer = {data, stacks, inside, .strings = pool_new()};
+    struct gatherer gatherer = {data, stacks, .strings = pool_new()};
     array_push(&gatherer.stacks, (struct stack){NO_INDEX, 0});
     put_threads(data);
     put_sums(&gatherer);

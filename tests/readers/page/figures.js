@@ -16,7 +16,7 @@ export async function assertGraph(user, least, ...words) {
 export async function assertNeighbours(user, names, columns, ...words) {
   const all = neighbours(...words), known = ([, time]) => columns.length > 1 || time !== '\u2013';
   for (const name of names.filter(name => all.get(name))) {
-    await user.click('#list td.name', name);
+    await user.choose(name);
     const shown = [...(await user.rows('#callers', 'Callers', ...columns)).map(row => ['caller', ...row]),
                    ...(await user.rows('#callees', 'Callees', ...columns)).map(row => ['callee', ...row])];
     const expected = ['caller', 'callee'].flatMap(side =>
@@ -69,15 +69,21 @@ export default {
   },
 
   async 'the source has the samples of --annotate'(user) {
+    const annotated = (...words) => tableOf(cygreport('--annotate', ...words), /line +source/)
+      .map(row => [...row.slice(1).map(figure => parseInt(figure.replace(',', '')) || 0), row.name]);
+    const shown = async name => {
+      await user.choose(name);
+      return user.tab.$$eval('#source tbody tr', rows => rows.map(({cells: [self, total, line, code]}) =>
+        [...[self.title, total.title, line.textContent].map(text => parseInt(text.replace(',', '')) || 0), code.textContent.trim()]));
+    };
     await user.open('orders');
     await user.press('s');
-    for (const name of ['spin', 'descend']) {
-      await user.click('#list td.name', name);
-      const shown = await user.tab.$$eval('#source tbody tr', rows => rows.map(({cells}) =>
-        [parseInt(cells[0].title) || 0, parseInt(cells[1].title) || 0, parseInt(cells[2].textContent) || 0, cells[3].textContent.trim()]));
-      const lines = cygreport('--annotate', name, 'orders').replace(/\n(?=\n)/g, '\n');
-      assert.deepEqual(shown, tableOf(lines, /line +source/).map(row => [...row.slice(1).map(figure => parseInt(figure) || 0), row.name]));
-    }
+    for (const name of ['spin', 'descend']) assert.deepEqual(await shown(name), annotated(name, 'orders'));
+    // An inlined function has the lines that --annotate shows in its host.
+    await user.open('inlined');
+    await user.press('s');
+    assertSameRows([...await shown('fill'), ...await shown('reserve')].filter(([, total]) => total),
+                   annotated('fill', 'inlined').filter(([, total]) => total));
     await user.open('--no-source', 'orders');
     await user.press('s');
     assert.match(await user.text('#source'), /made with --no-source/);
@@ -88,7 +94,7 @@ export default {
     const byCalls = flat('--sort', 'calls', 'lua').map(row => row[4]);
     assert.deepEqual((await user.rows('#list', 'Calls')).flat(), byCalls);
     const scrolled = () => user.tab.$$eval('.scroller', panes => panes.map(pane => pane.scrollTop > 0));
-    await user.click('#list td.name', 'luaV_execute');
+    await user.choose('luaV_execute');
     await user.tab.$$eval('.scroller', panes => panes.forEach(pane => pane.scrollTop = 100));
     assert.deepEqual(await scrolled(), [true, true]);
     await user.tab.click('#callees tbody tr:nth-child(2)');

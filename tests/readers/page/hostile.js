@@ -22,7 +22,7 @@ export default {
     await user.click('#lists button', 'Functions');
     await assertText(user, '#list td', MARKUP, ...labels);
     await user.press('s');
-    await user.click('#list td.name', labels[0]);
+    await user.choose(labels[0]);
     await assertText(user, '#source h3', MARKUP);
     await assertText(user, '#source td', `/* </script>${MARKUP} */`);
     await user.paste(`#call=-1&search=${encodeURIComponent(labels[0])}`);

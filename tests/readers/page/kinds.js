@@ -13,7 +13,7 @@ export default {
     assert.deepEqual((await user.rows('#list', 'Function', 'Self'))[0], ['reserve', '9.54 MiB']);
     await assertGraph(user, 0, '--weight', 'bytes', 'orders-heap');
     await user.paste('#weight=allocations&list=functions');
-    await user.click('#list td.name', 'reserve');
+    await user.choose('reserve');
     assert.deepEqual(await user.rows('#callers', 'Callers', 'Total'), [['borrow', '200'], ['leak', '7']]);
   },
 

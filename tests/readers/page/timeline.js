@@ -36,12 +36,20 @@ export default {
     assert.ok((await user.texts('#list [data-remark="(inlined)"]')).length);
   },
 
+  async 'a range keeps to --inside, and to --focus'(user) {
+    for (const option of ['--inside', '--focus']) {
+      await user.open(option, 'price', 'orders');
+      await user.dragOverWork();
+      await assertTable(user, option, 'price', ...await selection(user), 'orders');
+    }
+  },
+
   async 'the timeline shows running and waiting, and a range cuts a wait as --from does'(user) {
     await user.open('wall');
     const seen = await user.moments('.track:nth-child(3) .lane');
     for (const what of [/(running|waiting for a core): rehash/, /blocked in clock_nanosleep: back_off/, /blocked in futex: take_lock/])
       assert.match(seen, what);
-    await user.drag(0.3, 0.55);
+    await user.dragOverWork();
     await assertTable(user, ...await selection(user), 'wall');
   },
 

@@ -18,7 +18,8 @@ export class User {
   }
 
   async paste(address) {
-    await this.tab.goto('about:blank');
+    if (this.shownFile === this.file) await this.tab.goto('about:blank');
+    this.shownFile = this.file;
     await this.tab.goto(urlOf(this.file, address));
     await this.tab.$eval('body[data-ready]', () => {});
   }
@@ -53,6 +54,11 @@ export class User {
       [...document.querySelectorAll(selector)].find(each => each.textContent === text), selector, text);
     if (!found.asElement()) throw new Error(`no ${selector} says ${text}`);
     await found.click();
+  }
+
+  async choose(name) {
+    await this.rows('#list');
+    await this.click('#list td.name', name);
   }
 
   async clickBox(depth, share) {
