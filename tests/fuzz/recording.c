@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
-#include "report/diff/diff.h"
+#include "report/page/page.h"
 #include "report/recording/chunk_writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -38,6 +38,7 @@ static void write_reports(const struct profile *profile, const struct view *view
     struct profile_filter filter = {0};
     error_free(diff_new(profile, profile, &filter, &diff));
     error_free(diff_print(diff, view, false, sink));
+    error_free(page_write(profile, diff, view, sink));
     diff_free(diff);
 }
 
