@@ -46,6 +46,12 @@ bool collect_stop(const struct tracer *tracer, tid_t tid, struct collected *out)
     return out->still_reported || take(out->tid, out);
 }
 
+bool collect_has_exit_stop(tid_t tid)
+{
+    struct collected next;
+    return peek(tid, &next) && next.stop.kind == STOP_EXITING;
+}
+
 /* Returns whether some have yet to stop. */
 static bool repair_interrupted(const struct tracer *tracer)
 {

@@ -17,3 +17,6 @@ bool collect_stop(const struct tracer *tracer, tid_t tid, struct collected *out)
 /* Call it before slow work. Waits a moment for the threads that have been interrupted, and repairs
  * their system calls. Their stops are left to collect_stop. */
 void collect_before_slow_work(const struct tracer *tracer);
+
+/* Whether the thread is in an exit stop that has not been collected. */
+bool collect_has_exit_stop(tid_t tid);

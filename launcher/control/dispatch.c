@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "launcher/control/all_stop.h"
+#include "launcher/control/collect.h"
 #include "launcher/control/lifecycle.h"
 #include "launcher/control/probing.h"
 #include "launcher/drain/thread_clock.h"
@@ -41,6 +42,12 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
     bool sees_syscalls = needs.syscall_stops || restart_needs_syscall_stops(task->restart) ||
                          delivery_needs_syscall_stops(&task->probed);
     delays_at_resume(thread);
+    /* If another thread has ended the process during this stop, resuming would end the exit stop
+     * instead, and features would never see it. */
+    if (thread->process->thread_count > 1 && collect_has_exit_stop(thread->tid)) {
+        thread_transition(thread, THREAD_EVENT_RESUME);
+        return;
+    }
     thread_restart(thread, sees_syscalls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
     if (delays_resumed_late(thread))
         thread_clock_resumed_late(task->probed.events);
