@@ -11,6 +11,7 @@
 #define MAX_HEADER_BYTES 64
 
 #define NOT_WHOLE "the recording does not cover all of the program's run"
+#define UNSEEN_END "a thread ended unseen"
 
 struct leak_search {
     struct heap *heap;
@@ -63,8 +64,12 @@ void leak_search_thread_exiting(struct leak_search *search, struct probed_thread
 void leak_search_thread_ended(struct leak_search *search, const struct thread_events *events)
 {
     search->connected -= events->ring != NULL;
-    if (TAKE(search->exiting) != events->thread && events->thread->state != THREAD_NEWBORN)
-        thread_roots_note_unknown(&search->roots, events->thread);
+    if (TAKE(search->exiting) == events->thread || events->thread->state == THREAD_NEWBORN)
+        return;
+    thread_roots_note_unknown(&search->roots, events->thread);
+    /* The last thread has no exit stop, so there will be no search. */
+    if (events->ring && !search->connected)
+        search->end.unsearched_because = heap_layout(search->heap)->obstacle ?: UNSEEN_END;
 }
 
 void leak_search_process_removed(struct leak_search *search, const struct process *process)
@@ -159,7 +164,7 @@ static const char *search_space(struct leak_search *search, const struct probed_
     if (!heap_has_own_blocks(search->heap))
         return NULL;
     if (!thread_roots_are_known(&search->roots))
-        return "a thread ended unseen";
+        return UNSEEN_END;
     code_map_refresh(space->code, tid);
     if (space->code->is_stale)
         return "the program's memory could not be read";

@@ -25,7 +25,8 @@ def leaks(bench, table):
     """--heap with its search for lost blocks, beside valgrind's memcheck"""
     small, large = search_time(bench, 400_000), search_time(bench, 4_000_000)
     table.add("the search, for each of 4 million live blocks", large * (1e9 / 4_000_000), "{} ns")
-    table.add("the search, with ten times the live blocks", large / small, "{}x", at_most=15)
+    # Linear, but only the smaller heap fits in the processor's cache.
+    table.add("the search, with ten times the live blocks", large / small, "{}x", at_most=20)
     commands = {name: workload(name) for name in bench.chosen("lua", "sqlite")}
     commands["a million live blocks"] = [program("live_heap"), 1_000_000]
     for name, command in commands.items():
