@@ -41,22 +41,24 @@ static void print_group(const struct profile *profile, const struct probed_funct
     table_print(&table, out);
 }
 
-static void print_stripped(const struct profile *profile, const struct probed_functions *functions,
+static void print_left_out(const struct profile *profile, const struct probed_functions *functions,
                            const struct view *view, FILE *out)
 {
-    if (!functions->stripped.count)
+    if (!functions->left_out.count)
         return;
     struct table table = {.style = view->style};
     table_headings(&table, "probed|module");
-    size_t shown = rows_shown(functions->stripped.count, view->top);
+    size_t shown = rows_shown(functions->left_out.count, view->top);
     for (size_t i = 0; i < shown; i++) {
-        const struct profile_module *module = &profile->modules.items[functions->stripped.items[i]];
+        const struct profile_module *module =
+            &profile->modules.items[functions->left_out.items[i].module];
         AUTO_FREE char *path = text_printable(module->path);
         table_figure(&table, TONE_PLAIN, units_count(module->probed.count).text);
-        table_name(&table, TONE_PLAIN, 0, path, NULL);
+        AUTO_FREE char *reason = memory_format("(%s)", functions->left_out.items[i].reason);
+        table_name(&table, TONE_PLAIN, 0, path, reason);
     }
-    listing_more(&table, functions->stripped.count - shown, NULL);
-    style_title(&view->style, "Stripped, and so left out unless --symbols names them", out);
+    listing_more(&table, functions->left_out.count - shown, NULL);
+    style_title(&view->style, "Left out", out);
     table_print(&table, out);
 }
 
@@ -88,6 +90,6 @@ struct error *format_unused(const struct profile *profile, const struct view *vi
     print_group(profile, &functions, PROBED_NO_DEBUG_INFO,
                 "Had no call, but have no debug information to say whether they ran inlined", view,
                 out);
-    print_stripped(profile, &functions, view, out);
+    print_left_out(profile, &functions, view, out);
     return NULL;
 }

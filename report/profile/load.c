@@ -28,6 +28,8 @@ struct load {
     const struct profile_filter *filter;
     struct profile_recording *recording;
     renumbering modules, functions, processes, threads, arcs, frames;
+    /* By record. With --program, a module may be recorded without probes and later with them. */
+    ARRAY(bool) module_has_probes;
     /* By arc. Ticks become nanoseconds at the end, when their rate is known. */
     ARRAY(struct tally_record) tallies;
     struct thread_times thread_times;
@@ -83,7 +85,8 @@ static void add_module(struct load *load, const Stored__Module *stored)
     array_push(&load->modules, merge_module(load->merge, &record));
     struct profile_module *module = &load->profile->modules.items[*array_last(&load->modules)];
     module->lacks_probe_list |= coverage_probed(record.coverage) && !stored->n_probed_gaps;
-    if (load->filter->probe_lists)
+    array_push(&load->module_has_probes, coverage_probed(record.coverage) != 0);
+    if (load->filter->probe_lists && stored->n_probed_gaps)
         probed_add_list(module, stored->probed_gaps, stored->n_probed_gaps);
 }
 
@@ -133,8 +136,11 @@ static void add_mapping(struct load *load, const Stored__Mapping *stored)
     uint32_t module = required(load, &load->modules, stored->module);
     if (load->invalid)
         return;
-    array_push(&load->profile->processes.items[process].mappings,
-               (struct profile_mapping){module, stored->bias, stored->unprobed});
+    array_push(
+        &load->profile->processes.items[process].mappings,
+        (struct profile_mapping){module, stored->bias, stored->unprobed,
+                                 .has_probes = !stored->unprobed &&
+                                               load->module_has_probes.items[stored->module]});
     if (stored->is_program)
         load->profile->processes.items[process].executable = module;
 }
@@ -670,6 +676,7 @@ void load_free(struct load *load)
     thread_times_free(&load->thread_times);
     array_each(sum, &load->tallies)
         durations_free(&sum->durations);
+    array_free(&load->module_has_probes);
     array_free(&load->tallies);
     array_free(&load->samples);
     heap_load_free(&load->heap);

@@ -203,7 +203,8 @@ static struct error *add_stripped(const struct profile *profile, uint32_t index,
         return error_new("cannot name the functions of %s: %s; give its file with --symbols",
                          module->path, why_not);
     image_close(image);
-    array_push(&out->stripped, index);
+    array_push(&out->left_out,
+               (struct left_out_module){index, "stripped; --symbols gives it names"});
     return NULL;
 }
 
@@ -238,13 +239,18 @@ static struct error *read_modules(const struct profile *profile, struct gatherin
     AUTO_FREE bool *ran_unseen = memory_alloc(profile->modules.count, sizeof *ran_unseen);
     array_each(process, &profile->processes)
         array_each(mapping, &process->mappings)
-            ran_unseen[mapping->module] |= process->selected && mapping->unprobed;
+            ran_unseen[mapping->module] |= process->selected && !mapping->has_probes;
     for (uint32_t i = 0; i < profile->modules.count; i++) {
         const struct profile_module *module = &profile->modules.items[i];
         if (module->lacks_probe_list)
             return error_new("the release that recorded %s did not list its probes; record again",
                              module->path);
-        if (module->selected && module->probed.count && !ran_unseen[i])
+        if (!module->selected || !module->probed.count)
+            continue;
+        if (ran_unseen[i])
+            array_push(&gathering->out->left_out,
+                       (struct left_out_module){i, "a process ran it without probes"});
+        else
             TRY(read_module(profile, i, gathering));
     }
     return NULL;
@@ -288,5 +294,5 @@ void probed_functions_free(struct probed_functions *functions)
     array_each(function, &functions->listed)
         free_function(function);
     array_free(&functions->listed);
-    array_free(&functions->stripped);
+    array_free(&functions->left_out);
 }

@@ -24,9 +24,15 @@ struct probed_function {
     enum probed_outcome outcome;
 };
 
+/* A module that had probes, but whose functions are not listed. */
+struct left_out_module {
+    uint32_t module;
+    const char *reason;
+};
+
 struct probed_functions {
     ARRAY(struct probed_function) listed; /* By module, then by address. */
-    ARRAY(uint32_t) stripped; /* The modules whose functions are not listed, for want of names. */
+    ARRAY(struct left_out_module) left_out;
 };
 
 /* Takes in one recording's list of a module's probes: each address less the one before it. Only

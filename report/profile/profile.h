@@ -127,7 +127,8 @@ struct profile_sample {
 struct profile_mapping {
     uint32_t module;
     target_addr bias;
-    bool unprobed;
+    bool unprobed;   /* The module was planned, but this process never got its probes. */
+    bool has_probes; /* It was planned, and this process did get them. */
 };
 
 struct profile_process {

@@ -53,10 +53,21 @@ EOF
     strip -o bare suite
     profile ./bare
     run -0 bounded cygreport --format unused out
-    assert_equal "$(listed Stripped)" "$PWD/bare"
+    assert_equal "$(listed 'Left out')" "$PWD/bare"
     [[ $output != *bare+0x* ]]
     run -0 bounded cygreport --format unused --symbols suite out
     assert_equal "$(listed 'Never ran')" 'tested_on_request never_tested'
+}
+
+@test "--program keeps a suite's coverage, and a module that also ran without probes is named" {
+    compile suite partly_run.c
+    profile --program suite sh -c './suite; true'
+    run -0 bounded cygreport --format unused out
+    assert_equal "$(listed 'Never ran')" 'tested_on_request never_tested'
+    bounded cyglaunch -q -o out --program sh sh -c './suite more; true'
+    run -0 bounded cygreport --format unused out
+    assert_equal "$(listed 'Never ran')" ''
+    assert_contains "$output" 'suite (a process ran it without probes)'
 }
 
 @test "lcov gives no count to functions that the linker folded" {
