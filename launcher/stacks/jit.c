@@ -32,11 +32,16 @@ struct named_function {
     UT_hash_handle hh;
 };
 
+/* The process whose id is in the name of a perf map or a jitdump. */
+struct author {
+    uint64_t pid_inside, owner, started_unix_ns;
+};
+
 struct jit {
     bool shares_folder; /* Its /tmp is the launcher's. */
     /* A /tmp of the process's own, kept open so that it can be read after the exit. Or -1. */
     int folder_fd;
-    uint64_t pid_inside, owner, started_unix_ns;
+    ARRAY(struct author) authors; /* The process, then the ancestors that share its code. */
     ARRAY(target_addr) addresses;
     ARRAY(struct code_range) ranges;
     bool map_read;
@@ -66,10 +71,26 @@ static bool is_own_tmp(int folder_fd)
            folder.st_dev == own.st_dev && folder.st_ino == own.st_ino;
 }
 
-struct jit *jit_open(const struct thread *thread)
+/* Returns its parent. */
+static pid_t add_author(struct jit *jit, pid_t pid)
 {
-    pid_t pid = thread->process->pid;
     AUTO_FREE char *status = procfs_read(pid, "status", NULL);
+    array_push(&jit->authors, (struct author){(uint64_t)procfs_inner_id(status, pid),
+                                              procfs_field(status, "Uid", 10, 0), start_time(pid)});
+    return (pid_t)procfs_field(status, "PPid", 10, 0);
+}
+
+static bool has_mapping(pid_t pid, const struct map *shared)
+{
+    CLEANUP(maps_free) map_list maps = {0};
+    const struct map *map =
+        pid > 0 && maps_read(&maps, pid) ? maps_find(&maps, shared->start) : NULL;
+    return map && map->shared && map->start == shared->start && map->offset == shared->offset &&
+           map->inode == shared->inode && !strcmp(map->path, shared->path);
+}
+
+struct jit *jit_open(const struct thread *thread, const struct map *code)
+{
     struct jit *jit = NEW(struct jit);
     jit->folder_fd = procfs_open(thread->tid, "root/tmp", O_PATH | O_DIRECTORY);
     jit->shares_folder = is_own_tmp(jit->folder_fd);
@@ -77,9 +98,11 @@ struct jit *jit_open(const struct thread *thread)
         cleanup_close(&jit->folder_fd);
         jit->folder_fd = -1;
     }
-    jit->pid_inside = (uint64_t)procfs_inner_id(status, pid);
-    jit->owner = procfs_field(status, "Uid", 10, 0);
-    jit->started_unix_ns = start_time(pid);
+    /* The workers of php-fpm compile into memory that they share, and log to their master's file.
+     * A private copy of the code would not do: the parent's names may be those of later code. */
+    pid_t parent = add_author(jit, thread->process->pid);
+    while (code && code->shared && has_mapping(parent, code))
+        parent = add_author(jit, parent);
     return jit;
 }
 
@@ -116,15 +139,31 @@ static void merge_ranges(struct jit *jit)
 }
 
 /* Anyone can write to /tmp, and an earlier process may have had the same pid. */
-static bool is_genuine(const struct jit *jit, int fd)
+static bool is_genuine(const struct author *author, int fd)
 {
     struct stat status;
     return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-           (status.st_uid == jit->owner || status.st_uid == 0) &&
-           clock_ns_of(status.st_mtim) + CLOCK_SLACK_NS >= jit->started_unix_ns;
+           (status.st_uid == author->owner || status.st_uid == 0) &&
+           clock_ns_of(status.st_mtim) + CLOCK_SLACK_NS >= author->started_unix_ns;
 }
 
 /* A JIT maps its jitdump, which may be in any folder, to show profilers where it is. */
+static struct code_versions *open_dump(const struct author *author, const struct thread *thread,
+                                       const map_list *maps)
+{
+    AUTO_FREE char *name = memory_format("/jit-%" PRIu64 ".dump", author->pid_inside);
+    array_each(map, maps) {
+        if (!map->inode || strcmp(strrchr(map->path, '/') ?: "", name) != 0)
+            continue;
+        struct mapped_file file = mapped_file_open(map, thread->tid);
+        free(file.path);
+        if (is_genuine(author, file.fd) && procfs_may_keep(file.fd, DESCRIPTOR_NEEDED))
+            return code_versions_create(file.fd);
+        cleanup_close(&file.fd);
+    }
+    return NULL;
+}
+
 static void find_dump(struct jit *jit, const struct thread *thread, const map_list *maps)
 {
     uint64_t now_ns = clock_now_ns();
@@ -132,18 +171,8 @@ static void find_dump(struct jit *jit, const struct thread *thread, const map_li
         return;
     jit->searched_maps = maps->count;
     jit->searched_ns = now_ns;
-    AUTO_FREE char *name = memory_format("/jit-%" PRIu64 ".dump", jit->pid_inside);
-    array_each(map, maps) {
-        if (!map->inode || strcmp(strrchr(map->path, '/') ?: "", name) != 0)
-            continue;
-        struct mapped_file file = mapped_file_open(map, thread->tid);
-        free(file.path);
-        if (is_genuine(jit, file.fd) && procfs_may_keep(file.fd, DESCRIPTOR_NEEDED)) {
-            jit->versions = code_versions_create(file.fd);
-            return;
-        }
-        cleanup_close(&file.fd);
-    }
+    array_each(author, &jit->authors)
+        jit->versions = jit->versions ?: open_dump(author, thread, maps);
 }
 
 void jit_begin_stack(struct jit *jit, const struct thread *thread, const struct space *space)
@@ -159,12 +188,12 @@ uint64_t jit_version_at(struct jit *jit, const struct space *space, target_addr 
     return jit->versions ? code_versions_note(jit->versions, space, address) : NO_INDEX;
 }
 
-static FILE *open_map(const struct jit *jit)
+static FILE *open_map(const struct jit *jit, const struct author *author)
 {
-    AUTO_FREE char *name =
-        memory_format("%sperf-%" PRIu64 ".map", jit->shares_folder ? "/tmp/" : "", jit->pid_inside);
+    AUTO_FREE char *name = memory_format("%sperf-%" PRIu64 ".map",
+                                         jit->shares_folder ? "/tmp/" : "", author->pid_inside);
     int fd = openat(jit->folder_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    FILE *file = is_genuine(jit, fd) ? fdopen(fd, "r") : NULL;
+    FILE *file = is_genuine(author, fd) ? fdopen(fd, "r") : NULL;
     if (!file)
         cleanup_close(&fd);
     return file;
@@ -174,12 +203,15 @@ static void read_map(struct jit *jit, struct recording_writer *writer)
 {
     jit->map_read = true;
     merge_ranges(jit);
-    AUTO_FCLOSE FILE *file = open_map(jit);
+    AUTO_FCLOSE FILE *file = NULL;
+    array_each(author, &jit->authors)
+        file = file ?: open_map(jit, author);
     if (file)
         jit->map = perf_map_read(file, jit->addresses.items, jit->addresses.count);
     else if (!jit->versions)
         recording_add_note(writer, "Some samples are in generated code that has no names. To get "
-                                   "them, run node with --perf-basic-prof, or java with "
+                                   "them, run node with --perf-basic-prof, php with -d "
+                                   "opcache.jit_debug=16, or java with "
                                    "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
 }
 
@@ -253,6 +285,7 @@ void jit_free(struct jit *jit)
     forget_map(jit);
     code_versions_free(jit->versions);
     cleanup_close(&jit->folder_fd);
+    array_free(&jit->authors);
     array_free(&jit->addresses);
     array_free(&jit->ranges);
     free(jit);

@@ -7,8 +7,9 @@
 
 struct jit;
 
-/* While the thread is alive: it notes where the map will be. */
-struct jit *jit_open(const struct thread *thread);
+/* While the thread is alive: it notes where the map will be. `code` holds some of the
+ * generated code, or is NULL. */
+struct jit *jit_open(const struct thread *thread, const struct map *code);
 
 /* Call this once for each stack, before jit_version_at. */
 void jit_begin_stack(struct jit *jit, const struct thread *thread, const struct space *space);

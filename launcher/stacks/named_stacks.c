@@ -10,14 +10,15 @@ struct process_jit {
     UT_hash_handle hh;
 };
 
-static struct jit *jit_of(struct named_stacks *stacks, const struct thread *thread)
+static struct jit *jit_of(struct named_stacks *stacks, const struct thread *thread,
+                          target_addr address)
 {
     struct process_jit *found;
     HASH_FIND(hh, stacks->jits, &thread->process->record, sizeof found->process, found);
     if (!found) {
         found = NEW(struct process_jit);
         found->process = thread->process->record;
-        found->jit = jit_open(thread);
+        found->jit = jit_open(thread, maps_find(&thread->process->space->maps, address));
         HASH_ADD(hh, stacks->jits, process, sizeof found->process, found);
     }
     return found->jit;
@@ -35,7 +36,7 @@ static struct stack_node *child_of(struct named_stacks *stacks, const struct thr
         place.address -= mapping->bias;
     } else if (mapping) {
         if (!*jit) {
-            *jit = jit_of(stacks, thread);
+            *jit = jit_of(stacks, thread, address);
             jit_begin_stack(*jit, thread, code->space);
         }
         place.origin = *jit;

@@ -1,8 +1,10 @@
-/* generated [named]: runs code of its own making, with a frame pointer or with that register in
- * other use and its return out of the unwinder's sight. `named` also writes a perf map. */
+/* generated [named [shared | private]]: runs code of its own making, with a frame pointer or with
+ * that register in other use and its return out of the unwinder's sight. `named` also writes a perf
+ * map. With a second word, a child runs the code, in memory of that kind. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -24,12 +26,18 @@ NOINLINE static void run(const char *code)
 
 int main(int argc, char **argv)
 {
-    char *code =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+    int kind = argc > 2 && !strcmp(argv[2], "shared") ? MAP_SHARED : MAP_PRIVATE;
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, kind | MAP_ANON, -1, 0);
     size_t second = (uintptr_t)frameless - (uintptr_t)framed;
     memcpy(code, framed, (uintptr_t)code_end - (uintptr_t)framed);
-    run(code);
-    run(code + second);
+    if (argc > 2 && fork()) {
+        wait(NULL);
+    } else {
+        run(code);
+        run(code + second);
+        if (argc > 2)
+            return 0;
+    }
     if (argc < 2 || strcmp(argv[1], "named") != 0)
         return 0;
     char path[64];

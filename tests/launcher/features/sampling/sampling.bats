@@ -199,6 +199,16 @@ END
     assert_contains "$stderr" --perf-basic-prof
 }
 
+@test "a worker has its master's names only for generated code that the two share" {
+    compile generated sampling/generated.c
+    profile -S ./generated named shared
+    rm "$output"
+    assert_json 'named("with frame").self_samples > 0'
+    profile -S ./generated named private
+    rm "$output"
+    assert_json '[named("with frame")] == [] and named("[jit]").self_samples > 0'
+}
+
 @test "a hot JavaScript function appears by name" {
     profile -S node --perf-basic-prof --no-turbo-inlining "$PROGRAMS/sampling/hot.js"
     rm "$output"
