@@ -5,6 +5,7 @@
 
 #include "base/index_map.h"
 #include "base/text.h"
+#include "report/profile/waiting.h"
 #include "report/text/listing.h"
 #include "report/text/units.h"
 #include "symbols/short_names.h"
@@ -132,21 +133,46 @@ static void tell_of_waiting(const struct profile *profile, const struct style *s
                         "The program was mostly waiting. To see for what, record with --wall.");
 }
 
+static bool lacks_name(const struct profile *profile, const struct profile_function *function)
+{
+    return !function->symbol && function->module != NO_INDEX &&
+           profile->modules.items[function->module].path[0] == '/';
+}
+
+/* Under --wall the C library leads the flat profile, and the program's functions lead the waits. */
+static const struct profile_function *nameless_waiter(const struct profile *profile)
+{
+    const struct profile_function *nameless = NULL;
+    uint64_t ns = 0;
+    array_each(sample, &profile->samples) {
+        if (!sample->waits_in)
+            continue;
+        const struct profile_function *function =
+            &profile->functions
+                 .items[waiting_program_function(profile, sample->thread, sample->frame)];
+        if (lacks_name(profile, function)) {
+            nameless = function;
+            ns += sample->ns;
+        }
+    }
+    return ns >= profile->sampled_ns / HOT_SHARE ? nameless : NULL;
+}
+
 void section_advice(const struct profile *profile, const struct style *style, FILE *out)
 {
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     listing_rank(&listing, &(struct view){.top = HOT_ROWS}, SORT_SELF);
-    bool told_of_names = false;
+    const struct profile_function *nameless = NULL;
     array_each(index, &listing.functions) {
         const struct profile_function *function = &profile->functions.items[*index];
         bool leads = is_hot(profile, function) || index == listing.functions.items;
-        if (leads && !function->symbol && function->module != NO_INDEX && !told_of_names &&
-            profile->modules.items[function->module].path[0] == '/') {
-            tell_of_missing_names(&profile->modules.items[function->module], style, out);
-            told_of_names = true;
-        }
+        if (leads && !nameless && lacks_name(profile, function))
+            nameless = function;
         if (is_hot(profile, function) && !profile->has_inlined_frames)
             tell_of_inlined_code(profile, *index, style, out);
     }
+    nameless = nameless ?: nameless_waiter(profile);
+    if (nameless)
+        tell_of_missing_names(&profile->modules.items[nameless->module], style, out);
     tell_of_waiting(profile, style, out);
 }

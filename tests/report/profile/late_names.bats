@@ -21,6 +21,12 @@ setup() {
     assert_contains "$(<"$FILES/summary")" 'stripped is stripped. For names, run cygreport --symbols'
 }
 
+@test "so does the summary of one that only waits" {
+    compile naps report/naps.c -s
+    profile -S --wall ./naps
+    assert_contains "$stderr" 'naps is stripped. For names'
+}
+
 @test "--symbols takes a binary, a debug file or a folder, and gives names and lines" {
     load_profile "$FILES/out"
     assert_calls compute 0
