@@ -380,9 +380,6 @@ static struct error *check_format_options(const struct report_options *options)
     if (options->says_inline && !report_options_can_inline(options) && write != format_pprof)
         return error_new("--inline needs --format text, flat, graph, tree, html, json or folded, "
                          "and no --diff or --annotate");
-    if (options->filter.focus.count && options->filter.probe_lists)
-        return error_new("--focus is for functions that ran; record with -f to narrow --format %s",
-                         options->format->name);
     if (options->filter.focus.count && (write == format_callgrind || write == format_gmon ||
                                         write == format_cygprof || write == format_cyglog))
         return error_new("--format %s holds every function, so it cannot be used with --focus",

@@ -39,8 +39,9 @@ struct probed_functions {
  * functions that are in every list of their module are kept. */
 void probed_add_list(struct profile_module *module, const uint64_t *gaps, size_t count);
 
-/* Leaves out a function if a clone or a copy of it had no probe. Fails
- * if the recordings have no such lists, or a module's file is not to be found. */
+/* Those in focus, but for what the compiler generated. Leaves out a function if a clone or a copy
+ * of it had no probe. Fails if the recordings have no such lists, or a module's file is not to be
+ * found. */
 MUST_CHECK struct error *probed_functions_read(const struct profile *profile,
                                                struct probed_functions *functions);
 

@@ -86,7 +86,9 @@ static struct error *apply_filter(struct profile *profile, const struct profile_
     if (filter->pid && lacks_id)
         return error_new("no process %d was recorded; the text report lists the processes",
                          filter->pid);
-    return focus_apply(&filter->focus, profile);
+    if (filter->probe_lists)
+        profile->probe_focus = filter->focus;
+    return focus_apply(filter->probe_lists ? &(text_list){0} : &filter->focus, profile);
 }
 
 struct profile_loader {

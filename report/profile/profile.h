@@ -281,6 +281,7 @@ struct profile {
     struct heap_figures heap;
 
     const struct symbol_files *symbols; /* The filter's. */
+    text_list probe_focus; /* The filter's focus, if it is for the functions of probed.h. */
     struct obstack *strings;
 };
 
