@@ -24,6 +24,13 @@ struct probed_function {
     enum probed_outcome outcome;
 };
 
+static inline void probed_function_free(struct probed_function *function)
+{
+    free(function->symbol);
+    free(function->label);
+    free(function->file);
+}
+
 /* A module that had probes, but whose functions are not listed. */
 struct left_out_module {
     uint32_t module;
