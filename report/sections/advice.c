@@ -60,7 +60,8 @@ static int compare_times(const void *left, const void *right)
     return COMPARE(b->ns, a->ns) ?: strcmp(a->name, b->name);
 }
 
-static void tell_of_inlined_code(const struct profile *profile, uint32_t function,
+/* Returns whether there was anything to tell. */
+static bool tell_of_inlined_code(const struct profile *profile, uint32_t function,
                                  const struct style *style, FILE *out)
 {
     AUTO_ARRAY ARRAY(struct inlined_time) times = {0};
@@ -78,7 +79,7 @@ static void tell_of_inlined_code(const struct profile *profile, uint32_t functio
         inlined_ns += place->self_ns;
     }
     if (inlined_ns <= all_ns / 2)
-        return;
+        return false;
     array_sort(&times, compare_times);
     AUTO_FREE char *list = NULL;
     for (size_t i = 0; i < rows_shown(times.count, INLINED_NAMES); i++) {
@@ -89,10 +90,8 @@ static void tell_of_inlined_code(const struct profile *profile, uint32_t functio
                              units_share(times.items[i].ns, all_ns).text);
     }
     AUTO_FREE char *host = name_shorten(profile->functions.items[function].label, NAME_COLUMNS);
-    style_paragraph(
-        style, out,
-        "Most of the own time of %s is in inlined code: %s. cygreport %s shows all of it.", host,
-        list, profile->time_source == TIME_TIMESTAMPS ? "--weight samples" : "--inline");
+    style_paragraph(style, out, "Most of the own time of %s is in inlined code: %s.", host, list);
+    return true;
 }
 
 /* How this system's packages get their debug information. */
@@ -163,14 +162,18 @@ void section_advice(const struct profile *profile, const struct style *style, FI
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     listing_rank(&listing, &(struct view){.top = HOT_ROWS}, SORT_SELF);
     const struct profile_function *nameless = NULL;
+    bool has_inlined = false;
     array_each(index, &listing.functions) {
         const struct profile_function *function = &profile->functions.items[*index];
         bool leads = is_hot(profile, function) || index == listing.functions.items;
         if (leads && !nameless && lacks_name(profile, function))
             nameless = function;
         if (is_hot(profile, function) && !profile->has_inlined_frames)
-            tell_of_inlined_code(profile, *index, style, out);
+            has_inlined |= tell_of_inlined_code(profile, *index, style, out);
     }
+    if (has_inlined)
+        style_paragraph(style, out, "cygreport %s shows all inlined code.",
+                        profile->time_source == TIME_TIMESTAMPS ? "--weight samples" : "--inline");
     nameless = nameless ?: nameless_waiter(profile);
     if (nameless)
         tell_of_missing_names(&profile->modules.items[nameless->module], style, out);
