@@ -4,7 +4,7 @@ import os
 import pathlib
 import subprocess
 
-from measure import BUILD, Failure
+from measure import BUILD, Failure, cyglaunch
 
 SOURCES = pathlib.Path(__file__).resolve().parent / "programs"
 
@@ -32,3 +32,10 @@ def program(name):
 def workload(name):
     """The command line of a workload, at its standard size."""
     return [program(name), *ARGUMENTS[name.split("-")[0]]]
+
+
+def record_clang(bench):
+    """A profile of clang, with its libraries probed."""
+    clang = ["clang++", "-O2", "-c", SOURCES / "shapes.cc"]
+    command = cyglaunch("-l", "libclang*", "-l", "libLLVM*", *clang)
+    return bench.compare("clang", {"recording": command}, runs=1)["recording"]

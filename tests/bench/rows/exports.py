@@ -5,7 +5,7 @@ import subprocess
 
 from measure import CYGREPORT, Series, cyglaunch, run
 from table import row
-from workloads import SOURCES, program
+from workloads import SOURCES, program, record_clang
 
 READERS = SOURCES.parents[1] / "readers"
 
@@ -37,9 +37,7 @@ def order(bench, table):
 def page(bench, table):
     """opening and using the page of a profile of clang, with its libraries probed"""
     run(["npm", "ci"], READERS)
-    clang = ["clang++", "-O2", "-c", SOURCES / "shapes.cc"]
-    made = bench.compare("clang", {"recording": cyglaunch("-l", "libclang*", "-l", "libLLVM*", *clang)},
-                         runs=1)["recording"]
+    made = record_clang(bench)
     run([CYGREPORT, "--format", "html", "-o", "page.html"], made.folder)
     name = f"page of {made.profile()['calls']:,} calls"
     for browser in ("chromium", "firefox"):

@@ -4,17 +4,10 @@ import subprocess
 
 from measure import CYGREPORT, Failure, cyglaunch, run
 from table import row
-from workloads import SOURCES, program
+from workloads import program, record_clang
 
 PIECE_BYTES = 500_000
 TRIAL_PIECES = 40
-
-
-def record_clang(bench):
-    """A profile of clang, with its libraries probed."""
-    clang = ["clang++", "-O2", "-c", SOURCES / "shapes.cc"]
-    command = cyglaunch("-l", "libclang*", "-l", "libLLVM*", *clang)
-    return bench.compare("clang", {"recording": command}, runs=1)["recording"]
 
 
 @row

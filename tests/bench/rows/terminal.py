@@ -6,9 +6,9 @@ import shlex
 import subprocess
 import time
 
-from measure import CYGREPORT, LIMIT_SECONDS, Failure, Series, cyglaunch
+from measure import CYGREPORT, LIMIT_SECONDS, Failure, Series
 from table import describe, row
-from workloads import SOURCES
+from workloads import record_clang
 
 # Each is a name, its keys, and what is on the screen once it is done and not before.
 ACTIONS = [
@@ -59,9 +59,7 @@ def use_browser(socket, recording):
 @row
 def terminal(bench, table):
     """cygreport --tui on a profile of clang, with its libraries probed"""
-    clang = ["clang++", "-O2", "-c", SOURCES / "shapes.cc"]
-    made = bench.compare("clang", {"recording": cyglaunch("-l", "libclang*", "-l", "libLLVM*", *clang)},
-                         runs=1)["recording"]
+    made = record_clang(bench)
     flat = bench.compare("as text", {"flat": [CYGREPORT, "--format", "flat", made.recording]})["flat"]
     times = collections.defaultdict(lambda: Series([]))
     for run in range(bench.runs):
