@@ -14,9 +14,19 @@
 #define CHUNK_HEADER (2 * WORD)
 #define CHUNK_FLAGS UINT64_C(7)
 
-static const char *const SIZE_QUERIES[] = {
-    "malloc_usable_size", "nallocx",        "sallocx",    "je_malloc_usable_size", "je_nallocx",
-    "je_sallocx",         "tc_malloc_size", "tc_nallocx", "mi_usable_size",        "mi_good_size"};
+static const char *const SIZE_QUERIES[] = {"malloc_usable_size",
+                                           "nallocx",
+                                           "sallocx",
+                                           "je_malloc_usable_size",
+                                           "je_nallocx",
+                                           "je_sallocx",
+                                           "tc_malloc_size",
+                                           "tc_nallocx",
+                                           "mi_usable_size",
+                                           "mi_good_size",
+                                           "_rjem_nallocx",
+                                           "_rjem_sallocx",
+                                           "_rjem_malloc_usable_size"};
 
 /* A chunk is rounded up, and takes a rest that is too small to split off. One that was mapped by
  * itself has whole pages. */

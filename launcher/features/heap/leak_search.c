@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "launcher/features/heap/allocator_traits.h"
+#include "launcher/features/heap/epoll_roots.h"
 #include "launcher/features/heap/memory_sweep.h"
 #include "launcher/features/heap/thread_roots.h"
 
@@ -139,6 +140,8 @@ static const char *mark_lost(struct leak_search *search, const struct probed_spa
 
     array_each(word, &threads.registers)
         block_graph_add_root(graph, *word);
+    if (search->end.fate == HEAP_DETACHED)
+        epoll_roots_add(tid, graph);
     add_exact_roots(graph, space->target, traits.main_arena);
     const char *failure = memory_sweep(space->target, tid, &rootless, graph);
     const bool *reached = block_graph_mark(graph);

@@ -1,11 +1,11 @@
 /* leaks SCENE: at the end, no pointer reaches a block from a function whose name starts with
  * "lost", and some pointer reaches each of the others. */
-#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -260,6 +260,14 @@ SITE static void busy(void)
     usleep(20000);
 }
 
+SITE static void register_with_kernel(void)
+{
+    int ends[2];
+    struct epoll_event event = {EPOLLIN, {.ptr = kept(444)}};
+    CHECK(!pipe(ends) && !epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0], &event));
+    explicit_bzero(&event, sizeof event);
+}
+
 int main(int argc, char **argv)
 {
     const char *scene = argc > 1 ? argv[1] : "";
@@ -289,6 +297,7 @@ int main(int argc, char **argv)
         execl(argv[0], argv[0], "shapes", NULL);
     } else if (!strcmp(scene, "steps")) {
         await_step(0);
+        register_with_kernel();
         shapes();
         threads();
         await_step(1);
