@@ -231,10 +231,13 @@ static void add_sample(const struct builder *builder, const struct timed_sample 
     bool is_inside = sample->state == SAMPLE_RUNNING ||
                      (sample->from_ns > call->entry.run_ns && sample->to_ns < call->exit.run_ns) ||
                      sample->to_ns - sample->from_ns > call->ns / 2;
+    /* A wait for a core has the stack of the next stop, which may have come after the call. */
+    bool has_own_stack = is_inside && sample->state != SAMPLE_RUNNABLE;
     uint32_t parent =
-        sample->frame == NO_INDEX ? 0 : place_stack(builder, sample->frame, is_inside);
-    if (parent == NO_INDEX)
+        sample->frame == NO_INDEX ? 0 : place_stack(builder, sample->frame, has_own_stack);
+    if (parent == NO_INDEX && !is_inside)
         return;
+    parent = parent == NO_INDEX ? 0 : parent;
     struct breakdown *tree = builder->tree;
     uint32_t leaf = intern(tree, (struct part){.kind = kinds[sample->state],
                                                .function = NO_INDEX,

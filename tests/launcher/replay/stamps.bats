@@ -94,3 +94,11 @@ load ../../helpers
     profile --slow 'operator===1ms' true
     assert_contains "$stderr" "--slow 'operator==' matched nothing."
 }
+
+@test "a call's wait for a core is not put in the code that ran after the call" {
+    compile preempted slow/preempted.c
+    profile --slow request=500us ./preempted
+    bounded cygreport --format slow --top 100 out >slow.txt
+    assert_contains "$(<slow.txt)" '[waiting for a core]'
+    assert_equal "$(grep -A 2 " between$" slow.txt | grep -c 'waiting for a core')" 0
+}
