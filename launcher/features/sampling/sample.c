@@ -308,6 +308,13 @@ static bool only_waits(long syscall)
     return false;
 }
 
+/* Reading a CPU clock makes the scheduler notice that the time slice is over, so a thread that does
+ * it often loses its core nowhere else. */
+static bool reads_cpu_clock(long syscall)
+{
+    return syscall == SYS_clock_gettime || syscall == SYS_getrusage || syscall == SYS_times;
+}
+
 /* Whether the sample is unbiased. A thread that was off its core at the tick shows where it left
  * the core, and that is more often a system call than its CPU time would have it. A thread that the
  * tick itself preempted is fine. */
@@ -317,6 +324,8 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
     bool moved = capture->use.arrivals != sampling->seen.arrivals;
     uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
     bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns;
+    if (stale && reads_cpu_clock(capture->syscall))
+        return false;
     if (stale) {
         /* Where ticks never find the thread on its core, a preemption in its own code must do. */
         bool starved = capture->use.ns > sampling->charged_ns + sampler->period_ns + STARVED_NS;
