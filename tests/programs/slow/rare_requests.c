@@ -31,6 +31,7 @@ static volatile long sink;
 static volatile sig_atomic_t is_asked, is_ending;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t is_locked;
+static volatile sig_atomic_t is_wanted;
 
 static inline __attribute__((always_inline)) long now_ns(clockid_t clock)
 {
@@ -55,6 +56,7 @@ KEEP static void sleep_long(void)
 
 KEEP static void wait_for_lock(void)
 {
+    is_wanted = 1;
     pthread_mutex_lock(&lock);
     pthread_mutex_unlock(&lock);
     sink++;
@@ -91,6 +93,8 @@ static void *hold_lock(void *unused)
 {
     pthread_mutex_lock(&lock);
     sem_post(&is_locked);
+    while (!is_wanted)
+        usleep(1000);
     usleep(2 * SLOW_US);
     pthread_mutex_unlock(&lock);
     return unused;
