@@ -108,13 +108,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct source_lines lines = {0};
     struct bounded_tree stacks = {.tree.out = {modules, writer, &lines}};
     struct named_allocator pool = {(char[]){"resize"}, {.block = 1, .size = 2}};
-    struct allocators allocators = {modules, &(named_allocator_list){&pool, 1, 1}, .first_id = 0};
+    named_allocator_list named = {&pool, 1, 1};
+    modules->reserved_watch_ids = 0;
+    struct allocators allocators = allocators_create(modules, &named);
+    allocators.first_id = 0;
     struct kinds kinds = kinds_create(&allocators, &stacks, &code, 0);
     struct world world = {&replay, replay_space_create(&code), options & 2 ? &kinds : NULL};
     replay_words(&world, &words, (options >> 2) * 4 + 4);
 
     replay_space_free(world.space);
     kinds_finish(&kinds);
+    allocators_finish(&allocators);
     stack_tree_clear(&stacks.tree);
     source_lines_write(&lines, modules, writer);
     recording_checkpoint(writer, &(struct run_record){.command = "", .host = ""});

@@ -33,6 +33,7 @@ struct allocator_calls {
     struct capture_listener listener; /* It stays first. */
     struct shadow_stack *shadow;
     struct kinds *kinds;
+    const struct allocators *allocators;
     /* By position, counted from 1. The later ones come in events of their own, before the entry's.
      */
     uint64_t arguments[1 + WATCH_MAX_ARGUMENTS];
@@ -59,7 +60,7 @@ static void report_missed(struct allocator_calls *calls, const struct allocator_
         heap_give_up_search(kinds_heap(calls->kinds, KIND_HEAP), "some allocations are missing");
     }
     if (!calls->has_missed)
-        recording_add_note(calls->kinds->allocators->modules->writer,
+        recording_add_note(calls->allocators->modules->writer,
                            "Some allocations are missing: an allocator gave its result from code "
                            "that has no probe.");
     calls->has_missed = true;
@@ -124,7 +125,7 @@ static bool find_mapper(const struct allocator_calls *calls, uint32_t stack, tar
     const struct allocator_call *outer = enclosing_call(calls, stack);
     *mapper = outer ? MAPPER_ALLOCATOR
                     : mappings_mapper_at(calls->kinds->sites.items[KIND_MMAP].code,
-                                         calls->kinds->allocators->first_id, returns_to);
+                                         calls->allocators->first_id, returns_to);
     return !outer || kind_of_role(outer->role) == KIND_HEAP;
 }
 
@@ -153,11 +154,11 @@ static void on_free(struct allocator_calls *calls, enum allocator_role role, tar
 
 /* Another thread may be given the block before this call has returned. */
 static void take_old(struct allocator_calls *calls, struct allocator_call *call,
-                     struct allocator_arguments where)
+                     const struct allocator_arguments *where)
 {
-    target_addr address = calls->arguments[where.block];
+    target_addr address = calls->arguments[where->block];
     if (call->role == ALLOCATOR_MREMAP) {
-        call->old_size = calls->arguments[where.flags] & MREMAP_DONTUNMAP ? 0 : calls->arguments[2];
+        call->old_size = calls->arguments[where->flags] & MREMAP_DONTUNMAP ? 0 : calls->arguments[2];
         call->mappings_made = calls->kinds->mappings.made;
         disown_pages(calls->kinds, address, call->old_size);
     } else if (address && call->role >= ALLOCATOR_FIRST_NAMED) {
@@ -173,7 +174,7 @@ static void on_notice(struct allocator_calls *calls)
     if (calls->notices == 2 || ++calls->notices < 2)
         return;
     heap_give_up_search(kinds_heap(calls->kinds, KIND_HEAP), "some allocations are missing");
-    recording_mark_heap_unknown(calls->kinds->allocators->modules->writer,
+    recording_mark_heap_unknown(calls->allocators->modules->writer,
                                 "The heap is unknown: Rust has inlined the program's global "
                                 "allocator. " RUST_INLINING_ADVICE);
 }
@@ -182,13 +183,13 @@ static void on_notice(struct allocator_calls *calls)
 static void on_entry(struct allocator_calls *calls, enum allocator_role role, uint32_t stack,
                      const uint64_t *words)
 {
-    struct allocator_arguments where = allocators_arguments(calls->kinds->allocators, role);
+    const struct allocator_arguments *where = &calls->allocators->arguments.items[role];
     const uint64_t *arguments = calls->arguments;
     target_addr returns_to = words[0];
     memcpy(calls->arguments + 1, words + 1, WATCH_LOGGED_ARGUMENTS * sizeof *words);
-    if (where.block && !where.size) {
-        if (arguments[where.block])
-            on_free(calls, role, arguments[where.block]);
+    if (where->block && !where->size) {
+        if (arguments[where->block])
+            on_free(calls, role, arguments[where->block]);
         return;
     }
     if (role == ALLOCATOR_RUST_NOTICE) {
@@ -219,9 +220,9 @@ static void on_entry(struct allocator_calls *calls, enum allocator_role role, ui
     call->jumped = call->was_overtaken = call->stores_result = false;
     call->returns_to = returns_to;
     call->first_argument = arguments[1];
-    call->size = product(arguments[where.size], where.count ? arguments[where.count] : 1);
+    call->size = product(arguments[where->size], where->count ? arguments[where->count] : 1);
     call->old.address = call->inner.address = call->stored = 0;
-    if (where.block)
+    if (where->block)
         take_old(calls, call, where);
 }
 
@@ -288,7 +289,7 @@ static void note_heap_block(struct allocator_calls *calls, const struct allocato
             calls->open[i].inner = (struct block){.address = address, .size = call->size};
             break;
         }
-    bool has_owner = allocator_arguments_of(call->role).owner;
+    bool has_owner = calls->allocators->arguments.items[call->role].owner;
     if (has_owner || (calls->kinds->owned.count && address != call->old.address))
         kinds_set_owner(calls->kinds, address, has_owner ? call->first_argument : 0);
 }
@@ -346,7 +347,7 @@ static bool hear(struct capture_listener *listener, uint64_t head, const uint64_
 {
     struct allocator_calls *calls = (struct allocator_calls *)listener;
     enum event_kind kind = event_kind_of(head);
-    enum allocator_role role = allocators_role(calls->kinds->allocators, event_id_of(head));
+    enum allocator_role role = allocators_role(calls->allocators, event_id_of(head));
     if (kind == EVENT_RESULT)
         on_result(calls, head, payload);
     else if (kind == EVENT_VALUE)
@@ -386,5 +387,6 @@ void allocator_calls_follow(struct shadow_stack *shadow, struct kinds *kinds)
         (struct capture_listener){hear, forget_addresses, finish, .set_time = set_time};
     calls->shadow = shadow;
     calls->kinds = kinds;
+    calls->allocators = kinds->allocators;
     shadow_add_listener(shadow, &calls->listener);
 }

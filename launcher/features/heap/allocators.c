@@ -46,17 +46,20 @@ struct searched_module {
 
 struct allocators allocators_create(struct modules *modules, const named_allocator_list *named)
 {
-    return (struct allocators){
-        modules, named,
-        watches_reserve_ids(modules, ALLOCATOR_FIRST_NAMED + (uint32_t)named->count),
-        .was_found = memory_alloc(named->count + 1, sizeof(bool))};
+    struct allocators allocators = {modules, named, .was_found = memory_alloc(named->count + 1, sizeof(bool))};
+    for (enum allocator_role role = 0; role < ALLOCATOR_FIRST_NAMED; role++)
+        array_push(&allocators.arguments, allocator_arguments_of(role));
+    array_each(each, named)
+        array_push(&allocators.arguments, each->arguments);
+    allocators.first_id = watches_reserve_ids(modules, (uint32_t)allocators.arguments.count);
+    return allocators;
 }
 
 /* From the entry of one that frees, another thread may be given the block, so order matters there.
  */
 static unsigned captures_of(const struct allocators *allocators, enum allocator_role role)
 {
-    struct allocator_arguments arguments = allocators_arguments(allocators, role);
+    struct allocator_arguments arguments = allocators->arguments.items[role];
     return (arguments.block ? CAPTURE_ORDER : 0) |
            (arguments.size || role == ALLOCATOR_PART ? CAPTURE_RESULT : 0) |
            (role == ALLOCATOR_POSIX_MEMALIGN ? CAPTURE_STORES : 0) |
@@ -371,5 +374,6 @@ void allocators_finish(struct allocators *allocators)
     }
     HASH_RELEASE(allocators->searched, free_searched);
     array_free(&allocators->imports);
+    array_free(&allocators->arguments);
     free(allocators->was_found);
 }

@@ -9,6 +9,7 @@ struct allocators {
     struct modules *modules;
     const named_allocator_list *named;
     uint32_t first_id; /* A watch has this id plus its role. */
+    ARRAY(struct allocator_arguments) arguments; /* By role. */
 
     /* Owned by allocators.c. */
     struct searched_module *searched;
@@ -43,14 +44,6 @@ bool allocators_hold(const struct module *module, uint32_t first_id, link_addr a
 static inline enum allocator_role allocators_role(const struct allocators *allocators, uint32_t id)
 {
     uint32_t role = id - allocators->first_id;
-    return role < ALLOCATOR_FIRST_NAMED + allocators->named->count ? (enum allocator_role)role
+    return role < allocators->arguments.count ? (enum allocator_role)role
                                                                    : ALLOCATOR_NONE;
-}
-
-static inline struct allocator_arguments allocators_arguments(const struct allocators *allocators,
-                                                              enum allocator_role role)
-{
-    return role < ALLOCATOR_FIRST_NAMED
-               ? allocator_arguments_of(role)
-               : allocators->named->items[role - ALLOCATOR_FIRST_NAMED].arguments;
 }
