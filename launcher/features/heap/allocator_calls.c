@@ -39,7 +39,8 @@ struct allocator_calls {
     uint64_t arguments[1 + WATCH_MAX_ARGUMENTS];
     struct allocator_call open[MAX_OPEN]; /* Oldest first. */
     size_t count;
-    bool has_missed;  /* The note on missing allocations has been written. */
+    bool has_missed; /* The note on missing allocations has been written. */
+    bool has_missed_copy;
     unsigned notices; /* Rust's, since the last allocation. It stays at 2. */
 };
 
@@ -158,7 +159,8 @@ static void take_old(struct allocator_calls *calls, struct allocator_call *call,
 {
     target_addr address = calls->arguments[where->block];
     if (call->role == ALLOCATOR_MREMAP) {
-        call->old_size = calls->arguments[where->flags] & MREMAP_DONTUNMAP ? 0 : calls->arguments[2];
+        call->old_size =
+            calls->arguments[where->flags] & MREMAP_DONTUNMAP ? 0 : calls->arguments[2];
         call->mappings_made = calls->kinds->mappings.made;
         disown_pages(calls->kinds, address, call->old_size);
     } else if (address && call->role >= ALLOCATOR_FIRST_NAMED) {
@@ -221,7 +223,7 @@ static void on_entry(struct allocator_calls *calls, enum allocator_role role, ui
     call->returns_to = returns_to;
     call->first_argument = arguments[1];
     call->size = product(arguments[where->size], where->count ? arguments[where->count] : 1);
-    call->old.address = call->inner.address = call->stored = 0;
+    call->old.address = call->inner.address = call->inner.size = call->stored = 0;
     if (where->block)
         take_old(calls, call, where);
 }
@@ -311,6 +313,23 @@ static void complete_block(struct allocator_calls *calls, const struct allocator
         note_heap_block(calls, call, address);
 }
 
+/* A copy has the size of the block that it asked another allocator for, unless that was inlined.
+ * Returns the block if it is known. A string holds no pointers, so the search for leaks can go on.
+ */
+static target_addr measure_copy(struct allocator_calls *calls, struct allocator_call *call,
+                                target_addr address)
+{
+    call->size = call->inner.size;
+    if (!address || call->inner.address == address)
+        return address;
+    if (!calls->has_missed_copy)
+        recording_add_note(calls->allocators->modules->writer,
+                           "The heap's figures lack the blocks of mi_strdup and mi_strndup, whose "
+                           "sizes no probe sees.");
+    calls->has_missed_copy = true;
+    return 0;
+}
+
 static void complete(struct allocator_calls *calls, struct allocator_call *call, uint64_t result)
 {
     if (call->role == ALLOCATOR_POSIX_MEMALIGN) {
@@ -320,6 +339,8 @@ static void complete(struct allocator_calls *calls, struct allocator_call *call,
         result = succeeded ? call->stored : 0;
     } else if (call->role == ALLOCATOR_RESIZE) {
         result = result >= call->size ? call->first_argument : 0;
+    } else if (call->role == ALLOCATOR_COPY) {
+        result = measure_copy(calls, call, result);
     }
     if (kind_of_role(call->role) == KIND_MMAP)
         complete_mapping(calls->kinds, call, result);

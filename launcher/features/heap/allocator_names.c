@@ -121,8 +121,19 @@ static const struct stem MIMALLOC_STEMS[] = {
     {"heap_rezalloc", ALLOCATOR_OWNED_REALLOC},
     {"heap_reallocn", ALLOCATOR_OWNED_REALLOCARRAY},
     {"heap_recalloc", ALLOCATOR_OWNED_REALLOCARRAY},
+    {"heap_strdup", ALLOCATOR_COPY},
+    {"heap_strndup", ALLOCATOR_COPY},
+    {"strdup", ALLOCATOR_COPY},
+    {"strndup", ALLOCATOR_COPY},
     {"heap_destroy", ALLOCATOR_FREE_OWNED},
     {"heap_delete", ALLOCATOR_DISOWN},
+    {0},
+};
+
+static const struct stem TBB_STEMS[] = {
+    {"malloc", ALLOCATOR_MALLOC},
+    {"realloc", ALLOCATOR_REALLOC},
+    {"free", ALLOCATOR_FREE},
     {0},
 };
 
@@ -151,6 +162,8 @@ static const struct family {
     {"tc_", TCMALLOC_STEMS, {"_sized", "_aligned", "_nothrow"}},
     {"mi_", C_STEMS, {0}},
     {"mi_", MIMALLOC_STEMS, {"_small", "_aligned", "_at", "_nothrow"}},
+    {"scalable_", C_STEMS, {0}},
+    {"scalable_aligned_", TBB_STEMS, {0}},
     {"__rust_", RUST_STEMS, {0}},
 };
 

@@ -39,6 +39,7 @@ enum allocator_role {
     /* Those below are not the heap's allocators. This one is code that an allocator reaches through
      * a slot or a pointer, and that may give the result for it. */
     ALLOCATOR_PART = ALLOCATOR_FIRST_TAKING + ALLOCATOR_POSITIONS * ALLOCATOR_POSITIONS,
+    ALLOCATOR_COPY,        /* It copies a string, so no argument is the size of its block. */
     ALLOCATOR_RUST_NOTICE, /* Rust calls this before it allocates. See rust_allocator.h. */
     ALLOCATOR_MMAP,
     ALLOCATOR_MUNMAP,

@@ -46,7 +46,8 @@ struct searched_module {
 
 struct allocators allocators_create(struct modules *modules, const named_allocator_list *named)
 {
-    struct allocators allocators = {modules, named, .was_found = memory_alloc(named->count + 1, sizeof(bool))};
+    struct allocators allocators = {modules, named,
+                                    .was_found = memory_alloc(named->count + 1, sizeof(bool))};
     for (enum allocator_role role = 0; role < ALLOCATOR_FIRST_NAMED; role++)
         array_push(&allocators.arguments, allocator_arguments_of(role));
     array_each(each, named)
@@ -61,7 +62,8 @@ static unsigned captures_of(const struct allocators *allocators, enum allocator_
 {
     struct allocator_arguments arguments = allocators->arguments.items[role];
     return (arguments.block ? CAPTURE_ORDER : 0) |
-           (arguments.size || role == ALLOCATOR_PART ? CAPTURE_RESULT : 0) |
+           (arguments.size || role == ALLOCATOR_PART || role == ALLOCATOR_COPY ? CAPTURE_RESULT
+                                                                               : 0) |
            (role == ALLOCATOR_POSIX_MEMALIGN ? CAPTURE_STORES : 0) |
            watch_capture_argument(arguments.block) | watch_capture_argument(arguments.size) |
            watch_capture_argument(arguments.flags);

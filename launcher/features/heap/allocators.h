@@ -8,7 +8,7 @@
 struct allocators {
     struct modules *modules;
     const named_allocator_list *named;
-    uint32_t first_id; /* A watch has this id plus its role. */
+    uint32_t first_id;                           /* A watch has this id plus its role. */
     ARRAY(struct allocator_arguments) arguments; /* By role. */
 
     /* Owned by allocators.c. */
@@ -44,6 +44,5 @@ bool allocators_hold(const struct module *module, uint32_t first_id, link_addr a
 static inline enum allocator_role allocators_role(const struct allocators *allocators, uint32_t id)
 {
     uint32_t role = id - allocators->first_id;
-    return role < allocators->arguments.count ? (enum allocator_role)role
-                                                                   : ALLOCATOR_NONE;
+    return role < allocators->arguments.count ? (enum allocator_role)role : ALLOCATOR_NONE;
 }

@@ -1,5 +1,5 @@
-/* The functions that mimalloc, jemalloc or tcmalloc has beside the standard ones. A comment before
- * a function gives its kind, and its allocations, bytes, live objects and live bytes. */
+/* The functions that mimalloc, jemalloc, tcmalloc or oneTBB has beside the standard ones. A comment
+ * before a function gives its kind, and its allocations, bytes, live objects and live bytes. */
 #include "heap/keep.h"
 
 #define TIMES(count) for (size_t i = opaque(count); i--;)
@@ -51,8 +51,10 @@ SITE static void in_heap(mi_heap_t *heap)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        keep(mi_strdup(argv[1]));
     plain();
     resized();
     mi_heap_t *destroyed = mi_heap_new(), *deleted = mi_heap_new();
@@ -98,6 +100,27 @@ SITE static void plain(void)
         tc_free_sized(keep(tc_realloc(keep(tc_calloc(2, 10)), 30)), 30);
         tc_delete_sized(keep(tc_new(40)), 40);
         keep(tc_newarray(50));
+    }
+}
+
+int main(void)
+{
+    plain();
+}
+
+#elif defined TBB
+#include <oneapi/tbb/scalable_allocator.h>
+
+/* TBB: plain heap 600 21000 100 6000 */
+SITE static void plain(void)
+{
+    TIMES(100)
+    {
+        scalable_free(keep(scalable_realloc(keep(scalable_calloc(2, 5)), 20)));
+        scalable_free(keep(scalable_malloc(30)));
+        void *block = keep(scalable_aligned_malloc(40, 256));
+        scalable_aligned_free(keep(scalable_aligned_realloc(block, 50, 512)));
+        CHECK(scalable_posix_memalign(&block, 64, 60) == 0);
     }
 }
 

@@ -40,11 +40,15 @@ check_api() {
     check_api MIMALLOC -lmimalloc
     profile --heap -l 'libmimalloc*' ./program
     assert_stated own_apis.c MIMALLOC
+    # Whether a copy's size can be seen depends on what the library has inlined.
+    profile --heap ./program copied
+    assert_json 'any(.heap.sites[]; .live_bytes == 7) or any(.notes[]; contains("mi_strdup"))'
 }
 
-@test "jemalloc's and tcmalloc's own functions" {
+@test "jemalloc's, tcmalloc's and oneTBB's own functions" {
     check_api JEMALLOC -ljemalloc
     check_api TCMALLOC -ltcmalloc_minimal
+    check_api TBB -ltbbmalloc
 }
 
 @test "Rust's global allocator equals its own tally, whatever is behind it" {
