@@ -37,9 +37,11 @@ enum watch_capture {
      * With CAPTURE_RESULT, so are those of the functions that return its result for it. */
     CAPTURE_CALLS = 8,
     /* With CAPTURE_RESULT: if it has an indirect tail call, then every function of the module whose
-     * address is taken logs its result too, where there is room for a probe. */
+     * address is taken logs its result too, where there is room for a probe. A jump through a word
+     * at a fixed address may be one through the GOT, and is such a call only for the second. */
     CAPTURE_BY_POINTER = 16,
-    CAPTURE_FIRST_LATE_ARGUMENT = 32, /* See watch_capture_argument. */
+    CAPTURE_BY_VARIABLE = 32,
+    CAPTURE_FIRST_LATE_ARGUMENT = 64, /* See watch_capture_argument. */
 };
 
 /* What captures the argument at this position, counted from 1. One that the entry's event does not

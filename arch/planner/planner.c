@@ -228,14 +228,17 @@ static bool has_result_by_pointer(const struct code *code, const struct watch *w
 {
     struct part *watched = watched_part(code, watch);
     if (!watched || !watch_captures(watch, CAPTURE_RESULT) ||
-        !watch_captures(watch, CAPTURE_BY_POINTER))
+        !watch_captures(watch, CAPTURE_BY_POINTER | CAPTURE_BY_VARIABLE))
         return false;
     AUTO_ARRAY part_list callees = tail_callees(code, watched);
     array_each(callee, &callees)
         for (const struct part *part = *callee; part; part = part->next)
             code_each(address, code, part, FACT_MAY_DEPART)
             {
-                if (code_instruction(code, part, address).form.flow == FLOW_INDIRECT_JUMP)
+                struct form form = code_instruction(code, part, address).form;
+                if (form.flow == FLOW_INDIRECT_JUMP &&
+                    watch_captures(watch, form.base == REGISTER_PC ? CAPTURE_BY_VARIABLE
+                                                                   : CAPTURE_BY_POINTER))
                     return true;
             }
     return false;

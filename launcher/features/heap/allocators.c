@@ -39,8 +39,8 @@ struct searched_module {
     size_t imports_tried;   /* How many of `imports`. */
     bool is_c_library;      /* Its allocators leave only in ways that the planner knows. */
     bool has_known_pointer; /* The pointers that its allocators jump through lead to its parts. */
-    bool jumps_by_pointer;
-    bool may_be_inlined; /* Its global allocator of Rust. */
+    unsigned pointer_captures; /* What its allocators' indirect jumps call for. */
+    bool may_be_inlined;       /* Its global allocator of Rust. */
     UT_hash_handle hh;
 };
 
@@ -228,7 +228,7 @@ static void follow_slot(struct allocators *allocators, struct searched_module *s
 {
     struct image *image = searched->module->image;
     struct relocation relocation = relocations_at(image, slot);
-    searched->jumps_by_pointer |= !is_in_got(image, slot);
+    searched->pointer_captures |= is_in_got(image, slot) ? 0 : CAPTURE_BY_VARIABLE;
     const struct image_function *own = image_function_holding(image, relocation.target);
     if (own && own->address == relocation.target && !own->fragment)
         add_part(allocators, searched, (struct lead){relocation.target, stores});
@@ -247,7 +247,7 @@ static void follow(struct allocators *allocators, struct searched_module *search
         return;
     index_map_intern(&searched->followed, key, 0);
     struct ways_out ways = code_facts_ways_out(searched->module->image, lead.address);
-    searched->jumps_by_pointer |= ways.has_other_jumps;
+    searched->pointer_captures |= ways.has_other_jumps ? CAPTURE_BY_POINTER : 0;
     bool follows_calls = lead.stores && !ways.has_stores && !ways.has_other_jumps;
     array_each(way, &ways.known)
         follows_calls &= way->is_call;
@@ -297,8 +297,8 @@ void allocators_watch(struct allocators *allocators, const struct module *module
     }
     array_each(watch, &own->watches) {
         array_push(watches, *watch);
-        if (own->jumps_by_pointer && !own->has_known_pointer && !own->is_c_library)
-            array_last(watches)->captures |= CAPTURE_BY_POINTER;
+        if (!own->has_known_pointer && !own->is_c_library)
+            array_last(watches)->captures |= own->pointer_captures;
     }
 }
 

@@ -94,9 +94,21 @@ SITE int posix_memalign(void **block, size_t alignment, size_t size)
     return (int)opaque((size_t)back_take_into(block, alignment, size));
 }
 
+SITE static void *take_aligned(size_t alignment, size_t size)
+{
+    return keep(back_take(size, alignment));
+}
+
+static void *(*aligned_way)(size_t, size_t);
+
+__attribute__((constructor)) static void choose_way(void)
+{
+    aligned_way = opaque(1) ? take_aligned : NULL;
+}
+
 SITE void *aligned_alloc(size_t alignment, size_t size)
 {
-    return back_take(size, alignment);
+    return aligned_way(alignment, size);
 }
 
 SITE void *memalign(size_t alignment, size_t size)
