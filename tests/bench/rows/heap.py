@@ -16,6 +16,8 @@ def heap(bench, table):
             "native": command,
             "cyglaunch": cyglaunch(*command),
             "--heap": cyglaunch("--heap", *command),
+            "--heap -S": cyglaunch("--heap", "-S", *command),
+            "--counts": cyglaunch("--counts", *command),
             "heaptrack": ["heaptrack", *command],
             "heaptrack's start-up": ["heaptrack", *idle],
         })
@@ -23,3 +25,5 @@ def heap(bench, table):
         peer = adds(results, "heaptrack") - results["heaptrack's start-up"].wall
         table.add(f"{name}: --heap adds, against what heaptrack adds",
                   adds(results, "--heap") / peer, "{}x", at_most=0.5)
+        for mode in ("cyglaunch", "--counts", "--heap -S"):
+            table.add(f"{name}: the same for {mode} alone", adds(results, mode) / peer, "{}x")
