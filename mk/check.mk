@@ -16,7 +16,7 @@ SELECTED_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(SELECTED_TESTS))
 
 SANITIZED_TESTS := $(UNIT_SOURCES) $(wildcard tests/launcher/control/attach*.bats) \
 	$(addprefix tests/launcher/,cyglaunch.bats restart/detach.bats features/heap features/sampling) \
-	$(addprefix tests/report/,cygreport.bats formats/exports.bats output/destination.bats profile recording)
+	$(addprefix tests/report/,cygreport.bats formats/exports.bats output/destination.bats profile recording tui)
 
 .PHONY: check check-sanitized test unit-tests
 

@@ -8,6 +8,9 @@
 
 #define OPEN_ALL_SHARE 1000
 
+/* A path has not divided until it has lost one part in this many of the whole. */
+#define BRANCH_SHARE 10
+
 struct error *outline_build(const struct profile *profile, const struct view *view,
                             struct outline *outline)
 {
@@ -26,20 +29,29 @@ struct error *outline_build(const struct profile *profile, const struct view *vi
     return NULL;
 }
 
+size_t outline_first_branch(const struct outline *outline)
+{
+    const struct tree_node *nodes = outline->tree.nodes.items, *at = nodes;
+    while (!outline->reverse && at->first_child != NO_INDEX &&
+           nodes->total - nodes[at->first_child].total < nodes->total / BRANCH_SHARE)
+        at = &nodes[at->first_child];
+    return at->depth ? at->depth - 1 : 0;
+}
+
 bool outline_is_open(const struct outline *outline, uint32_t node)
 {
     const struct tree_node *nodes = outline->tree.nodes.items;
     if (nodes[node].first_child == NO_INDEX)
         return false;
     uint32_t choice =
-        index_map_find(&outline->choices.index, (struct index_key){.a = outline->keys[node]});
-    return choice != NO_INDEX ? outline->choices.is_open.items[choice]
+        index_map_find(&outline->choices->index, (struct index_key){.a = outline->keys[node]});
+    return choice != NO_INDEX ? outline->choices->is_open.items[choice]
                               : !outline->reverse && nodes[node].total >= nodes->total / OPEN_SHARE;
 }
 
 void outline_set_open(struct outline *outline, uint32_t node, bool is_open)
 {
-    struct outline_choices *choices = &outline->choices;
+    struct outline_choices *choices = outline->choices;
     uint32_t choice = index_map_intern(
         &choices->index, (struct index_key){.a = outline->keys[node]}, choices->is_open.count);
     if (choice == choices->is_open.count)
@@ -124,7 +136,11 @@ void outline_free(struct outline *outline)
 {
     call_tree_free(&outline->tree);
     free(outline->keys);
-    index_map_free(&outline->choices.index);
-    array_free(&outline->choices.is_open);
     array_free(&outline->rows);
+}
+
+void outline_choices_free(struct outline_choices *choices)
+{
+    index_map_free(&choices->index);
+    array_free(&choices->is_open);
 }

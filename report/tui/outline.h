@@ -14,14 +14,17 @@ struct outline {
     const struct profile *profile;
     bool reverse;
     struct call_tree tree;
-    uint64_t *keys; /* By node. A path has the same in every tree. */
-    struct outline_choices choices;
-    ARRAY(uint32_t) rows; /* The nodes that are in view. */
+    uint64_t *keys;                  /* By node. A path has the same in every tree. */
+    struct outline_choices *choices; /* They outlast it. Set this before any other use. */
+    ARRAY(uint32_t) rows;            /* The nodes that are in view. */
 };
 
 /* The outline must be freed even on failure. */
 MUST_CHECK struct error *outline_build(const struct profile *profile, const struct view *view,
                                        struct outline *outline);
+
+/* The row of the first node under which the weight divides, if none above it has been closed. */
+size_t outline_first_branch(const struct outline *outline);
 
 /* Finds the rows anew, as is due after any change, and returns them with their headings. */
 struct table outline_lay_out(struct outline *outline, const struct style *style);
@@ -40,3 +43,4 @@ uint32_t outline_search(struct outline *outline, uint32_t from, const char *patt
 size_t outline_row_of(const struct outline *outline, uint32_t node);
 
 void outline_free(struct outline *outline);
+void outline_choices_free(struct outline_choices *choices);

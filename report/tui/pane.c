@@ -22,21 +22,26 @@ static void fill_next(void *context)
 }
 
 /* A cursor that is where it began stays so, as at the head of a list that reorders, or at the end
- * of the last calls. Any other follows its row. */
+ * of the last calls. Any other follows its row, and so does one inside a tree. */
+static size_t carry_cursor(const struct pane *pane, const struct sheet *sheet)
+{
+    const struct sheet *old = pane->sheet;
+    size_t cursor = pane->position.cursor;
+    if (old && (cursor != old->start_row || (old->outline && cursor)))
+        return sheet_same_row(sheet, old, cursor);
+    cursor = !old && pane->has_position ? cursor : sheet->start_row;
+    return MIN(cursor, MAX(sheet_row_count(sheet), 1) - 1);
+}
+
 static void adopt(struct pane *pane, struct sheet *sheet, unsigned width)
 {
     struct sheet *old = pane->sheet;
     struct position *at = &pane->position;
-    if (old && old->outline && sheet->outline) {
-        sheet->outline->choices = old->outline->choices;
-        old->outline->choices = (struct outline_choices){0};
-    }
+    if (sheet->outline)
+        sheet->outline->choices = &pane->choices;
     sheet->style.width = width;
     sheet_lay_out(sheet);
-    size_t cursor = old && at->cursor != old->start_row ? sheet_same_row(sheet, old, at->cursor)
-                    : !old && pane->has_position
-                        ? MIN(at->cursor, MAX(sheet_row_count(sheet), 1) - 1)
-                        : sheet->start_row;
+    size_t cursor = carry_cursor(pane, sheet);
     if (old)
         at->top = cursor - MIN(cursor, at->cursor - MIN(at->top, at->cursor));
     else if (!pane->has_position)
@@ -99,4 +104,5 @@ void pane_free(struct pane *pane)
     job_wait(&pane->job);
     sheet_free(pane->next);
     sheet_free(pane->sheet);
+    outline_choices_free(&pane->choices);
 }

@@ -21,6 +21,7 @@ struct pane {
     struct progress progress;
 
     /* The rest is private. */
+    struct outline_choices choices;
     struct job job;
     struct sheet *next;
     const struct view *options;

@@ -14,6 +14,7 @@
 /* On a screen that is too low for all, the head gives way to this many rows. */
 #define FEWEST_ROWS 5
 
+#define HINT_GAP "  "
 #define ALWAYS_HINTS "/ searches  ? keys  q quits"
 
 static void draw_tabs(enum view_kind current)
@@ -102,17 +103,26 @@ static char *describe_state(struct browser *browser)
                          units_count(count).text, pane->sheet->has_more ? "+" : "");
 }
 
+/* The view's own hints go first, from the last, if there is no room for all. */
+static char *describe_keys(enum view_kind kind, size_t room)
+{
+    const char *hints = view_hints(kind);
+    size_t length = strlen(hints);
+    while (length && (length + strlen(HINT_GAP ALWAYS_HINTS) > room ||
+                      (hints[length] && strncmp(hints + length, HINT_GAP, strlen(HINT_GAP)) != 0)))
+        length--;
+    return memory_format("%.*s%s" ALWAYS_HINTS, (int)length, hints, length ? HINT_GAP : "");
+}
+
 static void draw_status(struct browser *browser, unsigned row)
 {
     AUTO_FREE char *state = describe_state(browser);
     size_t room = terminal_columns() - MIN(terminal_columns(), strlen(state) + 2);
     const struct error *failure = browser->follower->failure;
     AUTO_FREE char *raw = browser->message ? memory_string(browser->message)
-                          : failure
-                              ? memory_format("No longer following: %s", failure->message)
-                              : memory_format("%s  " ALWAYS_HINTS, view_hints(browser->place.kind));
-    AUTO_FREE char *text =
-        text_printable(browser->message || failure || strlen(raw) <= room ? raw : ALWAYS_HINTS);
+                          : failure ? memory_format("No longer following: %s", failure->message)
+                                    : describe_keys(browser->place.kind, room);
+    AUTO_FREE char *text = text_printable(raw);
     AUTO_FREE char *fitted = text_cut(text, room);
     terminal_highlight_rest(row, terminal_put(row, 0, fitted, true));
     terminal_put(row, (int)terminal_columns() - 1 - (int)strlen(state), state, true);

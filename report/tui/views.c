@@ -143,6 +143,7 @@ static struct error *fill_tree(struct draft *draft)
     print_title(draft, "%s tree by %s%s", draft->view.reverse ? "Bottom-up" : "Call",
                 weight_name(tree->weight), zoom);
     sheet->is_replayed = weight_is_replayed(sheet->profile, tree->weight);
+    sheet->start_row = outline_first_branch(outline);
     sheet->outline = TAKE(outline);
     return NULL;
 }
@@ -219,7 +220,7 @@ static struct error *fill_slow(struct draft *draft)
     AUTO_FREE char *zoom = zoom_in(draft);
     draft->view.top = draft->sheet->request.most;
     draft->sheet->is_replayed = true;
-    print_title(draft, "The %u longest calls%s", draft->view.top, zoom);
+    print_title(draft, "Up to %u slow calls%s", draft->view.top, zoom);
     return format_slow(draft->sheet->profile, &draft->view, draft->body);
 }
 

@@ -20,7 +20,8 @@ ACTIONS = [
     ("sort by name", ["s"], "Functions by name"),
     ("search with no match", ["/", "no*such*name", "Enter"], "Nothing matches"),
     ("sort by self", ["s"], "Functions by self"),
-    ("source", ["a"], "in itself"),
+    ("search", ["/", "llvm::", "Enter"], r"llvm::.*\n.*\n$"),
+    ("source", ["a"], "Source of"),
     ("tree", ["3"], "Call tree by time"),
     ("open the whole tree", ["*"], r"/\d+,\d+\n$"),
     ("search the tree", ["/", "no*such*name", "Enter"], "Nothing matches"),
@@ -42,7 +43,7 @@ def use_browser(socket, recording):
         start = time.perf_counter()
         tmux(*command)
         while not re.search(pattern, screen := tmux("capture-pane", "-p")):
-            if time.perf_counter() - start > 30:
+            if time.perf_counter() - start > 10:
                 raise Failure(f"no '{pattern}' on the screen:\n{screen}")
         return (time.perf_counter() - start) * 1000
 

@@ -43,6 +43,7 @@ setup() {
 
 @test "a search opens a tree, and steps through its matches both ways" {
     browse 100x40 --weight calls recorded
+    press Home
     await_cursor main
     press -
     await_cursor '+ '
@@ -63,6 +64,20 @@ setup() {
 
 has_size() {
     [[ $(stty size <"$(terminal_says '#{pane_tty}')") == "${1#*x} ${1%x*}" ]]
+}
+
+@test "a tree opens where its time divides, and keeps what was closed across a zoom" {
+    browse 100x40 --weight calls --thread "$(cygreport --format json recorded | jq '.threads[1].tid')" recorded
+    await_cursor '100   price'
+    press Left
+    await_cursor '+ '
+    press z
+    await 'zoomed to price'
+    press Escape
+    await $'Call tree by calls\n'
+    await_cursor '+ '
+    await_state ' 2/2'
+    quit
 }
 
 @test "every view survives every size, whatever was measured" {
