@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # What the tests of cygreport --tui share. Each test has a tmux server of its own.
 
+# Of the flat profile. On a busy machine a short run may have no sample, and so no column of times.
+HEADINGS='  function$'
+
 in_tmux() {
     LC_ALL=C.UTF-8 bounded tmux -u -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null "$@"
 }

@@ -169,6 +169,9 @@ static struct error *fill_source(struct draft *draft)
     uint32_t host = find_host(snapshot->profile, function);
     AUTO_FREE char *name = title_name(snapshot->profile, function);
     AUTO_FREE char *host_name = title_name(snapshot->profile, host);
+    /* The tables' own headings scroll away. */
+    (void)fputs("Columns: share of its own samples, samples here, and with callees.\n",
+                draft->head);
     print_title(draft, "Source of %s%s%s", host_name, host == function ? "" : ", which holds ",
                 host == function ? "" : name);
     if (!snapshot->profile->functions.items[host].total_samples)

@@ -30,8 +30,13 @@ ACTIONS = [
     ("zoom out", ["Z"], "Bottom-up tree by time\n"),
     ("trace", ["6"], "Trace of thread"),
     ("last calls", ["e"], "Last 1,000 calls"),
-    ("the run", ["8"], "The run\n"),
+    ("tree by samples", ["3", "w"], "Call tree by samples"),
+    ("tree by calls: progress", ["w"], "working|Call tree by calls"),
+    ("the run, meanwhile", ["8"], "The run\n"),
 ]
+
+# It replays every call, so it takes as long as the text report.
+REPLAY = "tree by calls: the rest"
 
 
 def use_browser(socket, recording):
@@ -43,7 +48,8 @@ def use_browser(socket, recording):
         start = time.perf_counter()
         tmux(*command)
         while not re.search(pattern, screen := tmux("capture-pane", "-p")):
-            if time.perf_counter() - start > 10:
+            time.sleep(0.001)
+            if time.perf_counter() - start > 20:
                 raise Failure(f"no '{pattern}' on the screen:\n{screen}")
         return (time.perf_counter() - start) * 1000
 
@@ -53,6 +59,7 @@ def use_browser(socket, recording):
         yield "first view", time_of(["new-session", "-d", "-x", "160", "-y", "50", browse], r" 1/[\d,]+\n$")
         for name, keys, pattern in ACTIONS:
             yield name, time_of(["send-keys", *keys], pattern)
+        yield REPLAY, time_of(["send-keys", "3"], "Call tree by calls")
     finally:
         tmux("kill-server")
 
@@ -68,8 +75,9 @@ def terminal(bench, table):
             times[name].values.append(ms)
     for name, series in times.items():
         print(f"  {name:26} {describe(series, '{} ms')}")
-    first = times.pop("first view")
+    first, replay = times.pop("first view"), times.pop(REPLAY)
     slowest = max(times, key=lambda name: float(times[name]))
     table.add(f"terminal browser, {made.profile()['calls']:,} calls: first view", first, "{} ms", at_most=1000)
     table.add("terminal browser: first view against the flat profile", first / (flat.wall * 1000), "{}x")
     table.add(f"terminal browser: slowest action ({slowest})", times[slowest], "{} ms", at_most=100)
+    table.add("terminal browser: the tree by calls, built in the background", replay, "{} ms")

@@ -23,7 +23,7 @@ bytes_read() {
 # assert_functions [OPTION]... RECORDING
 assert_functions() {
     await "$(cygreport --format flat "$@" 2>/dev/null | sed -n 2p)"
-    await "$(rows_of 150 '^ *self%' --inline --format flat "$@")"
+    await "$(rows_of 150 "$HEADINGS" --inline --format flat "$@")"
 }
 
 @test "each part of a growing recording gives the text report's figures, and is read once" {
@@ -64,7 +64,7 @@ shows_more_than() {
     await 'Recording: '
     local recording
     recording=$(screen | sed -n 's/^To watch:  cygreport --tui //p')
-    browse 150x50 --sort name "$recording"
+    browse 150x50 --format flat --sort name --weight calls "$recording"
     await '  tick'
     search_for tick
     await_cursor '  tick'
@@ -72,7 +72,7 @@ shows_more_than() {
     await_state 'live  '
     cursor_has '  tick'
 
-    press 3 w w
+    press 3
     await 'Call tree by calls'
     await_state 'behind: r updates  '
     local calls

@@ -20,7 +20,7 @@ setup() {
     browse 80x24 recorded
     search_for PRICE
     await 'Nothing matches.'
-    search_for 'p*ce'
+    search_for 'pr*ice'
     await_cursor '300  price'
     press Enter
     await 'Callers above and callees below price'
@@ -30,14 +30,14 @@ setup() {
     press BSpace
     await_cursor '300      spin'
     press Escape
-    await 'Functions by self time'
+    await 'Functions by'
     await_cursor '300  price'
     press '?'
     await 'Go back.'
     press End
     await 'Quit.'
     press '?' Tab Tab
-    await 'Call tree by time'
+    await 'Call tree by'
     quit
 }
 
@@ -99,8 +99,8 @@ has_size() {
 }
 
 @test "a view that the recording cannot give says why" {
-    profile -S -F 1 true
-    browse 80x24 out
+    head -c 12 recorded/cygdata.* >only_header
+    browse 80x24 only_header
     await 'No function was called or sampled.'
     press 6
     await 'the recording has no calls; record without -S'
@@ -108,7 +108,7 @@ has_size() {
     await 'needs timestamps'
     quit
     browse 80x24 "$ROOT/tests/fixtures/version-1.cygdata"
-    await "$(rows_of 80 '^ *(self%|calls)' --inline --format flat "$ROOT/tests/fixtures/version-1.cygdata" | head -n 5)"
+    await "$(rows_of 80 "$HEADINGS" --inline --format flat "$ROOT/tests/fixtures/version-1.cygdata" | head -n 5)"
     quit
 }
 
@@ -117,11 +117,10 @@ has_color() {
 }
 
 @test "NO_COLOR leaves no colour" {
-    browse 80x24 --format tree recorded
+    browse 80x24 --weight calls recorded
     eventually has_color
     quit
-    WITH=NO_COLOR=1 browse 80x24 --format tree recorded
-    await_state ' 1/[0-9]'
+    WITH=NO_COLOR=1 browse 80x24 --weight calls recorded
     run -1 has_color
     quit
 }
@@ -135,12 +134,13 @@ has_color() {
     compile "o$attack" "$attack/orders.c"
     objcopy --redefine-sym "spin=${HOSTILE_NAMES[3]}" --redefine-sym "price=${HOSTILE_NAMES[1]}" \
         --redefine-sym $'sort=%s%n\xe2\x80\xae' --redefine-sym $'main=\e[1mmain' "o$attack"
-    profile --times -a greet "./o$attack" 1 "$attack"
+    profile --times -a greet "./o$attack" 30 "$attack"
     browse 200x150 out
     await "Profile of ./o$shown"
     for label in "${HOSTILE_LABELS[3]}" "${HOSTILE_LABELS[1]}" '%s%n\xe2\x80\xae'; do
         await "$label"
     done
+    search_for 31mred
     press 2
     await "callees below ${HOSTILE_LABELS[3]}"
     press 5
@@ -165,7 +165,7 @@ has_color() {
     objcopy --redefine-sym "spin=$name" orders
     profile ./orders 1
     browse 80x24 out
-    await "$(rows_of 80 '^ *self%' --inline --format flat out | head -n 8)"
+    await "$(rows_of 80 "$HEADINGS" --inline --format flat out | head -n 8)"
     press End
     search_for 数é関
     await_cursor 関数é

@@ -8,10 +8,10 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local sources=$ROOT/tests/bench/programs
     compile lua "$sources/lua.c" "$(pkg-config --cflags-only-I lua5.4 | xargs)" -l:liblua5.4.a -lm
-    bounded cyglaunch -q --no-cyglog -o lua.out ./lua "$sources/workload.lua" 10 >/dev/null
+    bounded cyglaunch -q --no-cyglog -o lua.out ./lua "$sources/workload.lua" 30 >/dev/null
     bounded cyglaunch -q --no-cyglog -o timed.out --times ./lua "$sources/workload.lua" 1 >/dev/null
     compile calculator "$sources/calculator.c"
-    bounded cyglaunch -q --no-cyglog -o calculator.out ./calculator 100000 2 >/dev/null
+    bounded cyglaunch -q --no-cyglog -o calculator.out ./calculator 20000 2 >/dev/null
 }
 
 setup() {
@@ -21,21 +21,21 @@ setup() {
 
 @test "the functions are the flat profile, in each order and at each width" {
     browse 200x1000 timed.out
-    await "$(rows_of 200 '^ *self%' --inline --format flat timed.out)"
+    await "$(rows_of 200 "$HEADINGS" --inline --format flat timed.out)"
     await "$(cygreport --format flat timed.out | sed -n 2p)"
     for key in total calls name max self; do
         press s
-        await "$(rows_of 200 '^ *self%' --inline --format flat --sort $key timed.out)"
+        await "$(rows_of 200 "$HEADINGS" --inline --format flat --sort $key timed.out)"
     done
     for width in 100 80; do
         in_tmux resize-window -t "$WINDOW" -x $width -y 1000
-        await "$(rows_of $width '^ *self%' --inline --format flat --sort self timed.out)"
+        await "$(rows_of $width "$HEADINGS" --inline --format flat --sort self timed.out)"
     done
     quit
 }
 
 @test "pages of 80 by 24 hold every function once" {
-    rows_of 80 '^ *self%' --inline --format flat lua.out | tail -n +2 >rows
+    rows_of 80 "$HEADINGS" --inline --format flat lua.out | tail -n +2 >rows
     local count first height
     count=$(wc -l <rows)
     ((count > 300))
@@ -56,7 +56,7 @@ setup() {
     mapfile -d '' blocks < <(rows_of 200 '^-----' --inline --format graph --sort total lua.out |
         squeeze | sed 1d | sed -z 's/\n-----*\n/\x00/g; s/\n$//')
     ((${#blocks[@]} > 300))
-    browse 200x120 --sort total lua.out
+    browse 200x300 --sort total lua.out
     for ((i = 0; i < ${#blocks[@]}; i += step)); do
         press Enter
         FILTER=squeeze await $'function\n'"${blocks[i]}"$'\n\n'
@@ -128,10 +128,10 @@ assert_tree() {
 }
 
 @test "the source is that of --annotate, and opens at its hottest line" {
-    local name
-    name=$(rows_of 200 '^ *self%' --format flat calculator.out | awk 'NR > 1 && $NF !~ /]$/ { print $NF; exit }')
-    bounded cygreport --annotate "$name" --top 1 calculator.out | sed -n '/ in itself /,$p' >text
-    browse 500x1000 --focus "$name" calculator.out
+    local name=write_expression
+    bounded cyglaunch -q -S -o out "$BATS_FILE_TMPDIR/calculator" 200000 >/dev/null
+    bounded cygreport --annotate $name out | sed -n '/ in itself /,$p' >text
+    browse 500x1000 --focus $name --sort total out
     press a
     await "Source of $name"$'\n'"$(<text)"
     await_cursor "$(sed '/address/,$d' text | grep -E '^ *[0-9.]+%' | sort -s -k 1,1gr | head -n 1)"
@@ -145,8 +145,8 @@ assert_tree() {
     await_state ' 1/2,000\+'
     # A name that first comes after the lines that have been read.
     local line name
-    read -r line name < <(awk '$NF == "{" { name = $(NF - 1) }
-        NR > 2100 && !index(seen, name) { print NR, name; exit } $NF != "{" || !index(seen, name) { seen = seen $0 }' text)
+    read -r line name < <(awk 'NR > 2100 && $NF == "{" && !index(seen, tolower($(NF - 1))) { print NR, $(NF - 1); exit }
+        { for (i = 1; i <= NF; i++) if (!known[$i]++) seen = seen " " tolower($i) }' text)
     search_for "$name"
     await_cursor "$(sed -n "${line}p" text)"
     await "$(sed -n "$((line - 50)),+100p" text)"
@@ -176,7 +176,7 @@ assert_tree() {
 @test "the run is the head of the text report, and options narrow every view" {
     browse 120x200 --no-inline --inside work calculator.out
     await "Note: This covers only what happened inside 'work'."
-    await "$(rows_of 120 '^ *self%' --format flat --inside work calculator.out)"
+    await "$(rows_of 120 "$HEADINGS" --format flat --inside work calculator.out)"
     press 8
     await "$(rows_of 120 . --inside work calculator.out | sed '/^Flat profile/,$d')"
     quit
