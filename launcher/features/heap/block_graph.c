@@ -10,6 +10,7 @@
 #define REGION_GAP (UINT64_C(1) << 20)
 
 #define BATCH_WORDS 256
+#define LOOK_AHEAD ((size_t)8)
 
 /* A run of blocks. It is cut into about as many buckets as it has blocks, so that a pointer's block
  * is found in a few steps however large the heap is. */
@@ -207,13 +208,23 @@ void block_graph_add_memory(struct block_graph *graph, target_addr address, cons
     }
 }
 
+static size_t first_edge(const struct block_graph *graph, uint32_t index)
+{
+    return index ? graph->edge_ends[index - 1] : 0;
+}
+
+/* Breadth first, so that the next blocks are known early enough to be prefetched. */
 const bool *block_graph_mark(struct block_graph *graph)
 {
     block_graph_skip_to_block(graph, UINT64_MAX);
-    while (graph->pending.count) {
-        uint32_t index = graph->pending.items[--graph->pending.count];
-        for (size_t edge = index ? graph->edge_ends[index - 1] : 0; edge < graph->edge_ends[index];
-             edge++)
+    for (size_t done = 0; done < graph->pending.count; done++) {
+        const uint32_t *next = graph->pending.items + done;
+        if (done + 2 * LOOK_AHEAD < graph->pending.count) {
+            __builtin_prefetch(&graph->edge_ends[next[2 * LOOK_AHEAD]]);
+            __builtin_prefetch(graph->edges.items + first_edge(graph, next[LOOK_AHEAD]));
+        }
+        size_t end = graph->edge_ends[*next];
+        for (size_t edge = first_edge(graph, *next); edge < end; edge++)
             reach(graph, graph->edges.items[edge]);
     }
     return graph->reached;
