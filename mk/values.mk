@@ -4,5 +4,5 @@
 
 prototypes: all
 	@mkdir -p $(BUILD)/prototypes
-	cd $(BUILD)/prototypes && ulimit -c 0 -f 1000000 && PATH=$(abspath $(BUILD)):$$PATH \
+	cd $(BUILD)/prototypes && ulimit -c 0 && ulimit -f 1000000 && PATH=$(abspath $(BUILD)):$$PATH \
 		$(CURDIR)/tests/values/compare.py $(or $(SEED),1) $(or $(COUNT),2000)
