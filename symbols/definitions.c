@@ -21,18 +21,15 @@ static uint64_t origin_of(struct definitions *definitions, Dwarf_Die function)
 }
 
 /* A call that was inlined and then left no instruction shows only in DW_AT_inline. */
-// NOLINTNEXTLINE(misc-no-recursion): DWARF_MAX_NESTING bounds it.
-static void add_inlined(struct definitions *definitions, Dwarf_Die *scope, unsigned depth)
+static void add_inlined(struct definitions *definitions, Dwarf_Die unit)
 {
-    die_each_child(child, scope) {
-        int tag = dwarf_tag(&child);
-        Dwarf_Word use = tag == DW_TAG_subprogram ? die_number(&child, DW_AT_inline) : 0;
+    for (Dwarf_Die die = unit; die_next(&die);) {
+        int tag = dwarf_tag(&die);
+        Dwarf_Word use = tag == DW_TAG_subprogram ? die_number(&die, DW_AT_inline) : 0;
         if (tag == DW_TAG_inlined_subroutine || use == DW_INL_inlined ||
             use == DW_INL_declared_inlined)
             index_map_intern(&definitions->inlined->origins,
-                             (struct index_key){.a = origin_of(definitions, child)}, 0);
-        if (depth < DWARF_MAX_NESTING)
-            add_inlined(definitions, &child, depth + 1);
+                             (struct index_key){.a = origin_of(definitions, die)}, 0);
     }
 }
 
@@ -44,10 +41,8 @@ struct definitions *definitions_open(struct image *image, struct inlined_set *in
     Dwarf *dwarf = definitions->index.file.dwarf;
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
-         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
-        Dwarf_Die whole = dwarf_index_whole_unit(&definitions->index, &die);
-        add_inlined(definitions, &whole, 0);
-    }
+         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        add_inlined(definitions, dwarf_index_whole_unit(&definitions->index, &die));
     return definitions;
 }
 

@@ -69,18 +69,23 @@ Dwarf_Die dwarf_index_whole_unit(struct dwarf_index *index, Dwarf_Die *unit)
     return *unit;
 }
 
-/* Adds the ranges of all functions under `scope`. dwarf_getfuncs would also walk the units that
- * this one imports, which hold no code. */
-// NOLINTNEXTLINE(misc-no-recursion): DWARF_MAX_NESTING bounds it.
-static void add_functions(die_ranges *ranges, Dwarf_Die *scope, unsigned depth)
+/* dwarf_siblingof reads all that lies under an entry, unless the compiler says where that ends, as
+ * clang and rustc do not. So it is asked only of entries with nothing under them. Past the last of
+ * a list, it gives the address of the zeros that close one or more lists. */
+bool die_next(Dwarf_Die *die)
 {
-    Dwarf_Die child;
-    for (int status = dwarf_child(scope, &child); status == 0 && depth < DWARF_MAX_NESTING;
-         status = dwarf_siblingof(&child, &child)) {
-        if (dwarf_tag(&child) == DW_TAG_subprogram)
-            add_ranges(ranges, &child);
-        add_functions(ranges, &child, depth + 1);
+    Dwarf_Die next;
+    int status = dwarf_child(die, &next);
+    if (status == 1)
+        status = dwarf_siblingof(die, &next);
+    for (uint8_t *at = status == 1 ? next.addr : NULL; at && status == 1; at++) {
+        if (!dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), at, &next) || next.cu != die->cu)
+            return false;
+        status = *at == 0;
     }
+    if (status == 0)
+        *die = next;
+    return status == 0;
 }
 
 Dwarf_Die *dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, link_addr address)
@@ -88,8 +93,10 @@ Dwarf_Die *dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, link
     if (index->indexed_unit != unit->addr) {
         index->indexed_unit = unit->addr;
         index->functions.count = 0;
-        Dwarf_Die whole = dwarf_index_whole_unit(index, unit);
-        add_functions(&index->functions, &whole, 0);
+        /* dwarf_getfuncs would also walk the units that this one imports, which hold no code. */
+        for (Dwarf_Die die = dwarf_index_whole_unit(index, unit); die_next(&die);)
+            if (dwarf_tag(&die) == DW_TAG_subprogram)
+                add_ranges(&index->functions, &die);
         array_sort_by_key(&index->functions);
     }
     return find_range(&index->functions, address);

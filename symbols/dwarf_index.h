@@ -44,6 +44,9 @@ void dwarf_index_close(struct dwarf_index *index);
 const char *die_string(Dwarf_Die *die, unsigned name);
 Dwarf_Word die_number(Dwarf_Die *die, unsigned name);
 
+/* Moves to the next entry of its unit, at whatever depth. False if there is none. */
+bool die_next(Dwarf_Die *die);
+
 /* The whole path of one of the unit's files, allocated. Empty for NULL. */
 char *die_path_in_unit(Dwarf_Die *unit, const char *file);
 
