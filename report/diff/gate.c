@@ -189,12 +189,13 @@ static struct error *check_alike(const struct diff *diff)
 
 struct error *gate_judge(const struct gate *gate, const struct diff *diff, struct verdict *verdict)
 {
+    for (enum gate_measure measure = 0; measure < GATE_MEASURE_COUNT; measure++)
+        for (size_t side = 0; side < SIDES && gate->looks_at[measure]; side++)
+            TRY(check_whole(measure, diff->profiles[side]));
     TRY(check_alike(diff));
     for (enum gate_measure measure = 0; measure < GATE_MEASURE_COUNT; measure++) {
         if (!gate->looks_at[measure])
             continue;
-        for (size_t side = 0; side < SIDES; side++)
-            TRY(check_whole(measure, diff->profiles[side]));
         struct growth growth = measures[measure].growth(diff, gate->percent);
         verdict->failed |= is_over(&growth, gate->percent);
         array_push(&verdict->lines, describe(&measures[measure], &growth, gate->percent));
