@@ -23,7 +23,7 @@ struct allocator_call {
     uint64_t first_argument, size;
     struct block old; /* What a realloc has taken out of the live set of `old_heap`. */
     struct heap *old_heap;
-    struct block inner; /* The last block of the heap that was allocated during the call. */
+    struct block inner; /* The last block of its kind that was allocated during the call. */
     target_addr stored; /* The last value that was stored through its first argument. */
     enum mapper mapper;
     uint64_t old_size, mappings_made; /* Of an mremap. */
@@ -282,15 +282,20 @@ static void retract_inner(struct heap *heap, const struct allocator_call *call, 
         heap_retract(heap, address - inner->address < inner->size ? inner->address : address);
 }
 
-/* Tells the calls around this one of its block, and the block of its owner. */
-static void note_heap_block(struct allocator_calls *calls, const struct allocator_call *call,
-                            target_addr address)
+/* Tells the call around this one of its block. */
+static void note_inner(struct allocator_calls *calls, const struct allocator_call *call,
+                       target_addr address)
 {
     for (size_t i = (size_t)(call - calls->open); i--;)
-        if (kind_of_role(calls->open[i].role) == KIND_HEAP) {
+        if (kind_of_role(calls->open[i].role) == kind_of_role(call->role)) {
             calls->open[i].inner = (struct block){.address = address, .size = call->size};
-            break;
+            return;
         }
+}
+
+static void note_owner(struct allocator_calls *calls, const struct allocator_call *call,
+                       target_addr address)
+{
     bool has_owner = calls->allocators->arguments.items[call->role].owner;
     if (has_owner || (calls->kinds->owned.count && address != call->old.address))
         kinds_set_owner(calls->kinds, address, has_owner ? call->first_argument : 0);
@@ -307,10 +312,12 @@ static void complete_block(struct allocator_calls *calls, const struct allocator
     /* A realloc that fails keeps its block, but one to size zero returns null for success. */
     if (call->old.address)
         (address || !call->size ? heap_release : heap_put_back)(call->old_heap, call->old);
-    if (address)
-        heap_allocate(heap, address, call->size, call->site);
-    if (address && kind == KIND_HEAP)
-        note_heap_block(calls, call, address);
+    if (!address)
+        return;
+    heap_allocate(heap, address, call->size, call->site);
+    note_inner(calls, call, address);
+    if (kind == KIND_HEAP)
+        note_owner(calls, call, address);
 }
 
 /* A copy has the size of the block that it asked another allocator for, unless that was inlined.

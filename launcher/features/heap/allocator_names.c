@@ -32,9 +32,11 @@ static const struct allocator_arguments ARGUMENTS[ALLOCATOR_FIRST_NAMED] = {
 
 struct allocator_arguments allocator_arguments_of(enum allocator_role role)
 {
-    if (role < ALLOCATOR_FIRST_TAKING || role >= ALLOCATOR_PART)
+    bool is_named = role >= ALLOCATOR_FIRST_NAMED;
+    if (!is_named && (role < ALLOCATOR_FIRST_TAKING || role >= ALLOCATOR_PART))
         return ARGUMENTS[role];
-    unsigned both = (unsigned)(role - ALLOCATOR_FIRST_TAKING);
+    int both =
+        (role - (is_named ? ALLOCATOR_FIRST_NAMED : ALLOCATOR_FIRST_TAKING)) % ALLOCATOR_PLACINGS;
     return (struct allocator_arguments){.block = (uint8_t)(both / ALLOCATOR_POSITIONS),
                                         .size = (uint8_t)(both % ALLOCATOR_POSITIONS)};
 }

@@ -9,6 +9,9 @@
 /* An argument's position is counted from 1, and 0 stands for none. */
 #define ALLOCATOR_POSITIONS (1 + WATCH_MAX_ARGUMENTS)
 
+/* The ways to place a block and a size. */
+#define ALLOCATOR_PLACINGS (ALLOCATOR_POSITIONS * ALLOCATOR_POSITIONS)
+
 /* What a function does. The functions of one role take their arguments in the same way. */
 enum allocator_role {
     ALLOCATOR_MALLOC,
@@ -38,14 +41,14 @@ enum allocator_role {
 
     /* Those below are not the heap's allocators. This one is code that an allocator reaches through
      * a slot or a pointer, and that may give the result for it. */
-    ALLOCATOR_PART = ALLOCATOR_FIRST_TAKING + ALLOCATOR_POSITIONS * ALLOCATOR_POSITIONS,
+    ALLOCATOR_PART = ALLOCATOR_FIRST_TAKING + ALLOCATOR_PLACINGS,
     ALLOCATOR_COPY,        /* It copies a string, so no argument is the size of its block. */
     ALLOCATOR_RUST_NOTICE, /* Rust calls this before it allocates. See rust_allocator.h. */
     ALLOCATOR_MMAP,
     ALLOCATOR_MUNMAP,
     ALLOCATOR_MREMAP,
     ALLOCATOR_SBRK,
-    ALLOCATOR_FIRST_NAMED, /* From here on, one for each name of --allocator. */
+    ALLOCATOR_FIRST_NAMED, /* From here on, those of allocator_role_named. */
     ALLOCATOR_NONE = -1,
 };
 
@@ -57,7 +60,6 @@ struct allocator_arguments {
     uint8_t flags;
 };
 
-/* For a role below ALLOCATOR_FIRST_NAMED. */
 struct allocator_arguments allocator_arguments_of(enum allocator_role role);
 
 /* The role of the function with this symbol, or ALLOCATOR_NONE. */
@@ -67,6 +69,18 @@ enum allocator_role allocator_role_of(const char *symbol);
 static inline enum allocator_role allocator_role_taking(unsigned block, unsigned size)
 {
     return (enum allocator_role)(ALLOCATOR_FIRST_TAKING + block * ALLOCATOR_POSITIONS + size);
+}
+
+/* The same for a function that has the name with this index in --allocator. */
+static inline enum allocator_role allocator_role_named(size_t name, unsigned block, unsigned size)
+{
+    return (enum allocator_role)(ALLOCATOR_FIRST_NAMED + name * (size_t)ALLOCATOR_PLACINGS +
+                                 block * (size_t)ALLOCATOR_POSITIONS + size);
+}
+
+static inline size_t allocator_name_of_role(enum allocator_role role)
+{
+    return (size_t)((role - ALLOCATOR_FIRST_NAMED) / ALLOCATOR_PLACINGS);
 }
 
 static inline bool allocator_role_is_rusts(enum allocator_role role)

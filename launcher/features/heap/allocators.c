@@ -9,6 +9,7 @@
 #include "launcher/features/heap/rust_allocator.h"
 #include "launcher/modules/code_facts.h"
 #include "launcher/modules/ifunc.h"
+#include "symbols/parameters.h"
 #include "symbols/relocations.h"
 
 /* The address in the watch of an allocator whose code could not be found. It is never planted. */
@@ -48,10 +49,8 @@ struct allocators allocators_create(struct modules *modules, const named_allocat
 {
     struct allocators allocators = {modules, named,
                                     .was_found = memory_alloc(named->count + 1, sizeof(bool))};
-    for (enum allocator_role role = 0; role < ALLOCATOR_FIRST_NAMED; role++)
+    for (enum allocator_role role = 0; role < allocator_role_named(named->count, 0, 0); role++)
         array_push(&allocators.arguments, allocator_arguments_of(role));
-    array_each(each, named)
-        array_push(&allocators.arguments, each->arguments);
     allocators.first_id = watches_reserve_ids(modules, (uint32_t)allocators.arguments.count);
     return allocators;
 }
@@ -128,8 +127,46 @@ static void watch_hook(const struct allocators *allocators, struct searched_modu
     }
 }
 
-/* The compiler may drop or move the arguments of a clone. A part that was split off is reached from
- * the function itself, unless that was inlined. */
+/* Where a clone takes what its original has at this position, or 0 if in no register. */
+static uint8_t position_in_clone(const struct placed_function *clone, unsigned position)
+{
+    for (size_t i = 0; i < clone->type.parameter_count && position; i++) {
+        const struct value_type *type = clone->type.parameters[i].type;
+        if (!type || type->kind == VALUE_OPAQUE || type->kind == VALUE_STRUCT)
+            return 0;
+        if (type->kind == VALUE_FLOAT || type->kind == VALUE_EXTENDED || --position)
+            continue;
+        const struct piece *piece = clone->parameters[i].pieces;
+        bool is_for_floats = false;
+        int order = clone->parameters[i].count == 1 && piece->kind == PIECE_REGISTER
+                        ? convention_argument_order(piece->at.base, &is_for_floats)
+                        : -1;
+        return is_for_floats ? 0 : (uint8_t)(order + 1);
+    }
+    return 0;
+}
+
+/* The compiler may drop or move the arguments of a clone. False unless its debug information says
+ * where they are. */
+static bool follow_arguments(struct image *image, link_addr clone,
+                             struct allocator_arguments *arguments)
+{
+    struct obstack *pool = pool_new();
+    struct parameters *parameters = parameters_open(image, pool);
+    uint32_t function = image_function_at(image, clone);
+    struct placed_function placed;
+    struct allocator_arguments original = *arguments;
+    *arguments = (struct allocator_arguments){0};
+    if (function != NO_INDEX && parameters_find(parameters, function, &placed)) {
+        arguments->block = position_in_clone(&placed, original.block);
+        arguments->size = position_in_clone(&placed, original.size);
+    }
+    parameters_close(parameters);
+    pool_free(pool);
+    return !arguments->block == !original.block && !arguments->size == !original.size;
+}
+
+/* A part is split off a function so that the rest can be inlined. */
 static void watch_if_named(struct allocators *allocators, struct searched_module *searched,
                            const struct image_name *name, size_t index, const struct glob *glob)
 {
@@ -137,15 +174,20 @@ static void watch_if_named(struct allocators *allocators, struct searched_module
         !symbol_matches(glob->pattern, name->name) || strstr(name->name, ".cold"))
         return;
     allocators->was_found[index] = true;
+    struct allocator_arguments arguments = allocators->named->items[index].arguments;
     AUTO_FREE char *original = symbol_original(name->name);
-    if (strcmp(original, name->name) == 0 || strstr(name->name, ".llvm.") ||
-        strstr(name->name, ".lto_priv.")) {
-        watch_name(allocators, searched, name, ALLOCATOR_FIRST_NAMED + (enum allocator_role)index);
+    const char *suffix = name->name + strlen(original);
+    bool is_renamed = !strstr(suffix, ".isra") && !strstr(suffix, ".constprop") &&
+                      !strstr(suffix, ".specialized");
+    if (!strstr(suffix, ".part") &&
+        (is_renamed || follow_arguments(searched->module->image, name->address, &arguments))) {
+        watch_name(allocators, searched, name,
+                   allocator_role_named(index, arguments.block, arguments.size));
         return;
     }
     AUTO_FREE char *note = memory_format(
         "--allocator %s may lack the calls to %s in %s: the compiler made that copy with other "
-        "arguments. Mark the function __attribute__((noipa)).",
+        "arguments. Build with -g, or mark the function __attribute__((noipa)).",
         glob->pattern, name->name, searched->module->path);
     recording_add_note(allocators->modules->writer, note);
 }

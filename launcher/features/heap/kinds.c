@@ -114,7 +114,7 @@ struct block kinds_take_from_pool(struct kinds *kinds, enum allocator_role role,
                                   target_addr address, struct heap **from)
 {
     const named_allocator_list *named = kinds->allocators->named;
-    const char *name = named->items[role - ALLOCATOR_FIRST_NAMED].name;
+    const char *name = named->items[allocator_name_of_role(role)].name;
     struct block taken = {0};
     for (size_t tried = SIZE_MAX; tried && !taken.address;) {
         size_t nearest = 0;

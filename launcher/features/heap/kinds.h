@@ -51,7 +51,7 @@ struct block kinds_take_from_pool(struct kinds *kinds, enum allocator_role role,
 static inline size_t kind_of_role(enum allocator_role role)
 {
     if (role >= ALLOCATOR_FIRST_NAMED)
-        return KIND_FIRST_POOL + (size_t)(role - ALLOCATOR_FIRST_NAMED);
+        return KIND_FIRST_POOL + allocator_name_of_role(role);
     return role >= ALLOCATOR_MMAP ? KIND_MMAP : KIND_HEAP;
 }
 

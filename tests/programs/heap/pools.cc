@@ -20,8 +20,10 @@ OPAQUE void refill(Arena *arena)
 
 void *Arena::take(size_t size)
 {
-    if (size > size_t(end - next))
+    if (size > size_t(end - next)) {
         refill(this);
+        return keep(take(size));
+    }
     next += size;
     return next - size;
 }

@@ -85,13 +85,16 @@ check_api() {
     assert_equal "$(json '.heap | [.allocations, .bytes, .peak_bytes, .live_bytes]')" "$totals"
 }
 
-@test "a name that no function has, and a clone of one, get a note" {
+@test "a clone's arguments are followed by its debug information, and an unknown name gets a note" {
     printf '%s\n' 'static char pool[99], *next = pool;' \
         '__attribute__((noinline)) static char *take(int unused, int size) { return next += size; }' \
-        'int main(int argc, char **argv) { return take(1, argc) == argv[0]; }' >cloned.c
+        'int main(int argc, char **argv) { return take(1, argc + 40) == argv[0]; }' >cloned.c
     compile cloned cloned.c
     profile --heap --allocator take:size=2 --allocator absent:free=1 ./cloned
     assert_contains "$(json '.notes[]')" '--allocator absent names no function'
+    assert_contains "$(figures)" 'main take 1 41 1 41'
+    compile cloned cloned.c -g0
+    profile --heap --allocator take:size=2 ./cloned
     assert_contains "$(json '.notes[]')" '--allocator take may lack the calls to take.'
     assert_json 'all(.heap.sites[]; .kind != "take")'
 }
