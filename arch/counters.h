@@ -35,6 +35,7 @@
 /* The ids of the runtime's requests. They are above those of all watches. */
 #define REQUEST_RULE 0x7ffffff0  /* For the rule of the return address in `asked_slot`. */
 #define REQUEST_TABLE 0x7ffffff1 /* To have the full arc table emptied. */
+#define REQUEST_PAGE 0x7ffffff2  /* For RULE_READABLE, if the page at `asked_slot` is. */
 
 #define ARC_ENTRY_SIZE 32
 #define ARC_SITE 0
@@ -73,6 +74,12 @@
 #define RULE_NO_CODE 5
 #define RULE_BY_STACK_POINTER 6 /* See rule_of_frame. */
 #define RULE_BY_FRAME_POINTER 7
+
+/* A whole rule, for a page that walks may read. A wrong unwind table can lead a walk off the stack,
+ * and a fault there would change the program: if SIGSEGV is blocked or ignored, the kernel unblocks
+ * it and resets its action before the launcher hears of it. */
+#define RULE_READABLE (RULE_UNKNOWN + RULE_KIND_MASK + 1)
+#define WALK_PAGE_SIZE 4096
 
 /* A walk gives up after so many frames, or at one of this size. */
 #define WALK_MAX_FRAMES 1024

@@ -11,6 +11,7 @@
 
 #define CALLEE (COUNT_SAVED_REGISTERS + 64)
 #define SEEN_VERSION (COUNT_SAVED_REGISTERS + 72)
+#define SAVED_AT (COUNT_SAVED_REGISTERS + 80)
 
 .intel_syntax noprefix
     .section .rodata
@@ -151,19 +152,60 @@ count_runtime_walk:
     sub rcx, rsi
     cmp rcx, WALK_MAX_FRAME_SIZE
     jae count_runtime_lost
-    mov rsi, r11
     sar eax, 16
-    jz 1f
     cdqe
+
+/* The words to be read lie from rdi up to the next return address, at r11. Only the page of the
+ * last one is known to be readable. */
+    lea rdi, [r11 + rax]
+    lea rcx, [r11 + 7]
+    xor rcx, rsi
+    xor rsi, rdi
+    or rcx, rsi
+    mov rsi, r11
+    cmp rcx, WALK_PAGE_SIZE
+    jae .Lcheck_pages
+.Lis_readable:
+    test eax, eax
+    jz 1f
     mov rdx, [rsi + rax + 8]
 1:
     dec r10d
     jnz .Lnext_frame
 
-/* The launcher also sends a thread here if a walk faults. */
+/* The launcher also sends a thread here if a walk faults, on a page that has gone since it said
+ * that the page could be read. */
 count_runtime_lost:
     mov r10d, RULE_UNKNOWN
     jmp .Lhave_caller
+
+.Lcheck_pages:
+    mov gs:[SAVED_AT], rax
+    and rdi, -WALK_PAGE_SIZE
+.Lcheck_page:
+    look_in_cache .Lsearch_for_page
+    cmp rax, RULE_READABLE
+    jne .Lsearch_for_page
+.Lnext_page:
+    add rdi, WALK_PAGE_SIZE
+    lea rax, [rsi + 7]
+    cmp rdi, rax
+    jbe .Lcheck_page
+    mov rax, gs:[SAVED_AT]
+    jmp .Lis_readable
+
+.Lsearch_for_page:
+    search_map
+    cmp rax, RULE_READABLE
+    je 2f
+    mov gs:[COUNTER_ASKED_SLOT], rdi
+    request REQUEST_PAGE
+    mov rax, gs:[COUNTER_ANSWER]
+    cmp rax, RULE_READABLE
+    jne count_runtime_lost
+2:
+    put_in_cache
+    jmp .Lnext_page
 
 .Lsearch:
     search_map

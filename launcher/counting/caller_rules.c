@@ -109,7 +109,8 @@ static uint64_t learn_frame(struct unwinder *unwinder, struct code_map *code,
     int64_t saved_at = frame_knows(&repeated, DWARF_FRAME_POINTER)
                            ? (int64_t)(repeated.values[DWARF_FRAME_POINTER] - end)
                            : 0;
-    if (frame_pc(&repeated) != frame_pc(registers) || saved_at > 0 || saved_at < INT16_MIN)
+    if (frame_pc(&repeated) != frame_pc(registers) || saved_at < INT16_MIN ||
+        (saved_at && saved_at > -(int64_t)sizeof(target_addr)))
         return RULE_UNKNOWN;
     return rule_of_frame(RULE_BY_STACK_POINTER, (uint32_t)(end - sp), (int16_t)saved_at);
 }
@@ -185,4 +186,15 @@ uint64_t caller_rules_learn(struct caller_map *map, struct code_map *code, tid_t
     }
     unwinder_free(unwinder);
     return first;
+}
+
+uint64_t caller_rules_learn_page(struct caller_map *map, struct code_map *code, tid_t tid,
+                                 target_addr page)
+{
+    /* A stack may be executable, but it is no part of a module, whose rules must stay. */
+    const struct mapping *mapping = code_map_find(code, page);
+    if ((mapping && mapping->module) || !space_lets_program_read(code->space, tid, page))
+        return RULE_UNKNOWN;
+    caller_map_set(map, &(struct rule_range){page, RULE_READABLE}, 1, page + WALK_PAGE_SIZE);
+    return RULE_READABLE;
 }

@@ -19,3 +19,7 @@ void caller_rules_add_module(struct caller_map *map, const struct module *module
  * frame pointer is `frame`. Adds it to the map, with those of the frames above that are new too. */
 uint64_t caller_rules_learn(struct caller_map *map, struct code_map *code, tid_t tid,
                             target_addr slot, target_addr frame);
+
+/* RULE_READABLE if a walk may read that page, which is then noted in the map. */
+uint64_t caller_rules_learn_page(struct caller_map *map, struct code_map *code, tid_t tid,
+                                 target_addr page);

@@ -201,11 +201,14 @@ bool thread_counters_serve(struct thread_counters *counters, tid_t tid, uint32_t
     struct counter_header *header = counters->header;
     if (request == REQUEST_TABLE)
         empty_table(counters);
-    if (request != REQUEST_RULE)
+    if (request != REQUEST_RULE && request != REQUEST_PAGE)
         return request == REQUEST_TABLE;
     target_addr map = caller_map_address(&space->callers);
-    header->answer = caller_rules_learn(&space->callers, space->code, tid, header->asked_slot,
-                                        header->asked_frame);
+    header->answer =
+        request == REQUEST_PAGE
+            ? caller_rules_learn_page(&space->callers, space->code, tid, header->asked_slot)
+            : caller_rules_learn(&space->callers, space->code, tid, header->asked_slot,
+                                 header->asked_frame);
     struct thread_counters *each;
     if (map != caller_map_address(&space->callers))
         DL_FOREACH(space->threads, each)

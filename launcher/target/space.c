@@ -1,5 +1,8 @@
 #include "launcher/target/space.h"
 
+#include <errno.h>
+#include <sys/uio.h>
+
 #include "base/memory.h"
 
 struct space *space_open(tid_t tid)
@@ -59,6 +62,15 @@ bool space_read(const struct space *space, target_addr address, void *out, size_
 bool space_reader(void *space, target_addr address, void *out, size_t size)
 {
     return space_read(space, address, out, size);
+}
+
+bool space_lets_program_read(const struct space *space, tid_t tid, target_addr address)
+{
+    uint8_t byte;
+    struct iovec local = {&byte, 1};
+    struct iovec remote = {(void *)address, 1}; // NOLINT(performance-no-int-to-ptr)
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0) == 1 ||
+           (errno != EFAULT && space_read(space, address, &byte, 1));
 }
 
 bool space_write(const struct space *space, target_addr address, const void *bytes, size_t size)

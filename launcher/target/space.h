@@ -43,6 +43,10 @@ bool space_read(const struct space *space, target_addr address, void *out, size_
 /* The same as a memory_reader, whose context is a struct space. */
 bool space_reader(void *space, target_addr address, void *out, size_t size);
 
+/* Whether the program itself could read this byte. space_read also gets past PROT_NONE, but it is
+ * the only test left once a process has made itself undumpable. */
+bool space_lets_program_read(const struct space *space, tid_t tid, target_addr address);
+
 /* Reads up to the first unmapped page. Returns the number of bytes. */
 size_t space_read_some(const struct space *space, target_addr address, void *out, size_t size);
 

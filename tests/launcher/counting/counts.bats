@@ -128,6 +128,14 @@ unknown_calls() {
     (($(unknown_calls other_leaf) >= 9))
 }
 
+@test "a wrong unwind table does not lead the walk into a fault" {
+    profile -q -c -x 'hidden_*' "$SCENES" stray_walks
+    assert_status 0
+    assert_arc stray_from other_leaf 2
+    assert_calls leaf 7
+    assert_equal "$(unknown_calls leaf)" 7
+}
+
 @test "flags outlast a call, whatever instructions come before their reader" {
     local between
     for between in nop cld 'fld1; fstp %st' 'pshufb %xmm1, %xmm2'; do

@@ -85,6 +85,20 @@ BEGIN(\name)
 END(\name)
     .endr
 
+/* Its table says that rbp leads past its frame. That is true only if its first argument is 0. */
+    .p2align 4
+BEGIN(hidden_misleading)
+    PUSH(%rbp)
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    test %rdi, %rdi
+    cmovnz %rdi, %rbp
+    call *%rsi
+    pop %rbp
+    ret
+END(hidden_misleading)
+
 /* It goes on in the next function with no jump. */
     .p2align 4
 BEGIN(runs_on)

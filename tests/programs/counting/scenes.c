@@ -11,6 +11,8 @@
 #define LIBRARY_THREADS 8
 #define CROWD 1000
 #define RELOADS 20
+#define PAGE 4096L
+#define STACK_SIZE (64 * PAGE)
 
 extern void (*const callers[SIDE])(void (*)(void)), (*const callees[SIDE])(void);
 long jump_to(long value, long (*target)(long));
@@ -18,6 +20,7 @@ long jump_again(long value, long (*target)(long));
 long carry_caller(long value);
 long hidden_miscounted(long value, long (*target)(long));
 long hidden_miscounted_too(long value, long (*target)(long));
+long hidden_misleading(char *frame, long (*target)(long));
 long runs_on(long value);
 long runs_on_unseen(long value);
 
@@ -197,6 +200,45 @@ static void wrong_tables(void)
     }
 }
 
+PROBED long hidden_large_frame(long value)
+{
+    volatile char pages[5 * PAGE];
+    pages[0] = 0;
+    return other_leaf(value) + pages[0];
+}
+
+/* Above the stack lie a forbidden page, a readable one, and a hole. */
+PROBED void *stray_from(void *stack_end)
+{
+    static const long FRAMES[] = {-8, -12, 0, 64, PAGE - 8, 2 * PAGE - 12, 2 * PAGE};
+    mask_signal(SIG_BLOCK, SIGSEGV);
+    hidden_misleading(NULL, other_leaf);
+    hidden_large_frame(0);
+    CHECK(munmap((char *)stack_end + 2 * PAGE, PAGE) == 0);
+    for (size_t i = 0; i < COUNT_OF(FRAMES); i++)
+        hidden_misleading((char *)stack_end + FRAMES[i], leaf);
+    sigset_t mask;
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGSEGV));
+    return NULL;
+}
+
+/* A fault would unblock SIGSEGV and take its handler away, even if the launcher absorbed it. */
+static void stray_walks(void)
+{
+    char *stack = mmap(NULL, STACK_SIZE + 3 * PAGE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(stack != MAP_FAILED && mprotect(stack + STACK_SIZE, PAGE, PROT_NONE) == 0);
+    handle(SIGSEGV, on_tick, 0);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&attributes) == 0 &&
+          pthread_attr_setstack(&attributes, stack, STACK_SIZE) == 0 &&
+          pthread_create(&thread, &attributes, stray_from, stack + STACK_SIZE) == 0);
+    join(thread);
+    struct sigaction action;
+    CHECK(sigaction(SIGSEGV, NULL, &action) == 0 && action.sa_sigaction == on_tick);
+}
+
 PROBED void end_abruptly(int signal)
 {
     for (long i = 0; i < 1000; i++)
@@ -221,6 +263,8 @@ int main(int argc, char **argv)
         reloads(argv[2]);
     else if (strcmp(name, "wrong_tables") == 0)
         wrong_tables();
+    else if (strcmp(name, "stray_walks") == 0)
+        stray_walks();
     else if (strcmp(name, "crowd") == 0)
         crowd(argv[2]);
     else if (strcmp(name, "unknown_callers") == 0)
