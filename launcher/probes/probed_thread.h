@@ -15,7 +15,7 @@ struct delivery {
     bool displaced;
     uint32_t counted_twice;
     bool is_synchronous;   /* An instruction has raised it, which the handler may want to skip. */
-    struct jump_note jump; /* Under --counts. The handler's own jumps overwrite the thread's. */
+    struct jump_note jump; /* Under --counts. The thread gets it back when the handler returns. */
 };
 
 struct probed_thread {

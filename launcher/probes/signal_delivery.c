@@ -76,7 +76,8 @@ static void pop_handler(struct probed_thread *thread, struct delivery *handler,
 }
 
 /* A handler that is not on the stack was left by a longjmp, or has switched stacks and may yet
- * return. One that must be sent back into a stub is followed for as long as its frame lasts. */
+ * return. One that must be sent back into a stub, or be given back a jump's note, is followed for
+ * as long as its frame lasts. */
 static void drop_abandoned(struct probed_thread *thread, target_addr sp, target_addr new_frame)
 {
     bool seen_alternate = false;
@@ -84,7 +85,8 @@ static void drop_abandoned(struct probed_thread *thread, target_addr sp, target_
         struct delivery *handler = &thread->handlers.items[i];
         bool on_stack = seen_alternate || (sp <= handler->frame && sp >= handler->lowest);
         seen_alternate |= on_stack && handler->lowest;
-        bool may_return = handler->displaced && handler->frame != new_frame &&
+        bool may_return = (handler->displaced || handler->jump.stack) &&
+                          handler->frame != new_frame &&
                           read_word(thread->space, handler->frame + SIGNAL_FRAME_PC) == handler->pc;
         if (!on_stack && !may_return)
             pop_handler(thread, handler, 0);
@@ -187,6 +189,8 @@ static void start_handler(struct probed_thread *thread, struct delivery handler)
     if (handler.displaced && !thread->space->knows_displaced)
         follow_all_handlers(thread->space);
     drop_abandoned(thread, handler.sp, handler.frame);
+    /* If the handler never returns, a jump that it has interrupted never comes to its target. */
+    thread_counters_set_note(thread->counters, (struct jump_note){0});
     drain_thread(thread->events);
     if (!let_handler_run_unaided(thread, &handler))
         delivery_follow_handler(thread, handler);

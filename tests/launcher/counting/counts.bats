@@ -72,6 +72,17 @@ unknown_calls() {
     check_hazard counts "$SCENES" interrupted_jumps
 }
 
+@test "a tail jump that a handler abandons takes no later call for its own" {
+    profile -q -c "$SCENES" abandoned_jumps
+    assert_status 0
+    assert_arc abandoned_jumps leaf 500
+}
+
+@test "a fiber that is preempted in a tail jump keeps its caller" {
+    check_hazard counts "$SCENES" preempted_jumps
+    assert_equal "$(arc_calls jump_again other_leaf)" "$(calls_of other_leaf)"
+}
+
 @test "running threads count in a large library that is loaded late" {
     OPTIONS="-l $LIBRARY" check_hazard counts "$SCENES" late_library "$LIBRARY"
 }

@@ -1,9 +1,11 @@
 /* scenes NAME [LIBRARY]: what only counting in the target can get wrong. Each scene states its arcs
  * as the hazard programs do. */
 #include <dlfcn.h>
+#include <setjmp.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <ucontext.h>
 
 #include "hazards/hazard.h"
 
@@ -11,6 +13,7 @@
 #define LIBRARY_THREADS 8
 #define CROWD 1000
 #define RELOADS 20
+#define INTERRUPTIONS 500
 #define PAGE 4096L
 #define STACK_SIZE (64 * PAGE)
 
@@ -62,6 +65,64 @@ static void interrupted_jumps(void)
     expect("main", "leaf", rounds);
     expect("jump_again", "other_leaf", ticks);
     expect(NOBODY, "on_tick", ticks);
+}
+
+static void alarm_soon(void)
+{
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL) == 0);
+}
+
+static sigjmp_buf escape;
+
+PROBED void abandon(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    siglongjmp(escape, 1);
+}
+
+/* A jump never comes to its target, which is then called from the same depth. */
+PROBED void abandoned_jumps(void)
+{
+    static long (*volatile call)(long) = leaf;
+    handle(SIGALRM, abandon, 0);
+    for (ticks = 0; ticks < INTERRUPTIONS; ticks++) {
+        if (sigsetjmp(escape, true) == 0)
+            for (alarm_soon();;)
+                jump_to(0, leaf);
+        call(0);
+    }
+}
+
+static ucontext_t fibers[2];
+
+PROBED void preempt(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    long turn = ticks++;
+    if (turn == INTERRUPTIONS)
+        return;
+    CHECK(swapcontext(&fibers[turn % 2], &fibers[1 - turn % 2]) == 0);
+    alarm_soon();
+}
+
+PROBED void jump_for_ever(void)
+{
+    for (alarm_soon();;)
+        jump_again(0, other_leaf);
+}
+
+/* Two fibers take turns, wherever a signal finds them. */
+static void preempted_jumps(void)
+{
+    static char stack[STACK_SIZE];
+    CHECK(getcontext(&fibers[1]) == 0);
+    fibers[1].uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&fibers[1], jump_for_ever, 0);
+    handle(SIGALRM, preempt, 0);
+    long rounds = 0;
+    for (alarm_soon(); ticks <= INTERRUPTIONS;)
+        rounds = jump_to(rounds, leaf);
+    expect("jump_to", "leaf", rounds);
 }
 
 /* The flags carry a value into one function, and are kept through another. */
@@ -255,6 +316,10 @@ int main(int argc, char **argv)
         many_arcs();
     else if (strcmp(name, "interrupted_jumps") == 0)
         interrupted_jumps();
+    else if (strcmp(name, "abandoned_jumps") == 0)
+        abandoned_jumps();
+    else if (strcmp(name, "preempted_jumps") == 0)
+        preempted_jumps();
     else if (strcmp(name, "flags") == 0)
         flags();
     else if (strcmp(name, "late_library") == 0)
