@@ -126,7 +126,7 @@ static bool find_mapper(const struct allocator_calls *calls, uint32_t stack, tar
     const struct allocator_call *outer = enclosing_call(calls, stack);
     *mapper = outer ? MAPPER_ALLOCATOR
                     : mappings_mapper_at(calls->kinds->sites.items[KIND_MMAP].code,
-                                         calls->allocators->first_id, returns_to);
+                                         calls->allocators, returns_to);
     return !outer || kind_of_role(outer->role) == KIND_HEAP;
 }
 
@@ -205,6 +205,9 @@ static void on_entry(struct allocator_calls *calls, enum allocator_role role, ui
     enum mapper mapper = MAPPER_PROGRAM;
     if (kind == KIND_MMAP && !find_mapper(calls, stack, returns_to, &mapper))
         return;
+    /* An allocator may start a thread, whose stack has roots like any other. */
+    if (mapper == MAPPER_ALLOCATOR && role == ALLOCATOR_MMAP && arguments[where->flags] & MAP_STACK)
+        mapper = MAPPER_C_LIBRARY;
     bool has_site = mapper == MAPPER_PROGRAM && role != ALLOCATOR_SBRK;
     uint32_t site =
         has_site ? sites_find(&calls->kinds->sites.items[kind], calls->shadow, stack, returns_to)

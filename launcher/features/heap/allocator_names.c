@@ -24,7 +24,7 @@ static const struct allocator_arguments ARGUMENTS[ALLOCATOR_FIRST_NAMED] = {
     [ALLOCATOR_OWNED_REALLOCARRAY] = {.owner = 1, .block = 2, .count = 3, .size = 4},
     [ALLOCATOR_FREE_OWNED] = {.block = 1},
     [ALLOCATOR_DISOWN] = {.block = 1},
-    [ALLOCATOR_MMAP] = {.size = 2},
+    [ALLOCATOR_MMAP] = {.size = 2, .flags = 4},
     [ALLOCATOR_MUNMAP] = {.block = 1},
     [ALLOCATOR_MREMAP] = {.block = 1, .size = 3, .flags = 4},
     [ALLOCATOR_SBRK] = {.size = 1},

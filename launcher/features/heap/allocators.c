@@ -6,6 +6,7 @@
 #include <elf.h>
 
 #include "base/index_map.h"
+#include "launcher/features/heap/linked_jemalloc.h"
 #include "launcher/features/heap/rust_allocator.h"
 #include "launcher/modules/code_facts.h"
 #include "launcher/modules/ifunc.h"
@@ -42,6 +43,7 @@ struct searched_module {
     bool has_known_pointer; /* The pointers that its allocators jump through lead to its parts. */
     unsigned pointer_captures; /* What its allocators' indirect jumps call for. */
     bool may_be_inlined;       /* Its global allocator of Rust. */
+    struct index_map jemalloc; /* See linked_jemalloc.h. */
     UT_hash_handle hh;
 };
 
@@ -252,6 +254,9 @@ static struct searched_module *search(struct allocators *allocators, const struc
     const char *soname = image_dynamic_string(module->image, DT_SONAME, 0) ?: "";
     if (strncmp(soname, "ld-linux", strlen("ld-linux")) != 0)
         search_names(allocators, searched);
+    array_each(watch, &searched->watches)
+        if (module->is_own && allocators_role(allocators, watch->id) == ALLOCATOR_MALLOC)
+            linked_jemalloc_find(module->image, watch->address, &searched->jemalloc);
     return searched;
 }
 
@@ -398,11 +403,21 @@ bool allocators_hold(const struct module *module, uint32_t first_id, link_addr a
     return false;
 }
 
+bool allocators_hold_jemalloc(const struct allocators *allocators, const struct module *module,
+                              link_addr address)
+{
+    const struct searched_module *searched;
+    HASH_FIND_PTR(allocators->searched, &module, searched);
+    return searched && module->is_own &&
+           linked_jemalloc_holds(module->image, &searched->jemalloc, address);
+}
+
 static void free_searched(struct searched_module *searched)
 {
     array_free(&searched->watches);
     array_free(&searched->leads);
     index_map_free(&searched->followed);
+    index_map_free(&searched->jemalloc);
     free(searched);
 }
 

@@ -40,6 +40,10 @@ bool allocators_are_probed(const struct module *module, uint32_t first_id);
 /* Whether `address` is inside one of its allocators of the heap that have probes. */
 bool allocators_hold(const struct module *module, uint32_t first_id, link_addr address);
 
+/* Whether `address` is in the code of a jemalloc that is linked into the module. */
+bool allocators_hold_jemalloc(const struct allocators *allocators, const struct module *module,
+                              link_addr address);
+
 /* The role of a watch with this id, or ALLOCATOR_NONE. */
 static inline enum allocator_role allocators_role(const struct allocators *allocators, uint32_t id)
 {

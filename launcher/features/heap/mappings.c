@@ -3,7 +3,6 @@
 #include <search.h>
 
 #include "base/kernel.h"
-#include "launcher/features/heap/allocators.h"
 
 /* A block of the heap, with the size that was asked for. */
 struct range {
@@ -35,13 +34,9 @@ static bool is_allocator_library(const struct module *module, uint32_t first_id)
     return has_malloc && (!module->is_own || image_export(module->image, "malloc"));
 }
 
-enum mapper mappings_mapper_at(const struct code_map *code, uint32_t first_id,
-                               target_addr returns_to)
+static enum mapper mapper_by_module(const struct code_map *code, uint32_t first_id,
+                                    const struct module *module, link_addr call)
 {
-    const struct mapping *mapping = code_map_find(code, returns_to - 1);
-    const struct module *module = mapping ? mapping->module : NULL;
-    if (!module)
-        return MAPPER_PROGRAM;
     if (module != code->executable) {
         if (!is_allocator_library(module, first_id))
             return MAPPER_PROGRAM;
@@ -49,11 +44,22 @@ enum mapper mappings_mapper_at(const struct code_map *code, uint32_t first_id,
                                                                 : MAPPER_ALLOCATOR;
     }
     const struct image_function *function =
-        image_interpreter(module->image)
-            ? NULL
-            : image_function_holding(module->image, returns_to - 1 - mapping->bias);
+        image_interpreter(module->image) ? NULL : image_function_holding(module->image, call);
     return function && function->symbol && is_reserved(function->symbol) ? MAPPER_C_LIBRARY
                                                                          : MAPPER_PROGRAM;
+}
+
+enum mapper mappings_mapper_at(const struct code_map *code, const struct allocators *allocators,
+                               target_addr returns_to)
+{
+    const struct mapping *mapping = code_map_find(code, returns_to - 1);
+    if (!mapping || !mapping->module)
+        return MAPPER_PROGRAM;
+    link_addr call = returns_to - 1 - mapping->bias;
+    enum mapper mapper = mapper_by_module(code, allocators->first_id, mapping->module, call);
+    return mapper == MAPPER_PROGRAM && allocators_hold_jemalloc(allocators, mapping->module, call)
+               ? MAPPER_ALLOCATOR
+               : mapper;
 }
 
 static void insert(struct mappings *mappings, struct range range)

@@ -2,6 +2,7 @@
  * any pages of them can be unmapped or mapped over. */
 #pragma once
 
+#include "launcher/features/heap/allocators.h"
 #include "launcher/features/heap/heap.h"
 #include "launcher/modules/code_map.h"
 
@@ -19,9 +20,8 @@ enum mapper {
     MAPPER_C_LIBRARY, /* For its own ends, such as the stacks of threads. */
 };
 
-/* For a call that returns here, and is not made during one to an allocator. `first_id` is that of
- * the allocators' watches. */
-enum mapper mappings_mapper_at(const struct code_map *code, uint32_t first_id,
+/* For a call that returns here, and is not made during one to an allocator. */
+enum mapper mappings_mapper_at(const struct code_map *code, const struct allocators *allocators,
                                target_addr returns_to);
 
 /* The size of the pages that these bytes take up, or 0 if the kernel would refuse them. */

@@ -18,6 +18,11 @@
  */
 #define MAX_NO_ACCESS_BYTES (UINT64_C(1) << 30)
 
+/* A page of shared memory keeps its data when it leaves the process's page table, as when it is
+ * swapped out. Only a read tells it from one that was never used, and that takes up memory. So no
+ * more than this is read blindly. */
+#define MAX_BLIND_BYTES (UINT64_C(16) << 20)
+
 #define UNREADABLE "some of the program's memory could not be read"
 
 struct sweep {
@@ -25,13 +30,18 @@ struct sweep {
     int pagemap;
     struct block_graph *graph;
     uint64_t *words;
-    uint64_t root_bytes;
+    uint64_t root_bytes, blind_bytes;
     bool has_read;
 };
 
 static bool starts_with(const char *text, const char *start)
 {
     return !strncmp(text, start, strlen(start));
+}
+
+static bool is_shared_memory(const struct map *map)
+{
+    return map->shared && (starts_with(map->path, "/dev/zero") || starts_with(map->path, "/SYSV"));
 }
 
 static bool may_hold_pointers(const struct map *map)
@@ -45,7 +55,8 @@ static bool may_hold_pointers(const struct map *map)
         return false;
     if (!map->readable)
         return map->end - map->start <= MAX_NO_ACCESS_BYTES;
-    return map->writable || !(map->shared || (map->executable && map->inode));
+    return map->writable || is_shared_memory(map) ||
+           !(map->shared || (map->executable && map->inode));
 }
 
 static bool read_run(struct sweep *sweep, struct address_range run, bool has_roots)
@@ -65,6 +76,11 @@ static bool read_run(struct sweep *sweep, struct address_range run, bool has_roo
 static bool read_part(struct sweep *sweep, const struct map *map, struct address_range part,
                       bool has_roots)
 {
+    uint64_t size = part.end - part.start;
+    if (is_shared_memory(map) && size <= MAX_BLIND_BYTES - sweep->blind_bytes) {
+        sweep->blind_bytes += size;
+        return read_run(sweep, part, has_roots);
+    }
     for (target_addr at = part.start; at < part.end;) {
         at = has_roots ? at : block_graph_skip_to_block(sweep->graph, at);
         if (at >= part.end)

@@ -154,6 +154,9 @@ SITE static void hidden(void)
     void **locked = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     locked[1] = kept(30);
     CHECK(!mprotect(locked, PAGE, PROT_NONE));
+    void **shared = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    shared[1] = kept(35);
+    CHECK(!madvise(shared, PAGE, MADV_DONTNEED) && !mprotect(shared, PAGE, PROT_READ));
 #ifdef USES_SLACK
     void **roomy = globals[0] = kept(17);
     roomy[malloc_usable_size(roomy) / sizeof *roomy - 1] = kept_indirectly(40);

@@ -124,7 +124,8 @@ check_api() {
 
 @test "the program's mappings are a kind, and those of its allocator and threads are not" {
     local build
-    for build in gcc 'gcc -static' 'musl-gcc -static' 'gcc -ltcmalloc_minimal' 'gcc -ljemalloc'; do
+    for build in gcc 'gcc -static' 'musl-gcc -static' 'gcc -ltcmalloc_minimal' 'gcc -ljemalloc' \
+        'gcc -l:libjemalloc.a -lm'; do
         read -ra build <<<"$build"
         COMPILER=${build[0]} compile program heap/mappings.c "${build[@]:1}"
         profile --heap ./program

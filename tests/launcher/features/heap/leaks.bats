@@ -5,6 +5,10 @@
 load ../../../helpers
 load ../../../attach
 
+# jemalloc's threads keep addresses that are rounded down to a gigabyte. With a random layout, one
+# run in some hundreds has a lost block just there.
+FIXED_LAYOUT=(setarch -R)
+
 # The sites are as their names say: see leaks.c. tcmalloc itself leaks an object when it starts.
 assert_nothing_else_lost() {
     assert_json '.heap.lost_bytes != null and .heap.live_objects > 0'
@@ -71,15 +75,29 @@ assert_valgrind_losses() {
     compile jemalloc heap/leaks.c -ljemalloc
     compile tcmalloc heap/leaks.c -ltcmalloc_minimal
     compile mimalloc heap/leaks.c -lmimalloc
-    for program in musl jemalloc tcmalloc mimalloc; do
+    compile linked heap/leaks.c -l:libjemalloc.a -lm
+    for program in musl jemalloc tcmalloc mimalloc linked; do
         for scene in shapes threads; do
-            profile --heap "./$program" "$scene"
+            profile --heap "${FIXED_LAYOUT[@]}" "./$program" "$scene"
             assert_names_hold
         done
     done
 }
 
-@test "a pointer may be in a register, a locked page or the slack of a block" {
+@test "a linked-in jemalloc is known with no symbols, and its threads' stacks are roots" {
+    compile leaks heap/leaks.c
+    profile --heap ./leaks shapes
+    local expected
+    expected=$(json .heap.lost_bytes)
+    compile stripped heap/leaks.c -s -l:libjemalloc.a -lm
+    profile --heap -S "${FIXED_LAYOUT[@]}" ./stripped shapes
+    assert_equal "$(json '[.heap.sites[].lost_bytes] | add')" "$expected"
+    compile static heap/leaks.c -static -l:libjemalloc.a -lm
+    MALLOC_CONF=background_thread:true profile --heap ./static threads
+    assert_nothing_else_lost
+}
+
+@test "a pointer may be in a register, a locked or absent page, or the slack of a block" {
     compile leaks heap/leaks.c -DUSES_SLACK
     profile --heap ./leaks hidden
     assert_names_hold
