@@ -115,7 +115,8 @@ static void fill_series(struct heap_chart *chart, struct walk *walk, uint32_t mo
     array_each(course, &risen)
         array_push(&chart->series,
                    (struct heap_series){(*course)->place,
-                                        memory_alloc(chart->points.count, sizeof(uint64_t))});
+                                        memory_alloc(chart->points.count, sizeof(uint64_t)),
+                                        (*course)->most_bytes});
     walk->next = walk->bytes = 0;
     for (size_t point = 0; point < chart->points.count; point++) {
         walk_to(walk, chart->points.items[point].ns);

@@ -10,7 +10,8 @@ struct heap_point {
 
 struct heap_series {
     struct heap_place place;
-    uint64_t *bytes; /* One for each point. */
+    uint64_t *bytes;     /* One for each point. */
+    uint64_t most_bytes; /* At any time, also between the points. */
 };
 
 struct heap_chart {

@@ -60,12 +60,13 @@ static void print_legend(const struct profile *profile, const struct heap_chart 
                          const struct style *style, FILE *out)
 {
     struct table table = {.style = *style};
-    table_headings(&table, "|first|last|change|site");
+    table_headings(&table, "|first|most|last|change|site");
     char letter[] = "A";
     array_each(series, &chart->series) {
         uint64_t first = series->bytes[0], last = series->bytes[chart->points.count - 1];
         table_figure(&table, TONE_STRONG, letter);
         table_figure(&table, TONE_PLAIN, units_bytes(first).text);
+        table_figure(&table, TONE_PLAIN, units_bytes(series->most_bytes).text);
         table_figure(&table, TONE_PLAIN, units_bytes(last).text);
         table_change(&table, first, last, units_bytes(MAX(first, last) - MIN(first, last)).text,
                      false);

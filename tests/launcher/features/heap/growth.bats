@@ -27,7 +27,8 @@ pause_with() {
     assert_equal "$(json '.heap.growth[:4][] | "\(.name) \(.live_bytes | max) \(.live_bytes[-1])"' | paste -sd ,)" \
         'spike 5000000 0,fill_cache 1000000 1000000,warm_up 100000 100000,borrow 70000 0'
     run -0 bounded cygreport --format heap out/cygdata.*
-    assert_contains "$(xargs <<<"$output")" 'B 0 B 977 KiB +977 KiB fill_cache growth.c:'
+    assert_contains "$(xargs <<<"$output")" 'B 0 B 977 KiB 977 KiB +977 KiB fill_cache growth.c:'
+    assert_contains "$(xargs <<<"$output")" 'A 0 B 4.77 MiB 0 B = spike growth.c:'
     assert_contains "$output" '5.82 MiB  AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAABBBBBBBBC'
 }
 
