@@ -98,8 +98,8 @@ static bool *match_functions(const struct profile *profile, const char *pattern)
     CLEANUP(listing_free) struct listing listing = listing_new(profile);
     bool *matches = memory_alloc(profile->functions.count, sizeof *matches);
     for (uint32_t i = 0; i < profile->functions.count; i++)
-        matches[i] = search_matches(pattern, profile->functions.items[i].label) ||
-                     search_matches(pattern, listing_tag(&listing, i) ?: "");
+        matches[i] = search_matches_name(pattern, profile->functions.items[i].label,
+                                         listing_tag(&listing, i));
     return matches;
 }
 

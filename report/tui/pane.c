@@ -4,6 +4,9 @@
 
 #include "report/tui/views.h"
 
+/* How many of the rows that lead to a tree's first branch are in view when it opens. */
+#define TRUNK_ROWS 2
+
 static bool is_same_place(const struct place *a, const struct place *b)
 {
     return a->function == b->function && a->zoom == b->zoom && a->sort == b->sort &&
@@ -45,7 +48,7 @@ static void adopt(struct pane *pane, struct sheet *sheet, unsigned width)
     if (old)
         at->top = cursor - MIN(cursor, at->cursor - MIN(at->top, at->cursor));
     else if (!pane->has_position)
-        *at = (struct position){0};
+        *at = (struct position){.top = sheet->outline ? cursor - MIN(cursor, TRUNK_ROWS) : 0};
     at->cursor = cursor;
     pane->has_position = false;
     pane->sheet = sheet;

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/cleanup.h"
+#include "base/memory.h"
+
 /* How many characters at `at` stand for anything. */
 static size_t wildcard_length(const char *at)
 {
@@ -23,4 +26,10 @@ bool search_matches(const char *pattern, const char *text)
         text += length;
     }
     return true;
+}
+
+bool search_matches_name(const char *pattern, const char *name, const char *suffix)
+{
+    AUTO_FREE char *whole = suffix && *suffix ? memory_format("%s %s", name, suffix) : NULL;
+    return search_matches(pattern, whole ?: name);
 }

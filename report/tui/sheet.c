@@ -124,8 +124,8 @@ size_t sheet_same_row(const struct sheet *sheet, const struct sheet *earlier, si
 static bool row_matches(const struct sheet *sheet, size_t row, const char *pattern)
 {
     if (sheet->table.rows.count)
-        return search_matches(pattern, table_row_name(&sheet->table, sheet->first_row + row)) ||
-               search_matches(pattern, table_row_suffix(&sheet->table, sheet->first_row + row));
+        return search_matches_name(pattern, table_row_name(&sheet->table, sheet->first_row + row),
+                                   table_row_suffix(&sheet->table, sheet->first_row + row));
     const char *line = sheet->body.lines.items[row];
     if (!strchr(line, '\033'))
         return search_matches(pattern, line);

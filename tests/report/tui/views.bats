@@ -108,6 +108,24 @@ assert_tree() {
     quit
 }
 
+@test "a deep tree opens with its first branch near the top" {
+    browse 80x24 --weight calls lua.out
+    await_cursor luaV_execute
+    screen >shown
+    assert_equal "$(terminal_says '#{cursor_y}')" $(($(grep -n "$HEADINGS" shown | cut -d : -f 1) + 2))
+    quit
+}
+
+@test "a search takes a name with its module, as a row has it" {
+    local view
+    for view in flat tree; do
+        browse 120x24 --format $view lua.out
+        search_for '__libc_start_main* [libc.so.6]'
+        await_cursor __libc_start_main
+        quit
+    done
+}
+
 @test "a zoom is --focus" {
     browse 200x3000 timed.out
     search_for luaH_newkey
