@@ -27,7 +27,7 @@ function functionList() {
 const changeList = () => ({rows: changedRows(state), columns: diffColumns(state), usualSort: '', inOrder: true});
 
 function waitList() {
-  const rows = waitsOf(state), {whole} = figuresOf({...state, weight: 'time'});
+  const {rows, whole} = waitsOf(state);
   return {rows, usualSort: 'ns', columns: [
     shareColumn('Share', row => row.ns, whole, largest(rows, row => row.ns)),
     figureColumn('Wall', 'ns', asTime),
@@ -43,6 +43,7 @@ const siteList = () => ({
   columns: [
     ...SITE_FIGURES.filter(key => profile.sites.some(site => site[key] !== null))
       .map(key => figureColumn(WEIGHTS[key].title, key, WEIGHTS[key].format)),
+    profile.sites.some(site => site.kind !== 'heap') && {title: 'From', key: 'kind', kind: 'word origin', value: site => site.kind},
     {title: 'Site', key: 'name', kind: 'name', value: site => site.name, remark: site => site.position},
   ],
 });
@@ -88,7 +89,7 @@ watch([...LIST_FIELDS, 'call'], () => {
     {functions: diff ? changeList : functionList, waits: waitList, sites: siteList, calls: callList}[name]();
   const matches = name !== 'calls' && matchesOf(state.search);
   const isKnown = columns.some(column => column && [column.key, `-${column.key}`].includes(state.sort));
-  list.show(columns, matches ? rows.filter(row => matches[row.index]) : rows,
+  list.show(columns, matches ? rows.filter(row => matches[row.index] || matches[row.leaf]) : rows,
             isKnown ? state.sort : usualSort, inOrder && !isKnown);
   find('#list .empty').hidden = list.rows.length > 0;
   find('#list .scroller').scrollTop = 0;

@@ -16,12 +16,18 @@ function pathGraph(state) {
     return tree.depth[node] === 1 ? `self ${amount}` : `${amount} is self of ${top}, by this path`;
   }
 
+  function whyEmpty() {
+    if (!weight) return 'There are no call paths: the recording has neither samples nor the order of calls.';
+    if (!figures.narrowed) return 'Nothing was recorded under this weight.';
+    return state.to && timeline.remark ? `${timeline.remark}, and none is in this selection.` : 'No sample fell in this selection.';
+  }
+
   return {
     tree,
     label: (node, columns) => fitName(tree.fn[node], columns),
     colour: node => diff ? changeColour(tree.fn[node], state) : functionColour(tree.fn[node]),
     describe: node => !tree.total[0]
-      ? ['', figures.narrowed ? 'No sample fell in this selection.' : 'Nothing was recorded under this weight.']
+      ? ['', whyEmpty()]
       : [functions[tree.fn[node]].name, joined([figuresAt(node), diff && describeChange(tree.fn[node], state)], '; ')],
     pathTo: node => tree.pathTo(node),
     nodeAt: path => tree.nodeLike(path),

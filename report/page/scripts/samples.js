@@ -66,13 +66,18 @@ function sampledTree(weight, selection, inFocus) {
   return Tree.fromParents(fns, parents, selves);
 }
 
-// The rows of the Waits table of the text report.
+// The rows of the Waits table of the text report. Their shares are of the `whole` sampled time of the
+// track and the range, whatever the graph shows.
 function waitsOf(selection) {
   const rows = new Map();
-  visitSamples({...selection, only: 'waiting'}, (cells, at) => {
-    const {systemCall, fn} = activities[cells[at + ACTIVITY]], key = `${fn} ${systemCall}`;
-    if (!rows.has(key)) rows.set(key, {index: fn, systemCall, ns: 0});
+  let whole = 0;
+  visitSamples({...selection, only: ''}, (cells, at) => {
+    const {systemCall, fn, leaf} = activities[cells[at + ACTIVITY]];
+    whole += cells[at + NS];
+    if (leaf === NONE) return;
+    const key = `${fn} ${systemCall}`;
+    if (!rows.has(key)) rows.set(key, {index: fn, leaf, systemCall, ns: 0});
     rows.get(key).ns += cells[at + NS];
   });
-  return [...rows.values()].filter(row => row.ns);
+  return {rows: [...rows.values()].filter(row => row.ns), whole};
 }

@@ -5,7 +5,6 @@ function sourceLine([number, text, selfNs, totalNs, selfSamples, totalSamples], 
   const line = element('tr', {}, figure(selfNs, selfSamples), figure(totalNs, totalSamples),
     element('td', {className: 'faint'}, number ?? '\u22ef'), element('td', {className: 'code'}, text));
   line.style.setProperty('--heat', `${totalNs ? 12 + 88 * totalNs / hottestNs : 0}%`);
-  if (totalNs === hottestNs) line.className = 'hottest';
   return line;
 }
 

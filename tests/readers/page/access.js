@@ -33,9 +33,9 @@ export default {
 
   async 'on a phone, names and figures are in view'(user) {
     await user.tab.setViewport(NARROW);
-    for (const words of [['lua-timed'], ['wall'], ['slow'], ['growth'], ['--diff', 'lua-base', 'lua']]) {
+    for (const words of [['lua-timed'], ['wall'], ['slow'], ['growth'], ['pools'], ['--diff', 'lua-base', 'lua']]) {
       await user.open(...words);
-      const outOfView = await user.tab.$$eval('#list tbody tr:first-child td, #callers td, nav button, #search', all =>
+      const outOfView = await user.tab.$$eval('#list td, #callers td, nav button, #search', all =>
         all.filter(each => {
           const {left, right, width} = each.getBoundingClientRect();
           return each.checkVisibility() && (left < 0 || right > innerWidth ||

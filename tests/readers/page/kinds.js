@@ -17,6 +17,26 @@ export default {
     assert.deepEqual(await user.rows('#callers', 'Callers', 'Total'), [['borrow', '200'], ['leak', '7']]);
   },
 
+  async 'a site in an inlined function leads to that function, and is found by its name'(user) {
+    await user.open('inlined-heap');
+    assert.equal(await user.text('#details h2'), 'reserve');
+    await user.search('reserve');
+    assert.deepEqual(await user.rows('#list', 'Site', 'Allocated'), [['reserve', '64 B']]);
+    await user.open('--no-inline', 'inlined-heap');
+    assert.equal(await user.text('#details h2'), 'fill');
+  },
+
+  async 'pools are listed beside the heap, and an unknown heap is said to be so'(user) {
+    await user.open('pools');
+    const [, text] = cygreport('pools').split('From Arena::take'), [, bytes] = text.match(/allocations of (.*?);/);
+    assert.ok((await user.text('#scope')).includes(`${bytes} from Arena::take`));
+    const rows = await user.rows('#list', 'From', 'Lost', 'Allocated', 'Allocations', 'At peak', 'Live');
+    assertSameRows(rows.filter(([kind]) => kind !== 'heap'),
+                   tableOf(text, /at peak +live +site/).map(row => ['Arena::take', '\u2013', ...row]));
+    await user.open('unknown-heap');
+    assert.match(await user.text('#scope'), /^The heap is unknown: no allocator/);
+  },
+
   async 'the growth of a heap is on the timeline, by site'(user) {
     await user.open('growth');
     const grown = tableOf(cygreport('--format', 'heap', 'growth'), /first +last +change/).map(row => row.name.replace(/ +/g, ' '));
@@ -35,10 +55,23 @@ export default {
     assert.ok(!(await ends()).includes('rehash'));
     await user.paste('#only=computing');
     assert.deepEqual((await ends()).filter(name => /^\[blocked|^rehash/.test(name)), ['rehash']);
-    await user.click('#only button', 'All');
-    await user.click('#lists button', 'Waits');
-    assertSameRows(await user.rows('#list', 'Share', 'Wall', 'System call', 'Waiting function'),
-                   tableOf(cygreport('--format', 'threads', 'wall'), /system call/).map(row => [...row, row.name]));
+  },
+
+  async 'the waits have the shares of the text, whatever the graph shows'(user) {
+    const shown = () => user.rows('#list', 'Share', 'Wall', 'System call', 'Waiting function');
+    const waits = (...words) => tableOf(cygreport('--format', 'threads', ...words), /system call/).map(row => [...row, row.name]);
+    for (const recording of ['wall', 'timed-wall']) {
+      await user.open(recording);
+      await user.click('#lists button', 'Waits');
+      for (const only of ['Computing', 'Waiting', 'All']) {
+        await user.click('#only button', only);
+        assertSameRows(await shown(), waits(recording));
+      }
+      await user.dragOverWork();
+      assertSameRows(await shown(), waits(...await user.selection(), recording));
+    }
+    await user.paste('#list=waits&search=futex');
+    assertSameRows(await shown(), waits('timed-wall').filter(([, , systemCall]) => systemCall === 'futex'));
   },
 
   async 'a diff has the rows of the text, and is coloured by change'(user) {

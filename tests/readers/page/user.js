@@ -85,6 +85,11 @@ export class User {
     await this.drag(Math.min(place(0.75) + 0.01, 0.999), place(0.25));
   }
 
+  // The options of cygreport that the page names for its selection.
+  async selection() {
+    return (await this.text('#moment')).match(/cygreport (.*)/)[1].split(' ');
+  }
+
   // What the pointer finds along a row of the timeline.
   moments(selector) {
     return this.tab.$eval(selector, lane => {

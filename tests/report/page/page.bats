@@ -33,7 +33,7 @@ setup_file() {
     mkdir programs
     local source
     for source in exports/{orders,many_paths}.c report/mutual.c slow/requests.c crash/endings.c \
-        names/inlined.c heap/growth.c long_names.cc; do
+        names/inlined.c heap/{growth.c,pools.cc} long_names.cc; do
         compile "programs/$(basename "${source%.*}")" "$source"
     done
     PATH=$PWD/programs:$PATH
@@ -42,6 +42,10 @@ setup_file() {
     record orders -F 4000 orders 20
     record orders-heap --heap orders
     record growth --heap growth
+    record pools --heap --allocator Arena::take:size=2 pools
+    record inlined-heap --heap inlined
+    compile stripped heap/forms.c -static -s
+    record unknown-heap --heap ./stripped
     record no-samples -F 0 orders
     record no-probes -S orders
     record counts --counts orders
@@ -53,6 +57,7 @@ setup_file() {
     record names -F 0 long_names
     record paths -F 0 many_paths
     record wall --wall requests
+    record timed-wall --times --wall requests
     record slow --slow request=20ms -a request -a store requests
     record timed --times requests 2000
     record crash -a find endings fault || (($? == 139))
