@@ -42,6 +42,7 @@ struct heap {
     uint32_t process;
     const char *kind;
     size_t most_blocks;
+    bool has_missed_free;
 };
 
 struct heap *heap_create(struct recording_writer *writer, uint32_t process, const char *kind)
@@ -126,10 +127,25 @@ static void release(struct heap *heap, struct block block)
     subtract(heap, block)->short_lived += heap->latest[block.turn] == block.address;
 }
 
+/* That is usual for a pool. In the heap, other freed blocks may be passing for live ones too. */
+static __attribute__((noinline)) void release_unseen(struct heap *heap, struct block block)
+{
+    release(heap, block);
+    if (heap->kind || !is_own(heap, block) || heap->has_missed_free)
+        return;
+    heap->has_missed_free = true;
+    heap_give_up_search(heap, "some frees are missing");
+    recording_add_note(heap->writer,
+                       "The heap's live figures may be too high: some blocks were freed by code "
+                       "that has no probe, as when a compiler has inlined free.");
+}
+
 /* A block that is still known at the same address was freed in a way that has no probe. */
 static void put(struct heap *heap, struct block block)
 {
-    release(heap, live_set_put(&heap->live, block));
+    struct block former = live_set_put(&heap->live, block);
+    if (former.address)
+        release_unseen(heap, former);
     if (heap->live.count > heap->most_blocks)
         heap->most_blocks = heap->live.count;
 }

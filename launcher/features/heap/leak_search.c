@@ -155,6 +155,8 @@ static const char *mark_lost(struct leak_search *search, const struct probed_spa
 static const char *search_space(struct leak_search *search, const struct probed_space *space,
                                 tid_t tid)
 {
+    /* This brings the heap up to date, which may show an obstacle. */
+    bool has_blocks = heap_has_own_blocks(search->heap);
     if (heap_layout(search->heap)->obstacle)
         return heap_layout(search->heap)->obstacle;
     size_t stopped = 0;
@@ -164,7 +166,7 @@ static const char *search_space(struct leak_search *search, const struct probed_
     }
     if (stopped > search->connected)
         return NOT_WHOLE;
-    if (!heap_has_own_blocks(search->heap))
+    if (!has_blocks)
         return NULL;
     if (!thread_roots_are_known(&search->roots))
         return UNSEEN_END;

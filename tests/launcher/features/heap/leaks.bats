@@ -129,6 +129,13 @@ assert_valgrind_losses() {
     ((known)) || fail 'no run had a search'
 }
 
+@test "once a free is known to have been missed, what is lost is unknown" {
+    compile program heap/unseen_free.c -fno-builtin
+    profile --heap ./program
+    assert_json '.heap.allocations == 4 and .heap.lost_bytes == null'
+    assert_json 'any(.notes[]; contains("live figures may be too high"))'
+}
+
 @test "each process has its own losses, and an exec has none" {
     compile leaks heap/leaks.c
     profile --heap --program '*leaks' ./leaks forks
