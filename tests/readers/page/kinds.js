@@ -39,7 +39,7 @@ export default {
 
   async 'the growth of a heap is on the timeline, by site'(user) {
     await user.open('growth');
-    const grown = tableOf(cygreport('--format', 'heap', 'growth'), /first +last +change/).map(row => row.name.replace(/ +/g, ' '));
+    const grown = tableOf(cygreport('--format', 'heap', 'growth'), /last +change +site/).map(row => row.name.replace(/ +/g, ' '));
     assert.deepEqual((await user.texts('#sites span')).slice(0, grown.length), grown);
     const [, peak] = cygreport('growth').match(/peak ([^;]+)/);
     assert.equal(await user.text('.track small'), `up to ${peak}`);

@@ -56,8 +56,11 @@ export class User {
     await found.click();
   }
 
+  // A row that is under the headings counts as in view, but a click would miss it.
   async choose(name) {
     await this.rows('#list');
+    await this.tab.$$eval('#list td.name', (cells, name) =>
+      cells.find(cell => cell.textContent === name)?.scrollIntoView({block: 'center'}), name);
     await this.click('#list td.name', name);
   }
 
