@@ -191,15 +191,26 @@ static void lend_queue(struct drain *drain)
     }
 }
 
+static bool is_alone_in_arena(const struct thread_events *events)
+{
+    array_each(ring, &events->ring->arena->rings)
+        if ((*ring)->user && (*ring)->user != events)
+            return false;
+    return true;
+}
+
 static void read_a_little(struct thread_events *events)
 {
     if (!look_at(events))
         return;
+    /* A lone ring is in order as it is. Ordering would read up to where its thread is writing, and
+     * take those cache lines from it. */
+    uint64_t limit = is_alone_in_arena(events) ? NO_SEQUENCE : 0;
     /* Workers must be able to get the lock, however long the main thread has rings of its own. */
     bool has_company = workers_loan_count(events->drain->workers);
     if (has_company)
         state_unlock();
-    bool is_done = reading_some(events, SEGMENTS_PER_STEP);
+    bool is_done = reading_some(events, SEGMENTS_PER_STEP, limit);
     if (has_company)
         state_lock();
     if (!is_done)

@@ -48,10 +48,10 @@ bool reading_all(struct thread_events *events, uint64_t limit)
     return replay_closed(events, ALL_SEGMENTS, limit) && replay_segment(events, limit);
 }
 
-bool reading_some(struct thread_events *events, uint32_t most)
+bool reading_some(struct thread_events *events, uint32_t most, uint64_t limit)
 {
     uint64_t uses = state_lock_uses();
-    bool is_done = replay_closed(events, most, 0);
+    bool is_done = replay_closed(events, most, limit);
     events->needs_main_thread =
         !is_done || state_lock_uses() - uses > (uint64_t)most * MAX_LOCKS_PER_SEGMENT;
     return is_done;
@@ -66,7 +66,7 @@ void reading_for_loan(struct loan *loan, struct compressor *compressor)
         ring_look(events->ring);
         if (!ring_backlog(events->ring))
             break;
-        reading_some(events, 1);
+        reading_some(events, 1, 0);
     }
 }
 

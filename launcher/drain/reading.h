@@ -5,8 +5,8 @@
 #include "launcher/rings/arena.h"
 
 /* Replays up to `most` closed segments, and notes whether a worker could go on from there. False if
- * it stopped at an event with a sequence number. It needs no state lock. */
-bool reading_some(struct thread_events *events, uint32_t most);
+ * it stopped at a sequence number of `limit` or more. It needs no state lock. */
+bool reading_some(struct thread_events *events, uint32_t most, uint64_t limit);
 
 /* Replays all that the last ring_look has seen. False if it stopped at a sequence number of `limit`
  * or more. */
