@@ -28,7 +28,7 @@
 #define COUNTER_ASKED_FRAME (COUNTER_HEADER + 56)
 #define COUNTER_ANSWER (COUNTER_HEADER + 64)
 #define COUNTER_SCRATCH (COUNTER_HEADER + 128)
-#define COUNTER_UNPROBED (COUNTER_HEADER + 256)
+#define COUNTER_PROBED (COUNTER_HEADER + 256)
 #define COUNTER_CACHE (COUNTER_HEADER + 512)
 #define COUNTER_CACHE_BITS 7
 
@@ -50,8 +50,9 @@
 #define ARC_ENTRY_LOAD (3 * ARC_ENTRY_SIZE)
 
 /* Up to this size, each step past an entry that is in the way adds to the load too. So a table
- * grows until the arcs that are called most are found at the first try. */
-#define ARC_TABLE_SPARSE_SIZE 0x8000
+ * grows until the arcs that are called most are found at the first try. The smallest ring has
+ * room for it. */
+#define ARC_TABLE_SPARSE_SIZE 0x20000
 
 /* The byte of an address that says which region it is in. An executable and the libraries lie in
  * different ones. */
@@ -119,10 +120,9 @@ struct counter_header {
 
     _Alignas(128) uint64_t scratch[16]; /* The runtime's. */
 
-    /* 1 for a region with no probed module. Most jumps out go to the C library, and would leave
-     * stale notes that slow the next entry. So this is added to a note's `stack`, which then
-     * matches none. */
-    uint8_t unprobed[REGION_COUNT];
+    /* 0 for a region with no probed module. Most jumps out go to the C library, and would leave
+     * stale notes that slow the next entry. So a jump to such a region notes only its target. */
+    uint8_t probed[REGION_COUNT];
 
     /* The rules of single addresses that it has lately looked up. */
     struct rule_range cache[1 << COUNTER_CACHE_BITS];
@@ -182,6 +182,6 @@ COUNTER_FIELD_AT(asked_slot, COUNTER_ASKED_SLOT);
 COUNTER_FIELD_AT(asked_frame, COUNTER_ASKED_FRAME);
 COUNTER_FIELD_AT(answer, COUNTER_ANSWER);
 COUNTER_FIELD_AT(scratch, COUNTER_SCRATCH);
-COUNTER_FIELD_AT(unprobed, COUNTER_UNPROBED);
+COUNTER_FIELD_AT(probed, COUNTER_PROBED);
 COUNTER_FIELD_AT(cache, COUNTER_CACHE);
 #endif

@@ -32,7 +32,7 @@ enum point_role {
     POINT_EQUIVALENT,
     /* A displaced instruction, or a place between two, that only the stub can run on from. */
     POINT_DISPLACED,
-    /* The slow path of a log sequence, which it takes at the end of a ring's segment. */
+    /* A sequence's jump to a runtime: at the end of a ring's segment, or for an arc not found. */
     POINT_SLOW_PATH,
 };
 

@@ -44,7 +44,9 @@ static void emit_slow_paths(struct assembler *assembler)
 {
     array_each(path, &assembler->slow_paths) {
         add_point(assembler, path->original, POINT_SLOW_PATH);
-        log_emit_slow_path(stubs_of(assembler), path->from);
+        for (size_t i = 0; i < MAX_SLOW_BRANCHES && path->from[i]; i++)
+            land_short_branch(stubs_of(assembler), path->from[i]);
+        log_emit_slow_path(stubs_of(assembler), path->runtime, path->back);
     }
     assembler->slow_paths.count = 0;
 }
@@ -55,7 +57,7 @@ static void make_room(struct assembler *assembler, link_addr original, size_t si
     size_t start = assembler_here(assembler) + size + SHORT_JUMP_SIZE;
     bool is_too_far = false;
     array_each(path, &assembler->slow_paths) {
-        is_too_far |= start - path->from > LOG_SLOW_PATH_REACH;
+        is_too_far |= start - path->from[0] > LOG_SLOW_PATH_REACH;
         start += LOG_SLOW_PATH_SIZE;
     }
     if (!is_too_far)
@@ -105,6 +107,11 @@ static void add_log_point(struct assembler *assembler, link_addr original, struc
                                  shape.push_size, shape.lean,  shape.fetch_size,  shape.saves_all};
 }
 
+static void add_slow_path(struct assembler *assembler, link_addr original, size_t branch)
+{
+    array_push(&assembler->slow_paths, (struct slow_path){original, {branch}, .back = branch});
+}
+
 void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
                    uint32_t id, const struct payload *payload)
 {
@@ -130,7 +137,7 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
         size_t end = marks.push + push->size;
         refer_to_module(assembler, end - sizeof(int32_t), end, payload->slot);
     }
-    array_push(&assembler->slow_paths, (struct slow_path){marks.slow_branch, original});
+    add_slow_path(assembler, original, marks.slow_branch);
 }
 
 /* The sequence is emitted once to learn its size, which its point must have. */
@@ -143,7 +150,7 @@ void assembler_fetch(struct assembler *assembler, link_addr original, uint32_t i
     make_room(assembler, original, trial.count);
     add_log_point(assembler, original, shape);
     struct log_marks marks = log_emit_fetch(stubs_of(assembler), &shape, id, fetch);
-    array_push(&assembler->slow_paths, (struct slow_path){marks.slow_branch, original});
+    add_slow_path(assembler, original, marks.slow_branch);
 }
 
 /* `end` is that of an instruction which ends in a displacement, or 0 if there is none. */
@@ -168,6 +175,12 @@ void assembler_count(struct assembler *assembler, link_addr original, enum count
         count_build(&(struct sequence){.code = stubs_of(assembler)}, shape, &payload->fetch);
     for (size_t i = 0; i < COUNT_OF(marks.function); i++)
         refer_from(assembler, marks.function[i], operands->function);
+    if (marks.counted) {
+        struct slow_path path = {original, .runtime = count_runtime_offset(),
+                                 .back = marks.counted};
+        memcpy(path.from, marks.misses, sizeof path.from);
+        array_push(&assembler->slow_paths, path);
+    }
     refer_from(assembler, marks.jump_end, operands->jump_end);
     refer_from(assembler, payload->slot ? marks.push : 0, payload->slot);
     for (size_t i = 0; i < COUNT_OF(marks.counter) && marks.counter[i]; i++) {

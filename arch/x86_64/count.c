@@ -2,15 +2,15 @@
 
 #include "arch/x86_64/count_runtime.h"
 
-extern const uint8_t count_runtime_start[], count_runtime_saved[], count_runtime_walk[],
-    count_runtime_lost[], count_runtime_counted[], count_runtime_end[];
+extern const uint8_t count_runtime_start[], count_runtime_jump[], count_runtime_jump_counted[],
+    count_runtime_jump_missed[], count_runtime_general[], count_runtime_saved[],
+    count_runtime_walk[], count_runtime_lost[], count_runtime_counted[], count_runtime_leave[],
+    count_runtime_end[];
 
 _Static_assert(COUNT_FRAME_SIZE == EVENT_STACK_BIAS, "a jump's note has an event's stack pointer");
+_Static_assert(COUNT_WAY_BACK == LOG_SLOT_RDX * sizeof(uint64_t), "entry probes do not save rdx");
 
 #define CONDITION_ZERO (CONDITION_NOT_ZERO ^ 1)
-
-/* notrack jmp rcx */
-#define LAST_INSTRUCTION_SIZE 3
 
 /* With an endbr64, a prefix, and the index that mold's entries load first. */
 #define MAX_BYTES_BEFORE_SLOT_JUMP 11
@@ -38,12 +38,6 @@ static size_t load_address(struct sequence *out, unsigned to)
     return put(out, asm_lea(QWORD, to, at_register(REGISTER_RIP, 0)));
 }
 
-/* Aims the short branch that ends at `end` at what is emitted next. */
-static void land_branch(struct sequence *out, size_t end)
-{
-    out->code->items[end - 1] = (uint8_t)(out->code->count - end);
-}
-
 static void add_to_counter(struct sequence *out, struct log_shape shape, struct count_marks *marks)
 {
     if (shape.in_call) {
@@ -59,40 +53,30 @@ static void add_to_counter(struct sequence *out, struct log_shape shape, struct 
     close_frame(out, shape, 1);
 }
 
-/* The callee is in rax. The way back is past the `skipped` bytes that follow. */
-static void go_to_runtime(struct sequence *out, size_t skipped)
+/* The callee is in rax. */
+static void go_to_runtime(struct sequence *out)
 {
-    put(out,
-        asm_lea(QWORD, REGISTER_RCX, at_register(REGISTER_RIP, (int32_t)(JUMP_SIZE + skipped))));
-    size_t runtime = log_runtime_size() - count_runtime_size();
-    put(out, asm_jump(ALWAYS, (int32_t)(runtime - (out->code->count + JUMP_SIZE))));
+    log_emit_slow_path(out->code, count_runtime_offset(), out->code->count + LOG_SLOW_PATH_SIZE);
 }
 
-/* The first try is made here. It finds nearly all calls from probed code that is no tail jump. */
+/* The first try is made here. It finds nearly all calls from probed code that is no tail jump, and
+ * then takes no branch. Each miss leads to the slow path, with the callee in rax. */
 static void count_in_table(struct sequence *out, struct count_marks *marks)
 {
-    const struct memory_operand return_address = at_stack(COUNT_FRAME_SIZE);
-    const struct encoded count = asm_inc(in_entry(ARC_CALLS));
-    marks->function[0] = load_address(out, REGISTER_RAX);
-    put(out, asm_load(DWORD, REGISTER_RCX, return_address));
-    put(out, asm_lea_scaled(REGISTER_RCX, REGISTER_RAX, REGISTER_RCX));
+    marks->function[0] = load_address(out, REGISTER_RCX);
+    put(out, asm_load(QWORD, REGISTER_RAX, at_stack(COUNT_FRAME_SIZE)));
+    put(out, asm_lea_scaled(REGISTER_RCX, REGISTER_RCX, REGISTER_RAX));
     put(out, asm_imul(REGISTER_RCX, ARC_HASH_FACTOR));
     put(out, asm_shr(REGISTER_RCX, ARC_HASH_SHIFT));
     put(out, asm_and(REGISTER_RCX, in_header(COUNTER_TABLE_MASK)));
-    put(out, asm_cmp(REGISTER_RAX, in_entry(ARC_CALLEE)));
-    size_t other_callee = put(out, asm_short_jump(CONDITION_NOT_ZERO, 0));
-    put(out, asm_cmp(REGISTER_RSP, in_header(COUNTER_JUMP_STACK)));
-    size_t jump_noted = put(out, asm_short_jump(CONDITION_ZERO, 0));
-    put(out, asm_load(QWORD, REGISTER_RAX, return_address));
     put(out, asm_cmp(REGISTER_RAX, in_entry(ARC_SITE)));
-    size_t found = put(out, asm_short_jump(CONDITION_ZERO, 0));
-
     marks->function[1] = load_address(out, REGISTER_RAX);
-    land_branch(out, other_callee);
-    land_branch(out, jump_noted);
-    go_to_runtime(out, count.size);
-    land_branch(out, found);
-    put(out, count);
+    marks->misses[0] = put(out, asm_short_jump(CONDITION_NOT_ZERO, 0));
+    put(out, asm_cmp(REGISTER_RAX, in_entry(ARC_CALLEE)));
+    marks->misses[1] = put(out, asm_short_jump(CONDITION_NOT_ZERO, 0));
+    put(out, asm_cmp(REGISTER_RSP, in_header(COUNTER_JUMP_STACK)));
+    marks->misses[2] = put(out, asm_short_jump(CONDITION_ZERO, 0));
+    marks->counted = put(out, asm_inc(in_entry(ARC_CALLS)));
 }
 
 static void count_arrival(struct sequence *out, struct log_shape shape, struct count_marks *marks)
@@ -106,7 +90,7 @@ static void count_arrival(struct sequence *out, struct log_shape shape, struct c
     } else {
         put(out, asm_lea(QWORD, REGISTER_RAX, at_register(REGISTER_RDI, 0)));
         put(out, asm_bts(REGISTER_RAX, ARC_HOOKED_BIT));
-        go_to_runtime(out, 0);
+        go_to_runtime(out);
     }
     mark_committed(out);
     if (!shape.in_call)
@@ -120,7 +104,7 @@ static void note_jump(struct sequence *out, struct log_shape shape, const struct
 {
     static const struct encoded any_push;
     open_frame(out, shape, 1);
-    unsigned stack = REGISTER_RSP;
+    size_t to_unprobed = 0;
     if (shape.push_size) {
         array_append(out->code, (push ?: &any_push)->bytes, shape.push_size);
         marks->push = out->code->count;
@@ -128,17 +112,18 @@ static void note_jump(struct sequence *out, struct log_shape shape, const struct
         put(out, asm_pop(in_header(COUNTER_JUMP_TARGET)));
         mark_pushed(out, 0);
         put(out, asm_load_byte(REGISTER_RCX, in_header(COUNTER_JUMP_TARGET + REGION_BYTE)));
-        put(out, asm_load_byte(REGISTER_RCX, at_gs(REGISTER_RCX, COUNTER_UNPROBED)));
-        put(out, asm_add_stack_pointer(REGISTER_RCX));
-        stack = REGISTER_RCX;
+        put(out, asm_load_byte(REGISTER_RCX, at_gs(REGISTER_RCX, COUNTER_PROBED)));
+        to_unprobed = put(out, asm_jrcxz(0));
     }
-    put(out, asm_store(QWORD, in_header(COUNTER_JUMP_STACK), stack));
+    put(out, asm_store(QWORD, in_header(COUNTER_JUMP_STACK), REGISTER_RSP));
     if (shape.kind == COUNT_NOTE_JUMP) {
         marks->function[0] = load_address(out, REGISTER_RCX);
         put(out, asm_store(QWORD, in_header(COUNTER_JUMP_TARGET), REGISTER_RCX));
     }
     marks->jump_end = load_address(out, REGISTER_RCX);
     put(out, asm_store(QWORD, in_header(COUNTER_JUMP_END), REGISTER_RCX));
+    if (to_unprobed)
+        land_short_branch(out->code, to_unprobed);
     mark_committed(out);
     close_frame(out, shape, 1);
 }
@@ -170,9 +155,19 @@ static size_t offset_of(const uint8_t *label)
     return (size_t)(label - count_runtime_start);
 }
 
+static bool is_between(size_t offset, const uint8_t *start, const uint8_t *end)
+{
+    return offset >= offset_of(start) && offset < offset_of(end);
+}
+
 size_t count_runtime_size(void)
 {
     return offset_of(count_runtime_end);
+}
+
+size_t count_runtime_offset(void)
+{
+    return log_runtime_size() - count_runtime_size();
 }
 
 void count_emit_runtime(byte_array *stubs)
@@ -187,21 +182,24 @@ bool count_leave_runtime(struct user_regs_struct *machine, size_t offset, memory
                                          &machine->rdi, &machine->r8,  &machine->r9,
                                          &machine->r10, &machine->r11};
     uint64_t saved[COUNT_OF(slots)];
-    if (offset >= offset_of(count_runtime_saved) &&
-        offset < count_runtime_size() - LAST_INSTRUCTION_SIZE) {
+    if (is_between(offset, count_runtime_jump, count_runtime_general) &&
+        !read(context, machine->rsp + COUNT_WAY_BACK, &machine->rcx, sizeof machine->rcx))
+        return false;
+    if (is_between(offset, count_runtime_saved, count_runtime_leave)) {
         if (!read(context, machine->gs_base + COUNT_SAVED_REGISTERS, saved, sizeof saved))
             return false;
         for (size_t i = 0; i < COUNT_OF(slots); i++)
             *slots[i] = saved[i];
     }
     machine->rip = machine->rcx;
-    *counted = offset >= offset_of(count_runtime_counted);
+    *counted = is_between(offset, count_runtime_jump_counted, count_runtime_jump_missed) ||
+               is_between(offset, count_runtime_counted, count_runtime_end);
     return true;
 }
 
 size_t count_runtime_after_fault(size_t offset)
 {
-    return offset >= offset_of(count_runtime_walk) && offset < offset_of(count_runtime_lost)
+    return is_between(offset, count_runtime_walk, count_runtime_lost)
                ? offset_of(count_runtime_lost)
                : 0;
 }

@@ -9,6 +9,8 @@
 /* Where the instructions end whose displacements are still to be filled in. 0 for none. */
 struct count_marks {
     size_t counter[2], function[2], jump_end, push;
+    size_t misses[MAX_SLOW_BRANCHES]; /* The short branches to the slow path of an entry. */
+    size_t counted;                   /* Where that returns to. */
 };
 
 static inline bool count_is_kind(unsigned kind)
@@ -26,6 +28,7 @@ uint32_t count_counter_of(struct log_shape shape, const uint8_t *code);
 /* It follows the rings' runtime. */
 void count_emit_runtime(byte_array *stubs);
 size_t count_runtime_size(void);
+size_t count_runtime_offset(void);
 
 /* For a thread at `offset` in that runtime: gives it the registers with which it would come back to
  * its probe, and says whether the call has been counted. */

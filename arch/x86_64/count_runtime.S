@@ -2,8 +2,8 @@
  * (arch/counters.h). The probe has saved rax, rcx and the flags. It passes the callee in rax, and
  * the way back in rcx.
  *
- * Like the rings' runtime, this has no call, no ret and no system call. It uses no stack either.
- * Until the one instruction that counts, nothing is changed that matters, so the launcher takes a
+ * Like the rings' runtime, this has no call, no ret and no system call. Its only stack is a word
+ * of the probe's frame. Until the one instruction that counts, nothing is changed that matters, so the launcher takes a
  * thread out of here by sending it back to the start of its probe. */
 #include "arch/x86_64/count_runtime.h"
 
@@ -15,8 +15,10 @@
 
 .intel_syntax noprefix
     .section .rodata
-    .globl count_runtime_start, count_runtime_saved, count_runtime_walk, count_runtime_lost
-    .globl count_runtime_counted, count_runtime_end
+    .globl count_runtime_start, count_runtime_jump, count_runtime_jump_counted
+    .globl count_runtime_jump_missed, count_runtime_general
+    .globl count_runtime_saved, count_runtime_walk, count_runtime_lost
+    .globl count_runtime_counted, count_runtime_leave, count_runtime_end
 
 /* Changes rax. */
 .macro jump_if_orphaned label
@@ -87,11 +89,42 @@
     jne 1b
 .endm
 
+/* Most calls that come here are tail calls by an indirect jump that has been counted before. These
+ * need no more registers than the probe has saved. */
+count_runtime_start:
+    cmp rsp, gs:[COUNTER_JUMP_STACK]
+    jne count_runtime_general
+    cmp rax, gs:[COUNTER_JUMP_TARGET]
+    jne count_runtime_general
+    mov [rsp + COUNT_WAY_BACK], rcx
+count_runtime_jump:
+    mov ecx, gs:[COUNTER_JUMP_END]
+    lea ecx, [rcx + rcx * 8]
+    add ecx, eax
+    imul ecx, ecx, ARC_HASH_FACTOR
+    shr ecx, ARC_HASH_SHIFT
+    and ecx, gs:[COUNTER_TABLE_MASK]
+    bts rax, ARC_HAS_CALLER_BIT
+    cmp rax, gs:[RING_ORIGIN + rcx + ARC_CALLEE]
+    jne count_runtime_jump_missed
+    mov rax, gs:[COUNTER_JUMP_END]
+    cmp rax, gs:[RING_ORIGIN + rcx + ARC_SITE]
+    jne count_runtime_jump_missed
+    cmp rax, gs:[RING_ORIGIN + rcx + ARC_CALLER]
+    jne count_runtime_jump_missed
+    inc qword ptr gs:[RING_ORIGIN + rcx + ARC_CALLS]
+count_runtime_jump_counted:
+    mov qword ptr gs:[COUNTER_JUMP_STACK], 0
+    notrack jmp [rsp + COUNT_WAY_BACK]
+count_runtime_jump_missed:
+    mov rax, gs:[COUNTER_JUMP_TARGET]
+    mov rcx, [rsp + COUNT_WAY_BACK]
+
 /* With no launcher, threads may share this memory, and a signal handler may come in at any time. So
  * no register is kept in it then. */
-count_runtime_start:
+count_runtime_general:
     mov gs:[CALLEE], rax
-    jump_if_orphaned .Lleave
+    jump_if_orphaned count_runtime_leave
     .set place, COUNT_SAVED_REGISTERS
     .irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11
     mov gs:[place], \register
@@ -308,7 +341,7 @@ count_runtime_counted:
     mov \register, gs:[place]
     .set place, place + 8
     .endr
-.Lleave:
+count_runtime_leave:
     notrack jmp rcx
 count_runtime_end:
 

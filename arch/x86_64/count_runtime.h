@@ -12,5 +12,8 @@
 /* Where the return address is, above the stack pointer of an entry probe. */
 #define COUNT_FRAME_SIZE 160
 
+/* A word of that frame which the probe does not use. The runtime may keep its way back there. */
+#define COUNT_WAY_BACK 16
+
 /* The runtime keeps rcx, rdx, rsi, rdi and r8 to r11 here, in this order. */
 #define COUNT_SAVED_REGISTERS COUNTER_SCRATCH

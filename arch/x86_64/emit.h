@@ -54,6 +54,12 @@ static inline void emit_breakpoints(byte_array *code, size_t count)
     memset(array_extend(code, count), OPCODE_BREAKPOINT, count);
 }
 
+/* Aims the short branch that ends at `end` at what is emitted next. */
+static inline void land_short_branch(byte_array *code, size_t end)
+{
+    code->items[end - 1] = (uint8_t)(code->count - end);
+}
+
 ENCODER struct encoded with_byte(struct encoded start, unsigned byte)
 {
     start.bytes[start.size++] = (uint8_t)byte;
@@ -233,13 +239,6 @@ ENCODER struct encoded asm_cmp(unsigned left, struct memory_operand right)
 ENCODER struct encoded asm_bts(unsigned value, uint8_t bit)
 {
     return ENCODED(PREFIX_REX | REX_W, OPCODE_ESCAPE, 0xba, (uint8_t)(0xe8 + value), bit);
-}
-
-/* lea value, [rsp + value] */
-ENCODER struct encoded asm_add_stack_pointer(unsigned value)
-{
-    return ENCODED(PREFIX_REX | REX_W, 0x8d, (uint8_t)(value << 3 | MODRM_SIB),
-                   (uint8_t)(value << 3 | REGISTER_RSP));
 }
 
 /* These four work on 32 bits. The first is `lea to, [base + 8 * index]`. */

@@ -205,14 +205,13 @@ uint32_t log_id_of(struct log_shape shape, const uint8_t *code)
     return event_id_of(tag);
 }
 
-/* The runtime takes the way back in rcx. */
-void log_emit_slow_path(byte_array *stubs, size_t slow_branch)
+/* A runtime takes the way back in rcx. */
+void log_emit_slow_path(byte_array *stubs, size_t runtime, size_t back)
 {
-    size_t start = stubs->count, end = start + LOG_SLOW_PATH_SIZE;
-    stubs->items[slow_branch - 1] = (uint8_t)(start - slow_branch);
-    int32_t back = (int32_t)(slow_branch - (end - JUMP_SIZE));
-    emit(stubs, asm_lea(QWORD, REGISTER_RCX, at_register(REGISTER_RIP, back)));
-    emit(stubs, asm_jump(ALWAYS, -(int32_t)end));
+    size_t end = stubs->count + LOG_SLOW_PATH_SIZE;
+    emit(stubs, asm_lea(QWORD, REGISTER_RCX,
+                        at_register(REGISTER_RIP, (int32_t)(back - (end - JUMP_SIZE)))));
+    emit(stubs, asm_jump(ALWAYS, (int32_t)(runtime - end)));
 }
 
 size_t log_slow_path_returns_to(const uint8_t *stubs, size_t start)

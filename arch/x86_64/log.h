@@ -38,10 +38,10 @@ struct log_marks log_emit(byte_array *stubs, struct log_shape shape, uint32_t id
 struct log_marks log_emit_fetch(byte_array *stubs, struct log_shape *shape, uint32_t id,
                                 const struct fetch *fetch);
 
-/* Emits the slow path of a log sequence, which jumps to the runtime, and aims the sequence's branch
- * at it. It must start within LOG_SLOW_PATH_REACH of that branch, where nothing falls into it. The
- * runtime must be at offset 0 of `stubs`. */
-void log_emit_slow_path(byte_array *stubs, size_t slow_branch);
+/* Emits a slow path: LOG_SLOW_PATH_SIZE bytes that jump to a runtime, which comes back to `back`.
+ * Both are offsets in `stubs`, and the rings' runtime is at 0. A short branch to it must be within
+ * LOG_SLOW_PATH_REACH. */
+void log_emit_slow_path(byte_array *stubs, size_t runtime, size_t back);
 
 /* The registers that a log sequence may keep in its frame, in the order of their slots. */
 enum log_slot {

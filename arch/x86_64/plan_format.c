@@ -20,7 +20,7 @@ static uint64_t hash_format(void)
                                       .small_stack = flags & 2,
                                       .in_call = flags & 4,
                                       .lean = flags & 8};
-            log_emit_slow_path(&code, log_emit(&code, shape, 0, NULL).slow_branch);
+            log_emit_slow_path(&code, 0, log_emit(&code, shape, 0, NULL).slow_branch);
         }
     for (unsigned flags = 0; flags < 1 << 2; flags++)
         log_emit(&code,

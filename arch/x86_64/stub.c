@@ -114,11 +114,6 @@ static bool drop_log_frame(struct user_regs_struct *machine, struct log_state st
     return true;
 }
 
-static size_t count_runtime_offset(void)
-{
-    return log_runtime_size() - count_runtime_size();
-}
-
 static uint32_t count_logged_before(const struct placed_plan *placed, const struct point *point)
 {
     const struct plan *plan = placed->plan;
@@ -173,6 +168,8 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
     if (point->role == POINT_SLOW_PATH) {
         offset = log_slow_path_returns_to(plan->stubs.items, point->offset);
         point = point_at(plan, offset);
+        /* An event is committed before its slow path. A call is counted only after that. */
+        has_counted = !count_is_kind(point->log.kind);
     }
     if (point->logs) {
         struct log_state state = log_state_at(shape_of(point), offset - point->offset);

@@ -11,9 +11,9 @@ struct counter_space *counter_space_open(struct replay *replay, struct code_map 
     struct counter_space *space = NEW(struct counter_space);
     *space = (struct counter_space){.replay = replay, .code = code, .arena = arena};
     /* A target that a stub cannot read is in the last region. */
-    memset(space->unprobed, 1, sizeof space->unprobed - 1);
+    space->probed[REGION_COUNT - 1] = true;
     if (parent) {
-        memcpy(space->unprobed, parent->unprobed, sizeof space->unprobed);
+        memcpy(space->probed, parent->probed, sizeof space->probed);
         array_copy(&space->ranges, &parent->ranges);
         array_copy(&space->modules, &parent->modules);
         space->counter_count = parent->counter_count;
@@ -100,7 +100,7 @@ void counter_space_set_probed(struct counter_space *space, struct module *module
     for (uint64_t region = counted.start >> shift;
          region <= counted.end >> shift && region - (counted.start >> shift) < REGION_COUNT;
          region++)
-        space->unprobed[region % REGION_COUNT] = 0;
+        space->probed[region % REGION_COUNT] = true;
     announce_rules(space);
 }
 

@@ -26,7 +26,7 @@ struct counter_space {
     uint32_t counter_count;
     ARRAY(struct counted_module) modules; /* By address. */
     ARRAY(uint32_t) discounts;            /* Counters that have counted one call twice. */
-    uint8_t unprobed[REGION_COUNT];       /* As in struct counter_header. */
+    uint8_t probed[REGION_COUNT];         /* As in struct counter_header. */
     struct thread_counters *threads;
 };
 

@@ -39,7 +39,7 @@ struct thread_counters *thread_counters_open(struct counter_space *space, struct
     *counters->header = (struct counter_header){.table_mask = FIRST_MASK,
                                                 .largest_mask = largest_mask(ring),
                                                 .map = caller_map_address(&space->callers)};
-    memcpy(counters->header->unprobed, space->unprobed, sizeof space->unprobed);
+    memcpy(counters->header->probed, space->probed, sizeof space->probed);
     DL_APPEND(space->threads, counters);
     return counters;
 }
@@ -219,8 +219,7 @@ bool thread_counters_serve(struct thread_counters *counters, tid_t tid, uint32_t
 void thread_counters_forget_rules(struct thread_counters *counters)
 {
     point_at_map(counters);
-    memcpy(counters->header->unprobed, counters->space->unprobed,
-           sizeof counters->header->unprobed);
+    memcpy(counters->header->probed, counters->space->probed, sizeof counters->header->probed);
     for (size_t i = 0; i < COUNT_OF(counters->header->cache); i++)
         __atomic_store_n(&counters->header->cache[i].start, 0, __ATOMIC_RELAXED);
 }

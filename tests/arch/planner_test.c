@@ -404,6 +404,7 @@ static void reset_counters(void)
     *counter_header() = (struct counter_header){.table_mask = mask,
                                                 .largest_mask = RING_SEGMENT_SIZE - ARC_ENTRY_SIZE,
                                                 .map = (uintptr_t)&callers};
+    memset(counter_header()->probed, true, REGION_COUNT);
 }
 
 /* Takes one from what was counted for the call or the jump that ends at `site`. */

@@ -18,10 +18,14 @@ struct payload {
     link_addr slot; /* What `fetch` reads, if it is relative to the PC. Otherwise 0. */
 };
 
-/* The rare case of a log sequence, at the end of a ring's segment. It is emitted out of line. */
+#define MAX_SLOW_BRANCHES 3
+
+/* The rare case of a sequence, which is emitted out of line: the end of a ring's segment, or a miss
+ * in the arc table. All but `original` are offsets in the stubs. */
 struct slow_path {
-    size_t from;
     link_addr original;
+    size_t from[MAX_SLOW_BRANCHES]; /* Where the branches to it end, in order. 0 for none. */
+    size_t runtime, back;
 };
 
 /* An address that a stub reads from its own bytes. */
