@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,15 @@ void *memory_alloc(size_t count, size_t size)
     while (!(block = calloc(count ? count : 1, size)))
         on_exhaustion();
     return block;
+}
+
+void memory_map_large_blocks(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);
+    /* glibc keeps this at twice the other, but only until either is set. */
+    mallopt(M_TRIM_THRESHOLD, 2 * HUGE_PAGE_BYTES);
+#endif
 }
 
 void memory_expect_use(void *block, size_t size)

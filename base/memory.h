@@ -14,6 +14,10 @@ NEVER_NULL __attribute__((format(printf, 1, 2))) char *memory_format(const char 
 NEVER_NULL __attribute__((format(printf, 1, 0))) char *memory_vformat(const char *format,
                                                                       va_list args);
 
+/* Has each large block mapped by itself, so that freeing it gives its pages back. Left alone, glibc
+ * moves blocks of up to 32 MiB to its heap once it has seen one freed. */
+void memory_map_large_blocks(void);
+
 /* For a block that is about to be filled: asks for huge pages, if it is large enough for any. */
 void memory_expect_use(void *block, size_t size);
 

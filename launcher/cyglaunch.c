@@ -150,6 +150,7 @@ static struct error *run(struct options *options, int *exit_status)
 int main(int argc, char **argv)
 {
     int exit_status = EXIT_LAUNCHER_FAILED;
+    memory_map_large_blocks();
     rescue_arm(NULL);
     struct options options;
     struct error *error = options_parse(argc, argv, &options);
