@@ -8,7 +8,7 @@ static void *volatile block;
 __attribute__((noinline)) void compute(long milliseconds)
 {
     while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
-        for (volatile int i = 0; i < 20000; i++)
+        for (volatile int i = 0; i < 200000; i++)
             continue;
 }
 

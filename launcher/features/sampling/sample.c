@@ -34,6 +34,11 @@
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64
 
+/* How many samples a thread is preempted for after one in a system call. It starts low, since most
+ * programs make many such calls only while they start, and doubles with each further one. */
+#define FEWEST_PREEMPTED_SAMPLES 16
+#define MOST_PREEMPTED_SAMPLES 512
+
 /* A shorter wait for a core is that of any wakeup. */
 #define NOTABLE_CORE_WAIT_NS (50 * NS_PER_US)
 
@@ -323,7 +328,8 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
 {
     bool moved = capture->use.arrivals != sampling->seen.arrivals;
     uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
-    bool stale = moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns;
+    bool stale = sampling->missed_preemption ||
+                 (moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns);
     if (stale && reads_cpu_clock(capture->syscall))
         return false;
     if (stale) {
@@ -358,6 +364,16 @@ static void pass_over_burst(struct sampler *sampler, struct thread_sampling *sam
         sampler->missed_ns += burst_ns;
         sampling->charged_ns = capture->own_stop_cpu_ns;
     }
+}
+
+static void choose_preemption(const struct sampler *sampler, struct thread_sampling *sampling,
+                              const struct capture *capture)
+{
+    if (sampler->may_preempt && capture->syscall >= 0 && !sampling->place.waits_in)
+        sampling->preempted_samples = sampling->preempted_grant = MIN(
+            MAX(2 * sampling->preempted_grant, FEWEST_PREEMPTED_SAMPLES), MOST_PREEMPTED_SAMPLES);
+    else if (sampling->preempted_samples)
+        sampling->preempted_samples--;
 }
 
 /* A sample weighs the CPU time since the one before. */
@@ -433,6 +449,7 @@ void sample_digest(struct sampler *sampler)
     }
     if (unfair)
         return;
+    choose_preemption(sampler, sampling, capture);
     locks_settle(sampler->locks, sampling->thread, &sampling->place);
     if (sampler->wall)
         sample_stay(sampler, sampling, capture->stopped_ns);

@@ -1,15 +1,19 @@
-/* The sampler's state, shared by sampler.c, which decides whom to stop, and sample.c, which turns
- * a stop or a wait into time on a stack.
+/* The sampler's state. sampler.c keeps its table of threads, tick.c decides whom to stop, and
+ * sample.c turns a stop or a wait into time on a stack.
  *
  * At each tick of a timer the sampler polls threads through /proc, and interrupts those that are on
  * a core. A sample is then charged with the time that its thread has used since its last one. A
  * thread that is known not to have moved, as in a long system call, stays: more time is charged to
- * its last place, with no new stop. */
+ * its last place, with no new stop.
+ *
+ * An interrupt from another core skids: it stops the thread at any system call that ends in the
+ * next few microseconds. So a thread whose samples fall in system calls is preempted first. */
 #pragma once
 
 #include "launcher/features/sampling/locks.h"
 #include "launcher/features/sampling/sampler.h"
 #include "launcher/features/sampling/timeline.h"
+#include "launcher/host/preemption.h"
 #include "launcher/stacks/backtrace.h"
 
 struct thread_sampling {
@@ -34,6 +38,10 @@ struct thread_sampling {
     uint64_t stayed_ns, stayed_cpu_ns;
     uint64_t ticks_pending; /* The ticks that have passed while that stop was on its way. */
     uint64_t not_before_ns; /* The earliest time of its next sample. A deep stack puts it off. */
+
+    /* It is preempted for this many more samples. The last one in a system call granted so many. */
+    unsigned preempted_samples, preempted_grant;
+    bool missed_preemption; /* The stop that it awaits is not where a preemption found it. */
 
     /* Up to where its time is charged: on its CPU clock, or with --wall on the monotonic one. */
     uint64_t charged_ns;
@@ -88,6 +96,7 @@ struct sampler {
     uint64_t period_ns; /* 0: no samples. */
     bool wall;
     bool follows_waits; /* The timeline also gets where threads are blocked or wait for a core. */
+    bool may_preempt;   /* Not while calls are timed, since it would lengthen them. */
     uint64_t next_tick_ns;
     uint64_t awake_until_ns; /* The launcher takes no nap before this: a stop is on its way. */
     uint64_t moved_ns;       /* When the launcher last left a core that the program was using. */
@@ -95,7 +104,9 @@ struct sampler {
     unsigned short random_state[3];
     struct poll_queue queues[QUEUE_COUNT];
 
-    ARRAY(struct thread_sampling *) due; /* The runnable threads of this tick. */
+    ARRAY(struct thread_sampling *) due;        /* The runnable threads of this tick. */
+    ARRAY(struct thread_sampling *) to_preempt; /* Of this tick, and at most one for each core. */
+    struct preemption preemption;
 
     struct capture capture;
     struct backtrace backtrace;

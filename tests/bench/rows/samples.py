@@ -93,8 +93,9 @@ def stacks(bench, table):
 @row
 def split(bench, table):
     """the largest error in a known split of 60, 30 and 10 per cent"""
-    for scene in "plain", "libc", "plt", "vdso", "signal", "deep", "threads", "periodic", "kernel":
-        command = cyglaunch("-S", program("split"), scene, 2000 if scene in ("periodic", "kernel") else 500)
+    mixed = "periodic", "kernel", "short-calls"
+    for scene in "plain", "libc", "plt", "vdso", "signal", "deep", "threads", *mixed:
+        command = cyglaunch("-S", program("split"), scene, 2000 if scene in mixed else 500)
         profile = bench.compare(scene, {"-S": command}, runs=1)["-S"].profile()
         known = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
         found = shares({f["symbol"]: f["total_ns"] for f in profile["functions"] if f["symbol"] in known})

@@ -14,9 +14,10 @@ static pthread_mutex_t shared_lock, *heap_lock;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static sem_t held;
 
+/* It reads no CPU clock, which is where it would wait for a core on a busy machine. */
 static NOINLINE void rebuild_table(void)
 {
-    burn(300 * MS);
+    spin(300 * 1000 * 1000);
     KEEP_FRAME();
 }
 

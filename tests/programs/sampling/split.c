@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -185,6 +186,47 @@ static void with_kernel(void)
     }
 }
 
+static void make_short_calls(int64_t ns)
+{
+    (void)ns;
+    for (int i = 0; i < 8; i++)
+        getppid();
+}
+
+static void spin_rounds(int64_t rounds)
+{
+    spin((int)rounds);
+}
+
+/* The time of one call of `function`, from the fastest of many batches. */
+static double measure(void (*function)(int64_t), int64_t argument)
+{
+    const int batch = 20;
+    int64_t fastest = INT64_MAX;
+    for (int i = 0; i < 200; i++) {
+        int64_t start = now(CLOCK_MONOTONIC);
+        for (int call = 0; call < batch; call++)
+            function(argument);
+        fastest = MIN(fastest, now(CLOCK_MONOTONIC) - start);
+    }
+    return (double)fastest / batch;
+}
+
+/* The kernel's share comes in calls that are far shorter than an interrupt between cores takes. */
+static void with_short_calls(void)
+{
+    double calls_ns = measure(make_short_calls, 0), spin_ns = measure(spin_rounds, 1000) / 1000;
+    int64_t round = (int64_t)(calls_ns / spin_ns * 10 / 3);
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (int i = 0; i < 1000; i++) {
+            work = make_short_calls;
+            thirty(0);
+            work = spin_rounds;
+            sixty(round);
+            ten(round);
+        }
+}
+
 /* A round has ten equal pieces, and a sleep comes after every eleventh. So it has no fixed place in
  * the round, where it would decide which function runs when a busy machine has a core to spare. */
 static void with_sleeps(void)
@@ -217,6 +259,7 @@ static const struct {
     {"idle", idle_threads, compute},
     {"periodic", periodic, in_own_phase},
     {"kernel", with_kernel, NULL},
+    {"short-calls", with_short_calls, NULL},
     {"sleeps", with_sleeps, compute},
 };
 

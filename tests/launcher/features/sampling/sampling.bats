@@ -163,6 +163,11 @@ END
     assert_json 'named("read").total_ns >= 0.9 * named("thirty").total_ns'
 }
 
+@test "short system calls do not get the time of the code before them" {
+    POINTS=6 MIN_RUNS=8 assert_split -S "$SPLIT" short-calls 200
+    POINTS=6 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
+}
+
 @test "a sleep costs no CPU time" {
     assert_mixed_split -F 4000 "$SPLIT" sleeps
     assert_total main 200
