@@ -75,6 +75,13 @@ static void pop_handler(struct probed_thread *thread, struct delivery *handler,
     memmove(handler, handler + 1, (size_t)(end - handler) * sizeof *handler);
 }
 
+/* A handler that has returned is in progress until its rt_sigreturn, with the stack pointer a
+ * little above its frame. */
+static bool is_above_handler(const struct delivery *handler, target_addr sp)
+{
+    return signal_frame_below(sp) > handler->frame;
+}
+
 /* A handler that is not on the stack was left by a longjmp, or has switched stacks and may yet
  * return. One that must be sent back into a stub, or be given back a jump's note, is followed for
  * as long as its frame lasts. */
@@ -83,7 +90,7 @@ static void drop_abandoned(struct probed_thread *thread, target_addr sp, target_
     bool seen_alternate = false;
     for (size_t i = thread->handlers.count; i--;) {
         struct delivery *handler = &thread->handlers.items[i];
-        bool on_stack = seen_alternate || (sp <= handler->frame && sp >= handler->lowest);
+        bool on_stack = seen_alternate || (!is_above_handler(handler, sp) && sp >= handler->lowest);
         seen_alternate |= on_stack && handler->lowest;
         bool may_return = (handler->displaced || handler->jump.stack) &&
                           handler->frame != new_frame &&
@@ -184,7 +191,7 @@ static bool let_handler_run_unaided(struct probed_thread *thread, const struct d
 
 static void start_handler(struct probed_thread *thread, struct delivery handler)
 {
-    if (handler.sp > thread->unfollowed.frame)
+    if (is_above_handler(&thread->unfollowed, handler.sp))
         thread->unfollowed = (struct delivery){0};
     if (handler.displaced && !thread->space->knows_displaced)
         follow_all_handlers(thread->space);

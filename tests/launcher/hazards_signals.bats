@@ -22,6 +22,10 @@ load ../hazards
     hazard signal_storm
 }
 
+@test "a signal between a handler's end and its return to the kernel" {
+    hazard restorer
+}
+
 @test "setuid with threads, and the program's own SIGPROF" {
     hazard libc_signals
 }
