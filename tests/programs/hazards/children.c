@@ -102,6 +102,10 @@ int main(int argc, char **argv)
     expect("by_vfork", "leaf", 1);
     expect("by_clone", "leaf", calls);
     expect("clone_main", "leaf", calls);
+#ifdef __GLIBC__
     expect(NOBODY, "clone_main", 1);
+#else
+    expect(ANYBODY, "clone_main", 1); /* --counts finds no unwind table for musl's clone. */
+#endif
     expect(VIA_LIBC(NOBODY), "exec_here", 1);
 }

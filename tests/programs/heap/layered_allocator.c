@@ -84,6 +84,7 @@ SITE void *realloc(void *block, size_t size)
     return back_resize(block, size);
 }
 
+#undef reallocarray /* other_libc.h may have defined it. */
 SITE void *reallocarray(void *block, size_t count, size_t size)
 {
     return back_resize(block, product(count, size));

@@ -123,7 +123,7 @@ assert_valgrind_totals() {
 }
 
 @test "a result is found through slots, pointers and helpers, also in another library" {
-    local here=(-L. "-Wl,-rpath,$PWD") source=$PROGRAMS/heap/layered_allocator.c
+    local here=(-L. "-Wl,-rpath,$PWD,-rpath-link,$PWD") source=$PROGRAMS/heap/layered_allocator.c
     compile libback.so "$source" -DBACK -fno-builtin -shared -fPIC
     compile libfront.so "$source" -DFRONT -fno-builtin -shared -fPIC "${here[@]}" -lback
     check_lines forms.c "${here[@]}" -lfront
