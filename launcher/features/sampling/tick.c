@@ -260,6 +260,15 @@ static void add_waking_threads(struct sampler *sampler, uint64_t now_ns)
     }
 }
 
+/* A stop that missed its preemption counts only if the thread gets no better ones. But --wall
+ * charges every stop, so there a thread that keeps running is left out for a few ticks. */
+static bool can_await_next_tick(const struct sampler *sampler,
+                                const struct thread_sampling *sampling)
+{
+    return sampler->wall && sampling->queue == &sampler->queues[QUEUE_BUSY] &&
+           sampling->polled_ns < sampling->charged_ns + MAX_LATE_TICKS * sampler->period_ns;
+}
+
 /* The thread is polled again, since it has had time to block or to wake. */
 static void preempt_and_stop(struct sampler *sampler, struct thread_sampling *sampling,
                              uint64_t next_ns)
@@ -267,16 +276,16 @@ static void preempt_and_stop(struct sampler *sampler, struct thread_sampling *sa
     size_t core = sampling->core;
     uint64_t arrivals = sampling->seen.arrivals;
     enum preemption_result result = preemption_begin(&sampler->preemption, core);
-    /* Under --wall, the time of a tick that is left out might go to the thread's next wait. */
-    bool may_leave_out = !sampler->wall || sampling->queue == &sampler->queues[QUEUE_BUSY];
-    if (result == PREEMPTION_LATE && may_leave_out)
+    if (result == PREEMPTION_LATE && can_await_next_tick(sampler, sampling))
         return;
     poll_thread(sampler, sampling, clock_now_ns());
     if (sampler->due.count)
         stop_running(sampler, sampling);
     sampler->due.count = 0;
-    if (result != PREEMPTION_AS_BOOKED && result != PREEMPTION_UNBOOKED)
+    if (result != PREEMPTION_AS_BOOKED && result != PREEMPTION_UNBOOKED) {
+        sampling->missed_preemption = result == PREEMPTION_LATE;
         return;
+    }
     bool was_held = preemption_end(&sampler->preemption, core, next_ns);
     bool has_run_since_wakeup = !arrivals || arrivals != sampling->seen.arrivals;
     sampling->missed_preemption =
