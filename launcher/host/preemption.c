@@ -20,17 +20,21 @@
 /* A preempter that wakes later than this got the core when the scheduler chose. */
 #define LATE_NS (40 * NS_PER_US)
 
+/* How long the launcher waits for a preempter to get its core, and how long the preempter then
+ * keeps the core for the launcher. */
 #define LONGEST_WAIT_NS (150 * NS_PER_US)
 #define LONGEST_HOLD_NS (60 * NS_PER_US)
 
 /* When every preemption has been late for this long, the scheduler is taken not to allow them. */
 #define HOPELESS_NS (100 * NS_PER_MS)
 
+/* The launcher asks an idle preempter, and books one that is holding. The preempter goes from asked
+ * or booked to holding. Whichever side waits too long for the other makes it idle. */
 enum preempter_state {
     PREEMPTER_IDLE,
-    PREEMPTER_BOOKED, /* It sleeps until `booked_ns`. */
-    PREEMPTER_ASKED,  /* The launcher is waiting for it. */
-    PREEMPTER_HOLDING,
+    PREEMPTER_BOOKED,  /* It sleeps until `booked_ns`. */
+    PREEMPTER_ASKED,   /* The launcher is waiting for it. */
+    PREEMPTER_HOLDING, /* It spins on its core, so the program does not run there. */
     PREEMPTER_ENDING
 };
 
@@ -107,13 +111,19 @@ static void *preempt_when_asked(void *context)
     return NULL;
 }
 
+static cpu_set_t only_core(size_t core)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(core, &only);
+    return only;
+}
+
 /* The thread inherits the main thread's timer slack and its blocked signals. */
 static struct preempter *start_preempter(size_t core)
 {
     struct preempter *preempter = NEW(struct preempter);
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(core, &only);
+    cpu_set_t only = only_core(core);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     preempter->has_thread =
@@ -162,8 +172,13 @@ bool preemption_end(struct preemption *preemption, size_t core, uint64_t next_ns
     return change_state(preempter, PREEMPTER_HOLDING, PREEMPTER_BOOKED);
 }
 
+/* The thread comes to the caller's core to end, since a real-time program may never give up the
+ * other one. */
 static void end_preempter(struct preempter *preempter)
 {
+    cpu_set_t here = only_core((size_t)sched_getcpu());
+    if (preempter->has_thread)
+        pthread_setaffinity_np(preempter->thread, sizeof here, &here);
     wake_to(preempter, PREEMPTER_ENDING);
     if (preempter->has_thread)
         pthread_join(preempter->thread, NULL);
