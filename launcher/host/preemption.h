@@ -1,7 +1,7 @@
 /* Takes a core from whatever runs on it, at an instant that the program cannot influence.
  *
  * A request from another core cannot do that. It sets a flag, and then sends an interrupt that
- * takes microseconds in a virtual machine. Meanwhile the end of any system call notices the flag.
+ * takes microseconds in a virtual machine. Meanwhile any return from the kernel notices the flag.
  * Only a core's own timer strikes evenly. So a core gets a preempter, a thread of the launcher that
  * sleeps there, and holds the core for a moment when it wakes. */
 #pragma once

@@ -8,6 +8,7 @@
 #include "launcher/target/procfs.h"
 
 #define STAT_STATE_FIELD 3
+#define STAT_MINOR_FAULTS_FIELD 10
 #define STAT_USER_FIELD 14
 #define STAT_SYSTEM_FIELD 15
 #define STAT_START_FIELD 22
@@ -113,6 +114,7 @@ bool activity_run_state(struct activity *activity, struct run_state *out)
     (void)snprintf(out->name, sizeof out->name, "%.*s", (int)(field - name - 1), name + 1);
     out->runnable = field[2] == 'R';
     out->stopped = field[2] == 't';
+    out->faults = stat_field(field + 1, STAT_MINOR_FAULTS_FIELD);
     out->core = stat_field(field + 1, STAT_CORE_FIELD);
     out->started_ns = stat_time_ns(field + 1, STAT_START_FIELD);
     return true;

@@ -33,6 +33,7 @@ struct run_state {
     bool runnable; /* On a core, or waiting for one. */
     bool stopped;  /* In a ptrace stop. */
     uint64_t core;
+    uint64_t faults;     /* The page faults so far that needed no disk. */
     uint64_t started_ns; /* By CLOCK_BOOTTIME. */
     char name[THREAD_NAME_SIZE];
 };

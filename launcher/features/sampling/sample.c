@@ -34,10 +34,13 @@
 /* Room for what lies above the outermost frame's stack pointer. */
 #define STACK_TOP_MARGIN 64
 
-/* How many samples a thread is preempted for after one in a system call. It starts low, since most
- * programs make many such calls only while they start, and doubles with each further one. */
+/* How many samples a thread is preempted for after one that could skid. It starts low, since most
+ * programs enter the kernel often only while they start, and doubles with each further one. */
 #define FEWEST_PREEMPTED_SAMPLES 16
 #define MOST_PREEMPTED_SAMPLES 512
+
+/* Page faults that are further apart than this, in CPU time, draw few samples from other code. */
+#define RARE_FAULTS_NS (100 * NS_PER_US)
 
 /* A shorter wait for a core is that of any wakeup. */
 #define NOTABLE_CORE_WAIT_NS (50 * NS_PER_US)
@@ -366,10 +369,22 @@ static void pass_over_burst(struct sampler *sampler, struct thread_sampling *sam
     }
 }
 
+/* A stop shows that it came at the end of a system call, but not of a page fault. So those are
+ * counted. */
+static bool could_skid(struct thread_sampling *sampling, const struct capture *capture)
+{
+    uint64_t faults = sampling->faults - sampling->sampled_faults;
+    uint64_t cpu_ns = capture->use.ns - sampling->sampled_cpu_ns;
+    sampling->sampled_faults = sampling->faults;
+    sampling->sampled_cpu_ns = capture->use.ns;
+    return (capture->syscall >= 0 && !sampling->place.waits_in) ||
+           faults > cpu_ns / RARE_FAULTS_NS + 1;
+}
+
 static void choose_preemption(const struct sampler *sampler, struct thread_sampling *sampling,
                               const struct capture *capture)
 {
-    if (sampler->may_preempt && capture->syscall >= 0 && !sampling->place.waits_in)
+    if (sampler->may_preempt && could_skid(sampling, capture))
         sampling->preempted_samples = sampling->preempted_grant = MIN(
             MAX(2 * sampling->preempted_grant, FEWEST_PREEMPTED_SAMPLES), MOST_PREEMPTED_SAMPLES);
     else if (sampling->preempted_samples)

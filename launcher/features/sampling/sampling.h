@@ -6,8 +6,8 @@
  * thread that is known not to have moved, as in a long system call, stays: more time is charged to
  * its last place, with no new stop.
  *
- * An interrupt from another core skids: it stops the thread at any system call that ends in the
- * next few microseconds. So a thread whose samples fall in system calls is preempted first. */
+ * An interrupt from another core skids: it stops the thread at any system call or page fault that
+ * ends in the next few microseconds. So a thread that has many of those is preempted first. */
 #pragma once
 
 #include "launcher/features/sampling/locks.h"
@@ -39,8 +39,10 @@ struct thread_sampling {
     uint64_t ticks_pending; /* The ticks that have passed while that stop was on its way. */
     uint64_t not_before_ns; /* The earliest time of its next sample. A deep stack puts it off. */
 
-    /* It is preempted for this many more samples. The last one in a system call granted so many. */
+    /* It is preempted for this many more samples. The last one that could skid granted so many. */
     unsigned preempted_samples, preempted_grant;
+    uint64_t faults;                         /* Its page faults up to its last poll. */
+    uint64_t sampled_faults, sampled_cpu_ns; /* Those and its CPU clock at its last sample. */
     bool missed_preemption; /* The stop that it awaits is not where a preemption found it. */
 
     /* Up to where its time is charged: on its CPU clock, or with --wall on the monotonic one. */

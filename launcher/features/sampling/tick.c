@@ -62,6 +62,7 @@ struct run_state tick_read_state(const struct sampler *sampler, struct thread_sa
         recording_rename_thread(sampler->writer, sampling->thread->record, state.name);
     }
     sampling->core = state.core;
+    sampling->faults = state.faults;
     return state;
 }
 
@@ -154,19 +155,30 @@ static bool needs_preemption(const struct thread_sampling *sampling)
     return sampling->preempted_samples && is_on_other_core(sampling);
 }
 
-/* Of the threads that share a core, only the one that ran last is using it. The others would show
- * where the scheduler likes to switch, and their stops would make it switch more. */
+/* A thread that waits for a core shows where the scheduler likes to switch, and its stop would make
+ * it switch more. So it is stopped only if that wait counts. */
+static void handle_off_core(struct sampler *sampler, struct thread_sampling *sampling)
+{
+    if (sampler->wall)
+        stop_running(sampler, sampling);
+    else
+        sampling->off_core = true;
+}
+
+/* Of the threads that share a core, only the one that ran last is using it. --wall stops them all,
+ * and has to tell them apart only for a preemption. */
 static void stop_running_threads(struct sampler *sampler)
 {
     array_sort(&sampler->due, compare_cores);
     struct thread_sampling **due = sampler->due.items;
     for (size_t i = 0, count = sampler->due.count; i < count;) {
         struct thread_sampling *chosen = due[i++];
-        bool shared = i < count && due[i]->core == chosen->core && !sampler->wall;
+        bool shared = i < count && due[i]->core == chosen->core &&
+                      (!sampler->wall || needs_preemption(chosen));
         double latest = shared ? activity_last_run_ms(&chosen->thread->activity) : 0;
         for (; latest > 0 && i < count && due[i]->core == chosen->core; i++) {
             double last_run = activity_last_run_ms(&due[i]->thread->activity);
-            (last_run > latest ? chosen : due[i])->off_core = true;
+            handle_off_core(sampler, last_run > latest ? chosen : due[i]);
             if (last_run > latest) {
                 latest = last_run;
                 chosen = due[i];

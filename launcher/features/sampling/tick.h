@@ -10,7 +10,7 @@
 void tick_join_queue(struct sampler *sampler, struct thread_sampling *sampling);
 void tick_leave_queue(struct thread_sampling *sampling);
 
-/* Also keeps the thread's name and its core up to date. */
+/* Also keeps the thread's name, its core and its page faults up to date. */
 struct run_state tick_read_state(const struct sampler *sampler, struct thread_sampling *sampling);
 
 /* Returns when to call it again. */

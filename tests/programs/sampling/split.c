@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -193,6 +194,16 @@ static void make_short_calls(int64_t ns)
         getppid();
 }
 
+static const volatile char *next_page;
+static long page_size;
+
+static void read_new_page(int64_t ns)
+{
+    (void)ns;
+    (void)*next_page;
+    next_page += page_size;
+}
+
 static void spin_rounds(int64_t rounds)
 {
     spin((int)rounds);
@@ -212,19 +223,33 @@ static double measure(void (*function)(int64_t), int64_t argument)
     return (double)fastest / batch;
 }
 
-/* The kernel's share comes in calls that are far shorter than an interrupt between cores takes. */
-static void with_short_calls(void)
+/* The kernel's share comes in pieces that are far shorter than an interrupt between cores takes. */
+static void with_short_entries(void)
 {
-    double calls_ns = measure(make_short_calls, 0), spin_ns = measure(spin_rounds, 1000) / 1000;
-    int64_t round = (int64_t)(calls_ns / spin_ns * 10 / 3);
+    void (*enter_kernel)(int64_t) = work;
+    double kernel_ns = measure(enter_kernel, 0), spin_ns = measure(spin_rounds, 1000) / 1000;
+    int64_t round = (int64_t)(kernel_ns / spin_ns * 10 / 3);
     for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;)
         for (int i = 0; i < 1000; i++) {
-            work = make_short_calls;
+            work = enter_kernel;
             thirty(0);
             work = spin_rounds;
             sixty(round);
             ten(round);
         }
+}
+
+/* Pages that are only read take no memory. */
+static void with_faults(void)
+{
+    const size_t size = (size_t)64 << 30;
+    void *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        abort();
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    next_page = pages;
+    page_size = getpagesize();
+    with_short_entries();
 }
 
 /* A round has ten equal pieces, and a sleep comes after every eleventh. So it has no fixed place in
@@ -259,7 +284,8 @@ static const struct {
     {"idle", idle_threads, compute},
     {"periodic", periodic, in_own_phase},
     {"kernel", with_kernel, NULL},
-    {"short-calls", with_short_calls, NULL},
+    {"short-calls", with_short_entries, make_short_calls},
+    {"faults", with_faults, read_new_page},
     {"sleeps", with_sleeps, compute},
 };
 

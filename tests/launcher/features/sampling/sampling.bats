@@ -168,6 +168,11 @@ END
     POINTS=6 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
 }
 
+# The program can only estimate what a fault will cost, so its split is rough.
+@test "page faults do not get the time of the code before them" {
+    POINTS=12 MIN_RUNS=6 assert_split -S "$SPLIT" faults 200
+}
+
 @test "a sleep costs no CPU time" {
     assert_mixed_split -F 4000 "$SPLIT" sleeps
     assert_total main 200
