@@ -331,14 +331,16 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
 {
     bool moved = capture->use.arrivals != sampling->seen.arrivals;
     uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
-    bool stale = sampling->missed_preemption ||
-                 (moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns);
+    bool had_left = moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns;
+    bool stale = had_left || sampling->missed_preemption;
     if (stale && reads_cpu_clock(capture->syscall))
         return false;
     if (stale) {
-        /* Where ticks never find the thread on its core, a preemption in its own code must do. */
+        /* Where ticks never find the thread on its core, a preemption in its own code must do.
+         * A stop that found it running may have skidded to a page fault, which looks the same. */
+        bool in_own_code = had_left && capture->syscall < 0;
         bool starved = capture->use.ns > sampling->charged_ns + sampler->period_ns + STARVED_NS;
-        if (!starved && (capture->syscall >= 0 || !sampling->saw_stale))
+        if (!starved && (!in_own_code || !sampling->saw_stale))
             return false;
     }
     if (moved && capture->syscall >= 0) {

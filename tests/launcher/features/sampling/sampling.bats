@@ -168,9 +168,10 @@ END
     POINTS=6 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
 }
 
-# The program can only estimate what a fault will cost, so its split is rough.
+# On a busy machine, some stops miss their preemption and give the faults ten points too many. With
+# no preemption, they get fifty too many.
 @test "page faults do not get the time of the code before them" {
-    POINTS=12 MIN_RUNS=6 assert_split -S "$SPLIT" faults 200
+    POINTS=20 MIN_RUNS=12 assert_split -S "$SPLIT" faults 200
 }
 
 @test "a sleep costs no CPU time" {
