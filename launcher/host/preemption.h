@@ -18,17 +18,21 @@ struct preemption {
 };
 
 enum preemption_result {
-    PREEMPTION_AS_BOOKED,
-    PREEMPTION_UNBOOKED,  /* The preempter had to be woken first, which took the core once more. */
-    PREEMPTION_LATE,      /* The scheduler did not hand over the core in time. */
-    PREEMPTION_IMPOSSIBLE /* It has not for a long time, or the launcher may run no thread there. */
+    PREEMPTION_NONE,    /* None has worked for a long time, or no thread may run there. */
+    PREEMPTION_PROMPT,  /* The core is held since the time for which it was booked. */
+    PREEMPTION_DELAYED, /* It is held, but the scheduler or work in the kernel put that off. */
+    PREEMPTION_MISSED   /* It is not held. If it was booked, it may still be taken. */
 };
 
-/* Waits until the core is held. Unless that was booked, it takes some tens of microseconds. */
-enum preemption_result preemption_begin(struct preemption *preemption, size_t core);
+/* Has the core taken at `at_ns`. It also ends a hold. */
+void preemption_book(struct preemption *preemption, size_t core, uint64_t at_ns);
 
-/* Gives back a core that is held, and books it for a call of preemption_begin at `next_ns` if
- * that is in the future. False if the hold had run out already. */
-bool preemption_end(struct preemption *preemption, size_t core, uint64_t next_ns);
+/* Books the cores that were last booked for `from_ns` for `to_ns` instead. */
+void preemption_move(struct preemption *preemption, uint64_t from_ns, uint64_t to_ns);
+
+/* Waits a short time for a booked core to be held. A hold ends by itself soon after. */
+enum preemption_result preemption_await(struct preemption *preemption, size_t core);
+
+bool preemption_holds(struct preemption *preemption, size_t core);
 
 void preemption_free(struct preemption *preemption);

@@ -332,8 +332,10 @@ static bool is_fair(const struct sampler *sampler, struct thread_sampling *sampl
     bool moved = capture->use.arrivals != sampling->seen.arrivals;
     uint64_t left_ns = capture->at_ns - (capture->use.waited_ns - sampling->seen.waited_ns);
     bool had_left = moved && left_ns + TICK_LATENCY_NS < sampling->interrupted_ns;
-    bool stale = had_left || sampling->missed_preemption;
-    if (stale && reads_cpu_clock(capture->syscall))
+    /* Long work in the kernel puts off both a preemption and the stop, which come at its end. */
+    bool was_in_kernel = moved && capture->ran_on_ns >= LONG_CALL_NS;
+    bool stale = had_left || (sampling->preemption == PREEMPTION_MISSED && !was_in_kernel);
+    if ((stale || sampling->preemption == PREEMPTION_DELAYED) && reads_cpu_clock(capture->syscall))
         return false;
     if (stale) {
         /* Where ticks never find the thread on its core, a preemption in its own code must do.

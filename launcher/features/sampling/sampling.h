@@ -32,7 +32,7 @@ struct thread_sampling {
     bool off_core;        /* It cannot be running unless `seen.arrivals` has gone up. */
     bool saw_stale; /* Its last sample came from a thread that had left its core before the tick. */
     uint64_t core;  /* The one that it last ran on. */
-    uint64_t interrupted_ns; /* When it was last interrupted for a sample. */
+    uint64_t interrupted_ns; /* The tick at which it was last interrupted for a sample. */
     /* The last tick that found it finishing the call of its last sample, or 0, and its CPU clock
      * then. */
     uint64_t stayed_ns, stayed_cpu_ns;
@@ -43,7 +43,7 @@ struct thread_sampling {
     unsigned preempted_samples, preempted_grant;
     uint64_t faults;                         /* Its page faults up to its last poll. */
     uint64_t sampled_faults, sampled_cpu_ns; /* Those and its CPU clock at its last sample. */
-    bool missed_preemption; /* The stop that it awaits is not where a preemption found it. */
+    enum preemption_result preemption;       /* That before the stop which it awaits. */
 
     /* Up to where its time is charged: on its CPU clock, or with --wall on the monotonic one. */
     uint64_t charged_ns;

@@ -23,8 +23,11 @@ static const size_t POLLS[QUEUE_COUNT] = {[QUEUE_IDLE] = 8, [QUEUE_ACTIVE] = 32,
 /* How soon a thread on another core stops, as a rule. */
 #define STOP_ARRIVES_NS (50 * NS_PER_US)
 
-/* The launcher waits for each preemption in turn, so a tick makes no more than these. */
+/* The launcher waits for one preemption after another, so a tick makes no more than these. */
 #define MAX_PREEMPTIONS 4
+
+/* For how long the same cores are chosen among more. The first tick only books them. */
+#define TICKS_IN_TURN 4
 
 /* From the start of a tick to its preemptions, as a rule. */
 #define POLLING_NS (10 * NS_PER_US)
@@ -69,7 +72,7 @@ struct run_state tick_read_state(const struct sampler *sampler, struct thread_sa
 static void stop_for_sample(struct thread_sampling *sampling)
 {
     sampling->awaits_stop = true;
-    sampling->missed_preemption = false;
+    sampling->preemption = PREEMPTION_NONE;
     sampling->interrupted_ns = sampling->polled_ns;
     sampling->ticks_pending = 0;
     thread_interrupt(sampling->thread);
@@ -251,21 +254,20 @@ static void poll_queue(struct sampler *sampler, struct poll_queue *queue, size_t
     }
 }
 
-/* A thread that is blocked now may be running by the time of a preemption. Without these, no sample
- * would fall in the first microseconds after a wait. They come from the queue's end, where the
- * threads are that were just polled. */
-static void add_waking_threads(struct sampler *sampler, uint64_t now_ns)
+/* A thread that cannot be sampled now may be running by the time of a preemption, or of the next.
+ * Without these, no sample would fall in the first moments after a wait or a long system call. They
+ * come from the queue's end, where the threads are that were just polled. */
+static void add_other_threads(struct sampler *sampler, const struct poll_queue *queue,
+                              uint64_t now_ns)
 {
     cpu_set_t taken;
     CPU_ZERO(&taken);
     array_each(sampling, &sampler->to_preempt)
         CPU_SET((*sampling)->core, &taken);
-    const struct poll_queue *queue = &sampler->queues[QUEUE_ACTIVE];
     struct thread_sampling *sampling = queue->first;
     for (size_t left = queue->count; left && sampling->prev->polled_ns == now_ns; left--) {
         sampling = sampling->prev;
-        if (sampling->blocked_ns && needs_preemption(sampling) &&
-            !CPU_ISSET(sampling->core, &taken)) {
+        if (needs_preemption(sampling) && !CPU_ISSET(sampling->core, &taken)) {
             CPU_SET(sampling->core, &taken);
             array_push(&sampler->to_preempt, sampling);
         }
@@ -283,35 +285,35 @@ static bool can_await_next_tick(const struct sampler *sampler,
 
 /* The thread is polled again, since it has had time to block or to wake. */
 static void preempt_and_stop(struct sampler *sampler, struct thread_sampling *sampling,
-                             uint64_t next_ns)
+                             uint64_t next_tick_ns)
 {
+    struct preemption *preemption = &sampler->preemption;
     size_t core = sampling->core;
-    uint64_t arrivals = sampling->seen.arrivals;
-    enum preemption_result result = preemption_begin(&sampler->preemption, core);
-    if (result == PREEMPTION_LATE && can_await_next_tick(sampler, sampling))
-        return;
-    poll_thread(sampler, sampling, clock_now_ns());
-    if (sampler->due.count)
+    uint64_t tick_ns = sampling->polled_ns;
+    enum preemption_result result = preemption_await(preemption, core);
+    if (!sampling->thread->interrupted &&
+        (result != PREEMPTION_MISSED || !can_await_next_tick(sampler, sampling)))
+        poll_thread(sampler, sampling, clock_now_ns());
+    bool was_held = result == PREEMPTION_PROMPT || result == PREEMPTION_DELAYED;
+    if (sampler->due.count && (!was_held || preemption_holds(preemption, core))) {
         stop_running(sampler, sampling);
-    sampler->due.count = 0;
-    if (result != PREEMPTION_AS_BOOKED && result != PREEMPTION_UNBOOKED) {
-        sampling->missed_preemption = result == PREEMPTION_LATE;
-        return;
+        /* The scheduler dates the loss of a core from the preempter's waking, however late. */
+        sampling->interrupted_ns = tick_ns;
+        sampling->preemption = result;
     }
-    bool was_held = preemption_end(&sampler->preemption, core, next_ns);
-    bool has_run_since_wakeup = !arrivals || arrivals != sampling->seen.arrivals;
-    sampling->missed_preemption =
-        !was_held || (result == PREEMPTION_UNBOOKED && !has_run_since_wakeup);
+    sampler->due.count = 0;
+    preemption_book(preemption, core, next_tick_ns + POLLING_NS);
 }
 
-/* If there are too many, each tick takes others at random, and so books none. Those that are left
- * out have a heavier sample later. */
-static void preempt_threads(struct sampler *sampler, uint64_t next_tick_ns)
+/* If there are too many cores, they take turns. A thread that was left out has a heavier sample
+ * later. */
+static void preempt_threads(struct sampler *sampler, uint64_t now_ns, uint64_t next_tick_ns)
 {
-    size_t count = sampler->to_preempt.count, first = (size_t)nrand48(sampler->random_state);
-    uint64_t next_ns = count <= MAX_PREEMPTIONS ? next_tick_ns + POLLING_NS : 0;
+    size_t count = sampler->to_preempt.count;
+    size_t first = now_ns / (TICKS_IN_TURN * sampler->period_ns) * MAX_PREEMPTIONS;
+    array_sort(&sampler->to_preempt, compare_cores);
     for (size_t i = 0; i < MIN(count, MAX_PREEMPTIONS); i++)
-        preempt_and_stop(sampler, sampler->to_preempt.items[(first + i) % count], next_ns);
+        preempt_and_stop(sampler, sampler->to_preempt.items[(first + i) % count], next_tick_ns);
     sampler->to_preempt.count = 0;
 }
 
@@ -353,8 +355,12 @@ uint64_t tick_if_due(struct sampler *sampler, uint64_t now_ns)
             poll_queue(sampler, &sampler->queues[i], POLLS[i], now_ns);
         keep_off_busy_cores(sampler, now_ns);
         stop_running_threads(sampler);
-        add_waking_threads(sampler, now_ns);
-        preempt_threads(sampler, next_tick_ns);
+        add_other_threads(sampler, &sampler->queues[QUEUE_BUSY], now_ns);
+        add_other_threads(sampler, &sampler->queues[QUEUE_ACTIVE], now_ns);
+        preempt_threads(sampler, now_ns, next_tick_ns);
+    } else {
+        preemption_move(&sampler->preemption, sampler->next_tick_ns + POLLING_NS,
+                        next_tick_ns + POLLING_NS);
     }
     sampler->next_tick_ns = next_tick_ns;
     return next_call(sampler, now_ns);

@@ -93,7 +93,7 @@ def stacks(bench, table):
 @row
 def split(bench, table):
     """the largest error in a known split of 60, 30 and 10 per cent"""
-    mixed = "periodic", "kernel", "short-calls"
+    mixed = "periodic", "kernel", "short-calls", "faults", "unmapping"
     for scene in "plain", "libc", "plt", "vdso", "signal", "deep", "threads", *mixed:
         command = cyglaunch("-S", program("split"), scene, 2000 if scene in mixed else 500)
         profile = bench.compare(scene, {"-S": command}, runs=1)["-S"].profile()

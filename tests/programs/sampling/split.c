@@ -252,6 +252,35 @@ static void with_faults(void)
     with_short_entries();
 }
 
+#define MAPPED_SIZE (1900 << 10)
+
+static void *mapped;
+
+static void unmap(int64_t ns)
+{
+    (void)ns;
+    munmap(mapped, MAPPED_SIZE);
+}
+
+/* The kernel's share comes in calls during which many kernels keep the core. */
+static void with_unmapping(void)
+{
+    double spin_ns = measure(spin_rounds, 1000) / 1000;
+    int64_t round = 0;
+    for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + total; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
+        mapped =
+            mmap(NULL, MAPPED_SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        work = spin_rounds;
+        sixty(round);
+        int64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+        work = unmap;
+        thirty(0);
+        round = (int64_t)((double)(now(CLOCK_THREAD_CPUTIME_ID) - start) / spin_ns * 10 / 3);
+        work = spin_rounds;
+        ten(round);
+    }
+}
+
 /* A round has ten equal pieces, and a sleep comes after every eleventh. So it has no fixed place in
  * the round, where it would decide which function runs when a busy machine has a core to spare. */
 static void with_sleeps(void)
@@ -286,6 +315,7 @@ static const struct {
     {"kernel", with_kernel, NULL},
     {"short-calls", with_short_entries, make_short_calls},
     {"faults", with_faults, read_new_page},
+    {"unmapping", with_unmapping, NULL},
     {"sleeps", with_sleeps, compute},
 };
 

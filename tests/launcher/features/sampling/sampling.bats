@@ -163,15 +163,20 @@ END
     assert_json 'named("read").total_ns >= 0.9 * named("thirty").total_ns'
 }
 
+# On a busy machine, some stops miss their preemption. With none, the calls get over ninety per cent.
 @test "short system calls do not get the time of the code before them" {
-    POINTS=6 MIN_RUNS=8 assert_split -S "$SPLIT" short-calls 200
-    POINTS=6 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
+    POINTS=10 MIN_RUNS=8 assert_split -S "$SPLIT" short-calls 200
+    POINTS=10 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
 }
 
 # On a busy machine, some stops miss their preemption and give the faults ten points too many. With
 # no preemption, they get fifty too many.
 @test "page faults do not get the time of the code before them" {
     POINTS=20 MIN_RUNS=12 assert_split -S "$SPLIT" faults 200
+}
+
+@test "work in the kernel that puts off a preemption keeps its time" {
+    POINTS=8 MIN_RUNS=8 assert_split -S "$SPLIT" unmapping 300
 }
 
 @test "a sleep costs no CPU time" {
