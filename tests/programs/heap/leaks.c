@@ -271,6 +271,15 @@ SITE static void register_with_kernel(void)
     explicit_bzero(&event, sizeof event);
 }
 
+/* At a detach, vector registers and unwritten locals are roots, and new threads inherit the first.
+ * What the C library has left in them depends on the processor. */
+SITE static void wipe_stale_pointers(void)
+{
+    char below[STACK_BYTES];
+    explicit_bzero(below, sizeof below);
+    __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; pxor %xmm\\n, %xmm\\n; .endr");
+}
+
 int main(int argc, char **argv)
 {
     const char *scene = argc > 1 ? argv[1] : "";
@@ -302,6 +311,7 @@ int main(int argc, char **argv)
         await_step(0);
         register_with_kernel();
         shapes();
+        wipe_stale_pointers();
         threads();
         await_step(1);
     } else {
