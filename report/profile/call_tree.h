@@ -3,18 +3,7 @@
 
 #include "report/output/progress.h"
 #include "report/profile/profile.h"
-
-enum weight {
-    WEIGHT_DEFAULT, /* Time if any was measured, else calls. */
-    WEIGHT_TIME,    /* Nanoseconds, from the profile's time source. */
-    WEIGHT_SAMPLES,
-    WEIGHT_CALLS,
-    WEIGHT_BYTES, /* Allocated. */
-    WEIGHT_LIVE,  /* Bytes live at the end. */
-    WEIGHT_PEAK,
-    WEIGHT_ALLOCATIONS,
-    WEIGHT_LOST, /* Bytes. */
-};
+#include "report/profile/weight.h"
 
 /* In place of a function. */
 #define TREE_ROOT NO_INDEX
@@ -56,24 +45,6 @@ struct tree_options {
                            many again, for the heavy paths that come late. */
     struct progress *progress; /* Or NULL. */
 };
-
-/* Whether the profile measured it. */
-bool weight_is_measured(const struct profile *profile, enum weight weight);
-
-/* Whether a tree under it is built from all events, and not from stacks. */
-bool weight_is_replayed(const struct profile *profile, enum weight weight);
-
-/* Fails if it did not, and says how to record it. */
-MUST_CHECK struct error *weight_require(const struct profile *profile, enum weight weight);
-
-/* How much of it the profile has, in focus or not. */
-uint64_t weight_of_profile(const struct profile *profile, enum weight weight);
-
-/* What WEIGHT_DEFAULT stands for. */
-enum weight weight_by_default(const struct profile *profile);
-
-/* Its word in --weight. */
-const char *weight_name(enum weight weight);
 
 /* Calls and timestamps are replayed from the events. A call of a function that is already on the
  * path folds into that node; by timestamps, only if every function of the path stays on it, so that
