@@ -127,6 +127,15 @@ SITE static void threads(void)
         pthread_join(ending[i], NULL);
 }
 
+/* The search takes vector registers and unwritten locals for roots, so a pointer that the C library
+ * has left there would hide a leak. A new thread starts with its creator's vector registers. */
+SITE static void wipe_stale_pointers(void)
+{
+    char below[STACK_BYTES];
+    explicit_bzero(below, sizeof below);
+    __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; pxor %xmm\\n, %xmm\\n; .endr");
+}
+
 static volatile int is_spinning;
 
 /* The pointers exist only in a general register and a vector one. */
@@ -135,9 +144,7 @@ static void *hold_in_registers(void *unused)
     uintptr_t first = ~(uintptr_t)kept_by_thread(10), second = ~(uintptr_t)kept_by_thread(20);
     __asm__ volatile("" : "+r"(first), "+r"(second));
     pthread_barrier_wait(&started);
-    volatile char wipe[512];
-    for (size_t i = 0; i < sizeof wipe; i++)
-        wipe[i] = 0;
+    wipe_stale_pointers();
     __asm__ volatile("not %0; not %1; movq %1, %%xmm9; xor %1, %1; movl $1, %2; 1: pause; jmp 1b"
                      : "+r"(first), "+r"(second), "=m"(is_spinning)
                      :
@@ -269,15 +276,6 @@ SITE static void register_with_kernel(void)
     struct epoll_event event = {EPOLLIN, {.ptr = kept(444)}};
     CHECK(!pipe(ends) && !epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0], &event));
     explicit_bzero(&event, sizeof event);
-}
-
-/* At a detach, vector registers and unwritten locals are roots, and new threads inherit the first.
- * What the C library has left in them depends on the processor. */
-SITE static void wipe_stale_pointers(void)
-{
-    char below[STACK_BYTES];
-    explicit_bzero(below, sizeof below);
-    __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; pxor %xmm\\n, %xmm\\n; .endr");
 }
 
 int main(int argc, char **argv)
