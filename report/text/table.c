@@ -163,29 +163,30 @@ static void put_row(struct pen *pen, const struct table *table, const struct tab
     line_buffer_write(&pen->buffer, "\n", 1);
 }
 
-void table_print(struct table *table, FILE *out)
+void table_fit_names(struct table *table)
 {
-    /* All names are fitted first, since one needs a tag also if its look-alike comes later. */
-    CLEANUP(distinct_names_free) struct distinct_names names = {0};
-    AUTO_FREE struct name_room *rooms = memory_alloc(table->rows.count, sizeof *rooms);
+    table->rooms = memory_alloc(table->rows.count, sizeof *table->rooms);
     for (size_t i = 0; i < table->rows.count; i++) {
         const struct table_cell *name = name_cell(table, &table->rows.items[i]);
-        rooms[i] = room_for_name(table, &table->rows.items[i]);
-        if (!table->cuts_ends && name->width > rooms[i].columns)
-            distinct_names_expect(&names, table->text.items + name->text, rooms[i].columns);
+        struct name_room room = table->rooms[i] = room_for_name(table, &table->rows.items[i]);
+        if (!table->cuts_ends && name->width > room.columns)
+            distinct_names_expect(&table->names, table->text.items + name->text, room.columns);
     }
-    struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = &names};
-    for (size_t i = 0; i < table->rows.count; i++)
-        put_row(&pen, table, &table->rows.items[i], rooms[i]);
-    line_buffer_close(&pen.buffer);
-    table_free(table);
 }
 
-void table_print_row(const struct table *table, size_t row, struct distinct_names *names, FILE *out)
+void table_print_rows(struct table *table, size_t first, size_t count, FILE *out)
 {
-    struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = names};
-    put_row(&pen, table, &table->rows.items[row], room_for_name(table, &table->rows.items[row]));
+    struct pen pen = {.buffer = {.out = out}, .style = &table->style, .names = &table->names};
+    for (size_t i = first; i < first + count; i++)
+        put_row(&pen, table, &table->rows.items[i], table->rooms[i]);
     line_buffer_close(&pen.buffer);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+    table_fit_names(table);
+    table_print_rows(table, 0, table->rows.count, out);
+    table_free(table);
 }
 
 const char *table_row_name(const struct table *table, size_t row)
@@ -203,4 +204,6 @@ void table_free(struct table *table)
     array_free(&table->cells);
     array_free(&table->rows);
     array_free(&table->text);
+    free(TAKE(table->rooms));
+    distinct_names_free(&table->names);
 }

@@ -33,6 +33,8 @@ struct table {
     ARRAY(struct table_cell) cells;
     ARRAY(struct table_row) rows;
     ARRAY(char) text;
+    struct name_room *rooms; /* Of each row, once the names are fitted. */
+    struct distinct_names names;
 };
 
 /* All text must be printable already. Start with `struct table table = {.style = style};`. */
@@ -53,9 +55,10 @@ void table_headings(struct table *table, const char *headings);
 /* Prints the rows and frees them. */
 void table_print(struct table *table, FILE *out);
 
-/* Prints one row. `names` are those that other rows have been given. */
-void table_print_row(const struct table *table, size_t row, struct distinct_names *names,
-                     FILE *out);
+/* To print a part at a time: fit the names once, after the last row. All are fitted together, since
+ * a name needs a tag also if its look-alike comes later. */
+void table_fit_names(struct table *table);
+void table_print_rows(struct table *table, size_t first, size_t count, FILE *out);
 
 /* The whole name of a row, and its suffix. */
 const char *table_row_name(const struct table *table, size_t row);

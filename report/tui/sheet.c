@@ -29,7 +29,6 @@ void sheet_free(struct sheet *sheet)
     text_lines_free(&sheet->head);
     text_lines_free(&sheet->body);
     table_free(&sheet->table);
-    distinct_names_free(&sheet->names);
     if (sheet->outline)
         outline_free(sheet->outline);
     free(sheet->outline);
@@ -63,6 +62,7 @@ void sheet_lay_out(struct sheet *sheet)
         return;
     table_free(&sheet->table);
     sheet->table = outline_lay_out(sheet->outline, &sheet->style);
+    table_fit_names(&sheet->table);
 }
 
 size_t sheet_row_count(const struct sheet *sheet)
@@ -75,7 +75,7 @@ static char *print_table_row(struct sheet *sheet, size_t index)
 {
     struct text_lines printed = {0};
     FILE *stream = text_lines_open(&printed);
-    table_print_row(&sheet->table, index, &sheet->names, stream);
+    table_print_rows(&sheet->table, index, 1, stream);
     text_lines_close(&printed, stream);
     array_free(&printed.lines);
     return printed.text;

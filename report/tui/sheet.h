@@ -53,7 +53,6 @@ struct sheet {
     struct text_lines head, body;
     struct table table; /* If it has rows, it stands in place of `body`. The first has headings. */
     size_t first_row;   /* Of the table, that scrolls. */
-    struct distinct_names names;
     struct outline *outline; /* What the table shows, or NULL. */
 
     size_t start_row; /* Where the cursor begins. */

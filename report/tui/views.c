@@ -341,6 +341,7 @@ void view_fill(struct sheet *sheet, const struct view *options, struct progress 
     if (error)
         style_paragraph(&sheet->style, draft.body, "Not shown: %s.", error->message);
     error_free(error);
+    table_fit_names(&sheet->table);
     (void)fflush(draft.body);
     size_t lines = 0;
     for (const char *at = sheet->body.text; (at = strchr(at, '\n')); at++)

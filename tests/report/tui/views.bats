@@ -34,6 +34,16 @@ setup() {
     quit
 }
 
+@test "each of two look-alike names has its tag" {
+    compile shelves long_names.cc -std=c++17
+    bounded cyglaunch -q -F 0 -o shelves.out ./shelves
+    rows_of 70 "$HEADINGS" --inline --format flat shelves.out >rows
+    (($(grep -cE ' #[0-9a-f]{5}$' rows) >= 2))
+    browse 70x200 shelves.out
+    await "$(cat rows)"
+    quit
+}
+
 @test "pages of 80 by 24 hold every function once" {
     rows_of 80 "$HEADINGS" --inline --format flat lua.out | tail -n +2 >rows
     local count first height
