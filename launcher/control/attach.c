@@ -166,12 +166,11 @@ void attach_plan(struct tracer *tracer, pid_t pid)
         probed_space_release(open_and_plan(tracer, tid));
 }
 
-/* After an exec has spoiled an earlier try, the one thread that is left may be traced already. */
-static tid_t seize_first_thread(pid_t pid)
+static tid_t seize_first_thread(struct tracer *tracer, pid_t pid)
 {
     for (int tries = 0; tries < TRIES; tries++) {
         tid_t tid = find_live_thread(pid);
-        if (tid && (stop_is_tracee(tid) || stop_seize(tid, false)))
+        if (tid && seize_first(tracer, pid, tid))
             return tid;
         usleep(RETRY_US);
     }
@@ -193,7 +192,7 @@ static bool has_been_replaced(struct probed_space *space)
 static struct error *seize_program(struct tracer *tracer, const struct attach_target *target,
                                    struct task **out)
 {
-    tid_t first = seize_first_thread(target->pid);
+    tid_t first = seize_first_thread(tracer, target->pid);
     if (!first)
         return explain_refusal(target->pid, target->live_tid);
     struct probed_space *space = open_and_plan(tracer, first);

@@ -100,14 +100,20 @@ static bool seize_thread(struct tracer *tracer, pid_t pid, tid_t tid, bool *reap
     return result == SEIZE_DONE;
 }
 
-/* A thread that was made by a seized one is traced already, and comes with its parent's event. */
+bool seize_first(struct tracer *tracer, pid_t pid, tid_t tid)
+{
+    return stop_is_tracee(tid) || seize_thread(tracer, pid, tid, &(bool){false});
+}
+
+/* A thread may be traced already and yet have no task: a seized one has made it, or it was seized
+ * in a try that an exec spoilt. No event would ever tell of the second kind. */
 bool seize_new_threads(struct tracer *tracer, struct traced_process *process)
 {
     bool changed = false;
     AUTO_ARRAY number_list tids = procfs_list(process->target.pid, "task");
     array_each(tid, &tids)
-        if (!tracer_find(tracer, *tid) && !stop_is_tracee(*tid) &&
-            seize_thread(tracer, process->target.pid, *tid, &changed)) {
+        if (!tracer_find(tracer, *tid) &&
+            (stop_is_tracee(*tid) || seize_thread(tracer, process->target.pid, *tid, &changed))) {
             tracer_add_task(tracer, process, *tid, THREAD_RUNNING);
             changed = true;
         }

@@ -4,8 +4,11 @@
 
 #include "launcher/control/tracer.h"
 
-/* Seizes the process's threads that are not traced yet. Returns whether the traced threads have
- * changed. */
+/* Seizes one thread of a process that has no tasks yet, unless an earlier try has done so. */
+bool seize_first(struct tracer *tracer, pid_t pid, tid_t tid);
+
+/* Seizes the process's threads that have no task, and gives each one. Returns whether the traced
+ * threads have changed. */
 bool seize_new_threads(struct tracer *tracer, struct traced_process *process);
 
 /* With the space's known threads stopped, so that they can make no more: the same, and also for the

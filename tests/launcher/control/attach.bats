@@ -232,8 +232,10 @@ has_every_caller_of_serve() {
 @test "an exec in the middle of an attach is followed" {
     compile restless attach/restless.c
     start ./restless
-    for ((cycle = 0; cycle < 12; cycle++)); do
+    # About one attach in a hundred has the exec come while the threads are being seized.
+    for ((cycle = 0; cycle < 300; cycle++)); do
         LIMIT_SECONDS=10 attach -q -d 5ms
+        ((cycle % 25)) && continue
         load_profile
         assert_json '.exit_status == null'
     done
