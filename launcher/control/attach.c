@@ -170,7 +170,7 @@ static tid_t seize_first_thread(struct tracer *tracer, pid_t pid)
 {
     for (int tries = 0; tries < TRIES; tries++) {
         tid_t tid = find_live_thread(pid);
-        if (tid && seize_first(tracer, pid, tid))
+        if (tid && seize_thread(tracer, pid, tid, &(bool){false}))
             return tid;
         usleep(RETRY_US);
     }

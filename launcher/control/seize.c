@@ -92,17 +92,14 @@ static enum seize_result seize_or_give_up(tid_t tid)
     return seized ? SEIZE_DONE : SEIZE_FAILED;
 }
 
-static bool seize_thread(struct tracer *tracer, pid_t pid, tid_t tid, bool *reaped)
+bool seize_thread(struct tracer *tracer, pid_t pid, tid_t tid, bool *reaped)
 {
+    if (stop_is_tracee(tid))
+        return true;
     enum seize_result result;
     while ((result = seize_or_give_up(tid)) == SEIZE_HELD_UP)
         *reaped |= seize_reap_exited(tracer, pid);
     return result == SEIZE_DONE;
-}
-
-bool seize_first(struct tracer *tracer, pid_t pid, tid_t tid)
-{
-    return stop_is_tracee(tid) || seize_thread(tracer, pid, tid, &(bool){false});
 }
 
 /* A thread may be traced already and yet have no task: a seized one has made it, or it was seized
@@ -113,7 +110,7 @@ bool seize_new_threads(struct tracer *tracer, struct traced_process *process)
     AUTO_ARRAY number_list tids = procfs_list(process->target.pid, "task");
     array_each(tid, &tids)
         if (!tracer_find(tracer, *tid) &&
-            (stop_is_tracee(*tid) || seize_thread(tracer, process->target.pid, *tid, &changed))) {
+            seize_thread(tracer, process->target.pid, *tid, &changed)) {
             tracer_add_task(tracer, process, *tid, THREAD_RUNNING);
             changed = true;
         }

@@ -4,8 +4,9 @@
 
 #include "launcher/control/tracer.h"
 
-/* Seizes one thread of a process that has no tasks yet, unless an earlier try has done so. */
-bool seize_first(struct tracer *tracer, pid_t pid, tid_t tid);
+/* Seizes the thread, unless it is traced already. Sets `*reaped` if that took ending other tasks
+ * of `pid`, for which an exec was waiting. */
+bool seize_thread(struct tracer *tracer, pid_t pid, tid_t tid, bool *reaped);
 
 /* Seizes the process's threads that have no task, and gives each one. Returns whether the traced
  * threads have changed. */
