@@ -102,16 +102,17 @@ static void drop_reached(struct sightings *sightings)
     sightings->next = 0;
 }
 
-/* Drops the first if it `was_reached`, and returns the one that then is first. Its position is 0 if
- * there is none. */
-static struct sighting next_sighting(struct sightings *sightings, bool was_reached)
+/* Drops the first if it `was_reached`, and returns the one that then is first. If there is none,
+ * the position is 0, and the time is one that no later sighting precedes. */
+static struct sighting next_sighting(struct thread_events *events, bool was_reached)
 {
+    struct sightings *sightings = &events->sightings;
     pthread_mutex_lock(&sightings->mutex);
     sightings->next += was_reached;
     drop_reached(sightings);
     struct sighting next = sightings->next < sightings->list.count
                                ? sightings->list.items[sightings->next]
-                               : (struct sighting){0};
+                               : (struct sighting){.run_ns = replay_now_ns(events->drain->replay)};
     pthread_mutex_unlock(&sightings->mutex);
     return next;
 }
@@ -119,10 +120,12 @@ static struct sighting next_sighting(struct sightings *sightings, bool was_reach
 const uint64_t *sightings_replay(struct thread_events *events, const uint64_t *at,
                                  const uint64_t *end, uint64_t limit)
 {
-    for (struct sighting sighting = next_sighting(&events->sightings, false); sighting.position;
-         sighting = next_sighting(&events->sightings, true)) {
-        const uint64_t *place = ring_word_at(events->ring, sighting.position);
+    for (bool was_reached = false;; was_reached = true) {
+        struct sighting sighting = next_sighting(events, was_reached);
         shadow_expect_time(events->shadow, sighting.run_ns);
+        if (!sighting.position)
+            break;
+        const uint64_t *place = ring_word_at(events->ring, sighting.position);
         if (place < at || place > end)
             break;
         at = shadow_replay(events->shadow, at, place, limit, &events->waits_for);

@@ -68,13 +68,22 @@ static size_t chunks_before(const struct profile_thread *thread, uint64_t ns)
     return ns ? array_count_up_to(&thread->event_chunks, span.from_ns, ns - 1) : 0;
 }
 
-/* Starts at the last chunk that stands alone among the first `count`, or later if the window does.
- */
-static void start_within(struct event_reader *reader, uint32_t index, size_t count)
+/* The first chunk that may have events from `ns` on. A chunk that was cut between two marks of
+ * time overlaps the next. */
+static size_t first_chunk_from(const struct profile_thread *thread, uint64_t ns)
+{
+    size_t chunk = MAX(chunks_before(thread, ns), 1) - 1;
+    while (chunk && thread->event_chunks.items[chunk - 1].span.to_ns >= ns)
+        chunk--;
+    return chunk;
+}
+
+/* Starts at the last chunk that stands alone up to `chunk`, or later if the window does. */
+static void start_within(struct event_reader *reader, uint32_t index, size_t chunk)
 {
     const struct profile *profile = reader->profile;
     const struct profile_thread *thread = &profile->threads.items[index];
-    size_t chunk = MAX(MAX(count, chunks_before(thread, profile->window.from_ns)), 1) - 1;
+    chunk = MAX(chunk, first_chunk_from(thread, profile->window.from_ns));
     while (chunk && !thread->event_chunks.items[chunk].stands_alone)
         chunk--;
     event_decoder_start(&reader->decoder, profile, index, chunk);
@@ -94,7 +103,7 @@ void events_start_at(struct event_reader *reader, uint32_t thread, uint64_t run_
     const struct profile *profile = reader->profile;
     start_within(
         reader, thread,
-        chunks_before(&profile->threads.items[thread], MIN(run_ns, profile->window.to_ns)));
+        first_chunk_from(&profile->threads.items[thread], MIN(run_ns, profile->window.to_ns)));
 }
 
 void events_start_near_end(struct event_reader *reader, uint32_t index, uint64_t calls)
@@ -107,12 +116,12 @@ void events_start_near_end(struct event_reader *reader, uint32_t index, uint64_t
         const struct profile_chunk *earlier = &thread->event_chunks.items[--chunk];
         found += earlier->span.to_ns <= profile->window.to_ns ? earlier->calls : 0;
     }
-    start_within(reader, index, MIN(chunk + 1, thread->event_chunks.count));
+    start_within(reader, index, MIN(chunk, MAX(thread->event_chunks.count, 1) - 1));
 }
 
 void events_start_between(struct event_reader *reader, uint32_t thread, size_t first, size_t end)
 {
-    start_within(reader, thread, first + 1);
+    start_within(reader, thread, first);
     reader->decoder.end_chunk = end;
 }
 

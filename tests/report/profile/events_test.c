@@ -12,7 +12,7 @@ struct history {
     struct made_recording made;
     ARRAY(uint32_t) stack, tokens;
     uint32_t calls_before[STEPS + 1]; /* By step. */
-    uint64_t batch_from_ns;
+    uint64_t batch_from_ns, marked_ns;
     bool stands_alone;
 };
 
@@ -22,9 +22,15 @@ static void add_mark(struct history *history, enum token_operation operation, co
     array_append(&history->tokens, payload, mark_size(operation) / sizeof(uint32_t));
 }
 
+static void add_time(struct history *history, uint64_t now_ns)
+{
+    history->marked_ns = now_ns;
+    add_mark(history, TOKEN_TIME, &now_ns);
+}
+
+/* The next one's span begins at the last mark, so the two overlap. */
 static void next_chunk(struct history *history, uint64_t now_ns, bool stands_alone)
 {
-    add_mark(history, TOKEN_TIME, &now_ns);
     recording_add_events(history->made.writer,
                          &(struct events_record){.tokens = history->tokens.items,
                                                  .token_count = history->tokens.count,
@@ -33,7 +39,7 @@ static void next_chunk(struct history *history, uint64_t now_ns, bool stands_alo
     history->made.run.wall_ns = now_ns;
     recording_checkpoint(history->made.writer, &history->made.run);
     history->tokens.count = 0;
-    history->batch_from_ns = now_ns;
+    history->batch_from_ns = history->marked_ns;
     history->stands_alone = stands_alone;
     if (stands_alone)
         add_mark(history, TOKEN_STACK, &(struct stack_mark){.depth = history->stack.count});
@@ -46,10 +52,10 @@ static void make_history(struct history *history, uint64_t *seed)
     made_start(&history->made, 1);
     for (uint64_t step = 0; step < STEPS; step++) {
         uint64_t now_ns = step * NS_PER_STEP;
-        if (!random_code_number(seed, 1000))
+        if (!random_code_number(seed, 50))
+            add_time(history, now_ns);
+        if (!random_code_number(seed, 300))
             next_chunk(history, now_ns, random_code_number(seed, 3));
-        else if (!random_code_number(seed, 50))
-            add_mark(history, TOKEN_TIME, &now_ns);
         bool calls = !history->stack.count || random_code_number(seed, 100) < 53;
         uint32_t arc = random_code_number(seed, MADE_FUNCTIONS);
         if (calls)
