@@ -83,6 +83,7 @@ static uint64_t hash_placed_stubs(const struct placed_plan *placed)
 {
     AUTO_FREE uint8_t *stubs = memory_resize(NULL, placed->plan->stubs.count, 1);
     plan_place_stubs(placed->plan, placed->bias, placed->stubs_at, stubs);
+    plan_place_counters(placed->plan, placed->first_counter, stubs);
     return XXH3_64bits(stubs, placed->plan->stubs.count);
 }
 
@@ -93,7 +94,8 @@ bool journal_note_plan(struct journal *journal, const struct placed_plan *placed
     uint64_t tables = 0;
     array_each(note, &journal->notes) {
         if (note->placed.plan == plan && note->placed.bias == placed->bias &&
-            note->placed.stubs_at == placed->stubs_at)
+            note->placed.stubs_at == placed->stubs_at &&
+            note->placed.first_counter == placed->first_counter)
             return true;
         tables = note->placed.plan == plan ? note->tables : tables;
     }

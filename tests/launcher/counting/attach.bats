@@ -45,3 +45,18 @@ load ../../attach
     assert_equal "$(code_sum)" "$before"
     finish_target
 }
+
+# The counters of a second module do not start at 0, which changes the bytes of its stubs.
+@test "the counters that a killed launcher left in several modules are all removed" {
+    compile target attach/small_calls.c
+    start ./target
+    local before
+    before=$(code_sum)
+    attach_in_background -q -c -l libc.so.6
+    wait_until has_checkpointed_calls triple
+    kill -KILL "$LAUNCHER"
+    assert_job_status "$LAUNCHER_JOB" 137
+    attach -q -S -d 1ms
+    assert_equal "$(code_sum)" "$before"
+    finish_target
+}
