@@ -102,12 +102,15 @@ struct plan {
     each(&(plan)->displacements);                                                                  \
     each(&(plan)->addresses)
 
-/* Writes the stubs as they must be at `stubs_at`, with the module loaded at `bias`. */
-void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at,
-                      uint8_t *out);
+/* A plan as one process has it. */
+struct placed_plan {
+    const struct plan *plan;
+    target_addr bias, stubs_at;
+    uint32_t first_counter; /* If it uses counters. */
+};
 
-/* Changes those stubs so that the counters of the plan's calls are numbered from `first`. */
-void plan_place_counters(const struct plan *plan, uint32_t first, uint8_t *stubs);
+/* Writes the stubs as they must be there. */
+void plan_place_stubs(const struct placed_plan *placed, uint8_t *out);
 
 /* Writes the patch's new bytes for that placement. */
 void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,

@@ -4,13 +4,6 @@
 #include "arch/plan.h"
 #include "arch/registers.h"
 
-/* A plan as one process has it. */
-struct placed_plan {
-    const struct plan *plan;
-    target_addr bias, stubs_at;
-    uint32_t first_counter; /* If it uses counters. */
-};
-
 /* Whether `pc` is in one of its stubs or islands. */
 bool stub_holds(const struct placed_plan *placed, target_addr pc);
 

@@ -2,30 +2,27 @@
 #include "arch/counters.h"
 #include "arch/plan.h"
 
-void plan_place_stubs(const struct plan *plan, target_addr bias, target_addr stubs_at, uint8_t *out)
+void plan_place_stubs(const struct placed_plan *placed, uint8_t *out)
 {
+    const struct plan *plan = placed->plan;
     memcpy(out, plan->stubs.items, plan->stubs.count);
     array_each(offset, &plan->displacements) {
         uint32_t displacement;
         memcpy(&displacement, out + *offset, sizeof displacement);
-        displacement += (uint32_t)(bias + plan->low - stubs_at);
+        displacement += (uint32_t)(placed->bias + plan->low - placed->stubs_at);
         memcpy(out + *offset, &displacement, sizeof displacement);
     }
     array_each(offset, &plan->addresses) {
         target_addr address;
         memcpy(&address, out + *offset, sizeof address);
-        address += bias;
+        address += placed->bias;
         memcpy(out + *offset, &address, sizeof address);
     }
-}
-
-void plan_place_counters(const struct plan *plan, uint32_t first, uint8_t *stubs)
-{
     array_each(offset, &plan->counters) {
         int32_t displacement;
-        memcpy(&displacement, stubs + *offset, sizeof displacement);
-        displacement += counter_offset(first) - counter_offset(0);
-        memcpy(stubs + *offset, &displacement, sizeof displacement);
+        memcpy(&displacement, out + *offset, sizeof displacement);
+        displacement += counter_offset(placed->first_counter) - counter_offset(0);
+        memcpy(out + *offset, &displacement, sizeof displacement);
     }
 }
 

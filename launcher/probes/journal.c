@@ -82,8 +82,7 @@ static uint64_t write_tables(struct arena *arena, const struct plan *plan)
 static uint64_t hash_placed_stubs(const struct placed_plan *placed)
 {
     AUTO_FREE uint8_t *stubs = memory_resize(NULL, placed->plan->stubs.count, 1);
-    plan_place_stubs(placed->plan, placed->bias, placed->stubs_at, stubs);
-    plan_place_counters(placed->plan, placed->first_counter, stubs);
+    plan_place_stubs(placed, stubs);
     return XXH3_64bits(stubs, placed->plan->stubs.count);
 }
 

@@ -39,8 +39,7 @@ struct pass {
 bool patch_write_stubs(const struct space *space, const struct placed_plan *placed)
 {
     AUTO_FREE uint8_t *stubs = memory_resize(NULL, placed->plan->stubs.count, 1);
-    plan_place_stubs(placed->plan, placed->bias, placed->stubs_at, stubs);
-    plan_place_counters(placed->plan, placed->first_counter, stubs);
+    plan_place_stubs(placed, stubs);
     return space_write(space, placed->stubs_at, stubs, placed->plan->stubs.count);
 }
 

@@ -192,8 +192,7 @@ static void patch_gradually(const struct plan *plan, link_addr function, uint64_
 {
     bench.placed.plan = plan;
     ck_assert_uint_le(plan->stubs.count, STUBS_SIZE);
-    plan_place_stubs(plan, bench.placed.bias, bench.placed.stubs_at,
-                     bench.module + RANDOM_CODE_SIZE);
+    plan_place_stubs(&bench.placed, bench.module + RANDOM_CODE_SIZE);
     for (unsigned phase = 0; phase < plan->phase_count; phase++)
         for (unsigned round = 0; round < 3; round++) {
             array_each(patch, &plan->patches)
