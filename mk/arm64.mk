@@ -1,0 +1,36 @@
+# make arm64                               cross-build the programs and the unit tests into build/arm64
+# make check-arm64 [TESTS=...] [ONLY=...]  run the tests in an emulated arm64 guest
+#
+# tests/arm64/run COMMAND... runs any command in such a guest.
+
+ARM64_BUILD ?= $(abspath $(BUILD))/arm64
+ARM64_GUEST ?= $(abspath $(BUILD))/arm64-guest
+ARM64_FOLDERS = ARM64_BUILD='$(ARM64_BUILD)' ARM64_GUEST='$(ARM64_GUEST)'
+
+ARM64_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR='$(ARM64_GUEST)/root' \
+	PKG_CONFIG_LIBDIR='$(ARM64_GUEST)/root/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_GUEST)/root/usr/share/pkgconfig' \
+	$(SUBMAKE) -s $(ARM64_FOLDERS) BUILD='$(ARM64_BUILD)' CC='$(ARM64_GUEST)/bin/gcc' AR=aarch64-linux-gnu-ar
+
+# The tests of another machine's folder of arch/ cannot be built for this one.
+own_machine_only = $(filter-out $(OTHER_MACHINES:%=tests/%%) $(OTHER_MACHINES:%=$(BUILD)/tests/%%),$1)
+
+.PHONY: arm64 check-arm64 arm64-guest cross-built test-in-guest
+
+arm64-guest:
+	@packages/install arm64
+	@$(ARM64_FOLDERS) tests/arm64/setup
+
+arm64: arm64-guest
+	+@$(ARM64_MAKE) cross-built
+
+check-arm64: arm64-guest
+	+@$(ARM64_MAKE) test-in-guest
+
+# The targets below are for the make that has the cross compiler.
+cross-built:
+	+@$(SUBMAKE) all $(call own_machine_only,$(UNIT_TESTS))
+
+test-in-guest:
+	+@$(SUBMAKE) all $(call own_machine_only,$(SELECTED_UNIT_TESTS))
+	@$(ARM64_FOLDERS) tests/arm64/run env BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
+		tests/run $(call own_machine_only,$(SELECTED_TESTS))
