@@ -3,11 +3,11 @@
 
 #include "arch/registers.h"
 
-#define ABI_MAX_ARGUMENTS 3
+#define ABI_MAX_ARGUMENTS 4
 
 struct abi {
     size_t word_size;
-    long access, execve, get_robust_list, readlink, set_robust_list; /* The calls' numbers. */
+    long execve, faccessat, get_robust_list, readlinkat, set_robust_list; /* The calls' numbers. */
 };
 
 struct abi_call {

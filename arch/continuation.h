@@ -20,12 +20,16 @@ struct remainder {
     uint32_t counted; /* What it holds now. */
 };
 
-/* All that the code reads. It goes on the thread's stack. */
+/* All that the code reads. It goes on the thread's stack, at a multiple of this. */
+#define CONTINUATION_FRAME_ALIGNMENT 16
 struct continuation_frame {
     uint64_t words[CONTINUATION_FRAME_WORDS];
 };
 
 extern const uint8_t continuation_code[CONTINUATION_CODE_SIZE];
+
+/* Whether the code can go back to a program that has these registers. */
+bool continuation_can_return(const struct registers *program, memory_reader *read, void *context);
 
 /* The frame, to go at `address`, for a thread that returns to `program`. `done` is the count so
  * far. */

@@ -24,18 +24,19 @@
 #define COUNTER_TABLE_LOAD (COUNTER_HEADER + 28)
 #define COUNTER_LARGEST_MASK (COUNTER_HEADER + 32)
 #define COUNTER_MAP (COUNTER_HEADER + 40)
-#define COUNTER_ASKED_SLOT (COUNTER_HEADER + 48)
+#define COUNTER_ASKED_ADDRESS (COUNTER_HEADER + 48)
 #define COUNTER_ASKED_FRAME (COUNTER_HEADER + 56)
-#define COUNTER_ANSWER (COUNTER_HEADER + 64)
+#define COUNTER_ASKED_STACK (COUNTER_HEADER + 64)
+#define COUNTER_ANSWER (COUNTER_HEADER + 72)
 #define COUNTER_SCRATCH (COUNTER_HEADER + 128)
 #define COUNTER_PROBED (COUNTER_HEADER + 256)
 #define COUNTER_CACHE (COUNTER_HEADER + 512)
 #define COUNTER_CACHE_BITS 7
 
 /* The ids of the runtime's requests. They are above those of all watches. */
-#define REQUEST_RULE 0x7ffffff0  /* For the rule of the return address in `asked_slot`. */
+#define REQUEST_RULE 0x7ffffff0  /* For the rule of the return address in `asked_address`. */
 #define REQUEST_TABLE 0x7ffffff1 /* To have the full arc table emptied. */
-#define REQUEST_PAGE 0x7ffffff2  /* For RULE_READABLE, if the page at `asked_slot` is. */
+#define REQUEST_PAGE 0x7ffffff2  /* For RULE_READABLE, if the page at `asked_address` is. */
 
 #define ARC_ENTRY_SIZE 32
 #define ARC_SITE 0
@@ -75,6 +76,8 @@
 #define RULE_NO_CODE 5
 #define RULE_BY_STACK_POINTER 6 /* See rule_of_frame. */
 #define RULE_BY_FRAME_POINTER 7
+#define RULE_RETURN_SHIFT 3
+#define RULE_RETURN_BITS 13
 
 /* A whole rule, for a page that walks may read. A wrong unwind table can lead a walk off the stack,
  * and a fault there would change the program: if SIGSEGV is blocked or ignored, the kernel unblocks
@@ -114,8 +117,8 @@ struct counter_header {
     uint32_t largest_mask;
     target_addr map;
 
-    /* For REQUEST_RULE: where the return address is, the frame pointer there, and the rule. */
-    target_addr asked_slot, asked_frame;
+    /* For REQUEST_RULE: the return address, and the frame pointer and stack pointer there. */
+    target_addr asked_address, asked_frame, asked_stack;
     uint64_t answer;
 
     _Alignas(128) uint64_t scratch[16]; /* The runtime's. */
@@ -146,10 +149,13 @@ struct shared_caller_map {
 };
 
 /* The rule for a frame that ends `size` bytes above a register's value. Its caller's frame pointer
- * lies `saved_at` bytes from that end, or with 0, is unchanged. */
-static inline uint64_t rule_of_frame(unsigned kind, uint32_t size, int16_t saved_at)
+ * lies `saved_at` bytes from that end, or with 0, is unchanged. Its return address lies
+ * `return_depth` words below its last. That is 0 where calls push the address. */
+static inline uint64_t rule_of_frame(unsigned kind, uint32_t size, int16_t saved_at,
+                                     uint32_t return_depth)
 {
-    return (uint64_t)size << 32 | (uint32_t)(uint16_t)saved_at << 16 | kind;
+    return (uint64_t)size << 32 | (uint32_t)(uint16_t)saved_at << 16 |
+           return_depth << RULE_RETURN_SHIFT | kind;
 }
 
 /* From the ring register. Counters are numbered downwards. */
@@ -178,8 +184,9 @@ COUNTER_FIELD_AT(table_mask, COUNTER_TABLE_MASK);
 COUNTER_FIELD_AT(table_load, COUNTER_TABLE_LOAD);
 COUNTER_FIELD_AT(largest_mask, COUNTER_LARGEST_MASK);
 COUNTER_FIELD_AT(map, COUNTER_MAP);
-COUNTER_FIELD_AT(asked_slot, COUNTER_ASKED_SLOT);
+COUNTER_FIELD_AT(asked_address, COUNTER_ASKED_ADDRESS);
 COUNTER_FIELD_AT(asked_frame, COUNTER_ASKED_FRAME);
+COUNTER_FIELD_AT(asked_stack, COUNTER_ASKED_STACK);
 COUNTER_FIELD_AT(answer, COUNTER_ANSWER);
 COUNTER_FIELD_AT(scratch, COUNTER_SCRATCH);
 COUNTER_FIELD_AT(probed, COUNTER_PROBED);

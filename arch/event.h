@@ -88,10 +88,20 @@ static inline target_addr event_stack_for(target_addr program_sp)
     return program_sp - EVENT_STACK_BIAS;
 }
 
+/* The events of a call have the stack pointer that they would have if the call had pushed so many
+ * bytes, whether or not this machine's calls push any. */
+#define RETURN_SLOT_BYTES 8
+
+/* For a thread that is stopped with `sp`: a stack pointer that is no higher than that of the call
+ * which it is running, even if that has made no frame. */
+static inline target_addr event_running_sp(target_addr sp)
+{
+    return sp - (RETURN_SLOT_BYTES - CALL_STACK_BYTES);
+}
+
 /* Whether an entry is a tail call from an open call, by the stack pointer and return address that
  * each logged. Replay relies on this much from every machine: a function's entry and exits log the
- * same stack pointer, and what it calls logs a lower one. Where a call does not move the stack
- * pointer, the planner must leave out a function that calls without having made a frame. */
+ * same stack pointer, and what it calls logs a lower one. */
 static inline bool event_is_tail_call(uint32_t open_stack, target_addr open_return, uint32_t stack,
                                       target_addr returns_to)
 {

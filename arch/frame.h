@@ -43,9 +43,3 @@ static inline target_addr frame_sp(const struct frame_registers *frame)
 {
     return frame->values[DWARF_STACK_POINTER];
 }
-
-/* The stack pointer at a function's first instruction, given its caller's before the call. */
-static inline target_addr frame_entry_sp(target_addr cfa)
-{
-    return cfa - CALL_STACK_BYTES;
-}

@@ -4,16 +4,21 @@
  *
  * Registers
  *   struct registers          A thread's registers. Only arch/ looks inside.
+ *   struct stop_history       What must be kept from one stop of a thread to the next, to make
+ *                             sense of its registers. Likewise. It starts as zeros.
  *   DWARF_REGISTER_COUNT      How many registers an unwinder follows, by DWARF number. At most 63.
  *   DWARF_PC, DWARF_STACK_POINTER, DWARF_FRAME_POINTER    The numbers of these three.
  *   DWARF_CALLEE_SAVED        A bit for each number whose register a call preserves.
  *   VECTOR_REGISTER_SET       The NT_ number by which PTRACE_GETREGSET gives the vector registers.
  *   REGISTER_COUNT            How many general registers instructions can name. At most 32.
- *   REGISTER_SP, REGISTER_FIRST_ARGUMENT, REGISTER_THIRD_ARGUMENT, REGISTER_SYSCALL_NUMBER
- *                             These four, as instructions number them.
+ *   REGISTER_SP, REGISTER_FP, REGISTER_RESULT, REGISTER_FIRST_ARGUMENT, REGISTER_SECOND_ARGUMENT,
+ *   REGISTER_THIRD_ARGUMENT, REGISTER_SYSCALL_NUMBER    These, as instructions number them.
+ *   ARGUMENT_REGISTERS, CALLEE_SAVED_REGISTERS          A bit for each of those numbers.
+ *   RING_REGISTER_NAME        For messages: the register by which stubs find a thread's ring.
  *
  * The stack
  *   CALL_STACK_BYTES          How far a call instruction lowers the stack pointer.
+ *   machine_return_address(word)    The address in a word that a function has saved to return by.
  *   RED_ZONE                  The bytes below the stack pointer that a function may use freely.
  *   EVENT_STACK_BIAS          How far below the program's stack pointer the one in an event is,
  *                             outside Go.
@@ -23,9 +28,13 @@
  *   INSTRUCTION_MAX_SIZE      The size of the longest.
  *   RETURN_SIZE               That of a plain return.
  *   MACHINE_FORM_FIELDS       The fields of an instruction's form that only this machine reads.
+ *   MACHINE_LOG_FIELDS, MACHINE_PAYLOAD_FIELDS    The same for a point and for a payload.
+ *   INSTRUCTIONS_COME_IN_GROUPS    Whether it has a decode_group.
+ *   CAPSTONE_ARCH, CAPSTONE_MODE   What capstone is opened with.
  *   BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
  *   SYSCALL_SIZE              How far past a system call instruction the PC is during the call.
  *   MAX_CALL_SIZE             The size of the longest call instruction.
+ *   JUMP_PATCH_SIZE           The size of a jump to a stub.
  *   PATCH_MAX_SIZE            The most bytes that one patch replaces.
  *   PLAN_REACH                How far any byte of a module's stubs may be from any of the module.
  *
@@ -41,6 +50,7 @@
  * Code that is written into a target
  *   CONTINUATION_CODE_SIZE, CONTINUATION_FRAME_WORDS    See continuation.h.
  *   REMOTE_CODE_SIZE          See remote_call.h.
+ *   RING_DIRECTORY_SIZE       See ring_directory.h.
  *
  * ELF
  *   SHADOW_STACK_PROPERTY, SHADOW_STACK_PROPERTY_BIT    The GNU property, and the bit in it, that

@@ -46,8 +46,7 @@ struct point {
     uint8_t rewind;      /* There: how far back the emulation starts. */
     bool logs;           /* A log sequence starts here, and ends at the next point. */
     struct {
-        uint8_t kind, timed, small_stack, in_call, push_size, lean;
-        uint16_t fetch_size : 15, saves_all : 1;
+        MACHINE_LOG_FIELDS
     } log; /* What the machine needs to take a thread out of that sequence. */
     link_addr original;
 };
@@ -83,7 +82,8 @@ struct plan {
     /* The places in the stubs that hold a displacement to the module, as if the stubs were at
      * `low`, and those that hold a link address. */
     offset_array displacements, addresses;
-    offset_array counters; /* Those that hold the offset of a counter, as if its first were 0. */
+    offset_array counters;    /* Those that hold the offset of a counter, as if its first were 0. */
+    offset_array directories; /* Those that hold the address of the ring directory. */
     unsigned phase_count;
     link_addr low, high; /* The stubs must be within PLAN_REACH of all of this range. */
     bool has_breakpoints;
@@ -98,6 +98,7 @@ struct plan {
     each(&(plan)->calls);                                                                          \
     each(&(plan)->stamped_returns);                                                                \
     each(&(plan)->labels);                                                                         \
+    each(&(plan)->directories);                                                                    \
     each(&(plan)->counters);                                                                       \
     each(&(plan)->displacements);                                                                  \
     each(&(plan)->addresses)
@@ -107,14 +108,12 @@ struct placed_plan {
     const struct plan *plan;
     target_addr bias, stubs_at;
     uint32_t first_counter; /* If it uses counters. */
+    target_addr directory;  /* See ring_directory.h. */
 };
 
-/* Writes the stubs as they must be there. */
+/* Write the stubs, and one patch's new bytes, as they must be there. */
 void plan_place_stubs(const struct placed_plan *placed, uint8_t *out);
-
-/* Writes the patch's new bytes for that placement. */
-void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,
-                      target_addr stubs_at, uint8_t *out);
+void plan_place_patch(const struct placed_plan *placed, const struct patch *patch, uint8_t *out);
 
 /* Where a thread must go that is about to run the instruction at `address` of the unpatched module,
  * if that instruction was displaced and is not the first of its window: a stub offset, before any
@@ -133,5 +132,8 @@ uint64_t plan_format(void);
 /* For a plan of this format that was read from a target, with only its stubs, patches and points.
  * Works out what follows from those. False if they do not fit together. */
 bool plan_accept(struct plan *plan);
+
+/* The part of that which is the same on every machine. */
+bool plan_accept_patches(struct plan *plan);
 
 void plan_free(struct plan *plan);

@@ -4,16 +4,39 @@
 #include "arch/machine.h"
 #include "base/types.h"
 
-/* These two need a thread that is in a ptrace stop, and fail if it has just been killed. */
-bool registers_fetch(tid_t tid, struct registers *out);
-bool registers_store(tid_t tid, const struct registers *registers);
+struct ring_directory;
+
+/* A thread, and what is known of it beyond its present stop. */
+struct register_file {
+    tid_t tid;
+    struct stop_history *history;
+    struct ring_directory *directory; /* Of its address space. May be NULL. */
+};
+
+/* These two need a thread that is in a ptrace stop, and fail if it has just been killed. Every
+ * machine shows a system call in the same way. From its entry stop until the thread runs its next
+ * instruction, the PC is past it, and its number and arguments are known. A result such as
+ * -ERESTARTSYS says that the call will be made again. */
+bool registers_fetch(struct register_file file, struct registers *out);
+bool registers_store(struct register_file file, const struct registers *registers);
+
+/* Call it at the stop that finds the thread at the first instruction of a signal handler. */
+void registers_enter_handler(struct register_file file, const struct registers *registers);
+
+/* Whether they can be told right only if the thread stops at each system call for now. */
+bool registers_need_syscall_stops(const struct stop_history *history);
+
+/* Whether the kernel may be about to go on with the call by restart_syscall, though the result does
+ * not say so. The call's next entry stop shows that. */
+bool registers_may_hide_restart(const struct registers *registers);
 
 target_addr registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, target_addr pc);
 target_addr registers_sp(const struct registers *registers);
 void registers_set_sp(struct registers *registers, target_addr sp);
 
-/* The address through which stubs find the thread's ring. */
+/* The address through which stubs find the thread's ring, or 0. Where no register is free for
+ * that, it stands for the thread's entry in the ring directory. */
 target_addr registers_ring(const struct registers *registers);
 void registers_set_ring(struct registers *registers, target_addr ring);
 
@@ -28,12 +51,18 @@ long registers_syscall(const struct registers *registers);
 uint64_t registers_syscall_argument(const struct registers *registers, unsigned index);
 void registers_set_syscall_argument(struct registers *registers, unsigned index, uint64_t value);
 
+/* Just before a system call instruction: the call that it will make. */
+long registers_next_syscall(const struct registers *registers);
+
 /* Of a system call or a function. */
 int64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, int64_t result);
 
 /* Reads the target's memory. False if any of it cannot be read. */
 typedef bool memory_reader(void *context, target_addr address, void *out, size_t size);
+
+/* Writes to it, even where the program cannot. */
+typedef bool memory_writer(void *context, target_addr address, const void *bytes, size_t size);
 
 /* Whether the PC is just past a native system call instruction. The number of the last call stays
  * in the registers after the kernel has moved the PC back to repeat it, or on to a handler. */

@@ -23,7 +23,8 @@ struct remote_step {
 };
 
 /* The code for a thread that is to return to `saved` with `signal_mask`. */
-struct remote_code remote_code_build(const struct registers *saved, uint64_t signal_mask);
+struct remote_code remote_code_build(const struct registers *saved, uint64_t signal_mask,
+                                     memory_reader *read, void *context);
 
 /* Whether the bytes came from remote_code_build. */
 bool remote_code_is_known(const struct remote_code *code);
@@ -39,8 +40,8 @@ struct registers remote_call_registers(const struct registers *saved, target_add
 /* The PC during the call. */
 target_addr remote_call_pc(target_addr code);
 
-/* The registers that run the steps at `steps`, and then trap at a breakpoint. The steps serve as
- * the stack, and the flags are not kept. The last step must expect what no call returns. */
+/* The registers that run the steps at `steps`, and then trap at a breakpoint. The steps may serve
+ * as the stack, and the flags are not kept. The last step must expect what no call returns. */
 struct registers remote_batch_registers(const struct registers *saved, target_addr code,
                                         target_addr steps);
 

@@ -64,9 +64,9 @@ bool stub_fetches(const struct placed_plan *placed, target_addr pc);
  * with an unknown one. Otherwise 0. */
 target_addr stub_after_search(const struct placed_plan *placed, target_addr pc);
 
-/* If the thread at `pc` is logging an event and has not committed it, the stub address that follows
+/* If the thread is logging an event and has not committed it, the stub address that follows
  * the logging. Otherwise 0. */
-target_addr stub_after_log(const struct placed_plan *placed, target_addr pc);
+target_addr stub_after_log(const struct placed_plan *placed, const struct registers *registers);
 
 /* Looks in `code`, which lies at `address`, for what may be a patch that leads to `target`. Returns
  * the offset of its end, or 0. */

@@ -41,6 +41,11 @@ bool untabled_step_by_frame_pointer(const struct untabled_target *target,
 bool untabled_step_in_go(const struct untabled_target *target, struct frame_registers *frame,
                          uint64_t frame_size, bool check);
 
+/* After the step out of the function that preempts a goroutine: takes back what Go's signal handler
+ * has done to make that look like a call. */
+void untabled_undo_go_preemption(const struct untabled_target *target,
+                                 struct frame_registers *frame);
+
 /* By following the code from the PC to a return. This needs no symbols. */
 bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
                                struct frame_registers *frame);

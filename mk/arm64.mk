@@ -11,9 +11,6 @@ ARM64_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR='$(ARM64_GUEST)/root' \
 	PKG_CONFIG_LIBDIR='$(ARM64_GUEST)/root/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_GUEST)/root/usr/share/pkgconfig' \
 	$(SUBMAKE) -s $(ARM64_FOLDERS) BUILD='$(ARM64_BUILD)' CC='$(ARM64_GUEST)/bin/gcc' AR=aarch64-linux-gnu-ar
 
-# The tests of another machine's folder of arch/ cannot be built for this one.
-own_machine_only = $(filter-out $(OTHER_MACHINES:%=tests/%%) $(OTHER_MACHINES:%=$(BUILD)/tests/%%),$1)
-
 .PHONY: arm64 check-arm64 arm64-guest cross-built test-in-guest
 
 arm64-guest:
@@ -28,9 +25,9 @@ check-arm64: arm64-guest
 
 # The targets below are for the make that has the cross compiler.
 cross-built:
-	+@$(SUBMAKE) all $(call own_machine_only,$(UNIT_TESTS))
+	+@$(SUBMAKE) all $(UNIT_TESTS)
 
 test-in-guest:
-	+@$(SUBMAKE) all $(call own_machine_only,$(SELECTED_UNIT_TESTS))
+	+@$(SUBMAKE) all $(SELECTED_UNIT_TESTS)
 	@$(ARM64_FOLDERS) tests/arm64/run env BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
-		tests/run $(call own_machine_only,$(SELECTED_TESTS))
+		tests/run $(SELECTED_TESTS)

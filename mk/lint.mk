@@ -24,7 +24,7 @@ lint-format:
 lint-shell:
 	@shellcheck $(filter-out tests/%.bash,$(SCRIPTS))
 	@shellcheck --shell=bats --exclude=SC2016,SC2030,SC2031,SC2034,SC2153,SC2154 \
-		$(filter %.bats,$(call tests_in,tests)) tests/*.bash
+		$(filter %.bats,$(call all_tests_in,tests)) tests/*.bash
 
 lint-python:
 	@pyflakes3 tests

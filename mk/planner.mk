@@ -8,7 +8,7 @@
 csmith: all
 	BUILD=$(abspath $(BUILD)) tests/csmith/compare $(or $(SEED),1) $(or $(COUNT),2000)
 
-random-code: $(BUILD)/tests/arch/planner_test
+random-code: $(BUILD)/tests/arch/$(MACHINE)/planner_test
 	for set in $$(seq $(or $(COUNT),50)); do \
 		PLANNER_SEED=$$(($(or $(SEED),1) + set - 1)) $< || exit; \
 	done

@@ -83,7 +83,8 @@ static enum cfi_frame ask_libdw(struct image *image, link_addr address)
         return CFI_FRAME_UNKNOWN;
     if (cfi_row_is_outermost(row))
         return CFI_FRAME_OUTERMOST;
-    bool is_as_called = count == 1 && cfa->atom == DW_OP_bregx && cfa->number2 == CALL_STACK_BYTES;
+    bool is_as_called = count == 1 && cfa->atom == DW_OP_bregx &&
+                        cfa->number == DWARF_STACK_POINTER && cfa->number2 == CALL_STACK_BYTES;
     return is_as_called ? CFI_FRAME_NONE : CFI_FRAME_MADE;
 }
 

@@ -91,6 +91,6 @@ bool frame_rule_apply(const struct frame_rule *rule, struct frame_registers *reg
     }
     if (!frame_knows(registers, rule->return_column))
         return false;
-    frame_set(registers, DWARF_PC, registers->values[rule->return_column]);
+    frame_set(registers, DWARF_PC, machine_return_address(registers->values[rule->return_column]));
     return frame_knows(registers, DWARF_STACK_POINTER);
 }

@@ -120,7 +120,10 @@ static enum step step_in_go(struct walk *walk, const struct image *image,
                              function->switches_stack))
         return STEP_FAILED;
     /* The runtime makes a preempted goroutine look as if it had called this. */
-    return strcmp(function->name, "runtime.asyncPreempt") == 0 ? STEP_INTERRUPTED : STEP_CALLER;
+    if (strcmp(function->name, "runtime.asyncPreempt") != 0)
+        return STEP_CALLER;
+    untabled_undo_go_preemption(&walk->untabled, walk->registers);
+    return STEP_INTERRUPTED;
 }
 
 static const struct image_function *function_at(struct image *image, link_addr address)

@@ -172,7 +172,12 @@ void assembler_relocate(struct assembler *assembler, const struct instruction *i
 
 struct payload payload_of_operand(const struct instruction *jump)
 {
-    return (struct payload){.is_register = true, .number = jump->form.source};
+    return payload_of_register(jump->form.source);
+}
+
+struct payload payload_of_register(unsigned number)
+{
+    return (struct payload){.is_register = true, .number = (uint8_t)number};
 }
 
 struct payload payload_of_slot(link_addr slot)

@@ -9,6 +9,7 @@
 #define SYSCALL_REGISTERS (0x3fU | 1U << X8)
 #define WORD_BTI 0xd503241fU
 #define WORD_PACIASP 0xd503233fU
+#define IS_CSEL(word) matches(word, 0xffe00c00, 0x9a800000)
 #define LLD_FILL 0xd4d4d4d4U
 
 /* A decoder has no state. */
@@ -152,8 +153,8 @@ static void decode_registers(uint32_t word, struct instruction *out)
         form->source = unless_zero(RN(word));
     } else if (matches(word, 0xff000000, 0xcb000000) && RD(word) == RN(word)) {
         form->operation = OPERATION_ADJUST;
-    } else if (matches(word, 0xffe00c00, 0x9a800000)) {
-        form->operation = OPERATION_CHOOSE;
+    } else if (IS_CSEL(word)) {
+        form->source = unless_zero(RN(word));
     }
 }
 
@@ -170,7 +171,7 @@ static void decode_system(uint32_t word, struct form *form)
         form->signs_return = true;
         form->reads = 1U << X30;
     } else if (matches(word, 0xfffff01f, 0xd503201f)) { /* Other hints sign or authenticate. */
-        form->reads = 1U << X16 | 1U << X17 | 1U << X30;
+        form->reads = field(word, 8, 4) == 1 ? 1U << X16 | 1U << X17 : 1U << X30;
     } else if (field(word, 21, 1)) {
         form->writes = general(RD(word));
     } else {
@@ -218,10 +219,10 @@ static bool decode_control(uint32_t word, struct instruction *out)
         form->fixed = true;
     } else if (matches(word, 0xff000000, 0xd4000000)) {
         /* A handler, or a debugger, may step over a breakpoint. */
-        form->operation = matches(word, 0xffe0001f, WORD_BRK) || word == LLD_FILL
-                              ? OPERATION_FILLER
-                              : OPERATION_OTHER;
-        form->flow = form->operation == OPERATION_FILLER && word == WORD_BRK ? FLOW_NEXT : FLOW_STOP;
+        form->operation = matches(word, 0xffe0001f, WORD_BRK) || word == LLD_FILL ? OPERATION_FILLER
+                                                                                  : OPERATION_OTHER;
+        form->flow =
+            form->operation == OPERATION_FILLER && word == WORD_BRK ? FLOW_NEXT : FLOW_STOP;
         form->fixed = true;
     } else if (matches(word, 0xffc00000, 0xd5000000)) {
         decode_system(word, form);
@@ -402,4 +403,25 @@ uint64_t decode_skim(struct decoder *decoder, const uint8_t *bytes, size_t size)
 bool decode_is_syscall(const struct instruction *instruction)
 {
     return word_at(instruction->bytes) == WORD_SVC;
+}
+
+bool decode_loads_zero(const struct instruction *instruction)
+{
+    return instruction->form.operation == OPERATION_CONSTANT && !instruction->target;
+}
+
+bool decode_copies(const struct instruction *instruction, uint32_t *alternatives)
+{
+    const struct form *form = &instruction->form;
+    uint32_t word = word_at(instruction->bytes);
+    *alternatives = IS_CSEL(word) ? 1U << RM(word) : 0;
+    return IS_CSEL(word) || decode_stores_word(instruction) ||
+           (form->operation == OPERATION_MOVE && form->second == REGISTER_NONE);
+}
+
+bool decode_stores_word(const struct instruction *instruction)
+{
+    const struct form *form = &instruction->form;
+    return form->flow == FLOW_NEXT && form->access_size == sizeof(uint64_t) &&
+           form->source != REGISTER_NONE && form->second == REGISTER_NONE;
 }

@@ -106,7 +106,8 @@ ENCODER asm_adrp(unsigned to, int64_t pages)
 /* Adds or subtracts less than 4096. Either register may be sp. */
 ENCODER asm_add_constant(unsigned to, unsigned from, int32_t amount)
 {
-    return (amount < 0 ? 0xd1000000 | (uint32_t)-amount << 10 : 0x91000000 | (uint32_t)amount << 10) |
+    return (amount < 0 ? 0xd1000000 | (uint32_t)-amount << 10
+                       : 0x91000000 | (uint32_t)amount << 10) |
            operands(to, from, 0);
 }
 

@@ -69,11 +69,12 @@ static inline bool matches(uint32_t word, uint32_t mask, uint32_t pattern)
 #define IS_TBZ(word) matches(word, 0x7e000000, 0x36000000) /* Or tbnz. */
 #define IS_ADR(word) matches(word, 0x9f000000, 0x10000000)
 #define IS_ADRP(word) matches(word, 0x9f000000, 0x90000000)
-#define IS_ADD_LOW_BITS(word) matches(word, 0xffc00000, 0x91000000)   /* add x, x, #imm12 */
-#define IS_OFFSET_ACCESS(word) matches(word, 0x3b000000, 0x39000000)  /* [x, #imm12] */
-#define IS_LOAD_WORD(word) matches(word, 0xffc00000, 0xf9400000)      /* ldr x, [x, #imm12] */
+#define IS_ADD_LOW_BITS(word) matches(word, 0xffc00000, 0x91000000)  /* add x, x, #imm12 */
+#define IS_OFFSET_ACCESS(word) matches(word, 0x3b000000, 0x39000000) /* [x, #imm12] */
+#define IS_LOAD_WORD(word) matches(word, 0xffc00000, 0xf9400000)     /* ldr x, [x, #imm12] */
 #define IS_LOAD_LITERAL(word) matches(word, 0x3b000000, 0x18000000)
-#define IS_EXCLUSIVE(word) (matches(word, 0x3f800000, 0x08000000) && (word & 0x80200000) != 0x200000)
+#define IS_EXCLUSIVE(word)                                                                         \
+    (matches(word, 0x3f800000, 0x08000000) && (word & 0x80200000) != 0x200000)
 #define IS_LOAD_EXCLUSIVE(word) (IS_EXCLUSIVE(word) && field(word, 22, 1))
 
 #define WORD_NOP 0xd503201fU

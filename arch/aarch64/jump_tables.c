@@ -85,7 +85,8 @@ static bool may_hold_data(const struct part *part)
     struct instruction step = {.end = part->start};
     while (!part->holds_data && step.end < part->end && part_decode(part, NULL, step.end, &step)) {
         uint32_t word = word_at(step.bytes);
-        if ((word && word <= UINT16_MAX) || (IS_LOAD_LITERAL(word) && part_holds(part, step.target)))
+        if ((word && word <= UINT16_MAX) ||
+            (IS_LOAD_LITERAL(word) && part_holds(part, step.target)))
             return true;
     }
     return step.end < part->end;

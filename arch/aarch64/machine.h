@@ -11,31 +11,38 @@
 #include <sys/user.h>
 #include <ucontext.h>
 
-/* registers.c explains the last two, which the kernel keeps from a tracer at most stops. */
+/* As registers.c shows them, which is not always as the kernel does. */
 struct registers {
     struct user_regs_struct machine;
-    uint64_t thread_pointer;
+    uint64_t thread_pointer, ring;
     int64_t syscall;
-    uint64_t first_argument;
+    uint64_t first_argument; /* Of that call. Its result takes the same register. */
 };
 
-#define MAX_HANDLER_RETURNS 4
+/* A thread's entry in the ring directory. */
+struct ring_binding {
+    uint64_t thread_pointer, ring; /* There is no entry while `ring` is 0. */
+    uint32_t slot;
+    bool is_listed; /* The slot is the thread's. */
+    bool is_lent;   /* To a vfork child. */
+    struct ring_binding *prev, *next;
+};
 
 struct stop_history {
     /* Of the present stop. */
     struct registers fetched;
     int kernel_syscall;
-    bool is_syscall_exit;
+    uint8_t syscall_stop; /* PTRACE_SYSCALL_INFO_ENTRY or _EXIT, or else _NONE. */
 
     /* A call that the launcher, and not the kernel, has set to be made again. */
     struct registers repeated;
     bool is_repeating;
 
-    /* The places just past a system call to which running signal handlers will return. */
-    struct handler_return {
-        uint64_t pc, sp, result, first_argument;
-    } returns[MAX_HANDLER_RETURNS];
-    unsigned next_return;
+    /* A handler has interrupted a call. Its return looks like that call's own end. */
+    unsigned calls_watched;
+    bool has_returned; /* From such a handler, and no call has begun since. */
+
+    struct ring_binding binding;
 };
 
 #define DWARF_REGISTER_COUNT 33
@@ -55,6 +62,7 @@ struct stop_history {
 #define REGISTER_SYSCALL_NUMBER 8
 #define ARGUMENT_REGISTERS 0xffU
 #define CALLEE_SAVED_REGISTERS 0xbff80000U
+#define RING_REGISTER_NAME "thread pointer"
 
 #define CALL_STACK_BYTES 0
 
@@ -66,7 +74,7 @@ struct stop_history {
 #define LEAN_STACK_BIAS EVENT_STACK_BIAS
 
 #define MACHINE_FORM_FIELDS                                                                        \
-    uint8_t access_size; /* Of one register's part of the memory operand. */                       \
+    uint8_t access_size;   /* Of one register's part of the memory operand. */                     \
     uint8_t first, second; /* The general registers that it loads or stores. */                    \
     int16_t step;          /* What it adds to its base register. */
 
@@ -85,6 +93,7 @@ struct stop_history {
 #define BREAKPOINT_SIZE 0
 #define SYSCALL_SIZE 4
 #define MAX_CALL_SIZE 4
+#define JUMP_PATCH_SIZE 4
 #define PATCH_MAX_SIZE 4
 #define PLAN_REACH UINT64_C(0x7ff0000)
 #define INSTRUCTIONS_COME_IN_GROUPS true
@@ -101,7 +110,8 @@ struct stop_history {
 #define TICKS_CLOCK_SOURCE "arch_sys_counter"
 
 enum {
-    NO_SYSCALL_epoll_wait = -16,
+    NO_SYSCALL_alarm = -16,
+    NO_SYSCALL_epoll_wait,
     NO_SYSCALL_fork,
     NO_SYSCALL_getdents,
     NO_SYSCALL_pause,
@@ -114,7 +124,7 @@ enum {
 #define RING_DIRECTORY_SIZE 0x220000
 
 #define CONTINUATION_CODE_SIZE 128
-#define CONTINUATION_FRAME_WORDS 16
+#define CONTINUATION_FRAME_WORDS 14
 #define REMOTE_CODE_SIZE 256
 
 /* The guarded control stack. */

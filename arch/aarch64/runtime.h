@@ -43,16 +43,16 @@
 #ifndef __ASSEMBLER__
 /* The runtime is copied to the start of every stub area. runtime.S says what each entry does. */
 extern const uint8_t runtime_start[], runtime_directory[], runtime_find_ring[],
-    runtime_next_segment[], runtime_request[], runtime_count[], runtime_check[], runtime_copy_text[],
-    runtime_saved[], runtime_reads_text[], runtime_walk[], runtime_lost[], runtime_counted[],
-    runtime_end[];
+    runtime_next_segment[], runtime_request[], runtime_count[], runtime_check[],
+    runtime_copy_text[], runtime_saved[], runtime_reads_text[], runtime_walk[], runtime_lost[],
+    runtime_counted[], runtime_end[];
 
 static inline size_t runtime_offset(const uint8_t *label)
 {
     return (size_t)(label - runtime_start);
 }
 
-/* The counter runs at anything from 24 MHz to 1 GHz. A tick is its value shifted left by this, which
- * gives between 2.1 and 4.3 ticks a nanosecond. */
+/* The counter runs at anything from 24 MHz to 1 GHz. A tick is its value shifted left by this,
+ * which gives between 2.1 and 4.3 ticks a nanosecond. */
 unsigned ticks_shift(void);
 #endif

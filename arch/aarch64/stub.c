@@ -1,10 +1,8 @@
 #include "arch/stub.h"
 
+#include "arch/aarch64/registers.h"
 #include "arch/aarch64/sequence.h"
 #include "arch/planner/backend/counting.h"
-
-#define FLAGS_MASK 0xf0000000U
-#define BRANCH_TYPE_MASK 0xc00U
 
 /* As runtime.h lays it out. */
 struct saved_frame {
@@ -65,7 +63,7 @@ static void return_from_runtime(struct user_regs_struct *machine, size_t offset,
     if (offset < runtime_offset(runtime_saved))
         return;
     memcpy(machine->regs, frame->low_registers, sizeof frame->low_registers);
-    machine->pstate = (machine->pstate & ~(uint64_t)FLAGS_MASK) | (frame->flags & FLAGS_MASK);
+    machine->pstate = (machine->pstate & ~(uint64_t)STATE_FLAGS) | (frame->flags & STATE_FLAGS);
     machine->pc = frame->way_back;
 }
 
@@ -145,7 +143,7 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
 
     /* The way back from the runtime is an indirect branch. If the processor still knew that, the
      * program's next instruction would have to be a bti. */
-    left.pstate &= ~(uint64_t)BRANCH_TYPE_MASK;
+    left.pstate &= ~(uint64_t)STATE_BRANCH_TYPE;
     left.pc = point->original + placed->bias;
     departure->resume = placed->stubs_at + point->offset;
     departure->stage = stage_at(plan, point);

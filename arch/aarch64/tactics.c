@@ -1,6 +1,7 @@
 /* A jump is one instruction and reaches every stub, so a window is just its site. The architecture
- * lets a branch or a breakpoint replace an instruction while other cores run it, if that is a branch
- * too. Any other is replaced only while all threads are stopped, or before its module has run. */
+ * lets a branch or a breakpoint replace an instruction while other cores run it, if that is a
+ * branch too. Any other is replaced only while all threads are stopped, or before its module has
+ * run. */
 #include "arch/planner/backend/tactics.h"
 
 #include "arch/aarch64/emit.h"

@@ -60,6 +60,7 @@ static void locate(struct code *code, struct part *part, const struct code_funct
         part->reason = "its module is too large for a jump to reach the probes";
     } else {
         part->bytes = segment->bytes + (part->start - segment->address);
+        part->segment = segment;
         part->end = part->start + size;
         link_addr limit = roundup(part->end, FUNCTION_ALIGNMENT);
         if (next &&
@@ -277,9 +278,9 @@ bool code_next_notable(const struct code *code, const struct part *part, link_ad
 bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link_addr address,
                           struct instruction *out)
 {
-    size_t size;
-    const uint8_t *bytes = code_bytes_at(code, address, &size);
-    return bytes && decode(decoder, bytes, size, address, out);
+    const struct code_segment *segment = segment_at(code->input, address);
+    return segment && decode_in_segment(decoder, segment,
+                                        segment->address + segment->size - address, address, out);
 }
 
 bool code_is_filler(const struct code *code, link_addr start, link_addr end)

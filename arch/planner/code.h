@@ -37,6 +37,7 @@ struct part {
     link_addr start, end;
     link_addr limit; /* What lies between `end` and here belongs to no function. */
     const uint8_t *bytes;
+    const struct code_segment *segment;
     struct part *owner, *next;
     const struct code_function *function;
 
@@ -71,6 +72,8 @@ struct part {
     bool is_shared;     /* Other functions call or jump into its middle. */
     bool is_pointed_to; /* An instruction, a word of data or an export holds its address. */
     bool never_returns;
+    bool signs_return;        /* Its first instruction does, before the entry site. */
+    bool calls_without_frame; /* Its callees have its own stack pointer. */
     bool is_balanced; /* It leaves with the stack pointer and return address that it came with. */
     bool escapes;     /* Code without probes may run in its place, or it may return unseen. */
     bool infers_returns;
@@ -241,8 +244,7 @@ static inline bool part_holds(const struct part *part, link_addr address)
 static inline bool part_decode(const struct part *part, struct decoder *decoder, link_addr address,
                                struct instruction *out)
 {
-    return decode(decoder, part->bytes + (address - part->start), part->limit - address, address,
-                  out);
+    return decode_in_segment(decoder, part->segment, part->limit - address, address, out);
 }
 
 /* Whether `address` is in any part of the function that `part` belongs to. */

@@ -1,7 +1,7 @@
 #include "arch/planner/flow.h"
 
-#include "arch/planner/backend/code_as_data.h"
 #include "arch/planner/backend/stack_use.h"
+#include "arch/planner/code_as_data.h"
 #include "arch/planner/loops.h"
 #include "arch/planner/syscall_sites.h"
 

@@ -49,6 +49,9 @@ struct form {
     bool is_relative; /* Its operand or target is relative to the PC. */
     bool fixed;       /* It works only at its own address. */
     bool uses_ring_register;
+    bool is_narrow;    /* It works on at most four bytes. */
+    bool segmented;    /* Its memory operand has a segment or an address-size prefix. */
+    bool signs_return; /* An OPERATION_END_BRANCH that a call must not skip. */
     MACHINE_FORM_FIELDS
     uint32_t reads, writes; /* A bit for each general register. */
 };

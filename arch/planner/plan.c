@@ -1,5 +1,7 @@
 #include "arch/plan.h"
 
+#include <sys/param.h>
+
 uint32_t plan_displaced_to(const struct plan *plan, link_addr address)
 {
     size_t count = array_count_up_to(&plan->labels, address, address);
@@ -26,6 +28,21 @@ uint32_t plan_breakpoint_at(const struct plan *plan, link_addr address)
 uint32_t plan_island_at(const struct plan *plan, link_addr address)
 {
     return stub_of_patch(plan, address, PATCH_ISLAND);
+}
+
+bool plan_accept_patches(struct plan *plan)
+{
+    link_addr end = 0;
+    array_each(patch, &plan->patches) {
+        bool ends_in_displacement = patch->kind == PATCH_JUMP || patch->kind == PATCH_ISLAND;
+        if (patch->size > PATCH_MAX_SIZE ||
+            (ends_in_displacement && patch->size < sizeof(int32_t)) || patch->address < end ||
+            patch->address > INT64_MAX || patch->stub >= plan->stubs.count)
+            return false;
+        end = patch->address + patch->size;
+        plan->phase_count = MAX(plan->phase_count, patch->phase + 1U);
+    }
+    return true;
 }
 
 void plan_free(struct plan *plan)

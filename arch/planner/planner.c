@@ -10,13 +10,13 @@
  * The headers in backend/ declare what a machine's folder supplies for this. */
 #include "arch/planner.h"
 
-#include "arch/planner/backend/stores.h"
 #include "arch/planner/backend/tactics.h"
 #include "arch/planner/calls.h"
 #include "arch/planner/counting.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/sites.h"
 #include "arch/planner/stamps.h"
+#include "arch/planner/stores.h"
 #include "arch/planner/stubs.h"
 #include "arch/planner/survey.h"
 #include "arch/planner/syscall_sites.h"

@@ -5,7 +5,7 @@
 #include "arch/planner/backend/go.h"
 #include "arch/planner/backend/jump_tables.h"
 #include "arch/planner/backend/stack_use.h"
-#include "arch/planner/backend/values.h"
+#include "arch/planner/values.h"
 
 static bool leaves(const struct code *code, const struct part *part,
                    const struct instruction *instruction)
@@ -109,6 +109,8 @@ link_addr sites_entry(const struct code *code, struct part *owner)
     if (owner->reason)
         return 0;
     link_addr site = code_skip_end_branch(code, code->decoder, owner->start);
+    owner->signs_return =
+        site != owner->start && code_instruction(code, owner, owner->start).form.signs_return;
     if (site >= owner->end || !code_is_instruction(code, site))
         owner->reason = "its first instruction cannot be decoded";
     else if (returns_from_signal(code, owner, site))
@@ -122,8 +124,8 @@ link_addr sites_entry(const struct code *code, struct part *owner)
 
 bool sites_is_loop(const struct part *owner, link_addr target)
 {
-    return owner->entered && !owner->function->is_go && target >= owner->start &&
-           target <= owner->entry_site;
+    return owner->entered && !owner->function->is_go &&
+           target >= owner->start + owner->signs_return && target <= owner->entry_site;
 }
 
 /* A program that has a function's address may write a jump over its entry, as mocking libraries do.

@@ -146,8 +146,8 @@ static void note_stack(struct walk *walk, const struct instruction *instruction,
                        struct stack_pointers pointers)
 {
     target_addr operand = stack_use_operand(instruction, pointers);
-    bool touches_return =
-        operand - ENTRY_SP < CALL_STACK_BYTES && instruction->form.operation != OPERATION_ADDRESS;
+    bool touches_return = operand >= ENTRY_SP && operand < ENTRY_SP + CALL_STACK_BYTES &&
+                          instruction->form.operation != OPERATION_ADDRESS;
     walk->depths.is_balanced &= pointers.sp <= ENTRY_SP && !touches_return;
     walk->depths.has_data_below |= stack_use_is_below(instruction, pointers);
     if (!walk->in_cleanup)

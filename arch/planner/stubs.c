@@ -6,12 +6,12 @@
 #include "arch/planner/backend/flags.h"
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/backend/patches.h"
-#include "arch/planner/backend/stores.h"
 #include "arch/planner/counting.h"
 #include "arch/planner/hook_depth.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/loops.h"
 #include "arch/planner/sites.h"
+#include "arch/planner/stores.h"
 #include "arch/planner/syscall_sites.h"
 #include "base/memory.h"
 
@@ -239,6 +239,15 @@ static void log_call_event(struct builder *builder, link_addr original, enum cal
     assembler->lean = false;
 }
 
+/* A call stub goes past the callee's first instruction, so it must do what that does. */
+static void sign_return_for(struct builder *builder, const struct part *callee)
+{
+    if (!callee->signs_return)
+        return;
+    struct instruction first = code_instruction(builder->code, callee, callee->start);
+    assembler_relocate(&builder->assembler, &first);
+}
+
 /* The call instruction has run, so its stub stands for the state at the callee's entry. That of a
  * tail call stands for the state before the jump. */
 static void log_call(struct builder *builder, const struct instruction *call,
@@ -321,6 +330,7 @@ static void emit_taken_path(struct builder *builder, const struct instruction *b
     if (departure.logs_call) {
         const struct part *callee = code_part_at(builder->code, branch->target);
         log_call(builder, branch, callee);
+        sign_return_for(builder, callee);
         emit_past_entry(builder, callee);
     } else {
         branch_to(builder, branch->address, ALWAYS, branch->target);
@@ -465,6 +475,7 @@ static void emit_call_stub(struct builder *builder, const struct direct_call *di
         direct->callee == NO_INDEX ? NULL : &code->parts.items[direct->callee];
     add_patch(builder, patches_for_call(call.address, assembler_begin(&builder->assembler)));
     if (callee && sites_counted(callee)) {
+        sign_return_for(builder, callee);
         log_call(builder, &call, callee);
         emit_past_entry(builder, callee);
     } else {
@@ -480,6 +491,7 @@ static void emit_stubs_of(struct builder *builder, const struct part *part)
 {
     const struct direct_call *calls = builder->code->calls.items;
     builder->part = part;
+    builder->assembler.calls_without_frame = part->owner->calls_without_frame;
     for (link_addr at = part->start; at < part->end; at++) {
         at = layout_next_head(builder->layout, at, part->end);
         for (; builder->next_call < builder->code->calls.count &&

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 
 #include "arch/planner/backend/tactics.h"
-#include "arch/planner/backend/values.h"
+#include "arch/planner/values.h"
 
 static bool loads_number(const struct code *code, const struct instruction *instruction)
 {

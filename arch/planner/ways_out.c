@@ -1,8 +1,8 @@
 #include "arch/ways_out.h"
 
 #include "arch/planner/backend/linkage.h"
-#include "arch/planner/backend/stores.h"
 #include "arch/planner/code.h"
+#include "arch/planner/stores.h"
 
 static void add_way(struct ways_out *ways, const struct code *code,
                     const struct instruction *instruction)

@@ -10,18 +10,18 @@
 #define MAX_WRAPPER_BYTES 48
 
 static const struct abi NATIVE = {.word_size = 8,
-                                  .access = SYS_access,
+                                  .faccessat = SYS_faccessat,
                                   .execve = SYS_execve,
                                   .get_robust_list = SYS_get_robust_list,
-                                  .readlink = SYS_readlink,
+                                  .readlinkat = SYS_readlinkat,
                                   .set_robust_list = SYS_set_robust_list};
 
 /* <asm/unistd_32.h> has these, but cannot be included beside the native numbers. */
 static const struct abi I386 = {.word_size = 4,
-                                .access = 33,
+                                .faccessat = 307,
                                 .execve = 11,
                                 .get_robust_list = 312,
-                                .readlink = 85,
+                                .readlinkat = 305,
                                 .set_robust_list = 311};
 
 const struct abi *abi_of(const struct registers *registers)
@@ -32,7 +32,8 @@ const struct abi *abi_of(const struct registers *registers)
 void abi_replace_call(struct registers *registers, struct abi_call call)
 {
     struct user_regs_struct *machine = &registers->machine;
-    unsigned long long *i386[ABI_MAX_ARGUMENTS] = {&machine->rbx, &machine->rcx, &machine->rdx};
+    unsigned long long *i386[ABI_MAX_ARGUMENTS] = {&machine->rbx, &machine->rcx, &machine->rdx,
+                                                   &machine->rsi};
     machine->orig_rax = (uint64_t)call.number;
     for (unsigned i = 0; i < ABI_MAX_ARGUMENTS; i++)
         if (registers_are_native(registers))

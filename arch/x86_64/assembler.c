@@ -329,6 +329,11 @@ struct payload payload_of_operand(const struct instruction *jump)
     return (struct payload){push, form->base == REGISTER_RIP ? jump->target : 0};
 }
 
+struct payload payload_of_register(unsigned number)
+{
+    return (struct payload){.fetch = asm_push_register(number)};
+}
+
 struct payload payload_of_slot(link_addr slot)
 {
     return (struct payload){asm_push(at_register(REGISTER_RIP, 0)), slot};

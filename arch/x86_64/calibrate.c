@@ -9,16 +9,12 @@
 #include "arch/ticks.h"
 #include "arch/x86_64/emit.h"
 #include "arch/x86_64/log.h"
-#include "base/clock.h"
 #include "base/kernel.h"
 #include "base/memory.h"
 
 /* Few enough that the events stay in one segment, so that the runtime is never called. */
 #define CALLS_PER_ROUND 256
 #define ROUNDS 24
-
-#define SPINS_PER_ROUND 256
-#define SPIN_ROUNDS 4
 
 /* From a function to its stub, in a cache line of its own. */
 #define STUB_DISTANCE 128
@@ -82,18 +78,4 @@ uint64_t calibrate_probe_cost(unsigned shift)
     }
     munmap(page, size);
     return cost;
-}
-
-/* The pause is nearly all of a round. */
-uint64_t calibrate_spin_ps(void)
-{
-    uint64_t fastest_ns = UINT64_MAX;
-    for (unsigned round = 0; round < SPIN_ROUNDS; round++) {
-        uint64_t start_ns = clock_now_ns();
-        for (unsigned spin = 0; spin < SPINS_PER_ROUND; spin++)
-            __builtin_ia32_pause();
-        uint64_t elapsed_ns = clock_now_ns() - start_ns;
-        fastest_ns = MIN(fastest_ns, elapsed_ns);
-    }
-    return MAX(fastest_ns * 1000 / SPINS_PER_ROUND, 1);
 }

@@ -11,6 +11,12 @@ union frame {
 
 _Static_assert(sizeof(struct fields) == sizeof(struct continuation_frame), "the frame's size");
 
+bool continuation_can_return(const struct registers *program, memory_reader *read, void *context)
+{
+    (void)program, (void)read, (void)context;
+    return true;
+}
+
 struct continuation_frame continuation_frame_build(const struct registers *program, uint64_t done,
                                                    const struct remainder *remainder,
                                                    target_addr address)

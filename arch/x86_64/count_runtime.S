@@ -231,7 +231,7 @@ count_runtime_lost:
     search_map
     cmp rax, RULE_READABLE
     je 2f
-    mov gs:[COUNTER_ASKED_SLOT], rdi
+    mov gs:[COUNTER_ASKED_ADDRESS], rdi
     request REQUEST_PAGE
     mov rax, gs:[COUNTER_ANSWER]
     cmp rax, RULE_READABLE
@@ -244,7 +244,10 @@ count_runtime_lost:
     search_map
     test rax, rax
     jnz 2f
-    mov gs:[COUNTER_ASKED_SLOT], rsi
+    lea rax, [rdi + 1]
+    mov gs:[COUNTER_ASKED_ADDRESS], rax
+    lea rax, [rsi + 8]
+    mov gs:[COUNTER_ASKED_STACK], rax
     mov gs:[COUNTER_ASKED_FRAME], rdx
     request REQUEST_RULE
     mov rax, gs:[COUNTER_ANSWER]

@@ -192,3 +192,30 @@ bool decode_is_syscall(const struct instruction *instruction)
 {
     return code_starts_with(instruction->bytes, instruction->form.length, asm_syscall());
 }
+
+/* xor of a 32-bit register with itself */
+bool decode_loads_zero(const struct instruction *instruction)
+{
+    const uint8_t *bytes = instruction->bytes;
+    return instruction->form.length == 2 && bytes[0] == 0x31 &&
+           bytes[1] == 0xc0 + 9 * (bytes[1] & 7);
+}
+
+bool decode_copies(const struct instruction *instruction, uint32_t *alternatives)
+{
+    uint8_t head[ENCODING_MAX_READ] = {0};
+    struct encoding encoding =
+        encoding_split(memcpy(head, instruction->bytes, instruction->form.length));
+    unsigned opcode = encoding.opcode;
+    bool is_cmov = !encoding.vector && encoding.map == MAP_0F && opcode >> 4 == 0x4;
+    *alternatives = is_cmov ? instruction->form.writes : 0;
+    return is_cmov ||
+           (encoding.map == MAP_PRIMARY && (opcode == OPCODE_LOAD || opcode == OPCODE_STORE));
+}
+
+bool decode_stores_word(const struct instruction *instruction)
+{
+    const struct form *form = &instruction->form;
+    return instruction->bytes[form->opcode_at] == OPCODE_STORE && !form->is_narrow &&
+           form->has_memory;
+}

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "arch/capstone.h"
 #include "arch/planner/backend/decode.h"
 #include "arch/x86_64/apx_text.h"
-#include "arch/x86_64/decoding_library.h"
 #include "base/cleanup.h"
 
 /* Lengths come from the decoder, which is right also where capstone does not know an instruction.

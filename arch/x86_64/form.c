@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/capstone.h"
 #include "arch/x86_64/apx.h"
-#include "arch/x86_64/decoding_library.h"
 #include "arch/x86_64/opcodes.h"
 #include "base/memory.h"
 

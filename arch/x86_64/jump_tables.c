@@ -1,6 +1,6 @@
 #include "arch/planner/backend/jump_tables.h"
 
-#include "arch/planner/backend/values.h"
+#include "arch/planner/values.h"
 #include "base/cursor.h"
 #include "base/sort.h"
 

@@ -13,6 +13,11 @@ struct registers {
     struct user_regs_struct machine;
 };
 
+/* The kernel shows all that there is to know. */
+struct stop_history {
+    char unused;
+};
+
 #define DWARF_REGISTER_COUNT 17
 #define DWARF_FRAME_POINTER 6
 #define DWARF_STACK_POINTER 7
@@ -22,9 +27,15 @@ struct registers {
 
 #define REGISTER_COUNT 32 /* With those of APX. */
 #define REGISTER_SP 4
+#define REGISTER_FP 5
+#define REGISTER_RESULT 0
 #define REGISTER_FIRST_ARGUMENT 7
+#define REGISTER_SECOND_ARGUMENT 6
 #define REGISTER_THIRD_ARGUMENT 2
 #define REGISTER_SYSCALL_NUMBER 0
+#define ARGUMENT_REGISTERS 0x3c6U      /* rcx, rdx, rsi, rdi, r8 and r9 */
+#define CALLEE_SAVED_REGISTERS 0xf038U /* rbx, rsp, rbp and r12 to r15 */
+#define RING_REGISTER_NAME "segment register"
 
 #define CALL_STACK_BYTES 8
 #define RED_ZONE 128
@@ -35,18 +46,27 @@ struct registers {
 
 #define MACHINE_FORM_FIELDS                                                                        \
     uint8_t opcode_at, modrm_at;                                                                   \
-    uint8_t displacement_at,                                                                       \
-        displacement_size; /* Of the memory operand, or of a direct branch. */                     \
-    bool is_narrow;        /* It works on at most four bytes. */                                   \
-    bool segmented;        /* Its memory operand has a segment or an address-size prefix. */
+    uint8_t displacement_at, displacement_size; /* Of the memory operand, or of a direct branch.   \
+                                                 */
+
+#define MACHINE_LOG_FIELDS                                                                         \
+    uint8_t kind, timed, small_stack, in_call, push_size, lean;                                    \
+    uint16_t fetch_size : 15, saves_all : 1;
+
+#define MACHINE_PAYLOAD_FIELDS struct encoded fetch; /* It pushes the payload. */
 
 #define INSTRUCTION_MAX_SIZE 15
 #define RETURN_SIZE 1
 #define BREAKPOINT_SIZE 1
 #define SYSCALL_SIZE 2
 #define MAX_CALL_SIZE 8
+#define JUMP_PATCH_SIZE 5
 #define PATCH_MAX_SIZE 6
 #define PLAN_REACH UINT64_C(0x7fff0000)
+#define INSTRUCTIONS_COME_IN_GROUPS false
+
+#define CAPSTONE_ARCH CS_ARCH_X86
+#define CAPSTONE_MODE CS_MODE_64
 
 /* The frame is the handler's return address, and then a ucontext_t. */
 #define SIGNAL_FRAME_FIELD(field) (CALL_STACK_BYTES + offsetof(ucontext_t, field))
@@ -60,6 +80,12 @@ struct registers {
 #define CONTINUATION_CODE_SIZE 128
 #define CONTINUATION_FRAME_WORDS 15
 #define REMOTE_CODE_SIZE 256
+#define RING_DIRECTORY_SIZE 0
 
 #define SHADOW_STACK_PROPERTY GNU_PROPERTY_X86_FEATURE_1_AND
 #define SHADOW_STACK_PROPERTY_BIT GNU_PROPERTY_X86_FEATURE_1_SHSTK
+
+static inline uint64_t machine_return_address(uint64_t word)
+{
+    return word;
+}

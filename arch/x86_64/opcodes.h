@@ -8,15 +8,13 @@ enum machine_register {
     REGISTER_RCX = 1,
     REGISTER_RDX = 2,
     REGISTER_RSP = REGISTER_SP,
-    REGISTER_RBP = 5,
+    REGISTER_RBP = REGISTER_FP,
     REGISTER_RSI = 6,
     REGISTER_RDI = 7,
     REGISTER_R8 = 8,
     REGISTER_R9 = 9,
     REGISTER_RIP = REGISTER_PC,
 };
-
-#define ARGUMENT_REGISTERS 0x3c6 /* A bit for each of rcx, rdx, rsi, rdi, r8 and r9. */
 
 #define JUMP_SIZE 5
 #define SHORT_JUMP_SIZE 2

@@ -26,14 +26,12 @@ void plan_place_stubs(const struct placed_plan *placed, uint8_t *out)
     }
 }
 
-void plan_place_patch(const struct plan *plan, const struct patch *patch, target_addr bias,
-                      target_addr stubs_at, uint8_t *out)
+void plan_place_patch(const struct placed_plan *placed, const struct patch *patch, uint8_t *out)
 {
-    (void)plan;
     memcpy(out, patch->code, patch->size);
     if (patch->kind == PATCH_JUMP || patch->kind == PATCH_ISLAND) {
-        uint32_t displacement =
-            (uint32_t)(stubs_at + patch->stub - (bias + patch->address + patch->size));
+        uint32_t displacement = (uint32_t)(placed->stubs_at + patch->stub -
+                                           (placed->bias + patch->address + patch->size));
         memcpy(out + patch->size - sizeof displacement, &displacement, sizeof displacement);
     }
 }

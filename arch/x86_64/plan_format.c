@@ -45,21 +45,6 @@ uint64_t plan_format(void)
     return format ? format : (format = hash_format());
 }
 
-static bool accept_patches(struct plan *plan)
-{
-    link_addr end = 0;
-    array_each(patch, &plan->patches) {
-        bool ends_in_displacement = patch->kind == PATCH_JUMP || patch->kind == PATCH_ISLAND;
-        if (patch->size > PATCH_MAX_SIZE ||
-            (ends_in_displacement && patch->size < sizeof(int32_t)) || patch->address < end ||
-            patch->address > INT64_MAX || patch->stub >= plan->stubs.count)
-            return false;
-        end = patch->address + patch->size;
-        plan->phase_count = MAX(plan->phase_count, patch->phase + 1U);
-    }
-    return true;
-}
-
 static bool is_sound(const struct plan *plan, const struct point *point)
 {
     const struct point *first = plan->points.items;
@@ -78,7 +63,7 @@ static bool is_sound(const struct plan *plan, const struct point *point)
 
 bool plan_accept(struct plan *plan)
 {
-    if (plan->stubs.count < log_runtime_size() || !accept_patches(plan))
+    if (plan->stubs.count < log_runtime_size() || !plan_accept_patches(plan))
         return false;
     /* A log sequence is read whole, wherever its point says that it starts. */
     array_reserve(&plan->stubs, LOG_MAX_SIZE);

@@ -13,14 +13,31 @@ static const uint8_t FUNCTION_ARGUMENTS[] = {SLOT(rdi), SLOT(rsi), SLOT(rdx),
 static const uint8_t SYSCALL_ARGUMENTS[] = {SLOT(rdi), SLOT(rsi), SLOT(rdx),
                                             SLOT(r10), SLOT(r8),  SLOT(r9)};
 
-bool registers_fetch(tid_t tid, struct registers *out)
+bool registers_fetch(struct register_file file, struct registers *out)
 {
-    return ptrace(PTRACE_GETREGS, tid, NULL, &out->machine) == 0;
+    return ptrace(PTRACE_GETREGS, file.tid, NULL, &out->machine) == 0;
 }
 
-bool registers_store(tid_t tid, const struct registers *registers)
+bool registers_store(struct register_file file, const struct registers *registers)
 {
-    return ptrace(PTRACE_SETREGS, tid, NULL, &registers->machine) == 0;
+    return ptrace(PTRACE_SETREGS, file.tid, NULL, &registers->machine) == 0;
+}
+
+void registers_enter_handler(struct register_file file, const struct registers *registers)
+{
+    (void)file, (void)registers;
+}
+
+bool registers_need_syscall_stops(const struct stop_history *history)
+{
+    (void)history;
+    return false;
+}
+
+bool registers_may_hide_restart(const struct registers *registers)
+{
+    (void)registers;
+    return false;
 }
 
 target_addr registers_pc(const struct registers *registers)
@@ -76,6 +93,11 @@ uint64_t registers_syscall_argument(const struct registers *registers, unsigned 
 void registers_set_syscall_argument(struct registers *registers, unsigned index, uint64_t value)
 {
     ((unsigned long long *)&registers->machine)[SYSCALL_ARGUMENTS[index]] = value;
+}
+
+long registers_next_syscall(const struct registers *registers)
+{
+    return (long)registers->machine.rax;
 }
 
 int64_t registers_result(const struct registers *registers)

@@ -42,8 +42,10 @@ static void restart_interrupted_call(struct user_regs_struct *machine)
     machine->rip -= SYSCALL_SIZE;
 }
 
-struct remote_code remote_code_build(const struct registers *saved, uint64_t signal_mask)
+struct remote_code remote_code_build(const struct registers *saved, uint64_t signal_mask,
+                                     memory_reader *read, void *context)
 {
+    (void)read, (void)context;
     struct user_regs_struct back = saved->machine;
     restart_interrupted_call(&back);
     struct remote_code code = {0};

@@ -2,7 +2,7 @@
 
 #include <sys/user.h>
 
-#include "arch/planner/backend/values.h"
+#include "arch/planner/values.h"
 #include "arch/registers.h"
 #include "arch/x86_64/epilogue.h"
 #include "arch/x86_64/opcodes.h"

@@ -214,9 +214,9 @@ target_addr stub_after_search(const struct placed_plan *placed, target_addr pc)
     return offset ? runtime + offset : 0;
 }
 
-target_addr stub_after_log(const struct placed_plan *placed, target_addr pc)
+target_addr stub_after_log(const struct placed_plan *placed, const struct registers *registers)
 {
-    size_t offset = pc - placed->stubs_at;
+    size_t offset = registers->machine.rip - placed->stubs_at;
     const struct point *point = point_at(placed->plan, offset);
     if (!point || !point->logs || log_state_at(shape_of(point), offset - point->offset).committed)
         return 0;

@@ -101,6 +101,13 @@ bool untabled_step_in_go(const struct untabled_target *target, struct frame_regi
     return return_through(target, frame, slot, check);
 }
 
+/* It has only pushed the PC, as a call does. */
+void untabled_undo_go_preemption(const struct untabled_target *target,
+                                 struct frame_registers *frame)
+{
+    (void)target, (void)frame;
+}
+
 bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
                                struct frame_registers *frame)
 {

@@ -40,7 +40,8 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(task));
     bool sees_syscalls = needs.syscall_stops || restart_needs_syscall_stops(task->restart) ||
-                         delivery_needs_syscall_stops(&task->probed);
+                         delivery_needs_syscall_stops(&task->probed) ||
+                         registers_need_syscall_stops(&thread->history);
     delays_at_resume(thread);
     /* If another thread has ended the process during this stop, resuming would end the exit stop
      * instead, and features would never see it. */

@@ -119,6 +119,9 @@ struct task *lifecycle_add_child(struct tracer *tracer, struct task *parent, tid
     }
     struct task *child = tracer_add_task(tracer, process, tid, THREAD_NEWBORN);
     child->thread.vforked = arguments.flags & CLONE_VFORK && arguments.flags & CLONE_VM;
+    if (child->thread.vforked &&
+        ring_directory_lend(process->target.space->directory, &parent->thread.history))
+        thread_interrupt(&parent->thread);
     if (!(arguments.flags & CLONE_THREAD) && !arguments.stack)
         probed_thread_inherit(&child->probed, &parent->probed);
     return child;

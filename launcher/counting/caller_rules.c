@@ -8,9 +8,6 @@
 /* Every PLT entry starts at a multiple of this. */
 #define PLT_ALIGNMENT 8
 
-/* What a frame pointer points at: its caller's, and then the return address. */
-#define FRAME_RECORD_SIZE (2 * sizeof(target_addr))
-
 static void add_plt(rule_list *ranges, struct image *image, const struct image_function *plt,
                     target_addr bias)
 {
@@ -59,11 +56,14 @@ struct stack_view {
     /* If not 0, only the word here is read. Any other is given its own address as its value, which
      * shows where a register was restored from. */
     target_addr only_word;
+    ARRAY(target_addr) words_read;
 };
 
 static bool read_stack(void *context, target_addr address, void *out, size_t size)
 {
-    const struct stack_view *view = context;
+    struct stack_view *view = context;
+    if (!view->only_word && size == sizeof address)
+        array_push(&view->words_read, address);
     if (!view->only_word || address == view->only_word || size != sizeof address)
         return space_read(view->code->space, address, out, size);
     memcpy(out, &address, size);
@@ -78,11 +78,48 @@ static bool find_code(void *context, target_addr address, struct unwind_code *ou
     return mapping;
 }
 
-static enum unwind_outcome step(struct unwinder *unwinder, struct stack_view view,
+static enum unwind_outcome step(struct unwinder *unwinder, struct stack_view *view,
                                 struct frame_registers *registers)
 {
-    return unwind_step(unwinder, &(struct unwind_target){&view, read_stack, .find_code = find_code},
+    return unwind_step(unwinder, &(struct unwind_target){view, read_stack, .find_code = find_code},
                        registers);
+}
+
+/* Where the step has taken the return address from, or 0. */
+static target_addr find_return_slot(const struct stack_view *view,
+                                    const struct frame_registers *caller)
+{
+    if (CALL_STACK_BYTES)
+        return frame_sp(caller) - CALL_STACK_BYTES;
+    target_addr slot = 0, word;
+    array_each(address, &view->words_read)
+        if (space_read(view->code->space, *address, &word, sizeof word) &&
+            machine_return_address(word) == frame_pc(caller))
+            slot = *address;
+    return slot;
+}
+
+/* Repeats the step from `callee` to `caller`, for a rule that counts from the register `base`. 0 if
+ * the step needs another. */
+static uint64_t rule_by(struct unwinder *unwinder, struct stack_view view, unsigned base,
+                        const struct frame_registers *callee, const struct frame_registers *caller)
+{
+    struct frame_registers repeated = frame_registers_at(frame_pc(callee), frame_sp(callee));
+    target_addr from = callee->values[base], end = frame_sp(caller);
+    frame_set(&repeated, base, from);
+    if (step(unwinder, &view, &repeated) != UNWIND_CALLER || frame_sp(&repeated) != end)
+        return 0;
+    int64_t saved_at = frame_knows(&repeated, DWARF_FRAME_POINTER)
+                           ? (int64_t)(repeated.values[DWARF_FRAME_POINTER] - end)
+                           : 0;
+    uint64_t return_depth = (end - view.only_word) / sizeof(target_addr) - 1;
+    if (frame_pc(&repeated) != frame_pc(caller) || saved_at < INT16_MIN ||
+        (saved_at && saved_at > -(int64_t)sizeof(target_addr)) ||
+        return_depth >> RULE_RETURN_BITS || end - from > WALK_MAX_FRAME_SIZE)
+        return RULE_UNKNOWN;
+    return rule_of_frame(base == DWARF_STACK_POINTER ? RULE_BY_STACK_POINTER
+                                                     : RULE_BY_FRAME_POINTER,
+                         (uint32_t)(end - from), (int16_t)saved_at, (uint32_t)return_depth);
 }
 
 /* Has the unwinder step over the frame, and puts what it did in the form of a rule. If the step can
@@ -90,29 +127,19 @@ static enum unwind_outcome step(struct unwinder *unwinder, struct stack_view vie
 static uint64_t learn_frame(struct unwinder *unwinder, struct code_map *code,
                             struct frame_registers *registers)
 {
-    target_addr sp = frame_sp(registers), pointer = registers->values[DWARF_FRAME_POINTER];
-    struct frame_registers repeated = frame_registers_at(frame_pc(registers), sp);
-    enum unwind_outcome outcome = step(unwinder, (struct stack_view){.code = code}, registers);
-    target_addr end = frame_sp(registers);
+    const struct frame_registers callee = *registers;
+    struct stack_view whole = {.code = code};
+    enum unwind_outcome outcome = step(unwinder, &whole, registers);
+    struct stack_view view = {code, .only_word = find_return_slot(&whole, registers)};
+    array_free(&whole.words_read);
     if (outcome == UNWIND_ROOT)
         return RULE_ROOT;
+    target_addr sp = frame_sp(&callee), end = frame_sp(registers);
     if (outcome != UNWIND_CALLER || !frame_knows(registers, DWARF_FRAME_POINTER) || end <= sp ||
-        end - sp > WALK_MAX_FRAME_SIZE)
+        end - sp > WALK_MAX_FRAME_SIZE || !view.only_word)
         return RULE_UNKNOWN;
-
-    outcome = step(unwinder, (struct stack_view){code, frame_entry_sp(end)}, &repeated);
-    if (outcome != UNWIND_CALLER || frame_sp(&repeated) != end)
-        return end == pointer + FRAME_RECORD_SIZE
-                   ? rule_of_frame(RULE_BY_FRAME_POINTER, FRAME_RECORD_SIZE,
-                                   -(int16_t)FRAME_RECORD_SIZE)
-                   : RULE_UNKNOWN;
-    int64_t saved_at = frame_knows(&repeated, DWARF_FRAME_POINTER)
-                           ? (int64_t)(repeated.values[DWARF_FRAME_POINTER] - end)
-                           : 0;
-    if (frame_pc(&repeated) != frame_pc(registers) || saved_at < INT16_MIN ||
-        (saved_at && saved_at > -(int64_t)sizeof(target_addr)))
-        return RULE_UNKNOWN;
-    return rule_of_frame(RULE_BY_STACK_POINTER, (uint32_t)(end - sp), (int16_t)saved_at);
+    return rule_by(unwinder, view, DWARF_STACK_POINTER, &callee, registers)
+               ?: rule_by(unwinder, view, DWARF_FRAME_POINTER, &callee, registers) ?: RULE_UNKNOWN;
 }
 
 /* What the module's plan says of the code at `address`, or RULE_ASK. Code with no probes may still
@@ -161,16 +188,13 @@ static uint64_t learn(struct unwinder *unwinder, struct caller_map *map, struct 
 }
 
 uint64_t caller_rules_learn(struct caller_map *map, struct code_map *code, tid_t tid,
-                            target_addr slot, target_addr frame)
+                            target_addr pc, target_addr sp, target_addr frame)
 {
-    target_addr pc;
-    if (!space_read(code->space, slot, &pc, sizeof pc))
-        return RULE_UNKNOWN;
     uint64_t first = caller_map_rule(map, pc - 1);
     if (first != RULE_ASK)
         return first;
 
-    struct frame_registers registers = frame_registers_at(pc, slot + CALL_STACK_BYTES);
+    struct frame_registers registers = frame_registers_at(pc, sp);
     frame_set(&registers, DWARF_FRAME_POINTER, frame);
     struct unwinder *unwinder = unwinder_create();
     uint64_t rule = first = learn(unwinder, map, code, tid, &registers);

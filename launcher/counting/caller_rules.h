@@ -15,10 +15,11 @@ static inline bool module_is_probed(const struct module *module, uint32_t functi
 /* Adds those of a module that has its probes at `bias`. */
 void caller_rules_add_module(struct caller_map *map, const struct module *module, target_addr bias);
 
-/* The rule for the return address that lies at `slot` on the stack of a waiting thread, where the
- * frame pointer is `frame`. Adds it to the map, with those of the frames above that are new too. */
+/* The rule for the return address `pc` on the stack of a waiting thread, whose function has this
+ * stack pointer and frame pointer. Adds it to the map, with those of the frames above that are new
+ * too. */
 uint64_t caller_rules_learn(struct caller_map *map, struct code_map *code, tid_t tid,
-                            target_addr slot, target_addr frame);
+                            target_addr pc, target_addr sp, target_addr frame);
 
 /* RULE_READABLE if a walk may read that page, which is then noted in the map. */
 uint64_t caller_rules_learn_page(struct caller_map *map, struct code_map *code, tid_t tid,

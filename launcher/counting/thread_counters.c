@@ -206,9 +206,9 @@ bool thread_counters_serve(struct thread_counters *counters, tid_t tid, uint32_t
     target_addr map = caller_map_address(&space->callers);
     header->answer =
         request == REQUEST_PAGE
-            ? caller_rules_learn_page(&space->callers, space->code, tid, header->asked_slot)
-            : caller_rules_learn(&space->callers, space->code, tid, header->asked_slot,
-                                 header->asked_frame);
+            ? caller_rules_learn_page(&space->callers, space->code, tid, header->asked_address)
+            : caller_rules_learn(&space->callers, space->code, tid, header->asked_address,
+                                 header->asked_stack, header->asked_frame);
     struct thread_counters *each;
     if (map != caller_map_address(&space->callers))
         DL_FOREACH(space->threads, each)

@@ -125,7 +125,8 @@ struct syscall_watch watches_on_syscalls(void)
 struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch)
 {
     unsigned first = watch == WATCH_SYSCALL_FUNCTION;
-    struct remote_call call = {watch == WATCH_SYSCALL_INSTRUCTION ? registers_result(registers)
+    struct remote_call call = {watch == WATCH_SYSCALL_INSTRUCTION
+                                   ? registers_next_syscall(registers)
                                : first ? (long)registers_argument(registers, 0)
                                        : LIBC_NUMBERS[watch - FIRST_LIBC_CALL],
                                {0}};

@@ -26,7 +26,7 @@
 
 /* The copy of a patch jumps to the same distance from itself. From this far, it misses the code of
  * libraries, which lies close together, and so the fault comes that lets the copy be repaired. */
-#define STUB_DISTANCE (UINT64_C(64) << 20)
+#define STUB_DISTANCE MIN(UINT64_C(64) << 20, PLAN_REACH / 4)
 
 /* The arena is larger than the reach of stubs, so it must not lie next to code. This much is left
  * above it for what the program maps. Much more would leave the range that sanitizers allow. */
@@ -113,6 +113,20 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
     return error;
 }
 
+/* It counts as an area for stubs, and is removed with those. */
+static struct error *map_directory(struct probed_space *space, struct injection *injection)
+{
+    struct address_range anywhere = {LOWEST_ADDRESS, space->arena->address};
+    int64_t address = map_in_gap(space, injection, anywhere, UINT64_MAX, RING_DIRECTORY_SIZE, -1);
+    if (address < 0)
+        return call_failed(address, "map memory for its threads' rings");
+    array_push(
+        &space->stub_areas,
+        (struct address_range){(target_addr)address, (target_addr)address + RING_DIRECTORY_SIZE});
+    space_set_directory(space->target, (target_addr)address);
+    return NULL;
+}
+
 struct error *added_memory_map_arena(struct probed_space *space, struct injection *injection)
 {
     size_t size = arena_size_for(injection->thread->process->pid, space->prober->drain->arenas,
@@ -125,6 +139,8 @@ struct error *added_memory_map_arena(struct probed_space *space, struct injectio
         return call_failed(fd, "make memory for events");
     struct error *error = share_arena(space, injection, fd, size);
     INJECT_EXPECTING(injection, 0, SYS_close, (uint64_t)fd);
+    if (!error && RING_DIRECTORY_SIZE && (error = map_directory(space, injection)))
+        added_memory_unmap_all(space, injection);
     if (!error && space->prober->scope->counts_only)
         space->counters =
             counter_space_open(space->prober->drain->replay, space->code, space->arena, NULL);
@@ -172,8 +188,9 @@ static target_addr room_in(const struct probed_space *space, const struct addres
 struct error *added_memory_find_stub_room(struct probed_space *space, struct injection *injection,
                                           struct placed_plan *placed, bool is_library)
 {
+    placed->directory = ring_directory_address(space->target->directory);
     array_each(area, &space->stub_areas)
-        if ((placed->stubs_at = room_in(space, area, placed)))
+        if (area->start != placed->directory && (placed->stubs_at = room_in(space, area, placed)))
             return NULL;
 
     size_t size = page_ceiling(placed->plan->stubs.count) +
@@ -207,6 +224,7 @@ void added_memory_unmap_all(struct probed_space *space, struct injection *inject
     array_each(area, &space->stub_areas)
         INJECT(injection, SYS_munmap, area->start, area->end - area->start);
     array_free(&space->stub_areas);
+    space_set_directory(space->target, 0);
     if (space->arena) {
         /* It goes last: it holds what the next attach needs in order to clean up. */
         INJECT(injection, SYS_munmap, space->arena->address, space->arena_mapped);

@@ -9,7 +9,7 @@
 #include "launcher/target/procfs.h"
 
 /* A copy is found by the first bytes of a jump to a stub, and confirmed by the bytes around it. */
-#define MARK_SIZE 5
+#define MARK_SIZE JUMP_PATCH_SIZE
 #define MIN_COPY_SIZE 16
 
 /* How far into a mapping a copy may start: the program may align it, and the kernel merges
@@ -114,7 +114,7 @@ static void add_marks(struct search *search, const struct probed_module *probed)
         if (patch->address < unmarked || patch->size < MARK_SIZE)
             continue;
         uint8_t bytes[PATCH_MAX_SIZE];
-        plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, bytes);
+        plan_place_patch(placed, patch, bytes);
         array_push(&search->marks, (struct mark){mark_at(bytes), probed, patch});
         search->starts_mark[bytes[0]] = true;
         unmarked = search->marks_every_jump ? 0 : page_floor(patch->address) + page_bytes();
@@ -150,8 +150,7 @@ static struct match match_page(const struct probed_space *space, const struct ma
     uint8_t patched[page_bytes()], live[page_bytes()];
     memcpy(patched, original, size);
     for (; patch <= array_last(&placed->plan->patches) && patch->address < start + size; patch++)
-        plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at,
-                         patched + (patch->address - start));
+        plan_place_patch(placed, patch, patched + (patch->address - start));
 
     /* What lies before the copy may not be mapped. */
     size_t low = mark->patch->address - start, high = low, first = 0;

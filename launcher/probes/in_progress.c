@@ -52,7 +52,7 @@ static void adopt_call(struct probed_thread *thread, const struct unwind_frame *
     if (id == NO_INDEX || image_is_go(code_map_find(space->code, address)->module->image))
         return;
     if (!frame->interrupted || !will_log_entry(space, frame->pc))
-        shadow_adopt_call(thread->events->shadow, id, frame_entry_sp(frame->cfa), site);
+        shadow_adopt_call(thread->events->shadow, id, frame->cfa - RETURN_SLOT_BYTES, site);
 }
 
 static void adopt_handler(struct probed_thread *thread, target_addr frame)
@@ -109,7 +109,8 @@ void in_progress_infer_returns(struct probed_thread *thread)
 
     target_addr sp = registers_sp(&registers);
     if (departure.stage == STUB_IN_CALL)
-        shadow_infer_returns(thread->events->shadow, registers_pc(&registers), sp);
+        shadow_infer_returns(thread->events->shadow, registers_pc(&registers),
+                             event_running_sp(sp));
     else if (departure.stage == STUB_BEFORE_ENTRY)
         shadow_infer_returns(thread->events->shadow,
                              stub_return_address(&registers, space_reader, space->target) - 1,

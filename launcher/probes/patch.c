@@ -57,9 +57,8 @@ static bool is_ours(const uint8_t *live, const uint8_t *patched, const uint8_t *
 static bool act_on_patch(const struct pass *pass, const struct patch *patch, uint8_t *live,
                          bool *changed)
 {
-    const struct placed_plan *placed = pass->placed;
     uint8_t patched[PATCH_MAX_SIZE] = {0};
-    plan_place_patch(placed->plan, patch, placed->bias, placed->stubs_at, patched);
+    plan_place_patch(pass->placed, patch, patched);
     if (pass->action == VERIFY)
         return memcmp(live, patched, patch->size) == 0;
     if (pass->action == PATCH) {

@@ -148,7 +148,7 @@ static struct error *check_ring_register(const struct probed_space *space)
 {
     array_each(mapping, &space->code->mappings)
         if (mapping->module && mapping->module->plan.uses_ring_register)
-            return error_new("%s uses the segment register that probes need",
+            return error_new("%s uses the " RING_REGISTER_NAME " that probes need",
                              mapping->module->path);
     return NULL;
 }
@@ -160,7 +160,7 @@ static struct error *ensure_arena(struct probed_space *space, struct injection *
     TRY(check_ring_register(space));
     probed_space_each(thread, space)
         if (!space->active && !injection->at_exec && probed_thread_has_lost_ring_register(thread))
-            return error_new("it uses the segment register that probes need");
+            return error_new("it uses the " RING_REGISTER_NAME " that probes need");
     return space->arena ? NULL : added_memory_map_arena(space, injection);
 }
 

@@ -22,6 +22,11 @@ void probed_thread_end(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
     in_progress_infer_returns(thread);
+    if (ring_directory_has_missed(thread->space->target->directory))
+        recording_mark_incomplete(
+            thread->space->prober->writer,
+            "Some calls were not counted: their thread had changed its " RING_REGISTER_NAME
+            ", or shared it with another.");
     probed_thread_disconnect(thread);
     if (ring)
         arena_restore_ring(ring);
@@ -97,7 +102,7 @@ bool probed_thread_yields_ring_register(struct probed_thread *thread)
     /* Calls are lost even if a detach is pending already. */
     pending_change_set(space, CHANGE_WITHDRAW);
     AUTO_FREE char *why = memory_format(
-        "Counting stopped when %s began to use the segment register that probes need.",
+        "Counting stopped when %s began to use the " RING_REGISTER_NAME " that probes need.",
         space->code->executable->path);
     recording_mark_incomplete(space->prober->writer, why);
     return true;

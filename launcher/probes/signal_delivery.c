@@ -213,8 +213,10 @@ bool delivery_complete(struct probed_thread *thread)
     bool handled = delivery.frame != delivery.sp;
     if (!handled && delivery.resume)
         registers_set_pc(thread_change_registers(thread->target), delivery.resume);
-    if (handled)
+    if (handled) {
+        thread_enter_handler(thread->target);
         contexts_note_frame(thread->space->target, delivery.frame);
+    }
     if (handled && thread->space->active)
         start_handler(thread, delivery);
     return handled;

@@ -156,11 +156,14 @@ static target_addr free_stack(const struct restart *restart)
 static bool set_continuation(struct restart *restart)
 {
     struct thread *thread = restart->thread;
+    if (!continuation_can_return(&restart->program, space_reader, thread->process->space))
+        return false;
     if (restart->continuation)
         thread_write_registers(thread);
     else
         restart->continuation = continuation_acquire(thread->process);
-    target_addr address = free_stack(restart) - sizeof(struct continuation_frame);
+    target_addr address = (free_stack(restart) - sizeof(struct continuation_frame)) &
+                          -(target_addr)CONTINUATION_FRAME_ALIGNMENT;
     struct continuation_frame frame =
         continuation_frame_build(&restart->program, restart->done, &restart->remainder, address);
     if (!restart->continuation ||

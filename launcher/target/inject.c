@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "arch/abi.h"
 #include "base/kernel.h"
 #include "launcher/target/procfs.h"
 #include "launcher/target/rseq.h"
@@ -48,6 +49,14 @@ static bool read_filters(struct injection *injection, const char *status)
                                               {SIG_SETMASK, injection->code, 0, sizeof(uint64_t)}});
 }
 
+static bool write_code(const struct injection *injection)
+{
+    struct space *space = injection->thread->process->space;
+    struct remote_code code =
+        remote_code_build(&injection->saved, injection->signal_mask, space_reader, space);
+    return space_write(space, injection->code, &code, sizeof code);
+}
+
 static bool prepare(struct injection *injection)
 {
     struct thread *thread = injection->thread;
@@ -69,9 +78,7 @@ static bool prepare(struct injection *injection)
     if (injection->at_exec)
         registers_set_result(&injection->saved, 0);
     injection->signal_mask = thread_signal_mask(thread);
-
-    struct remote_code code = remote_code_build(&injection->saved, injection->signal_mask);
-    injection->is_unwritable = !space_write(space, injection->code, &code, sizeof code);
+    injection->is_unwritable = !write_code(injection);
     return !injection->is_unwritable;
 }
 
@@ -144,7 +151,8 @@ static bool defer_signal(struct injection *injection, struct stop stop, int *sig
 /* Runs the thread to its next stop, passing over the signals that are the program's. */
 static bool run_to_stop(struct injection *injection, int ptrace_request, struct stop *stop)
 {
-    int signal = 0;
+    int signal = injection->signal_in_hand;
+    injection->signal_in_hand = 0;
     do {
         thread_restart(injection->thread, ptrace_request, signal);
         if (!wait_for_stop(injection, stop))
@@ -153,10 +161,10 @@ static bool run_to_stop(struct injection *injection, int ptrace_request, struct 
     return true;
 }
 
-static int64_t run_alone(struct injection *injection, const struct remote_call *call)
+/* Runs the thread to the end of the call that it has been started on. */
+static int64_t finish_call(struct injection *injection)
 {
     struct thread *thread = injection->thread;
-    start(injection, remote_call_registers(&injection->saved, injection->code, call));
     for (struct stop stop;;) {
         if (!run_to_stop(injection, PTRACE_SYSCALL, &stop))
             return -ESRCH;
@@ -166,6 +174,41 @@ static int64_t run_alone(struct injection *injection, const struct remote_call *
             registers_pc(thread_registers(thread)) == remote_call_pc(injection->code))
             return registers_result(thread_registers(thread));
     }
+}
+
+/* Lets the thread come to the entry of its own call, which shows how the kernel would go on with
+ * that. There it makes one that does nothing, since a seccomp filter sees a skipped call too. */
+static void reveal_restart(struct injection *injection)
+{
+    struct thread *thread = injection->thread;
+    struct stop stop;
+    thread_restart(thread, PTRACE_SYSCALL, 0);
+    if (!wait_for_stop(injection, &stop))
+        return;
+    if (stop.kind == STOP_SIGNAL && stop.signal != SIGSTOP)
+        injection->signal_in_hand = stop.signal;
+    if (stop.kind != STOP_SYSCALL)
+        return;
+    if (registers_syscall(thread_registers(thread)) == SYS_restart_syscall) {
+        registers_set_result(&injection->saved, -ERESTART_RESTARTBLOCK);
+        write_code(injection);
+    }
+    struct registers idle = injection->saved;
+    registers_set_pc(&idle, remote_call_pc(injection->code));
+    abi_replace_call(&idle,
+                     (struct abi_call){SYS_rt_sigprocmask, {SIG_SETMASK, 0, 0, sizeof(uint64_t)}});
+    start(injection, idle);
+    finish_call(injection);
+}
+
+static int64_t run_alone(struct injection *injection, const struct remote_call *call)
+{
+    if (!injection->thread->injecting && registers_may_hide_restart(&injection->saved))
+        reveal_restart(injection);
+    if (injection->state == INJECTION_LOST)
+        return -ESRCH;
+    start(injection, remote_call_registers(&injection->saved, injection->code, call));
+    return finish_call(injection);
 }
 
 /* Returns the result of the last call that was made, and how many were. */

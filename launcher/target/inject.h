@@ -27,6 +27,7 @@ struct injection {
     struct registers saved;
     uint64_t signal_mask;
     bool owes_sigstop;  /* A SIGSTOP came meanwhile, and is sent again at the end. */
+    int signal_in_hand; /* One that the thread had stopped for before it was blocked, or 0. */
     bool is_unwritable; /* The code for the calls could not be written. */
     seccomp_filters filters;
     target_addr code; /* Where the code for the calls is, in the vDSO. */

@@ -13,12 +13,24 @@ struct space *space_open(tid_t tid)
     return space;
 }
 
+static bool write_to(void *space, target_addr address, const void *bytes, size_t size)
+{
+    return space_write(space, address, bytes, size);
+}
+
+void space_set_directory(struct space *space, target_addr address)
+{
+    ring_directory_close(space->directory);
+    space->directory = ring_directory_open(address, write_to, space);
+}
+
 struct space *space_copy(const struct space *parent, tid_t tid)
 {
     struct space *space = space_open(tid);
     space->vdso = parent->vdso;
     array_copy(&space->rseq_tables, &parent->rseq_tables);
     space->contexts = contexts_copy(&parent->contexts);
+    space_set_directory(space, ring_directory_address(parent->directory));
     return space;
 }
 
@@ -26,6 +38,7 @@ void space_release(struct space *space)
 {
     if (--space->users)
         return;
+    ring_directory_close(space->directory);
     space_memory_close(space->memory);
     maps_free(&space->maps);
     array_free(&space->rseq_tables);

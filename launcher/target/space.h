@@ -2,6 +2,7 @@
  * do a vfork child and its parent. */
 #pragma once
 
+#include "arch/ring_directory.h"
 #include "launcher/target/contexts.h"
 #include "launcher/target/maps.h"
 #include "launcher/target/space_memory.h"
@@ -18,6 +19,7 @@ struct space {
     struct address_range vdso;            /* Empty if it has none. */
     ARRAY(struct rseq_table) rseq_tables; /* Filled in by whoever reads its modules. */
     struct saved_contexts contexts;
+    struct ring_directory *directory; /* NULL if it has none. */
 };
 
 /* `tid` is any live thread in it, here and below. Its maps have not been read yet. */
@@ -28,6 +30,9 @@ struct space *space_copy(const struct space *parent, tid_t tid);
 
 /* Gives up one use. The last one frees it. */
 void space_release(struct space *space);
+
+/* Its ring directory is now at `address`, and empty. With 0, it has none. */
+void space_set_directory(struct space *space, target_addr address);
 
 /* Reads `maps` again. If the thread is gone or may not be read, they stay and this returns false.
  */

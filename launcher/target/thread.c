@@ -35,6 +35,7 @@ void thread_init(struct thread *thread, struct process *process, tid_t tid, enum
 void thread_end(struct thread *thread)
 {
     activity_close(&thread->activity);
+    ring_directory_remove(thread->process->space->directory, &thread->history);
     space_memory_remove_thread(thread->process->space->memory, thread);
     thread_transition(thread, THREAD_EVENT_END);
 }
@@ -51,9 +52,14 @@ static long ptrace_on(const struct thread *thread, long ptrace_request, uint64_t
     return syscall(SYS_ptrace, ptrace_request, (long)thread->tid, address, data);
 }
 
+static struct register_file register_file_of(struct thread *thread)
+{
+    return (struct register_file){thread->tid, &thread->history, thread->process->space->directory};
+}
+
 const struct registers *thread_registers(struct thread *thread)
 {
-    if (!thread->registers_read && !registers_fetch(thread->tid, &thread->registers))
+    if (!thread->registers_read && !registers_fetch(register_file_of(thread), &thread->registers))
         memset(&thread->registers, 0, sizeof thread->registers);
     thread->registers_read = true;
     return &thread->registers;
@@ -69,8 +75,13 @@ struct registers *thread_change_registers(struct thread *thread)
 void thread_write_registers(struct thread *thread)
 {
     if (thread->registers_changed)
-        registers_store(thread->tid, &thread->registers);
+        registers_store(register_file_of(thread), &thread->registers);
     thread->registers_changed = false;
+}
+
+void thread_enter_handler(struct thread *thread)
+{
+    registers_enter_handler(register_file_of(thread), thread_registers(thread));
 }
 
 void thread_restart(struct thread *thread, int ptrace_request, int signal)

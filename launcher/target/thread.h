@@ -57,6 +57,7 @@ struct thread {
 
     struct registers registers; /* Use thread_registers. */
     bool registers_read, registers_changed;
+    struct stop_history history;
 
     struct activity activity;
     struct delays delays;
@@ -88,6 +89,9 @@ struct registers *thread_change_registers(struct thread *thread);
 
 /* Writes changed registers now. */
 void thread_write_registers(struct thread *thread);
+
+/* Call it at the stop that finds the thread at the first instruction of a signal handler. */
+void thread_enter_handler(struct thread *thread);
 
 /* Ends the stop with a ptrace request such as PTRACE_CONT, passing on `signal` unless it is 0. */
 void thread_restart(struct thread *thread, int ptrace_request, int signal);

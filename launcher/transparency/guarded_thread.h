@@ -23,7 +23,8 @@ struct guarded_thread {
     /* Owned by other_tracers.c. */
     bool nears_tracer_call; /* A probe has said so. It lasts until a ptrace or a clone has ended. */
     bool is_unwatched;      /* No probe could have said so, at some time since its last call. */
-    long postponed_call;    /* The number of a skipped call, or 0. */
+    bool postpones_call;    /* It skips one, and will make it again. */
+    int64_t postponed_result; /* What its result register must hold for that. */
 
     bool locks_memory;   /* Owned by memory_limits.c: it is about to call mlockall, or just has. */
     struct storm *storm; /* Owned by signal_storm.c. A single allocation, or NULL. */

@@ -74,20 +74,21 @@ bool other_tracers_make_way(struct guarded_thread *thread, const struct probed_t
 
     /* The caller keeps coming back to this call until the launcher has let go. */
     struct registers *registers = thread_change_registers(thread->target);
-    thread->postponed_call = registers_syscall(registers);
-    registers_repeat_syscall(registers, thread->postponed_call);
+    registers_repeat_syscall(registers, registers_syscall(registers));
     registers_skip_syscall(registers);
+    thread->postpones_call = true;
+    thread->postponed_result = registers_result(registers);
     pending_change_set(space, CHANGE_DETACH);
     return false;
 }
 
 /* A seccomp filter sees a skipped call too. One that refuses unknown calls, as a container's does,
- * has put its error where the call's number was. */
+ * has put its error in a register that the call needs. */
 void other_tracers_after_syscall(struct guarded_thread *thread)
 {
-    if (thread->postponed_call)
-        registers_set_result(thread_change_registers(thread->target), thread->postponed_call);
-    thread->postponed_call = 0;
+    if (thread->postpones_call)
+        registers_set_result(thread_change_registers(thread->target), thread->postponed_result);
+    thread->postpones_call = false;
     thread->is_unwatched = false;
     if (!thread->nears_tracer_call)
         return;

@@ -1,5 +1,6 @@
 #include "launcher/transparency/privileges.h"
 
+#include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -114,8 +115,9 @@ static bool have_thread_write_path(struct thread *thread, target_addr path)
             !call_first(thread, (struct abi_call){abi->get_robust_list, {0, link + i, unused}}))
             return false;
     }
-    return call_first(thread, (struct abi_call){abi->readlink, {link, path, PATH_MAX}}) &&
-           call_first(thread, (struct abi_call){abi->access, {path, X_OK}});
+    return call_first(thread, (struct abi_call){abi->readlinkat,
+                                                {(uint64_t)AT_FDCWD, link, path, PATH_MAX}}) &&
+           call_first(thread, (struct abi_call){abi->faccessat, {(uint64_t)AT_FDCWD, path, X_OK}});
 }
 
 static bool write_path(const struct thread *thread, target_addr path)

@@ -64,6 +64,6 @@ bool probe_faults_absorb(struct guarded_thread *thread, const siginfo_t *info)
         return true;
     }
     if (stub_frame_holds(&registers, address))
-        return skip_log(thread, stub_after_log(placed, pc));
-    return stub_fetches(placed, pc) && skip_fetch(thread, stub_after_log(placed, pc));
+        return skip_log(thread, stub_after_log(placed, &registers));
+    return stub_fetches(placed, pc) && skip_fetch(thread, stub_after_log(placed, &registers));
 }

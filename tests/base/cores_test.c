@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/cores.h"
 #include "base/memory.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/unit_support/random.h"
 #include "tests/unit_support/run_tests.h"
 
 #define VERSION_2_MOUNT "30 23 0:26 / groups rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -105,9 +105,9 @@ START_TEST(damaged_files_never_give_zero_cores)
     for (unsigned round = 0; round < 500; round++) {
         for (size_t i = 0; i < COUNT_OF(files); i++) {
             AUTO_FREE char *text = memory_string(files[i][1]);
-            if (random_code_number(&random, 2))
-                text[random_code_number(&random, (uint32_t)strlen(text))] =
-                    BYTES[random_code_number(&random, sizeof BYTES)];
+            if (random_below(&random, 2))
+                text[random_below(&random, (uint32_t)strlen(text))] =
+                    BYTES[random_below(&random, sizeof BYTES)];
             put(files[i][0], text);
         }
         unsigned cores = cores_in_quota("proc");

@@ -42,7 +42,8 @@ static void begin(struct comparison *comparison, pid_t pid)
 static void compare_stacks(struct comparison *comparison)
 {
     struct registers registers;
-    ck_assert(registers_fetch(comparison->pid, &registers));
+    ck_assert(registers_fetch(
+        (struct register_file){comparison->pid, .history = &(struct stop_history){0}}, &registers));
     backtrace_copy(&comparison->backtrace, comparison->code, comparison->pid, &registers, 0);
     ck_assert_msg(backtrace_unwind(&comparison->backtrace), "cut short at %#lx",
                   registers_pc(&registers));
@@ -172,7 +173,8 @@ START_TEST(a_stopped_thread_is_unwound_past_a_rule_that_samples_are_not)
     begin(&comparison, pid);
     struct backtrace *backtrace = &comparison.backtrace;
     struct registers registers;
-    ck_assert(registers_fetch(pid, &registers));
+    ck_assert(registers_fetch((struct register_file){pid, .history = &(struct stop_history){0}},
+                              &registers));
     backtrace_copy(backtrace, comparison.code, pid, &registers, 0);
     ck_assert(!backtrace_unwind(backtrace));
     ck_assert(backtrace_of_stopped(backtrace, comparison.code, pid, &registers));

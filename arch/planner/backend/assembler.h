@@ -14,8 +14,8 @@ struct encoded {
 
 /* How an event gets a payload that is known only at run time. */
 struct payload {
-    struct encoded fetch;
-    link_addr slot; /* What `fetch` reads, if it is relative to the PC. Otherwise 0. */
+    MACHINE_PAYLOAD_FIELDS
+    link_addr slot; /* What it is read from, if that is relative to the PC. Otherwise 0. */
 };
 
 #define MAX_SLOW_BRANCHES 3
@@ -41,6 +41,7 @@ struct assembler {
     bool small_stack; /* Go: there is no red zone to step over, and little room. */
     bool in_call;     /* Registers that a callee may change, and the stack below, are free. */
     bool lean;        /* The stack below is free, which an EVENT_CALL makes use of. */
+    bool calls_without_frame;        /* As in its function's part. */
     bool flags_are_read_after_calls; /* In this module. Only with counters. */
     /* The log sequences whose slow paths are still to be emitted, and the return addresses still to
      * be put where no instruction runs into them. */
@@ -100,7 +101,8 @@ void assembler_align_like(struct assembler *assembler, link_addr original);
 /* Any instruction but a direct jump or branch. A call keeps its original return address. */
 void assembler_relocate(struct assembler *assembler, const struct instruction *instruction);
 
-/* An indirect jump's target, a slot's content, and TAIL_TO_PROBED. */
+/* An indirect jump's target, a register's or a slot's content, and TAIL_TO_PROBED. */
 struct payload payload_of_operand(const struct instruction *jump);
+struct payload payload_of_register(unsigned number);
 struct payload payload_of_slot(link_addr slot);
 struct payload payload_of_probed(void);

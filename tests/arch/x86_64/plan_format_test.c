@@ -1,7 +1,7 @@
 /* Plans that are read back from a target, which may have written anything over them. */
 #include "arch/stub.h"
 #include "base/memory.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/arch/x86_64/random_code.h"
 #include "tests/unit_support/run_tests.h"
 
 #define SEED_COUNT 200
@@ -71,8 +71,8 @@ START_TEST(a_plan_that_is_read_back_leaves_its_stubs_as_the_original_does)
 
 static void damage(void *bytes, size_t size, uint64_t *random)
 {
-    ((uint8_t *)bytes)[random_code_number(random, (uint32_t)size)] =
-        (uint8_t)random_code_number(random, UINT8_MAX + 1);
+    ((uint8_t *)bytes)[random_below(random, (uint32_t)size)] =
+        (uint8_t)random_below(random, UINT8_MAX + 1);
 }
 
 /* The sanitizers watch the reads. */
@@ -94,8 +94,8 @@ START_TEST(a_damaged_plan_is_refused_or_safe_to_use)
         for (size_t offset = 0; is_accepted && offset < plan->stubs.count; offset++)
             leave_at(plan, offset);
         for (size_t i = 0; is_accepted && i < plan->patches.count; i++)
-            plan_place_patch(plan, &plan->patches.items[i], 0, STUBS_AT,
-                             (uint8_t[PATCH_MAX_SIZE]){0});
+            plan_place_patch(&(struct placed_plan){plan, .stubs_at = STUBS_AT},
+                             &plan->patches.items[i], (uint8_t[PATCH_MAX_SIZE]){0});
         plan_free(plan);
     }
     ck_assert_uint_gt(accepted, 0);

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "launcher/target/seccomp_filter.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/unit_support/random.h"
 #include "tests/unit_support/run_tests.h"
 
 #define STEPS 12
@@ -21,9 +21,9 @@ static struct sock_filter random_step(uint64_t *random)
     static const uint16_t MOVES[] = {
         BPF_ST,           BPF_STX,           BPF_LD | BPF_MEM,   BPF_LDX | BPF_MEM,
         BPF_LD | BPF_LEN, BPF_LDX | BPF_IMM, BPF_MISC | BPF_TAX, BPF_MISC | BPF_TXA};
-    uint16_t source = random_code_number(random, 2) ? BPF_X : BPF_K;
-    uint32_t small = 1 + random_code_number(random, 7), pick = random_code_number(random, 24);
-    switch (random_code_number(random, 5)) {
+    uint16_t source = random_below(random, 2) ? BPF_X : BPF_K;
+    uint32_t small = 1 + random_below(random, 7), pick = random_below(random, 24);
+    switch (random_below(random, 5)) {
     case 0:
         return (struct sock_filter){BPF_LD | BPF_ABS,
                                     .k = offsetof(struct seccomp_data, args) + pick % 4 * 4};
@@ -80,7 +80,7 @@ START_TEST(verdicts_are_the_kernels)
         AUTO_ARRAY seccomp_filter filter = random_filter(&random);
         struct seccomp_data call = {.nr = SYS_getppid};
         for (size_t i = 0; i < 2; i++)
-            call.args[i] = random_code_number(&random, 8) * UINT64_C(0x300000001);
+            call.args[i] = random_below(&random, 8) * UINT64_C(0x300000001);
         ck_assert_msg(seccomp_filter_allows(&filter, &call) == kernel_allows(&filter, &call),
                       "seed %lu", seed);
     }

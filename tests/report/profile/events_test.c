@@ -1,7 +1,7 @@
 #include "report/profile/events.h"
 #include "report/recording/marks.h"
 #include "tests/unit_support/made_recording.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/unit_support/random.h"
 #include "tests/unit_support/run_tests.h"
 
 #define STEPS 20000
@@ -52,12 +52,12 @@ static void make_history(struct history *history, uint64_t *seed)
     made_start(&history->made, 1);
     for (uint64_t step = 0; step < STEPS; step++) {
         uint64_t now_ns = step * NS_PER_STEP;
-        if (!random_code_number(seed, 50))
+        if (!random_below(seed, 50))
             add_time(history, now_ns);
-        if (!random_code_number(seed, 300))
-            next_chunk(history, now_ns, random_code_number(seed, 3));
-        bool calls = !history->stack.count || random_code_number(seed, 100) < 53;
-        uint32_t arc = random_code_number(seed, MADE_FUNCTIONS);
+        if (!random_below(seed, 300))
+            next_chunk(history, now_ns, random_below(seed, 3));
+        bool calls = !history->stack.count || random_below(seed, 100) < 53;
+        uint32_t arc = random_below(seed, MADE_FUNCTIONS);
         if (calls)
             array_push(&history->stack, arc);
         else
@@ -100,10 +100,10 @@ START_TEST(any_window_nests_and_holds_just_the_calls_between_its_bounds)
     make_history(&history, &seed);
     for (unsigned round = 0; round < 300; round++) {
         struct profile_filter filter = {0};
-        uint32_t from_ns = random_code_number(&seed, STEPS * NS_PER_STEP - 1);
+        uint32_t from_ns = random_below(&seed, STEPS * NS_PER_STEP - 1);
         filter.window.from_ns = from_ns;
         filter.window.to_ns =
-            from_ns + 1 + random_code_number(&seed, STEPS * NS_PER_STEP - from_ns) % 30000;
+            from_ns + 1 + random_below(&seed, STEPS * NS_PER_STEP - from_ns) % 30000;
         if (round % 3 == 0)
             array_push(&filter.inside, "b");
         struct profile *profile;

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "report/diff/diff.h"
 #include "tests/unit_support/made_recording.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/unit_support/random.h"
 #include "tests/unit_support/run_tests.h"
 
 static char *report_of(const char *script, bool timed, format_writer *write, struct view view)
@@ -97,8 +97,8 @@ START_TEST(a_folded_trace_loses_no_call)
         uint64_t seed = round;
         size_t events = round % 50 ? 400 : 300000, deepest = 1 + round % 4;
         for (size_t i = 0, depth = 0; i < events || depth; i++) {
-            bool enters = !depth || (i < events && depth < deepest && random_code_number(&seed, 2));
-            array_push(&script, enters ? (char)('a' + random_code_number(&seed, 2)) : ')');
+            bool enters = !depth || (i < events && depth < deepest && random_below(&seed, 2));
+            array_push(&script, enters ? (char)('a' + random_below(&seed, 2)) : ')');
             depth += enters ? 1 : -1;
         }
         array_push(&script, '\0');
@@ -164,11 +164,10 @@ START_TEST(the_tree_and_the_sums_give_each_function_its_time_on_the_stack)
                 self[function] += stack[depth - 1] == 'a' + function;
                 total[function] += memchr(stack, 'a' + function, depth) != NULL;
             }
-            if (depth && random_code_number(&seed, 2))
-                script[i] = random_code_number(&seed, 4) ? ')' : '/', depth--;
+            if (depth && random_below(&seed, 2))
+                script[i] = random_below(&seed, 4) ? ')' : '/', depth--;
             else
-                script[i] = stack[depth++] =
-                    (char)('a' + random_code_number(&seed, MADE_FUNCTIONS));
+                script[i] = stack[depth++] = (char)('a' + random_below(&seed, MADE_FUNCTIONS));
         }
         struct made_recording made;
         made_start(&made, 1);

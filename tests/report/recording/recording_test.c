@@ -6,7 +6,7 @@
 #include "report/recording/packing.h"
 #include "report/recording/reader.h"
 #include "tests/unit_support/made_recording.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/unit_support/random.h"
 #include "tests/unit_support/run_tests.h"
 
 typedef ARRAY(char) script;
@@ -16,8 +16,8 @@ static const char *add_random_calls(script *text, uint64_t *seed, size_t events)
 {
     size_t start = text->count, depth = 0;
     for (size_t i = 0; i < events || depth; i++) {
-        bool enters = !depth || (i < events && random_code_number(seed, 2));
-        array_push(text, enters ? (char)('a' + random_code_number(seed, MADE_FUNCTIONS)) : ')');
+        bool enters = !depth || (i < events && random_below(seed, 2));
+        array_push(text, enters ? (char)('a' + random_below(seed, MADE_FUNCTIONS)) : ')');
         depth += enters ? 1 : -1;
     }
     array_push(text, '\0');
@@ -81,8 +81,8 @@ START_TEST(events_come_back_in_order_whatever_the_batches)
     made_start(&made, COUNT_OF(scripts));
     made.run.timed = true;
     for (unsigned batch = 0; batch < 200; batch++) {
-        uint32_t thread = random_code_number(&seed, COUNT_OF(scripts));
-        size_t size = random_code_number(&seed, batch % 20 ? 3000 : 400000);
+        uint32_t thread = random_below(&seed, COUNT_OF(scripts));
+        size_t size = random_below(&seed, batch % 20 ? 3000 : 400000);
         made_events(&made, thread, add_random_calls(&scripts[thread], &seed, size));
         if (batch % 70 == 0)
             recording_checkpoint(made.writer, &made.run);
@@ -115,7 +115,7 @@ START_TEST(packed_tokens_come_back_and_garbage_is_refused)
     for (unsigned kinds = 1; kinds < 20000; kinds *= 3) {
         uint32_t tokens[5000];
         for (size_t i = 0; i < COUNT_OF(tokens); i++)
-            tokens[i] = random_code_number(&seed, kinds) * 257;
+            tokens[i] = random_below(&seed, kinds) * 257;
         packing_pack(tokens, COUNT_OF(tokens), &packed);
         ck_assert(kinds > 100 || packed.count < COUNT_OF(tokens) * 5 / 4);
         ck_assert(!packing_unpack(&packed, sizeof tokens - 1, &back));
@@ -213,9 +213,9 @@ static void write_every_format(const char *path)
 
 static void garble(byte_array *bytes, uint64_t *seed)
 {
-    for (unsigned i = random_code_number(seed, 2); i > 0 && bytes->count; i--)
-        bytes->items[random_code_number(seed, (uint32_t)bytes->count)] =
-            (uint8_t)random_code_number(seed, random_code_number(seed, 2) ? 8 : 256);
+    for (unsigned i = random_below(seed, 2); i > 0 && bytes->count; i--)
+        bytes->items[random_below(seed, (uint32_t)bytes->count)] =
+            (uint8_t)random_below(seed, random_below(seed, 2) ? 8 : 256);
 }
 
 /* Changes the contents and gives them valid checksums, as only a hostile writer would. */

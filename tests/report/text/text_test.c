@@ -5,7 +5,7 @@
 #include "report/text/units.h"
 #include "symbols/demangle.h"
 #include "symbols/short_names.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/unit_support/random.h"
 #include "tests/unit_support/run_tests.h"
 
 static void assert_gives(char *actual, const char *expected)
@@ -32,9 +32,9 @@ START_TEST(any_text_becomes_valid_and_fits)
     for (uint64_t round = 1; round <= 5000; round++) {
         uint64_t seed = round;
         char text[256] = "", *at = text;
-        for (unsigned i = random_code_number(&seed, 30); i > 0; i--)
-            at = stpcpy(at, pieces[random_code_number(&seed, COUNT_OF(pieces))]);
-        size_t columns = random_code_number(&seed, 40);
+        for (unsigned i = random_below(&seed, 30); i > 0; i--)
+            at = stpcpy(at, pieces[random_below(&seed, COUNT_OF(pieces))]);
+        size_t columns = random_below(&seed, 40);
         AUTO_FREE char *printable = text_printable(text);
         AUTO_FREE char *name = name_shorten(printable, columns);
         AUTO_FREE char *line = text_cut(printable, columns);

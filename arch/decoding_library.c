@@ -1,8 +1,9 @@
-#include "arch/x86_64/decoding_library.h"
+#include "arch/capstone.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "arch/machine.h"
 #include "base/memory.h"
 
 #define LIBRARY_NAME_FOR(major) "libcapstone.so." #major
@@ -11,14 +12,14 @@
 struct capstone capstone;
 static char *failure;
 
-/* capstone 4 sorts a global table when it first decodes, with no lock. A thread that read the table
- * meanwhile would miss an instruction's implicit register. */
+/* capstone 4 sorts a global table when it first decodes x86, with no lock. A thread that read the
+ * table meanwhile would miss an instruction's implicit register. */
 static void decode_first_instruction(void)
 {
     static const uint8_t add_to_al[] = {0x04, 0x01};
     csh handle;
     cs_insn *decoded;
-    if (capstone.open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
+    if (capstone.open(CAPSTONE_ARCH, CAPSTONE_MODE, &handle) != CS_ERR_OK)
         return;
     if (capstone.disasm(handle, add_to_al, sizeof add_to_al, 0, 1, &decoded))
         capstone.free(decoded, 1);
@@ -51,5 +52,6 @@ struct error *decoding_library_load(void)
 csh capstone_open(void)
 {
     csh handle;
-    return is_loaded() && capstone.open(CS_ARCH_X86, CS_MODE_64, &handle) == CS_ERR_OK ? handle : 0;
+    return is_loaded() && capstone.open(CAPSTONE_ARCH, CAPSTONE_MODE, &handle) == CS_ERR_OK ? handle
+                                                                                            : 0;
 }

@@ -1,17 +1,15 @@
-#include "arch/planner/backend/stores.h"
+#include "arch/planner/stores.h"
 
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/backend/tactics.h"
-#include "arch/x86_64/emit.h"
 
-/* mov [base], register */
+/* A register goes to the address in another. */
 bool stores_include(const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
-    return instruction->bytes[form->opcode_at] == OPCODE_STORE && !form->is_narrow &&
-           form->has_memory && !form->segmented && form->base < REGISTER_COUNT &&
-           form->base != REGISTER_RSP && form->index == REGISTER_NONE && !instruction->target &&
-           form->source < REGISTER_COUNT && form->source != REGISTER_RSP;
+    return decode_stores_word(instruction) && !form->segmented && form->base < REGISTER_COUNT &&
+           form->base != REGISTER_SP && form->index == REGISTER_NONE && !instruction->target &&
+           form->source < REGISTER_COUNT && form->source != REGISTER_SP;
 }
 
 void stores_probe(struct layout *layout, const struct part *owner)
@@ -29,7 +27,7 @@ void stores_probe(struct layout *layout, const struct part *owner)
 static void log_register(struct assembler *assembler, link_addr address, uint32_t id,
                          unsigned number)
 {
-    struct payload payload = {.fetch = asm_push_register(number)};
+    struct payload payload = payload_of_register(number);
     assembler_log(assembler, address, EVENT_VALUE, id, &payload);
 }
 

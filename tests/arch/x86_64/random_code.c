@@ -1,4 +1,4 @@
-#include "tests/unit_support/random_code.h"
+#include "tests/arch/x86_64/random_code.h"
 
 #define MAX_FUNCTIONS 24
 #define MAX_STEPS 14
@@ -43,12 +43,6 @@ struct maker {
     link_addr at, data;
     bool grew;
 };
-
-uint32_t random_code_number(uint64_t *state, uint32_t bound)
-{
-    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)((*state >> 32) * bound >> 32);
-}
 
 static void put(struct maker *maker, const void *bytes, size_t size)
 {
@@ -199,26 +193,26 @@ static bool runs_on(enum step_kind kind)
 static void choose_function(struct maker *maker, unsigned index, uint64_t *state)
 {
     struct function *function = &maker->functions[index];
-    function->count = 1 + random_code_number(state, 1 + random_code_number(state, MAX_STEPS));
-    function->marked = random_code_number(state, 8) == 0;
+    function->count = 1 + random_below(state, 1 + random_below(state, MAX_STEPS));
+    function->marked = random_below(state, 8) == 0;
     unsigned later = maker->count - index - 1, last = function->count - 1;
     bool reached[MAX_STEPS + 1] = {true};
     for (unsigned i = 0; i <= last; i++) {
         struct step *step = &function->steps[i];
         do {
-            uint32_t kind = random_code_number(state, (later ? STEP_KIND_COUNT : STEP_CALL) + 5);
+            uint32_t kind = random_below(state, (later ? STEP_KIND_COUNT : STEP_CALL) + 5);
             step->kind = kind < 5 ? STEP_PLAIN : kind - 5;
         } while (i == last ? runs_on(step->kind) || step->kind < STEP_RETURN
                            : !runs_on(step->kind) && !reached[i + 1] && step->kind != STEP_SWITCH);
-        step->noise = random_code_number(state, UINT16_MAX);
-        step->is_long = random_code_number(state, 4) == 0;
+        step->noise = random_below(state, UINT16_MAX);
+        step->is_long = random_below(state, 4) == 0;
         if (step->kind >= STEP_CALL) {
-            step->to[0] = index + 1 + random_code_number(state, later);
+            step->to[0] = index + 1 + random_below(state, later);
         } else if (step->kind == STEP_LOOP) {
-            step->to[0] = random_code_number(state, i + 1);
+            step->to[0] = random_below(state, i + 1);
         } else if (step->kind >= STEP_BRANCH && step->kind <= STEP_SWITCH) {
             for (unsigned n = 0; n < (step->kind == STEP_SWITCH ? TABLE_ENTRIES : 1); n++) {
-                step->to[n] = i + 1 + (n == 1 ? 0 : random_code_number(state, last - i));
+                step->to[n] = i + 1 + (n == 1 ? 0 : random_below(state, last - i));
                 reached[step->to[n]] = true;
             }
         }
@@ -239,16 +233,16 @@ void random_code_make(struct random_code *out, uint64_t seed)
     struct maker maker = {.bytes = out->bytes};
     uint64_t state = seed;
     for (int i = 0; i < 3; i++)
-        random_code_number(&state, 1);
-    maker.count = 1 + random_code_number(&state, MAX_FUNCTIONS);
-    unsigned alignment = 1U << random_code_number(&state, 3) * 2;
+        random_below(&state, 1);
+    maker.count = 1 + random_below(&state, MAX_FUNCTIONS);
+    unsigned alignment = 1U << random_below(&state, 3) * 2;
     for (unsigned i = 0; i < maker.count; i++) {
         choose_function(&maker, i, &state);
         maker.functions[i].alignment = alignment;
     }
 
     /* Close to the end of a page, which no patch may cross. */
-    link_addr start = 2 * (link_addr)RANDOM_CODE_TEXT - random_code_number(&state, 256);
+    link_addr start = 2 * (link_addr)RANDOM_CODE_TEXT - random_below(&state, 256);
     do {
         maker.at = start;
         maker.data = slot_of(MAX_FUNCTIONS);
@@ -270,6 +264,6 @@ void random_code_make(struct random_code *out, uint64_t seed)
                    (struct code_function){.address = function->address,
                                           .size = function->end - function->address,
                                           .parent = i,
-                                          .wanted = random_code_number(&state, 8) != 0});
+                                          .wanted = random_below(&state, 8) != 0});
     }
 }

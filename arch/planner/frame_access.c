@@ -2,7 +2,6 @@
 #include "arch/convention.h"
 
 #include "arch/planner/backend/decode.h"
-#include "arch/x86_64/opcodes.h"
 
 frame_accesses convention_frame_accesses(const uint8_t *code, size_t size, link_addr address)
 {
@@ -12,10 +11,10 @@ frame_accesses convention_frame_accesses(const uint8_t *code, size_t size, link_
     for (size_t at = 0; at < size && decode(decoder, code + at, size - at, address + at, &next);
          at += next.form.length) {
         unsigned base = next.form.base;
-        if (next.form.has_memory && (base == REGISTER_RSP || base == REGISTER_RBP))
+        if (next.form.has_memory && (base == REGISTER_SP || base == REGISTER_FP))
             array_push(&accesses, (struct frame_access){next.address,
-                                                        base == REGISTER_RSP ? DWARF_STACK_POINTER
-                                                                             : DWARF_FRAME_POINTER,
+                                                        base == REGISTER_SP ? DWARF_STACK_POINTER
+                                                                            : DWARF_FRAME_POINTER,
                                                         (int64_t)next.target});
     }
     decoder_free(decoder);

@@ -15,5 +15,6 @@ extern struct capstone {
     CAPSTONE_FUNCTIONS(CAPSTONE_MEMBER)
 } capstone;
 
-/* A handle for x86-64, or 0. The functions may be called only once this has given a handle. */
+/* A handle for this machine, or 0. The functions may be called only once this has given a handle.
+ */
 csh capstone_open(void);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/planner.h"
+#include "tests/unit_support/random.h"
 
 #define RANDOM_CODE_TEXT 0x1000
 #define RANDOM_CODE_DATA 0x5000
@@ -17,6 +18,3 @@ struct random_code {
 
 /* The caller frees `input`. */
 void random_code_make(struct random_code *out, uint64_t seed);
-
-/* Below `bound`. */
-uint32_t random_code_number(uint64_t *state, uint32_t bound);

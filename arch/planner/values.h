@@ -8,6 +8,10 @@
 bool values_origin(const struct code *code, const struct part *part, link_addr address,
                    unsigned machine_register, struct instruction *out);
 
+/* The same by address alone, so that the instruction may lie on another path. */
+bool values_likely_origin(const struct code *code, const struct part *part, link_addr address,
+                          unsigned machine_register, struct instruction *out);
+
 /* Whether an instruction that loads the stack pointer takes it from outside its function's frame,
  * as a switch between fibers does, and alloca or an epilogue does not. */
 bool values_switches_stacks(const struct code *code, const struct part *part,

@@ -9,7 +9,7 @@
 #include "arch/counters.h"
 #include "arch/stub.h"
 #include "arch/x86_64/log.h"
-#include "tests/unit_support/random_code.h"
+#include "tests/arch/x86_64/random_code.h"
 #include "tests/unit_support/run_tests.h"
 
 #define STUBS_SIZE 0x10000
@@ -181,8 +181,7 @@ static uint64_t run(link_addr function, uint64_t value, bool is_stepping)
 static void write_patch(const struct patch *patch)
 {
     ck_assert_uint_le(patch->address % PAGE_SIZE + patch->size, PAGE_SIZE);
-    plan_place_patch(bench.placed.plan, patch, bench.placed.bias, bench.placed.stubs_at,
-                     bench.module + patch->address);
+    plan_place_patch(&bench.placed, patch, bench.module + patch->address);
 }
 
 /* The launcher may die after any write, so the code must work after each, in any order of a phase.
@@ -196,7 +195,7 @@ static void patch_gradually(const struct plan *plan, link_addr function, uint64_
     for (unsigned phase = 0; phase < plan->phase_count; phase++)
         for (unsigned round = 0; round < 3; round++) {
             array_each(patch, &plan->patches)
-                if (patch->phase == phase && (round == 2 || random_code_number(random, 2)))
+                if (patch->phase == phase && (round == 2 || random_below(random, 2)))
                     write_patch(patch);
             ck_assert_uint_eq(run(function, value, false), result);
         }
@@ -331,7 +330,7 @@ static void check_plan(uint64_t seed, enum breakpoint_use breakpoints, bool chec
     uint64_t random = seed;
     for (size_t i = 0; plan.plan && i < code.input.functions.count; i += 1 + i) {
         link_addr function = code.input.functions.items[i].address;
-        uint64_t value = random_code_number(&random, UINT32_MAX);
+        uint64_t value = random_below(&random, UINT32_MAX);
         load(&code);
         uint64_t result = run(function, value, true);
         size_t count = bench.state_count;
@@ -470,7 +469,7 @@ static void check_counting(uint64_t seed)
     code.input.retargets_calls = seed % 4 != 0;
     code.input.breakpoints = seed % 10 == 1 ? BREAKPOINTS_ALL : BREAKPOINTS_NEVER;
     CLEANUP(module_plan_free) struct module_plan plan = planner_run(&code.input);
-    uint64_t random = seed, value = random_code_number(&random, UINT32_MAX);
+    uint64_t random = seed, value = random_below(&random, UINT32_MAX);
     link_addr function = code.input.functions.items->address;
     load(&code);
     uint64_t result = run(function, value, true);
@@ -613,17 +612,17 @@ START_TEST(damaged_code_gives_a_plan_within_bounds)
         random_code_make(&code, seed);
         const struct code_segment *text = &code.input.segments.items[0];
         uint64_t random = seed;
-        for (unsigned n = random_code_number(&random, (uint32_t)text->size); n; n /= 2) {
-            link_addr address = text->address + random_code_number(&random, (uint32_t)text->size);
-            code.bytes[address] = (uint8_t)random_code_number(&random, UINT8_MAX + 1);
+        for (unsigned n = random_below(&random, (uint32_t)text->size); n; n /= 2) {
+            link_addr address = text->address + random_below(&random, (uint32_t)text->size);
+            code.bytes[address] = (uint8_t)random_below(&random, UINT8_MAX + 1);
             array_push(n % 2 ? &code.input.landing_pads : &code.input.pointers, address ^ n);
         }
         array_each(function, &code.input.functions) {
             function->switches = true;
             function->is_go = code.input.count_only = seed % 7 == 0;
-            function->fragment = random_code_number(&random, 8) == 0;
-            if (random_code_number(&random, 8) == 0)
-                function->parent = random_code_number(&random, 32);
+            function->fragment = random_below(&random, 8) == 0;
+            if (random_below(&random, 8) == 0)
+                function->parent = random_below(&random, 32);
         }
         code.input.fixed_address = seed % 2;
         code.input.timed = seed % 3 == 0;

@@ -1,6 +1,4 @@
-#include "arch/planner/backend/values.h"
-
-#include "arch/x86_64/opcodes.h"
+#include "arch/planner/values.h"
 
 #define MAX_LOOK_BACK 4096 /* In bytes. */
 #define MAX_DERIVATIONS 8  /* How many instructions a value is traced back through. */
@@ -49,15 +47,18 @@ bool values_origin(const struct code *code, const struct part *part, link_addr a
     return origin(code, part, address, machine_register, true, out);
 }
 
+bool values_likely_origin(const struct code *code, const struct part *part, link_addr address,
+                          unsigned machine_register, struct instruction *out)
+{
+    return origin(code, part, address, machine_register, false, out);
+}
+
 bool values_is_zero(const struct code *code, const struct part *part, link_addr address,
                     unsigned machine_register)
 {
-    const uint8_t xor_with_itself[] = {0x31, (uint8_t)(0xc0 + 9 * machine_register)};
     struct instruction writer;
-    return machine_register <= REGISTER_RDI &&
-           last_writer(code, part, address, machine_register, true, &writer) &&
-           writer.form.length == sizeof xor_with_itself &&
-           memcmp(writer.bytes, xor_with_itself, sizeof xor_with_itself) == 0 &&
+    return last_writer(code, part, address, machine_register, true, &writer) &&
+           decode_loads_zero(&writer) &&
            code_find(code, writer.end, address + 1, FACT_BRANCHED | FACT_PINNED) > address;
 }
 
@@ -74,8 +75,8 @@ static bool ever_points_at_frame(const struct code *code, const struct part *own
         struct instruction instruction = code_instruction(code, owner, address);
         const struct form *form = &instruction.form;
         if (form_writes(form, machine_register) &&
-            ((form->operation == OPERATION_MOVE && form->source == REGISTER_RSP) ||
-             (form->operation == OPERATION_ADDRESS && form->base == REGISTER_RSP)))
+            ((form->operation == OPERATION_MOVE && form->source == REGISTER_SP) ||
+             (form->operation == OPERATION_ADDRESS && form->base == REGISTER_SP)))
             return true;
     }
     return false;
@@ -103,7 +104,7 @@ bool values_switches_stacks(const struct code *code, const struct part *part,
 
         if (from >= REGISTER_COUNT || form->segmented)
             return true; /* From a global or thread-local variable. */
-        if (from == REGISTER_RSP || from == REGISTER_RBP)
+        if (from == REGISTER_SP || from == REGISTER_FP)
             return loads > 1; /* Through a pointer that a local variable holds. */
         /* A register that no earlier instruction writes may hold an argument. */
         if (!last_writer(code, part, step.address, from, false, &step))
@@ -112,7 +113,7 @@ bool values_switches_stacks(const struct code *code, const struct part *part,
         /* The trace cannot go past a call. The value is taken to be from outside the frame, unless
          * the function somewhere points this register or the frame pointer at its frame. */
         if (flow_is_call(step.form.flow))
-            return !ever_points_at_frame(code, part->owner, REGISTER_RBP) &&
+            return !ever_points_at_frame(code, part->owner, REGISTER_FP) &&
                    !ever_points_at_frame(code, part->owner, from);
     }
     return false;
@@ -128,7 +129,7 @@ static bool follows_store_of_stack_pointer(const struct code *code, const struct
                                            struct instruction step)
 {
     while (code_instruction_before(code, part, step.address, &step) && step.form.flow == FLOW_NEXT)
-        if (step.form.has_memory && step.form.source == REGISTER_RSP)
+        if (step.form.has_memory && step.form.source == REGISTER_SP)
             return true;
     return false;
 }
@@ -147,7 +148,7 @@ bool values_unwinds(const struct code *code, const struct part *part,
         jump = code_instruction(code, part, jump.end);
     }
     if (!is_load(load) || jump.form.flow != FLOW_INDIRECT_JUMP || jump.form.has_memory ||
-        !origin(code, part, jump.address, REGISTER_RBP, false, &frame) || !is_load(&frame) ||
+        !origin(code, part, jump.address, REGISTER_FP, false, &frame) || !is_load(&frame) ||
         !origin(code, part, jump.address, jump.form.source, false, &label) ||
         follows_store_of_stack_pointer(code, part, *load))
         return false;

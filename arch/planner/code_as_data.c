@@ -1,7 +1,6 @@
-#include "arch/planner/backend/code_as_data.h"
+#include "arch/planner/code_as_data.h"
 
-#include "arch/planner/backend/values.h"
-#include "arch/x86_64/opcodes.h"
+#include "arch/planner/values.h"
 
 #define MAX_STEPS 64
 #define MAX_CALL_DEPTH 2
@@ -10,8 +9,7 @@
 /* So close to the load, any use but a call shows that the address is no mere function pointer. */
 #define NEAR_STEPS 12
 
-#define BYTE_ARGUMENTS (1U << REGISTER_RDI | 1U << REGISTER_RSI)
-#define SAVED_BY_CALLEE 0xf028U /* rbx, rbp and r12 to r15 */
+#define BYTE_ARGUMENTS (1U << REGISTER_FIRST_ARGUMENT | 1U << REGISTER_SECOND_ARGUMENT)
 
 struct local {
     uint8_t base;
@@ -64,7 +62,7 @@ static bool pass_through_local(struct trail *trail, const struct instruction *st
 {
     const struct form *form = &step->form;
     if (!form->has_memory || form->index != REGISTER_NONE ||
-        (form->base != REGISTER_RBP && form->base != REGISTER_RSP))
+        (form->base != REGISTER_FP && form->base != REGISTER_SP))
         return false;
     bool is_store = form->source != REGISTER_NONE;
     for (struct local *local = trail->locals; local < trail->locals + trail->local_count; local++)
@@ -135,7 +133,7 @@ static bool follow(struct trail *trail, link_addr at)
             /* What follows a call that ends a function is another function. */
             if (at >= part->end)
                 return false;
-            trail->holders &= SAVED_BY_CALLEE;
+            trail->holders &= CALLEE_SAVED_REGISTERS & ~(1U << REGISTER_SP);
         } else if (flow == FLOW_JUMP) {
             at = step.target;
         } else if (flow != FLOW_BRANCH) {
@@ -151,7 +149,7 @@ static bool follow(struct trail *trail, link_addr at)
 bool code_as_data_follows(const struct code *code, struct decoder *decoder,
                           const struct instruction *load)
 {
-    struct trail trail = {code, decoder, load->target, load->form.writes & ~(1U << REGISTER_RSP),
+    struct trail trail = {code, decoder, load->target, load->form.writes & ~(1U << REGISTER_SP),
                           .is_near = true};
     return follow(&trail, load->end);
 }

@@ -3,14 +3,11 @@
 #include "arch/resolver.h"
 
 #include "arch/planner/backend/decode.h"
-#include "arch/x86_64/encoding.h"
-#include "arch/x86_64/opcodes.h"
 #include "base/memory.h"
 
 #define MAX_RESOLVER_SIZE 4096
 #define FRAME_WORDS 16 /* Below the frame pointer, where unoptimized code keeps its variables. */
 #define PLACE_COUNT (REGISTER_COUNT + FRAME_WORDS)
-#define CALLEE_SAVED 0xf038 /* rbx, rsp, rbp and r12 to r15 */
 
 /* A bit for each constant met so far, and one for any other value. */
 typedef uint64_t value_set;
@@ -62,7 +59,7 @@ static value_set *frame_word(struct state *state, const struct instruction *inst
 {
     const struct form *form = &instruction->form;
     uint64_t depth = -instruction->target - sizeof(target_addr);
-    if (!form->has_memory || form->base != REGISTER_RBP || form->index != REGISTER_NONE ||
+    if (!form->has_memory || form->base != REGISTER_FP || form->index != REGISTER_NONE ||
         depth % sizeof(target_addr) || depth / sizeof(target_addr) >= FRAME_WORDS)
         return NULL;
     return &state->places[REGISTER_COUNT + depth / sizeof(target_addr)];
@@ -74,7 +71,7 @@ static value_set source_of(struct analysis *analysis, struct state *state,
     const struct resolver *resolver = analysis->resolver;
     if (move->form.source < REGISTER_COUNT)
         return state->places[move->form.source];
-    if (move->form.base == REGISTER_RIP)
+    if (move->form.base == REGISTER_PC)
         return set_of(analysis, resolver->constant_at(resolver->context, move->target));
     const value_set *word = frame_word(state, move);
     return word ? *word : UNKNOWN;
@@ -84,34 +81,33 @@ static void apply(struct analysis *analysis, struct state *state,
                   const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
-    uint8_t head[ENCODING_MAX_READ] = {0};
-    struct encoding encoding = encoding_split(memcpy(head, instruction->bytes, form->length));
-    unsigned opcode = encoding.opcode;
-    bool copies = encoding.map == MAP_PRIMARY && (opcode == OPCODE_LOAD || opcode == OPCODE_STORE);
-    bool may_copy = !encoding.vector && encoding.map == MAP_0F && opcode >> 4 == 0x4; /* cmov */
-
+    uint32_t alternatives;
     value_set value = UNKNOWN;
-    if (copies || may_copy)
+    if (decode_copies(instruction, &alternatives))
         value = source_of(analysis, state, instruction);
     else if (form->operation == OPERATION_CONSTANT ||
              (form->operation == OPERATION_ADDRESS && form->is_relative))
         value = set_of(analysis, instruction->target);
 
+    for (unsigned i = 0; i < REGISTER_COUNT; i++)
+        value |= alternatives >> i & 1 ? state->places[i] : 0;
+
     value_set *word = frame_word(state, instruction);
     if (word)
         *word = value;
-    uint32_t clobbered = flow_is_call(form->flow) ? ~(uint32_t)CALLEE_SAVED : 0;
+    uint32_t clobbered = flow_is_call(form->flow) ? ~CALLEE_SAVED_REGISTERS : 0;
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         if (form_writes(form, i) || clobbered >> i & 1)
-            state->places[i] = value | (may_copy ? state->places[i] : 0);
+            state->places[i] = value;
 }
 
 static void step(struct analysis *analysis, struct decoder *decoder, size_t offset)
 {
     const struct resolver *resolver = analysis->resolver;
     struct instruction instruction;
-    if (!decode(decoder, resolver->bytes + offset, resolver->size - offset,
-                resolver->address + offset, &instruction) ||
+    struct code_segment whole = {resolver->address, resolver->size, .bytes = resolver->bytes};
+    if (!decode_in_segment(decoder, &whole, whole.size - offset, whole.address + offset,
+                           &instruction) ||
         instruction.form.flow == FLOW_INDIRECT_JUMP) {
         analysis->returned |= UNKNOWN;
         return;
@@ -120,7 +116,7 @@ static void step(struct analysis *analysis, struct decoder *decoder, size_t offs
     enum flow flow = instruction.form.flow;
     apply(analysis, &state, &instruction);
     if (flow == FLOW_RETURN)
-        analysis->returned |= state.places[REGISTER_RAX];
+        analysis->returned |= state.places[REGISTER_RESULT];
     if (flow_is_direct_jump(flow))
         flow_to(analysis, instruction.target, &state);
     /* A call that ends the function is one that does not return. */

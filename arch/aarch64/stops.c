@@ -1,0 +1,293 @@
+/* Reads and writes a stopped thread's registers, and makes up for what the kernel hides.
+ *
+ * Before it stops a thread for a signal or an interrupt, do_signal in arch/arm64/kernel/signal.c
+ * forgets which call the thread was in. If that call is to be made again, it also moves the PC back
+ * and puts the first argument in place of the result. It keeps that result to itself, and fails the
+ * call with EINTR after all if a handler runs and the PC has stayed. It does not restart a call for
+ * a result that the tracer has written. So:
+ *
+ *   A thread at an svc is shown as in that call, with the result that such calls are restarted by.
+ *   A thread just past an svc is shown as leaving that call.
+ *   A restart that the launcher asks for is done here, and so is its EINTR. */
+#include "arch/aarch64/registers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/futex.h>
+#include <linux/ptrace.h>
+#include <stdio.h>
+#include <sys/uio.h>
+#include <time.h>
+
+#include "arch/aarch64/ring_binding.h"
+#include "base/cleanup.h"
+#include "base/kernel.h"
+
+/* A handler that makes more calls than this is taken to have been left by a jump. */
+#define CALLS_WATCHED_IN_HANDLER 64
+
+/* The registers of 32-bit code. */
+struct compat_registers {
+    uint32_t low[13], sp, link, pc, state, first_argument;
+};
+
+static bool transfer(long request, tid_t tid, long set, void *bytes, size_t *size)
+{
+    struct iovec where = {bytes, *size};
+    bool is_done = syscall(SYS_ptrace, request, (long)tid, set, &where) == 0;
+    *size = where.iov_len;
+    return is_done;
+}
+
+#define GET(tid, set, place) transfer(PTRACE_GETREGSET, tid, set, place, &(size_t){sizeof *(place)})
+#define SET(tid, set, place) transfer(PTRACE_SETREGSET, tid, set, place, &(size_t){sizeof *(place)})
+
+static uint64_t peek(tid_t tid, target_addr address)
+{
+    uint64_t word = 0;
+    syscall(SYS_ptrace, (long)PTRACE_PEEKDATA, (long)tid, address, &word);
+    return word;
+}
+
+static void poke(tid_t tid, target_addr address, uint64_t word)
+{
+    syscall(SYS_ptrace, (long)PTRACE_POKEDATA, (long)tid, address, word);
+}
+
+/* It reads an aligned word, which never runs into the next page. */
+static bool is_svc_at(tid_t tid, target_addr address)
+{
+    uint64_t pair = peek(tid, address & ~(target_addr)WORD_SIZE);
+    return (uint32_t)(pair >> 8 * (address & WORD_SIZE)) == WORD_SVC;
+}
+
+static bool get_general(tid_t tid, struct registers *out)
+{
+    struct user_regs_struct *machine = &out->machine;
+    size_t size = sizeof *machine;
+    if (!transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, machine, &size))
+        return false;
+    out->first_argument = machine->regs[X0];
+    if (size == sizeof *machine)
+        return true;
+    struct compat_registers compat;
+    memcpy(&compat, machine, sizeof compat);
+    *machine = (struct user_regs_struct){.sp = compat.sp, .pc = compat.pc, .pstate = compat.state};
+    for (size_t i = 0; i < COUNT_OF(compat.low); i++)
+        machine->regs[i] = (uint64_t)(int32_t)compat.low[i];
+    machine->regs[X30] = compat.link;
+    out->first_argument = compat.first_argument;
+    return true;
+}
+
+static bool set_general(tid_t tid, const struct registers *shown, struct user_regs_struct machine)
+{
+    if (registers_are_native(shown))
+        return SET(tid, NT_PRSTATUS, &machine);
+    struct compat_registers compat = {.sp = (uint32_t)machine.sp,
+                                      .link = (uint32_t)machine.regs[X30],
+                                      .pc = (uint32_t)machine.pc,
+                                      .state = (uint32_t)machine.pstate,
+                                      .first_argument = (uint32_t)shown->first_argument};
+    for (size_t i = 0; i < COUNT_OF(compat.low); i++)
+        compat.low[i] = (uint32_t)machine.regs[i];
+    return SET(tid, NT_PRSTATUS, &compat);
+}
+
+/* The kernel keeps it as orig_x0, which only this file shows, and only for a thread in a call. */
+static bool read_first_argument(tid_t tid, int kernel_syscall, struct registers *shown)
+{
+    int number = (int)shown->syscall;
+    char text[64] = "";
+    (void)snprintf(text, sizeof text, "/proc/%d/syscall", tid);
+    AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    if (kernel_syscall < 0)
+        SET(tid, NT_ARM_SYSTEM_CALL, &number);
+    ssize_t size = read(fd, text, sizeof text - 1);
+    if (kernel_syscall < 0)
+        SET(tid, NT_ARM_SYSTEM_CALL, &kernel_syscall);
+    const char *first = size > 0 ? memchr(text, ' ', (size_t)size) : NULL;
+    if (first)
+        shown->first_argument = strtoull(first, NULL, 16);
+    return first;
+}
+
+bool registers_may_hide_restart(const struct registers *registers)
+{
+    const unsigned long long *argument = registers->machine.regs;
+    return registers_result(registers) == -ERESTARTNOINTR &&
+           (registers->syscall == SYS_nanosleep || registers->syscall == SYS_clock_nanosleep ||
+            (registers->syscall == SYS_futex && argument[X3]));
+}
+
+/* The thread may also have been about to make the call for the first time. A call that never waits
+ * must not fail for that, and registers_may_hide_restart names those that need more care. */
+static int restart_code_of(const struct registers *shown)
+{
+    switch (shown->syscall) {
+    case SYS_restart_syscall:
+        return ERESTART_RESTARTBLOCK;
+    case SYS_clock_nanosleep:
+        return shown->machine.regs[X1] & TIMER_ABSTIME ? ERESTARTNOHAND : ERESTARTNOINTR;
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_rt_sigsuspend:
+    case SYS_io_pgetevents:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+        return ERESTARTNOHAND;
+    case SYS_nanosleep:
+    case SYS_futex:
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_execve:
+    case SYS_mlockall:
+        return ERESTARTNOINTR;
+    default:
+        return ERESTARTSYS;
+    }
+}
+
+static bool is_still_repeating(const struct stop_history *history, const struct registers *now)
+{
+    struct user_regs_struct left = registers_to_resume(&history->repeated);
+    return history->is_repeating && memcmp(&left, &now->machine, sizeof left) == 0;
+}
+
+/* For a stop that is in no system call, as far as the kernel tells. */
+static void show_call(tid_t tid, const struct stop_history *history, struct registers *shown)
+{
+    target_addr pc = shown->machine.pc;
+    if (is_still_repeating(history, shown)) {
+        shown->machine = history->repeated.machine;
+        shown->syscall = history->repeated.syscall;
+    } else if (registers_next_syscall(shown) < 0) {
+        return;
+    } else if (is_svc_at(tid, pc)) {
+        shown->syscall = registers_next_syscall(shown);
+        shown->machine.pc += WORD_SIZE;
+        registers_set_result(shown, -restart_code_of(shown));
+    } else if (!history->has_returned && is_svc_at(tid, pc - WORD_SIZE)) {
+        shown->syscall = registers_next_syscall(shown);
+        if (!read_first_argument(tid, -1, shown))
+            shown->syscall = -1;
+    }
+}
+
+/* After rt_sigreturn the kernel is in no call either, and may be just past an svc. */
+static void watch_handler(struct stop_history *history, long entered)
+{
+    history->has_returned = history->calls_watched && entered == SYS_rt_sigreturn;
+    history->calls_watched = history->has_returned    ? 0
+                             : history->calls_watched ? history->calls_watched - 1
+                                                      : 0;
+}
+
+bool registers_need_syscall_stops(const struct stop_history *history)
+{
+    return history->calls_watched || history->has_returned;
+}
+
+bool registers_fetch(struct register_file file, struct registers *out)
+{
+    struct stop_history *history = file.history;
+    *out = (struct registers){0};
+    if (!get_general(file.tid, out) || !GET(file.tid, NT_ARM_SYSTEM_CALL, &history->kernel_syscall))
+        return false;
+    out->syscall = history->kernel_syscall;
+    history->syscall_stop = PTRACE_SYSCALL_INFO_NONE;
+    syscall(SYS_ptrace, (long)PTRACE_GET_SYSCALL_INFO, (long)file.tid, sizeof history->syscall_stop,
+            &history->syscall_stop);
+    if (!registers_are_native(out)) {
+        history->fetched = *out;
+        return true;
+    }
+
+    if (history->syscall_stop == PTRACE_SYSCALL_INFO_ENTRY)
+        watch_handler(history, out->syscall);
+    else if (history->syscall_stop == PTRACE_SYSCALL_INFO_EXIT && out->syscall >= 0)
+        read_first_argument(file.tid, history->kernel_syscall, out);
+    else if (history->syscall_stop == PTRACE_SYSCALL_INFO_NONE && out->syscall < 0)
+        show_call(file.tid, history, out);
+    GET(file.tid, NT_ARM_TLS, &out->thread_pointer);
+    out->ring = ring_binding_follow(file.directory, &history->binding, out->thread_pointer);
+    history->fetched = *out;
+    return true;
+}
+
+static void store_ring(struct register_file file, const struct registers *registers)
+{
+    struct registers *fetched = &file.history->fetched;
+    if (registers->ring == fetched->ring && registers->ring)
+        return;
+    uint64_t pointer = ring_binding_set(file.directory, &file.history->binding,
+                                        fetched->thread_pointer, registers->ring);
+    if (pointer != fetched->thread_pointer)
+        SET(file.tid, NT_ARM_TLS, &pointer);
+    fetched->thread_pointer = pointer;
+    fetched->ring = registers->ring;
+}
+
+/* After an exit stop the kernel restarts a call by itself, with the first argument that it has. */
+static bool kernel_can_restart(const struct stop_history *history, const struct registers *wanted)
+{
+    return history->syscall_stop == PTRACE_SYSCALL_INFO_EXIT && history->kernel_syscall >= 0 &&
+           wanted->first_argument == history->fetched.first_argument &&
+           wanted->syscall == registers_next_syscall(wanted);
+}
+
+static bool is_as_fetched(const struct stop_history *history, const struct registers *wanted)
+{
+    return wanted->syscall == history->fetched.syscall &&
+           memcmp(&wanted->machine, &history->fetched.machine, sizeof wanted->machine) == 0;
+}
+
+bool registers_store(struct register_file file, const struct registers *registers)
+{
+    struct stop_history *history = file.history;
+    struct user_regs_struct machine = registers->machine;
+    int number = history->kernel_syscall;
+    if (history->syscall_stop == PTRACE_SYSCALL_INFO_ENTRY) {
+        number = (int)registers->syscall;
+        machine.regs[X0] = number < 0 ? machine.regs[X0] : registers->first_argument;
+    } else if (registers_will_restart(registers) && !kernel_can_restart(history, registers)) {
+        if (!is_as_fetched(history, registers)) {
+            history->repeated = *registers;
+            history->is_repeating = true;
+        }
+        machine = registers_to_resume(registers);
+        number = -1;
+    } else if (registers->syscall < 0) {
+        number = -1;
+    }
+    if (registers_are_native(registers))
+        store_ring(file, registers);
+
+    /* Should the launcher die in between, a call that is yet to run has all its arguments. */
+    bool is_stored = set_general(file.tid, registers, machine);
+    if (number != history->kernel_syscall)
+        SET(file.tid, NT_ARM_SYSTEM_CALL, &number);
+    history->kernel_syscall = number;
+    return is_stored;
+}
+
+void registers_enter_handler(struct register_file file, const struct registers *registers)
+{
+    struct stop_history *history = file.history;
+    const struct registers *repeated = &history->repeated;
+    target_addr frame = registers->machine.sp, pc = peek(file.tid, frame + SIGNAL_FRAME_PC);
+    int64_t code = -registers_result(repeated);
+    if (history->is_repeating && pc == repeated->machine.pc - WORD_SIZE &&
+        peek(file.tid, frame + SIGNAL_FRAME_FIELD(uc_mcontext.sp)) == repeated->machine.sp &&
+        (code == ERESTARTNOHAND || code == ERESTART_RESTARTBLOCK)) {
+        pc += WORD_SIZE;
+        poke(file.tid, frame + SIGNAL_FRAME_FIELD(uc_mcontext.regs[X0]), -(uint64_t)EINTR);
+        poke(file.tid, frame + SIGNAL_FRAME_PC, pc);
+    }
+    history->is_repeating = history->has_returned = false;
+    if (is_svc_at(file.tid, pc - WORD_SIZE))
+        history->calls_watched = CALLS_WATCHED_IN_HANDLER;
+}

@@ -1,0 +1,204 @@
+/* A call leaves its return address in x30, and a function that calls others saves it somewhere in
+ * its frame. A frame pointer leads to a record of the caller's, and of that address. */
+#include "arch/untabled.h"
+
+#include "arch/aarch64/dwarf_registers.h"
+#include "arch/aarch64/emit.h"
+#include "arch/aarch64/epilogue.h"
+
+#define WORD sizeof(target_addr)
+#define STACK_ALIGNMENT 16
+
+/* Any address will do for the stack pointer at a function's entry. */
+#define ENTRY_SP (UINT64_C(1) << 40)
+
+#define MAX_PROLOGUE_BYTES 1024
+#define MAX_WORDS_TO_HALT 4
+
+bool untabled_ends_in_call(const uint8_t code[MAX_CALL_SIZE])
+{
+    return IS_BL(word_at(code)) || IS_BLR(word_at(code));
+}
+
+static bool read_word(const struct untabled_target *target, target_addr address, uint64_t *word)
+{
+    return target->read(target->context, address, word, WORD);
+}
+
+static target_addr value_of(const struct frame_registers *frame, unsigned number)
+{
+    return frame_knows(frame, number) ? frame->values[number] : 0;
+}
+
+/* In the frame of a caller, x30 still has the way back to that frame. */
+static target_addr link_of(const struct frame_registers *frame)
+{
+    target_addr link = machine_return_address(value_of(frame, DWARF_LINK_REGISTER));
+    return link == frame_pc(frame) ? 0 : link;
+}
+
+/* mov x8, #SYS_rt_sigreturn; svc #0. The vDSO and every C library keep to this, for unwinders. */
+static bool returns_from_signal(const struct untabled_target *target, target_addr address)
+{
+    const uint32_t code[] = {asm_movz(X8, SYS_rt_sigreturn, 0), WORD_SVC};
+    struct code_position pc = target->code_at(target->context, address);
+    for (size_t done = 0; done <= sizeof code; done += WORD_SIZE)
+        if (pc.offset >= done && pc.offset - done + sizeof code <= pc.size &&
+            memcmp(pc.bytes + pc.offset - done, code, sizeof code) == 0)
+            return true;
+    return false;
+}
+
+/* With `check`, only if a call or a signal can have left that address. */
+static bool return_to(const struct untabled_target *target, struct frame_registers *frame,
+                      target_addr link, target_addr sp, bool check)
+{
+    target_addr pc = machine_return_address(link);
+    if (!sp ||
+        (check && !target->follows_call(target->context, pc) && !returns_from_signal(target, pc)))
+        return false;
+    frame_set(frame, DWARF_PC, pc);
+    frame_set(frame, DWARF_LINK_REGISTER, pc);
+    frame_set(frame, DWARF_STACK_POINTER, sp);
+    return true;
+}
+
+/* A record may lie anywhere in its frame, so it does not show where that ends. But gcc has the
+ * caller's own record at the caller's stack pointer, and Go has it one word below. The tables that
+ * clang makes go by the frame pointer alone. */
+bool untabled_step_by_frame_pointer(const struct untabled_target *target,
+                                    struct frame_registers *frame, target_addr lowest, bool check)
+{
+    target_addr pointer = value_of(frame, DWARF_FRAME_POINTER), outer, link;
+    if (!pointer || pointer + WORD < lowest || pointer % WORD ||
+        !read_word(target, pointer, &outer) || !read_word(target, pointer + WORD, &link))
+        return false;
+    target_addr sp = outer > pointer || (outer && !lowest) ? outer : pointer + 2 * WORD;
+    if (!return_to(target, frame, link, sp + sp % STACK_ALIGNMENT, check))
+        return false;
+    frame_set(frame, DWARF_FRAME_POINTER, outer);
+    return true;
+}
+
+/* Go saves x30 at the stack pointer, and its caller's frame pointer just below. */
+bool untabled_step_in_go(const struct untabled_target *target, struct frame_registers *frame,
+                         uint64_t frame_size, bool check)
+{
+    target_addr sp = frame_sp(frame), link = link_of(frame), outer;
+    if (frame_size ? !read_word(target, sp, &link) : !link)
+        return false;
+    if (frame_size && read_word(target, sp - WORD, &outer))
+        frame_set(frame, DWARF_FRAME_POINTER, outer);
+    return return_to(target, frame, link, sp + frame_size, check);
+}
+
+void untabled_undo_go_preemption(const struct untabled_target *target,
+                                 struct frame_registers *frame)
+{
+    target_addr link = 0;
+    read_word(target, frame_sp(frame), &link);
+    frame_set(frame, DWARF_LINK_REGISTER, link);
+    frame_set(frame, DWARF_STACK_POINTER, frame_sp(frame) + STACK_ALIGNMENT);
+}
+
+bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame)
+{
+    struct path path = {.pointers = {frame_sp(frame), value_of(frame, DWARF_FRAME_POINTER)},
+                        .link = link_of(frame)};
+    epilogue_start(reader, target->code_at(target->context, frame_pc(frame)), path);
+    while (epilogue_next_return(reader, target, &path))
+        if (path.link && path.pointers.sp >= frame_sp(frame) &&
+            return_to(target, frame, path.link, path.pointers.sp, true)) {
+            if (path.pointers.frame_pointer)
+                frame_set(frame, DWARF_FRAME_POINTER, path.pointers.frame_pointer);
+            return true;
+        }
+    return false;
+}
+
+/* It goes by address up to the first call, and passes over what an early return takes back. */
+bool untabled_step_by_prologue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame, const uint8_t *code, size_t size)
+{
+    (void)reader;
+    struct stack_pointers pointers = {.sp = ENTRY_SP};
+    target_addr link_slot = 0, pointer_slot = 0, link, outer;
+    struct instruction step;
+    for (size_t at = 0; at + WORD_SIZE <= size && at < MAX_PROLOGUE_BYTES &&
+                        decode_word(code + at, at, &step) && !flow_is_call(step.form.flow);
+         at += WORD_SIZE) {
+        link_slot = link_slot ?: epilogue_slot_of(&step, pointers, X30);
+        pointer_slot = pointer_slot ?: epilogue_slot_of(&step, pointers, X29);
+        struct stack_pointers after = pointers;
+        stack_use_step(&step, &after);
+        pointers = after.sp <= pointers.sp ? after : pointers;
+    }
+    target_addr shift = frame_sp(frame) - pointers.sp;
+    if (!pointers.sp || !link_slot || !read_word(target, link_slot + shift, &link) ||
+        !return_to(target, frame, link, ENTRY_SP + shift, true))
+        return false;
+    if (pointer_slot && read_word(target, pointer_slot + shift, &outer))
+        frame_set(frame, DWARF_FRAME_POINTER, outer);
+    return true;
+}
+
+bool untabled_step_from_leaf(const struct untabled_target *target, struct frame_registers *frame,
+                             bool in_plt)
+{
+    /* The first entry of a lazy PLT pushes x16 and x30, and then makes its way to the loader. */
+    const uint32_t push = asm_stp(X16, X30, SP, -STACK_ALIGNMENT, STEP_FIRST);
+    const size_t entry_size = 5 * (size_t)WORD_SIZE;
+    struct code_position pc = target->code_at(target->context, frame_pc(frame));
+    bool has_pushed = false;
+    for (size_t back = WORD_SIZE; in_plt && back < entry_size && back <= pc.offset;
+         back += WORD_SIZE)
+        has_pushed |= word_at(pc.bytes + pc.offset - back) == push;
+    return return_to(target, frame, link_of(frame),
+                     frame_sp(frame) + (has_pushed ? STACK_ALIGNMENT : 0), true);
+}
+
+bool untabled_step_from_signal(const struct untabled_target *target, struct frame_registers *frame)
+{
+    struct registers saved = {0};
+    if (!returns_from_signal(target, frame_pc(frame)) ||
+        !target->read(target->context, frame_sp(frame) + SIGNAL_FRAME_FIELD(uc_mcontext.regs),
+                      &saved.machine, sizeof saved.machine))
+        return false;
+    *frame = frame_registers_of(&saved);
+    return true;
+}
+
+/* A thread's root ends the thread when its routine returns. */
+bool untabled_halts(struct untabled_reader *reader, struct code_position pc)
+{
+    (void)reader;
+    struct instruction step;
+    for (size_t i = 0, at = pc.offset; i < MAX_WORDS_TO_HALT && at + WORD_SIZE <= pc.size &&
+                                       decode_word(pc.bytes + at, at, &step);
+         i++, at += WORD_SIZE) {
+        if (step.form.operation == OPERATION_CONSTANT && form_writes(&step.form, X8))
+            return step.target == SYS_exit;
+        if (step.form.flow != FLOW_NEXT)
+            return step.form.flow == FLOW_STOP;
+    }
+    return false;
+}
+
+bool untabled_reaches(struct untabled_reader *reader, struct code_position pc)
+{
+    size_t wanted = pc.offset;
+    pc.offset = 0;
+    epilogue_start(reader, pc, (struct path){0});
+    for (struct path path; epilogue_next_return(reader, NULL, &path);)
+        continue;
+    array_each(start, &reader->targets) {
+        struct instruction step = {.end = *start};
+        while (step.end < wanted && flow_runs_on(step.form.flow) &&
+               decode_word(pc.bytes + step.end, step.end, &step))
+            continue;
+        if (step.end == wanted && flow_runs_on(step.form.flow))
+            return true;
+    }
+    return reader->is_partial;
+}
