@@ -29,5 +29,5 @@ cross-built:
 
 test-in-guest:
 	+@$(SUBMAKE) all $(SELECTED_UNIT_TESTS)
-	@$(ARM64_FOLDERS) tests/arm64/run env BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
+	@$(ARM64_FOLDERS) tests/arm64/run env PATIENCE=5 BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
 		tests/run $(SELECTED_TESTS)

@@ -15,13 +15,13 @@ build_hazard() {
     case $build in
     O0) flags=(-O0) ;;
     static) flags=(-Os -static) ;;
-    cet) flags=(-fcf-protection -no-pie) ;;
+    cet) flags=("$PROTECT_BRANCHES" -no-pie) ;;
     lld) c=clang cc=clang++ flags=(-fuse-ld=lld) ;;
     static-pie) flags=(-static-pie) ;;
     musl) c=musl-gcc ;;
     musl-static) c=musl-gcc flags=(-static) ;;
     esac
-    [[ ! -e $HAZARDS/$name.S ]] || flags+=("$HAZARDS/$name.S")
+    [[ ! -e $HAZARDS/$MACHINE/$name.S ]] || flags+=("$HAZARDS/$MACHINE/$name.S")
     if [[ $* == *-Llib* ]]; then
         mkdir -p lib
         COMPILER=$c compile lib/libfirst.so hazards/library.c -shared -fPIC

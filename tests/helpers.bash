@@ -6,8 +6,10 @@ bats_require_minimum_version 1.5.0
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 PROGRAMS=$ROOT/tests/programs
+MACHINE=$(uname -m)
 PATH=$BUILD:$PATH
 unset DEBUGINFOD_URLS
+# PATIENCE=N makes every limit on time N times as long, as an emulator needs.
 export XDG_CACHE_HOME=${BATS_TEST_TMPDIR:-${BATS_FILE_TMPDIR:-$BATS_RUN_TMPDIR}}/cache
 
 # A file that defines its own setup calls this.
@@ -24,11 +26,37 @@ fail() {
     return 1
 }
 
+# only_on MACHINE WHY: skips the test on any other.
+only_on() {
+    [[ $MACHINE == "$1" ]] || skip "only on $1: $2"
+}
+
+# by_machine FOR_X86_64 FOR_AARCH64
+by_machine() {
+    [[ $MACHINE == x86_64 ]] || shift
+    printf '%s\n' "$1"
+}
+
+# The flag that has indirect branches and returns checked.
+PROTECT_BRANCHES=$(by_machine -fcf-protection -mbranch-protection=standard)
+
+# assembly FOLDER/NAME.S: the path of this machine's version of a file in tests/programs.
+assembly() {
+    echo "$PROGRAMS/${1%/*}/$MACHINE/${1##*/}"
+}
+
+# compile_narrow OUTPUT: a 32-bit program that ends with status 32.
+compile_narrow() {
+    clang --target="$(by_machine i386-linux-gnu arm-linux-gnueabi)" -fuse-ld=lld -nostdlib -static \
+        -o "$1" "$(assembly hazards/narrow.S)"
+}
+
 # [COMPILER=NAME] compile OUTPUT SOURCE [FLAG]...
 # SOURCE is relative to tests/programs, or else to here. Flags come last, so they override -O2 -g.
 compile() {
     local out=$1 source=$2
     shift 2
+    [[ $source != */*.S || $source == /* ]] || source=$(assembly "$source")
     [[ ! -e $PROGRAMS/$source ]] || source=$PROGRAMS/$source
     local common=(-O2 -g -pthread -D_GNU_SOURCE -I"$ROOT/include" -I"$PROGRAMS" -o "$out" "$source")
     case $source in
@@ -42,7 +70,7 @@ compile() {
 # Replaces this shell, so that after `exec_bounded COMMAND &`, $! is the timeout that runs COMMAND.
 exec_bounded() {
     ulimit -c 0 -f $((${LIMIT_MB:-2048} * 1024))
-    exec timeout -k 5 "${LIMIT_SECONDS:-60}" "$@" 3>&-
+    exec timeout -k 5 "$((${LIMIT_SECONDS:-60} * ${PATIENCE:-1}))" "$@" 3>&-
 }
 
 # [LIMIT_SECONDS=60] [LIMIT_MB=2048] bounded COMMAND...: under a limit on time and on file size.
@@ -52,7 +80,7 @@ bounded() {
 
 # wait_until COMMAND...: tries for ten seconds.
 wait_until() {
-    local deadline=$((SECONDS + 10))
+    local deadline=$((SECONDS + 10 * ${PATIENCE:-1}))
     until "$@"; do
         ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
         sleep 0.02

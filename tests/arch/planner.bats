@@ -68,7 +68,7 @@ assert_jump_share() {
 }
 
 @test "callers are known after __builtin_longjmp and a goto out of a nested function" {
-    for build in 'gcc -O0' 'gcc -O1' 'gcc -O2 -fcf-protection' 'gcc -fno-pie -no-pie' 'clang -O2'; do
+    for build in 'gcc -O0' 'gcc -O1' "gcc -O2 $PROTECT_BRANCHES" 'gcc -fno-pie -no-pie' 'clang -O2'; do
         # shellcheck disable=SC2086
         COMPILER=${build%% *} compile jumps planner/builtin_jumps.c ${build#* }
         profile_unchanged -- ./jumps
@@ -80,6 +80,7 @@ assert_jump_share() {
 }
 
 @test "a split stack resumes its function past a return" {
+    only_on x86_64 'gcc has no split stacks elsewhere'
     compile split planner/split_stack.c -Os -fsplit-stack
     profile_unchanged -- ./split
     assert_calls descend 20001

@@ -250,10 +250,10 @@ has_ended() {
 }
 
 @test "a 32-bit or foreign program is refused in one line" {
-    compile narrow launch_calls.c -m32
+    compile_narrow narrow
     assert_refused 126 32-bit cyglaunch ./narrow
-    # e_machine is at offset 18, and 183 is AArch64.
-    printf '\267' | dd of=calls bs=1 seek=18 conv=notrunc status=none
+    # e_machine is at offset 18, and 243 is RISC-V.
+    printf '\363' | dd of=calls bs=1 seek=18 conv=notrunc status=none
     assert_refused 126 'another machine' cyglaunch ./calls
     assert_equal "$(echo *)" 'calls narrow signals'
 }

@@ -23,7 +23,7 @@ load ../hazards
 }
 
 @test "swapcontext fibers in a library that is loaded later" {
-    compile libplugin.so hazards/fibers.c "$HAZARDS/fibers.S" -shared -fPIC -Wl,-Bsymbolic
+    compile libplugin.so hazards/fibers.c "$(assembly hazards/fibers.S)" -shared -fPIC -Wl,-Bsymbolic
     BUILDS=O2 hazard plugin_host swapcontext
 }
 

@@ -3,6 +3,7 @@ load ../helpers
 load ../hazards
 
 @test "a stack pointer that is no stack, and data below the red zone" {
+    only_on x86_64 'no other machine can compute in its stack pointer'
     BUILDS='O2 cet' hazard no_stack
 }
 
@@ -17,6 +18,7 @@ load ../hazards
 }
 
 @test "code that the planner does not see sets the GS base" {
+    only_on x86_64 'the GS base'
     build_hazard O2 late_gs
     for way in same thread clear; do
         profile_unchanged -- ./late_gs "$way"

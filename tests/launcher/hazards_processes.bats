@@ -104,8 +104,9 @@ leak_was_found() {
 }
 
 @test "a 32-bit child" {
-    gcc -m32 -nostdlib -static -o i386 "$HAZARDS/i386.S"
+    compile_narrow i386
     BUILDS=O2 hazard ordinary ./i386
+    [[ $MACHINE == x86_64 ]] || return 0 # No other has a 32-bit C library at hand.
     gcc -m32 -w -pthread -D_GNU_SOURCE -o transfers32 "$HAZARDS/transfers.c"
     profile_unchanged -- ./ordinary ./transfers32
     assert_contains "$output" 'child: 0'
@@ -113,6 +114,7 @@ leak_was_found() {
 }
 
 @test "a system library that sets the GS base leaves its process to the samples" {
+    only_on x86_64 'the GS base'
     unshare -rm mount -t tmpfs none /usr/local/lib 2>/dev/null || skip 'cannot mount in a user namespace'
     mkdir lib
     gcc -shared -fPIC -o lib/libsegment.so -x c - <<<'int arch_prctl(int, void *);
@@ -124,5 +126,6 @@ leak_was_found() {
 }
 
 @test "a program that uses the GS base" {
+    only_on x86_64 'the GS base'
     BUILDS='O2 static' hazard own_gs
 }

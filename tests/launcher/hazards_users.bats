@@ -56,7 +56,8 @@ build_setuid() {
 @test "a setuid child that is 32-bit or not readable keeps its privileges too" {
     build_setuid
     local flags mode
-    for flags in -m64 '-m64 -static' -m32 '-m32 -static'; do
+    for flags in -O2 -static -m32 '-m32 -static'; do
+        [[ $MACHINE == x86_64 || $flags != -m32* ]] || continue
         # shellcheck disable=SC2086
         compile child hazards/privileged.c $flags
         for mode in 4755 4111 0111; do

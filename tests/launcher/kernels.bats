@@ -73,6 +73,7 @@ on_other_kernel() {
 }
 
 @test "a program that forbids the counter survives --times" {
+    only_on x86_64 'no other machine lets it'
     compile forbid systems/forbid_counter.c
     for way in prctl strict; do
         profile_unchanged -- ./forbid $way

@@ -85,6 +85,7 @@ remove_section_headers() {
 }
 
 @test "functions with APX instructions are probed in full, and annotated" {
+    only_on x86_64 'APX'
     compile app names/apx.S
     profile ./app
     assert_arc main mixed 1000

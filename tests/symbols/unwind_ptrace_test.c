@@ -7,6 +7,7 @@
 #include "launcher/modules/code_map.h"
 #include "launcher/stacks/backtrace.h"
 #include "symbols/unwind_ptrace.h"
+#include "tests/programs/machine.h"
 #include "tests/unit_support/run_tests.h"
 
 #define SAMPLES 200
@@ -43,7 +44,7 @@ static void compare_stacks(struct comparison *comparison)
 {
     struct registers registers;
     ck_assert(registers_fetch(
-        (struct register_file){comparison->pid, .history = &(struct stop_history){0}}, &registers));
+        (struct register_file){comparison->pid, .history = &(struct stop_history){}}, &registers));
     backtrace_copy(&comparison->backtrace, comparison->code, comparison->pid, &registers, 0);
     ck_assert_msg(backtrace_unwind(&comparison->backtrace), "cut short at %#lx",
                   registers_pc(&registers));
@@ -149,16 +150,15 @@ START_TEST(every_instruction_of_a_signal_handler_agrees)
 }
 END_TEST
 
-/* Its CFA is an expression with a branch: DW_OP_breg7 8; DW_OP_skip 0. */
+/* Its CFA is an expression with a branch: the stack pointer plus a constant; DW_OP_skip 0. */
 void trap_under_odd_rule(void);
 __asm__(".pushsection .text\n"
         "trap_under_odd_rule:\n"
-        ".cfi_startproc\n"
-        ".cfi_escape 0x0f, 5, 0x77, 8, 0x2f, 0, 0\n"
-        "int3\n"
-        "ret\n"
-        ".cfi_endproc\n"
-        ".popsection");
+        ".cfi_startproc\n" BY_MACHINE(
+            ".cfi_escape 0x0f, 5, 0x77, 8, 0x2f, 0, 0; int3\n",
+            ".cfi_escape 0x0f, 5, 0x8f, 0, 0x2f, 0, 0; brk 0\n") "ret\n"
+                                                                 ".cfi_endproc\n"
+                                                                 ".popsection");
 
 START_TEST(a_stopped_thread_is_unwound_past_a_rule_that_samples_are_not)
 {
@@ -173,7 +173,7 @@ START_TEST(a_stopped_thread_is_unwound_past_a_rule_that_samples_are_not)
     begin(&comparison, pid);
     struct backtrace *backtrace = &comparison.backtrace;
     struct registers registers;
-    ck_assert(registers_fetch((struct register_file){pid, .history = &(struct stop_history){0}},
+    ck_assert(registers_fetch((struct register_file){pid, .history = &(struct stop_history){}},
                               &registers));
     backtrace_copy(backtrace, comparison.code, pid, &registers, 0);
     ck_assert(!backtrace_unwind(backtrace));

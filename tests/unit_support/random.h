@@ -1,7 +1,7 @@
 /* Seeded random numbers, the same on every machine. */
 #pragma once
 
-#include <stdint.h>
+#include "base/types.h"
 
 static inline uint32_t random_below(uint64_t *state, uint32_t bound)
 {

@@ -7,7 +7,7 @@ load ../../hazards
 
 setup_file() {
     export SCENES=$BATS_FILE_TMPDIR/scenes LIBRARY=$BATS_FILE_TMPDIR/liblarge.so
-    compile "$SCENES" counting/scenes.c "$PROGRAMS/counting/scenes.S"
+    compile "$SCENES" counting/scenes.c "$(assembly counting/scenes.S)"
     compile "$LIBRARY" counting/large_library.S -shared -g0
 }
 
@@ -148,6 +148,7 @@ unknown_calls() {
 }
 
 @test "flags outlast a call, whatever instructions come before their reader" {
+    only_on x86_64 'no probe of another machine changes flags'
     local between
     for between in nop cld 'fld1; fstp %st' 'pshufb %xmm1, %xmm2'; do
         compile late_reader counting/late_reader.S "-DBETWEEN=$between"

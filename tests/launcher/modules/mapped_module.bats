@@ -5,7 +5,7 @@
 load ../../helpers
 load ../../attach
 
-LOADER=/lib64/ld-linux-x86-64.so.2
+LOADER=$(by_machine /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-aarch64.so.1)
 ODD_NAMES=($'new\nline' 'escape\012d' $'both\n\\012' 'kept (deleted)' $'latin\xe9\xff' ' ) R 1')
 
 # build [FLAG]...: ./host, and its library beside it, which gets the flags.
@@ -136,7 +136,7 @@ assert_batch() {
     COMPILER=musl-gcc compile host names/host.c -L. -lserve -Wl,-rpath,'$ORIGIN'
     record ./host
     expected=$(counts_and_arcs)
-    record /lib/ld-musl-x86_64.so.1 ./host
+    record "/lib/ld-musl-$MACHINE.so.1" ./host
     assert_equal "$(counts_and_arcs)" "$expected"
 }
 

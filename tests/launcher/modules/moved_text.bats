@@ -4,7 +4,7 @@ load ../../helpers
 load ../../attach
 
 build_mover() {
-    compile mover pages/moving_text.c "$PROGRAMS/pages/moving_text.S"
+    compile mover pages/moving_text.c "$(assembly pages/moving_text.S)"
 }
 
 # The first of the moved pages, which follow the code that stayed in the file.

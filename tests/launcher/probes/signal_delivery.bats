@@ -38,7 +38,7 @@ assert_stops_below() {
 }
 
 @test "calls around a handler's end have their true callers, and it can return to any context" {
-    compile handler_ends calls/handler_ends.c "$PROGRAMS/hazards/faults.S"
+    compile handler_ends calls/handler_ends.c "$(assembly hazards/faults.S)"
     profile_unchanged -q -x 'unseen_*' -- ./handler_ends
     assert_status 0
     assert_arc - returning 10

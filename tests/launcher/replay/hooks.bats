@@ -36,7 +36,7 @@ END
 }
 
 @test "hooks show inlined calls, and every other function is counted once" {
-    for flags in -O0 -O2 -Os '-O3 -fcf-protection' '-fno-pie -no-pie' '-fPIC -fno-plt'; do
+    for flags in -O0 -O2 -Os "-O3 $PROTECT_BRANCHES" '-fno-pie -no-pie' '-fPIC -fno-plt'; do
         for compiler in gcc clang; do
             echo "$compiler $flags"
             COMPILER=$compiler compile calls instrumented/calls.c $HOOKS $flags
@@ -181,7 +181,8 @@ END
 @test "-pg, -mfentry and patchable entries count exactly" {
     for flags in -pg '-pg -mfentry' '-pg -mfentry -fno-pie -no-pie' '-pg -static' \
         -fpatchable-function-entry=5 -fpatchable-function-entry=7,5 \
-        '-fpatchable-function-entry=2,1 -fcf-protection'; do
+        "-fpatchable-function-entry=2,1 $PROTECT_BRANCHES"; do
+        [[ $MACHINE == x86_64 || $flags != *fentry* ]] || continue
         for compiler in gcc clang; do
             echo "$compiler $flags"
             COMPILER=$compiler compile busy instrumented/busy.c $flags
@@ -195,6 +196,7 @@ END
 
 @test "a -pg program still writes its gmon.out, with its own counts and samples" {
     for flags in -pg '-pg -mfentry'; do
+        [[ $MACHINE == x86_64 || $flags != *fentry* ]] || continue
         compile busy instrumented/busy.c $flags
         rm -f gmon.out
         profile ./busy 8000000

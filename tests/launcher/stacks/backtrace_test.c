@@ -42,7 +42,7 @@ START_TEST(every_instruction_unwinds_to_the_same_root)
     for (; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
         struct registers registers;
         ck_assert(registers_fetch(
-            (struct register_file){child, .history = &(struct stop_history){0}}, &registers));
+            (struct register_file){child, .history = &(struct stop_history){}}, &registers));
         backtrace_copy(&backtrace, code, child, &registers, 0);
         ck_assert_msg(backtrace_unwind(&backtrace), "cut short at %#lx", registers_pc(&registers));
         target_addr cfa = array_last(&backtrace.frames)[-1].cfa;

@@ -3,6 +3,7 @@
  * until SIGTERM, and says "ok". With an argument, the handler trades the registers in its frame
  * instead, so that all but one exist only as copies. */
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
+
+#include "machine.h"
 
 #define KEPT __attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes)
 #define COUNT 32
@@ -62,11 +65,17 @@ static void preempt(int signal, siginfo_t *info, void *interrupted)
         swapcontext(&contexts[previous], &contexts[current]);
         return;
     }
+#ifdef __aarch64__
+    const size_t size = offsetof(mcontext_t, __reserved) + sizeof(struct fpsimd_context);
+    memcpy(&contexts[previous].uc_mcontext, &CONTEXT_OF(interrupted), size);
+    memcpy(&CONTEXT_OF(interrupted), &contexts[current].uc_mcontext, size);
+#else
     greg_t *registers = ((ucontext_t *)interrupted)->uc_mcontext.gregs;
     greg_t *next = contexts[current].uc_mcontext.gregs;
     memcpy(contexts[previous].uc_mcontext.gregs, registers, sizeof(gregset_t));
     /* One that has yet to run has neither flags nor segments of its own. */
     memcpy(registers, next, (next[REG_CSGSFS] ? NGREG : REG_EFL) * sizeof *next);
+#endif
 }
 
 static void on_stop(int signal)

@@ -8,29 +8,31 @@
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
-#define SYSCALL_EXIT 2 /* PTRACE_EVENTMSG_SYSCALL_EXIT */
+
+/* x86-64's PTRACE_GETREGS. */
+#define GET_REGISTERS 12
 
 static bool only_reads(unsigned long long request)
 {
-    return request == PTRACE_GETREGS || request == PTRACE_GETREGSET ||
+    return request == GET_REGISTERS || request == PTRACE_GETREGSET || request == PTRACE_PEEKDATA ||
            request == PTRACE_GETSIGINFO || request == PTRACE_GETSIGMASK ||
-           request == PTRACE_GETEVENTMSG;
+           request == PTRACE_GETEVENTMSG || request == PTRACE_GET_SYSCALL_INFO;
 }
 
 static bool has_made_change(pid_t pid)
 {
-    struct user_regs_struct registers;
-    unsigned long side;
-    if (ptrace(PTRACE_GETEVENTMSG, pid, NULL, &side) < 0 || side != SYSCALL_EXIT ||
-        ptrace(PTRACE_GETREGS, pid, NULL, &registers) < 0)
-        return false;
-    return registers.orig_rax == SYS_pwrite64 || registers.orig_rax == SYS_process_vm_writev ||
-           (registers.orig_rax == SYS_ptrace && !only_reads(registers.rdi));
+    static bool is_changing;
+    struct __ptrace_syscall_info call = {0};
+    ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, &call);
+    if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
+        return is_changing && call.op == PTRACE_SYSCALL_INFO_EXIT;
+    is_changing = call.entry.nr == SYS_pwrite64 || call.entry.nr == SYS_process_vm_writev ||
+                  (call.entry.nr == SYS_ptrace && !only_reads(call.entry.args[0]));
+    return false;
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,5 @@
 /* Four threads that call small functions and check the results, so that any stop finds some of them
  * in a probe. It says "ready", runs until SIGTERM, and says "ok". */
-#include <asm/prctl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,6 +7,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#endif
 
 #define KEPT __attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes)
 #define THREADS 4
@@ -53,8 +56,10 @@ static void *work(void *unused)
         check(sigisemptyset(&blocked), "signal mask");
         sched_yield();
     }
+#ifdef __x86_64__
     unsigned long base;
     check(syscall(SYS_arch_prctl, ARCH_GET_GS, &base) == 0 && base == 0, "GS base");
+#endif
     return unused;
 }
 

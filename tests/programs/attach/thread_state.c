@@ -14,6 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "machine.h"
+
 #define KEPT __attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes)
 #define SIGNATURE 0x53053053
 #define STACK_SIZE (1 << 16)
@@ -43,6 +45,17 @@ KEPT static int try_increment(struct rseq *area)
                      ".balign 32\n"
                      "0: .quad 0, 1f, 3f - 1f, 4f\n"
                      ".popsection\n"
+#ifdef __aarch64__
+                     "adrp x9, 0b; add x9, x9, :lo12:0b\n"
+                     "str x9, %[descriptor]\n"
+                     "1: ldr x9, %[counter]\n"
+                     "mov x10, 2000\n"
+                     "2: subs x10, x10, 1; b.ne 2b\n"
+                     "add x9, x9, 1\n"
+                     "str x9, %[counter]\n"
+                     "3: add %w[done], %w[done], 1\n"
+                     "b 4f\n"
+#else
                      "lea 0b(%%rip), %%rax\n"
                      "mov %%rax, %[descriptor]\n"
                      "1: mov %[counter], %%rax\n"
@@ -52,11 +65,12 @@ KEPT static int try_increment(struct rseq *area)
                      "mov %%rax, %[counter]\n"
                      "3: inc %[done]\n"
                      "jmp 4f\n"
+#endif
                      ".long %c[signature]\n"
                      "4:\n"
                      : [done] "+r"(done), [counter] "+m"(counter), [descriptor] "=m"(area->rseq_cs)
                      : [signature] "i"(SIGNATURE)
-                     : "rax", "rcx", "cc");
+                     : BY_MACHINE("rax", "x9"), BY_MACHINE("rcx", "x10"), "cc");
     return done;
 }
 
@@ -95,13 +109,13 @@ static int run_scratch(void)
     static char table[1 << 14], handler_stack[STACK_SIZE];
     sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
     say_ready("");
-    __asm__ volatile("xchg %%rsp, %[end]\n"
-                     "0: cmpl $0, %[stopping]\n"
-                     "je 0b\n"
-                     "xchg %%rsp, %[end]\n"
+    __asm__ volatile(BY_MACHINE("xchg %%rsp, %[end]; 0: cmpl $0, %[stopping]; je 0b;"
+                                "xchg %%rsp, %[end]",
+                                "mov x9, sp; mov sp, %[end]; 0: ldr w10, %[stopping]; cbz w10, 0b;"
+                                "mov sp, x9")
                      :
                      : [end] "r"(table + sizeof table), [stopping] "m"(stopping)
-                     : "cc", "memory");
+                     : BY_MACHINE("cc", "x9"), BY_MACHINE("cc", "x10"), "memory");
     return table[0] == 0 && memcmp(table, table + 1, sizeof table - 1) == 0;
 }
 

@@ -621,6 +621,14 @@ static long list_folder(void)
     return 0;
 }
 
+#ifdef SYS_select
+#define SELECT_CALLS(X)                                                                            \
+    X(select, (pipe_in), NULL, select_with(SYS_select, &(struct timeval){0, limit_us.tv_usec}))    \
+    X(select_read_only, (pipe_in), NULL, select_with(SYS_select, &limit_us))
+#else
+#define SELECT_CALLS(X)
+#endif
+
 /* X(name, preparations, what the peer does or NULL to let it time out, the call) */
 #define CASES(X)                                                                                   \
     X(read_pipe, (pipe_in), send_few, read(near, received, SIZE))                                  \
@@ -689,8 +697,7 @@ static long list_folder(void)
     X(poll, (pipe_in), NULL, poll(&(struct pollfd){near, POLLIN}, 1, WAIT_MS))                     \
     X(ppoll, (pipe_in), NULL, ppoll_with(&(struct timespec){0, limit.tv_nsec}))                    \
     X(ppoll_read_only, (pipe_in), NULL, ppoll_with(&limit))                                        \
-    X(select, (pipe_in), NULL, select_with(SYS_select, &(struct timeval){0, limit_us.tv_usec}))    \
-    X(select_read_only, (pipe_in), NULL, select_with(SYS_select, &limit_us))                       \
+    SELECT_CALLS(X)                                                                                \
     X(pselect_read_only, (pipe_in), NULL, select_with(SYS_pselect6, &limit))                       \
     X(epoll_wait, (pipe_in, poller), send_few, epoll_wait(object, &event, 1, -1))                  \
     X(epoll_wait_timeout, (pipe_in, poller), NULL, epoll_wait(object, &event, 1, WAIT_MS))         \

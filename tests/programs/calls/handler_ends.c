@@ -7,7 +7,7 @@
 long load_second(const long *address);
 
 static long *page;
-static mcontext_t at_fault;
+static uintptr_t fault_pc;
 
 PROBED void after_signal(void)
 {
@@ -55,7 +55,7 @@ PROBED void unseen_loop(void)
 
 PROBED void on_fault(int number, siginfo_t *info, void *context)
 {
-    at_fault = ((ucontext_t *)context)->uc_mcontext;
+    fault_pc = CONTEXT_PC(context);
     CHECK(mprotect(page, 1, PROT_READ) == 0);
 }
 
@@ -70,10 +70,12 @@ PROBED void taking_over(int number, siginfo_t *info, void *context)
     static void (*stack[4096])(void) __attribute__((aligned(16)));
     CHECK(load_second(page) == 1000);
     stack[COUNT_OF(stack) - 2] = finish;
-    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    registers[REG_RIP] = at_fault.gregs[REG_RIP];
-    registers[REG_RDI] = (greg_t)page;
-    registers[REG_RSP] = (greg_t)&stack[COUNT_OF(stack) - 2];
+    CONTEXT_PC(context) = fault_pc;
+    CONTEXT_ARGUMENT(context) = (uintptr_t)page;
+    CONTEXT_SP(context) = (uintptr_t)&stack[COUNT_OF(stack) - 2];
+#ifdef __aarch64__
+    CONTEXT_OF(context).regs[30] = (uintptr_t)finish;
+#endif
 }
 
 int main(void)

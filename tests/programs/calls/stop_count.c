@@ -49,9 +49,10 @@ static long *page;
 /* Its load lies in the bytes that its entry probe displaces. */
 long load_second(const long *address);
 __asm__(".text\n.globl load_second\n.type load_second, @function\n"
-        "load_second: .cfi_startproc\n"
-        "xor %eax, %eax\nmov (%rdi), %eax\nadd $1000, %rax\nret\n"
-        ".cfi_endproc\n.size load_second, . - load_second");
+        "load_second: .cfi_startproc\n" BY_MACHINE(
+            "xor %eax, %eax\nmov (%rdi), %eax\nadd $1000, %rax\nret\n",
+            "ldr w0, [x0]\nadd x0, x0, 1000\nret\n") ".cfi_endproc\n.size load_second, . - "
+                                                     "load_second");
 
 PROBED void on_signal(int number, siginfo_t *info, void *context)
 {

@@ -19,6 +19,18 @@ static _Atomic long calls, signals_handled;
 /* Also checks that the call keeps the registers of its arguments. */
 static long checked_call(long number, long first, void *second, long third)
 {
+#ifdef __aarch64__
+    register long result __asm__("x0") = first, third_after __asm__("x2") = third;
+    register void *second_after __asm__("x1") = second;
+    register long fourth __asm__("x3") = 0, fifth __asm__("x4") = 5, sixth __asm__("x5") = 6;
+    register long number_after __asm__("x8") = number;
+    __asm__ volatile("svc #0"
+                     : "+r"(result), "+r"(second_after), "+r"(third_after), "+r"(fourth),
+                       "+r"(fifth), "+r"(sixth), "+r"(number_after)
+                     :
+                     : "memory");
+    CHECK(number_after == number);
+#else
     register long fourth __asm__("r10") = 0, fifth __asm__("r8") = 5, sixth __asm__("r9") = 6;
     long result = number, first_after = first, third_after = third;
     void *second_after = second;
@@ -27,8 +39,10 @@ static long checked_call(long number, long first, void *second, long third)
                        "+r"(fourth), "+r"(fifth), "+r"(sixth)
                      :
                      : "rcx", "r11", "memory");
+    CHECK(first_after == first);
+#endif
     CHECK(fourth == 0 && fifth == 5 && sixth == 6);
-    CHECK(first_after == first && second_after == second && third_after == third);
+    CHECK(second_after == second && third_after == third);
     return result;
 }
 

@@ -1,6 +1,5 @@
 /* Writes random bytes over the events, the counters and the lock that it shares with cyglaunch, as
  * a wild pointer might. It spares the few words that its own probes follow as addresses. */
-#include <asm/prctl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,14 +30,39 @@ static uint64_t random_word(void)
     return lrand48() % 2 ? word : word & UINT64_C(0xffffffff000000ff);
 }
 
+#ifdef __aarch64__
+/* The last slot of the ring directory has the ring of a thread that is alone. */
+static struct ring_header *find_ring(void)
+{
+    const unsigned long table_size = 0x200000, alignment = 0x10000;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512], *rest;
+    while (fgets(line, sizeof line, maps)) {
+        unsigned long start = strtoul(line, &rest, 16), size = strtoul(rest + 1, NULL, 16) - start;
+        if (size == table_size + 2 * alignment && strstr(line, "r-xp"))
+            // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            return ((struct ring_header **)((start + alignment - 1 & -alignment) + table_size))[1];
+    }
+    return NULL;
+}
+#else
+#include <asm/prctl.h>
+
+static struct ring_header *find_ring(void)
+{
+    struct ring_header *origin = NULL;
+    syscall(SYS_arch_prctl, ARCH_GET_GS, &origin);
+    return origin ? origin + RING_ORIGIN / sizeof *origin - 1 : NULL;
+}
+#endif
+
 int main(int argc, char **argv)
 {
-    struct ring_header *ring = NULL;
-    if (argc < 2 || syscall(SYS_arch_prctl, ARCH_GET_GS, &ring) < 0 || !ring)
+    struct ring_header *ring = find_ring();
+    if (argc < 2 || !ring)
         return 2;
     srand48(strtol(argv[1], NULL, 10));
-    ring += RING_ORIGIN / sizeof *ring;
-    volatile uint64_t *events = (uint64_t *)ring--;
+    volatile uint64_t *events = (uint64_t *)(ring + 1);
     for (int round = 0; round < 2000; round++) {
         work();
         size_t written = (ring->position - RING_ORIGIN) / sizeof *events;

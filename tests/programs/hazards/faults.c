@@ -6,16 +6,17 @@
 long load_first(void *page), load_second(void *page), load_last(void *page), divide(int divisor);
 extern char second_load[], last_load[], division[];
 
+#define SKIPPED_SIZE BY_MACHINE(2, 4)
+
 static void *page;
 static void *volatile faulting;
 static volatile int bytes_to_skip;
 
 PROBED void on_fault(int number, siginfo_t *info, void *context)
 {
-    greg_t *pc = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-    CHECK((void *)*pc == faulting);
-    CHECK(info->si_addr == (number == SIGFPE ? faulting : page));
-    *pc += bytes_to_skip;
+    CHECK(CONTEXT_PC(context) == (uintptr_t)faulting);
+    CHECK(info->si_addr == (number == SIGSEGV ? page : faulting));
+    CONTEXT_PC(context) += bytes_to_skip;
     CHECK(mprotect(page, 1, PROT_READ) == 0);
     leaf(0);
     STAY();
@@ -35,14 +36,14 @@ int main(void)
 {
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     handle(SIGSEGV, on_fault, 0);
-    handle(SIGFPE, on_fault, 0);
+    handle(BY_MACHINE(SIGFPE, SIGILL), on_fault, 0);
     long rounds = scaled(100);
     for (long i = 0; i < rounds; i++) {
         provoke(load_first, (void *)load_first, 0);
         provoke(load_second, second_load, 0);
-        provoke(load_second, second_load, 2);
+        provoke(load_second, second_load, SKIPPED_SIZE);
         provoke(load_last, last_load, 0);
-        provoke(load_last, last_load, 2);
+        provoke(load_last, last_load, SKIPPED_SIZE);
         faulting = division;
         CHECK(divide(0) == 1000);
     }

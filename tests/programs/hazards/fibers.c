@@ -6,7 +6,7 @@
 enum {
     FIBERS = 3,
     STACK_WORDS = 8192,
-    SAVED_REGISTERS = 6,
+    SAVED_REGISTERS = BY_MACHINE(6, 10),
     THREADS = 4
 };
 

@@ -1,4 +1,5 @@
-/* IFUNC resolvers, endbr64, data among the code, and instructions that a decoder may not know. */
+/* IFUNC resolvers, marks for indirect branches, data among the code, and instructions that a
+ * decoder may not know. */
 #include "hazard.h"
 
 long marked(long value), undecodable(long value), newer_instructions(long value);
@@ -26,7 +27,7 @@ static const void *volatile marked_code = (const void *)marked;
 int main(void)
 {
     long rounds = 16 * scaled(100), sum = 0, counter = 0;
-    CHECK(memcmp(marked_code, "\xf3\x0f\x1e\xfa", 4) == 0);
+    CHECK(memcmp(marked_code, BY_MACHINE("\xf3\x0f\x1e\xfa", "\x5f\x24\x03\xd5"), 4) == 0);
     for (long i = 0; i < rounds; i++) {
         CHECK(chosen(i) == i + 5);
         CHECK(marked(i) == i + 1000);

@@ -19,6 +19,7 @@ PROBED void copy(long rounds)
 {
     void *page = mmap(NULL, PAGE, ALL_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, (const void *)template, template_end - (char *)template);
+    __builtin___clear_cache(page, (char *)page + PAGE);
     for (long i = 0; i < rounds; i = leaf(i))
         CHECK(((long (*)(long))page)(i) == template(i));
     expect(IF_PROBED, "template", rounds);
@@ -26,7 +27,7 @@ PROBED void copy(long rounds)
 
 PROBED void rewrite(long rounds)
 {
-    char *immediate = (char *)constant + 1;
+    char *immediate = (char *)constant + BY_MACHINE(1, 8);
     CHECK(constant() == 1);
     CHECK(mprotect((void *)((uintptr_t)immediate & -PAGE),
                    PAGE + (uintptr_t)immediate % PAGE / 4093, ALL_ACCESS) == 0);
@@ -41,7 +42,8 @@ PROBED void rewrite(long rounds)
 PROBED void write_copy(long rounds)
 {
     void *page = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(pwrite(open("/proc/self/mem", O_RDWR), (const void *)written, 6, (off_t)page) == 6);
+    const ssize_t size = BY_MACHINE(6, 12);
+    CHECK(pwrite(open("/proc/self/mem", O_RDWR), (const void *)written, size, (off_t)page) == size);
     for (int i = 0; i < rounds; i = leaf(i))
         CHECK(((int (*)(int))page)(i) == written(i));
 }
@@ -67,6 +69,7 @@ PROBED void copy_stored(long rounds)
 {
     void *page = mmap(NULL, PAGE, ALL_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     long (*copied)(long) = memcpy(page, stored_range[0], stored_range[1] - stored_range[0]);
+    __builtin___clear_cache(page, (char *)page + PAGE);
     for (long i = 0; i < rounds; i = leaf(i))
         CHECK(copied(i) == i + 3000 && ((long (*)(long))stored_range[0])(i) == i + 3000);
     expect("copy_stored", "stored", rounds);

@@ -1,4 +1,4 @@
-/* The program's own SIGTRAP: handled, raised by its own int3, blocked, ignored and fatal. */
+/* The program's own SIGTRAP: handled, raised by its own breakpoint, blocked, ignored and fatal. */
 #include "hazard.h"
 
 #include <sys/resource.h>
@@ -9,11 +9,12 @@ PROBED void on_trap(int number, siginfo_t *info, void *context)
 {
     traps = leaf(traps);
     last_code = info->si_code;
+    CONTEXT_PC(context) += info->si_code > 0 ? BY_MACHINE(0, 4) : 0;
 }
 
 PROBED void trap(void)
 {
-    __asm__ volatile("nopl 0x100(%rax); int3");
+    __asm__ volatile(BY_MACHINE("nopl 0x100(%rax); int3", "brk #0"));
 }
 
 static bool is_blocked(void)
@@ -36,7 +37,7 @@ int main(void)
     raise(SIGTRAP);
     CHECK(traps == 1 && last_code == SI_TKILL);
     trap();
-    CHECK(traps == 2 && last_code == SI_KERNEL);
+    CHECK(traps == 2 && last_code == BY_MACHINE(SI_KERNEL, TRAP_BRKPT));
 
     mask_signal(SIG_BLOCK, SIGTRAP);
     leaf(0);

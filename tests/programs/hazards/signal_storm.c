@@ -29,7 +29,7 @@ PROBED void on_inner(int number, siginfo_t *info, void *context)
 PROBED void on_either(int number, siginfo_t *info, void *context)
 {
     /* Where a handler has just begun or ended, libc may be running. */
-    char *pc = (char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    char *pc = (char *)CONTEXT_PC(context);
     Dl_info module;
     CHECK((pc >= __executable_start && pc < etext) || !only_own_code || dladdr(pc, &module));
     (number == SIGUSR1 ? on_outer : on_inner)(number, info, context);

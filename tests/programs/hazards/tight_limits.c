@@ -9,12 +9,6 @@ enum {
     MIB = 1 << 20
 };
 
-static inline __attribute__((always_inline)) long bare(long number, long first, const void *second)
-{
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
-    return number;
-}
-
 static void allocate(long size)
 {
     CHECK(mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
@@ -28,7 +22,7 @@ PROBED void lock(long size, bool is_bare)
     CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8L * MIB, 8L * MIB}) == 0);
     CHECK(syscall(SYS_capset, &header, none) == 0);
     const int flags = MCL_CURRENT | MCL_FUTURE;
-    CHECK((is_bare ? bare(SYS_mlockall, flags, NULL) : mlockall(flags)) == 0);
+    CHECK((is_bare ? bare_syscall(SYS_mlockall, flags, 0) : mlockall(flags)) == 0);
     allocate(size);
 }
 
@@ -40,7 +34,7 @@ int main(int argc, char **argv)
         lock(atol(argv[2]) * MIB, strcmp(argv[1], "lock-bare") == 0);
     } else {
         CHECK((strcmp(argv[1], "space-bare") == 0
-                   ? bare(SYS_setrlimit, RLIMIT_AS, &SPACE)
+                   ? bare_syscall(SYS_setrlimit, RLIMIT_AS, (long)&SPACE)
                    : syscall(SYS_prlimit64, 0, RLIMIT_AS, &SPACE, NULL)) == 0);
         allocate(300L * MIB);
     }

@@ -11,6 +11,7 @@
 #include <ucontext.h>
 
 #include "heap/keep.h"
+#include "machine.h"
 
 /* Blocks are cleared, since only valgrind knows which words a program has never written. */
 #define ALLOCATES(name)                                                                            \
@@ -133,7 +134,9 @@ SITE static void wipe_stale_pointers(void)
 {
     char below[STACK_BYTES];
     explicit_bzero(below, sizeof below);
-    __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; pxor %xmm\\n, %xmm\\n; .endr");
+    __asm__ volatile(
+        BY_MACHINE(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; pxor %xmm\\n, %xmm\\n; .endr",
+                   ".irp n,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23; movi v\\n\\().2d, 0; .endr"));
 }
 
 static volatile int is_spinning;
@@ -145,10 +148,12 @@ static void *hold_in_registers(void *unused)
     __asm__ volatile("" : "+r"(first), "+r"(second));
     pthread_barrier_wait(&started);
     wipe_stale_pointers();
-    __asm__ volatile("not %0; not %1; movq %1, %%xmm9; xor %1, %1; movl $1, %2; 1: pause; jmp 1b"
-                     : "+r"(first), "+r"(second), "=m"(is_spinning)
-                     :
-                     : "xmm9");
+    __asm__ volatile(
+        BY_MACHINE("not %0; not %1; movq %1, %%xmm9; xor %1, %1; movl $1, %2; 1: pause; jmp 1b",
+                   "mvn %0, %0; mvn %1, %1; fmov d9, %1; mov %1, 1; str %w1, %2; 1: b 1b")
+        : "+r"(first), "+r"(second), "=m"(is_spinning)
+        :
+        : BY_MACHINE("xmm9", "v9"));
     return unused;
 }
 

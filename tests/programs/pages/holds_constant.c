@@ -4,14 +4,18 @@
 
 #include <sys/resource.h>
 
+#include "machine.h"
+
 extern char etext[];
 
 static volatile int done;
 
 static void *compute(void *unused)
 {
-    while (!done)
-        __asm__ volatile("pause" : : "D"(etext + 16));
+    while (!done) {
+        register char *argument __asm__(BY_MACHINE("rdi", "x0")) = etext + 16;
+        __asm__ volatile(BY_MACHINE("pause", "isb") : : "r"(argument));
+    }
     struct rusage usage;
     CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
     printf("%ld\n", usage.ru_nvcsw);

@@ -8,7 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <x86intrin.h>
+
+#include "machine.h"
 
 #define PAGE 4096
 #define LINGER_TICKS 600000000
@@ -28,12 +29,21 @@ int main(void)
     size_t offset = (uintptr_t)function % PAGE;
     char *copy = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(copy, function - offset, PAGE);
+#ifdef __aarch64__
+    __asm__ volatile("mov x1, %1; ldr d0, [x1]; mrs x2, cntfrq_el0; add x2, %2, x2, lsr 1\n"
+                     "1: mrs x3, cntvct_el0; cmp x3, x2; b.lo 1b\n"
+                     "str d0, [%0]"
+                     :
+                     : "r"(copy + offset), "r"(function), "r"(read_counter())
+                     : "x1", "x2", "x3", "v0", "cc", "memory");
+#else
     __asm__ volatile("movq (%%rsi), %%xmm0\n"
                      "1: rdtsc; shl $32, %%rdx; or %%rdx, %%rax; cmp %2, %%rax; jb 1b\n"
                      "movq %%xmm0, (%%rdi)"
                      :
-                     : "D"(copy + offset), "S"(function), "r"(__rdtsc() + LINGER_TICKS)
+                     : "D"(copy + offset), "S"(function), "r"(read_counter() + LINGER_TICKS)
                      : "rax", "rdx", "xmm0", "memory");
+#endif
     while (is_traced())
         usleep(1000);
     puts(memcmp(copy, function - offset, PAGE) == 0 ? "same" : "differs");

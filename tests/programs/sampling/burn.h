@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "machine.h"
+
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
 

@@ -11,10 +11,18 @@
 
 extern const char framed[], frameless[], code_end[];
 __asm__(".pushsection .rodata\n"
+#ifdef __aarch64__
+        ".balign 4\n"
+        "framed: stp x29, x30, [sp, -16]!; mov x29, sp\n"
+        "1: subs x0, x0, 1; b.ne 1b; ldp x29, x30, [sp], 16; ret\n"
+        "frameless: stp x29, x30, [sp, -16]!; mov x29, 0\n"
+        "1: subs x0, x0, 1; b.ne 1b; ldp x29, x1, [sp], 16; br x1\n"
+#else
         "framed: push %rbp; mov %rsp, %rbp\n"
         "1: dec %rdi; jnz 1b; pop %rbp; ret\n"
         "frameless: push %rbp; xor %ebp, %ebp\n"
         "1: dec %rdi; jnz 1b; pop %rbp; pop %rax; jmp *%rax\n"
+#endif
         "code_end:\n"
         ".popsection");
 
@@ -30,6 +38,7 @@ int main(int argc, char **argv)
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, kind | MAP_ANON, -1, 0);
     size_t second = (uintptr_t)frameless - (uintptr_t)framed;
     memcpy(code, framed, (uintptr_t)code_end - (uintptr_t)framed);
+    __builtin___clear_cache(code, code + 4096);
     if (argc > 2 && fork()) {
         wait(NULL);
     } else {

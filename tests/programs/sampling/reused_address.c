@@ -16,9 +16,9 @@
 /* The bytes after the return are free to differ. */
 extern const char loop[];
 __asm__(".pushsection .rodata\n"
-        "loop: push %rbp; mov %rsp, %rbp\n"
-        "1: dec %rdi; jnz 1b; pop %rbp; ret; .fill 32, 1, 0\n"
-        ".popsection");
+        ".balign 4; loop:\n" BY_MACHINE("push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp;",
+                                        "1: subs x0, x0, 1; b.ne 1b;") "ret; .fill 32, 1, 0\n"
+                                                                       ".popsection");
 
 static FILE *dump;
 static bool uses_ticks;
@@ -32,7 +32,7 @@ static bool has(char **words, const char *word)
 
 static uint64_t timestamp(void)
 {
-    return uses_ticks ? __builtin_ia32_rdtsc() : (uint64_t)now(CLOCK_MONOTONIC);
+    return uses_ticks ? read_counter() : (uint64_t)now(CLOCK_MONOTONIC);
 }
 
 static void load(char *code, const char *name, uint64_t index, char last_byte)
@@ -54,8 +54,9 @@ static void move(char *to, const char *from, uint64_t index)
     (void)fwrite(record, sizeof record, 1, dump);
 }
 
-NOINLINE static void run(const char *code)
+NOINLINE static void run(char *code)
 {
+    __builtin___clear_cache(code, code + CODE_SIZE);
     for (int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 200 * MS; now(CLOCK_THREAD_CPUTIME_ID) < end;)
         ((void (*)(long))code)(1000000);
 }
@@ -70,8 +71,8 @@ int main(int argc, char **argv)
         return 1;
     (void)setvbuf(dump, NULL, has(argv, "buffered") ? _IOFBF : _IONBF, 0);
     uses_ticks = has(argv, "ticks");
-    uint64_t header[] = {UINT64_C(0x14A695444), UINT64_C(62) << 32 | 40, (uint64_t)getpid() << 32,
-                         timestamp(), uses_ticks};
+    uint64_t header[] = {UINT64_C(0x14A695444), BY_MACHINE(62UL, 183UL) << 32 | 40,
+                         (uint64_t)getpid() << 32, timestamp(), uses_ticks};
     (void)fwrite(header, sizeof header, 1, dump);
     void *marker = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
     char *code =

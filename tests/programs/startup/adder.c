@@ -14,7 +14,8 @@ __attribute__((noipa)) static long add(long sum)
 }
 
 /* It has no room for a probe, so its plan holds a reason. */
-__asm__(".text\n.type cramped, @function\ncramped: syscall\nret\n.size cramped, 3");
+__asm__(".text\n.type cramped, @function\ncramped:" BY_MACHINE(
+    "syscall", "svc 0") "\nret\n.size cramped, . - cramped");
 
 int main(void)
 {

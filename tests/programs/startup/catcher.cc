@@ -51,7 +51,16 @@ extern "C" void catch_jump(void (*jumper)(std::jmp_buf), callback after)
 
 /* switch_stacks(&old, new) resumes whatever was left at the stack pointer `new`. */
 __asm__(".text\n.globl switch_stacks\n.type switch_stacks, @function\nswitch_stacks:\n"
+#ifdef __aarch64__
+        "sub sp, sp, 96; stp x27, x28, [sp]; stp x19, x20, [sp, 16]; stp x21, x22, [sp, 32]\n"
+        "stp x23, x24, [sp, 48]; stp x25, x26, [sp, 64]; stp x30, x29, [sp, 80]\n"
+        "mov x2, sp; str x2, [x0]; mov sp, x1\n"
+        "ldp x19, x20, [sp, 16]; ldp x21, x22, [sp, 32]; ldp x23, x24, [sp, 48]\n"
+        "ldp x25, x26, [sp, 64]; ldp x1, x29, [sp, 80]; ldp x27, x28, [sp], 96\n"
+        "mov x30, 0; ret x1\n"
+#else
         "push %rbx\npush %rbp\npush %r12\npush %r13\npush %r14\npush %r15\n"
         "mov %rsp, (%rdi)\nmov %rsi, %rsp\n"
         "pop %r15\npop %r14\npop %r13\npop %r12\npop %rbp\npop %rbx\nret\n"
+#endif
         ".size switch_stacks, . - switch_stacks");

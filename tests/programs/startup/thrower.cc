@@ -2,6 +2,8 @@
 #include <csetjmp>
 #include <cstdio>
 
+#include "machine.h"
+
 using callback = void (*)();
 
 extern "C" {
@@ -47,7 +49,7 @@ int main()
 {
     alignas(16) static void *stack[8192];
     stack[8190] = reinterpret_cast<void *>(host_fiber);
-    fiber_stack = &stack[8190 - 6];
+    fiber_stack = &stack[8190 - BY_MACHINE(6, 10)];
     for (int i = 0; i < 10; i++) {
         catch_exception(host_throws, host_cleans, host_after_catch);
         catch_jump(host_jumps, host_after_jump);

@@ -14,6 +14,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "machine.h"
 #include "values/keep.h"
 
 #define PAGE 4096
@@ -98,8 +99,7 @@ static void pass_unseen(void)
 {
     char *page = pages(1, "here");
     pass("mapped", page);
-    long result = SYS_munmap;
-    __asm__ volatile("syscall" : "+a"(result) : "D"(page), "S"(PAGE) : "rcx", "r11", "memory");
+    bare_syscall(SYS_munmap, (long)page, PAGE);
     pass("unmapped unseen", page);
 }
 

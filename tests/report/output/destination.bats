@@ -11,7 +11,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     compile 'my app' report/partial.c
     # The note on a child that cannot be profiled quotes its command line.
-    gcc -m32 -nostdlib -static -o i386 "$PROGRAMS/hazards/i386.S"
+    compile_narrow i386
     bounded cyglaunch -q -o out --times sh -c "./i386 -v; ./i386 -v $SECRET; './my app' $SECRET; true"
 }
 

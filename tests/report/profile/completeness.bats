@@ -114,7 +114,7 @@ finish_waiting() {
 }
 
 @test "a child that cannot be profiled" {
-    gcc -m32 -nostdlib -static -o i386 "$PROGRAMS/hazards/i386.S"
+    compile_narrow i386
     profile sh -c './i386; ./partial'
     assert_incomplete 'was not profiled'
 }

@@ -114,7 +114,7 @@ assert_valgrind_totals() {
 
 @test "Scudo, which is known only by the standard names: each line has its own bytes" {
     export SCUDO_OPTIONS=may_return_null=1
-    check_lines forms.c "$(clang -print-file-name=libclang_rt.scudo_standalone-x86_64.so)" "-Wl,-rpath,$(clang -print-runtime-dir)"
+    check_lines forms.c "$(clang -print-file-name="libclang_rt.scudo_standalone-$MACHINE.so")" "-Wl,-rpath,$(clang -print-runtime-dir)"
 }
 
 @test "oneTBB's malloc, which works in another library: each line has its own bytes" {

@@ -1,4 +1,4 @@
-#include "hazards/assembly.h"
+#include "assembly.h"
 
     .macro listed table, name, body
     .p2align 4

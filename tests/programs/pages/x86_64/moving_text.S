@@ -1,4 +1,4 @@
-#include "hazards/assembly.h"
+#include "assembly.h"
 
 /* Pages that hold nothing but the code to be moved. The first is never called. */
 .balign 4096

@@ -1,7 +1,5 @@
 #include "assembly.h"
 
-#define LABEL(name) .globl name; name:
-
 BEGIN(load_first)
     mov (%rdi), %rax
     add $1000, %rax

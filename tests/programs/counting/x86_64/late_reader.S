@@ -1,6 +1,6 @@
 /* Exits with 0 if the sign flag outlasts a call. What lies between the call and the instruction
  * that reads the flag is BETWEEN. No other code here reads flags after a call. */
-#include "hazards/assembly.h"
+#include "assembly.h"
 
     .p2align 4
 BEGIN(keeps_flags)

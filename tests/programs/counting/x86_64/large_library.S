@@ -1,5 +1,5 @@
 /* 100,000 direct calls, of which only the last ever runs. */
-#include "hazards/assembly.h"
+#include "assembly.h"
 
     .hidden last_callee
 
