@@ -32,6 +32,7 @@
  *   INSTRUCTIONS_COME_IN_GROUPS    Whether it has a decode_group.
  *   CAPSTONE_ARCH, CAPSTONE_MODE   What capstone is opened with.
  *   BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
+ *   BREAKPOINT_CODE           The si_code of its SIGTRAP.
  *   SYSCALL_SIZE              How far past a system call instruction the PC is during the call.
  *   MAX_CALL_SIZE             The size of the longest call instruction.
  *   JUMP_PATCH_SIZE           The size of a jump to a stub.

@@ -71,7 +71,7 @@ struct planner_input {
     address_array return_twice;    /* Functions such as setjmp, and the slots they are called by. */
     address_array return_argument; /* Functions such as memset, and their slots. */
     address_array enter_hook, exit_hook; /* Those of -finstrument-functions, and their slots. */
-    ARRAY(struct code_slot) code_slots;  /* By place. Only where there are hooks. */
+    ARRAY(struct code_slot) code_slots;  /* By place. Those of the GOT, or with hooks, all. */
     /* Whether the unwind tables say that the function has a stack frame at `address`. */
     bool (*has_frame)(void *context, link_addr address);
     void *context;

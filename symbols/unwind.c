@@ -204,7 +204,7 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
     }
     if (untabled_step_by_epilogue(reader_of(walk->unwinder), &walk->untabled, walk->registers) ||
         step_by_prologue(walk, image, function, pc))
-        return STEP_CALLER;
+        return frame_pc(walk->registers) ? STEP_CALLER : STEP_ROOT;
     if (frame->interrupted &&
         untabled_step_from_leaf(&walk->untabled, walk->registers, image_in_plt(image, address)))
         return STEP_CALLER;

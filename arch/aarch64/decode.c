@@ -223,7 +223,6 @@ static bool decode_control(uint32_t word, struct instruction *out)
                                                                                   : OPERATION_OTHER;
         form->flow =
             form->operation == OPERATION_FILLER && word == WORD_BRK ? FLOW_NEXT : FLOW_STOP;
-        form->fixed = true;
     } else if (matches(word, 0xffc00000, 0xd5000000)) {
         decode_system(word, form);
     } else {
@@ -353,7 +352,6 @@ bool decode_word(const uint8_t *bytes, link_addr address, struct instruction *ou
     if (word <= UINT16_MAX) { /* udf */
         out->form.flow = FLOW_STOP;
         out->form.operation = word ? OPERATION_OTHER : OPERATION_FILLER;
-        out->form.fixed = true;
     } else if (group == 2 || (group == 0 && field(word, 31, 1))) {
         decode_scalable(word, &out->form);
     } else if (group < 4) {

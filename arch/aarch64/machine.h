@@ -32,11 +32,14 @@ struct stop_history {
     /* Of the present stop. */
     struct registers fetched;
     int kernel_syscall;
+    uint64_t kernel_argument;
     uint8_t syscall_stop; /* PTRACE_SYSCALL_INFO_ENTRY or _EXIT, or else _NONE. */
 
-    /* A call that the launcher, and not the kernel, has set to be made again. */
-    struct registers repeated;
-    bool is_repeating;
+    /* The call that the launcher has last left the thread in, while the thread may not have moved,
+     * and the first argument that the kernel had then. */
+    struct registers left;
+    bool is_left;
+    uint64_t left_kernel_argument;
 
     /* A handler has interrupted a call. Its return looks like that call's own end. */
     unsigned calls_watched;
@@ -91,6 +94,7 @@ struct stop_history {
 #define INSTRUCTION_MAX_SIZE 4
 #define RETURN_SIZE 4
 #define BREAKPOINT_SIZE 0
+#define BREAKPOINT_CODE TRAP_BRKPT
 #define SYSCALL_SIZE 4
 #define MAX_CALL_SIZE 4
 #define JUMP_PATCH_SIZE 4

@@ -12,16 +12,12 @@
 #include "arch/aarch64/registers.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <linux/futex.h>
 #include <linux/ptrace.h>
-#include <stdio.h>
 #include <sys/uio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "arch/aarch64/ring_binding.h"
-#include "base/cleanup.h"
 #include "base/kernel.h"
 
 /* A handler that makes more calls than this is taken to have been left by a jump. */
@@ -95,24 +91,21 @@ static bool set_general(tid_t tid, const struct registers *shown, struct user_re
     return SET(tid, NT_PRSTATUS, &compat);
 }
 
-/* The kernel keeps it as orig_x0, which only this file shows, and only for a thread in a call. */
-static bool read_first_argument(tid_t tid, int kernel_syscall, struct registers *shown)
+/* The kernel keeps it as orig_x0, and shows it only at the entry of a call. It tells that kind of
+ * stop by the stop's siginfo, which a tracer may write. */
+static bool read_first_argument(tid_t tid, struct stop_history *history)
 {
-    int number = (int)shown->syscall;
-    char text[64] = "";
-    (void)snprintf(text, sizeof text, "/proc/%d/syscall", tid);
-    AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    siginfo_t own;
+    if (syscall(SYS_ptrace, (long)PTRACE_GETSIGINFO, (long)tid, 0L, &own) < 0)
         return false;
-    if (kernel_syscall < 0)
-        SET(tid, NT_ARM_SYSTEM_CALL, &number);
-    ssize_t size = read(fd, text, sizeof text - 1);
-    if (kernel_syscall < 0)
-        SET(tid, NT_ARM_SYSTEM_CALL, &kernel_syscall);
-    const char *first = size > 0 ? memchr(text, ' ', (size_t)size) : NULL;
-    if (first)
-        shown->first_argument = strtoull(first, NULL, 16);
-    return first;
+    siginfo_t at_entry = own;
+    struct ptrace_syscall_info call = {0};
+    at_entry.si_code = PTRACE_EVENT_SECCOMP << 8 | SIGTRAP;
+    syscall(SYS_ptrace, (long)PTRACE_SETSIGINFO, (long)tid, 0L, &at_entry);
+    syscall(SYS_ptrace, (long)PTRACE_GET_SYSCALL_INFO, (long)tid, sizeof call, &call);
+    syscall(SYS_ptrace, (long)PTRACE_SETSIGINFO, (long)tid, 0L, &own);
+    history->kernel_argument = call.seccomp.args[0];
+    return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 bool registers_may_hide_restart(const struct registers *registers)
@@ -151,29 +144,37 @@ static int restart_code_of(const struct registers *shown)
     }
 }
 
-static bool is_still_repeating(const struct stop_history *history, const struct registers *now)
+static bool is_where_left(const struct stop_history *history, const struct registers *now)
 {
-    struct user_regs_struct left = registers_to_resume(&history->repeated);
-    return history->is_repeating && memcmp(&left, &now->machine, sizeof left) == 0;
+    struct user_regs_struct left = registers_to_resume(&history->left);
+    return history->is_left && memcmp(&left, &now->machine, sizeof left) == 0;
+}
+
+static void show_as_left(const struct stop_history *history, struct registers *shown)
+{
+    shown->machine = history->left.machine;
+    shown->syscall = history->left.syscall;
+    shown->first_argument = history->left.first_argument;
 }
 
 /* For a stop that is in no system call, as far as the kernel tells. */
-static void show_call(tid_t tid, const struct stop_history *history, struct registers *shown)
+static void show_call(tid_t tid, struct stop_history *history, struct registers *shown)
 {
     target_addr pc = shown->machine.pc;
-    if (is_still_repeating(history, shown)) {
-        shown->machine = history->repeated.machine;
-        shown->syscall = history->repeated.syscall;
-    } else if (registers_next_syscall(shown) < 0) {
-        return;
-    } else if (is_svc_at(tid, pc)) {
-        shown->syscall = registers_next_syscall(shown);
+    long number = registers_next_syscall(shown);
+    history->is_left = is_where_left(history, shown);
+    if (history->is_left && registers_will_restart(&history->left)) {
+        show_as_left(history, shown);
+    } else if (number >= 0 && is_svc_at(tid, pc)) {
+        shown->syscall = number;
         shown->machine.pc += WORD_SIZE;
         registers_set_result(shown, -restart_code_of(shown));
-    } else if (!history->has_returned && is_svc_at(tid, pc - WORD_SIZE)) {
-        shown->syscall = registers_next_syscall(shown);
-        if (!read_first_argument(tid, -1, shown))
-            shown->syscall = -1;
+    } else if (number >= 0 && !history->has_returned && is_svc_at(tid, pc - WORD_SIZE) &&
+               read_first_argument(tid, history)) {
+        shown->syscall = number;
+        shown->first_argument = history->kernel_argument;
+        if (history->is_left && history->kernel_argument == history->left_kernel_argument)
+            show_as_left(history, shown);
     }
 }
 
@@ -206,12 +207,16 @@ bool registers_fetch(struct register_file file, struct registers *out)
         return true;
     }
 
-    if (history->syscall_stop == PTRACE_SYSCALL_INFO_ENTRY)
+    if (history->syscall_stop == PTRACE_SYSCALL_INFO_ENTRY) {
         watch_handler(history, out->syscall);
-    else if (history->syscall_stop == PTRACE_SYSCALL_INFO_EXIT && out->syscall >= 0)
-        read_first_argument(file.tid, history->kernel_syscall, out);
-    else if (history->syscall_stop == PTRACE_SYSCALL_INFO_NONE && out->syscall < 0)
+        history->is_left = false;
+        history->kernel_argument = out->first_argument;
+    } else if (history->syscall_stop == PTRACE_SYSCALL_INFO_EXIT && out->syscall >= 0) {
+        read_first_argument(file.tid, history);
+        out->first_argument = history->kernel_argument;
+    } else if (history->syscall_stop == PTRACE_SYSCALL_INFO_NONE && out->syscall < 0) {
         show_call(file.tid, history, out);
+    }
     GET(file.tid, NT_ARM_TLS, &out->thread_pointer);
     out->ring = ring_binding_follow(file.directory, &history->binding, out->thread_pointer);
     history->fetched = *out;
@@ -235,7 +240,7 @@ static void store_ring(struct register_file file, const struct registers *regist
 static bool kernel_can_restart(const struct stop_history *history, const struct registers *wanted)
 {
     return history->syscall_stop == PTRACE_SYSCALL_INFO_EXIT && history->kernel_syscall >= 0 &&
-           wanted->first_argument == history->fetched.first_argument &&
+           wanted->first_argument == history->kernel_argument &&
            wanted->syscall == registers_next_syscall(wanted);
 }
 
@@ -254,14 +259,17 @@ bool registers_store(struct register_file file, const struct registers *register
         number = (int)registers->syscall;
         machine.regs[X0] = number < 0 ? machine.regs[X0] : registers->first_argument;
     } else if (registers_will_restart(registers) && !kernel_can_restart(history, registers)) {
-        if (!is_as_fetched(history, registers)) {
-            history->repeated = *registers;
-            history->is_repeating = true;
-        }
         machine = registers_to_resume(registers);
         number = -1;
     } else if (registers->syscall < 0) {
         number = -1;
+    }
+    if (!is_as_fetched(history, registers)) {
+        history->left = *registers;
+        history->fetched.machine = registers->machine;
+        history->fetched.syscall = registers->syscall;
+        history->is_left = registers->syscall >= 0;
+        history->left_kernel_argument = history->kernel_argument;
     }
     if (registers_are_native(registers))
         store_ring(file, registers);
@@ -277,17 +285,17 @@ bool registers_store(struct register_file file, const struct registers *register
 void registers_enter_handler(struct register_file file, const struct registers *registers)
 {
     struct stop_history *history = file.history;
-    const struct registers *repeated = &history->repeated;
+    const struct registers *repeated = &history->left;
     target_addr frame = registers->machine.sp, pc = peek(file.tid, frame + SIGNAL_FRAME_PC);
-    int64_t code = -registers_result(repeated);
-    if (history->is_repeating && pc == repeated->machine.pc - WORD_SIZE &&
+    uint64_t code = -repeated->machine.regs[X0];
+    if (history->is_left && pc == repeated->machine.pc - WORD_SIZE &&
         peek(file.tid, frame + SIGNAL_FRAME_FIELD(uc_mcontext.sp)) == repeated->machine.sp &&
         (code == ERESTARTNOHAND || code == ERESTART_RESTARTBLOCK)) {
         pc += WORD_SIZE;
         poke(file.tid, frame + SIGNAL_FRAME_FIELD(uc_mcontext.regs[X0]), -(uint64_t)EINTR);
         poke(file.tid, frame + SIGNAL_FRAME_PC, pc);
     }
-    history->is_repeating = history->has_returned = false;
+    history->is_left = history->has_returned = false;
     if (is_svc_at(file.tid, pc - WORD_SIZE))
         history->calls_watched = CALLS_WATCHED_IN_HANDLER;
 }

@@ -101,27 +101,11 @@ void untabled_undo_go_preemption(const struct untabled_target *target,
     frame_set(frame, DWARF_STACK_POINTER, frame_sp(frame) + STACK_ALIGNMENT);
 }
 
-bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
-                               struct frame_registers *frame)
+/* It goes by address up to the first call, and passes over what an early return takes back. The
+ * root of a program has saved a return address of 0. */
+static bool step_by_prologue(const struct untabled_target *target, struct frame_registers *frame,
+ const uint8_t *code, size_t size)
 {
-    struct path path = {.pointers = {frame_sp(frame), value_of(frame, DWARF_FRAME_POINTER)},
-                        .link = link_of(frame)};
-    epilogue_start(reader, target->code_at(target->context, frame_pc(frame)), path);
-    while (epilogue_next_return(reader, target, &path))
-        if (path.link && path.pointers.sp >= frame_sp(frame) &&
-            return_to(target, frame, path.link, path.pointers.sp, true)) {
-            if (path.pointers.frame_pointer)
-                frame_set(frame, DWARF_FRAME_POINTER, path.pointers.frame_pointer);
-            return true;
-        }
-    return false;
-}
-
-/* It goes by address up to the first call, and passes over what an early return takes back. */
-bool untabled_step_by_prologue(struct untabled_reader *reader, const struct untabled_target *target,
-                               struct frame_registers *frame, const uint8_t *code, size_t size)
-{
-    (void)reader;
     struct stack_pointers pointers = {.sp = ENTRY_SP};
     target_addr link_slot = 0, pointer_slot = 0, link, outer;
     struct instruction step;
@@ -136,11 +120,56 @@ bool untabled_step_by_prologue(struct untabled_reader *reader, const struct unta
     }
     target_addr shift = frame_sp(frame) - pointers.sp;
     if (!pointers.sp || !link_slot || !read_word(target, link_slot + shift, &link) ||
-        !return_to(target, frame, link, ENTRY_SP + shift, true))
+        !return_to(target, frame, link, ENTRY_SP + shift, link != 0))
         return false;
     if (pointer_slot && read_word(target, pointer_slot + shift, &outer))
         frame_set(frame, DWARF_FRAME_POINTER, outer);
     return true;
+}
+
+bool untabled_step_by_prologue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame, const uint8_t *code, size_t size)
+{
+    (void)reader;
+    return step_by_prologue(target, frame, code, size);
+}
+
+/* A function that has made a call has saved x30 before, at or after the instruction that made its
+ * frame. Returns how far back from the PC that is, or 0. */
+static size_t distance_to_prologue(struct code_position pc)
+{
+    const struct stack_pointers before = {.sp = ENTRY_SP};
+    bool has_saved = false;
+    struct instruction step;
+    for (size_t back = WORD_SIZE; back <= pc.offset && back <= MAX_PROLOGUE_BYTES &&
+                                  decode_word(pc.bytes + pc.offset - back, 0, &step);
+         back += WORD_SIZE) {
+        struct stack_pointers after = before;
+        stack_use_step(&step, &after);
+        has_saved |= !form_writes(&step.form, X30) && epilogue_slot_of(&step, before, X30);
+        if (has_saved && after.sp < before.sp)
+            return back;
+    }
+    return 0;
+}
+
+/* A function that never returns has no epilogue, so its prologue is looked for. */
+bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct untabled_target *target,
+                               struct frame_registers *frame)
+{
+    struct path path = {.pointers = {frame_sp(frame), value_of(frame, DWARF_FRAME_POINTER)},
+                        .link = link_of(frame)};
+    struct code_position pc = target->code_at(target->context, frame_pc(frame));
+    epilogue_start(reader, pc, path);
+    while (epilogue_next_return(reader, target, &path))
+        if (path.link && path.pointers.sp >= frame_sp(frame) &&
+            return_to(target, frame, path.link, path.pointers.sp, true)) {
+            if (path.pointers.frame_pointer)
+                frame_set(frame, DWARF_FRAME_POINTER, path.pointers.frame_pointer);
+            return true;
+        }
+    size_t distance = link_of(frame) ? 0 : distance_to_prologue(pc);
+    return distance && step_by_prologue(target, frame, pc.bytes + pc.offset - distance, distance);
 }
 
 bool untabled_step_from_leaf(const struct untabled_target *target, struct frame_registers *frame,

@@ -307,6 +307,13 @@ link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, li
     return linkage_jump_at(code, decoder, address, &jump) ? jump.target : 0;
 }
 
+link_addr code_slot_target(const struct code *code, link_addr place)
+{
+    size_t count = array_count_up_to(&code->input->code_slots, place, place);
+    const struct code_slot *slot = count ? &code->input->code_slots.items[count - 1] : NULL;
+    return slot && slot->place == place ? slot->target : 0;
+}
+
 bool code_calls_one_of(const struct code *code, struct decoder *decoder,
                        const struct instruction *call, const address_array *known)
 {

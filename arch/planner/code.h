@@ -196,6 +196,9 @@ bool code_decode_anywhere(const struct code *code, struct decoder *decoder, link
 /* The slot that the PLT entry at `address` jumps through, or 0 if no PLT entry is there. */
 link_addr code_linkage_slot(const struct code *code, struct decoder *decoder, link_addr address);
 
+/* What one of the input's `code_slots` at `place` leads to, or 0. */
+link_addr code_slot_target(const struct code *code, link_addr place);
+
 /* Whether the call or jump goes to one of these functions, or through one of these slots. */
 bool code_calls_one_of(const struct code *code, struct decoder *decoder,
                        const struct instruction *call, const address_array *known);

@@ -147,9 +147,9 @@ static bool follow(struct trail *trail, link_addr at)
 }
 
 bool code_as_data_follows(const struct code *code, struct decoder *decoder,
-                          const struct instruction *load)
+                          const struct instruction *load, link_addr function)
 {
-    struct trail trail = {code, decoder, load->target, load->form.writes & ~(1U << REGISTER_SP),
+    struct trail trail = {code, decoder, function, load->form.writes & ~(1U << REGISTER_SP),
                           .is_near = true};
     return follow(&trail, load->end);
 }

@@ -8,7 +8,7 @@
  * or passed to a function that copies, compares or unprotects bytes. It is followed through
  * registers, local variables and a few calls, along one path. Any thread may call this. */
 bool code_as_data_follows(const struct code *code, struct decoder *decoder,
-                          const struct instruction *load);
+                          const struct instruction *load, link_addr function);
 
 /* Whether an access at `address` sees more than the mark of an indirect branch's target, which is
  * never patched. */

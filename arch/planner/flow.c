@@ -14,6 +14,15 @@ static void refer(struct walker *walker, const struct part *part, enum reference
                (struct reference){target, code_index_of(walker->code, part), kind});
 }
 
+/* Position-independent code may take the address of a function from the GOT. */
+static void note_slot(struct walker *walker, struct part *part, const struct instruction *load)
+{
+    link_addr function = code_slot_target(walker->code, load->target);
+    if (code_is_entry(walker->code, function) &&
+        code_as_data_follows(walker->code, walker->decoder, load, function))
+        refer(walker, part, REFERENCE_ACCESS, function);
+}
+
 static void note_operand(struct walker *walker, struct part *part,
                          const struct instruction *instruction, bool proven)
 {
@@ -26,6 +35,9 @@ static void note_operand(struct walker *walker, struct part *part,
         form->index != REGISTER_NONE)
         refer(walker, part, REFERENCE_TABLE, target);
 
+    if (proven && form->is_relative && form->operation == OPERATION_MOVE)
+        note_slot(walker, part, instruction);
+
     bool by_address = form->is_relative && form->operation == OPERATION_ADDRESS;
     bool by_constant = code->input->fixed_address && form->operation == OPERATION_CONSTANT &&
                        code_holds(code, target);
@@ -35,7 +47,7 @@ static void note_operand(struct walker *walker, struct part *part,
             refer(walker, part, REFERENCE_ACCESS, target);
     } else if (!code_is_entry(code, target)) {
         refer(walker, part, proven && by_address ? REFERENCE_ADDRESS : REFERENCE_CONSTANT, target);
-    } else if (proven && code_as_data_follows(code, walker->decoder, instruction)) {
+    } else if (proven && code_as_data_follows(code, walker->decoder, instruction, target)) {
         refer(walker, part, REFERENCE_ACCESS, target);
     } else {
         refer(walker, part, REFERENCE_FUNCTION, target);

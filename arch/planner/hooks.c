@@ -43,9 +43,8 @@ bool hooks_is_retargeted(const struct layout *layout, const struct part *part,
 /* What a pointer in the module's data holds once it is loaded, as a link address. */
 static link_addr pointer_at(const struct code *code, link_addr slot)
 {
-    size_t count = array_count_up_to(&code->input->code_slots, place, slot);
-    if (count && code->input->code_slots.items[count - 1].place == slot)
-        return code->input->code_slots.items[count - 1].target;
+    if (code_slot_target(code, slot))
+        return code_slot_target(code, slot);
     size_t size;
     const uint8_t *bytes = code_bytes_at(code, slot, &size);
     link_addr content = 0;

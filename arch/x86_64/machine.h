@@ -58,6 +58,7 @@ struct stop_history {
 #define INSTRUCTION_MAX_SIZE 15
 #define RETURN_SIZE 1
 #define BREAKPOINT_SIZE 1
+#define BREAKPOINT_CODE SI_KERNEL
 #define SYSCALL_SIZE 2
 #define MAX_CALL_SIZE 8
 #define JUMP_PATCH_SIZE 5

@@ -85,18 +85,15 @@ static enum unwind_outcome step(struct unwinder *unwinder, struct stack_view *vi
                        registers);
 }
 
-/* Where the step has taken the return address from, or 0. */
-static target_addr find_return_slot(const struct stack_view *view,
-                                    const struct frame_registers *caller)
+/* Whether the step may have taken the caller's PC from this word. */
+static bool may_be_return_slot(struct code_map *code, const struct frame_registers *caller,
+                               target_addr address)
 {
+    target_addr word;
     if (CALL_STACK_BYTES)
-        return frame_sp(caller) - CALL_STACK_BYTES;
-    target_addr slot = 0, word;
-    array_each(address, &view->words_read)
-        if (space_read(view->code->space, *address, &word, sizeof word) &&
-            machine_return_address(word) == frame_pc(caller))
-            slot = *address;
-    return slot;
+        return address == frame_sp(caller) - CALL_STACK_BYTES;
+    return space_read(code->space, address, &word, sizeof word) &&
+           machine_return_address(word) == frame_pc(caller);
 }
 
 /* Repeats the step from `callee` to `caller`, for a rule that counts from the register `base`. 0 if
@@ -130,16 +127,23 @@ static uint64_t learn_frame(struct unwinder *unwinder, struct code_map *code,
     const struct frame_registers callee = *registers;
     struct stack_view whole = {.code = code};
     enum unwind_outcome outcome = step(unwinder, &whole, registers);
-    struct stack_view view = {code, .only_word = find_return_slot(&whole, registers)};
-    array_free(&whole.words_read);
+    AUTO_ARRAY __typeof__(whole.words_read) words_read = whole.words_read;
     if (outcome == UNWIND_ROOT)
         return RULE_ROOT;
     target_addr sp = frame_sp(&callee), end = frame_sp(registers);
     if (outcome != UNWIND_CALLER || !frame_knows(registers, DWARF_FRAME_POINTER) || end <= sp ||
-        end - sp > WALK_MAX_FRAME_SIZE || !view.only_word)
+        end - sp > WALK_MAX_FRAME_SIZE)
         return RULE_UNKNOWN;
-    return rule_by(unwinder, view, DWARF_STACK_POINTER, &callee, registers)
-               ?: rule_by(unwinder, view, DWARF_FRAME_POINTER, &callee, registers) ?: RULE_UNKNOWN;
+    array_each(address, &words_read) {
+        if (!may_be_return_slot(code, registers, *address))
+            continue;
+        struct stack_view view = {code, .only_word = *address};
+        uint64_t rule = rule_by(unwinder, view, DWARF_STACK_POINTER, &callee, registers)
+                            ?: rule_by(unwinder, view, DWARF_FRAME_POINTER, &callee, registers);
+        if ((rule & RULE_KIND_MASK) >= RULE_BY_STACK_POINTER)
+            return rule;
+    }
+    return RULE_UNKNOWN;
 }
 
 /* What the module's plan says of the code at `address`, or RULE_ASK. Code with no probes may still

@@ -30,6 +30,7 @@ struct gatherer {
     struct image *image;
     const struct image_section *sequences; /* Of rseq critical sections. */
     bool landings;
+    const struct image_section *got;
 };
 
 static bool is_code(const struct planner_input *input, link_addr address)
@@ -150,12 +151,31 @@ static void add_text_relocation(void *input, const struct relocation *relocation
     add_fixed(input, relocation->place, sizeof(link_addr), NULL);
 }
 
+static void add_code_slot(void *context, const struct relocation *relocation)
+{
+    struct planner_input *input = context;
+    if (is_code(input, relocation->target))
+        array_push(&input->code_slots, (struct code_slot){relocation->place, relocation->target});
+}
+
+/* With a fixed address, the linker has filled these in. */
+static void add_fixed_slots(struct planner_input *input, struct image *image,
+                            const struct image_section *got)
+{
+    for (uint64_t at = 0; got && input->fixed_address && at < got->size; at += sizeof(link_addr)) {
+        link_addr place = got->address + at;
+        add_code_slot(input, &(struct relocation){place, .target = number_at(image, place, sizeof place)});
+    }
+}
+
 static void add_relocation(void *context, const struct relocation *relocation)
 {
     struct gatherer *gatherer = context;
     struct planner_input *input = gatherer->input;
     if (is_code(input, relocation->target))
         array_push(&input->pointers, relocation->target);
+    if (gatherer->got && relocation->place - gatherer->got->address < gatherer->got->size)
+        add_code_slot(input, relocation);
     if (relocation->symbol)
         add_if_well_known(gatherer, relocation->symbol, relocation->place);
     const struct image_section *sequences = gatherer->sequences;
@@ -165,13 +185,6 @@ static void add_relocation(void *context, const struct relocation *relocation)
         add_critical_section(gatherer, descriptor, relocation->target);
     if (!sequences && is_code(input, relocation->target))
         add_if_abort_handler(gatherer, relocation);
-}
-
-static void add_code_slot(void *context, const struct relocation *relocation)
-{
-    struct planner_input *input = context;
-    if (is_code(input, relocation->target))
-        array_push(&input->code_slots, (struct code_slot){relocation->place, relocation->target});
 }
 
 /* A module calls its own IFUNC through a slot that has no name, only the resolver's address. */
@@ -246,7 +259,7 @@ void code_facts_add_layout(struct planner_input *input, struct image *image)
 
 void code_facts_add_tables(struct planner_input *input, struct image *image, bool landings)
 {
-    struct gatherer gatherer = {input, image, image_section(image, "__rseq_cs"), landings};
+    struct gatherer gatherer = {input, image, image_section(image, "__rseq_cs"), landings, .got = image_section(image, ".got")};
     relocations_each(image, add_relocation, &gatherer);
     landing_pads_each(image, add_landing_pad, &gatherer);
     add_names(&gatherer);
@@ -256,10 +269,10 @@ void code_facts_add_tables(struct planner_input *input, struct image *image, boo
     if (fnmatch("*/valgrind/*-linux", image_path(image), 0) == 0)
         array_each(segment, &input->segments)
             add_fixed(input, segment->address, segment->size, "Valgrind emulates parts of itself");
-    if (input->enter_hook.count) {
+    if (input->enter_hook.count)
         relocations_each(image, add_code_slot, input);
-        array_sort_by_key(&input->code_slots);
-    }
+    add_fixed_slots(input, image, gatherer.got);
+    array_sort_by_key(&input->code_slots);
 
     const struct image_section *sequences = gatherer.sequences;
     for (uint64_t at = 0; sequences && sequences->bytes && at < sequences->size;

@@ -36,7 +36,7 @@ void own_trap_before_delivery(struct guarded_thread *thread, const siginfo_t *in
 /* If the program had a blocked SIGTRAP pending, that one is reported in the breakpoint's place. */
 static bool may_be_breakpoint(const struct guarded_thread *thread, const siginfo_t *info)
 {
-    return info->si_code == SI_KERNEL || thread->blocks_trap;
+    return info->si_code == BREAKPOINT_CODE || thread->blocks_trap;
 }
 
 bool own_trap_take_breakpoint(struct guarded_thread *thread, const siginfo_t *info)
@@ -60,7 +60,7 @@ int own_trap_after_breakpoint(struct guarded_thread *thread, const siginfo_t *in
                                thread_signal_mask(thread->target) | signal_bit(SIGTRAP));
 
     /* A signal that is passed on while blocked goes back into its queue. */
-    return info->si_code == SI_KERNEL ? 0 : SIGTRAP;
+    return info->si_code == BREAKPOINT_CODE ? 0 : SIGTRAP;
 }
 
 bool own_trap_needs_rest(const struct guarded_thread *thread)
