@@ -385,6 +385,8 @@ static bool is_plain(uint32_t word)
         return field(word, 23, 3) >= 6 || (field(word, 23, 3) == 2 && RD(word) != SP);
     if ((group & 7) == 5)
         return RD(word) != SP && RM(word) != ZR;
+    if (IS_LOAD_WORD(word) && RN(word) != SP)
+        return false; /* It may end a group that reads the GOT. */
     return (group & 7) == 7 || ((group & 5) == 4 && !IS_LOAD_LITERAL(word));
 }
 
