@@ -1,4 +1,5 @@
 # make arm64                               cross-build the programs and the unit tests into build/arm64
+# make lint-arm64                          clang-tidy on the code that is only for arm64
 # make check-arm64 [TESTS=...] [ONLY=...]  run the tests in an emulated arm64 guest
 #
 # tests/arm64/run COMMAND... runs any command in such a guest.
@@ -11,7 +12,7 @@ ARM64_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR='$(ARM64_GUEST)/root' \
 	PKG_CONFIG_LIBDIR='$(ARM64_GUEST)/root/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_GUEST)/root/usr/share/pkgconfig' \
 	$(SUBMAKE) -s $(ARM64_FOLDERS) BUILD='$(ARM64_BUILD)' CC='$(ARM64_GUEST)/bin/gcc' AR=aarch64-linux-gnu-ar
 
-.PHONY: arm64 check-arm64 arm64-guest cross-built test-in-guest
+.PHONY: arm64 lint-arm64 check-arm64 arm64-guest cross-built test-in-guest
 
 arm64-guest:
 	@packages/install arm64
@@ -19,6 +20,10 @@ arm64-guest:
 
 arm64: arm64-guest
 	+@$(ARM64_MAKE) cross-built
+
+lint-arm64: arm64-guest
+	+@$(ARM64_MAKE) tidy TIDY='$(wildcard arch/aarch64/*.c tests/arch/aarch64/*.c)' \
+		TIDY_TARGET='--target=aarch64-linux-gnu --sysroot=$(ARM64_GUEST)/root'
 
 check-arm64: arm64-guest
 	+@$(ARM64_MAKE) test-in-guest

@@ -6,7 +6,7 @@ C_FILES = $(sort $(shell find $(wildcard $(LAYERS) include tests) -name node_mod
 	\( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' \) -print))
 SCRIPTS = $(shell grep -rIlE --exclude-dir=node_modules '^#!.*[/ ](sh|bash)$$|^# shellcheck shell' \
 	$(wildcard .ci packages tests completions debian))
-TIDY ?= $(filter-out %.h,$(C_FILES))
+TIDY ?= $(filter-out %.h $(OTHER_MACHINES:=%) $(OTHER_MACHINES:%=tests/%%),$(C_FILES))
 
 .PHONY: lint format lint-format lint-shell lint-python lint-layers tidy
 
@@ -35,7 +35,7 @@ lint-layers:
 tidy: $(TIDY:%=$(BUILD)/tidy/%.ok)
 
 TIDY_FLAGS = $(if $(filter %.c,$<),-std=gnu11,-std=gnu++17) $(ALL_CPPFLAGS) -Iinclude \
-	-Itests/programs \
+	-Itests/programs $(TIDY_TARGET) \
 	$(call pkg_config,--cflags lua5.4 ompi-c) -isystem $(shell llvm-config --includedir)
 # The analyzer's default budget for a function would take CI several minutes.
 ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=20000 \

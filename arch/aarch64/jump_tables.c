@@ -55,7 +55,7 @@ static bool may_lead_to_entry(const struct code *code, const struct part *part,
     link_addr entry = code_skip_end_branch(code, code->decoder, part->owner->start);
     struct instruction load;
     if (!values_likely_origin(code, part, sum->address, RM(word), &load) ||
-        load.form.index == REGISTER_NONE)
+        load.form.index == REGISTER_NONE || !load.form.access_size)
         return false; /* It is no switch, but a jump into a run of code. */
     link_addr table = address_in(code, part, load.address, load.form.base);
     size_t size = 0, count = count_cases(part, load.address);

@@ -104,7 +104,7 @@ void untabled_undo_go_preemption(const struct untabled_target *target,
 /* It goes by address up to the first call, and passes over what an early return takes back. The
  * root of a program has saved a return address of 0. */
 static bool step_by_prologue(const struct untabled_target *target, struct frame_registers *frame,
- const uint8_t *code, size_t size)
+                             const uint8_t *code, size_t size)
 {
     struct stack_pointers pointers = {.sp = ENTRY_SP};
     target_addr link_slot = 0, pointer_slot = 0, link, outer;

@@ -164,7 +164,8 @@ static void add_fixed_slots(struct planner_input *input, struct image *image,
 {
     for (uint64_t at = 0; got && input->fixed_address && at < got->size; at += sizeof(link_addr)) {
         link_addr place = got->address + at;
-        add_code_slot(input, &(struct relocation){place, .target = number_at(image, place, sizeof place)});
+        add_code_slot(input,
+                      &(struct relocation){place, .target = number_at(image, place, sizeof place)});
     }
 }
 
@@ -259,7 +260,8 @@ void code_facts_add_layout(struct planner_input *input, struct image *image)
 
 void code_facts_add_tables(struct planner_input *input, struct image *image, bool landings)
 {
-    struct gatherer gatherer = {input, image, image_section(image, "__rseq_cs"), landings, .got = image_section(image, ".got")};
+    struct gatherer gatherer = {input, image, image_section(image, "__rseq_cs"), landings,
+                                .got = image_section(image, ".got")};
     relocations_each(image, add_relocation, &gatherer);
     landing_pads_each(image, add_landing_pad, &gatherer);
     add_names(&gatherer);

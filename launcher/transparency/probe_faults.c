@@ -43,8 +43,8 @@ static bool repair_copy(struct guarded_thread *thread, target_addr pc)
 bool probe_faults_absorb(struct guarded_thread *thread, const siginfo_t *info)
 {
     struct probed_space *space = thread->space;
-    if ((info->si_signo != SIGSEGV && info->si_signo != SIGBUS && info->si_signo != SIGILL) || info->si_code <= 0 ||
-        !space->active)
+    if ((info->si_signo != SIGSEGV && info->si_signo != SIGBUS && info->si_signo != SIGILL) ||
+        info->si_code <= 0 || !space->active)
         return false;
     struct registers registers = *thread_registers(thread->target);
     target_addr pc = registers_pc(&registers), address = (target_addr)info->si_addr;

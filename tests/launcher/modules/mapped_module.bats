@@ -127,7 +127,7 @@ assert_batch() {
     record /usr/bin/true
     assert_json '.calls > 0'
     expected=$(json .calls)
-    record $LOADER /usr/bin/true
+    record "$LOADER" /usr/bin/true
     assert_equal "$(json .calls)" "$expected"
 }
 
@@ -142,7 +142,7 @@ assert_batch() {
 
 @test "attaching to a program that the loader started" {
     build
-    start_host $LOADER ./host
+    start_host "$LOADER" ./host
     record_step
     assert_arc batch serve 100
     assert_json 'all(.functions[] | select(.calls > 0).module; test("ld-linux") | not)'

@@ -3,19 +3,18 @@
 
 long outer(long value);
 
+#define MAKE_FRAME BY_MACHINE("sub $8, %rsp", "str x30, [sp, -16]!")
+#define DROP_FRAME BY_MACHINE("add $8, %rsp", "ldr x30, [sp], 16")
+#define CALL_LEAF BY_MACHINE("call leaf", "bl leaf")
+#define ADD_TO_ARGUMENT BY_MACHINE("add $1000, %rdi", "add x0, x0, 1000")
+#define ADD_TO_RESULT BY_MACHINE("add $1000, %rax", "add x0, x0, 1000")
+
 __asm__(".text\n"
-        ".type outer, @function; outer:\n" BY_MACHINE("sub $8, %rsp; add $1000, %rdi\n", "str x30, "
-                                                                                         "[sp, "
-                                                                                         "-16]!; "
-                                                                                         "add x0, "
-                                                                                         "x0, "
-                                                                                         "1000\n") ".type inner, @function; inner:\n" BY_MACHINE(
-            "add $1000, %rdi\n",
-            "add x0, x0, 1000\n") ".size inner, . - inner\n" BY_MACHINE("call leaf; add $8, %rsp; "
-                                                                        "add $1000, %rax\n",
-                                                                        "bl leaf; ldr x30, [sp], "
-                                                                        "16; add x0, x0, 1000\n") "    ret\n"
-                                                                                                  ".size outer, . - outer\n");
+        ".type outer, @function; outer: " MAKE_FRAME "; " ADD_TO_ARGUMENT "\n"
+        ".type inner, @function; inner: " ADD_TO_ARGUMENT "\n"
+        ".size inner, . - inner\n"
+        "    " CALL_LEAF "; " DROP_FRAME "; " ADD_TO_RESULT "; ret\n"
+        ".size outer, . - outer\n");
 
 int main(void)
 {
