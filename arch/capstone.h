@@ -15,6 +15,5 @@ extern struct capstone {
     CAPSTONE_FUNCTIONS(CAPSTONE_MEMBER)
 } capstone;
 
-/* A handle for this machine, or 0. The functions may be called only once this has given a handle.
- */
-csh capstone_open(void);
+/* A handle, or 0. The functions may be called only once this has given a handle. */
+csh capstone_open(cs_arch arch, cs_mode mode);

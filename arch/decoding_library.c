@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "arch/machine.h"
 #include "base/memory.h"
 
 #define LIBRARY_NAME_FOR(major) "libcapstone.so." #major
@@ -19,7 +18,7 @@ static void decode_first_instruction(void)
     static const uint8_t add_to_al[] = {0x04, 0x01};
     csh handle;
     cs_insn *decoded;
-    if (capstone.open(CAPSTONE_ARCH, CAPSTONE_MODE, &handle) != CS_ERR_OK)
+    if (capstone.open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
         return;
     if (capstone.disasm(handle, add_to_al, sizeof add_to_al, 0, 1, &decoded))
         capstone.free(decoded, 1);
@@ -49,9 +48,8 @@ struct error *decoding_library_load(void)
                        : error_new("cannot load capstone, which decodes programs: %s", failure);
 }
 
-csh capstone_open(void)
+csh capstone_open(cs_arch arch, cs_mode mode)
 {
     csh handle;
-    return is_loaded() && capstone.open(CAPSTONE_ARCH, CAPSTONE_MODE, &handle) == CS_ERR_OK ? handle
-                                                                                            : 0;
+    return is_loaded() && capstone.open(arch, mode, &handle) == CS_ERR_OK ? handle : 0;
 }

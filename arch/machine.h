@@ -30,7 +30,6 @@
  *   MACHINE_FORM_FIELDS       The fields of an instruction's form that only this machine reads.
  *   MACHINE_LOG_FIELDS, MACHINE_PAYLOAD_FIELDS    The same for a point and for a payload.
  *   INSTRUCTIONS_COME_IN_GROUPS    Whether it has a decode_group.
- *   CAPSTONE_ARCH, CAPSTONE_MODE   What capstone is opened with.
  *   BREAKPOINT_SIZE           How far past a breakpoint the PC is when it has trapped.
  *   BREAKPOINT_CODE           The si_code of its SIGTRAP.
  *   SYSCALL_SIZE              How far past a system call instruction the PC is during the call.
@@ -54,6 +53,7 @@
  *   RING_DIRECTORY_SIZE       See ring_directory.h.
  *
  * ELF
+ *   ELF_MACHINE               The e_machine of its files.
  *   SHADOW_STACK_PROPERTY, SHADOW_STACK_PROPERTY_BIT    The GNU property, and the bit in it, that
  *                             mark a module as fit for a hardware shadow stack.
  */

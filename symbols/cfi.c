@@ -124,7 +124,7 @@ static enum cfi_frame ask_once_for_instructions(struct image *image, const struc
  * functions. So entries that must start alike share an answer. Most start as their CIE does. */
 enum cfi_frame cfi_frame_at(struct image *image, const struct fde *fde, link_addr address)
 {
-    if (!fde)
+    if (!fde || image->machine != ELF_MACHINE)
         return CFI_FRAME_UNKNOWN;
     if (address != fde->start)
         return ask_libdw(image, address);

@@ -76,7 +76,7 @@ static void unpack_mini_debug_info(struct image *image)
         status = lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.bytes, &used, packed.size,
                                            bytes, &size, room);
         if (status == LZMA_OK)
-            error_free(image_open_bytes(bytes, size, image->path, &image->debug_file));
+            error_free(image_open_any_bytes(bytes, size, image->path, &image->debug_file));
     }
 }
 

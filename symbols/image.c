@@ -2,15 +2,12 @@
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
-#include <link.h>
 #include <sys/stat.h>
 
+#include "arch/machine.h"
 #include "base/memory.h"
 
 #define MAX_COPIED_SIZE (16 << 20)
-
-/* This program's own ELF header, from the linker. It says which machine this is. */
-extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
 
 static struct byte_span file_span(const struct image *image, uint64_t offset, uint64_t size)
 {
@@ -110,19 +107,23 @@ static bool has_go_build_info(const struct image *image)
     return false;
 }
 
+static struct error *refuse_machine(const struct image *image)
+{
+    return error_new("%s is built for another machine (%s)", image->path,
+                     dwelf_elf_e_machine_string(image->machine) ?: "unknown");
+}
+
 static struct error *read_headers(struct image *image)
 {
     GElf_Ehdr header;
     if (elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, &header))
         return error_new("%s is not an ELF file", image->path);
-    const char *machine = dwelf_elf_e_machine_string(header.e_machine);
+    image->machine = header.e_machine;
     if (header.e_ident[EI_CLASS] != ELFCLASS64)
         return error_new("%s is a 32-bit program; only 64-bit programs can be profiled",
                          image->path);
-    if (header.e_machine != own_header.e_machine ||
-        header.e_ident[EI_DATA] != own_header.e_ident[EI_DATA])
-        return error_new("%s is built for another machine (%s)", image->path,
-                         machine ? machine : "unknown");
+    if (header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return refuse_machine(image);
     image->file.bytes = (const uint8_t *)elf_rawfile(image->elf, &image->file.size);
     if (!image->file.bytes)
         return error_new("cannot read %s: %s", image->path, elf_errmsg(-1));
@@ -199,23 +200,31 @@ struct error *image_open_any_type(int fd, const char *path, struct image **out)
 }
 
 /* Fails, and closes the image, unless it is a program or a shared library. */
-static struct error *require_loadable(struct image **image)
+static struct error *require_loadable(struct image **image, bool on_this_machine)
 {
-    if ((*image)->type == ET_EXEC || (*image)->type == ET_DYN)
-        return NULL;
-    struct error *error = error_new("%s is neither a program nor a shared library", (*image)->path);
-    image_close(TAKE(*image));
+    struct error *error = NULL;
+    if (on_this_machine && (*image)->machine != ELF_MACHINE)
+        error = refuse_machine(*image);
+    else if ((*image)->type != ET_EXEC && (*image)->type != ET_DYN)
+        error = error_new("%s is neither a program nor a shared library", (*image)->path);
+    if (error)
+        image_close(TAKE(*image));
     return error;
 }
 
 struct error *image_open(int fd, const char *path, struct image **out)
 {
-    return image_open_any_type(fd, path, out) ?: require_loadable(out);
+    return image_open_any_type(fd, path, out) ?: require_loadable(out, true);
+}
+
+struct error *image_open_any_machine(int fd, const char *path, struct image **out)
+{
+    return image_open_any_type(fd, path, out) ?: require_loadable(out, false);
 }
 
 struct error *image_open_briefly(int fd, const char *path, struct image **out)
 {
-    return open_file(fd, path, false, out) ?: require_loadable(out);
+    return open_file(fd, path, false, out) ?: require_loadable(out, true);
 }
 
 struct image *image_reopen(const struct image *image, int *fd)
@@ -228,11 +237,17 @@ struct image *image_reopen(const struct image *image, int *fd)
     return second;
 }
 
-struct error *image_open_bytes(const void *bytes, size_t size, const char *name, struct image **out)
+struct error *image_open_any_bytes(const void *bytes, size_t size, const char *name,
+                                   struct image **out)
 {
     elf_version(EV_CURRENT);
     char *copy = memcpy(memory_alloc(size + 1, 1), bytes, size);
-    return adopt(elf_memory(copy, size), copy, name, out) ?: require_loadable(out);
+    return adopt(elf_memory(copy, size), copy, name, out);
+}
+
+struct error *image_open_bytes(const void *bytes, size_t size, const char *name, struct image **out)
+{
+    return image_open_any_bytes(bytes, size, name, out) ?: require_loadable(out, true);
 }
 
 void image_close(struct image *image)
@@ -265,6 +280,11 @@ void image_close(struct image *image)
 const char *image_path(const struct image *image)
 {
     return image->path;
+}
+
+unsigned image_machine(const struct image *image)
+{
+    return image->machine;
 }
 
 const char *image_build_id(struct image *image)

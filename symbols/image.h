@@ -71,7 +71,12 @@ struct image_name {
  * this machine. Reads only the headers; everything else is read when first asked for. */
 MUST_CHECK struct error *image_open(int fd, const char *path, struct image **out);
 
-/* The same for a look at its headers: the file is not copied in case it is overwritten later. */
+/* The same for a file that a recording names, which may be for another machine. Its names, lines
+ * and bytes can be read, but not its frames or the places of its arguments. */
+MUST_CHECK struct error *image_open_any_machine(int fd, const char *path, struct image **out);
+
+/* As image_open, for a look at its headers: the file is not copied in case it is overwritten later.
+ */
 MUST_CHECK struct error *image_open_briefly(int fd, const char *path, struct image **out);
 
 /* As image_open, for a file held in memory, such as the vDSO. Copies the bytes. */
@@ -81,6 +86,9 @@ MUST_CHECK struct error *image_open_bytes(const void *bytes, size_t size, const 
 void image_close(struct image *image);
 
 const char *image_path(const struct image *image);
+
+/* Its e_machine. */
+unsigned image_machine(const struct image *image);
 
 /* In hex, or NULL. */
 const char *image_build_id(struct image *image);

@@ -71,7 +71,8 @@ struct image {
     struct file_origin origin;
     struct byte_span file, dynamic;
     link_addr entry, eh_frame_header;
-    uint16_t type; /* ET_DYN and so on. */
+    uint16_t type;    /* ET_DYN and so on. */
+    uint16_t machine; /* EM_AARCH64 and so on. */
     bool is_go_without_sections;
     bool names_only; /* Its code is never read, so it may be a debug file that has none. */
     const char *interpreter;
@@ -152,8 +153,10 @@ char *debug_file_path_of_id(struct byte_span id);
 /* The path of its copy from a debuginfod server, or NULL. */
 char *debug_file_download(struct byte_span id);
 
-/* As image_open, but for any type of ELF file: dwz writes a relocatable one. */
+/* For debug files, which may be of any machine and any type: dwz writes a relocatable one. */
 MUST_CHECK struct error *image_open_any_type(int fd, const char *path, struct image **out);
+MUST_CHECK struct error *image_open_any_bytes(const void *bytes, size_t size, const char *name,
+                                              struct image **out);
 
 /* Allocated. */
 char *hex_of_bytes(struct byte_span span);

@@ -102,8 +102,7 @@ struct stop_history {
 #define PLAN_REACH UINT64_C(0x7ff0000)
 #define INSTRUCTIONS_COME_IN_GROUPS true
 
-#define CAPSTONE_ARCH CS_ARCH_ARM64
-#define CAPSTONE_MODE CS_MODE_ARM
+#define ELF_MACHINE EM_AARCH64
 
 /* The frame is a siginfo_t, and then a ucontext_t. */
 #define SIGNAL_FRAME_FIELD(field) (sizeof(siginfo_t) + offsetof(ucontext_t, field))

@@ -45,7 +45,7 @@ struct form_reader *form_reader_new(void)
         for (size_t width = 0; width < COUNT_OF(REGISTER_NAMES[0]); width++)
             if (REGISTER_NAMES[number][width] != X86_REG_INVALID)
                 reader->bits[REGISTER_NAMES[number][width]] = (uint16_t)(1U << number);
-    reader->handle = capstone_open();
+    reader->handle = capstone_open(CS_ARCH_X86, CS_MODE_64);
     if (reader->handle) {
         capstone.option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
         reader->decoded = capstone.malloc(reader->handle);

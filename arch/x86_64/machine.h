@@ -66,8 +66,7 @@ struct stop_history {
 #define PLAN_REACH UINT64_C(0x7fff0000)
 #define INSTRUCTIONS_COME_IN_GROUPS false
 
-#define CAPSTONE_ARCH CS_ARCH_X86
-#define CAPSTONE_MODE CS_MODE_64
+#define ELF_MACHINE EM_X86_64
 
 /* The frame is the handler's return address, and then a ucontext_t. */
 #define SIGNAL_FRAME_FIELD(field) (CALL_STACK_BYTES + offsetof(ucontext_t, field))

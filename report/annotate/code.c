@@ -157,7 +157,8 @@ void annotate_code(const struct profile *profile, uint32_t function, const struc
     (void)fputc('\n', out);
     if (code.image) {
         code.lines = lines_open(code.image);
-        code.disassembler = disassembler_new(MIN(code.function->size, UINT16_MAX));
+        code.disassembler =
+            disassembler_new(image_machine(code.image), MIN(code.function->size, UINT16_MAX));
         add_function(&code);
     } else {
         style_paragraph(style, out, "Its instructions cannot be shown: %s.", why_not);

@@ -26,7 +26,7 @@ struct image *module_open_binary(const struct profile *profile, const struct pro
         return NULL;
     *why_not = "its binary has changed since the recording";
     struct image *image = NULL;
-    struct error *error = image_open(fd, module->path, &image);
+    struct error *error = image_open_any_machine(fd, module->path, &image);
     if (error) {
         error_free(error);
         return NULL;

@@ -174,7 +174,7 @@ struct error *resolve_log(const char *program_path, const char *log_path, bool d
     if (fd < 0)
         return error_errno("cannot open %s", program_path);
     struct image *program;
-    TRY(image_open(fd, program_path, &program));
+    TRY(image_open_any_machine(fd, program_path, &program));
     struct error *error = make_seekable(&log) ?: resolve_stream(program, log, demangled, out, cut);
     image_close(program);
     return error_prefix(error, "%s", from_stdin ? "standard input" : log_path);

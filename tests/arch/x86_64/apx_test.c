@@ -53,7 +53,7 @@ static bool decode_one(const uint8_t *bytes, size_t size, struct instruction *ou
 
 START_TEST(lengths_registers_and_text_are_right)
 {
-    struct disassembler *disassembler = disassembler_new(0);
+    struct disassembler *disassembler = disassembler_new(EM_X86_64, 0);
     for (const struct sample *sample = SAMPLES; sample < SAMPLES + COUNT_OF(SAMPLES); sample++) {
         struct instruction instruction;
         ck_assert_msg(decode_one(sample->bytes, sample->size, &instruction), "%s", sample->text);

@@ -1,6 +1,7 @@
 /* Signal handlers whose end matters: to the callers of later calls, and to where the thread goes
  * on. Profile it with -x 'unseen_*'. */
 #include "hazards/hazard.h"
+#include "machine.h"
 
 #include <ucontext.h>
 

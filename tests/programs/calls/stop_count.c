@@ -4,6 +4,7 @@
  * Usage: stop_count SCENE [COUNT]
  * With TRACER defined it can also be a debugger. */
 #include "hazards/hazard.h"
+#include "machine.h"
 
 #include <sched.h>
 #include <setjmp.h>

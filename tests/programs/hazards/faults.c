@@ -1,5 +1,6 @@
 /* A displaced instruction faults. Its handler sees the original address, and retries or skips. */
 #include "hazard.h"
+#include "machine.h"
 
 #include <ucontext.h>
 

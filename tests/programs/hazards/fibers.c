@@ -1,5 +1,6 @@
 /* Fibers keep their frames while suspended, and when another thread resumes them. */
 #include "hazard.h"
+#include "machine.h"
 
 #include <ucontext.h>
 

@@ -16,8 +16,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "machine.h"
-
 /* A weak function may be replaced at link time, so no compiler inlines, clones or drops a call. */
 #ifdef __cplusplus
 #define PROBED extern "C" __attribute__((noinline, weak))

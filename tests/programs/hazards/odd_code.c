@@ -1,6 +1,7 @@
 /* IFUNC resolvers, marks for indirect branches, data among the code, and instructions that a
  * decoder may not know. */
 #include "hazard.h"
+#include "machine.h"
 
 long marked(long value), undecodable(long value), newer_instructions(long value);
 long data_inside(long index), data_after(long index);

@@ -1,5 +1,6 @@
 /* A program that runs a copy of one of its functions, rewrites one in place or checks its bytes. */
 #include "hazard.h"
+#include "machine.h"
 
 #include <fcntl.h>
 

@@ -1,5 +1,6 @@
 /* The program's own SIGTRAP: handled, raised by its own breakpoint, blocked, ignored and fatal. */
 #include "hazard.h"
+#include "machine.h"
 
 #include <sys/resource.h>
 

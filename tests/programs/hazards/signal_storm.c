@@ -1,5 +1,6 @@
 /* Thousands of signals a second land in probed code, and their handlers nest and call more. */
 #include "hazard.h"
+#include "machine.h"
 
 #include <link.h>
 #include <ucontext.h>

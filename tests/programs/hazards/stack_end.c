@@ -1,5 +1,6 @@
 /* A small function runs in the last bytes of a stack, above a guard page. */
 #include "hazard.h"
+#include "machine.h"
 
 static volatile long result;
 

@@ -1,6 +1,7 @@
 /* A program that stays within a tight limit on locked memory or on address space, which it reaches
  * through the C library's own function, its syscall function or the instruction. */
 #include "hazard.h"
+#include "machine.h"
 
 #include <linux/capability.h>
 #include <sys/resource.h>

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "machine.h"
 
 #define CODE_SIZE 32
 

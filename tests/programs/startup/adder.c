@@ -2,6 +2,7 @@
  * build with another STEP would give another sum. */
 #include <stdio.h>
 
+#include "machine.h"
 #include "startup/filler.h"
 
 #ifndef STEP

@@ -1,5 +1,6 @@
 /* A function with a sized name inside it, as __read_nocancel is inside an old glibc's read. */
 #include "hazards/hazard.h"
+#include "machine.h"
 
 long outer(long value);
 
