@@ -63,6 +63,10 @@ typedef ARRAY(struct frame_access) frame_accesses;
 /* Those in a function's code, which is at `address`. The caller frees the array. */
 frame_accesses convention_frame_accesses(const uint8_t *code, size_t size, link_addr address);
 
+/* A bit for each register of integer arguments, in their order, that the function reads before its
+ * first branch or call. */
+unsigned convention_first_reads(const uint8_t *code, size_t size, link_addr address);
+
 /* What `long double` is, and whether a plain `char` is VALUE_SIGNED or VALUE_UNSIGNED. */
 enum value_kind convention_long_double(void);
 enum value_kind convention_plain_char(void);

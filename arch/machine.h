@@ -51,6 +51,8 @@
  *   CONTINUATION_CODE_SIZE, CONTINUATION_FRAME_WORDS    See continuation.h.
  *   REMOTE_CODE_SIZE          See remote_call.h.
  *   RING_DIRECTORY_SIZE       See ring_directory.h.
+ *   SANITIZER_LOW_END         Where ThreadSanitizer's range for low memory ends, if its range for
+ *                             libraries has no room for an arena. Otherwise 0.
  *
  * ELF
  *   ELF_MACHINE               The e_machine of its files.

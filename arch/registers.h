@@ -4,6 +4,12 @@
 #include "arch/machine.h"
 #include "base/types.h"
 
+/* Reads the target's memory. False if any of it cannot be read. */
+typedef bool memory_reader(void *context, target_addr address, void *out, size_t size);
+
+/* Writes to it, even where the program cannot. */
+typedef bool memory_writer(void *context, target_addr address, const void *bytes, size_t size);
+
 struct ring_directory;
 
 /* A thread, and what is known of it beyond its present stop. */
@@ -11,6 +17,8 @@ struct register_file {
     tid_t tid;
     struct stop_history *history;
     struct ring_directory *directory; /* Of its address space. May be NULL. */
+    memory_reader *read;
+    void *context;
 };
 
 /* These two need a thread that is in a ptrace stop, and fail if it has just been killed. Every
@@ -20,8 +28,13 @@ struct register_file {
 bool registers_fetch(struct register_file file, struct registers *out);
 bool registers_store(struct register_file file, const struct registers *registers);
 
-/* Call it at the stop that finds the thread at the first instruction of a signal handler. */
-void registers_enter_handler(struct register_file file, const struct registers *registers);
+/* Call it once the registers with which a signal is delivered are stored. True if the call that
+ * they are to repeat must fail with EINTR should a handler run, and the kernel will not see to
+ * that. */
+bool registers_before_signal(struct stop_history *history, const struct registers *registers);
+
+/* Call it at the stop that finds the thread at the first instruction of that signal's handler. */
+void registers_enter_handler(struct stop_history *history);
 
 /* Whether they can be told right only if the thread stops at each system call for now. */
 bool registers_need_syscall_stops(const struct stop_history *history);
@@ -57,12 +70,6 @@ long registers_next_syscall(const struct registers *registers);
 /* Of a system call or a function. */
 int64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, int64_t result);
-
-/* Reads the target's memory. False if any of it cannot be read. */
-typedef bool memory_reader(void *context, target_addr address, void *out, size_t size);
-
-/* Writes to it, even where the program cannot. */
-typedef bool memory_writer(void *context, target_addr address, const void *bytes, size_t size);
 
 /* Whether the PC is just past a native system call instruction. The number of the last call stays
  * in the registers after the kernel has moved the PC back to repeat it, or on to a handler. */

@@ -448,6 +448,59 @@ static void keep_what_is_read(struct study *study, size_t count, struct placed_f
     }
 }
 
+/* The first word of the stack that a place takes, or -1. */
+static int64_t stack_slot_of(const struct piece *piece)
+{
+    if (piece->kind == PIECE_CONSTANT || piece->at.base != DWARF_STACK_POINTER)
+        return -1;
+    return piece->at.load_count ? piece->at.offsets[0] : piece->displacement;
+}
+
+/* The first parameter on the stack that is never read, if something past the last one is. */
+static size_t find_hole_in_stack(const struct study *study, size_t count,
+                                 const struct placed_function *function)
+{
+    size_t first = count;
+    int64_t end = 0, last_access = 0;
+    AUTO_ARRAY stack_offsets accesses = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct piece *piece = function->parameters[i].pieces;
+        int64_t slot = function->parameters[i].count ? stack_slot_of(piece) : -1;
+        if (slot < 0)
+            continue;
+        if (!end)
+            accesses = find_stack_accesses(study);
+        end = slot + (int64_t)(is_on_stack(piece) ? piece->size : sizeof(target_addr));
+        bool is_accessed = false;
+        array_each(offset, &accesses) {
+            is_accessed |= *offset >= slot && *offset < end;
+            last_access = MAX(last_access, *offset);
+        }
+        first = is_accessed ? first : MIN(first, i);
+    }
+    return last_access >= end ? first : count;
+}
+
+/* Unoptimized code starts by taking every argument. But LLVM does not describe a parameter that is
+ * passed by address and never used, so the later ones are not where they seem to be. Returns how
+ * many come before such a hole. */
+static size_t find_hole(const struct study *study, size_t count,
+                        const struct placed_function *function)
+{
+    size_t available;
+    const uint8_t *code = image_bytes_at(study->source->image, study->entry, &available);
+    unsigned reads =
+        code ? convention_first_reads(code, MIN(available, study->size), study->entry) : 0;
+    for (size_t i = 0; reads && i < count; i++) {
+        const struct piece *piece = function->parameters[i].pieces;
+        bool is_for_floats;
+        int order = convention_argument_order(piece->at.base, &is_for_floats);
+        if (function->parameters[i].count && order >= 0 && !is_for_floats && !(reads >> order & 1))
+            return i;
+    }
+    return find_hole_in_stack(study, count, function);
+}
+
 /* LLVM may drop arguments, but keeps the others in their order. A register out of that order shows
  * that the function starts by assigning one parameter to another. */
 static bool are_in_order(const struct place *earlier, const struct place *later)
@@ -508,6 +561,8 @@ static void place_for_llvm(struct study *study, int language, bool has_conventio
                     : 0;
     if (is_optimized)
         keep_what_is_read(study, count, function);
+    else if (language != DW_LANG_Rust)
+        count = find_hole(study, count, function);
     place_by_locations(study, count, function);
 }
 

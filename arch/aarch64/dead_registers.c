@@ -3,9 +3,24 @@
  * them there. */
 #include "arch/aarch64/registers.h"
 
+#include "arch/aarch64/sequence.h"
 #include "base/array.h"
 
 #define MAX_VISITED 256
+
+/* A probe's sequence saves and restores both registers, so the search goes on past its end. */
+static target_addr past_sequence(target_addr pc, memory_reader *read, void *context)
+{
+    uint32_t words[2];
+    if (!read(context, pc, words, sizeof words) || words[0] != SEQUENCE_FIRST_WORD ||
+        words[1] != SEQUENCE_SECOND_WORD)
+        return pc;
+    for (target_addr at = pc; at - pc < UINT16_MAX && read(context, at, words, WORD_SIZE);
+         at += WORD_SIZE)
+        if (words[0] == SEQUENCE_LAST_WORD)
+            return at + WORD_SIZE;
+    return pc;
+}
 
 static bool is_dead(unsigned number, target_addr pc, memory_reader *read, void *context)
 {
@@ -18,10 +33,16 @@ static bool is_dead(unsigned number, target_addr pc, memory_reader *read, void *
             is_new &= places.items[i] != at;
         if (!is_new)
             continue;
+        target_addr past = past_sequence(at, read, context);
+        if (past != at) {
+            array_push(&places, past);
+            continue;
+        }
         uint8_t bytes[WORD_SIZE];
         struct instruction step;
         if (next >= MAX_VISITED || !read(context, at, bytes, sizeof bytes) ||
-            !decode_word(bytes, at, &step) || step.form.flow == FLOW_INDIRECT_JUMP)
+            !decode_word(bytes, at, &step) || step.form.flow == FLOW_INDIRECT_JUMP ||
+            word_at(bytes) == WORD_BRK)
             return false;
         if (step.form.reads >> number & 1)
             return false;

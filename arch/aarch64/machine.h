@@ -35,13 +35,16 @@ struct stop_history {
     uint64_t kernel_argument;
     uint8_t syscall_stop; /* PTRACE_SYSCALL_INFO_ENTRY or _EXIT, or else _NONE. */
 
-    /* The call that the launcher has last left the thread in, while the thread may not have moved,
-     * and the first argument that the kernel had then. */
+    /* The call that the thread was last left in, while it may not have moved, and the first
+     * argument that the kernel had then. */
     struct registers left;
     bool is_left;
     uint64_t left_kernel_argument;
 
+    bool is_blind; /* Its code cannot be read. */
+
     /* A handler has interrupted a call. Its return looks like that call's own end. */
+    bool signal_finds_call;
     unsigned calls_watched;
     bool has_returned; /* From such a handler, and no call has begun since. */
 
@@ -125,6 +128,7 @@ enum {
 #define LEGACY_SYSCALL(name) NO_SYSCALL_##name
 
 #define RING_DIRECTORY_SIZE 0x220000
+#define SANITIZER_LOW_END (UINT64_C(8) << 30)
 
 #define CONTINUATION_CODE_SIZE 128
 #define CONTINUATION_FRAME_WORDS 14

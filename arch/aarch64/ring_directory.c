@@ -78,15 +78,25 @@ bool ring_directory_has_missed(const struct ring_directory *directory)
     return directory && directory->has_missed;
 }
 
-/* Only the thread that a slot is for uses its ring, and that thread is stopped. Others compare the
+enum slot_word {
+    SLOT_KEY,
+    SLOT_HEADER,
+};
+
+/* A ring is written only while the thread that it is for is stopped. Threads that run compare the
  * key, and may see it half written, which is no key of theirs either. */
-static void write_slot(const struct ring_directory *directory, uint32_t slot, uint64_t key,
-                       target_addr ring)
+static void write_word(const struct ring_directory *directory, uint32_t slot, enum slot_word which,
+                       uint64_t word)
 {
-    const uint64_t words[] = {key, ring ? ring - RING_DATA : 0};
+    target_addr table = roundup(directory->address, DIRECTORY_ALIGNMENT);
     directory->write(directory->context,
-                     roundup(directory->address, DIRECTORY_ALIGNMENT) + slot * sizeof words, words,
-                     sizeof words);
+                     table + ((target_addr)slot << DIRECTORY_SLOT_SHIFT) + which * sizeof word,
+                     &word, sizeof word);
+}
+
+static void write_ring(const struct ring_directory *directory, uint32_t slot, target_addr ring)
+{
+    write_word(directory, slot, SLOT_HEADER, ring ? ring - RING_DATA : 0);
 }
 
 static bool is_alone(const struct ring_directory *directory, const struct ring_binding *binding)
@@ -99,7 +109,7 @@ static void choose_default(struct ring_directory *directory)
     const struct ring_binding *first = directory->bindings;
     target_addr ring = first && is_alone(directory, first) ? first->ring : 0;
     if (ring != directory->default_ring)
-        write_slot(directory, SLOT_COUNT, 0, ring);
+        write_ring(directory, SLOT_COUNT, ring);
     directory->default_ring = ring;
 }
 
@@ -125,7 +135,7 @@ static void unlist(struct ring_directory *directory, struct ring_binding *bindin
     binding->is_listed = false;
     struct slot_owner *slot = &directory->slots[binding->slot];
     *slot = (struct slot_owner){.is_passed = slot[1].is_passed};
-    write_slot(directory, binding->slot, slot->is_passed ? REMOVED_KEY : 0, 0);
+    write_word(directory, binding->slot, SLOT_KEY, slot->is_passed ? REMOVED_KEY : 0);
 }
 
 /* Two threads that run at once cannot share a ring, so neither is listed then. */
@@ -144,7 +154,8 @@ static void list(struct ring_directory *directory, struct ring_binding *binding)
     directory->slots[slot] = (struct slot_owner){binding, true};
     binding->slot = slot;
     binding->is_listed = true;
-    write_slot(directory, slot, ~binding->thread_pointer, binding->ring);
+    write_ring(directory, slot, binding->ring);
+    write_word(directory, slot, SLOT_KEY, ~binding->thread_pointer);
 }
 
 static bool is_made_up(uint64_t thread_pointer)
@@ -155,6 +166,16 @@ static bool is_made_up(uint64_t thread_pointer)
 static bool can_be_replaced(uint64_t thread_pointer)
 {
     return !thread_pointer || is_made_up(thread_pointer);
+}
+
+static bool shares_pointer(const struct ring_directory *directory,
+                           const struct ring_binding *binding)
+{
+    const struct ring_binding *other;
+    DL_FOREACH(directory->bindings, other)
+        if (other != binding && !other->is_lent && other->thread_pointer == binding->thread_pointer)
+            return true;
+    return false;
 }
 
 target_addr ring_binding_follow(struct ring_directory *directory, struct ring_binding *binding,
@@ -177,6 +198,8 @@ target_addr ring_binding_follow(struct ring_directory *directory, struct ring_bi
         struct ring_binding *other = find(directory, thread_pointer);
         if (other)
             unlist(directory, other);
+        list(directory, binding);
+    } else if (!binding->is_listed && !shares_pointer(directory, binding)) {
         list(directory, binding);
     }
     return binding->ring;

@@ -51,8 +51,8 @@ struct sequence sequence_begin(struct assembler *assembler, link_addr original, 
     point->log.id = id;
     struct sequence sequence = {assembler, &assembler->plan->stubs,
                                 .point = assembler->plan->points.count - 1};
-    emit(sequence.code, asm_stp(X16, X17, SP, -FRAME_SIZE, STEP_FIRST));
-    emit(sequence.code, asm_stp(X15, X30, SP, FRAME_X15_X30, AT_OFFSET));
+    emit(sequence.code, SEQUENCE_FIRST_WORD);
+    emit(sequence.code, SEQUENCE_SECOND_WORD);
     find_ring(&sequence);
     return sequence;
 }
@@ -67,7 +67,7 @@ void sequence_end(struct sequence *sequence)
 {
     land_branch(sequence->code, sequence->no_ring);
     emit(sequence->code, asm_ldp(X15, X30, SP, FRAME_X15_X30, AT_OFFSET));
-    emit(sequence->code, asm_ldp(X16, X17, SP, FRAME_SIZE, THEN_STEP));
+    emit(sequence->code, SEQUENCE_LAST_WORD);
 }
 
 unsigned sequence_register(struct sequence *sequence, unsigned number, unsigned scratch)

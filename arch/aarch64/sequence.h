@@ -8,6 +8,9 @@
 
 /* Two instructions save the registers, and the last two restore them. */
 #define SEQUENCE_SAVED_AT (2 * WORD_SIZE)
+#define SEQUENCE_FIRST_WORD asm_stp(X16, X17, SP, -FRAME_SIZE, STEP_FIRST)
+#define SEQUENCE_SECOND_WORD asm_stp(X15, X30, SP, FRAME_X15_X30, AT_OFFSET)
+#define SEQUENCE_LAST_WORD asm_ldp(X16, X17, SP, FRAME_SIZE, THEN_STEP)
 
 struct sequence {
     struct assembler *assembler;

@@ -8,10 +8,10 @@
  *
  *   A thread at an svc is shown as in that call, with the result that such calls are restarted by.
  *   A thread just past an svc is shown as leaving that call.
- *   A restart that the launcher asks for is done here, and so is its EINTR. */
+ *   A restart that the launcher asks for is done here. The launcher supplies its EINTR.
+ *   A thread whose code cannot be read stops at every call, which shows all of this. */
 #include "arch/aarch64/registers.h"
 
-#include <errno.h>
 #include <linux/ptrace.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -39,23 +39,11 @@ static bool transfer(long request, tid_t tid, long set, void *bytes, size_t *siz
 #define GET(tid, set, place) transfer(PTRACE_GETREGSET, tid, set, place, &(size_t){sizeof *(place)})
 #define SET(tid, set, place) transfer(PTRACE_SETREGSET, tid, set, place, &(size_t){sizeof *(place)})
 
-static uint64_t peek(tid_t tid, target_addr address)
+static bool is_svc_at(struct register_file file, target_addr address)
 {
-    uint64_t word = 0;
-    syscall(SYS_ptrace, (long)PTRACE_PEEKDATA, (long)tid, address, &word);
-    return word;
-}
-
-static void poke(tid_t tid, target_addr address, uint64_t word)
-{
-    syscall(SYS_ptrace, (long)PTRACE_POKEDATA, (long)tid, address, word);
-}
-
-/* It reads an aligned word, which never runs into the next page. */
-static bool is_svc_at(tid_t tid, target_addr address)
-{
-    uint64_t pair = peek(tid, address & ~(target_addr)WORD_SIZE);
-    return (uint32_t)(pair >> 8 * (address & WORD_SIZE)) == WORD_SVC;
+    uint32_t word;
+    file.history->is_blind = !file.read(file.context, address, &word, sizeof word);
+    return !file.history->is_blind && word == WORD_SVC;
 }
 
 static bool get_general(tid_t tid, struct registers *out)
@@ -144,6 +132,13 @@ static int restart_code_of(const struct registers *shown)
     }
 }
 
+static void leave_in_call(struct stop_history *history, const struct registers *registers)
+{
+    history->left = *registers;
+    history->is_left = registers->syscall >= 0;
+    history->left_kernel_argument = history->kernel_argument;
+}
+
 static bool is_where_left(const struct stop_history *history, const struct registers *now)
 {
     struct user_regs_struct left = registers_to_resume(&history->left);
@@ -158,19 +153,21 @@ static void show_as_left(const struct stop_history *history, struct registers *s
 }
 
 /* For a stop that is in no system call, as far as the kernel tells. */
-static void show_call(tid_t tid, struct stop_history *history, struct registers *shown)
+static void show_call(struct register_file file, struct registers *shown)
 {
+    struct stop_history *history = file.history;
     target_addr pc = shown->machine.pc;
     long number = registers_next_syscall(shown);
     history->is_left = is_where_left(history, shown);
     if (history->is_left && registers_will_restart(&history->left)) {
         show_as_left(history, shown);
-    } else if (number >= 0 && is_svc_at(tid, pc)) {
+    } else if (is_svc_at(file, pc) && number >= 0) {
         shown->syscall = number;
         shown->machine.pc += WORD_SIZE;
         registers_set_result(shown, -restart_code_of(shown));
-    } else if (number >= 0 && !history->has_returned && is_svc_at(tid, pc - WORD_SIZE) &&
-               read_first_argument(tid, history)) {
+    } else if (number >= 0 && !history->has_returned &&
+               (history->is_left || is_svc_at(file, pc - WORD_SIZE)) &&
+               read_first_argument(file.tid, history)) {
         shown->syscall = number;
         shown->first_argument = history->kernel_argument;
         if (history->is_left && history->kernel_argument == history->left_kernel_argument)
@@ -189,7 +186,7 @@ static void watch_handler(struct stop_history *history, long entered)
 
 bool registers_need_syscall_stops(const struct stop_history *history)
 {
-    return history->calls_watched || history->has_returned;
+    return history->calls_watched || history->has_returned || history->is_blind;
 }
 
 bool registers_fetch(struct register_file file, struct registers *out)
@@ -214,8 +211,10 @@ bool registers_fetch(struct register_file file, struct registers *out)
     } else if (history->syscall_stop == PTRACE_SYSCALL_INFO_EXIT && out->syscall >= 0) {
         read_first_argument(file.tid, history);
         out->first_argument = history->kernel_argument;
+        if (!is_where_left(history, out))
+            leave_in_call(history, out);
     } else if (history->syscall_stop == PTRACE_SYSCALL_INFO_NONE && out->syscall < 0) {
-        show_call(file.tid, history, out);
+        show_call(file, out);
     }
     GET(file.tid, NT_ARM_TLS, &out->thread_pointer);
     out->ring = ring_binding_follow(file.directory, &history->binding, out->thread_pointer);
@@ -265,11 +264,9 @@ bool registers_store(struct register_file file, const struct registers *register
         number = -1;
     }
     if (!is_as_fetched(history, registers)) {
-        history->left = *registers;
+        leave_in_call(history, registers);
         history->fetched.machine = registers->machine;
         history->fetched.syscall = registers->syscall;
-        history->is_left = registers->syscall >= 0;
-        history->left_kernel_argument = history->kernel_argument;
     }
     if (registers_are_native(registers))
         store_ring(file, registers);
@@ -282,20 +279,16 @@ bool registers_store(struct register_file file, const struct registers *register
     return is_stored;
 }
 
-void registers_enter_handler(struct register_file file, const struct registers *registers)
+bool registers_before_signal(struct stop_history *history, const struct registers *registers)
 {
-    struct stop_history *history = file.history;
-    const struct registers *repeated = &history->left;
-    target_addr frame = registers->machine.sp, pc = peek(file.tid, frame + SIGNAL_FRAME_PC);
-    uint64_t code = -repeated->machine.regs[X0];
-    if (history->is_left && pc == repeated->machine.pc - WORD_SIZE &&
-        peek(file.tid, frame + SIGNAL_FRAME_FIELD(uc_mcontext.sp)) == repeated->machine.sp &&
-        (code == ERESTARTNOHAND || code == ERESTART_RESTARTBLOCK)) {
-        pc += WORD_SIZE;
-        poke(file.tid, frame + SIGNAL_FRAME_FIELD(uc_mcontext.regs[X0]), -(uint64_t)EINTR);
-        poke(file.tid, frame + SIGNAL_FRAME_PC, pc);
-    }
+    int64_t code = -registers_result(registers);
+    history->signal_finds_call = registers->syscall >= 0;
+    return history->is_left && (code == ERESTARTNOHAND || code == ERESTART_RESTARTBLOCK);
+}
+
+void registers_enter_handler(struct stop_history *history)
+{
     history->is_left = history->has_returned = false;
-    if (is_svc_at(file.tid, pc - WORD_SIZE))
+    if (history->signal_finds_call)
         history->calls_watched = CALLS_WATCHED_IN_HANDLER;
 }

@@ -23,9 +23,15 @@ bool registers_store(struct register_file file, const struct registers *register
     return ptrace(PTRACE_SETREGS, file.tid, NULL, &registers->machine) == 0;
 }
 
-void registers_enter_handler(struct register_file file, const struct registers *registers)
+bool registers_before_signal(struct stop_history *history, const struct registers *registers)
 {
-    (void)file, (void)registers;
+    (void)history, (void)registers;
+    return false;
+}
+
+void registers_enter_handler(struct stop_history *history)
+{
+    (void)history;
 }
 
 bool registers_need_syscall_stops(const struct stop_history *history)

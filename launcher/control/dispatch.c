@@ -187,6 +187,7 @@ static void at_signal(struct tracer *tracer, struct task *task, int signal)
         restart_before_signal(task->restart);
         delivery_begin(&task->probed, &info);
         FEATURES_CALL(&tracer->features, signal_delivered, &task->probed, &info);
+        thread_before_signal(&task->thread, signal);
     }
     resume(tracer, task, signal);
 }

@@ -86,6 +86,25 @@ static int64_t map_in_gap(struct probed_space *space, struct injection *injectio
     return result;
 }
 
+/* ThreadSanitizer ends a program that has memory outside a few ranges. */
+static bool needs_low_arena(const struct probed_space *space)
+{
+    struct image *executable = space->code->executable->image;
+    return SANITIZER_LOW_END &&
+           (image_imports(executable, "__tsan_init") || image_export(executable, "__tsan_init"));
+}
+
+static struct address_range range_for_arena(const struct probed_space *space, size_t size)
+{
+    struct address_range range = {LOWEST_ADDRESS, UINT64_MAX};
+    target_addr highest = choose_gap(&space->target->maps, range, UINT64_MAX, size);
+    if (needs_low_arena(space))
+        range.end = SANITIZER_LOW_END;
+    else if (highest > LOWEST_ADDRESS + ARENA_DISTANCE)
+        range.end = highest + size - ARENA_DISTANCE;
+    return range;
+}
+
 static struct error *share_arena(struct probed_space *space, struct injection *injection,
                                  int64_t target_fd, size_t size)
 {
@@ -93,11 +112,8 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
     AUTO_CLOSE int fd = procfs_open(injection->thread->tid, name, O_RDWR);
     if (fd < 0)
         return error_errno("cannot open its memory for events");
-    struct address_range range = {LOWEST_ADDRESS, UINT64_MAX};
-    target_addr highest = choose_gap(&space->target->maps, range, UINT64_MAX, size);
-    if (highest > LOWEST_ADDRESS + ARENA_DISTANCE)
-        range.end = highest + size - ARENA_DISTANCE;
-    int64_t address = map_in_gap(space, injection, range, UINT64_MAX, size, target_fd);
+    int64_t address =
+        map_in_gap(space, injection, range_for_arena(space, size), UINT64_MAX, size, target_fd);
     if (address < 0)
         return call_failed(address, "map memory for events");
 
@@ -131,6 +147,8 @@ struct error *added_memory_map_arena(struct probed_space *space, struct injectio
 {
     size_t size = arena_size_for(injection->thread->process->pid, space->prober->drain->arenas,
                                  space->prober->scope->counts_only);
+    if (needs_low_arena(space))
+        size = MIN(size, SANITIZER_LOW_END / 2);
     if (!size)
         return error_new("the limit on file size or address space leaves no room for events");
     int64_t fd =

@@ -214,7 +214,7 @@ bool delivery_complete(struct probed_thread *thread)
     if (!handled && delivery.resume)
         registers_set_pc(thread_change_registers(thread->target), delivery.resume);
     if (handled) {
-        thread_enter_handler(thread->target);
+        registers_enter_handler(&thread->target->history);
         contexts_note_frame(thread->space->target, delivery.frame);
     }
     if (handled && thread->space->active)

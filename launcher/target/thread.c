@@ -1,7 +1,12 @@
 #include "launcher/target/thread.h"
 
+#include <errno.h>
 #include <linux/ptrace.h>
 #include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/kernel.h"
+#include "launcher/target/procfs.h"
 
 #define FROM(state) (1U << (state))
 #define FROM_ANY_STOP (FROM(THREAD_STOPPED) | FROM(THREAD_HELD) | FROM(THREAD_IN_ALL_STOP))
@@ -54,7 +59,9 @@ static long ptrace_on(const struct thread *thread, long ptrace_request, uint64_t
 
 static struct register_file register_file_of(struct thread *thread)
 {
-    return (struct register_file){thread->tid, &thread->history, thread->process->space->directory};
+    struct space *space = thread->process->space;
+    struct ring_directory *directory = thread->state == THREAD_EXITING ? NULL : space->directory;
+    return (struct register_file){thread->tid, &thread->history, directory, space_reader, space};
 }
 
 const struct registers *thread_registers(struct thread *thread)
@@ -79,9 +86,14 @@ void thread_write_registers(struct thread *thread)
     thread->registers_changed = false;
 }
 
-void thread_enter_handler(struct thread *thread)
+void thread_before_signal(struct thread *thread, int signal)
 {
-    registers_enter_handler(register_file_of(thread), thread_registers(thread));
+    thread_write_registers(thread);
+    if (!registers_before_signal(&thread->history, thread_registers(thread)))
+        return;
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    if (procfs_field(status, "SigCgt", 16, 0) & ~thread_signal_mask(thread) & signal_bit(signal))
+        registers_set_result(thread_change_registers(thread), -EINTR);
 }
 
 void thread_restart(struct thread *thread, int ptrace_request, int signal)

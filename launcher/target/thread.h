@@ -90,8 +90,8 @@ struct registers *thread_change_registers(struct thread *thread);
 /* Writes changed registers now. */
 void thread_write_registers(struct thread *thread);
 
-/* Call it at the stop that finds the thread at the first instruction of a signal handler. */
-void thread_enter_handler(struct thread *thread);
+/* Call it last before the thread is resumed with this signal. */
+void thread_before_signal(struct thread *thread, int signal);
 
 /* Ends the stop with a ptrace request such as PTRACE_CONT, passing on `signal` unless it is 0. */
 void thread_restart(struct thread *thread, int ptrace_request, int signal);

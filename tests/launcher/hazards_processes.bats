@@ -3,8 +3,22 @@
 load ../helpers
 load ../hazards
 
-@test "fork, vfork, posix_spawn, clone, exec from a thread and scripts" {
+@test "fork, vfork, posix_spawn, exec from a thread and scripts" {
     hazard children
+}
+
+@test "a clone that shares its parent's memory and thread pointer" {
+    if [[ $MACHINE == x86_64 ]]; then
+        hazard shared_memory
+        return
+    fi
+
+    # Stubs cannot tell the two apart here, so neither may be counted.
+    build_hazard O2 shared_memory
+    profile_unchanged -- ./shared_memory
+    assert_json '.counts_complete == false and (.incomplete_because[0] | test("thread pointer"))'
+    assert_arc main by_clone 1
+    assert_calls leaf 0
 }
 
 @test "--no-children counts the first process alone" {

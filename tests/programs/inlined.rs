@@ -18,5 +18,7 @@ fn run(rounds: u64) -> u64 {
 }
 
 fn main() {
-    println!("{}", run(std::hint::black_box(100_000_000)));
+    println!("{}", run(black_box(100_000_000)));
 }
+
+include!("black_box.rs");

@@ -9,6 +9,7 @@
 #include "symbols/unwind_ptrace.h"
 #include "tests/programs/machine.h"
 #include "tests/unit_support/run_tests.h"
+#include "tests/unit_support/stopped.h"
 
 #define SAMPLES 200
 #define RUN_BETWEEN_SAMPLES_US 500
@@ -42,9 +43,7 @@ static void begin(struct comparison *comparison, pid_t pid)
 /* libunwind-ptrace stops early in the vDSO, so there only the frames that it gives are compared. */
 static void compare_stacks(struct comparison *comparison)
 {
-    struct registers registers;
-    ck_assert(registers_fetch(
-        (struct register_file){comparison->pid, .history = &(struct stop_history){}}, &registers));
+    struct registers registers = registers_of_stopped(comparison->pid, comparison->code->space);
     backtrace_copy(&comparison->backtrace, comparison->code, comparison->pid, &registers, 0);
     ck_assert_msg(backtrace_unwind(&comparison->backtrace), "cut short at %#lx",
                   registers_pc(&registers));
@@ -172,9 +171,7 @@ START_TEST(a_stopped_thread_is_unwound_past_a_rule_that_samples_are_not)
     static struct comparison comparison;
     begin(&comparison, pid);
     struct backtrace *backtrace = &comparison.backtrace;
-    struct registers registers;
-    ck_assert(registers_fetch((struct register_file){pid, .history = &(struct stop_history){}},
-                              &registers));
+    struct registers registers = registers_of_stopped(pid, comparison.code->space);
     backtrace_copy(backtrace, comparison.code, pid, &registers, 0);
     ck_assert(!backtrace_unwind(backtrace));
     ck_assert(backtrace_of_stopped(backtrace, comparison.code, pid, &registers));

@@ -242,11 +242,16 @@ def record(compiler, flags, functions):
     return calls
 
 
+def is_left_out(key, got):
+    """clang does not describe every parameter that is never used."""
+    return isinstance(key, str) and key.startswith('p') and key not in got
+
+
 def leaves(expected, got):
     """Pairs each scalar that is expected with what was recorded for it."""
     if isinstance(expected, (dict, list)):
         for key in expected if isinstance(expected, dict) else range(len(expected)):
-            yield from leaves(expected[key], None if got is None else got[key])
+            yield from leaves(expected[key], None if got is None or is_left_out(key, got) else got[key])
     else:
         yield expected, got
 

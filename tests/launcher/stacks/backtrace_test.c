@@ -6,6 +6,7 @@
 #include "launcher/stacks/backtrace.h"
 #include "launcher/stacks/recursion.h"
 #include "tests/unit_support/run_tests.h"
+#include "tests/unit_support/stopped.h"
 
 #define MAX_STEPS 30000
 #define SITES 6
@@ -40,9 +41,7 @@ START_TEST(every_instruction_unwinds_to_the_same_root)
     static struct backtrace backtrace;
     target_addr top = 0;
     for (; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
-        struct registers registers;
-        ck_assert(registers_fetch(
-            (struct register_file){child, .history = &(struct stop_history){}}, &registers));
+        struct registers registers = registers_of_stopped(child, code->space);
         backtrace_copy(&backtrace, code, child, &registers, 0);
         ck_assert_msg(backtrace_unwind(&backtrace), "cut short at %#lx", registers_pc(&registers));
         target_addr cfa = array_last(&backtrace.frames)[-1].cfa;

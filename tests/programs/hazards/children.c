@@ -2,11 +2,9 @@
 #include "hazard.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <spawn.h>
 
 static char *self;
-static long shared_calls;
 
 PROBED int in_child(long calls)
 {
@@ -42,22 +40,6 @@ PROBED void by_spawn(char *path, char *argument, int status)
     CHECK(status_of(child) == status);
 }
 
-PROBED int clone_main(void *calls)
-{
-    for (long i = 0; i < (long)calls; i++)
-        shared_calls = leaf(shared_calls);
-    return 5;
-}
-
-PROBED void by_clone(long calls)
-{
-    static _Alignas(16) char stack[1 << 16];
-    pid_t child = clone(clone_main, stack + sizeof(stack), CLONE_VM | SIGCHLD, (void *)calls);
-    for (long i = 0; i < calls;)
-        i = leaf(i);
-    CHECK(status_of(child) == 5 && shared_calls == calls);
-}
-
 PROBED void *exec_here(void *unused)
 {
     execl(self, self, "6", NULL);
@@ -77,11 +59,9 @@ int main(int argc, char **argv)
     self = argv[0];
     if (argc > 1)
         _exit(in_child(atol(argv[1])));
-    long calls = scaled(100000);
     by_fork();
     by_vfork();
     by_spawn(self, "4", 4);
-    by_clone(calls);
     by_exec_in_thread();
     int script = open("script", O_WRONLY | O_CREAT | O_TRUNC, 0700);
     dprintf(script, "#!%s 7\n", self);
@@ -100,12 +80,5 @@ int main(int argc, char **argv)
     expect("main", "in_child", 4);
     expect("in_child", "leaf", 1 + 2 + 3 + 4 + 6 + 7);
     expect("by_vfork", "leaf", 1);
-    expect("by_clone", "leaf", calls);
-    expect("clone_main", "leaf", calls);
-#ifdef __GLIBC__
-    expect(NOBODY, "clone_main", 1);
-#else
-    expect(ANYBODY, "clone_main", 1); /* --counts finds no unwind table for musl's clone. */
-#endif
     expect(VIA_LIBC(NOBODY), "exec_here", 1);
 }

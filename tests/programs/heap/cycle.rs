@@ -2,9 +2,10 @@
 // middle, stays reachable.
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::Mutex;
+
+include!("../black_box.rs");
 
 static NAMES: Mutex<Option<HashMap<u64, String>>> = Mutex::new(None);
 

@@ -3,8 +3,9 @@
 #![allow(unexpected_cfgs, dead_code)]
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::HashMap;
-use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+include!("../black_box.rs");
 
 #[cfg(user)]
 use chosen::TALLY;

@@ -1,6 +1,7 @@
 // Allocates only through Rust's library.
 use std::collections::HashMap;
-use std::hint::black_box;
+
+include!("../black_box.rs");
 
 #[inline(never)]
 fn make_list() {

@@ -3,12 +3,7 @@ use std::panic;
 
 const ROUNDS: u64 = 200;
 
-// Hides a value from the optimizer. The standard black_box is newer than Debian's compiler.
-#[inline(always)]
-fn black_box(mut value: u64) -> u64 {
-    unsafe { std::arch::asm!("/* {0} */", inout(reg) value) };
-    value
-}
+include!("../black_box.rs");
 
 struct Guard;
 

@@ -1,6 +1,7 @@
 // Calls a function with a &str between two integers, one with a &str that finds one register left,
 // and a closure.
-use std::hint::black_box;
+
+include!("../black_box.rs");
 
 #[inline(never)]
 fn weigh(before: i8, word: &str, after: u64) -> u64 {

@@ -21,6 +21,12 @@ assert_values() {
         'first(.[] | select(.name | startswith($name))) | [.args, .result]' calls.json)" "$2" "$1"
 }
 
+# in_memory VALUE: a result that is returned in memory. On arm64 a function need not keep that
+# address, so there it is unknown.
+in_memory() {
+    by_machine "$1" null
+}
+
 # rows_of HEADING: the rows under a heading of the values format on stdin, with single spaces.
 rows_of() {
     sed -E 's/ +/ /g; s/^ //' | awk -v name="$1" '/^calls share/ {
@@ -97,7 +103,7 @@ rows_of() {
     for COMPILER in g++ clang++; do
         compile classes values/classes.cc -std=c++17
         record -a greet -a mixed -a late -a 'Derived::*' ./classes
-        assert_values greet '[{"by_value":"short","by_reference":"a zero\u0000 inside","view":"view"},"shorta zero\u0000 insideview"]'
+        assert_values greet '[{"by_value":"short","by_reference":"a zero\u0000 inside","view":"view"},'"$(in_memory '"shorta zero\u0000 insideview"')]"
         assert_contains "$(cat trace.txt)" "greet(by_value=\"$cut\"..., by_reference=\"\", view=\"\")"
         assert_line 'mixed(arg1={}, owner={id=1}, derived={low=2, high=3}, mode=WRITE, last=4) = 210'
         assert_line 'late(a=1, b=2, c=3, d=4, e=5, f=6, text="seventh") = 28'
@@ -106,14 +112,14 @@ rows_of() {
     done
     strip --strip-debug classes
     record -a 'std::string greet(std::string a, const std::string &b, std::string_view c)' ./classes
-    assert_values greet '[{"a":"short","b":"a zero\u0000 inside","c":"view"},"shorta zero\u0000 insideview"]'
+    assert_values greet '[{"a":"short","b":"a zero\u0000 inside","c":"view"},'"$(in_memory '"shorta zero\u0000 insideview"')]"
 }
 
 @test "a class that only looks plain is shown right, or as unknown" {
     COMPILER=g++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
     record -a assigned -a offset -a keyed -a gapped ./lookalikes
-    assert_values assigned '[{"from":{"id":1},"step":2},{"id":3}]'
-    assert_values keyed '[{"from":{"id":4},"step":5},{"id":9}]'
+    assert_values assigned '[{"from":{"id":1},"step":2},'"$(in_memory '{"id":3}')]"
+    assert_values keyed '[{"from":{"id":4},"step":5},'"$(in_memory '{"id":9}')]"
     assert_values offset '[{"id":null},null]'
     assert_values gapped '[{"pair":null,"step":null},6]'
     COMPILER=clang++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
@@ -172,7 +178,7 @@ rows_of() {
     ln -s nowhere tree/link
     record -a 'int statx(int folder, const char *path)' -a 'ssize_t readlink(const char *path)' \
         -a 'size_t strlen(const char *text)' ls -lR tree missing
-    bounded strace -o strace.txt -e trace=statx,readlink ls -lR tree missing &>/dev/null || true
+    bounded strace -o strace.txt -e trace=statx,/^readlink ls -lR tree missing &>/dev/null || true
     assert_equal "$(jq -r 'select(.args.path) | "\(.args.path) \(.result)"' calls.json)" \
         "$(sed -nE 's/^[a-z]+\([^"]*"([^"]*)".* = (-?[0-9]+).*/\1 \2/p' strace.txt)"
     assert_contains "$(cat trace.txt)" 'path="missing") = -1'
