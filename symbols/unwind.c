@@ -214,7 +214,9 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
         return STEP_ROOT;
     if (step_by_frame_pointer(walk, true))
         return STEP_CALLER;
-    return is_next_to_root(walk) ? STEP_ROOT : STEP_FAILED;
+    /* Where calls push nothing, an interrupted function may have a caller that no word shows. */
+    return (CALL_STACK_BYTES || !frame->interrupted) && is_next_to_root(walk) ? STEP_ROOT
+                                                                              : STEP_FAILED;
 }
 
 static enum step step_by_rule(struct walk *walk, const struct frame_rule *rule,

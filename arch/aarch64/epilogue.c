@@ -77,8 +77,9 @@ static bool follow(struct untabled_reader *reader, const struct untabled_target 
                    struct path *path)
 {
     for (struct instruction step;; path->offset = step.end) {
-        if (reader->instructions++ >= MAX_INSTRUCTIONS || path->offset >= reader->code.size ||
-            reader->code.size - path->offset < WORD_SIZE ||
+        if (path->offset >= reader->code.size || reader->code.size - path->offset < WORD_SIZE)
+            return false;
+        if (reader->instructions++ >= MAX_INSTRUCTIONS ||
             !decode_word(reader->code.bytes + path->offset, path->offset, &step) ||
             step.form.flow == FLOW_INDIRECT_JUMP) {
             reader->is_partial = true;

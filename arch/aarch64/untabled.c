@@ -168,7 +168,8 @@ bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct unta
                 frame_set(frame, DWARF_FRAME_POINTER, path.pointers.frame_pointer);
             return true;
         }
-    size_t distance = link_of(frame) ? 0 : distance_to_prologue(pc);
+    bool has_called = frame_knows(frame, DWARF_LINK_REGISTER) && !link_of(frame);
+    size_t distance = has_called ? distance_to_prologue(pc) : 0;
     return distance && step_by_prologue(target, frame, pc.bytes + pc.offset - distance, distance);
 }
 

@@ -27,7 +27,7 @@ load ../hazards
     assert_calls main 1
     assert_calls by_fork 1
     assert_calls in_child 0
-    assert_arc by_clone leaf 100000
+    assert_arc by_vfork leaf 1
 }
 
 release_daemon() {
