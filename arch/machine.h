@@ -45,6 +45,7 @@
  *   LEGACY_SYSCALL(name)      The number of a call that only older machines have, such as fork or
  *                             poll. On the others, a constant that no call has, and not -1.
  *   SYSCALL_AUDIT_ARCH        The AUDIT_ARCH_ value that a seccomp filter sees in a native call.
+ *   RSEQ_SIGNATURE            The one that glibc, librseq and tcmalloc register.
  *   TICKS_CLOCK_SOURCE        The kernel's name for the counter of ticks.h.
  *
  * Code that is written into a target

@@ -105,17 +105,32 @@ static void add_cases(const struct code *code, const struct part *part, address_
     }
 }
 
+/* Unoptimized code has one jump for all the gotos of a function, so no one run leads to it. */
+static bool may_go_by_sum(const struct code *code, const struct part *part,
+                          const struct instruction *jump)
+{
+    struct instruction sum;
+    return jump->form.flow == FLOW_INDIRECT_JUMP && !jump->form.has_memory &&
+           values_likely_origin(code, part, jump->address, jump->form.source, &sum) &&
+           sum.form.operation == OPERATION_ADD &&
+           code->input->has_frame(code->input->context, jump->address);
+}
+
 static bool has_switch(const struct code *code, struct part *part)
 {
     bool found = false;
     struct instruction jump = {.end = part->start}, sum;
-    while (jump.end < part->end && part_decode(part, NULL, jump.end, &jump))
-        if (code_is_instruction(code, jump.address) && goes_by_sum(code, part, &jump, &sum)) {
+    while (jump.end < part->end && part_decode(part, NULL, jump.end, &jump)) {
+        if (!code_is_instruction(code, jump.address))
+            continue;
+        if (goes_by_sum(code, part, &jump, &sum)) {
             found = true;
             part->owner->loops_indirectly |=
                 !code->input->has_frame(code->input->context, jump.address) &&
                 may_lead_to_entry(code, part, &sum);
         }
+        found = found || may_go_by_sum(code, part, &jump);
+    }
     return found;
 }
 
@@ -127,7 +142,9 @@ address_array jump_tables_read(struct code *code, const reference_array *address
         if (part->decoded && part->jumps_indirect && has_switch(code, part) &&
             !may_hold_data(part)) {
             part->owner->has_labels = part->owner->has_table = true;
-            add_cases(code, part, &cases);
+            for (const struct part *each = part->owner; each; each = each->next)
+                if (each->decoded && (each == part || !may_hold_data(each)))
+                    add_cases(code, each, &cases);
         }
     return cases;
 }

@@ -113,6 +113,7 @@ struct stop_history {
 #define SIGNAL_FRAME_ALTERNATE_STACK SIGNAL_FRAME_FIELD(uc_stack)
 #define SAVED_CONTEXT_MAX_SIZE 272
 #define SYSCALL_AUDIT_ARCH AUDIT_ARCH_AARCH64
+#define RSEQ_SIGNATURE 0xd428bc00
 #define TICKS_CLOCK_SOURCE "arch_sys_counter"
 
 enum {

@@ -124,40 +124,57 @@ static bool is_load(const struct instruction *instruction)
     return instruction->form.operation == OPERATION_MOVE && instruction->form.has_memory;
 }
 
+static bool saves_stack_pointer(const struct form *form)
+{
+    return form->source == REGISTER_SP && (form->has_memory || (form->operation == OPERATION_MOVE &&
+                                                                !form_writes(form, REGISTER_FP)));
+}
+
 /* A switch between fibers saves the old stack pointer first. A jump to an older frame does not. */
 static bool follows_store_of_stack_pointer(const struct code *code, const struct part *part,
                                            struct instruction step)
 {
     while (code_instruction_before(code, part, step.address, &step) && step.form.flow == FLOW_NEXT)
-        if (step.form.has_memory && step.form.source == REGISTER_SP)
+        if (saves_stack_pointer(&step.form))
             return true;
     return false;
 }
 
+/* Whether the three loads are from a buffer of the frame pointer, the label, perhaps the pointer of
+ * the processor's shadow stack, and the stack pointer. One instruction may load the first two, and
+ * the first may be named by its own address. */
+static bool read_jump_buffer(const struct instruction *frame, const struct instruction *label,
+                             const struct instruction *stack)
+{
+    link_addr label_at = label->target + (label->address == frame->address) * sizeof(target_addr);
+    link_addr distance = stack->target - label_at;
+    return (label_at - frame->target == sizeof(target_addr) ||
+            frame->form.is_relative != label->form.is_relative) &&
+           (distance == sizeof(target_addr) || distance == 2 * sizeof(target_addr));
+}
+
 /* Such a jump loads the frame pointer and the stack pointer from a buffer, and then jumps through a
  * register to a label. The label is either a constant inside another function, or is in the buffer
- * too. Then the buffer's words are the frame pointer, the label, perhaps the pointer of the
- * processor's shadow stack, and the stack pointer. */
+ * too. */
 bool values_unwinds(const struct code *code, const struct part *part,
                     const struct instruction *load)
 {
-    struct instruction jump = *load, frame, label;
+    struct instruction jump = *load, stack, frame, label;
     for (unsigned i = 0; i < MAX_LOOK_AHEAD && jump.form.flow == FLOW_NEXT; i++) {
         if (jump.end >= part->end || !code_is_instruction(code, jump.end))
             return false;
         jump = code_instruction(code, part, jump.end);
     }
-    if (!is_load(load) || jump.form.flow != FLOW_INDIRECT_JUMP || jump.form.has_memory ||
+    if (jump.form.flow != FLOW_INDIRECT_JUMP || jump.form.has_memory ||
+        !origin(code, part, load->end, REGISTER_SP, true, &stack) || !is_load(&stack) ||
         !origin(code, part, jump.address, REGISTER_FP, false, &frame) || !is_load(&frame) ||
         !origin(code, part, jump.address, jump.form.source, false, &label) ||
         follows_store_of_stack_pointer(code, part, *load))
         return false;
-    if (!is_load(&label))
-        return (label.form.operation == OPERATION_ADDRESS ||
-                label.form.operation == OPERATION_CONSTANT) &&
-               code_holds(code, label.target) && !code_is_entry(code, label.target) &&
-               !code_in_function(code, part, label.target);
-    link_addr distance = load->target - label.target;
-    return label.target - frame.target == sizeof(target_addr) &&
-           (distance == sizeof(target_addr) || distance == 2 * sizeof(target_addr));
+    if (is_load(&label))
+        return read_jump_buffer(&frame, &label, &stack);
+    return (label.form.operation == OPERATION_ADDRESS ||
+            label.form.operation == OPERATION_CONSTANT) &&
+           code_holds(code, label.target) && !code_is_entry(code, label.target) &&
+           !code_in_function(code, part, label.target);
 }

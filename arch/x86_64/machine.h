@@ -75,6 +75,7 @@ struct stop_history {
 #define SAVED_CONTEXT_MAX_SIZE 160
 #define LEGACY_SYSCALL(name) SYS_##name
 #define SYSCALL_AUDIT_ARCH AUDIT_ARCH_X86_64
+#define RSEQ_SIGNATURE 0x53053053
 #define TICKS_CLOCK_SOURCE "tsc"
 
 #define CONTINUATION_CODE_SIZE 128

@@ -11,7 +11,6 @@
 #include "symbols/relocations.h"
 
 #define MAX_CRITICAL_SECTION 0x10000
-#define RSEQ_SIGNATURE 0x53053053 /* The one that glibc, librseq and tcmalloc register. */
 
 /* Code that a program is known to copy or to checksum. `end` names its end, or a 32-bit size. */
 static const struct {

@@ -36,7 +36,8 @@ assert_jump_share() {
         compile fixed planner/fixed_bytes.c -Wl,-z,notext,-z,$packing
         profile_unchanged -- ./fixed
         assert_calls relocated_later 1
-        assert_equal "$(verdict ./fixed relocated)" 'skipped relocated: its first instruction cannot be moved'
+        assert_equal "$(verdict ./fixed relocated)" \
+            "$(by_machine 'skipped relocated: its first instruction cannot be moved' 'jump relocated')"
         assert_contains "$(verdict ./fixed restartable)" 'skipped restartable: it starts in a restartable'
         assert_contains "$(verdict ./fixed restorer)" "skipped restorer: unwinders know a signal's return"
     done
@@ -60,7 +61,8 @@ assert_jump_share() {
 
 @test "no case of a table in the large code model is patched over" {
     for flags in -O1 -Os -O2; do
-        compile cases planner/falling_cases.c $flags -mcmodel=large -fno-align-functions
+        compile cases planner/falling_cases.c $flags -mcmodel=large -fno-align-functions \
+            "$(by_machine -fPIE -fno-pie)" "$(by_machine -pie -no-pie)"
         profile_unchanged -- ./cases
         assert_calls fall 900
         assert_equal "$(verdict ./cases fall)" 'jump fall' $flags
@@ -69,6 +71,7 @@ assert_jump_share() {
 
 @test "callers are known after __builtin_longjmp and a goto out of a nested function" {
     for build in 'gcc -O0' 'gcc -O1' "gcc -O2 $PROTECT_BRANCHES" 'gcc -fno-pie -no-pie' 'clang -O2'; do
+        [[ $build != clang* || $MACHINE == x86_64 ]] || continue # clang has the builtin for no other.
         # shellcheck disable=SC2086
         COMPILER=${build%% *} compile jumps planner/builtin_jumps.c ${build#* }
         profile_unchanged -- ./jumps
@@ -96,6 +99,7 @@ assert_jump_share() {
 }
 
 @test "blocks in sections of their own belong to their function" {
+    only_on x86_64 'clang makes such sections for no other'
     clang -O2 -fbasic-block-sections=all -o app -x c - <<<'volatile int sink;
         __attribute__((noinline)) void leaf(void) { sink++; }
         __attribute__((noinline)) void pick(int n) { if (n % 3) leaf(); else sink--; sink++; }

@@ -14,6 +14,8 @@
 #define CHUNK_HEADER (2 * WORD)
 #define CHUNK_FLAGS UINT64_C(7)
 
+#define LARGE_BLOCK (UINT64_C(256) << 10)
+
 static const char *const SIZE_QUERIES[] = {"malloc_usable_size",
                                            "nallocx",
                                            "sallocx",
@@ -36,10 +38,14 @@ static uint64_t glibc_slack(const struct block *block)
     return may_be_mapped ? page_bytes() : 5 * WORD;
 }
 
-/* The usual allocators have at least four size classes for each doubling. */
+/* The usual allocators have at least four size classes for each doubling. Their large ones are
+ * evenly spaced, and what lies past one may be the allocator's own lists of blocks. */
 static uint64_t size_class_slack(const struct block *block)
 {
-    return MAX(block->size / 4, 4 * WORD);
+    if (block->size < LARGE_BLOCK)
+        return MAX(block->size / 4, 4 * WORD);
+    uint64_t spacing = UINT64_C(1) << (61 - __builtin_clzll(block->size));
+    return -block->size % spacing + page_bytes();
 }
 
 static bool is_top_chunk(const struct space *space, const struct range_set *allocator_memory,

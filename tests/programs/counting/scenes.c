@@ -241,12 +241,18 @@ PROBED long hidden_descent(long depth)
 /* Three callers that cannot be found. */
 static void unknown_callers(void)
 {
+#ifdef __aarch64__
+    /* str x30, [sp, -16]!; blr x1; ldr x30, [sp], 16; ret */
+    static const unsigned generated[] = {0xf81f0ffe, 0xd63f0020, 0xf84107fe, 0xd65f03c0};
+#else
     /* push rax; call rsi; pop rcx; ret */
     static const unsigned char generated[] = {0x50, 0xff, 0xd6, 0x59, 0xc3};
+#endif
     void *page =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(page != MAP_FAILED);
     memcpy(page, generated, sizeof generated);
+    __builtin___clear_cache(page, (char *)page + sizeof generated);
     CHECK(((long (*)(long, long (*)(long)))page)(1, other_leaf) == 1);
     CHECK(hidden_descent(1000) == 1 && hidden_descent(2000) == 1);
     CHECK(runs_on(1) == 3 && runs_on_unseen(1) == 3);
