@@ -4,20 +4,17 @@
 void outer(void);
 void inner(void);
 
+#define CALL_INNER BY_MACHINE("call inner", "str x30, [sp, -16]!; bl inner; ldr x30, [sp], 16")
+#define GIVE(number) BY_MACHINE("mov $" #number ", %eax", "mov w0, " #number)
+#define OUTER CALL_INNER "; " GIVE(1) "; ret\n"
+#define INNER GIVE(2) "; ret\n"
+
 __asm__(".text\n"
         ".globl outer, inner\n"
-        ".type outer, @function; outer:\n" BY_MACHINE(
-            "call inner; mov $1, %eax\n",
-            "str x30, [sp, -16]!; bl inner; ldr x30, [sp], 16\n") "    ret\n"
-                                                                  ".type inner, @function; "
-                                                                  "inner:\n" BY_MACHINE(
-                                                                      "mov $2, %eax\n",
-                                                                      "mov w0, 2\n") "    ret\n"
-                                                                                     ".size inner, "
-                                                                                     ". - inner\n"
-                                                                                     "    nop\n"
-                                                                                     ".size outer, "
-                                                                                     ". - outer\n");
+        ".type outer, @function; outer: " OUTER ".type inner, @function; inner: " INNER
+        ".size inner, . - inner\n"
+        "    nop\n"
+        ".size outer, . - outer\n");
 
 int main(void)
 {

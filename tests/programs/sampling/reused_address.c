@@ -16,10 +16,10 @@
 
 /* The bytes after the return are free to differ. */
 extern const char loop[];
-__asm__(".pushsection .rodata\n"
-        ".balign 4; loop:\n" BY_MACHINE("push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp;",
-                                        "1: subs x0, x0, 1; b.ne 1b;") "ret; .fill 32, 1, 0\n"
-                                                                       ".popsection");
+#define LOOP                                                                                       \
+    BY_MACHINE("push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp",                         \
+               "1: subs x0, x0, 1; b.ne 1b")
+__asm__(".pushsection .rodata; .balign 4; loop: " LOOP "; ret; .fill 32, 1, 0; .popsection");
 
 static FILE *dump;
 static bool uses_ticks;
