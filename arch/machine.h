@@ -57,6 +57,8 @@
  *
  * ELF
  *   ELF_MACHINE               The e_machine of its files.
+ *   LLVM_OMITS_PARAMETERS     Whether its DWARF for unoptimized code lacks those that are passed by
+ *                             address and never used.
  *   SHADOW_STACK_PROPERTY, SHADOW_STACK_PROPERTY_BIT    The GNU property, and the bit in it, that
  *                             mark a module as fit for a hardware shadow stack.
  */

@@ -481,9 +481,9 @@ static size_t find_hole_in_stack(const struct study *study, size_t count,
     return last_access >= end ? first : count;
 }
 
-/* Unoptimized code starts by taking every argument. But LLVM does not describe a parameter that is
- * passed by address and never used, so the later ones are not where they seem to be. Returns how
- * many come before such a hole. */
+/* Unoptimized code starts by taking every argument. But on some machines LLVM does not describe a
+ * parameter that is passed by address and never used, so the later ones are not where they seem to
+ * be. Returns how many come before such a hole. */
 static size_t find_hole(const struct study *study, size_t count,
                         const struct placed_function *function)
 {
@@ -498,7 +498,9 @@ static size_t find_hole(const struct study *study, size_t count,
         if (function->parameters[i].count && order >= 0 && !is_for_floats && !(reads >> order & 1))
             return i;
     }
-    return find_hole_in_stack(study, count, function);
+    /* An address goes on the stack once the registers are used up, though a pair may skip one. */
+    bool has_used_up = reads >> (__builtin_popcount(ARGUMENT_REGISTERS) - 2);
+    return has_used_up ? find_hole_in_stack(study, count, function) : count;
 }
 
 /* LLVM may drop arguments, but keeps the others in their order. A register out of that order shows
@@ -561,7 +563,7 @@ static void place_for_llvm(struct study *study, int language, bool has_conventio
                     : 0;
     if (is_optimized)
         keep_what_is_read(study, count, function);
-    else if (language != DW_LANG_Rust)
+    else if (LLVM_OMITS_PARAMETERS && language != DW_LANG_Rust)
         count = find_hole(study, count, function);
     place_by_locations(study, count, function);
 }

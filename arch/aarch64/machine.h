@@ -106,6 +106,7 @@ struct stop_history {
 #define INSTRUCTIONS_COME_IN_GROUPS true
 
 #define ELF_MACHINE EM_AARCH64
+#define LLVM_OMITS_PARAMETERS true
 
 /* The frame is a siginfo_t, and then a ucontext_t. */
 #define SIGNAL_FRAME_FIELD(field) (sizeof(siginfo_t) + offsetof(ucontext_t, field))

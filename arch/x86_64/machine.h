@@ -67,6 +67,7 @@ struct stop_history {
 #define INSTRUCTIONS_COME_IN_GROUPS false
 
 #define ELF_MACHINE EM_X86_64
+#define LLVM_OMITS_PARAMETERS false
 
 /* The frame is the handler's return address, and then a ucontext_t. */
 #define SIGNAL_FRAME_FIELD(field) (CALL_STACK_BYTES + offsetof(ucontext_t, field))
