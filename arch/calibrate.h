@@ -7,5 +7,11 @@
  * by `shift`. 0 if this process may not run generated code. */
 uint64_t calibrate_probe_cost(unsigned shift);
 
+/* The part of that which every machine shares. Each code takes a count, and calls an empty function
+ * that often. The probed one logs an entry and an exit to `ring` for each call. */
+struct ring_header;
+uint64_t calibrate_compare(void *probed_code, void *bare_code, struct ring_header *ring,
+                           unsigned shift);
+
 /* The picoseconds that the runtime takes for one round of a wait. */
 uint64_t calibrate_spin_ps(void);

@@ -10,17 +10,6 @@ static byte_array *stubs_of(struct assembler *assembler)
     return &assembler->plan->stubs;
 }
 
-struct point *assembler_add_point(struct assembler *assembler, link_addr original,
-                                  enum point_role role)
-{
-    array_push(&assembler->plan->points,
-               (struct point){.offset = assembler_here(assembler),
-                              .role = assembler->is_equivalent ? POINT_EQUIVALENT : role,
-                              .original = original});
-    assembler->is_equivalent = false;
-    return array_last(&assembler->plan->points);
-}
-
 /* Until it is placed, the adrp counts pages from that of the plan's `low`. */
 uint32_t assembler_load_page(struct assembler *assembler, unsigned to, link_addr address)
 {

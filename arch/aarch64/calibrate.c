@@ -1,20 +1,11 @@
 #include "arch/calibrate.h"
 
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #include "arch/aarch64/ring_binding.h"
 #include "arch/aarch64/sequence.h"
-#include "arch/ticks.h"
 #include "base/kernel.h"
 #include "base/memory.h"
-
-/* Few enough that the events stay in one segment, so that the runtime is never called. */
-#define CALLS_PER_ROUND 256
-#define ROUNDS 24
-
-/* Takes the number of calls to make. */
-typedef void caller(unsigned long count);
 
 /* A caller and its function, which is empty. Returns its offset. */
 static size_t emit_caller(struct assembler *assembler, bool probed)
@@ -34,20 +25,6 @@ static size_t emit_caller(struct assembler *assembler, bool probed)
     }
     emit(code, asm_ret(X30));
     return start;
-}
-
-/* The fastest round is the one that nothing disturbed. */
-static uint64_t fastest_round(caller *make_calls, struct ring_header *ring)
-{
-    uint64_t fastest = UINT64_MAX;
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        ring->position = RING_ORIGIN + RING_SLACK;
-        uint64_t start = ticks_now();
-        make_calls(CALLS_PER_ROUND);
-        uint64_t elapsed = ticks_now() - start;
-        fastest = MIN(fastest, elapsed);
-    }
-    return fastest;
 }
 
 static bool write_own(void *context, target_addr address, const void *bytes, size_t size)
@@ -81,11 +58,8 @@ uint64_t calibrate_probe_cost(unsigned shift)
         plan_place_stubs(&placed, code);
         list_own_thread(placed.directory, ring);
         __builtin___clear_cache((char *)code, (char *)code + code_size);
-        if (mprotect(code, code_size, PROT_READ | PROT_EXEC) == 0) {
-            uint64_t probed = fastest_round((caller *)(code + probed_at), ring);
-            uint64_t bare = fastest_round((caller *)(code + bare_at), ring);
-            cost = ((probed - MIN(bare, probed)) << shift) / (2 * (uint64_t)CALLS_PER_ROUND);
-        }
+        if (mprotect(code, code_size, PROT_READ | PROT_EXEC) == 0)
+            cost = calibrate_compare(code + probed_at, code + bare_at, ring, shift);
         munmap(code, size);
     }
     plan_free(assembler.plan);

@@ -57,8 +57,6 @@ void sequence_commit_event(struct sequence *sequence, uint32_t words);
 /* Adds one to the word that a field of the ring's header points to. Gives the sum in x17. */
 void sequence_add_one(struct sequence *sequence, uint32_t field);
 
-/* From assembler.c. The second gives a link address's page, and returns its low bits. */
-struct point *assembler_add_point(struct assembler *assembler, link_addr original,
-                                  enum point_role role);
+/* From assembler.c. The first gives a link address's page, and returns its low bits. */
 uint32_t assembler_load_page(struct assembler *assembler, unsigned to, link_addr address);
 void assembler_load_address(struct assembler *assembler, unsigned to, link_addr address);

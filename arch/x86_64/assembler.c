@@ -29,21 +29,10 @@ static void refer_to_module(struct assembler *assembler, size_t at, size_t end, 
     array_push(&plan->displacements, (uint32_t)at);
 }
 
-static struct point *add_point(struct assembler *assembler, link_addr original,
-                               enum point_role role)
-{
-    array_push(&assembler->plan->points,
-               (struct point){.offset = assembler_here(assembler),
-                              .role = assembler->is_equivalent ? POINT_EQUIVALENT : role,
-                              .original = original});
-    assembler->is_equivalent = false;
-    return array_last(&assembler->plan->points);
-}
-
 static void emit_slow_paths(struct assembler *assembler)
 {
     array_each(path, &assembler->slow_paths) {
-        add_point(assembler, path->original, POINT_SLOW_PATH);
+        assembler_add_point(assembler, path->original, POINT_SLOW_PATH);
         for (size_t i = 0; i < MAX_SLOW_BRANCHES && path->from[i]; i++)
             land_short_branch(stubs_of(assembler), path->from[i]);
         log_emit_slow_path(stubs_of(assembler), path->runtime, path->back);
@@ -62,7 +51,7 @@ static void make_room(struct assembler *assembler, link_addr original, size_t si
     }
     if (!is_too_far)
         return;
-    add_point(assembler, original, POINT_DISPLACED);
+    assembler_add_point(assembler, original, POINT_DISPLACED);
     emit(stubs_of(assembler),
          asm_short_jump(ALWAYS, (int8_t)(assembler->slow_paths.count * LOG_SLOW_PATH_SIZE)));
     emit_slow_paths(assembler);
@@ -100,7 +89,7 @@ void assembler_free(struct assembler *assembler)
 
 static void add_log_point(struct assembler *assembler, link_addr original, struct log_shape shape)
 {
-    struct point *point = add_point(assembler, original, POINT_DISPLACED);
+    struct point *point = assembler_add_point(assembler, original, POINT_DISPLACED);
     point->logs = true;
     point->log =
         (__typeof__(point->log)){shape.kind,      shape.timed, shape.small_stack, shape.in_call,
@@ -204,7 +193,7 @@ uint32_t assembler_branch(struct assembler *assembler, link_addr original, enum 
                           int condition)
 {
     make_room(assembler, original, BRANCH_SIZE);
-    add_point(assembler, original, role);
+    assembler_add_point(assembler, original, role);
     emit(stubs_of(assembler), asm_jump(condition, 0));
     return assembler_here(assembler) - (uint32_t)sizeof(int32_t);
 }
@@ -218,7 +207,7 @@ uint32_t assembler_branch_unless(struct assembler *assembler, link_addr original
     size_t test_size = asm_cmp_constant(argument, 0).size + SHORT_JUMP_SIZE;
     size_t tests = filter->value_count + (filter->bits != 0);
     make_room(assembler, original, tests * test_size + JUMP_SIZE);
-    add_point(assembler, original, POINT_DISPLACED);
+    assembler_add_point(assembler, original, POINT_DISPLACED);
     for (size_t i = 0; i < tests; i++) {
         bool is_value = i < filter->value_count;
         emit(stubs_of(assembler), is_value ? asm_cmp_constant(argument, filter->values[i])
@@ -238,7 +227,7 @@ bool assembler_branch_back(struct assembler *assembler, link_addr original, int 
     uint32_t distance = assembler_here(assembler) + SHORT_JUMP_SIZE - offset;
     if (distance > -INT8_MIN)
         return false;
-    add_point(assembler, original, POINT_DISPLACED);
+    assembler_add_point(assembler, original, POINT_DISPLACED);
     emit(stubs_of(assembler), asm_short_jump(condition, (int8_t)-distance));
     return true;
 }
@@ -286,7 +275,7 @@ static void emulate_call(struct assembler *assembler, const struct instruction *
     array_push(&assembler->literals,
                (struct literal){assembler_here(assembler) - sizeof(int32_t), call->end});
 
-    struct point *point = add_point(assembler, call->address, POINT_DISPLACED);
+    struct point *point = assembler_add_point(assembler, call->address, POINT_DISPLACED);
     point->stack_bytes = sizeof(target_addr);
     point->rewind = PUSH_SLOT_SIZE;
     if (call->form.flow == FLOW_CALL) {
@@ -304,7 +293,7 @@ void assembler_relocate(struct assembler *assembler, const struct instruction *i
     bool is_call = flow_is_call(instruction->form.flow);
     make_room(assembler, instruction->address,
               instruction->form.length + (is_call ? PUSH_SLOT_SIZE : 0U));
-    add_point(assembler, instruction->address, POINT_DISPLACED);
+    assembler_add_point(assembler, instruction->address, POINT_DISPLACED);
     if (is_call)
         emulate_call(assembler, instruction);
     else

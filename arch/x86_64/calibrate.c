@@ -2,25 +2,16 @@
 
 #include <asm/prctl.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "arch/ring.h"
-#include "arch/ticks.h"
 #include "arch/x86_64/emit.h"
 #include "arch/x86_64/log.h"
 #include "base/kernel.h"
 #include "base/memory.h"
 
-/* Few enough that the events stay in one segment, so that the runtime is never called. */
-#define CALLS_PER_ROUND 256
-#define ROUNDS 24
-
 /* From a function to its stub, in a cache line of its own. */
 #define STUB_DISTANCE 128
-
-/* Takes the number of calls to make. */
-typedef void caller(unsigned count);
 
 /* A caller and its function, which is empty. The call is direct, as most are: the time of an
  * indirect one would hide behind the probes, and they would seem cheaper by that much. */
@@ -41,20 +32,6 @@ static void emit_caller(byte_array *code, bool probed)
     emit(code, asm_ret());
 }
 
-/* The fastest round is the one that nothing disturbed. */
-static uint64_t fastest_round(caller *make_calls, struct ring_header *ring)
-{
-    uint64_t fastest = UINT64_MAX;
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        ring->position = RING_ORIGIN + RING_SLACK;
-        uint64_t start = ticks_now();
-        make_calls(CALLS_PER_ROUND);
-        uint64_t elapsed = ticks_now() - start;
-        fastest = MIN(fastest, elapsed);
-    }
-    return fastest;
-}
-
 uint64_t calibrate_probe_cost(unsigned shift)
 {
     AUTO_ARRAY byte_array code = {0};
@@ -71,9 +48,7 @@ uint64_t calibrate_probe_cost(unsigned shift)
     struct ring_header *ring = (struct ring_header *)(page + page_bytes());
     if (mprotect(page, page_bytes(), PROT_READ | PROT_EXEC) == 0 &&
         syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)(ring + 1) - RING_ORIGIN) == 0) {
-        uint64_t probed = fastest_round((caller *)(page + probed_at), ring);
-        uint64_t bare = fastest_round((caller *)page, ring);
-        cost = ((probed - MIN(bare, probed)) << shift) / (2 * (uint64_t)CALLS_PER_ROUND);
+        cost = calibrate_compare(page + probed_at, page, ring, shift);
         syscall(SYS_arch_prctl, ARCH_SET_GS, 0);
     }
     munmap(page, size);

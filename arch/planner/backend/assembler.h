@@ -67,6 +67,18 @@ static inline uint32_t assembler_here(const struct assembler *assembler)
     return (uint32_t)assembler->plan->stubs.count;
 }
 
+/* Notes that what is emitted next stands for the instruction at `original`. */
+static inline struct point *assembler_add_point(struct assembler *assembler, link_addr original,
+                                                enum point_role role)
+{
+    array_push(&assembler->plan->points,
+               (struct point){.offset = assembler_here(assembler),
+                              .role = assembler->is_equivalent ? POINT_EQUIVALENT : role,
+                              .original = original});
+    assembler->is_equivalent = false;
+    return array_last(&assembler->plan->points);
+}
+
 /* Each of these stands for the state before the instruction at `original`. `payload` may be NULL.
  */
 void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
