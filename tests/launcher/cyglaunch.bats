@@ -250,7 +250,7 @@ has_ended() {
 }
 
 @test "a 32-bit or foreign program is refused in one line" {
-    compile_narrow narrow
+    if [[ $MACHINE == x86_64 ]]; then compile narrow launch_calls.c -m32; else compile_narrow narrow; fi
     assert_refused 126 32-bit cyglaunch ./narrow
     # e_machine is at offset 18, and 243 is RISC-V.
     printf '\363' | dd of=calls bs=1 seek=18 conv=notrunc status=none

@@ -10,6 +10,8 @@ load ../hazards
 @test "a clone that shares its parent's memory and thread pointer" {
     if [[ $MACHINE == x86_64 ]]; then
         hazard shared_memory
+        profile_unchanged --no-children -- ./shared_memory
+        assert_arc by_clone leaf 100000
         return
     fi
 

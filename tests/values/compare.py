@@ -9,6 +9,7 @@ optimization, which leaves no function exported. It runs in the present folder.
 import collections
 import glob
 import json
+import platform
 import random
 import shutil
 import struct
@@ -243,8 +244,9 @@ def record(compiler, flags, functions):
 
 
 def is_left_out(key, got):
-    """clang does not describe every parameter that is never used."""
-    return isinstance(key, str) and key.startswith('p') and key not in got
+    """On arm64, clang does not describe every parameter that is never used."""
+    return (platform.machine() == 'aarch64' and isinstance(key, str) and key.startswith('p') and
+            key not in got)
 
 
 def leaves(expected, got):

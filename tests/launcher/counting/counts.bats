@@ -98,7 +98,8 @@ unknown_calls() {
 }
 
 @test "a thread takes memory only for the counters that it uses" {
-    profile -q -c -F 10 -l "$LIBRARY" "$SCENES" crowd "$LIBRARY"
+    # In an emulator, sampling a thousand threads at the usual rate leaves them no time to run.
+    profile -q -c -F "$(by_machine 997 10)" -l "$LIBRARY" "$SCENES" crowd "$LIBRARY"
     assert_as_stated
     # All its counters would take 800 kB.
     ((output > 0 && output < 40)) || fail "$output kB a thread"
