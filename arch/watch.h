@@ -63,12 +63,13 @@ struct watch_filter {
 
 struct watch {
     link_addr address;
-    uint32_t id; /* Of its entry's event, or of its request. */
+    uint32_t id; /* Says what it is for. Its entry's event or its request has this id. */
     enum watch_action action;
     unsigned captures; /* Of enum watch_capture. */
     struct watch_filter filter;
     struct fetch fetch;
-    bool planted; /* Set by planning. */
+    uint32_t value_id; /* Of the fetch's event. */
+    bool planted;      /* Set by planning. */
 };
 
 static inline enum event_kind watch_entry_event(const struct watch *watch)

@@ -8,7 +8,7 @@
 struct module;
 struct modules;
 
-/* The ids of the launcher's own watches. All of them make requests. */
+/* The ids of the launcher's own watches. All but the last make requests. */
 enum watch_id {
     WATCH_LOADER, /* The dynamic loader has mapped or unmapped modules, or is about to. */
 
@@ -27,6 +27,7 @@ enum watch_id {
     WATCH_TRACER_WRAPPER, /* A function that calls ptrace or clone by itself was entered. */
     WATCH_UNPROTECT,      /* Memory is to become writable and executable. */
 
+    WATCH_VALUES,         /* Every watch that fetches. */
     WATCH_FIRST_RESERVED, /* From here on, they come from watches_reserve_ids. */
 };
 

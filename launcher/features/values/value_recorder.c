@@ -64,14 +64,15 @@ static bool watch_function(struct value_recorder *recorder, const struct named_f
     if (recorder->fetch_count + layout.fetches.count > VALUE_MAX_NUMBER)
         return false;
     /* Even with nothing to fetch, its calls are counted. */
-    array_push(watches, (struct watch){address, 0, WATCH_FETCHES, .captures = CAPTURE_CALLS});
+    array_push(watches,
+               (struct watch){address, WATCH_VALUES, WATCH_FETCHES, .captures = CAPTURE_CALLS});
     array_each(laid_out, &layout.fetches) {
         laid_out->fetch.request_id = recorder->request_id;
-        array_push(watches,
-                   (struct watch){address, value_id(laid_out->form, recorder->fetch_count++, 0),
-                                  WATCH_FETCHES,
-                                  CAPTURE_CALLS | (laid_out->at_return ? CAPTURE_RESULT : 0),
-                                  .fetch = laid_out->fetch});
+        array_push(watches, (struct watch){
+                                address, WATCH_VALUES, WATCH_FETCHES,
+                                CAPTURE_CALLS | (laid_out->at_return ? CAPTURE_RESULT : 0),
+                                .fetch = laid_out->fetch,
+                                .value_id = value_id(laid_out->form, recorder->fetch_count++, 0)});
     }
     struct signature signature = value_layout_signature(&layout, recorder->pool);
     signature.function = named->index;

@@ -31,7 +31,8 @@ static void add_watch(const struct module *module, const char *name, struct watc
                       watch_array *watches)
 {
     watch.address = image_symbol(module->image, name);
-    watch.id = value_id(FORM_WORDS, 0, 0);
+    watch.id = WATCH_VALUES;
+    watch.value_id = value_id(FORM_WORDS, 0, 0);
     watch.action = WATCH_FETCHES;
     watch.fetch.kind = FETCH_NOTE_CHANGE;
     if (watch.address)

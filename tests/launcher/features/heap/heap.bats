@@ -256,3 +256,9 @@ assert_valgrind_totals() {
     profile --heap sh -c './stripped; true'
     assert_contains "$(tr '\n' ' ' <<<"$stderr")" '/stripped has no allocator'
 }
+
+@test "a function whose arguments are recorded is not taken for an allocator" {
+    compile program traveller.c
+    profile --heap -a 'with_*' -a main -a spin ./program
+    assert_json '[.heap.sites[].allocations] == [100]'
+}
