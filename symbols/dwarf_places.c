@@ -169,6 +169,14 @@ static struct place constant_place(Dwarf_Attribute *attribute, uint64_t size)
     return (struct place){1, {piece}};
 }
 
+/* gcc gives an object that is passed by address one such location for the whole function, with the
+ * register that only the prologue fills. */
+static bool is_through_register(const struct place *place)
+{
+    return place->count && place->pieces->kind == PIECE_MEMORY &&
+           place->pieces->at.base != DWARF_STACK_POINTER;
+}
+
 struct place_evidence dwarf_places_of(Dwarf_Die *function, Dwarf_Die *parameter, link_addr entry,
                                       uint64_t size)
 {
@@ -193,6 +201,8 @@ struct place_evidence dwarf_places_of(Dwarf_Die *function, Dwarf_Die *parameter,
         evidence.lives_in_frame = is_for_good && count && operations->atom == DW_OP_fbreg;
         note_location(&evidence, (struct expression){&attribute, operations, count}, size, at_entry,
                       frame_base_of(function));
+        if (is_for_good && is_through_register(&evidence.at_entry))
+            evidence.at_entry.count = 0;
     }
     return evidence;
 }

@@ -12,38 +12,9 @@
  *
  * So the convention is used where it must hold, and DWARF where it is the only source and is
  * consistent. */
-#include "symbols/parameters.h"
+#include "symbols/parameters_private.h"
 
 #include <dwarf.h>
-#include <sys/param.h>
-
-#include "arch/machine.h"
-#include "symbols/cfi.h"
-#include "symbols/dwarf_places.h"
-#include "symbols/dwarf_types.h"
-
-struct parameters {
-    struct image *image;
-    struct obstack *pool;
-    struct dwarf_index index;
-    struct dwarf_types types;
-    struct index_map public_addresses;
-    struct index_map unit_traits;
-    struct index_map callees; /* The entries that any call site names. */
-    bool has_callees;
-};
-
-/* A function that is being looked at. */
-struct study {
-    struct parameters *source;
-    link_addr entry;
-    uint64_t size;
-    Dwarf_Die code;     /* The entry that has its addresses. */
-    Dwarf_Die declared; /* The one that has all its parameters, in order. */
-    ARRAY(struct parameter) parameters;
-    ARRAY(struct place_evidence) evidence;
-    bool is_linked_whole; /* gcc made its code at link time. */
-};
 
 static void free_study(struct study *study)
 {
@@ -81,8 +52,7 @@ void parameters_close(struct parameters *parameters)
     free(parameters);
 }
 
-/* Moves `die` along its origins and declarations to the first entry that has the attribute. */
-static bool find_attribute(const struct dwarf_file *file, Dwarf_Die *die, unsigned name)
+bool study_find_attribute(const struct dwarf_file *file, Dwarf_Die *die, unsigned name)
 {
     for (unsigned step = 0; step < DWARF_MAX_NESTING && !dwarf_hasattr(die, name); step++)
         if (!dwarf_file_follow(file, die, DW_AT_abstract_origin) &&
@@ -91,7 +61,7 @@ static bool find_attribute(const struct dwarf_file *file, Dwarf_Die *die, unsign
     return dwarf_hasattr(die, name);
 }
 
-static Dwarf_Die origin_of(const struct dwarf_file *file, Dwarf_Die die)
+Dwarf_Die study_origin_of(const struct dwarf_file *file, Dwarf_Die die)
 {
     for (unsigned step = 0;
          step < DWARF_MAX_NESTING && dwarf_file_follow(file, &die, DW_AT_abstract_origin); step++)
@@ -99,9 +69,7 @@ static Dwarf_Die origin_of(const struct dwarf_file *file, Dwarf_Die die)
     return die;
 }
 
-typedef ARRAY(Dwarf_Die) die_list;
-
-static die_list parameters_under(Dwarf_Die *function)
+die_list study_parameters_under(Dwarf_Die *function)
 {
     die_list list = {0};
     die_each_child(child, function)
@@ -129,86 +97,20 @@ static void add_parameter(struct study *study, Dwarf_Die *declared, Dwarf_Die *l
 static bool read_parameters(struct study *study)
 {
     const struct dwarf_file *file = &study->source->index.file;
-    AUTO_ARRAY die_list declared = parameters_under(&study->declared);
-    AUTO_ARRAY die_list located = parameters_under(&study->code);
+    AUTO_ARRAY die_list declared = study_parameters_under(&study->declared);
+    AUTO_ARRAY die_list located = study_parameters_under(&study->code);
     if (declared.count > FUNCTION_MAX_PARAMETERS || located.count > FUNCTION_MAX_PARAMETERS)
         return false;
     array_each(parameter, &declared) {
         Dwarf_Die *match = NULL;
         array_each(candidate, &located)
-            if (origin_of(file, *candidate).addr == parameter->addr)
+            if (study_origin_of(file, *candidate).addr == parameter->addr)
                 match = candidate;
         /* gcc declares a constructor with the hidden parameters of all its variants. */
         if (match || !dwarf_hasattr(parameter, DW_AT_artificial) || parameter == declared.items)
             add_parameter(study, parameter, match);
     }
     return true;
-}
-
-static bool describes_calls(Dwarf_Die *function)
-{
-    return dwarf_hasattr(function, DW_AT_call_all_calls) ||
-           dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): DWARF_MAX_NESTING bounds it.
-static void add_callees(struct parameters *source, Dwarf_Die *scope, unsigned depth)
-{
-    die_each_child(child, scope) {
-        int tag = dwarf_tag(&child);
-        Dwarf_Die callee = child;
-        if (tag == DW_TAG_call_site)
-            dwarf_file_follow(&source->index.file, &callee, DW_AT_call_origin);
-        if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
-            index_map_intern(
-                &source->callees,
-                (struct index_key){.a = (uintptr_t)origin_of(&source->index.file, callee).addr}, 0);
-        else if (depth < DWARF_MAX_NESTING)
-            add_callees(source, &child, depth + 1);
-    }
-}
-
-enum unit_trait {
-    UNIT_IS_OPTIMIZED = 1,
-    UNIT_HIDES_CALLS = 2, /* Some function in it does not list its call sites. */
-};
-
-/* Of the unit that is indexed. Without optimization, LLVM keeps every parameter in memory, and
- * rustc gives no other sign. */
-static bool unit_has(struct parameters *source, enum unit_trait trait)
-{
-    struct index_key key = {.a = (uintptr_t)source->index.indexed_unit};
-    uint32_t traits = index_map_find(&source->unit_traits, key);
-    if (traits != NO_INDEX)
-        return traits & trait;
-    traits = 0;
-    array_each(range, &source->index.functions) {
-        AUTO_ARRAY die_list located = parameters_under(&range->die);
-        traits |= describes_calls(&range->die) ? UNIT_IS_OPTIMIZED : UNIT_HIDES_CALLS;
-        array_each(parameter, &located)
-            if (!(traits & UNIT_IS_OPTIMIZED) &&
-                (!dwarf_hasattr(parameter, DW_AT_location) ||
-                 dwarf_places_of(&range->die, parameter, 0, UINT8_MAX).is_ever_in_register))
-                traits |= UNIT_IS_OPTIMIZED;
-    }
-    return index_map_intern(&source->unit_traits, key, traits) & trait;
-}
-
-/* Whether a caller may have been compiled with the function's body in sight. Any other call site
- * names a mere declaration. After link-time optimization, that caller can be in any unit. */
-static bool is_called_in_sight(struct study *study)
-{
-    struct parameters *source = study->source;
-    if (unit_has(source, UNIT_HIDES_CALLS))
-        return true;
-    Dwarf_Die unit, split;
-    for (Dwarf_CU *at = NULL;
-         !source->has_callees &&
-         dwarf_get_units(source->index.file.dwarf, at, &at, NULL, NULL, &unit, &split) == 0;)
-        add_callees(source, split.addr ? &split : &unit, 0);
-    source->has_callees = true;
-    return index_map_find(&source->callees,
-                          (struct index_key){.a = (uintptr_t)study->declared.addr}) != NO_INDEX;
 }
 
 static bool has_suffix(const char *symbol, const char *word)
@@ -247,58 +149,6 @@ static struct placed_function unplaced(const struct function_type *type, struct 
     return (struct placed_function){*type, memset(pool_alloc(pool, size), 0, size), {0}};
 }
 
-static bool is_scalar(const struct value_type *type)
-{
-    return type->kind != VALUE_OPAQUE && type->kind < VALUE_CHARACTERS &&
-           type->size <= sizeof(uint64_t);
-}
-
-static bool is_empty(const struct value_type *type)
-{
-    return type->kind == VALUE_STRUCT && !type->size;
-}
-
-/* Rust's own convention agrees with C's on scalars, and passes a &str as two of them. On other
- * types it is not stable. Returns how many parameters it could place. */
-static size_t place_as_rust(struct placed_function *function)
-{
-    const struct function_type *type = &function->type;
-    const struct value_type *result = type->result;
-    if (result && !is_scalar(result) && !result->text && !is_empty(result))
-        return 0;
-    AUTO_ARRAY ARRAY(struct parameter) scalars = {0};
-    size_t count = 0;
-    for (; count < type->parameter_count; count++) {
-        const struct value_type *next = type->parameters[count].type;
-        if (is_scalar(next))
-            array_push(&scalars, (struct parameter){.type = next});
-        else if (!next->text && !is_empty(next))
-            break;
-        for (size_t i = 0; next->text && i < next->member_count; i++)
-            array_push(&scalars, (struct parameter){.type = next->members[i].type});
-    }
-    AUTO_FREE struct place *places = memory_alloc(scalars.count + 1, sizeof *places);
-    convention_place(&(struct function_type){scalars.items, scalars.count, result}, places,
-                     &function->result);
-    const struct place *place = places;
-    for (size_t i = 0; i < count; i++) {
-        const struct value_type *next = type->parameters[i].type;
-        struct place *out = &function->parameters[i];
-        /* Rust splits a &str that finds one register left, and C's convention does not. DWARF does
-         * not say whether a function is extern "C". */
-        if (next->text && next->member_count == 2 && place[0].pieces->kind != place[1].pieces->kind)
-            return i;
-        if (is_scalar(next))
-            *out = *place++;
-        for (size_t j = 0; next->text && j < next->member_count; j++, place++)
-            if (place->count && out->count < PLACE_MAX_PIECES) {
-                out->pieces[out->count] = place->pieces[0];
-                out->pieces[out->count++].offset = next->members[j].bit_offset / 8;
-            }
-    }
-    return count;
-}
-
 static uint64_t registers_of(const struct place *place)
 {
     uint64_t registers = 0;
@@ -308,7 +158,7 @@ static uint64_t registers_of(const struct place *place)
     return registers;
 }
 
-static void keep_pieces(struct place *place, unsigned wanted)
+void place_keep_pieces(struct place *place, unsigned wanted)
 {
     unsigned count = 0;
     for (unsigned i = 0; i < place->count; i++)
@@ -322,10 +172,10 @@ static void drop_pieces(struct place *place, enum piece_kind kind)
     unsigned wanted = 0;
     for (unsigned i = 0; i < place->count; i++)
         wanted |= (unsigned)(place->pieces[i].kind != kind) << i;
-    keep_pieces(place, wanted);
+    place_keep_pieces(place, wanted);
 }
 
-static void keep_registers(struct place *place)
+void place_keep_registers(struct place *place)
 {
     drop_pieces(place, PIECE_MEMORY);
     drop_pieces(place, PIECE_CONSTANT);
@@ -351,10 +201,7 @@ static bool contradicts(const struct study *study, const struct placed_function 
     return false;
 }
 
-/* The location of an object that is passed by reference may be that of the object or of its
- * address.
- */
-static struct place entry_place(const struct study *study, size_t parameter)
+struct place study_entry_place(const struct study *study, size_t parameter)
 {
     return study->parameters.items[parameter].type->by_reference
                ? (struct place){0}
@@ -372,207 +219,21 @@ static void place_for_gcc(const struct study *study, const char *symbol, bool ha
     if (is_foreign || has_suffix(symbol, ".isra") || has_suffix(symbol, ".part"))
         function->result = (struct place){0};
     for (size_t i = is_clone || is_foreign ? 0 : count; i < study->parameters.count; i++) {
-        function->parameters[i] = entry_place(study, i);
+        function->parameters[i] = study_entry_place(study, i);
         /* After link-time optimization, a constant may be one that the function itself assigns. */
         if (study->is_linked_whole)
             drop_pieces(&function->parameters[i], PIECE_CONSTANT);
         /* Such a convention may have the prologue copy registers to the caller's stack. */
         if (is_foreign)
-            keep_registers(&function->parameters[i]);
+            place_keep_registers(&function->parameters[i]);
     }
-}
-
-typedef ARRAY(int64_t) stack_offsets;
-
-/* Where the function's instructions address the stack, from the stack pointer at its entry. */
-static stack_offsets find_stack_accesses(const struct study *study)
-{
-    stack_offsets offsets = {0};
-    size_t available;
-    const uint8_t *code = image_bytes_at(study->source->image, study->entry, &available);
-    if (!code)
-        return offsets;
-    AUTO_ARRAY frame_accesses accesses =
-        convention_frame_accesses(code, MIN(available, study->size), study->entry);
-    array_each(access, &accesses) {
-        AUTO_FREE Dwarf_Frame *row = cfi_row_at(study->source->image, access->address);
-        Dwarf_Op *rule;
-        size_t count;
-        if (row && dwarf_frame_cfa(row, &rule, &count) == 0 && count == 1 &&
-            rule->atom == DW_OP_bregx && rule->number == access->base)
-            array_push(&offsets,
-                       access->offset - (int64_t)rule->number2 + convention_frame_address());
-    }
-    return offsets;
-}
-
-static bool is_on_stack(const struct piece *piece)
-{
-    return piece->kind == PIECE_MEMORY && piece->at.base == DWARF_STACK_POINTER &&
-           !piece->at.load_count;
-}
-
-/* What is on the stack may have a location and never be read, or be read and have none, so there
- * the code decides. The parts of a struct get their locations only once they are unpacked. */
-static bool is_read(const struct study *study, size_t parameter, const struct piece *piece,
-                    const stack_offsets *accesses)
-{
-    const struct place_evidence *evidence = &study->evidence.items[parameter];
-    if (is_on_stack(piece)) {
-        array_each(offset, accesses)
-            if ((uint64_t)(*offset - piece->displacement) < piece->size)
-                return true;
-        return false;
-    }
-    return evidence->entry_registers >> piece->at.base & 1 || evidence->lives_in_frame ||
-           (!is_scalar(study->parameters.items[parameter].type) &&
-            evidence->located_words >> piece->offset / 8 & 1);
-}
-
-/* Leaves only the pieces that the function is seen to take, since LLVM's callers pass no others. */
-static void keep_what_is_read(struct study *study, size_t count, struct placed_function *function)
-{
-    AUTO_ARRAY stack_offsets accesses = {0};
-    bool has_looked = false;
-    for (size_t i = 0; i < count; i++) {
-        struct place *place = &function->parameters[i];
-        if (place->count && is_on_stack(place->pieces) && !has_looked) {
-            accesses = find_stack_accesses(study);
-            has_looked = true;
-        }
-        unsigned wanted = 0;
-        for (unsigned j = 0; j < place->count; j++)
-            wanted |= (unsigned)is_read(study, i, &place->pieces[j], &accesses) << j;
-        if (wanted + 1 != 1U << place->count && is_called_in_sight(study))
-            keep_pieces(place, wanted);
-    }
-}
-
-/* The first word of the stack that a place takes, or -1. */
-static int64_t stack_slot_of(const struct piece *piece)
-{
-    if (piece->kind == PIECE_CONSTANT || piece->at.base != DWARF_STACK_POINTER)
-        return -1;
-    return piece->at.load_count ? piece->at.offsets[0] : piece->displacement;
-}
-
-/* The first parameter on the stack that is never read, if something past the last one is. */
-static size_t find_hole_in_stack(const struct study *study, size_t count,
-                                 const struct placed_function *function)
-{
-    size_t first = count;
-    int64_t end = 0, last_access = 0;
-    AUTO_ARRAY stack_offsets accesses = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct piece *piece = function->parameters[i].pieces;
-        int64_t slot = function->parameters[i].count ? stack_slot_of(piece) : -1;
-        if (slot < 0)
-            continue;
-        if (!end)
-            accesses = find_stack_accesses(study);
-        end = slot + (int64_t)(is_on_stack(piece) ? piece->size : sizeof(target_addr));
-        bool is_accessed = false;
-        array_each(offset, &accesses) {
-            is_accessed |= *offset >= slot && *offset < end;
-            last_access = MAX(last_access, *offset);
-        }
-        first = is_accessed ? first : MIN(first, i);
-    }
-    return last_access >= end ? first : count;
-}
-
-/* Unoptimized code starts by taking every argument. But on some machines LLVM does not describe a
- * parameter that is passed by address and never used, so the later ones are not where they seem to
- * be. Returns how many come before such a hole. */
-static size_t find_hole(const struct study *study, size_t count,
-                        const struct placed_function *function)
-{
-    size_t available;
-    const uint8_t *code = image_bytes_at(study->source->image, study->entry, &available);
-    unsigned reads =
-        code ? convention_first_reads(code, MIN(available, study->size), study->entry) : 0;
-    for (size_t i = 0; reads && i < count; i++) {
-        const struct piece *piece = function->parameters[i].pieces;
-        bool is_for_floats;
-        int order = convention_argument_order(piece->at.base, &is_for_floats);
-        if (function->parameters[i].count && order >= 0 && !is_for_floats && !(reads >> order & 1))
-            return i;
-    }
-    /* An address goes on the stack once the registers are used up, though a pair may skip one. */
-    bool has_used_up = reads >> (__builtin_popcount(ARGUMENT_REGISTERS) - 2);
-    return has_used_up ? find_hole_in_stack(study, count, function) : count;
-}
-
-/* LLVM may drop arguments, but keeps the others in their order. A register out of that order shows
- * that the function starts by assigning one parameter to another. */
-static bool are_in_order(const struct place *earlier, const struct place *later)
-{
-    for (unsigned i = 0; i < earlier->count; i++)
-        for (unsigned j = 0; j < later->count; j++) {
-            bool first_is_float, second_is_float;
-            int first = convention_argument_order(earlier->pieces[i].at.base, &first_is_float);
-            int second = convention_argument_order(later->pieces[j].at.base, &second_is_float);
-            if (first_is_float == second_is_float &&
-                (earlier == later ? i != j && first == second : first >= second))
-                return false;
-        }
-    return true;
-}
-
-static void place_by_locations(const struct study *study, size_t first,
-                               struct placed_function *function)
-{
-    size_t count = study->parameters.count;
-    bool is_doubted[FUNCTION_MAX_PARAMETERS] = {0};
-    for (size_t i = first; i < count; i++) {
-        function->parameters[i] = entry_place(study, i);
-        keep_registers(&function->parameters[i]);
-        for (size_t j = first; j <= i; j++)
-            if (!are_in_order(&function->parameters[j], &function->parameters[i]))
-                is_doubted[i] = is_doubted[j] = true;
-    }
-    for (size_t i = first; i < count; i++)
-        if (is_doubted[i])
-            function->parameters[i].count = 0;
-}
-
-/* rustc names the body of a closure or a coroutine as in "{closure#0}". Its first argument is what
- * it captures, which the debug information may leave out. */
-static bool is_rust_closure(const struct study *study)
-{
-    Dwarf_Die die = study->declared;
-    return (die_string(&die, DW_AT_name) ?: "")[0] == '{';
-}
-
-static void place_for_llvm(struct study *study, int language, bool has_convention,
-                           struct placed_function *function)
-{
-    struct parameters *source = study->source;
-    bool is_optimized = unit_has(source, UNIT_IS_OPTIMIZED);
-    bool is_public = index_map_find(&source->public_addresses,
-                                    (struct index_key){.a = study->entry}) != NO_INDEX;
-    /* Link-time optimization makes a public function private, and may not list its callers. */
-    Dwarf_Die die = study->code;
-    bool is_static = !find_attribute(&source->index.file, &die, DW_AT_external);
-    size_t count = 0;
-    if (!is_rust_closure(study) &&
-        (is_public || !is_optimized || (is_static && !is_called_in_sight(study))))
-        count = language == DW_LANG_Rust ? place_as_rust(function)
-                : has_convention
-                    ? convention_place(&function->type, function->parameters, &function->result)
-                    : 0;
-    if (is_optimized)
-        keep_what_is_read(study, count, function);
-    else if (LLVM_OMITS_PARAMETERS && language != DW_LANG_Rust)
-        count = find_hole(study, count, function);
-    place_by_locations(study, count, function);
 }
 
 /* In a definition with no prototype, a float arrives as a double. */
 static void forget_promoted(const struct study *study, struct placed_function *function)
 {
     Dwarf_Die die = study->code;
-    if (!find_attribute(&study->source->index.file, &die, DW_AT_prototyped))
+    if (!study_find_attribute(&study->source->index.file, &die, DW_AT_prototyped))
         for (size_t i = 0; i < study->parameters.count; i++)
             if (study->parameters.items[i].type->kind == VALUE_FLOAT &&
                 study->parameters.items[i].type->size == sizeof(float))
@@ -611,7 +272,7 @@ bool parameters_find(struct parameters *parameters, uint32_t function, struct pl
                           entry->address,
                           entry->size,
                           *code,
-                          origin_of(file, *code),
+                          study_origin_of(file, *code),
                           .is_linked_whole =
                               strncmp(producer, "GNU GIMPLE", strlen("GNU GIMPLE")) == 0};
     if (!read_parameters(&study) || !has_types(&study))
@@ -620,8 +281,8 @@ bool parameters_find(struct parameters *parameters, uint32_t function, struct pl
     Dwarf_Die typed = *code, called = *code;
     struct function_type type = {
         pool_copy_items(parameters->pool, &study.parameters), study.parameters.count,
-        find_attribute(file, &typed, DW_AT_type) ? dwarf_types_of(&parameters->types, &typed)
-                                                 : NULL};
+        study_find_attribute(file, &typed, DW_AT_type) ? dwarf_types_of(&parameters->types, &typed)
+                                                       : NULL};
     *out = unplaced(&type, parameters->pool);
 
     /* After link-time optimization, the unit that has the code is of no one language. */
@@ -629,12 +290,12 @@ bool parameters_find(struct parameters *parameters, uint32_t function, struct pl
     int language = dwarf_srclang(dwarf_diecu(&study.declared, &source_unit, NULL, NULL));
     language = language > 0 ? language : dwarf_srclang(&unit);
     bool has_convention =
-        is_c_family(language) && (!find_attribute(file, &called, DW_AT_calling_convention) ||
+        is_c_family(language) && (!study_find_attribute(file, &called, DW_AT_calling_convention) ||
                                   die_number(&called, DW_AT_calling_convention) == DW_CC_normal);
     if (strncmp(producer, "GNU ", strlen("GNU ")) == 0)
         place_for_gcc(&study, entry->symbol, has_convention, out);
     else
-        place_for_llvm(&study, language, has_convention, out);
+        study_place_for_llvm(&study, language, has_convention, out);
     if (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11)
         forget_promoted(&study, out);
     return true;

@@ -304,7 +304,9 @@ def main(seed, count):
     known, unknown = (sum(counts[False, state] for build, counts in totals.items()
                           if '-flto' not in build[1]) for state in (True, False))
     print(f'{wrong} wrong; {100 * known / (known + unknown):.2f}% of exported values known')
-    return wrong > 0 or known < 99 * unknown
+    # On arm64, results in memory are unknown, and so is all after a parameter that clang leaves out.
+    least_percent = 85 if platform.machine() == 'aarch64' else 99
+    return wrong > 0 or 100 * known < least_percent * (known + unknown)
 
 
 if __name__ == '__main__':

@@ -105,7 +105,11 @@ rows_of() {
         record -a greet -a mixed -a late -a 'Derived::*' ./classes
         assert_values greet '[{"by_value":"short","by_reference":"a zero\u0000 inside","view":"view"},'"$(in_memory '"shorta zero\u0000 insideview"')]"
         assert_contains "$(cat trace.txt)" "greet(by_value=\"$cut\"..., by_reference=\"\", view=\"\")"
-        assert_line 'mixed(arg1={}, owner={id=1}, derived={low=2, high=3}, mode=WRITE, last=4) = 210'
+        # On arm64, compilers disagree on whether an empty class takes a register.
+        local owner='{id=1}' derived='{low=2, high=3}'
+        [[ $MACHINE == x86_64 ]] || owner='?'
+        [[ $MACHINE == x86_64 || $COMPILER == g++ ]] || derived='?'
+        assert_line "mixed(arg1={}, owner=$owner, derived=$derived, mode=WRITE, last=4) = 210"
         assert_line 'late(a=1, b=2, c=3, d=4, e=5, f=6, text="seventh") = 28'
         assert_equal "$(jq -c 'select(.args.factor) | [(.args | keys_unsorted), .result]' calls.json)" \
             '[["this","factor"],50]'
@@ -119,7 +123,7 @@ rows_of() {
     COMPILER=g++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
     record -a assigned -a offset -a keyed -a gapped ./lookalikes
     assert_values assigned '[{"from":{"id":1},"step":2},'"$(in_memory '{"id":3}')]"
-    assert_values keyed '[{"from":{"id":4},"step":5},'"$(in_memory '{"id":9}')]"
+    assert_values keyed '[{"from":{"id":4},"step":5},{"id":9}]'
     assert_values offset '[{"id":null},null]'
     assert_values gapped '[{"pair":null,"step":null},6]'
     COMPILER=clang++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
@@ -148,7 +152,10 @@ rows_of() {
     # What a closure captures comes first, and is not among its parameters.
     record -a 'words::main::*' -a words::crowded ./words
     assert_values words::main:: '[{"left":null,"right":null},null]'
-    assert_values words::crowded '[{"a":1,"b":2,"c":3,"d":4,"e":5,"word":null,"last":null},25]'
+    # On x86-64 the word finds just one register left.
+    assert_values words::crowded '[{"a":1,"b":2,"c":3,"d":4,"e":5,'"$(
+        by_machine '"word":null,"last":null' '"word":"six","last":7'
+    )},25]"
 }
 
 @test "types come from a separate debug file, and without one the summary shows a prototype" {
