@@ -92,13 +92,6 @@ static inline target_addr event_stack_for(target_addr program_sp)
  * bytes, whether or not this machine's calls push any. */
 #define RETURN_SLOT_BYTES 8
 
-/* For a thread that is stopped with `sp`: a stack pointer that is no higher than that of the call
- * which it is running, even if that has made no frame. */
-static inline target_addr event_running_sp(target_addr sp)
-{
-    return sp - (RETURN_SLOT_BYTES - CALL_STACK_BYTES);
-}
-
 /* Whether an entry is a tail call from an open call, by the stack pointer and return address that
  * each logged. Replay relies on this much from every machine: a function's entry and exits log the
  * same stack pointer, and what it calls logs a lower one. */

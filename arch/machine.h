@@ -36,7 +36,12 @@
  *   MAX_CALL_SIZE             The size of the longest call instruction.
  *   JUMP_PATCH_SIZE           The size of a jump to a stub.
  *   PATCH_MAX_SIZE            The most bytes that one patch replaces.
- *   PLAN_REACH                How far any byte of a module's stubs may be from any of the module.
+ *   PLAN_REACH                How far a jump between a module and its stubs reaches.
+ *   STUB_GROUP_SPAN           How much of a module's code one group of stubs serves.
+ *   MAX_STUB_GROUPS           How many groups a plan can have. More than one only where a window is
+ *                             a single instruction, and the assembler has veneers.
+ *   STUB_GROUP_MARGIN         How far outside that code the stubs reach with no veneer.
+ *   STUB_REFERENCE_DISTANCE   How far outside a module's code a displaced instruction may refer.
  *
  * The kernel
  *   SIGNAL_FRAME_PC, SIGNAL_FRAME_ALTERNATE_STACK    Where a signal frame holds the interrupted PC

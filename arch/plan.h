@@ -70,13 +70,21 @@ struct stamped_return {
     link_addr address;
 };
 
+/* The stubs of one stretch of a module's code, which lie together in memory. Each group starts with
+ * the runtime. Only a module that is large for the reach of a jump has more than one. */
+struct stub_group {
+    uint32_t offset, size; /* In the plan's stubs. */
+    link_addr low, high;   /* They must be within PLAN_REACH of all of this range. */
+};
+
 typedef ARRAY(uint32_t) offset_array;
 
 struct plan {
-    byte_array stubs;            /* Before placement. Starts with the runtime. */
-    ARRAY(struct patch) patches; /* By address, with no overlaps. */
-    ARRAY(struct point) points;  /* By offset. */
-    ARRAY(struct label) labels;  /* By address. */
+    byte_array stubs;                /* Before placement. */
+    ARRAY(struct stub_group) groups; /* By offset, and by address. */
+    ARRAY(struct patch) patches;     /* By address, with no overlaps. */
+    ARRAY(struct point) points;      /* By offset. */
+    ARRAY(struct label) labels;      /* By address. */
     ARRAY(struct call_site) calls;
     ARRAY(struct stamped_return) stamped_returns; /* By address. */
     /* The places in the stubs that hold a displacement to the module, as if the stubs were at
@@ -85,7 +93,7 @@ struct plan {
     offset_array counters;    /* Those that hold the offset of a counter, as if its first were 0. */
     offset_array directories; /* Those that hold the address of the ring directory. */
     unsigned phase_count;
-    link_addr low, high; /* The stubs must be within PLAN_REACH of all of this range. */
+    link_addr low, high; /* All that the stubs refer to. */
     bool has_breakpoints;
 };
 
@@ -93,6 +101,7 @@ struct plan {
  * other members, and the items of these arrays, must hold no pointers. */
 #define PLAN_ARRAYS(each, plan)                                                                    \
     each(&(plan)->stubs);                                                                          \
+    each(&(plan)->groups);                                                                         \
     each(&(plan)->patches);                                                                        \
     each(&(plan)->points);                                                                         \
     each(&(plan)->calls);                                                                          \
@@ -106,10 +115,18 @@ struct plan {
 /* A plan as one process has it. */
 struct placed_plan {
     const struct plan *plan;
-    target_addr bias, stubs_at;
+    target_addr bias;
+    target_addr groups_at[MAX_STUB_GROUPS];
     uint32_t first_counter; /* If it uses counters. */
     target_addr directory;  /* See ring_directory.h. */
 };
+
+/* The index of the group whose stubs hold `address`, or NO_INDEX. */
+uint32_t plan_group_at(const struct placed_plan *placed, target_addr address);
+
+/* From an address to an offset in the stubs, or to NO_INDEX, and back. */
+uint32_t plan_offset_at(const struct placed_plan *placed, target_addr address);
+target_addr plan_address_of(const struct placed_plan *placed, uint32_t offset);
 
 /* Write the stubs, and one patch's new bytes, as they must be there. */
 void plan_place_stubs(const struct placed_plan *placed, uint8_t *out);
@@ -129,11 +146,11 @@ uint32_t plan_island_at(const struct plan *plan, link_addr address);
 /* Differs between builds of cyglaunch that could not take a thread out of each other's stubs. */
 uint64_t plan_format(void);
 
-/* For a plan of this format that was read from a target, with only its stubs, patches and points.
- * Works out what follows from those. False if they do not fit together. */
+/* For a plan of this format that was read from a target, with only its stubs, groups, patches and
+ * points. Works out what follows from those. False if they do not fit together. */
 bool plan_accept(struct plan *plan);
 
 /* The part of that which is the same on every machine. */
-bool plan_accept_patches(struct plan *plan);
+bool plan_accept_tables(struct plan *plan);
 
 void plan_free(struct plan *plan);

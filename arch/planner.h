@@ -31,6 +31,7 @@ struct code_function {
     bool switches;     /* Probe where it moves to another stack. */
     bool pops_return;  /* It resumes a stack with its own return address popped. */
     bool is_linkage;   /* A procedure linkage table. */
+    bool is_veneer;    /* A linker added it, to pass on branches that do not reach. */
     bool is_go;
     bool go_system; /* Part of Go's runtime, which budgets every byte of stack. */
 };
@@ -141,6 +142,9 @@ struct module_plan {
     struct function_verdict *verdicts; /* One for each function. NULL unless `whole` was set. */
     bool uses_ring_register;           /* Its code needs the register that rings are found by. */
 };
+
+/* Whether linkers give such a name to a veneer. */
+bool planner_is_veneer(const char *symbol);
 
 /* Adds a function where a watch with CAPTURE_RESULT jumps to code that no function holds,
  * as in a library with neither symbols nor unwind tables. Later functions change their indices. */

@@ -15,6 +15,10 @@ struct ring_directory *ring_directory_open(target_addr address, memory_writer *w
 void ring_directory_close(struct ring_directory *directory);
 target_addr ring_directory_address(const struct ring_directory *directory);
 
+/* A stub that finds no ring for its thread sets the byte at `flag`. A thread can change its pointer
+ * and change it back between two stops, and only this shows that. */
+void ring_directory_set_miss_flag(struct ring_directory *directory, target_addr flag);
+
 /* The thread has ended, or is let go. */
 void ring_directory_remove(struct ring_directory *directory, struct stop_history *thread);
 
@@ -22,6 +26,5 @@ void ring_directory_remove(struct ring_directory *directory, struct stop_history
  * then be stopped before it runs again, so that it gets its entry back. */
 bool ring_directory_lend(struct ring_directory *directory, struct stop_history *parent);
 
-/* Whether a thread has run with a thread pointer that was not listed, so that its stubs did
- * nothing. */
+/* Whether a stop has shown that a thread ran with a thread pointer that was not listed for it. */
 bool ring_directory_has_missed(const struct ring_directory *directory);

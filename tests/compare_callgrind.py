@@ -1,8 +1,9 @@
 """Usage: compare_callgrind.py PROGRAM CALLGRIND_FILE PROFILE_JSON
 
-Fails unless each probed function of PROGRAM has the count that callgrind found. callgrind takes
-any jump to a function's first byte for a call, so those from inside the function itself, which are
-loops, are taken out. It needs --dump-instr=yes --compress-pos=no --compress-strings=no.
+Fails unless each probed function of PROGRAM has the count that callgrind found: how often its first
+instruction ran, less the jumps there from inside the function itself, which are loops. callgrind's
+own calls are guesses on arm64, where a call does not move the stack pointer. It needs
+--dump-instr=yes --collect-jumps=yes --skip-plt=no --compress-pos=no --compress-strings=no.
 """
 
 import collections
@@ -12,53 +13,53 @@ import re
 import subprocess
 import sys
 
-# Each runs once, unseen by callgrind: it ties only .text to an object, which leaves out the first
-# two, and the third is reached by a jump between symbols without a size, which it takes for one.
-UNSEEN = ("_init", "_fini", "register_tm_clones")
+# Each runs once, unseen by callgrind, which ties only .text to an object.
+UNSEEN = ("_init", "_fini")
+
+JUMP = r" *([0-9a-f]+):\t(?:j\w+|b|b\.\w+|[ct]bn?z)\s.*?(\w+) <([^>]*)>.*"
 
 
 def find_loops(program):
-    """The addresses of the jumps to the start of the function that they are in."""
+    """The jumps to the start of the function that they are in: from their address to that start."""
     listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", program], text=True)
-    loops, function = set(), None
+    loops, function = {}, None
     for line in listing.splitlines():
         if heading := re.fullmatch(r"[0-9a-f]+ <(.*?)(\.cold)?>:", line):
             function = heading[1]
-        elif (jump := re.fullmatch(r" *([0-9a-f]+):\tj\w+ +\w+ <(.*)>", line)) and jump[2] == function:
-            loops.add(int(jump[1], 16))
+        elif (jump := re.fullmatch(JUMP, line)) and jump[3] == function:
+            loops[int(jump[1], 16)] = int(jump[2], 16)
     return loops
 
 
-def read_calls(path, program):
-    """Yields (address of the call or None outside the program, callee's address, count)."""
+def read_counts(path, program):
+    """By address in the program: how often an instruction ran, and how often it jumped or called."""
+    ran, jumped = collections.Counter(), collections.Counter()
     with open(path) as lines:
-        caller_object = callee_object = None
+        is_program = False
         for line in lines:
             key, _, value = line.strip().partition("=")
             if key == "ob":
-                caller_object = value
-            elif key == "cob":
-                callee_object = value
-            elif key == "calls":
-                count, callee = value.split()[:2]
+                is_program = value == program
+            elif key in ("calls", "jump", "jcnd"):
                 site = int(next(lines).split()[0], 16)
-                if (callee_object or caller_object) == program:
-                    yield site if caller_object == program else None, int(callee, 16), int(count)
-                callee_object = None
+                jumped[site] += is_program * int(re.match(r"\d+", value)[0])
+            elif is_program and key.startswith("0x"):
+                address, _, count = key.split()
+                ran[int(address, 16)] += int(count)
+    return ran, jumped
 
 
 def main(program, callgrind_file, profile_file):
     program = os.path.realpath(program)
-    loops, theirs, looped = find_loops(program), collections.Counter(), 0
-    for site, callee, count in read_calls(callgrind_file, program):
-        if site in loops:
-            looped += count
-        else:
-            theirs[callee] += count
+    theirs, jumped = read_counts(callgrind_file, program)
+    looped = 0
+    for site, start in find_loops(program).items():
+        theirs[start] -= jumped[site]
+        looped += jumped[site]
 
     symbols = re.findall(r"(\w+) [tT] (\S+)", subprocess.check_output(["nm", program], text=True))
     names = {int(address, 16): name for address, name in symbols
-             if name != "_start" and not name.endswith(".cold")}
+             if name != "_start" and name[0] != "$" and not name.endswith(".cold")}
     with open(profile_file) as file:
         ours = {int(function["address"], 16): function["calls"] or 0
                 for function in json.load(file)["functions"]

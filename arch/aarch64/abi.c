@@ -4,7 +4,7 @@
 #include "arch/aarch64/registers.h"
 
 /* A wrapper loads the number, and at most the call's arguments, before it makes the call. */
-#define MAX_WRAPPER_BYTES 48
+#define MAX_WRAPPER_BYTES 256
 #define IS_64_BIT (1U << 31)
 
 static const struct abi NATIVE = {.word_size = 8,

@@ -4,6 +4,17 @@
 #include "arch/aarch64/sequence.h"
 
 #include "arch/planner/backend/linkage.h"
+#include "base/memory.h"
+
+/* A jump to code that its group may not reach. */
+struct far_jump {
+    uint32_t displacement;
+    link_addr target;
+};
+
+struct out_of_line {
+    ARRAY(struct far_jump) far_jumps;
+};
 
 static byte_array *stubs_of(struct assembler *assembler)
 {
@@ -29,6 +40,7 @@ void assembler_load_address(struct assembler *assembler, unsigned to, link_addr 
 void assembler_emit_runtime(struct assembler *assembler)
 {
     array_append(stubs_of(assembler), runtime_start, runtime_offset(runtime_end));
+    assembler->out_of_line = assembler->out_of_line ?: NEW(struct out_of_line);
 }
 
 uint32_t assembler_begin(struct assembler *assembler)
@@ -37,15 +49,28 @@ uint32_t assembler_begin(struct assembler *assembler)
     return assembler_here(assembler);
 }
 
-/* Nothing is emitted out of line. */
+/* The ABI lets a linker's veneer change x16 on any branch that goes this far. The jump is a ret,
+ * since with BTI a br could only land on a function whose address is taken. */
+static void emit_veneer(struct assembler *assembler, const struct far_jump *jump)
+{
+    land_branch(stubs_of(assembler), jump->displacement);
+    assembler_add_point(assembler, jump->target, POINT_EQUIVALENT);
+    assembler_load_address(assembler, X16, jump->target);
+    emit(stubs_of(assembler), asm_ret(X16));
+}
+
 void assembler_end(struct assembler *assembler)
 {
-    (void)assembler;
+    array_each(jump, &assembler->out_of_line->far_jumps)
+        emit_veneer(assembler, jump);
+    assembler->out_of_line->far_jumps.count = 0;
 }
 
 void assembler_free(struct assembler *assembler)
 {
-    (void)assembler;
+    if (assembler->out_of_line)
+        array_free(&assembler->out_of_line->far_jumps);
+    free(TAKE(assembler->out_of_line));
 }
 
 /* A condition is the branch itself, with no distance. */
@@ -111,6 +136,11 @@ void assembler_aim_at_stub(struct assembler *assembler, uint32_t displacement, u
 
 void assembler_aim_at_module(struct assembler *assembler, uint32_t displacement, link_addr target)
 {
+    const struct stub_group *group = array_last(&assembler->plan->groups);
+    if (target < group->low || target > group->high) {
+        array_push(&assembler->out_of_line->far_jumps, (struct far_jump){displacement, target});
+        return;
+    }
     aim_branch(stubs_of(assembler), displacement, target - assembler->plan->low);
     array_push(&assembler->plan->displacements, displacement);
 }

@@ -45,6 +45,7 @@ static void list_own_thread(target_addr address, struct ring_header *ring)
 uint64_t calibrate_probe_cost(unsigned shift)
 {
     struct assembler assembler = {NEW(struct plan), .timed = true};
+    array_push(&assembler.plan->groups, (struct stub_group){0});
     assembler_emit_runtime(&assembler);
     size_t bare_at = emit_caller(&assembler, false), probed_at = emit_caller(&assembler, true);
     size_t code_size = page_ceiling(assembler.plan->stubs.count);
@@ -53,7 +54,7 @@ uint64_t calibrate_probe_cost(unsigned shift)
     uint64_t cost = 0;
     if (code != MAP_FAILED) {
         struct ring_header *ring = (struct ring_header *)(code + code_size);
-        struct placed_plan placed = {assembler.plan, .stubs_at = (uintptr_t)code,
+        struct placed_plan placed = {assembler.plan, .groups_at = {(uintptr_t)code},
                                      .directory = (uintptr_t)(ring + 1) + RING_SEGMENT_SIZE};
         plan_place_stubs(&placed, code);
         list_own_thread(placed.directory, ring);
@@ -62,6 +63,7 @@ uint64_t calibrate_probe_cost(unsigned shift)
             cost = calibrate_compare(code + probed_at, code + bare_at, ring, shift);
         munmap(code, size);
     }
+    assembler_free(&assembler);
     plan_free(assembler.plan);
     return cost;
 }

@@ -77,6 +77,7 @@ static inline bool matches(uint32_t word, uint32_t mask, uint32_t pattern)
     (matches(word, 0x3f800000, 0x08000000) && (word & 0x80200000) != 0x200000)
 #define IS_LOAD_EXCLUSIVE(word) (IS_EXCLUSIVE(word) && field(word, 22, 1))
 
+#define WORD_BTI_C 0xd503245fU
 #define WORD_NOP 0xd503201fU
 #define WORD_SVC 0xd4000001U
 #define WORD_BRK 0xd4200000U

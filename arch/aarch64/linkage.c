@@ -3,7 +3,6 @@
 #include "arch/aarch64/encoding.h"
 #include "arch/counters.h"
 
-#define WORD_BTI_C 0xd503245fU
 #define WORD_BR_X17 0xd61f0220U
 
 /* After the load come an add, perhaps an authentication, and the jump. */

@@ -103,6 +103,10 @@ struct stop_history {
 #define JUMP_PATCH_SIZE 4
 #define PATCH_MAX_SIZE 4
 #define PLAN_REACH UINT64_C(0x7ff0000)
+#define STUB_GROUP_SPAN (PLAN_REACH / 8)
+#define MAX_STUB_GROUPS 16
+#define STUB_GROUP_MARGIN (UINT64_C(1) << 20) /* As far as a conditional branch. */
+#define STUB_REFERENCE_DISTANCE (UINT64_C(1) << 30)
 #define INSTRUCTIONS_COME_IN_GROUPS true
 
 #define ELF_MACHINE EM_AARCH64

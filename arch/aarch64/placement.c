@@ -7,13 +7,14 @@
 
 static void place_displacements(const struct placed_plan *placed, uint8_t *out)
 {
-    target_addr low = placed->bias + placed->plan->low, stubs_at = placed->stubs_at;
+    target_addr low = placed->bias + placed->plan->low;
     array_each(offset, &placed->plan->displacements) {
         uint32_t word = word_at(out + *offset);
-        uint64_t pages = (low >> ADRP_PAGE_SHIFT) - ((stubs_at + *offset) >> ADRP_PAGE_SHIFT);
+        target_addr address = plan_address_of(placed, *offset);
+        uint64_t pages = (low >> ADRP_PAGE_SHIFT) - (address >> ADRP_PAGE_SHIFT);
         put_word(out + *offset, IS_ADRP(word)
                                     ? with_adr_distance(word, (uint64_t)adr_distance(word) + pages)
-                                    : asm_b((int64_t)(jump_target(word, low) - stubs_at)));
+                                    : asm_b((int64_t)(jump_target(word, low + *offset) - address)));
     }
 }
 
@@ -32,7 +33,8 @@ static void place_counters(const struct placed_plan *placed, uint8_t *out)
 static void place_directory(const struct placed_plan *placed, uint8_t *out)
 {
     target_addr table = roundup(placed->directory, DIRECTORY_ALIGNMENT);
-    memcpy(out + runtime_offset(runtime_directory), &table, sizeof table);
+    array_each(group, &placed->plan->groups)
+        memcpy(out + group->offset + runtime_offset(runtime_directory), &table, sizeof table);
     array_each(offset, &placed->plan->directories) {
         put_word(out + *offset, asm_movz(X30, table, 1));
         put_word(out + *offset + WORD_SIZE, asm_movk(X30, table, 2));
@@ -50,6 +52,7 @@ void plan_place_stubs(const struct placed_plan *placed, uint8_t *out)
 void plan_place_patch(const struct placed_plan *placed, const struct patch *patch, uint8_t *out)
 {
     uint32_t word = word_at(patch->code);
-    int64_t distance = (int64_t)(placed->stubs_at + patch->stub - (placed->bias + patch->address));
+    int64_t distance =
+        (int64_t)(plan_address_of(placed, patch->stub) - (placed->bias + patch->address));
     put_word(out, patch->kind == PATCH_JUMP ? with_distance(word, distance) : word);
 }

@@ -8,7 +8,8 @@
  */
 uint64_t plan_format(void)
 {
-    uint64_t sizes = sizeof(struct patch) << 16 | sizeof(struct point) << 8 | ticks_shift();
+    uint64_t sizes = sizeof(struct stub_group) << 24 | sizeof(struct patch) << 16 |
+                     sizeof(struct point) << 8 | ticks_shift();
     return XXH3_64bits_withSeed(runtime_start, runtime_offset(runtime_end),
                                 XXH3_64bits_withSeed(VERSION, sizeof VERSION, sizes));
 }
@@ -23,7 +24,7 @@ static bool is_sound(const struct plan *plan, const struct point *point)
 
 bool plan_accept(struct plan *plan)
 {
-    if (plan->stubs.count < runtime_offset(runtime_end) || !plan_accept_patches(plan))
+    if (plan->stubs.count < runtime_offset(runtime_end) || !plan_accept_tables(plan))
         return false;
     array_each(patch, &plan->patches)
         if (patch->size != WORD_SIZE)

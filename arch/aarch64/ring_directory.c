@@ -23,7 +23,7 @@
 #define MADE_UP_TAG UINT64_C(0x00ca)
 #define TAG_SHIFT 48
 
-_Static_assert(DIRECTORY_ALIGNMENT + DIRECTORY_TABLE_SIZE + (1 << DIRECTORY_SLOT_SHIFT) <=
+_Static_assert(DIRECTORY_ALIGNMENT + DIRECTORY_TABLE_SIZE + (2 << DIRECTORY_SLOT_SHIFT) <=
                    RING_DIRECTORY_SIZE,
                "the table fits");
 
@@ -97,6 +97,11 @@ static void write_word(const struct ring_directory *directory, uint32_t slot, en
 static void write_ring(const struct ring_directory *directory, uint32_t slot, target_addr ring)
 {
     write_word(directory, slot, SLOT_HEADER, ring ? ring - RING_DATA : 0);
+}
+
+void ring_directory_set_miss_flag(struct ring_directory *directory, target_addr flag)
+{
+    write_word(directory, SLOT_COUNT + 1, SLOT_KEY, flag);
 }
 
 static bool is_alone(const struct ring_directory *directory, const struct ring_binding *binding)

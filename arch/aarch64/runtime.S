@@ -86,7 +86,8 @@ label start
 label directory
     .quad 0
 
-/* Goes on from the slot in x15, for the thread pointer in x16. Gives the ring in x15, or 0. */
+/* Goes on from the slot in x15, for the thread pointer in x16. Gives the ring in x15, or
+ * else 0, and sets the miss flag. */
 label find_ring
     ldr x17, [x15], #16
     cbz x17, 1f
@@ -97,7 +98,11 @@ label find_ring
 1:
     ldr x15, runtime_directory
     add x15, x15, #DIRECTORY_TABLE_SIZE
-    ldr x15, [x15, #8]
+    ldp x15, x17, [x15, #8]
+    cbnz x15, 2f
+    mov w16, #1
+    strb w16, [x17]
+2:
     br x30
 
 /* No register of the program changes before runtime_saved. */

@@ -29,7 +29,8 @@
 
 /* The directory (ring_directory.c). A slot is the complement of a thread pointer, and the header of
  * that thread's ring. A search goes on from the slot that the hash names, up to an empty one. The
- * slot after the last is always empty, and has the ring for a thread that is not found, or 0. */
+ * slot after the last is always empty, and has the ring for a thread that is not found, or 0. The
+ * word after that is the address of the miss flag. */
 #define DIRECTORY_ALIGNMENT 0x10000
 #define DIRECTORY_SLOT_SHIFT 4
 #define DIRECTORY_FOLD 16

@@ -18,8 +18,10 @@ static struct point *point_of(const struct sequence *sequence)
 
 void sequence_call(struct sequence *sequence, const uint8_t *entry)
 {
+    size_t runtime = array_last(&sequence->assembler->plan->groups)->offset;
     emit(sequence->code, asm_adr(X30, 2 * (int64_t)WORD_SIZE));
-    emit(sequence->code, asm_b((int64_t)(runtime_offset(entry) - sequence->code->count)));
+    aim_branch(sequence->code, emit_forward(sequence->code, asm_b(0)),
+               runtime + runtime_offset(entry));
 }
 
 /* The first slot is tried here, which is nearly always the thread's. */

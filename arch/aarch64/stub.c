@@ -18,16 +18,37 @@ static bool is_between(size_t offset, const uint8_t *start, const uint8_t *end)
     return offset >= runtime_offset(start) && offset < runtime_offset(end);
 }
 
-/* NULL in the runtime, and outside the stubs. */
-static const struct point *point_at(const struct plan *plan, size_t offset)
+/* How far `pc` is from the start of its group, where the runtime is. */
+static size_t offset_in_group(const struct placed_plan *placed, target_addr pc)
 {
-    size_t count = array_count_up_to(&plan->points, offset, offset);
-    return count && offset < plan->stubs.count ? &plan->points.items[count - 1] : NULL;
+    uint32_t group = plan_group_at(placed, pc);
+    return group == NO_INDEX ? SIZE_MAX : pc - placed->groups_at[group];
+}
+
+static bool is_in_runtime(const struct placed_plan *placed, target_addr pc)
+{
+    return offset_in_group(placed, pc) < runtime_offset(runtime_end);
+}
+
+/* NULL in the runtime, and outside the stubs. */
+static const struct point *point_at(const struct placed_plan *placed, target_addr pc)
+{
+    uint32_t offset = plan_offset_at(placed, pc);
+    size_t count = array_count_up_to(&placed->plan->points, offset, offset);
+    return count && offset != NO_INDEX && !is_in_runtime(placed, pc)
+               ? &placed->plan->points.items[count - 1]
+               : NULL;
+}
+
+static size_t offset_in_point(const struct placed_plan *placed, const struct point *point,
+                              target_addr pc)
+{
+    return plan_offset_at(placed, pc) - point->offset;
 }
 
 bool stub_holds(const struct placed_plan *placed, target_addr pc)
 {
-    return pc - placed->stubs_at < placed->plan->stubs.count;
+    return plan_group_at(placed, pc) != NO_INDEX;
 }
 
 target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc)
@@ -37,7 +58,7 @@ target_addr stub_jump_target(const uint8_t code[PATCH_MAX_SIZE], target_addr pc)
 
 bool stub_show_original(const struct placed_plan *placed, struct registers *registers)
 {
-    const struct point *point = point_at(placed->plan, registers->machine.pc - placed->stubs_at);
+    const struct point *point = point_at(placed, registers->machine.pc);
     if (!point || point->logs)
         return false;
     registers->machine.pc = point->original + placed->bias;
@@ -118,23 +139,24 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
 {
     const struct plan *plan = placed->plan;
     struct user_regs_struct left = registers->machine;
-    size_t at = left.pc - placed->stubs_at;
-    bool in_runtime = at < runtime_offset(runtime_end);
-    const struct point *point = point_at(plan, at);
+    size_t at = offset_in_group(placed, left.pc);
+    bool in_runtime = is_in_runtime(placed, left.pc);
+    const struct point *point = point_at(placed, left.pc);
     struct saved_frame frame = {0};
-    if ((in_runtime || (point && point->logs && at - point->offset >= SEQUENCE_SAVED_AT)) &&
+    if ((in_runtime ||
+         (point && point->logs && offset_in_point(placed, point, left.pc) >= SEQUENCE_SAVED_AT)) &&
         !read(context, left.sp, &frame, sizeof frame))
         return false;
     if (in_runtime)
         return_from_runtime(&left, at, &frame);
-    size_t offset = left.pc - placed->stubs_at;
-    if (!(point = point_at(plan, offset)))
+    if (!(point = point_at(placed, left.pc)))
         return false;
 
     departure->leaves_note = false;
     if (point->logs) {
-        drop_frame(&left, offset - point->offset, &frame);
-        bool is_done = offset - point->offset >= point->log.committed_at;
+        size_t offset = offset_in_point(placed, point, left.pc);
+        drop_frame(&left, offset, &frame);
+        bool is_done = offset >= point->log.committed_at;
         /* The runtime counts an arrival, and its way back is past the commit. */
         if (in_runtime && (point->log.kind == COUNT_ENTRY || point->log.kind == COUNT_HOOK))
             departure->leaves_note = is_done = is_between(at, runtime_counted, runtime_end);
@@ -145,7 +167,7 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
      * program's next instruction would have to be a bti. */
     left.pstate &= ~(uint64_t)STATE_BRANCH_TYPE;
     left.pc = point->original + placed->bias;
-    departure->resume = placed->stubs_at + point->offset;
+    departure->resume = plan_address_of(placed, point->offset);
     departure->stage = stage_at(plan, point);
     departure->counted_twice = count_logged_before(placed, point);
     departure->displaced = point->role == POINT_DISPLACED && departure->counted_twice == NO_INDEX;
@@ -167,27 +189,28 @@ bool stub_frame_holds(const struct registers *registers, target_addr address)
 
 bool stub_fetches(const struct placed_plan *placed, target_addr pc)
 {
-    const struct point *point = point_at(placed->plan, pc - placed->stubs_at);
+    const struct point *point = point_at(placed, pc);
     return point ? point->logs && point->log.fetches
-                 : is_between(pc - placed->stubs_at, runtime_reads_text, runtime_walk);
+                 : is_between(offset_in_group(placed, pc), runtime_reads_text, runtime_walk);
 }
 
 target_addr stub_after_search(const struct placed_plan *placed, target_addr pc)
 {
-    return is_between(pc - placed->stubs_at, runtime_walk, runtime_lost)
-               ? placed->stubs_at + runtime_offset(runtime_lost)
+    size_t offset = offset_in_group(placed, pc);
+    return is_between(offset, runtime_walk, runtime_lost)
+               ? pc - offset + runtime_offset(runtime_lost)
                : 0;
 }
 
 target_addr stub_after_log(const struct placed_plan *placed, const struct registers *registers)
 {
     /* The runtime faults only while it copies a text, and x30 then still has the way back. */
-    size_t offset = registers->machine.pc - placed->stubs_at;
-    if (offset < runtime_offset(runtime_end))
-        offset = registers->machine.regs[X30] - placed->stubs_at;
-    const struct point *point = point_at(placed->plan, offset);
-    return point && point->logs && offset - point->offset < point->log.committed_at
-               ? placed->stubs_at + point[1].offset
+    target_addr pc = registers->machine.pc;
+    if (is_in_runtime(placed, pc))
+        pc = registers->machine.regs[X30];
+    const struct point *point = point_at(placed, pc);
+    return point && point->logs && offset_in_point(placed, point, pc) < point->log.committed_at
+               ? plan_address_of(placed, point[1].offset)
                : 0;
 }
 

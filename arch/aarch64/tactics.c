@@ -6,6 +6,7 @@
 
 #include "arch/aarch64/emit.h"
 #include "arch/planner/backend/patches.h"
+#include "arch/planner/reach.h"
 
 /* The architecture promises progress only to a loop whose exclusive pair is this close together. */
 #define MAX_EXCLUSIVE_BYTES 128
@@ -21,7 +22,9 @@ static bool is_in_exclusive_pair(const struct part *part, link_addr site)
         uint32_t word = word_at(step.bytes);
         if (IS_EXCLUSIVE(word))
             return at == site || IS_LOAD_EXCLUSIVE(word);
-        if (word == WORD_CLREX || step.form.flow == FLOW_RETURN || flow_is_call(step.form.flow))
+        /* A return or a call ends the pair only for control that goes through it. */
+        bool leaves = step.form.flow == FLOW_RETURN || flow_is_call(step.form.flow);
+        if (word == WORD_CLREX || (leaves && at == site))
             return false;
     }
     return false;
@@ -38,9 +41,15 @@ static bool can_move(const struct layout *layout, const struct part *part, link_
     const struct code *code = layout->code;
     struct instruction instruction = code_instruction(code, part, site);
     enum flow flow = instruction.form.flow;
-    return !is_in_exclusive_pair(part, site) &&
-           ((flow != FLOW_CALL && !flow_is_direct_jump(flow)) ||
-            code_reaches(code, instruction.target));
+    if (is_in_exclusive_pair(part, site))
+        return false;
+    if (flow != FLOW_CALL && !flow_is_direct_jump(flow))
+        return true;
+    /* A veneer's ret has no call, which a guarded control stack would notice. */
+    struct stub_group group = reach_stub_group(code, part->group);
+    return code->input->hardware_shadow_stack
+               ? instruction.target >= group.low && instruction.target <= group.high
+               : code_reaches(code, instruction.target);
 }
 
 /* A call that moves to a stub becomes a jump, of which a guarded control stack knows nothing. */

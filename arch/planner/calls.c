@@ -152,7 +152,9 @@ void calls_survey(struct code *code)
 {
     const struct planner_input *input = code->input;
     uint64_t most_calls = MIN(code->size, MAX_RETARGETED_CODE);
-    bool is_too_large = code->size > MAX_RETARGETED_CODE && !input->uses_counters;
+    /* A call stub jumps into its callee's stubs, which must be in the same group. */
+    bool is_too_large =
+        (code->size > MAX_RETARGETED_CODE && !input->uses_counters) || code->groups.count > 1;
     if (input->count_only || is_too_large || !(input->retargets_calls || input->infers_returns) ||
         input->first_id + code->parts.count + most_calls > CALL_MAX_NUMBER)
         return;

@@ -4,6 +4,7 @@
 
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/loops.h"
+#include "arch/planner/reach.h"
 #include "arch/planner/sparse.h"
 #include "base/memory.h"
 
@@ -19,12 +20,6 @@
 
 /* The search for a window looks at the same few instructions many times. */
 #define RECENT_INSTRUCTIONS 256
-
-/* A module that spans more cannot reach one stub area from all of its code. */
-#define MAX_SPAN (PLAN_REACH / 2)
-
-/* How far outside the code a displaced instruction may refer, wherever the stubs are placed. */
-#define MAX_DATA_DISTANCE (PLAN_REACH / 8)
 
 static const struct code_segment *segment_at(const struct planner_input *input, link_addr address)
 {
@@ -51,12 +46,11 @@ static void locate(struct code *code, struct part *part, const struct code_funct
         part->reason = "its code is not in the file";
         return;
     }
-    link_addr low = code->high ? code->low : part->start;
     uint64_t room = segment->size - (part->start - segment->address);
     uint64_t size = MIN(part->function->size, room);
     if (segment->writable) {
         part->reason = "its code is writable";
-    } else if (part->start - low > MAX_SPAN || size > MAX_SPAN - (part->start - low)) {
+    } else if (!reach_join_group(code, part, size)) {
         part->reason = "its module is too large for a jump to reach the probes";
     } else {
         part->bytes = segment->bytes + (part->start - segment->address);
@@ -69,7 +63,7 @@ static void locate(struct code *code, struct part *part, const struct code_funct
             limit = next->address;
         part->limit = part->start + MIN(limit - part->start, room);
         part->end = MIN(part->end, part->limit);
-        code->low = low;
+        code->low = code->high ? code->low : part->start;
         code->high = part->limit;
     }
 }
@@ -112,7 +106,7 @@ static bool join(struct code *code, struct part *owner, struct part *part)
 
 bool code_join_by_jump(struct code *code, struct part *from, struct part *to, link_addr target)
 {
-    if (from->owner == to->owner || target >= to->end)
+    if (from->owner == to->owner || target >= to->end || to->function->is_veneer)
         return false;
     if (to->function->fragment)
         return !code_linkage_slot(code, code->decoder, target) && join(code, from->owner, to);
@@ -180,14 +174,16 @@ void code_init(struct code *code, const struct planner_input *input)
         else if (!functions[i].fragment)
             code->entries[offset / 8] |= 1U << offset % 8;
     }
-    code->reach_low = code->low - MIN(code->low - MIN(code->low, input->low), MAX_DATA_DISTANCE);
+    code->reach_low =
+        code->low - MIN(code->low - MIN(code->low, input->low), STUB_REFERENCE_DISTANCE);
     code->reach_high =
-        code->high + MIN(MAX(code->high, input->high) - code->high, MAX_DATA_DISTANCE);
+        code->high + MIN(MAX(code->high, input->high) - code->high, STUB_REFERENCE_DISTANCE);
 }
 
 void code_free(struct code *code)
 {
     array_free(&code->parts);
+    array_free(&code->groups);
     array_free(&code->watch_uses);
     array_free(&code->stackless);
     array_free(&code->calls);
@@ -226,12 +222,22 @@ bool code_in_function(const struct code *code, const struct part *part, link_add
     return other && other->owner == part->owner && address < other->end;
 }
 
+bool code_decode(const struct code *code, const struct part *part, struct decoder *decoder,
+                 link_addr address, struct instruction *out)
+{
+    if (!part_decode(part, decoder, address, out))
+        return false;
+    if (out->form.flow == FLOW_CALL || out->form.flow == FLOW_JUMP)
+        out->target = linkage_past_veneers(code, out->target);
+    return true;
+}
+
 struct instruction code_instruction(const struct code *code, const struct part *part,
                                     link_addr address)
 {
     struct instruction *recent = &code->recent[address % RECENT_INSTRUCTIONS];
     if ((recent->address != address || !recent->bytes) &&
-        !part_decode(part, code->decoder, address, recent))
+        !code_decode(code, part, code->decoder, address, recent))
         abort();
     return *recent;
 }

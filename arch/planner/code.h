@@ -40,6 +40,7 @@ struct part {
     const struct code_segment *segment;
     struct part *owner, *next;
     const struct code_function *function;
+    uint8_t group; /* The index of the one that holds its stubs. */
 
     bool is_padding;     /* Under a label of its own. It is planned with the part before it. */
     bool is_selected;    /* In a sparse module: it is to be decoded. */
@@ -134,6 +135,12 @@ struct watch_use {
     uint32_t next; /* That function's, as `first_use`. */
 };
 
+/* The code that one group of stubs serves. */
+struct code_group {
+    link_addr start, end;
+    uint64_t function_bytes; /* In this group, and in those before it. */
+};
+
 struct code {
     const struct planner_input *input;
     ARRAY(struct part) parts;        /* One for each function of the input. */
@@ -145,6 +152,7 @@ struct code {
     atomic_uint *loop_blocks; /* Owned by loops.c. */
     uint32_t *part_index; /* For each so many bytes of the range, how many parts start before. */
     uint64_t size;        /* Of what is to be decoded. */
+    ARRAY(struct code_group) groups; /* Owned by reach.c. */
     ARRAY(struct watch_use) watch_uses;
     ARRAY(struct stamped_return) stamped_returns; /* By address. Owned by stamps.c. */
     ARRAY(struct stackless) stackless;            /* By address. */
@@ -257,3 +265,7 @@ bool code_in_function(const struct code *code, const struct part *part, link_add
 #define code_each(address, code, part, facts)                                                      \
     for (link_addr address = (part)->start;                                                        \
          (address = code_find(code, address, (part)->end, facts)) < (part)->end; address++)
+
+/* The same, but the target of a call or a jump is where it ends up, past any veneer. */
+bool code_decode(const struct code *code, const struct part *part, struct decoder *decoder,
+                 link_addr address, struct instruction *out);

@@ -169,7 +169,7 @@ static void follow_run(struct walker *walker, struct part *part, link_addr addre
         address = after_plain;
         if (code_is_instruction(walker->code, address))
             return;
-        if (!part_decode(part, walker->decoder, address, &instruction) ||
+        if (!code_decode(walker->code, part, walker->decoder, address, &instruction) ||
             instruction.end > part->end) {
             part->undecodable = true;
             return;

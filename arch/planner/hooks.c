@@ -98,7 +98,7 @@ static void probe_part(struct layout *layout, const struct part *part, struct ho
     code_each(address, code, part, FACT_START)
     {
         struct instruction instruction;
-        if (!part_decode(part, code->decoder, address, &instruction))
+        if (!code_decode(code, part, code->decoder, address, &instruction))
             continue;
         use->names_itself |= loads_address(code, &instruction, part->owner->start);
         bool enters = goes_to(code, &instruction, &code->input->enter_hook);

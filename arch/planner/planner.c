@@ -41,10 +41,11 @@ static bool divert_branches_to(struct layout *layout, const struct part *owner, 
         return true;
     size_t count;
     const struct branch *branches = layout_branches_to(layout, owner, target, &count);
-    for (size_t i = 0; i < count; i++)
-        if (!tactics_divert(layout, code_part_at(layout->code, branches[i].source),
-                            branches[i].source))
+    for (size_t i = 0; i < count; i++) {
+        const struct part *part = code_part_at(layout->code, branches[i].source);
+        if (part->group != owner->group || !tactics_divert(layout, part, branches[i].source))
             return false;
+    }
     return true;
 }
 

@@ -10,6 +10,7 @@
 #include "arch/planner/hook_depth.h"
 #include "arch/planner/hooks.h"
 #include "arch/planner/loops.h"
+#include "arch/planner/reach.h"
 #include "arch/planner/sites.h"
 #include "arch/planner/stores.h"
 #include "arch/planner/syscall_sites.h"
@@ -93,7 +94,7 @@ static void log_watch(struct assembler *assembler, link_addr address, const stru
         if (watch->captures & watch_capture_argument(position))
             stores_log_argument(assembler, address, position);
     if (watch->action == WATCH_FETCHES)
-        assembler_fetch(assembler, address, watch->id, &watch->fetch);
+        assembler_fetch(assembler, address, watch->value_id, &watch->fetch);
     else
         assembler_log(assembler, address, watch_entry_event(watch), watch->id, NULL);
     if (skip)
@@ -503,6 +504,25 @@ static void emit_stubs_of(struct builder *builder, const struct part *part)
     }
 }
 
+/* A group that turns out to have no stubs is dropped. */
+static void emit_group(struct builder *builder, size_t index)
+{
+    struct plan *plan = builder->plan;
+    size_t points = plan->points.count;
+    struct stub_group group = reach_stub_group(builder->code, index);
+    group.offset = assembler_here(&builder->assembler);
+    array_push(&plan->groups, group);
+    assembler_emit_runtime(&builder->assembler);
+    array_each(part, &builder->code->parts)
+        if (part->decoded && part->group == index)
+            emit_stubs_of(builder, part);
+    array_last(&plan->groups)->size = assembler_here(&builder->assembler) - group.offset;
+    if (plan->points.count == points) {
+        plan->groups.count--;
+        plan->stubs.count = group.offset;
+    }
+}
+
 /* A target with no label of its own is an entry that something loops back to. */
 static void resolve_labels(struct builder *builder)
 {
@@ -546,11 +566,8 @@ struct plan *stubs_build(struct layout *layout)
     plan->low = code->reach_low;
     plan->high = code->reach_high;
     array_sort(&layout->islands, compare_islands);
-    assembler_emit_runtime(&builder.assembler);
-
-    array_each(part, &code->parts)
-        if (part->decoded)
-            emit_stubs_of(&builder, part);
+    for (size_t i = 0; i < code->groups.count; i++)
+        emit_group(&builder, i);
     resolve_labels(&builder);
     sort_patches(plan);
 

@@ -5,10 +5,32 @@
 #include "arch/counters.h"
 #include "arch/planner/backend/linkage.h"
 #include "arch/x86_64/count.h"
+#include "base/memory.h"
 
 #define STUB_ALIGNMENT 16
 #define LOOP_ALIGNMENT 64
 #define PUSH_SLOT_SIZE 6
+
+/* The rare case of a sequence, which is emitted out of line: the end of a ring's segment, or a miss
+ * in the arc table. All but `original` are offsets in the stubs. */
+struct slow_path {
+    link_addr original;
+    size_t from[MAX_SLOW_BRANCHES]; /* Where the branches to it end, in order. 0 for none. */
+    size_t runtime, back;
+};
+
+/* An address that a stub reads from its own bytes. */
+struct literal {
+    size_t used_at;
+    link_addr value;
+};
+
+/* The log sequences whose slow paths are still to be emitted, and the return addresses still to be
+ * put where no instruction runs into them. */
+struct out_of_line {
+    ARRAY(struct slow_path) slow_paths;
+    ARRAY(struct literal) literals;
+};
 
 static byte_array *stubs_of(struct assembler *assembler)
 {
@@ -31,13 +53,13 @@ static void refer_to_module(struct assembler *assembler, size_t at, size_t end, 
 
 static void emit_slow_paths(struct assembler *assembler)
 {
-    array_each(path, &assembler->slow_paths) {
+    array_each(path, &assembler->out_of_line->slow_paths) {
         assembler_add_point(assembler, path->original, POINT_SLOW_PATH);
         for (size_t i = 0; i < MAX_SLOW_BRANCHES && path->from[i]; i++)
             land_short_branch(stubs_of(assembler), path->from[i]);
         log_emit_slow_path(stubs_of(assembler), path->runtime, path->back);
     }
-    assembler->slow_paths.count = 0;
+    assembler->out_of_line->slow_paths.count = 0;
 }
 
 /* Emits the slow paths now, with a jump around them, if `size` more bytes would put one too far. */
@@ -45,7 +67,7 @@ static void make_room(struct assembler *assembler, link_addr original, size_t si
 {
     size_t start = assembler_here(assembler) + size + SHORT_JUMP_SIZE;
     bool is_too_far = false;
-    array_each(path, &assembler->slow_paths) {
+    array_each(path, &assembler->out_of_line->slow_paths) {
         is_too_far |= start - path->from[0] > LOG_SLOW_PATH_REACH;
         start += LOG_SLOW_PATH_SIZE;
     }
@@ -53,13 +75,15 @@ static void make_room(struct assembler *assembler, link_addr original, size_t si
         return;
     assembler_add_point(assembler, original, POINT_DISPLACED);
     emit(stubs_of(assembler),
-         asm_short_jump(ALWAYS, (int8_t)(assembler->slow_paths.count * LOG_SLOW_PATH_SIZE)));
+         asm_short_jump(ALWAYS,
+                        (int8_t)(assembler->out_of_line->slow_paths.count * LOG_SLOW_PATH_SIZE)));
     emit_slow_paths(assembler);
 }
 
 void assembler_emit_runtime(struct assembler *assembler)
 {
     log_emit_runtime(stubs_of(assembler));
+    assembler->out_of_line = NEW(struct out_of_line);
 }
 
 uint32_t assembler_begin(struct assembler *assembler)
@@ -73,18 +97,21 @@ uint32_t assembler_begin(struct assembler *assembler)
 void assembler_end(struct assembler *assembler)
 {
     emit_slow_paths(assembler);
-    array_each(literal, &assembler->literals) {
+    array_each(literal, &assembler->out_of_line->literals) {
         assembler_aim_at_stub(assembler, (uint32_t)literal->used_at, assembler_here(assembler));
         array_push(&assembler->plan->addresses, assembler_here(assembler));
         array_append(stubs_of(assembler), &literal->value, sizeof literal->value);
     }
-    assembler->literals.count = 0;
+    assembler->out_of_line->literals.count = 0;
 }
 
 void assembler_free(struct assembler *assembler)
 {
-    array_free(&assembler->slow_paths);
-    array_free(&assembler->literals);
+    if (!assembler->out_of_line)
+        return;
+    array_free(&assembler->out_of_line->slow_paths);
+    array_free(&assembler->out_of_line->literals);
+    free(TAKE(assembler->out_of_line));
 }
 
 static void add_log_point(struct assembler *assembler, link_addr original, struct log_shape shape)
@@ -98,7 +125,8 @@ static void add_log_point(struct assembler *assembler, link_addr original, struc
 
 static void add_slow_path(struct assembler *assembler, link_addr original, size_t branch)
 {
-    array_push(&assembler->slow_paths, (struct slow_path){original, {branch}, .back = branch});
+    array_push(&assembler->out_of_line->slow_paths,
+               (struct slow_path){original, {branch}, .back = branch});
 }
 
 void assembler_log(struct assembler *assembler, link_addr original, enum event_kind kind,
@@ -113,7 +141,7 @@ void assembler_log(struct assembler *assembler, link_addr original, enum event_k
                               .in_call = assembler->in_call,
                               .push_size = push ? push->size : 0,
                               .lean = assembler->lean};
-    if (assembler->slow_paths.count) {
+    if (assembler->out_of_line->slow_paths.count) {
         size_t start = stubs->count;
         log_emit(stubs, shape, id, push);
         size_t size = stubs->count - start;
@@ -168,7 +196,7 @@ void assembler_count(struct assembler *assembler, link_addr original, enum count
         struct slow_path path = {original, .runtime = count_runtime_offset(),
                                  .back = marks.counted};
         memcpy(path.from, marks.misses, sizeof path.from);
-        array_push(&assembler->slow_paths, path);
+        array_push(&assembler->out_of_line->slow_paths, path);
     }
     refer_from(assembler, marks.jump_end, operands->jump_end);
     refer_from(assembler, payload->slot ? marks.push : 0, payload->slot);
@@ -272,7 +300,7 @@ static uint8_t with_operation(uint8_t modrm, enum group_5 operation)
 static void emulate_call(struct assembler *assembler, const struct instruction *call)
 {
     emit(stubs_of(assembler), asm_push(at_register(REGISTER_RIP, 0)));
-    array_push(&assembler->literals,
+    array_push(&assembler->out_of_line->literals,
                (struct literal){assembler_here(assembler) - sizeof(int32_t), call->end});
 
     struct point *point = assembler_add_point(assembler, call->address, POINT_DISPLACED);

@@ -6,6 +6,8 @@
 #include "arch/registers.h"
 #include "arch/x86_64/sequence.h"
 
+#define MAX_SLOW_BRANCHES 3
+
 /* Where the instructions end whose displacements are still to be filled in. 0 for none. */
 struct count_marks {
     size_t counter[2], function[2], jump_end, push;

@@ -18,3 +18,16 @@ unsigned linkage_argument_register(unsigned position)
                                                            REGISTER_RCX, REGISTER_R8,  REGISTER_R9};
     return REGISTERS[position - 1];
 }
+
+/* A branch reaches all code, so there are no veneers. */
+link_addr linkage_past_veneers(const struct code *code, link_addr address)
+{
+    (void)code;
+    return address;
+}
+
+bool planner_is_veneer(const char *symbol)
+{
+    (void)symbol;
+    return false;
+}

@@ -9,7 +9,7 @@ void plan_place_stubs(const struct placed_plan *placed, uint8_t *out)
     array_each(offset, &plan->displacements) {
         uint32_t displacement;
         memcpy(&displacement, out + *offset, sizeof displacement);
-        displacement += (uint32_t)(placed->bias + plan->low - placed->stubs_at);
+        displacement += (uint32_t)(placed->bias + plan->low - plan_address_of(placed, 0));
         memcpy(out + *offset, &displacement, sizeof displacement);
     }
     array_each(offset, &plan->addresses) {
@@ -30,7 +30,7 @@ void plan_place_patch(const struct placed_plan *placed, const struct patch *patc
 {
     memcpy(out, patch->code, patch->size);
     if (patch->kind == PATCH_JUMP || patch->kind == PATCH_ISLAND) {
-        uint32_t displacement = (uint32_t)(placed->stubs_at + patch->stub -
+        uint32_t displacement = (uint32_t)(plan_address_of(placed, patch->stub) -
                                            (placed->bias + patch->address + patch->size));
         memcpy(out + patch->size - sizeof displacement, &displacement, sizeof displacement);
     }

@@ -33,7 +33,7 @@ static uint64_t hash_format(void)
                      (struct log_shape){(uint8_t)kind, .small_stack = flags & 1,
                                         .in_call = flags & 2, .lean = flags & 4},
                      0, NULL);
-    const size_t sizes[] = {sizeof(struct patch), sizeof(struct point)};
+    const size_t sizes[] = {sizeof(struct stub_group), sizeof(struct patch), sizeof(struct point)};
     array_append(&code, VERSION, sizeof VERSION);
     array_append(&code, sizes, sizeof sizes);
     return XXH3_64bits(code.items, code.count);
@@ -63,7 +63,7 @@ static bool is_sound(const struct plan *plan, const struct point *point)
 
 bool plan_accept(struct plan *plan)
 {
-    if (plan->stubs.count < log_runtime_size() || !plan_accept_patches(plan))
+    if (plan->stubs.count < log_runtime_size() || !plan_accept_tables(plan))
         return false;
     /* A log sequence is read whole, wherever its point says that it starts. */
     array_reserve(&plan->stubs, LOG_MAX_SIZE);

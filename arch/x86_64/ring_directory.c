@@ -34,3 +34,8 @@ bool ring_directory_has_missed(const struct ring_directory *directory)
     (void)directory;
     return false;
 }
+
+void ring_directory_set_miss_flag(struct ring_directory *directory, target_addr flag)
+{
+    (void)directory, (void)flag;
+}

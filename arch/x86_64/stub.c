@@ -8,9 +8,8 @@
 /* A thread on an island is one jump short of its stub. */
 static uint32_t offset_of(const struct placed_plan *placed, target_addr pc)
 {
-    if (pc - placed->stubs_at < placed->plan->stubs.count)
-        return (uint32_t)(pc - placed->stubs_at);
-    return plan_island_at(placed->plan, pc - placed->bias);
+    uint32_t offset = plan_offset_at(placed, pc);
+    return offset != NO_INDEX ? offset : plan_island_at(placed->plan, pc - placed->bias);
 }
 
 /* NULL in the runtime. */
@@ -58,7 +57,7 @@ bool stub_show_original(const struct placed_plan *placed, struct registers *regi
 bool stub_reads_ticks(const struct placed_plan *placed, target_addr pc)
 {
     const byte_array *stubs = &placed->plan->stubs;
-    size_t offset = pc - placed->stubs_at;
+    size_t offset = plan_offset_at(placed, pc);
     if (offset >= stubs->count)
         return false;
     const struct point *point = point_at(placed->plan, offset);
@@ -160,7 +159,7 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
                                                 read, context, &has_counted)
                          : !return_from_runtime(&left.machine, offset, read, context))
             return false;
-        offset = left.machine.rip - placed->stubs_at;
+        offset = plan_offset_at(placed, left.machine.rip);
     }
     const struct point *point = offset < plan->stubs.count ? point_at(plan, offset) : NULL;
     if (!point)
@@ -179,7 +178,7 @@ bool stub_leave(const struct placed_plan *placed, struct registers *registers, m
     }
 
     move_to_original(placed, point, &left);
-    departure->resume = placed->stubs_at + point->offset - point->rewind;
+    departure->resume = plan_address_of(placed, point->offset) - point->rewind;
     departure->stage = stage_at(plan, point);
     departure->counted_twice = count_logged_before(placed, point);
     departure->leaves_note = was_counting && has_counted;
@@ -203,24 +202,24 @@ bool stub_frame_holds(const struct registers *registers, target_addr address)
 
 bool stub_fetches(const struct placed_plan *placed, target_addr pc)
 {
-    const struct point *point = point_at(placed->plan, pc - placed->stubs_at);
+    const struct point *point = point_at(placed->plan, plan_offset_at(placed, pc));
     return point && point->logs && point->log.fetch_size;
 }
 
 target_addr stub_after_search(const struct placed_plan *placed, target_addr pc)
 {
-    target_addr runtime = placed->stubs_at + count_runtime_offset();
+    target_addr runtime = plan_address_of(placed, (uint32_t)count_runtime_offset());
     size_t offset = count_runtime_after_fault(pc - runtime);
     return offset ? runtime + offset : 0;
 }
 
 target_addr stub_after_log(const struct placed_plan *placed, const struct registers *registers)
 {
-    size_t offset = registers->machine.rip - placed->stubs_at;
+    size_t offset = plan_offset_at(placed, registers->machine.rip);
     const struct point *point = point_at(placed->plan, offset);
     if (!point || !point->logs || log_state_at(shape_of(point), offset - point->offset).committed)
         return 0;
-    return placed->stubs_at + point[1].offset;
+    return plan_address_of(placed, point[1].offset);
 }
 
 size_t stub_find_jump(const uint8_t *code, size_t size, target_addr address, target_addr target)

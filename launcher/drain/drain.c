@@ -299,7 +299,8 @@ void drain_disconnect(struct thread_events *events)
     uint64_t tick = thread_clock_last_tick(events);
     shadow_advance_to(events->shadow, tick);
     if (registers && registers_sp(registers))
-        shadow_catch_up(events->shadow, registers_pc(registers),
-                        event_running_sp(registers_sp(registers)));
+        shadow_catch_up(
+            events->shadow, registers_pc(registers),
+            shadow_running_sp(events->shadow, registers_pc(registers), registers_sp(registers)));
     shadow_finish(TAKE(events->shadow), tick);
 }

@@ -106,20 +106,22 @@ static void add_all_functions(struct planner_input *input, const struct planning
     for (size_t i = 0; i < count; i++) {
         const struct image_function *function = &functions[i];
         const char *name = function->symbol ?: "";
+        bool is_veneer = planner_is_veneer(name), fragment = function->fragment || is_veneer;
         array_push(&input->functions,
                    (struct code_function){
                        .address = function->address,
                        .size = function->size,
                        .parent = function->parent,
-                       .fragment = function->fragment,
+                       .fragment = fragment,
                        .may_be_data =
                            function->fragment && !eh_frame_fde_at(job->image, function->address),
                        .unnamed = !function->symbol,
                        .is_linkage = function->fragment && name[0] == '.' &&
                                      image_in_plt(job->image, function->address),
+                       .is_veneer = is_veneer,
                        .is_clone = strchr(name, '.') != NULL,
                        .pops_return = pops_return(name),
-                       .wanted = job->in_scope && job->is_own && !function->fragment &&
+                       .wanted = job->in_scope && job->is_own && !fragment &&
                                  scope_has_function(job->scope,
                                                     image_function_names(job->image, (uint32_t)i)),
                        .switches = job->in_scope ? !abandons_frames(name)
@@ -145,6 +147,7 @@ static void leave_out_plumbing(struct planner_input *input, struct image *image)
 {
     static const char *const NAMES[] = {"_init",
                                         "_fini",
+                                        "call_weak_fn",
                                         "frame_dummy",
                                         "register_tm_clones",
                                         "deregister_tm_clones",

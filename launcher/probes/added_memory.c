@@ -140,6 +140,10 @@ static struct error *map_directory(struct probed_space *space, struct injection 
         &space->stub_areas,
         (struct address_range){(target_addr)address, (target_addr)address + RING_DIRECTORY_SIZE});
     space_set_directory(space->target, (target_addr)address);
+    /* The mapping may only be queued so far. */
+    TRY(added_memory_confirm(injection));
+    ring_directory_set_miss_flag(space->target->directory,
+                                 arena_address_of(space->arena, arena_miss_flag(space->arena)));
     return NULL;
 }
 
@@ -176,10 +180,10 @@ struct error *added_memory_add_counters(struct probed_space *space, struct probe
     return error_new("the limit on file size or address space leaves no room for counters");
 }
 
-/* The range that stubs must lie in. */
-static struct address_range reach_of(const struct placed_plan *placed)
+/* The range that a group's stubs must lie in. */
+static struct address_range reach_of(const struct stub_group *group, target_addr bias)
 {
-    target_addr low = placed->plan->low + placed->bias, high = placed->plan->high + placed->bias;
+    target_addr low = group->low + bias, high = group->high + bias;
     struct address_range reach = {
         high > PLAN_REACH + LOWEST_ADDRESS ? page_ceiling(high - PLAN_REACH) : LOWEST_ADDRESS,
         page_floor(low + PLAN_REACH)};
@@ -188,46 +192,66 @@ static struct address_range reach_of(const struct placed_plan *placed)
     return reach;
 }
 
-static target_addr room_in(const struct probed_space *space, const struct address_range *area,
-                           const struct placed_plan *placed)
+/* Where the free part of an area starts, as far as this plan's stubs are concerned. */
+static target_addr end_of_stubs_in(const struct address_range *area,
+                                   const struct placed_plan *placed)
 {
-    target_addr start = area->start;
-    array_each(probed, &space->modules) {
-        const struct placed_plan *other = &probed->placed;
-        if (other->plan && other->stubs_at >= area->start && other->stubs_at < area->end)
-            start = MAX(start, roundup(other->stubs_at + other->plan->stubs.count, STUB_ALIGNMENT));
-    }
-    struct address_range reach = reach_of(placed);
-    return start >= reach.start && start + placed->plan->stubs.count <= MIN(area->end, reach.end)
-               ? start
-               : 0;
+    target_addr end = area->start;
+    for (size_t i = 0; placed->plan && i < placed->plan->groups.count; i++)
+        if (placed->groups_at[i] >= area->start && placed->groups_at[i] < area->end)
+            end = MAX(end, placed->groups_at[i] + placed->plan->groups.items[i].size);
+    return roundup(end, STUB_ALIGNMENT);
 }
 
-struct error *added_memory_find_stub_room(struct probed_space *space, struct injection *injection,
-                                          struct placed_plan *placed, bool is_library)
+static target_addr room_in(const struct probed_space *space, const struct address_range *area,
+                           const struct placed_plan *placed, const struct stub_group *group)
 {
-    placed->directory = ring_directory_address(space->target->directory);
+    target_addr start = end_of_stubs_in(area, placed);
+    array_each(probed, &space->modules)
+        start = MAX(start, end_of_stubs_in(area, &probed->placed));
+    struct address_range reach = reach_of(group, placed->bias);
+    return start >= reach.start && start + group->size <= MIN(area->end, reach.end) ? start : 0;
+}
+
+static struct error *place_group(struct probed_space *space, struct injection *injection,
+                                 struct placed_plan *placed, size_t index, bool is_library)
+{
+    const struct stub_group *group = &placed->plan->groups.items[index];
+    target_addr *start = &placed->groups_at[index];
     array_each(area, &space->stub_areas)
-        if (area->start != placed->directory && (placed->stubs_at = room_in(space, area, placed)))
+        if (area->start != placed->directory && (*start = room_in(space, area, placed, group)))
             return NULL;
 
-    size_t size = page_ceiling(placed->plan->stubs.count) +
-                  (is_library && !space->locks_new_memory ? LIBRARY_RESERVE : 0);
+    /* A module with several groups may need all the room that is near it. */
+    bool is_alone = placed->plan->groups.count == 1;
+    size_t size = page_ceiling(group->size) +
+                  (is_library && is_alone && !space->locks_new_memory ? LIBRARY_RESERVE : 0);
 
     /* An executable that is not PIE has less room below it, but above it the heap must grow. */
-    struct address_range reach = reach_of(placed), far = reach;
-    target_addr low = placed->plan->low + placed->bias;
+    struct address_range reach = reach_of(group, placed->bias), far = reach;
+    target_addr low = group->low + placed->bias;
     far.end = MAX(reach.start + size, page_floor(low - MIN(low, STUB_DISTANCE)));
-    int64_t result = is_library ? -ENOMEM : map_in_gap(space, injection, far, low, size, -1);
+    int64_t result =
+        is_library || !is_alone ? -ENOMEM : map_in_gap(space, injection, far, low, size, -1);
     if (result == -ENOMEM)
         result = map_in_gap(space, injection, reach, low, size, -1);
     if (result < 0)
         return call_failed(result, "map memory for probes within reach of its code");
-    placed->stubs_at = (target_addr)result;
+    *start = (target_addr)result;
     if (space->locks_new_memory)
-        INJECT(injection, SYS_munlock, placed->stubs_at, size);
-    array_push(&space->stub_areas,
-               (struct address_range){placed->stubs_at, placed->stubs_at + size});
+        INJECT(injection, SYS_munlock, *start, size);
+    array_push(&space->stub_areas, (struct address_range){*start, *start + size});
+    return NULL;
+}
+
+/* Gaps are filled from the top, so the last group goes first. That leaves each of the others the
+ * lower room, which is the only one that it may reach. */
+struct error *added_memory_find_stub_room(struct probed_space *space, struct injection *injection,
+                                          struct placed_plan *placed, bool is_library)
+{
+    placed->directory = ring_directory_address(space->target->directory);
+    for (size_t i = placed->plan->groups.count; i-- > 0;)
+        TRY(place_group(space, injection, placed, i, is_library));
     return NULL;
 }
 

@@ -260,7 +260,7 @@ static target_addr site_of_stub(const struct probed_space *space, target_addr st
         return 0;
     const struct plan *plan = placed->plan;
     array_each(patch, &plan->patches)
-        if (placed->stubs_at + patch->stub == stub)
+        if (plan_address_of(placed, patch->stub) == stub)
             return plan->points.items[array_count_up_to(&plan->points, offset, patch->stub) - 1]
                        .original +
                    placed->bias;

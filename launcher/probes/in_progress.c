@@ -108,9 +108,10 @@ void in_progress_infer_returns(struct probed_thread *thread)
         departure.stage = STUB_BEFORE_ENTRY;
 
     target_addr sp = registers_sp(&registers);
+    pc = registers_pc(&registers);
     if (departure.stage == STUB_IN_CALL)
-        shadow_infer_returns(thread->events->shadow, registers_pc(&registers),
-                             event_running_sp(sp));
+        shadow_infer_returns(thread->events->shadow, pc,
+                             shadow_running_sp(thread->events->shadow, pc, sp));
     else if (departure.stage == STUB_BEFORE_ENTRY)
         shadow_infer_returns(thread->events->shadow,
                              stub_return_address(&registers, space_reader, space->target) - 1,

@@ -6,9 +6,10 @@
 
 struct entry {
     uint64_t older; /* The offset of the entry before it, or 0. */
-    target_addr bias, stubs_at;
-    uint64_t stubs_size, stubs_hash; /* The hash tells whether a process has these very stubs. */
-    uint64_t tables, patch_count, point_count;
+    target_addr bias, groups_at[MAX_STUB_GROUPS];
+    struct stub_group groups[MAX_STUB_GROUPS];
+    uint64_t stubs_hash; /* It tells whether a process has these very stubs. */
+    uint64_t tables, group_count, patch_count, point_count;
 };
 
 _Static_assert(sizeof(struct journal_header) <= ARENA_JOURNAL_SIZE, "the journal's room");
@@ -93,7 +94,7 @@ bool journal_note_plan(struct journal *journal, const struct placed_plan *placed
     uint64_t tables = 0;
     array_each(note, &journal->notes) {
         if (note->placed.plan == plan && note->placed.bias == placed->bias &&
-            note->placed.stubs_at == placed->stubs_at &&
+            memcmp(note->placed.groups_at, placed->groups_at, sizeof placed->groups_at) == 0 &&
             note->placed.first_counter == placed->first_counter)
             return true;
         tables = note->placed.plan == plan ? note->tables : tables;
@@ -106,12 +107,13 @@ bool journal_note_plan(struct journal *journal, const struct placed_plan *placed
     struct journal_header *header = header_of(journal);
     *entry = (struct entry){.older = header->newest_entry,
                             .bias = placed->bias,
-                            .stubs_at = placed->stubs_at,
-                            .stubs_size = plan->stubs.count,
                             .stubs_hash = hash_placed_stubs(placed),
                             .tables = tables,
+                            .group_count = plan->groups.count,
                             .patch_count = plan->patches.count,
                             .point_count = plan->points.count};
+    memcpy(entry->groups_at, placed->groups_at, sizeof entry->groups_at);
+    memcpy(entry->groups, plan->groups.items, plan->groups.count * sizeof *entry->groups);
     __atomic_store_n(&header->newest_entry, offset_in(arena, entry), __ATOMIC_RELEASE);
     array_push(&journal->notes, (struct journal_note){*placed, tables});
     return true;
@@ -130,7 +132,7 @@ bool journal_read(struct space *space, target_addr address, struct journal_heade
 static bool is_mapped(const struct space *space, target_addr address, uint64_t count, size_t size)
 {
     const struct map *map = maps_find(&space->maps, address);
-    return map && count <= MIN(map->end - address, PLAN_REACH) / size;
+    return map && count <= MIN(map->end - address, INT32_MAX) / size;
 }
 
 #define READ_ARRAY(space, address, array, number)                                                  \
@@ -142,8 +144,11 @@ static bool read_plan(struct space *space, target_addr arena, const struct entry
 {
     target_addr patches = arena + entry->tables;
     target_addr points = patches + entry->patch_count * sizeof(struct patch);
-    return READ_ARRAY(space, entry->stubs_at, &plan->stubs, entry->stubs_size) &&
-           XXH3_64bits(plan->stubs.items, plan->stubs.count) == entry->stubs_hash &&
+    array_append(&plan->groups, entry->groups, MIN(entry->group_count, MAX_STUB_GROUPS));
+    for (size_t i = 0; i < plan->groups.count; i++)
+        if (!READ_ARRAY(space, entry->groups_at[i], &plan->stubs, entry->groups[i].size))
+            return false;
+    return XXH3_64bits(plan->stubs.items, plan->stubs.count) == entry->stubs_hash &&
            READ_ARRAY(space, patches, &plan->patches, entry->patch_count) &&
            READ_ARRAY(space, points, &plan->points, entry->point_count) && plan_accept(plan);
 }
@@ -159,6 +164,7 @@ bool journal_read_plan(struct space *space, target_addr address, uint64_t *offse
     struct plan *plan = NEW(struct plan);
     if (!read_plan(space, address, &entry, plan))
         plan_free(TAKE(plan));
-    *out = (struct placed_plan){plan, entry.bias, .stubs_at = entry.stubs_at};
+    *out = (struct placed_plan){plan, .bias = entry.bias};
+    memcpy(out->groups_at, entry.groups_at, sizeof out->groups_at);
     return true;
 }

@@ -40,7 +40,11 @@ bool patch_write_stubs(const struct space *space, const struct placed_plan *plac
 {
     AUTO_FREE uint8_t *stubs = memory_resize(NULL, placed->plan->stubs.count, 1);
     plan_place_stubs(placed, stubs);
-    return space_write(space, placed->stubs_at, stubs, placed->plan->stubs.count);
+    array_each(group, &placed->plan->groups)
+        if (!space_write(space, plan_address_of(placed, group->offset), stubs + group->offset,
+                         group->size))
+            return false;
+    return true;
 }
 
 /* A byte that is neither the patch's nor the file's shows that the program has written there. */

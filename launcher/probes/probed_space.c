@@ -151,7 +151,7 @@ target_addr probed_space_displaced_to(const struct probed_space *space, target_a
 {
     const struct placed_plan *placed = probed_space_plan_at(space, address);
     uint32_t offset = placed ? plan_displaced_to(placed->plan, address - placed->bias) : NO_INDEX;
-    return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
+    return offset == NO_INDEX ? 0 : plan_address_of(placed, offset);
 }
 
 target_addr probed_space_breakpoint_to(const struct probed_space *space, target_addr pc)
@@ -159,5 +159,5 @@ target_addr probed_space_breakpoint_to(const struct probed_space *space, target_
     target_addr site = pc - BREAKPOINT_SIZE;
     const struct placed_plan *placed = probed_space_plan_at(space, site);
     uint32_t offset = placed ? plan_breakpoint_at(placed->plan, site - placed->bias) : NO_INDEX;
-    return offset == NO_INDEX ? 0 : placed->stubs_at + offset;
+    return offset == NO_INDEX ? 0 : plan_address_of(placed, offset);
 }

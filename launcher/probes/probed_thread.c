@@ -22,7 +22,9 @@ void probed_thread_end(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
     in_progress_infer_returns(thread);
-    if (ring_directory_has_missed(thread->space->target->directory))
+    const struct arena *arena = thread->space->arena;
+    if (ring_directory_has_missed(thread->space->target->directory) ||
+        (arena && *arena_miss_flag(arena)))
         recording_mark_incomplete(
             thread->space->prober->writer,
             "Some calls were not counted: their thread had changed its " RING_REGISTER_NAME

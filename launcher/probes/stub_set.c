@@ -3,7 +3,7 @@
 const struct placed_plan *stub_set_find(const struct stub_set *set, target_addr pc)
 {
     array_each(placed, &set->plans)
-        if (pc - placed->stubs_at < placed->plan->stubs.count)
+        if (plan_group_at(placed, pc) != NO_INDEX)
             return placed;
     return NULL;
 }

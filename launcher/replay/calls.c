@@ -7,6 +7,7 @@
  * An inferred frame has no exit event either, but the next event always shows that: see
  * arch/planner/calls.h. */
 #include "launcher/replay/hooks.h"
+#include "symbols/cfi.h"
 
 /* A barrier that only gives a signal handler's call its lack of a caller, and is then removed. No
  * arc has this key, so the replay loop hands that call on. */
@@ -75,6 +76,20 @@ static void pop_inferred_above(struct shadow_stack *shadow, uint32_t running, ui
 void shadow_pop_inferred(struct shadow_stack *shadow)
 {
     pop_inferred_above(shadow, NO_INDEX, 0);
+}
+
+/* Where a call pushes nothing, a function that has no frame yet has the stack pointer of its
+ * caller. If that is the same function, only the unwind tables tell which of the two is running. */
+target_addr shadow_running_sp(const struct shadow_stack *shadow, target_addr pc, target_addr sp)
+{
+    const size_t unpushed = RETURN_SLOT_BYTES - CALL_STACK_BYTES;
+    const struct mapping *mapping = unpushed ? code_map_find(shadow->space->code, pc) : NULL;
+    if (!mapping || !mapping->module)
+        return sp - unpushed;
+    struct image *image = mapping->module->image;
+    link_addr address = pc - mapping->bias;
+    const struct fde *fde = eh_frame_fde_at(image, address);
+    return cfi_frame_at(image, fde, address) == CFI_FRAME_MADE ? sp : sp - unpushed;
 }
 
 void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_addr sp)

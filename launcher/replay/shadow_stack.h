@@ -62,6 +62,10 @@ void shadow_count_lost_event(struct shadow_stack *shadow);
 
 /* The calls below need every earlier event of the thread to have been replayed. */
 
+/* For a thread that is stopped at `pc` with `sp`: a stack pointer that is no higher than that of
+ * the call which it is running, and higher than those of the calls which that has made. */
+target_addr shadow_running_sp(const struct shadow_stack *shadow, target_addr pc, target_addr sp);
+
 /* The thread is in the call that `pc` and `sp` belong to. Ends the calls above that one whose
  * returns are inferred, as its next event would. */
 void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_addr sp);

@@ -36,6 +36,7 @@ struct arena_header {
     _Alignas(64) uint64_t mapping_changes;
     _Alignas(64) uint32_t no_owner;
     uint8_t unread_flag;
+    uint8_t miss_flag;
     _Alignas(64) uint8_t ready_flags[];
 };
 
@@ -265,6 +266,11 @@ struct arena *arena_share(struct arena *arena)
 {
     arena->users++;
     return arena;
+}
+
+const uint8_t *arena_miss_flag(const struct arena *arena)
+{
+    return &arena->header->miss_flag;
 }
 
 void arena_abandon(struct arena *arena)

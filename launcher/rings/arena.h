@@ -57,6 +57,9 @@ MUST_CHECK struct error *arena_create(int fd, target_addr address, size_t size, 
 struct arena *arena_share(struct arena *arena);
 void arena_release(struct arena *arena);
 
+/* A byte for ring_directory_set_miss_flag. */
+const uint8_t *arena_miss_flag(const struct arena *arena);
+
 /* Makes its stubs behave as if the launcher had died: they never wait again. */
 void arena_abandon(struct arena *arena);
 

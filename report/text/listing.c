@@ -76,6 +76,7 @@ static bool is_empty(const struct profile *profile, const struct profile_functio
     static const char *const boilerplate[] = {"_init",
                                               "_fini",
                                               "_start",
+                                              "call_weak_fn",
                                               "frame_dummy",
                                               "register_tm_clones",
                                               "deregister_tm_clones",

@@ -18,7 +18,7 @@ setup() {
 
 assert_counts_equal_callgrind() {
     bounded valgrind -q --tool=callgrind --callgrind-out-file=callgrind.out --dump-instr=yes \
-        --compress-pos=no --compress-strings=no "$@"
+        --collect-jumps=yes --skip-plt=no --compress-pos=no --compress-strings=no "$@"
     profile_unchanged -- "$@"
     python3 "$ROOT/tests/compare_callgrind.py" "$(command -v "$1")" callgrind.out profile.json
     assert_json '.lost_events == 0'

@@ -18,22 +18,6 @@ struct payload {
     link_addr slot; /* What it is read from, if that is relative to the PC. Otherwise 0. */
 };
 
-#define MAX_SLOW_BRANCHES 3
-
-/* The rare case of a sequence, which is emitted out of line: the end of a ring's segment, or a miss
- * in the arc table. All but `original` are offsets in the stubs. */
-struct slow_path {
-    link_addr original;
-    size_t from[MAX_SLOW_BRANCHES]; /* Where the branches to it end, in order. 0 for none. */
-    size_t runtime, back;
-};
-
-/* An address that a stub reads from its own bytes. */
-struct literal {
-    size_t used_at;
-    link_addr value;
-};
-
 struct assembler {
     struct plan *plan;
     bool timed;       /* Events end with the tick counter. */
@@ -43,14 +27,11 @@ struct assembler {
     bool lean;        /* The stack below is free, which an EVENT_CALL makes use of. */
     bool calls_without_frame;        /* As in its function's part. */
     bool flags_are_read_after_calls; /* In this module. Only with counters. */
-    /* The log sequences whose slow paths are still to be emitted, and the return addresses still to
-     * be put where no instruction runs into them. */
-    ARRAY(struct slow_path) slow_paths;
-    ARRAY(struct literal) literals;
-    bool is_equivalent; /* The next point is where its stub starts. */
+    struct out_of_line *out_of_line; /* The machine's: what must be emitted at the stub's end. */
+    bool is_equivalent;              /* The next point is where its stub starts. */
 };
 
-/* Emits the code that all stubs share. It must come first. */
+/* Emits the code that all stubs of the plan's last group share. It must come first. */
 void assembler_emit_runtime(struct assembler *assembler);
 
 /* Starts a stub, and returns its offset. */

@@ -9,6 +9,9 @@
 bool linkage_jump_at(const struct code *code, struct decoder *decoder, link_addr address,
                      struct instruction *jump);
 
+/* Where a branch to `address` ends up, after any veneers that a linker has put on its way. */
+link_addr linkage_past_veneers(const struct code *code, link_addr address);
+
 /* The register in which a call passes the integer or pointer at this position, from 1 up to
  * WATCH_MAX_ARGUMENTS. */
 unsigned linkage_argument_register(unsigned position);

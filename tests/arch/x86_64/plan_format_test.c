@@ -22,6 +22,7 @@ static struct plan *copy_tables(const struct plan *plan)
 {
     struct plan *copy = NEW(struct plan);
     array_append(&copy->stubs, plan->stubs.items, plan->stubs.count);
+    array_append(&copy->groups, plan->groups.items, plan->groups.count);
     array_append(&copy->patches, plan->patches.items, plan->patches.count);
     array_append(&copy->points, plan->points.items, plan->points.count);
     return copy;
@@ -42,7 +43,7 @@ static struct registers leave_at(const struct plan *plan, size_t offset)
     struct stub_departure departure;
     uint64_t word = STUBS_AT + offset * 7 % plan->stubs.count;
     registers_set_pc(&registers, STUBS_AT + offset);
-    stub_leave(&(struct placed_plan){plan, .stubs_at = STUBS_AT}, &registers, read_stack, &word,
+    stub_leave(&(struct placed_plan){plan, .groups_at = {STUBS_AT}}, &registers, read_stack, &word,
                false, &departure);
     return registers;
 }
@@ -94,7 +95,7 @@ START_TEST(a_damaged_plan_is_refused_or_safe_to_use)
         for (size_t offset = 0; is_accepted && offset < plan->stubs.count; offset++)
             leave_at(plan, offset);
         for (size_t i = 0; is_accepted && i < plan->patches.count; i++)
-            plan_place_patch(&(struct placed_plan){plan, .stubs_at = STUBS_AT},
+            plan_place_patch(&(struct placed_plan){plan, .groups_at = {STUBS_AT}},
                              &plan->patches.items[i], (uint8_t[PATCH_MAX_SIZE]){0});
         plan_free(plan);
     }

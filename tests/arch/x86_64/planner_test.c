@@ -117,14 +117,15 @@ static void on_trap(int number, siginfo_t *info, void *context)
         uint32_t stub = plan_breakpoint_at(bench.placed.plan, site);
         if (stub == NO_INDEX)
             abort();
-        saved[REG_RIP] = (greg_t)bench.placed.stubs_at + stub;
+        saved[REG_RIP] = (greg_t)bench.placed.groups_at[0] + stub;
     }
     if (!bench.is_stepping)
         return;
     bench.steps++;
     if (bench.shadow.is_on)
         step_shadow_stack(saved);
-    bench.runtime_steps += (target_addr)saved[REG_RIP] - bench.placed.stubs_at < log_runtime_size();
+    bench.runtime_steps +=
+        (target_addr)saved[REG_RIP] - bench.placed.groups_at[0] < log_runtime_size();
     note_state(saved);
 }
 
@@ -155,7 +156,7 @@ static void load(const struct random_code *code)
     for (size_t i = 0; i < code->input.functions.count; i++)
         ((uint64_t *)(bench.module + RANDOM_CODE_DATA))[i] += (uintptr_t)bench.module;
     bench.placed = (struct placed_plan){.bias = (uintptr_t)bench.module,
-                                        .stubs_at = (uintptr_t)bench.module + RANDOM_CODE_SIZE};
+                                        .groups_at = {(uintptr_t)bench.module + RANDOM_CODE_SIZE}};
 }
 
 /* Runs on a stack of its own, so that the stack pointers of two runs can be compared. */

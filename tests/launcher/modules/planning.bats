@@ -71,9 +71,9 @@ assert_callers() {
 }
 
 @test "without capstone, a run with probes is refused before the program starts, and -S works" {
-    local major
-    major=$(pkg-config --modversion capstone | cut -d. -f1)
-    echo 'not a library, but as long as the header of one would have to be' >"libcapstone.so.$major"
+    local library
+    library=$(grep -aom1 'libcapstone\.so\.[0-9]*' "$BUILD/cyglaunch" | head -1)
+    echo 'not a library, but as long as the header of one would have to be' >"$library"
     if readelf -d "$BUILD/cyglaunch" | grep -q '(RPATH)'; then skip 'its folder of libraries comes first'; fi
     LD_LIBRARY_PATH=$PWD assert_refused 125 'cannot load capstone' cyglaunch -o out touch ran
     [[ ! -e ran ]]

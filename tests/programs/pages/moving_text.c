@@ -1,5 +1,6 @@
 /* Moves, replaces or drops some pages of its own code, in the way that argv[1] names. With a second
  * argument, it waits for its tracer to leave at the worst moment. */
+#include "machine.h"
 #include "traced.h"
 
 #include <fcntl.h>
@@ -14,7 +15,6 @@ extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
 enum {
     ROUNDS = 1000,
-    ANSWER_CONSTANT = 5,
     DATA = PROT_READ | PROT_WRITE,
     CODE = PROT_READ | PROT_EXEC,
     FRESH = MAP_PRIVATE | MAP_ANONYMOUS,
@@ -114,22 +114,28 @@ static void map_file_again(void)
 
 static void hot_patch(void)
 {
-    static const uint8_t ANSWER[] = {0xb8, 42, 0, 0, 0, 0xc3}; /* mov $42, %eax; ret */
+    /* A move of 42 to the result's register, and a return. */
+    static const char ANSWER[] =
+        BY_MACHINE("\xb8\x2a\0\0\0\xc3", "\x40\x05\x80\xd2\xc0\x03\x5f\xd6");
     char *entry = hidden((uintptr_t)triple);
     CHECK(mprotect(start, size, DATA) == 0);
-    memcpy(entry, ANSWER, sizeof(ANSWER));
+    memcpy(entry, ANSWER, sizeof(ANSWER) - 1);
+    __builtin___clear_cache(entry, entry + sizeof(ANSWER));
     CHECK(mprotect(start, size, CODE) == 0);
     worst_moment();
     CHECK(triple(1) == 42);
     exit(0);
 }
 
-/* The constant is in an instruction that a stub would run, past the bytes of the jump. */
+/* The constant is in an instruction that a stub would run: on x86-64, past the bytes of the jump.
+ */
 static void rewrite(void)
 {
     CHECK(answer() == 1);
     CHECK(mprotect(start, size, DATA | CODE) == 0);
-    hidden((uintptr_t)answer)[ANSWER_CONSTANT] = 42;
+    char *entry = hidden((uintptr_t)answer);
+    BY_MACHINE(entry[5] = 42, *(uint32_t *)entry += (42 - 1) << 5);
+    __builtin___clear_cache(entry, entry + sizeof(uint64_t));
     CHECK(mprotect(start, size, CODE) == 0);
     CHECK(answer() == 42);
 }

@@ -13,7 +13,6 @@ BEGIN(triple)
 END(triple)
 
 BEGIN(answer)
-    nop
     mov w0, 1
     ret
 END(answer)

@@ -1,0 +1,56 @@
+/* Calls and tail calls between code that is far apart: with a gap of memory between, or with the
+ * megabytes that FILLER gives. */
+#include "hazards/hazard.h"
+
+#include <sys/time.h>
+
+#define FAR __attribute__((section(".far")))
+#define TEXT(number) #number
+#define SKIP(megabytes) ".skip " TEXT(megabytes) " << 20;"
+
+#ifdef FILLER
+__asm__(".pushsection .filler, \"ax\", @progbits;" SKIP(FILLER) ".popsection");
+#endif
+
+FAR PROBED long far_leaf(long value)
+{
+    STAY();
+    return value + 2;
+}
+
+PROBED long jumps_up(long value)
+{
+    return far_leaf(value);
+}
+
+FAR PROBED long jumps_down(long value)
+{
+    return leaf(value + 1);
+}
+
+FAR PROBED long far_caller(long value)
+{
+    return leaf(value) + jumps_up(value) + far_leaf(value) + getpagesize() % 2;
+}
+
+static void on_timer(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info, (void)context;
+}
+
+int main(void)
+{
+    handle(SIGALRM, on_timer, SA_RESTART);
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL) == 0);
+    long rounds = scaled(50000), sum = 0;
+    for (long i = 0; i < rounds; i++)
+        sum += far_caller(i) + jumps_down(i);
+    printf("%ld\n", sum);
+    expect("main", "far_caller", rounds);
+    expect("main", "jumps_down", rounds);
+    expect("jumps_down", "leaf", rounds);
+    expect("far_caller", "leaf", rounds);
+    expect("far_caller", "jumps_up", rounds);
+    expect("far_caller", "far_leaf", rounds);
+    expect("jumps_up", "far_leaf", rounds);
+}
