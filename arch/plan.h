@@ -7,6 +7,9 @@
 #include "base/coverage.h"
 #include "base/types.h"
 
+/* No stubs lie below this, since small offsets from a null pointer must keep faulting. */
+#define PLAN_LOWEST_ADDRESS (UINT64_C(1) << 20)
+
 enum patch_kind {
     PATCH_JUMP,       /* A jump or a retargeted branch to a stub. */
     PATCH_ISLAND,     /* The same, in bytes that the program does not run. */

@@ -43,6 +43,11 @@ bool registers_need_syscall_stops(const struct stop_history *history);
  * not say so. The call's next entry stop shows that. */
 bool registers_may_hide_restart(const struct registers *registers);
 
+/* What a system call takes from a thread beyond its general registers, and may be in use: on arm64,
+ * the scalable vectors. It is NULL if there is none. The caller frees it. */
+struct lost_registers *registers_keep_lost(tid_t tid);
+void registers_put_back(tid_t tid, struct lost_registers *lost);
+
 target_addr registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, target_addr pc);
 target_addr registers_sp(const struct registers *registers);

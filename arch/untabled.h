@@ -66,3 +66,7 @@ bool untabled_halts(struct untabled_reader *reader, struct code_position pc);
 
 /* Whether the PC can be reached from the first byte without leaving the code. True if in doubt. */
 bool untabled_reaches(struct untabled_reader *reader, struct code_position pc);
+
+/* Whether a call that returns to `pc` was made by a thread's root, where the frame pointer may not
+ * show that. */
+bool untabled_ends_thread(struct code_position pc);

@@ -1,6 +1,7 @@
 # make arm64                               cross-build the programs and the unit tests into build/arm64
 # make lint-arm64                          clang-tidy on the code that is only for arm64
 # make check-arm64 [TESTS=...] [ONLY=...]  run the tests in an emulated arm64 guest
+# make check-arm64-short                   a few of them, and that recordings open on the other machine
 #
 # tests/arm64/run COMMAND... runs any command in such a guest.
 
@@ -12,7 +13,10 @@ ARM64_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR='$(ARM64_GUEST)/root' \
 	PKG_CONFIG_LIBDIR='$(ARM64_GUEST)/root/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_GUEST)/root/usr/share/pkgconfig' \
 	$(SUBMAKE) -s $(ARM64_FOLDERS) BUILD='$(ARM64_BUILD)' CC='$(ARM64_GUEST)/bin/gcc' AR=aarch64-linux-gnu-ar
 
-.PHONY: arm64 lint-arm64 check-arm64 arm64-guest cross-built test-in-guest
+SHORT_TESTS := tests/arch/aarch64 tests/launcher/hazards_code.bats tests/launcher/control/attach.bats
+SHORT_CASES := exclusive load|enforced|thread pointer|random code|exceptions and rethrows|exact from the first event|killing cyglaunch
+
+.PHONY: arm64 lint-arm64 check-arm64 check-arm64-short arm64-guest cross-built test-in-guest
 
 arm64-guest:
 	@packages/install arm64
@@ -28,11 +32,16 @@ lint-arm64: arm64-guest
 check-arm64: arm64-guest
 	+@$(ARM64_MAKE) test-in-guest
 
+check-arm64-short: all arm64
+	@$(ARM64_FOLDERS) BUILD='$(abspath $(BUILD))' tests/run tests/arm64/travel.bats
+	+@$(ARM64_MAKE) test-in-guest TESTS='$(SHORT_TESTS)' ONLY='$(SHORT_CASES)' \
+		GUEST_SETTINGS='HAZARD_MODES=default HAZARD_BUILDS=O2 SEEDS=1'
+
 # The targets below are for the make that has the cross compiler.
 cross-built:
 	+@$(SUBMAKE) all $(UNIT_TESTS)
 
 test-in-guest:
 	+@$(SUBMAKE) all $(SELECTED_UNIT_TESTS)
-	@$(ARM64_FOLDERS) tests/arm64/run env PATIENCE=5 BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
+	@$(ARM64_FOLDERS) tests/arm64/run env PATIENCE=5 $(GUEST_SETTINGS) BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
 		tests/run $(SELECTED_TESTS)

@@ -6,7 +6,7 @@
 # The tests among some paths. A folder stands for all the tests under it.
 all_tests_in = $(foreach path,$1,$(if $(wildcard $(path)/.),$(sort $(shell find $(path) \
 	-name node_modules -prune -o \( -name '*_test.c' -o -name '*.bats' \) -print)),$(path)))
-tests_in = $(filter-out $(OTHER_MACHINES:%=tests/%%),$(call all_tests_in,$1))
+tests_in = $(filter-out $(OTHER_MACHINES:%=tests/%%) tests/arm64/%,$(call all_tests_in,$1))
 
 UNIT_SOURCES := $(filter %.c,$(call tests_in,tests))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit_support/*.c tests/arch/$(MACHINE)/*.c)))

@@ -196,7 +196,8 @@ static enum step step_without_tables(struct walk *walk, const struct unwind_code
         return STEP_INTERRUPTED;
     }
     if (is_entry_code(image, address) || is_named(function, "libc_start_main_stage2") ||
-        (is_named(function, "__clone") && !frame->interrupted))
+        (!frame->interrupted &&
+         (is_named(function, "__clone") || untabled_ends_thread(code_at(walk, frame->pc)))))
         return STEP_ROOT;
     if (starts_fiber(walk, code, frame)) {
         frame->interrupted = true;

@@ -3,7 +3,7 @@
 #include "arch/aarch64/emit.h"
 #include "arch/aarch64/registers.h"
 
-/* A wrapper loads the number, and at most the call's arguments, before it makes the call. */
+/* A compiler may load the number at the very start of a wrapper, long before the call. */
 #define MAX_WRAPPER_BYTES 256
 #define IS_64_BIT (1U << 31)
 

@@ -49,7 +49,7 @@ uint32_t assembler_begin(struct assembler *assembler)
     return assembler_here(assembler);
 }
 
-/* The ABI lets a linker's veneer change x16 on any branch that goes this far. The jump is a ret,
+/* The ABI lets a veneer change x16 on the way to any function. The jump is a ret,
  * since with BTI a br could only land on a function whose address is taken. */
 static void emit_veneer(struct assembler *assembler, const struct far_jump *jump)
 {

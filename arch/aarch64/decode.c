@@ -330,6 +330,8 @@ static void decode_vector(uint32_t word, struct form *form)
 static void decode_scalable(uint32_t word, struct form *form)
 {
     form->reads = general(RD(word)) | general(RN(word)) | general(RM(word)) | 0xff00U;
+    /* A movprfx must come just before the instruction that it is a prefix of. */
+    form->fixed = matches(word, 0xfffffc00, 0x0420bc00) || matches(word, 0xff3ee000, 0x04102000);
     if (matches(word, 0xffa0f000, 0x04205000))
         form->writes = general_or_sp(RD(word));
     else if (matches(word, 0xff20e000, 0x0420e000))

@@ -139,15 +139,19 @@ static void leave_in_call(struct stop_history *history, const struct registers *
     history->left_kernel_argument = history->kernel_argument;
 }
 
+/* At a system call stop, the kernel shows in x7 which of the two stops it is. */
 static bool is_where_left(const struct stop_history *history, const struct registers *now)
 {
     struct user_regs_struct left = registers_to_resume(&history->left);
+    left.regs[X7] = now->machine.regs[X7];
     return history->is_left && memcmp(&left, &now->machine, sizeof left) == 0;
 }
 
 static void show_as_left(const struct stop_history *history, struct registers *shown)
 {
+    uint64_t x7 = shown->machine.regs[X7];
     shown->machine = history->left.machine;
+    shown->machine.regs[X7] = x7;
     shown->syscall = history->left.syscall;
     shown->first_argument = history->left.first_argument;
 }

@@ -45,11 +45,15 @@ static bool can_move(const struct layout *layout, const struct part *part, link_
         return false;
     if (flow != FLOW_CALL && !flow_is_direct_jump(flow))
         return true;
-    /* A veneer's ret has no call, which a guarded control stack would notice. */
     struct stub_group group = reach_stub_group(code, part->group);
-    return code->input->hardware_shadow_stack
-               ? instruction.target >= group.low && instruction.target <= group.high
-               : code_reaches(code, instruction.target);
+    link_addr target = instruction.target;
+    if (target >= group.low && target <= group.high)
+        return true;
+    /* A veneer changes x16, which only a function's start leaves free. And its ret has no call,
+     * which a guarded control stack would notice. */
+    return code_reaches(code, target) && !code->input->hardware_shadow_stack &&
+           (flow == FLOW_CALL || code_is_entry(code, target) ||
+            code_linkage_slot(code, code->decoder, target));
 }
 
 /* A call that moves to a stub becomes a jump, of which a guarded control stack knows nothing. */

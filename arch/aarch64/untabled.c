@@ -199,6 +199,14 @@ bool untabled_step_from_signal(const struct untabled_target *target, struct fram
     return true;
 }
 
+/* musl's __clone leaves the new thread its creator's frame pointer. */
+bool untabled_ends_thread(struct code_position pc)
+{
+    const uint32_t code[] = {asm_movz(X8, SYS_exit, 0), WORD_SVC};
+    return pc.offset + sizeof code <= pc.size &&
+           memcmp(pc.bytes + pc.offset, code, sizeof code) == 0;
+}
+
 /* A thread's root ends the thread when its routine returns. */
 bool untabled_halts(struct untabled_reader *reader, struct code_position pc)
 {

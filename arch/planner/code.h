@@ -138,7 +138,7 @@ struct watch_use {
 /* The code that one group of stubs serves. */
 struct code_group {
     link_addr start, end;
-    uint64_t function_bytes; /* In this group, and in those before it. */
+    uint64_t stub_bytes; /* An estimate, for this group and those before it. */
 };
 
 struct code {

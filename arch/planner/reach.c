@@ -5,6 +5,10 @@
 /* The rest of a jump's reach is left for the stubs themselves, and for the module's neighbours. */
 #define MAX_DISTANCE_TO_ROOM (PLAN_REACH / 4 * 3)
 
+/* About how many bytes of stubs a function gets, beside those for each byte of its code. */
+#define STUB_BYTES_PER_FUNCTION 300
+#define STUB_BYTES_PER_BYTE 2
+
 struct link_range {
     link_addr start, end;
 };
@@ -27,14 +31,16 @@ static struct link_range occupied_around(const struct planner_input *input, link
     return range;
 }
 
-/* Stubs take about as many bytes as their functions. Below a module with a fixed address, there is
- * only so much memory for those of all the functions up to this one. */
+/* Below a module with a fixed address, there is only so much memory for the stubs of all functions
+ * up to this one. A plan that can have just one group is placed whole or not at all. */
 static bool has_room_in_reach(const struct code *code, link_addr start, link_addr end,
-                              uint64_t function_bytes)
+                              uint64_t stub_bytes)
 {
+    if (MAX_STUB_GROUPS == 1)
+        return true;
     struct link_range occupied = occupied_around(code->input, start);
     return (end - occupied.start <= MAX_DISTANCE_TO_ROOM &&
-            (!code->input->fixed_address || function_bytes <= occupied.start)) ||
+            (!code->input->fixed_address || PLAN_LOWEST_ADDRESS + stub_bytes <= occupied.start)) ||
            occupied.end - start <= MAX_DISTANCE_TO_ROOM;
 }
 
@@ -42,14 +48,16 @@ bool reach_join_group(struct code *code, struct part *part, uint64_t size)
 {
     struct code_group *last = code->groups.count ? array_last(&code->groups) : NULL;
     link_addr end = part->start + size;
-    uint64_t function_bytes = (last ? last->function_bytes : 0) + size;
-    if (size > STUB_GROUP_SPAN || !has_room_in_reach(code, part->start, end, function_bytes))
+    uint64_t stub_bytes =
+        (last ? last->stub_bytes : 0) +
+        (part->function->wanted ? STUB_BYTES_PER_FUNCTION + STUB_BYTES_PER_BYTE * size : 0);
+    if (size > STUB_GROUP_SPAN || !has_room_in_reach(code, part->start, end, stub_bytes))
         return false;
     if (last && end - last->start <= STUB_GROUP_SPAN)
-        *last = (struct code_group){last->start, end, function_bytes};
+        *last = (struct code_group){last->start, end, stub_bytes};
     else if (code->groups.count < MAX_STUB_GROUPS &&
              (!last || end - code->low <= STUB_REFERENCE_DISTANCE))
-        array_push(&code->groups, (struct code_group){part->start, end, function_bytes});
+        array_push(&code->groups, (struct code_group){part->start, end, stub_bytes});
     else
         return false;
     part->group = (uint8_t)(code->groups.count - 1);

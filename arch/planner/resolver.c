@@ -6,8 +6,13 @@
 #include "base/memory.h"
 
 #define MAX_RESOLVER_SIZE 4096
-#define FRAME_WORDS 16 /* Below the frame pointer, where unoptimized code keeps its variables. */
-#define PLACE_COUNT (REGISTER_COUNT + FRAME_WORDS)
+
+/* Unoptimized code keeps its variables just below the frame pointer, or just above the stack
+ * pointer. So many words are followed in each place. */
+#define FRAME_WORDS 16
+#define BELOW_FP REGISTER_COUNT
+#define ABOVE_SP (BELOW_FP + FRAME_WORDS)
+#define PLACE_COUNT (ABOVE_SP + FRAME_WORDS)
 
 /* A bit for each constant met so far, and one for any other value. */
 typedef uint64_t value_set;
@@ -58,11 +63,13 @@ static void flow_to(struct analysis *analysis, link_addr address, const struct s
 static value_set *frame_word(struct state *state, const struct instruction *instruction)
 {
     const struct form *form = &instruction->form;
-    uint64_t depth = -instruction->target - sizeof(target_addr);
-    if (!form->has_memory || form->base != REGISTER_FP || form->index != REGISTER_NONE ||
-        depth % sizeof(target_addr) || depth / sizeof(target_addr) >= FRAME_WORDS)
+    bool is_above = form->base == REGISTER_SP;
+    uint64_t distance = is_above ? instruction->target : -instruction->target - sizeof(target_addr);
+    if (!form->has_memory || (!is_above && form->base != REGISTER_FP) ||
+        form->index != REGISTER_NONE || distance % sizeof(target_addr) ||
+        distance / sizeof(target_addr) >= FRAME_WORDS)
         return NULL;
-    return &state->places[REGISTER_COUNT + depth / sizeof(target_addr)];
+    return &state->places[(is_above ? ABOVE_SP : BELOW_FP) + distance / sizeof(target_addr)];
 }
 
 static value_set source_of(struct analysis *analysis, struct state *state,
@@ -99,6 +106,8 @@ static void apply(struct analysis *analysis, struct state *state,
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         if (form_writes(form, i) || clobbered >> i & 1)
             state->places[i] = value;
+    for (unsigned i = 0; i < FRAME_WORDS && !clobbered && form_writes(form, REGISTER_SP); i++)
+        state->places[ABOVE_SP + i] = UNKNOWN;
 }
 
 static void step(struct analysis *analysis, struct decoder *decoder, size_t offset)

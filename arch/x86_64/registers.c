@@ -144,3 +144,14 @@ struct frame_registers frame_registers_of(const struct registers *registers)
         .known = FRAME_ALL_KNOWN,
     };
 }
+
+struct lost_registers *registers_keep_lost(tid_t tid)
+{
+    (void)tid;
+    return NULL;
+}
+
+void registers_put_back(tid_t tid, struct lost_registers *lost)
+{
+    (void)tid, (void)lost;
+}

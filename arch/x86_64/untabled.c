@@ -165,3 +165,10 @@ bool untabled_step_from_signal(const struct untabled_target *target, struct fram
         frame_set(frame, i, (uint64_t)saved[places[i]]);
     return true;
 }
+
+/* Every C library clears the frame pointer of a new thread. */
+bool untabled_ends_thread(struct code_position pc)
+{
+    (void)pc;
+    return false;
+}

@@ -16,9 +16,6 @@
 /* Room for the libraries that are loaded later, when a seccomp filter may forbid mapping more. */
 #define LIBRARY_RESERVE (UINT64_C(16) << 20)
 
-/* Small offsets from a null pointer must keep faulting. */
-#define LOWEST_ADDRESS (UINT64_C(1) << 20)
-
 /* AddressSanitizer's shadow starts just below 2 GiB, above an executable that is not PIE. */
 #define ASAN_SHADOW_START UINT64_C(0x7fff0000)
 
@@ -96,11 +93,11 @@ static bool needs_low_arena(const struct probed_space *space)
 
 static struct address_range range_for_arena(const struct probed_space *space, size_t size)
 {
-    struct address_range range = {LOWEST_ADDRESS, UINT64_MAX};
+    struct address_range range = {PLAN_LOWEST_ADDRESS, UINT64_MAX};
     target_addr highest = choose_gap(&space->target->maps, range, UINT64_MAX, size);
     if (needs_low_arena(space))
         range.end = SANITIZER_LOW_END;
-    else if (highest > LOWEST_ADDRESS + ARENA_DISTANCE)
+    else if (highest > PLAN_LOWEST_ADDRESS + ARENA_DISTANCE)
         range.end = highest + size - ARENA_DISTANCE;
     return range;
 }
@@ -132,7 +129,7 @@ static struct error *share_arena(struct probed_space *space, struct injection *i
 /* It counts as an area for stubs, and is removed with those. */
 static struct error *map_directory(struct probed_space *space, struct injection *injection)
 {
-    struct address_range anywhere = {LOWEST_ADDRESS, space->arena->address};
+    struct address_range anywhere = {PLAN_LOWEST_ADDRESS, space->arena->address};
     int64_t address = map_in_gap(space, injection, anywhere, UINT64_MAX, RING_DIRECTORY_SIZE, -1);
     if (address < 0)
         return call_failed(address, "map memory for its threads' rings");
@@ -184,9 +181,10 @@ struct error *added_memory_add_counters(struct probed_space *space, struct probe
 static struct address_range reach_of(const struct stub_group *group, target_addr bias)
 {
     target_addr low = group->low + bias, high = group->high + bias;
-    struct address_range reach = {
-        high > PLAN_REACH + LOWEST_ADDRESS ? page_ceiling(high - PLAN_REACH) : LOWEST_ADDRESS,
-        page_floor(low + PLAN_REACH)};
+    struct address_range reach = {high > PLAN_REACH + PLAN_LOWEST_ADDRESS
+                                      ? page_ceiling(high - PLAN_REACH)
+                                      : PLAN_LOWEST_ADDRESS,
+                                  page_floor(low + PLAN_REACH)};
     if (high < ASAN_SHADOW_START)
         reach.end = MIN(reach.end, ASAN_SHADOW_START);
     return reach;
@@ -233,6 +231,12 @@ static struct error *place_group(struct probed_space *space, struct injection *i
     far.end = MAX(reach.start + size, page_floor(low - MIN(low, STUB_DISTANCE)));
     int64_t result =
         is_library || !is_alone ? -ENOMEM : map_in_gap(space, injection, far, low, size, -1);
+    if (result == -ENOMEM && !is_library) {
+        /* The heap has no mapping until it is first used. */
+        target_addr heap = page_floor(procfs_heap_start(injection->thread->tid));
+        struct address_range below_heap = {reach.start, MIN(reach.end, heap)};
+        result = map_in_gap(space, injection, below_heap, low, size, -1);
+    }
     if (result == -ENOMEM)
         result = map_in_gap(space, injection, reach, low, size, -1);
     if (result < 0)
@@ -261,8 +265,19 @@ struct error *added_memory_confirm(struct injection *injection)
     return failure ? call_failed(failure, "map memory for probes") : NULL;
 }
 
+void added_memory_note_misses(const struct probed_space *space)
+{
+    if (ring_directory_has_missed(space->target->directory) ||
+        (space->arena && *arena_miss_flag(space->arena)))
+        recording_mark_incomplete(
+            space->prober->writer,
+            "Some calls were not counted: their thread had changed its " RING_REGISTER_NAME
+            ", or shared it with another.");
+}
+
 void added_memory_unmap_all(struct probed_space *space, struct injection *injection)
 {
+    added_memory_note_misses(space);
     array_each(area, &space->stub_areas)
         INJECT(injection, SYS_munmap, area->start, area->end - area->start);
     array_free(&space->stub_areas);

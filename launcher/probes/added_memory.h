@@ -21,5 +21,8 @@ MUST_CHECK struct error *added_memory_add_counters(struct probed_space *space,
  */
 MUST_CHECK struct error *added_memory_confirm(struct injection *injection);
 
+/* Marks the counts incomplete if a stub has found no ring in the ring directory. */
+void added_memory_note_misses(const struct probed_space *space);
+
 /* Unmaps all of it. No thread may use it any more. */
 void added_memory_unmap_all(struct probed_space *space, struct injection *injection);

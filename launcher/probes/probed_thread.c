@@ -1,5 +1,6 @@
 #include "launcher/probes/probed_thread.h"
 
+#include "launcher/probes/added_memory.h"
 #include "launcher/probes/in_progress.h"
 
 void probed_thread_init(struct probed_thread *thread, struct thread *target,
@@ -22,13 +23,7 @@ void probed_thread_end(struct probed_thread *thread)
 {
     struct ring *ring = thread->events->ring;
     in_progress_infer_returns(thread);
-    const struct arena *arena = thread->space->arena;
-    if (ring_directory_has_missed(thread->space->target->directory) ||
-        (arena && *arena_miss_flag(arena)))
-        recording_mark_incomplete(
-            thread->space->prober->writer,
-            "Some calls were not counted: their thread had changed its " RING_REGISTER_NAME
-            ", or shared it with another.");
+    added_memory_note_misses(thread->space);
     probed_thread_disconnect(thread);
     if (ring)
         arena_restore_ring(ring);

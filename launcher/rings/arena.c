@@ -231,7 +231,8 @@ struct error *arena_create(int fd, target_addr address, size_t size, struct aren
     /* The file grows with its use, since mlockall brings in all of it. That takes a descriptor. */
     AUTO_CLOSE int kept = keep_descriptor(fd);
     size_t usable = kept < 0 ? MIN(size, BASE_SIZE) : size;
-    size_t used = header_size(size) + ring_size(MIN_SEGMENTS); /* With the discarding ring. */
+    /* With the discarding ring. */
+    size_t used = header_size(size) + page_ceiling(ring_size(MIN_SEGMENTS));
     if (ftruncate(fd, (off_t)(kept < 0 ? usable : used)) < 0)
         return error_errno("cannot size the memory for events");
     pthread_mutex_t *owner = map_owner(fd, header_size(size));
@@ -416,7 +417,9 @@ struct ring *arena_next_ready(struct arena *arena, size_t *index)
         uint8_t *ready_flag = memchr(ready_flags + *index, 1, arena->rings.count - *index);
         if (!ready_flag)
             break;
-        __atomic_store_n(ready_flag, 0, __ATOMIC_SEQ_CST);
+        /* No read of the ring may come before this store, or it could wipe out a newer flag. */
+        __atomic_store_n(ready_flag, 0, __ATOMIC_RELAXED);
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
         *index = (size_t)(ready_flag - ready_flags) + 1;
         if (arena->rings.items[*index - 1]->user)
             return arena->rings.items[*index - 1];

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "launcher/target/procfs.h"
 
-#define STAT_STATE_FIELD 3
 #define STAT_MINOR_FAULTS_FIELD 10
 #define STAT_USER_FIELD 14
 #define STAT_SYSTEM_FIELD 15
@@ -52,18 +51,9 @@ static bool read_file(const struct activity *activity, const char *name, int *ke
     return length > 0;
 }
 
-/* A number from the file stat, whose fields count from 1 as in proc(5). `fields` points at the
- * blank between the thread's name and its state. */
-static uint64_t stat_field(const char *fields, int wanted)
-{
-    for (int number = STAT_STATE_FIELD; fields && number < wanted; number++)
-        fields = strchr(fields + 1, ' ');
-    return fields ? strtoull(fields, NULL, 10) : 0;
-}
-
 static uint64_t stat_time_ns(const char *fields, int wanted)
 {
-    return stat_field(fields, wanted) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return procfs_stat_field(fields, wanted) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 /* One of the times, in milliseconds, at the top of the file sched. 0 if the kernel has none. */
@@ -114,8 +104,8 @@ bool activity_run_state(struct activity *activity, struct run_state *out)
     (void)snprintf(out->name, sizeof out->name, "%.*s", (int)(field - name - 1), name + 1);
     out->runnable = field[2] == 'R';
     out->stopped = field[2] == 't';
-    out->faults = stat_field(field + 1, STAT_MINOR_FAULTS_FIELD);
-    out->core = stat_field(field + 1, STAT_CORE_FIELD);
+    out->faults = procfs_stat_field(field + 1, STAT_MINOR_FAULTS_FIELD);
+    out->core = procfs_stat_field(field + 1, STAT_CORE_FIELD);
     out->started_ns = stat_time_ns(field + 1, STAT_START_FIELD);
     return true;
 }

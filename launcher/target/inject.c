@@ -69,6 +69,7 @@ static bool prepare(struct injection *injection)
     if (!injection->at_exec)
         rseq_abort_critical_section(thread);
     injection->saved = *thread_registers(thread);
+    injection->lost = injection->at_exec ? NULL : registers_keep_lost(thread->tid);
 
     /* A trap would reset an ignored SIGTRAP, and merge with a pending one. An exec leaves no
      * handler. */
@@ -318,6 +319,7 @@ void inject_end(struct injection *injection)
     inject_flush(injection);
     seccomp_free(&injection->filters);
     injection->thread->injecting = false;
+    AUTO_FREE struct lost_registers *lost = TAKE(injection->lost);
     if (injection->state != INJECTION_READY)
         return;
     struct thread *thread = injection->thread;
@@ -334,6 +336,7 @@ void inject_end(struct injection *injection)
     }
     *thread_change_registers(thread) = injection->saved;
     thread_write_registers(thread);
+    registers_put_back(thread->tid, lost);
     inject_restore_vdso(thread->process->space);
     if (injection->owes_sigstop)
         tgkill(thread->process->pid, thread->tid, SIGSTOP);

@@ -25,6 +25,7 @@ struct injection {
         INJECTION_LOST,    /* The thread has died, or is detached. */
     } state;
     struct registers saved;
+    struct lost_registers *lost;
     uint64_t signal_mask;
     bool owes_sigstop;  /* A SIGSTOP came meanwhile, and is sent again at the end. */
     int signal_in_hand; /* One that the thread had stopped for before it was blocked, or 0. */

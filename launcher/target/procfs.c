@@ -9,6 +9,9 @@
 #include "base/array.h"
 #include "base/memory.h"
 
+#define STAT_STATE_FIELD 3
+#define STAT_HEAP_START_FIELD 47
+
 #define READ_SIZE 8192
 
 int procfs_open(tid_t tid, const char *name, int flags)
@@ -125,4 +128,18 @@ char *procfs_command(pid_t pid)
         if (!text[i])
             text[i] = ' ';
     return text;
+}
+
+uint64_t procfs_stat_field(const char *fields, int wanted)
+{
+    for (int number = STAT_STATE_FIELD; fields && number < wanted; number++)
+        fields = strchr(fields + 1, ' ');
+    return fields ? strtoull(fields, NULL, 10) : 0;
+}
+
+target_addr procfs_heap_start(tid_t tid)
+{
+    AUTO_FREE char *stat = procfs_read(tid, "stat", NULL);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    return name_end ? procfs_stat_field(name_end + 1, STAT_HEAP_START_FIELD) : 0;
 }

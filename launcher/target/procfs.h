@@ -34,6 +34,13 @@ pid_t procfs_inner_id(const char *status, pid_t missing);
 /* The letter after "State:" in the text of status. For NULL text it is X, as for a dead thread. */
 char procfs_state(const char *status);
 
+/* A number from the file stat, whose fields count from 1 as in proc(5). `fields` points at the
+ * blank between the thread's name and its state. */
+uint64_t procfs_stat_field(const char *fields, int wanted);
+
+/* Where brk starts the heap, or 0 if that may not be read. */
+target_addr procfs_heap_start(tid_t tid);
+
 typedef ARRAY(int) number_list;
 
 /* The entries of a folder such as task or fd. The caller frees them. */

@@ -111,3 +111,9 @@ assert_jump_share() {
     assert_arc pick leaf 20
     assert_json '[.functions[] | select(.name | contains("__part"))] == []'
 }
+
+@test "a large array after the code costs no function its probe" {
+    compile program planner/large_array.c -no-pie
+    profile -q ./program
+    assert_arc main f4999 7
+}

@@ -22,6 +22,9 @@
 #define OUTERMOST_BYTES 32
 #define UNTABLED_OUTERMOST_BYTES 256
 
+/* It may also be above, by the routine and argument that it has taken off the stack. */
+#define POPPED_BYTES 16
+
 /* A mapping with no access that is larger than this is a reservation, and not a stack's guard. */
 #define MAX_GUARD_BYTES (UINT64_C(1) << 20)
 
@@ -210,8 +213,8 @@ static void add_thread(struct finder *finder, const struct last_state *state)
     const struct module *module;
     uint64_t reach =
         fde_of(finder, outermost, &module) ? OUTERMOST_BYTES : UNTABLED_OUTERMOST_BYTES;
-    array_push(&finder->unwound,
-               (struct unwound_thread){{outermost_sp, outermost_sp + reach}, lowest});
+    array_push(&finder->unwound, (struct unwound_thread){
+                                     {outermost_sp - POPPED_BYTES, outermost_sp + reach}, lowest});
 }
 
 /* Where the use of the stack that begins at `origin` ends: 0 if that is unknown, and UINT64_MAX if

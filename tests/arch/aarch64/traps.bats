@@ -45,7 +45,20 @@ check_modes() {
     compile thread_pointer aarch64/thread_pointer.c
     check_modes ./thread_pointer
     profile_unchanged -q -- ./thread_pointer with-another-thread
-    [[ $(json .counts_complete) == false ]] || assert_as_stated
+    assert_json '.counts_complete == false and any(.notes[]; contains("thread pointer"))'
+}
+
+@test "scalable vectors outlive an attach and a detach" {
+    grep -qw sve /proc/cpuinfo || skip 'this processor has none'
+    compile vectors aarch64/scalable_vectors.c -march=armv8-a+sve
+    start ./vectors
+    local before
+    before=$(snapshot)
+    attach -q -d 50ms
+    attach_until_called add_up
+    detach
+    assert_equal "$(snapshot)" "$before"
+    finish_target
 }
 
 @test "random code keeps its registers and flags, and has its own count of each arc" {

@@ -53,14 +53,23 @@ refuse() {
     finish_target
 }
 
+# On arm64 the two have one thread pointer, and so no rings.
+attach_to_sharer() {
+    if [[ $MACHINE == x86_64 ]]; then
+        attach_until_called triple
+        detach
+    else
+        attach -d 200ms
+        assert_contains "$(tr '\n' ' ' <attach.err)" 'shared it with another'
+    fi
+}
+
 @test "a process that shares the target's memory is attached to as well" {
     start_in_state sharer
     STARTED+=("$(pgrep -P "$TARGET")")
-    attach_until_called triple
-    detach
+    attach_to_sharer
     refuse kcmp
-    attach_until_called triple
-    detach
+    attach_to_sharer
     finish_target
 }
 

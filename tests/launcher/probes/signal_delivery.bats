@@ -26,7 +26,8 @@ assert_stops_below() {
 @test "a loop of signals has two stops for each, and is not taken for a storm" {
     local scene
     for scene in signal suspend; do
-        assert_stops_below 225 $scene 1000
+        # On arm64, a handler that has interrupted a system call is followed to its return.
+        assert_stops_below "$(by_machine 225 725)" $scene 1000
         assert_arc - on_signal 1000
         assert_arc on_signal leaf 1000
     done

@@ -37,6 +37,8 @@ END
 
 @test "hooks show inlined calls, and every other function is counted once" {
     for flags in -O0 -O2 -Os "-O3 $PROTECT_BRANCHES" '-fno-pie -no-pie' '-fPIC -fno-plt'; do
+        # On arm64, that calls the hooks through a register.
+        [[ $MACHINE == x86_64 || $flags != *no-plt ]] || continue
         for compiler in gcc clang; do
             echo "$compiler $flags"
             COMPILER=$compiler compile calls instrumented/calls.c $HOOKS $flags
@@ -64,7 +66,9 @@ END
     expected=$(json "$counts")
     strip calls
     profile_unchanged -- ./calls
-    assert_equal "$(json "$counts")" "$expected"
+    # On arm64 the C runtime's five start-up functions have unwind tables, and so are found too.
+    assert_json "($counts) as \$found | \$expected - \$found == [] and
+        [(\$found - \$expected)[][1]] == $(by_machine '[]' '[1, 1, 1, 1, 1]')" --argjson expected "$expected"
 }
 
 @test "a program's own hooks still run, and are not counted" {

@@ -10,7 +10,8 @@ include!("../black_box.rs");
 #[cfg(user)]
 use chosen::TALLY;
 #[cfg(not(user))]
-pub static TALLY: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
+pub static TALLY: [AtomicUsize; 4] =
+    [AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0)];
 
 fn allocated(size: usize) {
     for (figure, amount) in TALLY.iter().zip([1, size, 1, size]) {
@@ -43,7 +44,7 @@ unsafe impl GlobalAlloc for Chosen {
         if cfg!(mimalloc) {
             mi_malloc_aligned(layout.size(), layout.align())
         } else if cfg!(bump) {
-            let free = (&raw mut ARENA as *mut u8).add(USED.fetch_add(layout.size() + layout.align(), Relaxed));
+            let free = (std::ptr::addr_of_mut!(ARENA) as *mut u8).add(USED.fetch_add(layout.size() + layout.align(), Relaxed));
             free.add(free.align_offset(layout.align()))
         } else {
             System.alloc(layout)
@@ -94,7 +95,7 @@ fn work() {
 
 fn main() {
     work();
-    let [allocations, bytes, objects, live] = TALLY.each_ref().map(|figure| figure.load(Relaxed));
+    let [allocations, bytes, objects, live] = [0, 1, 2, 3].map(|figure| TALLY[figure].load(Relaxed));
     unsafe {
         dprintf(1, b"%zu %zu %zu %zu\n\0".as_ptr(), allocations, bytes, objects, live);
         _exit(0)
