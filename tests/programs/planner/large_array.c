@@ -1,7 +1,8 @@
 /* Five megabytes of functions, and an array that takes most of a jump's reach. */
 #include "machine.h"
 
-__asm__(".macro function; .globl f\\@; .type f\\@, @function; f\\@: ret; .skip 1020; .balign 4;"
+__asm__(".macro function; .globl f\\@; .type f\\@, @function; f\\@:"
+        ".rept 8; nop; .endr; ret; .balign 1024;"
         ".size f\\@, . - f\\@; .endm; .text; .rept 5000; function; .endr");
 
 void f4999(void);
