@@ -49,9 +49,7 @@ struct ring_directory *ring_directory_open(target_addr address, memory_writer *w
         return NULL;
     struct ring_directory *directory = NEW(struct ring_directory);
     *directory = (struct ring_directory){
-        address, write, context, .slots = memory_alloc(SLOT_COUNT + 1, sizeof *directory->slots),
-        /* A fork child's memory still has its parent's. */
-        .default_ring = RING_TAKEN};
+        address, write, context, .slots = memory_alloc(SLOT_COUNT + 1, sizeof *directory->slots)};
     return directory;
 }
 
@@ -85,23 +83,26 @@ enum slot_word {
 
 /* A ring is written only while the thread that it is for is stopped. Threads that run compare the
  * key, and may see it half written, which is no key of theirs either. */
-static void write_word(const struct ring_directory *directory, uint32_t slot, enum slot_word which,
+static void write_word(struct ring_directory *directory, uint32_t slot, enum slot_word which,
                        uint64_t word)
 {
     target_addr table = roundup(directory->address, DIRECTORY_ALIGNMENT);
-    directory->write(directory->context,
-                     table + ((target_addr)slot << DIRECTORY_SLOT_SHIFT) + which * sizeof word,
-                     &word, sizeof word);
+    target_addr place = table + ((target_addr)slot << DIRECTORY_SLOT_SHIFT) + which * sizeof word;
+    /* Memory that is gone, as at an exit, can no longer miss anything. */
+    if (!directory->write(directory->context, place, &word, sizeof word) && which == SLOT_KEY &&
+        word > REMOVED_KEY)
+        directory->has_missed = true;
 }
 
-static void write_ring(const struct ring_directory *directory, uint32_t slot, target_addr ring)
+static void write_ring(struct ring_directory *directory, uint32_t slot, target_addr ring)
 {
     write_word(directory, slot, SLOT_HEADER, ring ? ring - RING_DATA : 0);
 }
 
 void ring_directory_set_miss_flag(struct ring_directory *directory, target_addr flag)
 {
-    write_word(directory, SLOT_COUNT + 1, SLOT_KEY, flag);
+    if (directory)
+        write_word(directory, SLOT_COUNT + 1, SLOT_KEY, flag);
 }
 
 static bool is_alone(const struct ring_directory *directory, const struct ring_binding *binding)

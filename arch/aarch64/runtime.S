@@ -100,6 +100,7 @@ label find_ring
     add x15, x15, #DIRECTORY_TABLE_SIZE
     ldp x15, x17, [x15, #8]
     cbnz x15, 2f
+    cbz x17, 2f
     mov w16, #1
     strb w16, [x17]
 2:

@@ -122,7 +122,9 @@ struct task *lifecycle_add_child(struct tracer *tracer, struct task *parent, tid
     if (child->thread.vforked &&
         ring_directory_lend(process->target.space->directory, &parent->thread.history))
         thread_interrupt(&parent->thread);
-    if (!(arguments.flags & CLONE_THREAD) && !arguments.stack)
+    /* On some machines, vfork names the stack that it is on. */
+    if (!(arguments.flags & CLONE_THREAD) &&
+        (!arguments.stack || arguments.stack == registers_sp(thread_registers(&parent->thread))))
         probed_thread_inherit(&child->probed, &parent->probed);
     return child;
 }
@@ -156,6 +158,8 @@ struct task *lifecycle_at_exec(struct tracer *tracer, pid_t pid)
         unwanted = old->process->target.unwanted;
         is_detaching = old->probed.space->change.kind == CHANGE_DETACH;
         old->process->target.has_execed = true;
+        if (old->thread.tid == (tid_t)former)
+            in_progress_end_inferred(&old->probed);
         tracer_remove_task(tracer, old);
     }
     if (unwanted || is_detaching) {

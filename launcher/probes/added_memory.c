@@ -137,10 +137,14 @@ static struct error *map_directory(struct probed_space *space, struct injection 
         &space->stub_areas,
         (struct address_range){(target_addr)address, (target_addr)address + RING_DIRECTORY_SIZE});
     space_set_directory(space->target, (target_addr)address);
-    /* The mapping may only be queued so far. */
+    /* A fork child has its parent's thread pointer, and its memory may be closed to the launcher.
+     */
+    int64_t result = INJECT_EXPECTING(injection, 0, SYS_madvise, (uint64_t)address,
+                                      RING_DIRECTORY_SIZE, MADV_WIPEONFORK);
+    if (result < 0)
+        return call_failed(result, "map memory for its threads' rings");
     TRY(added_memory_confirm(injection));
-    ring_directory_set_miss_flag(space->target->directory,
-                                 arena_address_of(space->arena, arena_miss_flag(space->arena)));
+    probed_space_set_miss_flag(space);
     return NULL;
 }
 
@@ -272,7 +276,7 @@ void added_memory_note_misses(const struct probed_space *space)
         recording_mark_incomplete(
             space->prober->writer,
             "Some calls were not counted: their thread had changed its " RING_REGISTER_NAME
-            ", or shared it with another.");
+            ", shared it with another, or was in memory that cyglaunch may not write.");
 }
 
 void added_memory_unmap_all(struct probed_space *space, struct injection *injection)

@@ -117,3 +117,10 @@ void in_progress_infer_returns(struct probed_thread *thread)
                              stub_return_address(&registers, space_reader, space->target) - 1,
                              sp + CALL_STACK_BYTES);
 }
+
+void in_progress_end_inferred(struct probed_thread *thread)
+{
+    drain_thread(thread->events);
+    if (thread->events->shadow)
+        shadow_pop_inferred(thread->events->shadow);
+}

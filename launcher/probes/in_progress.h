@@ -15,3 +15,7 @@ void in_progress_move_contexts(struct probed_space *space);
 /* If the thread is stopped, replays its events and ends the calls that have returned since the last
  * one. Then its shadow stack is its real one. */
 void in_progress_infer_returns(struct probed_thread *thread);
+
+/* The same for a thread that has made an exec, and so has lost its registers. No function whose
+ * returns are inferred can have been open. */
+void in_progress_end_inferred(struct probed_thread *thread);

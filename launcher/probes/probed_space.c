@@ -54,6 +54,7 @@ struct probed_space *probed_space_copy(const struct probed_space *parent, tid_t 
     array_each(probed, &space->modules)
         if (probed->state == PROBES_STUBS_WRITTEN)
             probed->state = PROBES_PLACED;
+    probed_space_set_miss_flag(space);
     return space;
 }
 
@@ -160,4 +161,11 @@ target_addr probed_space_breakpoint_to(const struct probed_space *space, target_
     const struct placed_plan *placed = probed_space_plan_at(space, site);
     uint32_t offset = placed ? plan_breakpoint_at(placed->plan, site - placed->bias) : NO_INDEX;
     return offset == NO_INDEX ? 0 : plan_address_of(placed, offset);
+}
+
+void probed_space_set_miss_flag(const struct probed_space *space)
+{
+    if (space->arena)
+        ring_directory_set_miss_flag(space->target->directory,
+                                     arena_address_of(space->arena, arena_miss_flag(space->arena)));
 }

@@ -91,3 +91,6 @@ target_addr probed_space_displaced_to(const struct probed_space *space, target_a
 
 /* The stub address for a thread that has trapped with this `pc`, or 0 if that was no probe. */
 target_addr probed_space_breakpoint_to(const struct probed_space *space, target_addr pc);
+
+/* Points its ring directory, which must be mapped and empty, at the miss flag in its arena. */
+void probed_space_set_miss_flag(const struct probed_space *space);

@@ -7,6 +7,12 @@ load ../hazards
     hazard children
 }
 
+@test "a call that has returned before an exec is not unfinished" {
+    build_hazard O2 children
+    profile -q -F 0 ./children
+    assert_lacks 'leaf (unfinished)' bounded cygreport --format trace out/cygdata.*
+}
+
 @test "a clone that shares its parent's memory and thread pointer" {
     if [[ $MACHINE == x86_64 ]]; then
         hazard shared_memory
@@ -15,12 +21,15 @@ load ../hazards
         return
     fi
 
-    # Stubs cannot tell the two apart here, so neither may be counted.
+    # Stubs cannot tell the two apart here, so neither is counted while both are there.
     build_hazard O2 shared_memory
     profile_unchanged -- ./shared_memory
     assert_json '.counts_complete == false and (.incomplete_because[0] | test("thread pointer"))'
     assert_arc main by_clone 1
-    assert_calls leaf 0
+    assert_calls clone_main 0
+    assert_json '.lost_events == 0'
+    assert_equal "$(arc_calls by_clone leaf)" "$(calls_of leaf)"
+    (($(calls_of leaf) <= 100000))
 }
 
 @test "--no-children counts the first process alone" {

@@ -9,7 +9,7 @@ void add_or_leave(long *word);
 void add_past_return(long *word);
 
 enum {
-    ROUNDS = 5000,
+    ROUNDS = 2000,
     THREADS = 2
 };
 

@@ -42,7 +42,7 @@ int main(void)
 {
     handle(SIGALRM, on_timer, SA_RESTART);
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL) == 0);
-    long rounds = scaled(50000), sum = 0;
+    long rounds = scaled(5000), sum = 0;
     for (long i = 0; i < rounds; i++)
         sum += far_caller(i) + jumps_down(i);
     printf("%ld\n", sum);

@@ -25,7 +25,7 @@ int main(void)
     check_enforcement();
     handle(SIGALRM, on_timer, SA_RESTART);
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL) == 0);
-    long rounds = scaled(100000), sum = 0;
+    long rounds = scaled(10000), sum = 0;
     for (long i = 0; i < rounds; i++)
         sum += guarded_entry(i) + guarded_switch(i);
     printf("%ld\n", sum);

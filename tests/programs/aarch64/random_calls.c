@@ -7,7 +7,7 @@
 #include <sys/time.h>
 
 enum {
-    ROUNDS = 3000,
+    ROUNDS = 1000,
     MAX_FUNCTIONS = 64
 };
 

@@ -54,6 +54,8 @@ int main(void)
     handle(SIGUSR1, on_either, SA_ONSTACK);
     handle(SIGUSR2, on_either, 0);
     long wanted = scaled(1000), slowness = 1000 / wanted, calls = 0;
+    /* In an emulator, a handler's breakpoints would take longer than the period. */
+    slowness *= slowness > 1 ? atol(getenv("PATIENCE") ?: "1") : 1;
     timer_t outer = start_timer(SIGUSR1, 310000 * slowness);
     timer_t inner = start_timer(SIGUSR2, 170000 * slowness);
     only_own_code = true;
