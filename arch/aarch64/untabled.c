@@ -168,7 +168,10 @@ bool untabled_step_by_epilogue(struct untabled_reader *reader, const struct unta
                 frame_set(frame, DWARF_FRAME_POINTER, path.pointers.frame_pointer);
             return true;
         }
-    bool has_called = frame_knows(frame, DWARF_LINK_REGISTER) && !link_of(frame);
+    bool has_called =
+        frame_knows(frame, DWARF_LINK_REGISTER)
+            ? !link_of(frame)
+            : pc.offset >= WORD_SIZE && untabled_ends_in_call(pc.bytes + pc.offset - WORD_SIZE);
     size_t distance = has_called ? distance_to_prologue(pc) : 0;
     return distance && step_by_prologue(target, frame, pc.bytes + pc.offset - distance, distance);
 }
