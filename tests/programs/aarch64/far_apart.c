@@ -1,8 +1,6 @@
 /* Calls and tail calls between code that is far apart: with a gap of memory between, or with the
  * megabytes that FILLER gives. */
-#include "hazards/hazard.h"
-
-#include <sys/time.h>
+#include "aarch64/timer.h"
 
 #define FAR __attribute__((section(".far")))
 #define TEXT(number) #number
@@ -33,15 +31,9 @@ FAR PROBED long far_caller(long value)
     return leaf(value) + jumps_up(value) + far_leaf(value) + getpagesize() % 2;
 }
 
-static void on_timer(int number, siginfo_t *info, void *context)
-{
-    (void)number, (void)info, (void)context;
-}
-
 int main(void)
 {
-    handle(SIGALRM, on_timer, SA_RESTART);
-    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL) == 0);
+    start_timer(do_nothing);
     long rounds = scaled(5000), sum = 0;
     for (long i = 0; i < rounds; i++)
         sum += far_caller(i) + jumps_down(i);

@@ -1,15 +1,8 @@
 /* Calls a library in which branch targets and return addresses are checked. */
-#include "hazards/hazard.h"
-
-#include <sys/time.h>
+#include "aarch64/timer.h"
 
 long guarded_entry(long value);
 long guarded_switch(long value);
-
-static void on_timer(int number, siginfo_t *info, void *context)
-{
-    (void)number, (void)info, (void)context;
-}
 
 /* The third instruction of a function is no place for an indirect branch to land. */
 static void check_enforcement(void)
@@ -23,8 +16,7 @@ static void check_enforcement(void)
 int main(void)
 {
     check_enforcement();
-    handle(SIGALRM, on_timer, SA_RESTART);
-    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL) == 0);
+    start_timer(do_nothing);
     long rounds = scaled(10000), sum = 0;
     for (long i = 0; i < rounds; i++)
         sum += guarded_entry(i) + guarded_switch(i);

@@ -1,10 +1,9 @@
 /* Runs the functions of random_code.py under a timer. Its handler must find the program at one of
  * its own instructions, wherever in a stub the signal came. */
-#include "hazards/hazard.h"
+#include "aarch64/timer.h"
 #include "machine.h"
 
 #include <dlfcn.h>
-#include <sys/time.h>
 
 enum {
     ROUNDS = 1000,
@@ -43,8 +42,7 @@ static void state_arcs(void)
 
 int main(void)
 {
-    handle(SIGALRM, on_timer, SA_RESTART);
-    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL) == 0);
+    start_timer(on_timer);
     uint64_t value = 1;
     for (long i = 0; i < scaled(ROUNDS); i++)
         value = run(value * 6364136223846793005U + i);

@@ -323,6 +323,8 @@ int main(int argc, char **argv)
 {
     if (argc > 2)
         total = strtol(argv[2], NULL, 10) * MS;
+    /* An emulator takes fewer samples, and longer to start. */
+    total *= strtol(getenv("PATIENCE") ?: "1", NULL, 10);
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof scenes[0]; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
             work = scenes[i].work;

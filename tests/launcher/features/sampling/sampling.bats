@@ -50,7 +50,7 @@ assert_split() {
 
 # assert_total NAME MS: the function has that much time in each run, less what falls after its last sample.
 assert_total() {
-    assert_json "named(\"$1\").total_ns / 1e6 / $RUNS / $2 | . > 0.94 and . < 1.03"
+    assert_json "named(\"$1\").total_ns / 1e6 / $RUNS / $2 / ${PATIENCE:-1} | . > 0.94 and . < 1.03"
 }
 
 # Where the three functions take turns, every sample adds to the error, and two runs say little of it.
@@ -143,7 +143,8 @@ END
 }
 
 @test "eight busy threads are measured by their CPU time, and keep their names" {
-    split "$SPLIT" threads -S
+    # With an emulator's few samples, each stands for much of the phase before it.
+    POINTS=$((${PATIENCE:-1} == 1 ? 3 : 10)) split "$SPLIT" threads -S
     assert_total busy_thread 1600
     run bounded cygreport runs/1
     assert_contains "$output" 'odd) R (name'
@@ -159,12 +160,14 @@ END
 }
 
 @test "time in the kernel goes to its caller" {
+    needs_prompt_ticks
     assert_mixed_split -F 2000 "$SPLIT" kernel
     assert_json 'named("read").total_ns >= 0.9 * named("thirty").total_ns'
 }
 
 # On a busy machine, some stops miss their preemption. With none, the calls get over ninety per cent.
 @test "short system calls do not get the time of the code before them" {
+    needs_prompt_ticks
     POINTS=10 MIN_RUNS=8 assert_split -S "$SPLIT" short-calls 200
     POINTS=10 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
 }
@@ -172,14 +175,17 @@ END
 # On a busy machine, some stops miss their preemption and give the faults ten points too many. With
 # no preemption, they get fifty too many.
 @test "page faults do not get the time of the code before them" {
+    needs_prompt_ticks
     POINTS=20 MIN_RUNS=12 assert_split -S "$SPLIT" faults 200
 }
 
 @test "work in the kernel that puts off a preemption keeps its time" {
+    needs_prompt_ticks
     POINTS=8 MIN_RUNS=8 assert_split -S "$SPLIT" unmapping 300
 }
 
 @test "a sleep costs no CPU time" {
+    needs_prompt_ticks
     assert_mixed_split -F 4000 "$SPLIT" sleeps
     assert_total main 200
     assert_json '([named("usleep").total_ns] | add // 0) < 0.05 * named("main").total_ns'
