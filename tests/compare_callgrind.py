@@ -22,11 +22,11 @@ JUMP = r" *([0-9a-f]+):\t(?:j\w+|b|b\.\w+|[ct]bn?z)\s.*?(\w+) <([^>]*)>.*"
 def find_loops(program):
     """The jumps to the start of the function that they are in: from their address to that start."""
     listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", program], text=True)
-    loops, function = {}, None
+    loops, function, start = {}, None, None
     for line in listing.splitlines():
-        if heading := re.fullmatch(r"[0-9a-f]+ <(.*?)(\.cold)?>:", line):
-            function = heading[1]
-        elif (jump := re.fullmatch(JUMP, line)) and jump[3] == function:
+        if heading := re.fullmatch(r"([0-9a-f]+) <(.*?)(\.cold)?>:", line):
+            function, start = heading[2], None if heading[3] else int(heading[1], 16)
+        elif (jump := re.fullmatch(JUMP, line)) and jump[3] == function and start in (None, int(jump[2], 16)):
             loops[int(jump[1], 16)] = int(jump[2], 16)
     return loops
 
@@ -57,9 +57,10 @@ def main(program, callgrind_file, profile_file):
         theirs[start] -= jumped[site]
         looped += jumped[site]
 
-    symbols = re.findall(r"(\w+) [tT] (\S+)", subprocess.check_output(["nm", program], text=True))
+    table = subprocess.check_output(["readelf", "--syms", "--wide", program], text=True)
+    symbols = re.findall(r": (\w+) +\w+ FUNC .* \d+ (\S+)", table)
     names = {int(address, 16): name for address, name in symbols
-             if name != "_start" and name[0] != "$" and not name.endswith(".cold")}
+             if name != "_start" and not name.endswith(".cold")}
     with open(profile_file) as file:
         ours = {int(function["address"], 16): function["calls"] or 0
                 for function in json.load(file)["functions"]

@@ -9,7 +9,7 @@
 
 #include "burn.h"
 
-extern const char framed[], frameless[], code_end[];
+__attribute__((visibility("hidden"))) extern const char framed[], frameless[], code_end[];
 __asm__(".pushsection .rodata\n"
 #ifdef __aarch64__
         ".balign 4\n"

@@ -6,4 +6,5 @@ function hotLoop(rounds) {
 }
 
 console.log(`/tmp/perf-${process.pid}.map`);
-while (process.cpuUsage().user < 600000) globalThis.result = [1000000].map(hotLoop);
+const end = process.cpuUsage().user + 600000 * (process.env.PATIENCE ?? 1);
+while (process.cpuUsage().user < end) globalThis.result = [1000000].map(hotLoop);

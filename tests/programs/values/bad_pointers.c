@@ -17,7 +17,7 @@
 #include "machine.h"
 #include "values/keep.h"
 
-#define PAGE 4096
+#define PAGE ((size_t)getpagesize())
 
 static volatile sig_atomic_t is_over;
 
@@ -99,7 +99,7 @@ static void pass_unseen(void)
 {
     char *page = pages(1, "here");
     pass("mapped", page);
-    bare_syscall(SYS_munmap, (long)page, PAGE);
+    bare_syscall(SYS_munmap, (long)page, (long)PAGE);
     pass("unmapped unseen", page);
 }
 
@@ -122,7 +122,8 @@ static void serve(void)
 {
     pthread_t changer;
     pthread_create(&changer, NULL, change_mappings, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
+    struct timeval period = {.tv_usec = 2000 * strtol(getenv("PATIENCE") ?: "1", NULL, 10)};
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
     printf("ready %d\n", getpid());
     fflush(stdout);
     char *forbidden = pages(1, "");

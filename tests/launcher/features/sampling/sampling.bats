@@ -143,8 +143,8 @@ END
 }
 
 @test "eight busy threads are measured by their CPU time, and keep their names" {
-    # With an emulator's few samples, each stands for much of the phase before it.
-    POINTS=$((${PATIENCE:-1} == 1 ? 3 : 10)) split "$SPLIT" threads -S
+    needs_prompt_ticks
+    split "$SPLIT" threads -S
     assert_total busy_thread 1600
     run bounded cygreport runs/1
     assert_contains "$output" 'odd) R (name'

@@ -124,7 +124,8 @@ rows_of() {
     record -a assigned -a offset -a keyed -a gapped ./lookalikes
     assert_values assigned '[{"from":{"id":1},"step":2},'"$(in_memory '{"id":3}')]"
     assert_values keyed '[{"from":{"id":4},"step":5},{"id":9}]'
-    assert_values offset '[{"id":null},null]'
+    # On x86-64, a result in memory would move the arguments along.
+    assert_values offset "[{\"id\":$(by_machine null 3)},null]"
     assert_values gapped '[{"pair":null,"step":null},6]'
     COMPILER=clang++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
     record -a flexible ./lookalikes
