@@ -217,18 +217,20 @@ static long arena_kilobytes(void)
 static void crowd(const char *path)
 {
     static pthread_t threads[CROWD];
+    /* In an emulator, so many would ask faster than the launcher can answer. */
+    int count = CROWD / (int)strtol(getenv("PATIENCE") ?: "1", NULL, 10);
     void *library = dlopen(path, RTLD_NOW);
     CHECK(library && (library_work = (long (*)(long))dlsym(library, "last_caller")));
-    pthread_barrier_init(&gathered, NULL, CROWD + 1);
-    for (int i = 0; i < CROWD; i++)
+    pthread_barrier_init(&gathered, NULL, count + 1);
+    for (int i = 0; i < count; i++)
         threads[i] = start_thread_at(join_crowd, NULL);
     pthread_barrier_wait(&gathered);
     pthread_barrier_wait(&gathered);
-    for (int i = 0; i < CROWD; i++)
+    for (int i = 0; i < count; i++)
         join(threads[i]);
-    printf("%ld\n", arena_kilobytes() / CROWD);
-    expect("join_crowd", "leaf", CROWD);
-    expect("last_caller", "last_callee", CROWD);
+    printf("%ld\n", arena_kilobytes() / count);
+    expect("join_crowd", "leaf", count);
+    expect("last_caller", "last_callee", count);
 }
 
 PROBED long hidden_descent(long depth)

@@ -126,7 +126,7 @@ rows_of() {
     assert_values keyed '[{"from":{"id":4},"step":5},{"id":9}]'
     # On x86-64, a result in memory would move the arguments along.
     assert_values offset "[{\"id\":$(by_machine null 3)},null]"
-    assert_values gapped '[{"pair":null,"step":null},6]'
+    assert_values gapped "[$(by_machine '{"pair":null,"step":null}' '{"pair":{"low":1,"high":2},"step":3}'),6]"
     COMPILER=clang++ compile lookalikes values/lookalikes.cc -std=c++17 -O0
     record -a flexible ./lookalikes
     assert_values flexible '[{"head":null,"step":null},3]'
