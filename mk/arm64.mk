@@ -26,7 +26,7 @@ arm64: arm64-guest
 	+@$(ARM64_MAKE) cross-built
 
 lint-arm64: arm64-guest
-	+@$(ARM64_MAKE) tidy TIDY='$(wildcard arch/aarch64/*.c tests/arch/aarch64/*.c)' \
+	+@$(ARM64_MAKE) tidy TIDY='$(wildcard arch/aarch64/*.c tests/arch/aarch64/*.c tests/programs/aarch64/*.c)' \
 		TIDY_TARGET='--target=aarch64-linux-gnu --sysroot=$(ARM64_GUEST)/root'
 
 check-arm64: arm64-guest

@@ -6,7 +6,8 @@ C_FILES = $(sort $(shell find $(wildcard $(LAYERS) include tests) -name node_mod
 	\( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' \) -print))
 SCRIPTS = $(shell grep -rIlE --exclude-dir=node_modules '^#!.*[/ ](sh|bash)$$|^# shellcheck shell' \
 	$(wildcard .ci packages tests completions debian))
-TIDY ?= $(filter-out %.h $(OTHER_MACHINES:=%) $(OTHER_MACHINES:%=tests/%%),$(C_FILES))
+TIDY ?= $(filter-out %.h $(OTHER_MACHINES:=%) $(OTHER_MACHINES:%=tests/%%) \
+	$(OTHER_MACHINES:arch/%=tests/programs/%%),$(C_FILES))
 
 .PHONY: lint format lint-format lint-shell lint-python lint-layers tidy
 
