@@ -14,7 +14,7 @@ ARM64_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR='$(ARM64_GUEST)/root' \
 	$(SUBMAKE) -s $(ARM64_FOLDERS) BUILD='$(ARM64_BUILD)' CC='$(ARM64_GUEST)/bin/gcc' AR=aarch64-linux-gnu-ar
 
 SHORT_TESTS := tests/arch/aarch64 tests/launcher/hazards_code.bats tests/launcher/control/attach.bats
-SHORT_CASES := exclusive load|enforced|thread pointer|random code|exceptions and rethrows|exact from the first event|killing cyglaunch
+SHORT_CASES := exclusive load|enforced|random code|exceptions and rethrows|exact from the first event
 
 .PHONY: arm64 lint-arm64 check-arm64 check-arm64-short arm64-guest cross-built test-in-guest
 
