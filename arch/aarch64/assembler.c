@@ -4,6 +4,7 @@
 #include "arch/aarch64/sequence.h"
 
 #include "arch/planner/backend/linkage.h"
+#include "arch/planner/reach.h"
 #include "base/memory.h"
 
 /* A jump to code that its group may not reach. */
@@ -136,8 +137,7 @@ void assembler_aim_at_stub(struct assembler *assembler, uint32_t displacement, u
 
 void assembler_aim_at_module(struct assembler *assembler, uint32_t displacement, link_addr target)
 {
-    const struct stub_group *group = array_last(&assembler->plan->groups);
-    if (target < group->low || target > group->high) {
+    if (!reach_is_direct(array_last(&assembler->plan->groups), target)) {
         array_push(&assembler->out_of_line->far_jumps, (struct far_jump){displacement, target});
         return;
     }

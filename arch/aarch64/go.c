@@ -3,9 +3,8 @@
 #include "arch/aarch64/emit.h"
 #include "arch/planner/backend/assembler.h"
 
-#define STACK_GUARD_OFFSET                                                                         \
-    16 /* Of stackguard0 in a goroutine's descriptor, which x28 points to.                         \
-        */
+/* Of stackguard0 in a goroutine's descriptor, which x28 points to. */
+#define STACK_GUARD_OFFSET 16
 #define MAX_CHECK_INSTRUCTIONS 10
 
 /* The branch to the code that grows the stack and jumps back to the start, or 0. Go never preempts

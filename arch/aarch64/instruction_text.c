@@ -10,7 +10,7 @@ static const struct {
 } BRANCH_PROTECTION[] = {
     {0xd503233f, "paciasp", ""},   {0xd503237f, "pacibsp", ""}, {0xd50323bf, "autiasp", ""},
     {0xd50323ff, "autibsp", ""},   {0xd65f0bff, "retaa", ""},   {0xd65f0fff, "retab", ""},
-    {0xd503245f, "bti", "c"},      {0xd503249f, "bti", "j"},    {0xd50324df, "bti", "jc"},
+    {WORD_BTI_C, "bti", "c"},      {0xd503249f, "bti", "j"},    {0xd50324df, "bti", "jc"},
     {WORD_XPACLRI, "xpaclri", ""},
 };
 

@@ -22,3 +22,6 @@ bool registers_will_restart(const struct registers *registers);
 
 /* x16 or x17, if nothing from `pc` on reads the value that it has now. Otherwise REGISTER_NONE. */
 unsigned registers_find_dead(target_addr pc, memory_reader *read, void *context);
+
+/* PTRACE_GETREGSET or PTRACE_SETREGSET. `size` becomes the number of bytes that were moved. */
+bool registers_transfer(long request, tid_t tid, long set, void *bytes, size_t *size);

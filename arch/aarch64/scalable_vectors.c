@@ -2,9 +2,8 @@
  * streaming mode. A program expects that of its own calls, but an injected one can come at any
  * instruction. */
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
-#include "arch/registers.h"
+#include "arch/aarch64/registers.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 
@@ -18,25 +17,22 @@ struct header {
 };
 
 struct lost_registers {
-    uintptr_t note;
+    long note;
     size_t size;
     uint8_t bytes[];
 };
 
-static bool transfer(int request, tid_t tid, uintptr_t note, void *bytes, size_t size)
-{
-    return ptrace(request, tid, note, &(struct iovec){bytes, size}) == 0;
-}
-
-static struct lost_registers *read_if_in_use(tid_t tid, uintptr_t note)
+static struct lost_registers *read_if_in_use(tid_t tid, long note)
 {
     struct header header = {0};
-    if (!transfer(PTRACE_GETREGSET, tid, note, &header, sizeof header) ||
+    if (!registers_transfer(PTRACE_GETREGSET, tid, note, &header, &(size_t){sizeof header}) ||
         !(header.flags & HAS_SCALABLE_STATE))
         return NULL;
     AUTO_FREE struct lost_registers *lost = memory_alloc(sizeof *lost + header.size, 1);
     *lost = (struct lost_registers){note, header.size};
-    return transfer(PTRACE_GETREGSET, tid, note, lost->bytes, lost->size) ? TAKE(lost) : NULL;
+    return registers_transfer(PTRACE_GETREGSET, tid, note, lost->bytes, &(size_t){lost->size})
+               ? TAKE(lost)
+               : NULL;
 }
 
 struct lost_registers *registers_keep_lost(tid_t tid)
@@ -47,5 +43,5 @@ struct lost_registers *registers_keep_lost(tid_t tid)
 void registers_put_back(tid_t tid, struct lost_registers *lost)
 {
     if (lost)
-        transfer(PTRACE_SETREGSET, tid, lost->note, lost->bytes, lost->size);
+        registers_transfer(PTRACE_SETREGSET, tid, lost->note, lost->bytes, &(size_t){lost->size});
 }

@@ -28,7 +28,7 @@ struct compat_registers {
     uint32_t low[13], sp, link, pc, state, first_argument;
 };
 
-static bool transfer(long request, tid_t tid, long set, void *bytes, size_t *size)
+bool registers_transfer(long request, tid_t tid, long set, void *bytes, size_t *size)
 {
     struct iovec where = {bytes, *size};
     bool is_done = syscall(SYS_ptrace, request, (long)tid, set, &where) == 0;
@@ -36,8 +36,10 @@ static bool transfer(long request, tid_t tid, long set, void *bytes, size_t *siz
     return is_done;
 }
 
-#define GET(tid, set, place) transfer(PTRACE_GETREGSET, tid, set, place, &(size_t){sizeof *(place)})
-#define SET(tid, set, place) transfer(PTRACE_SETREGSET, tid, set, place, &(size_t){sizeof *(place)})
+#define GET(tid, set, place)                                                                       \
+    registers_transfer(PTRACE_GETREGSET, tid, set, place, &(size_t){sizeof *(place)})
+#define SET(tid, set, place)                                                                       \
+    registers_transfer(PTRACE_SETREGSET, tid, set, place, &(size_t){sizeof *(place)})
 
 static bool is_svc_at(struct register_file file, target_addr address)
 {
@@ -50,7 +52,7 @@ static bool get_general(tid_t tid, struct registers *out)
 {
     struct user_regs_struct *machine = &out->machine;
     size_t size = sizeof *machine;
-    if (!transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, machine, &size))
+    if (!registers_transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, machine, &size))
         return false;
     out->first_argument = machine->regs[X0];
     if (size == sizeof *machine)

@@ -47,7 +47,7 @@ static bool can_move(const struct layout *layout, const struct part *part, link_
         return true;
     struct stub_group group = reach_stub_group(code, part->group);
     link_addr target = instruction.target;
-    if (target >= group.low && target <= group.high)
+    if (reach_is_direct(&group, target))
         return true;
     /* A veneer changes x16, which only a function's start leaves free. And its ret has no call,
      * which a guarded control stack would notice. */

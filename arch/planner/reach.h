@@ -10,3 +10,9 @@ bool reach_join_group(struct code *code, struct part *part, uint64_t size);
 
 /* The group as a plan has it, still with no stubs. */
 struct stub_group reach_stub_group(const struct code *code, size_t index);
+
+/* Whether a plain jump from the group's stubs is sure to reach `target`. */
+static inline bool reach_is_direct(const struct stub_group *group, link_addr target)
+{
+    return target >= group->low && target <= group->high;
+}
