@@ -25,6 +25,12 @@ link_addr code_end_after(const struct image *image, link_addr address)
     return image->sections.count ? 0 : end;
 }
 
+/* Arm's assemblers mark where code and data begin with $x and $d, which may have a suffix. */
+static bool is_mapping_symbol(const char *name)
+{
+    return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 static void add_name(candidate_array *candidates, const struct image_name *name,
                      uint32_t source_file)
 {
@@ -37,6 +43,8 @@ static void add_name(candidate_array *candidates, const struct image_name *name,
         kind = CANDIDATE_RESOLVER;
         break;
     case STT_NOTYPE:
+        if (is_mapping_symbol(name->name))
+            return;
         kind = CANDIDATE_LABEL;
         break;
     case STT_OBJECT:

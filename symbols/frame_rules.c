@@ -1,8 +1,11 @@
 #include "symbols/frame_rules.h"
 
+#include <dwarf.h>
+
 #include "base/hash.h"
 #include "symbols/cfi.h"
 #include "symbols/dwarf_expression.h"
+#include "symbols/eh_frame.h"
 
 #define MAX_KEPT_RULES 50000
 
@@ -41,6 +44,31 @@ static bool copy_rule(Dwarf_Frame *row, struct frame_rule *rule)
     return true;
 }
 
+/* Whether the return address is in the second word above a CFA that goes by the stack pointer. */
+static bool returns_from_above_cfa(Dwarf_Frame *row)
+{
+    Dwarf_Op room[3], *cfa, *place;
+    size_t count;
+    return row && dwarf_frame_cfa(row, &cfa, &count) == 0 && count == 1 &&
+           cfa->atom == DW_OP_bregx && cfa->number == DWARF_STACK_POINTER &&
+           dwarf_frame_register(row, dwarf_frame_info(row, NULL, NULL, NULL), room, &place,
+                                &count) == 0 &&
+           count == 2 && place[0].atom == DW_OP_call_frame_cfa &&
+           place[1].atom == DW_OP_plus_uconst && place[1].number == sizeof(target_addr);
+}
+
+/* A PLT pushes two words for lazy binding. On arm64 the second is the return address, and glibc's
+ * table finds it but counts neither. It says nothing of them before its landing pad has run. */
+static size_t uncounted_bytes(struct image *image, Dwarf_Frame *row, link_addr address)
+{
+    Dwarf_Addr end;
+    dwarf_frame_info(row, NULL, &end, NULL);
+    const struct fde *fde = eh_frame_fde_at(image, address);
+    AUTO_FREE Dwarf_Frame *second =
+        fde && fde->start == address && end - address < fde->size ? cfi_row_at(image, end) : NULL;
+    return returns_from_above_cfa(second ?: row) ? 2 * sizeof(target_addr) : 0;
+}
+
 static void free_rule(struct kept_rule *kept)
 {
     array_free(&kept->rule.saved);
@@ -67,6 +95,7 @@ const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct imag
         HASH_ADD(hh, rules->kept, key, sizeof key, kept);
         AUTO_FREE Dwarf_Frame *row = cfi_row_at(image, address);
         kept->is_usable = row && copy_rule(row, &kept->rule);
+        kept->rule.uncounted = kept->is_usable ? uncounted_bytes(image, row, address) : 0;
     }
     return kept->is_usable ? &kept->rule : NULL;
 }
@@ -89,6 +118,7 @@ bool frame_rule_apply(const struct frame_rule *rule, struct frame_registers *reg
             registers->known &= ~(UINT64_C(1) << saved->number);
         next += saved->count;
     }
+    registers->values[DWARF_STACK_POINTER] += rule->uncounted;
     if (!frame_knows(registers, rule->return_column))
         return false;
     frame_set(registers, DWARF_PC, machine_return_address(registers->values[rule->return_column]));

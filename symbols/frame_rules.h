@@ -19,6 +19,7 @@ struct frame_rule {
     bool outermost;         /* There is no caller. */
     bool signal_frame;      /* The "caller" is the code that a signal interrupted. */
     unsigned return_column; /* The register that gives the caller's PC. */
+    size_t uncounted;       /* The bytes of the frame that lie above the table's CFA. */
     size_t cfa_count;
     ARRAY(struct saved_register) saved; /* All other registers are the same in the caller. */
     ARRAY(Dwarf_Op) operations;         /* Those of the CFA, and then of each saved register. */

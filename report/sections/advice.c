@@ -38,7 +38,8 @@ static bool is_hot(const struct profile *profile, const struct profile_function 
  * NULL if none was inlined there. */
 static const char *inlined_at(const struct profile *profile, const struct profile_location *place)
 {
-    static const char *const library_sources[] = {"/rustc/", "/usr/include/", "/usr/lib/", NULL};
+    static const char *const library_sources[] = {"/rustc/", "/usr/src/rustc-", "/usr/include/",
+                                                  "/usr/lib/", NULL};
     const char *name = NULL;
     for (uint32_t level = 0; level + 1 < place->line_count; level++) {
         const struct profile_line *line = &profile->lines.items[place->first_line + level];

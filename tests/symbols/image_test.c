@@ -9,14 +9,18 @@
 #include "symbols/demangle.h"
 #include "symbols/frame_rules.h"
 #include "symbols/naming.h"
+#include "tests/programs/machine.h"
 #include "tests/unit_support/run_tests.h"
+
+/* A ret is as long. */
+#define NOP_SIZE ((size_t)BY_MACHINE(1, 4))
 
 __asm__(".text\n"
         ".globl __inner_name, outer_name, bare_label\n"
         ".type __inner_name, @function; .type outer_name, @function\n"
         "__inner_name: outer_name: nop; label_inside: nop; ret\n"
-        ".size __inner_name, 3; .size outer_name, 3\n"
-        ".skip 5\n"
+        ".size __inner_name, . - outer_name; .size outer_name, . - outer_name\n"
+        ".skip 8\n"
         ".type unsized, @function; unsized: nop; loop_label: ret\n"
         ".type text_data, @object; text_data: .quad 0\n"
         "bare_label: ret\n"
@@ -52,9 +56,9 @@ START_TEST(odd_symbols_become_functions_or_not)
     struct image *image = open_image("/proc/self/exe");
     const struct image_function *aliased = function_of(image, "label_inside");
     ck_assert_str_eq(aliased->symbol, "outer_name");
-    ck_assert_uint_eq(image_function_at(image, aliased->address + 3), NO_INDEX);
+    ck_assert_uint_eq(image_function_at(image, aliased->address + 3 * NOP_SIZE), NO_INDEX);
     const struct image_function *unsized = function_of(image, "unsized");
-    ck_assert(unsized->size == 2 && !unsized->fragment);
+    ck_assert(unsized->size == 2 * NOP_SIZE && !unsized->fragment);
     ck_assert_uint_eq(image_function_at(image, image_symbol(image, "text_data")), NO_INDEX);
     ck_assert_uint_eq(function_of(image, "unsized.cold")->parent, unsized->parent);
     const char *const fragments[] = {"bare_label", "unsized.cold", "orphan.cold.3", "midway",
@@ -87,7 +91,7 @@ static void assert_same_frame(Dwarf_CFI *reference, enum cfi_frame state, link_a
     if (cfi_row_is_outermost(frame))
         ck_assert(state == CFI_FRAME_OUTERMOST);
     else if (count == 1 && operations->atom == DW_OP_bregx &&
-             operations->number2 == CALL_STACK_BYTES)
+             operations->number == DWARF_STACK_POINTER && operations->number2 == CALL_STACK_BYTES)
         ck_assert(state == CFI_FRAME_NONE);
     else
         ck_assert(state == CFI_FRAME_MADE);

@@ -1,6 +1,9 @@
-/* Compares the sampler's unwinder with libunwind-ptrace, which shares no code with it. */
+/* Compares the sampler's unwinder with libunwind-ptrace, which shares no code with it. That one is
+ * misled by arm64's lazy binding, so the programs have bound their functions before they are
+ * traced. backtrace_test.c goes through lazy binding. */
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -22,7 +25,7 @@ struct comparison {
     struct code_map *code;
     struct backtrace backtrace;
     struct ptrace_unwinder *reference;
-    unsigned whole_stacks, signal_frames;
+    unsigned begun_stacks, whole_stacks, signal_frames;
 };
 
 static bool find_code(void *code, target_addr address, struct unwind_code *out)
@@ -40,7 +43,8 @@ static void begin(struct comparison *comparison, pid_t pid)
     comparison->code = code_map_open(comparison->space, &comparison->modules, pid);
 }
 
-/* libunwind-ptrace stops early in the vDSO, so there only the frames that it gives are compared. */
+/* libunwind-ptrace stops early in the vDSO, which on arm64 has the return from a signal, and in a
+ * PLT that has no table. There only the frames that it gives are compared. */
 static void compare_stacks(struct comparison *comparison)
 {
     struct registers registers = registers_of_stopped(comparison->pid, comparison->code->space);
@@ -55,11 +59,15 @@ static void compare_stacks(struct comparison *comparison)
     ck_assert(is_whole ? frames->count == expected.count : frames->count >= expected.count);
     for (size_t i = 0; i < expected.count; i++) {
         const struct unwind_frame *ours = &frames->items[i], *theirs = &expected.items[i];
-        ck_assert_uint_eq(ours->pc, theirs->pc);
+        /* The first PC is read, not unwound. We show a cut system call as still under way. */
+        ck_assert_uint_eq(ours->pc, i ? theirs->pc : registers_pc(&registers));
         ck_assert(ours->cfa == theirs->cfa || (!is_whole && i + 1 == expected.count));
         comparison->signal_frames += is_whole && ours->signal_frame;
     }
+    comparison->begun_stacks += expected.count > 0;
     comparison->whole_stacks += is_whole;
+    comparison->signal_frames += BY_MACHINE(false, frames->count > expected.count &&
+                                                       frames->items[expected.count].signal_frame);
 }
 
 static void end(struct comparison *comparison)
@@ -82,6 +90,7 @@ static void compare_samples_of(char *const *command)
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(output[1], STDERR_FILENO);
+        setenv("LD_BIND_NOW", "1", true);
         _exit(execvp(command[0], command));
     }
     close(output[1]);
@@ -97,7 +106,10 @@ static void compare_samples_of(char *const *command)
         compare_stacks(&comparison);
         ptrace(PTRACE_CONT, pid, NULL, NULL);
     }
-    ck_assert_uint_ge(comparison.whole_stacks, SAMPLES * 9 / 10);
+    /* On arm64, any share of the samples may be in a PLT. */
+    unsigned comparable = BY_MACHINE(SAMPLES, comparison.begun_stacks);
+    ck_assert_uint_ge(comparable, SAMPLES / 2);
+    ck_assert_uint_ge(comparison.whole_stacks, comparable * 9 / 10);
     end(&comparison);
     close(output[0]);
 }
@@ -131,8 +143,9 @@ START_TEST(every_instruction_of_a_signal_handler_agrees)
     pid_t pid = fork();
     if (!pid) {
         sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
-        ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-        _exit(raise(SIGUSR1));
+        if (raise(SIGUSR1) == 0 && syscall(SYS_ptrace, PTRACE_TRACEME, 0, NULL, NULL) == 0)
+            (void)raise(SIGUSR1);
+        syscall(SYS_exit_group, 0);
     }
     int status;
     waitpid(pid, &status, 0);

@@ -3,6 +3,7 @@
 #include "launcher/modules/scope.h"
 #include "symbols/demangle.h"
 #include "symbols/short_names.h"
+#include "tests/programs/machine.h"
 #include "tests/unit_support/run_tests.h"
 
 /* Each glob is a seeded piece of the name, or the name as printed, so it must match, whichever
@@ -30,7 +31,8 @@ static unsigned try_pieces_of(const char *symbol, unsigned *seed)
 
 START_TEST(no_symbol_that_matches_is_passed_over)
 {
-    static const char PATH[] = "/usr/lib/x86_64-linux-gnu/libstdc++.so.6";
+    static const char PATH[] =
+        "/usr/lib/" BY_MACHINE("x86_64", "aarch64") "-linux-gnu/libstdc++.so.6";
     static const char *const OTHERS[] = {
         "_RNCNvCs1234_7mycrate4main0B3_", "_RINvCs1234_7mycrate3fooRShQjPbE",
         "_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",

@@ -50,7 +50,8 @@ leave_probes() {
 kill_at_every_step() {
     compile kill_after attach/kill_after.c
     compile target "attach/$1"
-    TARGET_SECONDS=1200 start ./target
+    # In an emulator, a target of normal priority makes the test twice as long.
+    TARGET_SECONDS=1200 start nice -n $((${PATIENCE:-1} > 1 ? 19 : 0)) ./target
     BEFORE=$(traces) PLAIN_CODE=$(MODULE=/target code_sum)
 
     local step status

@@ -51,6 +51,15 @@ check_api() {
     check_api TBB -ltbbmalloc
 }
 
+# assert_rusts_tally BUILD: the heap of the program's own code is what it has printed.
+assert_rusts_tally() {
+    assert_equal "$(json '.functions as $all
+        | [.heap.sites[] | select(.kind == "heap" and ($all[.stack[0]].module | endswith("/program")))]
+        | [map(.allocations), map(.bytes), map(.live_objects), map(.live_bytes) | add] | join(" ")')" \
+        "$output" "$1"
+    assert_no_doubt
+}
+
 @test "Rust's global allocator equals its own tally, whatever is behind it" {
     local flags
     compile libchosen.rlib heap/global_allocator.rs --cfg bump --crate-type rlib --crate-name chosen
@@ -60,18 +69,19 @@ check_api() {
         compile program heap/global_allocator.rs $flags
         profile --heap ./program
         assert_status 0
-        assert_equal "$(json '.functions as $all
-            | [.heap.sites[] | select(.kind == "heap" and ($all[.stack[0]].module | endswith("/program")))]
-            | [map(.allocations), map(.bytes), map(.live_objects), map(.live_bytes) | add] | join(" ")')" \
-            "$output" "$flags"
-        assert_no_doubt
+        assert_rusts_tally "$flags"
     done
 }
 
 @test "a Rust allocator that was inlined whole makes the heap unknown" {
     compile program heap/global_allocator.rs --cfg bump
     profile --heap ./program
-    assert_json '.heap.allocations == null and any(.notes[]; contains("#[inline(never)]"))'
+    # Older compilers, such as Debian 12's, put it in a function that they do not inline.
+    if nm program | grep -qw __rg_alloc; then
+        assert_rusts_tally bump
+    else
+        assert_json '.heap.allocations == null and any(.notes[]; contains("#[inline(never)]"))'
+    fi
 }
 
 @test "each pool is a kind of its own, outside the totals" {
