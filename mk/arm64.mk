@@ -16,6 +16,13 @@ ARM64_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR='$(ARM64_GUEST)/root' \
 SHORT_TESTS := tests/arch/aarch64 tests/launcher/hazards_code.bats tests/launcher/control/attach.bats
 SHORT_CASES := exclusive load|enforced|random code|exceptions and rethrows|exact from the first event
 
+# The sampler passes over ticks that come late, as most do in an emulator that goes by real time.
+STEADY_TESTS := tests/launcher/features/sampling/accuracy.bats
+
+# $(call in_guest,SETTINGS OF THE GUEST,SETTINGS OF THE TESTS,TESTS)
+in_guest = $(if $3,$(ARM64_FOLDERS) ARM64_SECONDS=$${ARM64_SECONDS:-43200} $1 tests/arm64/run env $2 $(GUEST_SETTINGS) \
+	BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) tests/run $3)
+
 .PHONY: arm64 lint-arm64 check-arm64 check-arm64-short arm64-guest cross-built test-in-guest
 
 arm64-guest:
@@ -43,5 +50,5 @@ cross-built:
 
 test-in-guest:
 	+@$(SUBMAKE) all $(SELECTED_UNIT_TESTS)
-	@$(ARM64_FOLDERS) tests/arm64/run env PATIENCE=5 $(GUEST_SETTINGS) BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) \
-		tests/run $(SELECTED_TESTS)
+	@$(call in_guest,,PATIENCE=5,$(filter-out $(STEADY_TESTS),$(SELECTED_TESTS)))
+	@$(call in_guest,ARM64_STEADY=1,,$(filter $(STEADY_TESTS),$(SELECTED_TESTS)))

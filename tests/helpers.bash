@@ -31,12 +31,6 @@ only_on() {
     [[ $MACHINE == "$1" ]] || skip "only on $1: $2"
 }
 
-# The sampler passes over a tick that comes 200 microseconds late, as most do in an emulator. The
-# few samples that are left say nothing about short stretches of code.
-needs_prompt_ticks() {
-    ((${PATIENCE:-1} == 1)) || skip 'an emulator is too slow for this accuracy'
-}
-
 # by_machine FOR_X86_64 FOR_AARCH64
 by_machine() {
     [[ $MACHINE == x86_64 ]] || shift

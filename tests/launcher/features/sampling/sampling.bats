@@ -1,77 +1,10 @@
 #!/usr/bin/env bats
-# Samples: their shares, their stacks and their names.
+# Samples: their stacks and their names.
 # Runs alone: on a busy machine, it has to record for several times as long.
 # shellcheck disable=SC2016,SC2154 # jq has its own $, and bats sets stderr.
 
 load ../../../helpers
-
-setup_file() {
-    cd "$BATS_FILE_TMPDIR" && compile split sampling/split.c
-}
-
-setup() {
-    enter_scratch
-    SPLIT=$BATS_FILE_TMPDIR/split
-}
-
-# [PREFIX=TEXT] shares: the percentages of the three functions in their sum.
-shares() {
-    json '[("sixty", "thirty", "ten") as $name | [named($prefix + $name).total_ns] | add // 0]
-        | add as $sum | map(. * 100 / $sum) | tojson' --arg prefix "${PREFIX:-}"
-}
-
-# is_precise POINTS: over the runs so far, each share has a standard error of at most a fifth of that.
-is_precise() {
-    jq -es --argjson points "$1" 'length as $n | transpose | all((add / $n) as $mean
-        | map(pow(. - $mean; 2)) | add / ($n - 1) / $n | sqrt <= $points / 5)' shares.jsonl >/dev/null
-}
-
-# [POINTS=3] [MIN_RUNS=2] assert_split [OPTION]... PROGRAM [ARG]...
-# The three functions have 60, 30 and 10 per cent of their sum. Sets RUNS, and loads their sum.
-#
-# A busy machine gives fewer and heavier samples, so runs are added until their mean is precise. No
-# run is dropped, and how many there are does not depend on whether the mean is right.
-assert_split() {
-    local points=${POINTS:-3}
-    rm -rf runs shares.jsonl
-    mkdir runs
-    for ((RUNS = 1; ; RUNS++)); do
-        profile "$@"
-        assert_status 0
-        shares >>shares.jsonl
-        mv out/cygdata.* "runs/$RUNS"
-        ((RUNS < ${MIN_RUNS:-2})) || ! is_precise "$points" || break
-        ((RUNS < 200)) || fail 'the shares do not settle:' "$(<shares.jsonl)"
-    done
-    load_profile runs/*
-    shares | jq -e --argjson points "$points" '[., [60, 30, 10]] | transpose
-        | all(.[0] - .[1] | fabs <= $points)' >/dev/null || fail "shares: $(shares), from" "$(<shares.jsonl)"
-}
-
-# assert_total NAME MS: the function has that much time in each run, less what falls after its last sample.
-assert_total() {
-    assert_json "named(\"$1\").total_ns / 1e6 / $RUNS / $2 / ${PATIENCE:-1} | . > 0.94 and . < 1.03"
-}
-
-# Where the three functions take turns, every sample adds to the error, and two runs say little of it.
-assert_mixed_split() {
-    POINTS=4 MIN_RUNS=8 assert_split -S "$@" 200
-}
-
-# assert_under ROOT PERCENT: that much of all sampled time has ROOT on its stack.
-assert_under() {
-    assert_json "([named(\"$1\").total_ns] | add) >= $2 / 100 * ([.functions[].self_ns] | add)"
-}
-
-assert_whole_stacks() {
-    assert_json '.samples > 0 and .truncated_samples <= $runs + .samples * 0.005' --argjson runs "$RUNS"
-}
-
-# split PROGRAM SCENE [OPTION]...
-split() {
-    assert_split "${@:3}" "$1" "$2"
-    assert_whole_stacks
-}
+load split
 
 @test "a split is measured, with and without probes, in CPU time" {
     split "$SPLIT" plain -S
@@ -142,53 +75,9 @@ END
     assert_under main 95
 }
 
-@test "eight busy threads are measured by their CPU time, and keep their names" {
-    needs_prompt_ticks
-    split "$SPLIT" threads -S
-    assert_total busy_thread 1600
-    run bounded cygreport runs/1
-    assert_contains "$output" 'odd) R (name'
-}
-
 @test "a thousand idle threads hide nothing, within a low limit on descriptors" {
     ulimit -n 1024
     split "$SPLIT" idle -S
-}
-
-@test "work with the sampler's own period is measured" {
-    assert_mixed_split -F 3989 "$SPLIT" periodic
-}
-
-@test "time in the kernel goes to its caller" {
-    needs_prompt_ticks
-    assert_mixed_split -F 2000 "$SPLIT" kernel
-    assert_json 'named("read").total_ns >= 0.9 * named("thirty").total_ns'
-}
-
-# On a busy machine, some stops miss their preemption. With none, the calls get over ninety per cent.
-@test "short system calls do not get the time of the code before them" {
-    needs_prompt_ticks
-    POINTS=10 MIN_RUNS=8 assert_split -S "$SPLIT" short-calls 200
-    POINTS=10 MIN_RUNS=8 assert_split -f main "$SPLIT" short-calls 200
-}
-
-# On a busy machine, some stops miss their preemption and give the faults ten points too many. With
-# no preemption, they get fifty too many.
-@test "page faults do not get the time of the code before them" {
-    needs_prompt_ticks
-    POINTS=20 MIN_RUNS=12 assert_split -S "$SPLIT" faults 200
-}
-
-@test "work in the kernel that puts off a preemption keeps its time" {
-    needs_prompt_ticks
-    POINTS=8 MIN_RUNS=8 assert_split -S "$SPLIT" unmapping 300
-}
-
-@test "a sleep costs no CPU time" {
-    needs_prompt_ticks
-    assert_mixed_split -F 4000 "$SPLIT" sleeps
-    assert_total main 200
-    assert_json '([named("usleep").total_ns] | add // 0) < 0.05 * named("main").total_ns'
 }
 
 @test "--wall names each wait and its system call, and wakes nobody" {
