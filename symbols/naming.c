@@ -187,3 +187,22 @@ char *function_names_title(const struct function_names *names)
     AUTO_FREE char *start = title;
     return memory_format("%s" NAME_SEPARATOR "%zu more", start, left_out);
 }
+
+bool symbol_is_start_up(const char *symbol)
+{
+    static const char *const NAMES[] = {"_init",
+                                        "_fini",
+                                        "call_weak_fn",
+                                        "frame_dummy",
+                                        "register_tm_clones",
+                                        "deregister_tm_clones",
+                                        "__do_global_dtors_aux",
+                                        "__libc_csu_init",
+                                        "__libc_csu_fini",
+                                        "__do_init",
+                                        "__do_fini"};
+    for (size_t i = 0; symbol && i < COUNT_OF(NAMES); i++)
+        if (strcmp(symbol, NAMES[i]) == 0)
+            return true;
+    return false;
+}

@@ -47,3 +47,7 @@ NEVER_NULL char *symbol_original(const char *symbol);
 
 /* The same, demangled. */
 NEVER_NULL char *symbol_original_name(const char *symbol);
+
+/* Whether the compiler or the C library links this function into every program, to run its
+ * constructors and destructors. Accepts NULL. */
+bool symbol_is_start_up(const char *symbol);

@@ -37,14 +37,20 @@ static target_addr link_of(const struct frame_registers *frame)
     return link == frame_pc(frame) ? 0 : link;
 }
 
-/* mov x8, #SYS_rt_sigreturn; svc #0. The vDSO and every C library keep to this, for unwinders. */
+/* Whether "mov x8, #number; svc #0" begins `back` bytes before the PC. */
+static bool has_syscall(struct code_position pc, size_t back, uint16_t number)
+{
+    const uint32_t code[] = {asm_movz(X8, number, 0), WORD_SVC};
+    return pc.offset >= back && pc.offset - back + sizeof code <= pc.size &&
+           memcmp(pc.bytes + pc.offset - back, code, sizeof code) == 0;
+}
+
+/* The vDSO and every C library keep to these two instructions, for unwinders. */
 static bool returns_from_signal(const struct untabled_target *target, target_addr address)
 {
-    const uint32_t code[] = {asm_movz(X8, SYS_rt_sigreturn, 0), WORD_SVC};
     struct code_position pc = target->code_at(target->context, address);
-    for (size_t done = 0; done <= sizeof code; done += WORD_SIZE)
-        if (pc.offset >= done && pc.offset - done + sizeof code <= pc.size &&
-            memcmp(pc.bytes + pc.offset - done, code, sizeof code) == 0)
+    for (size_t words_done = 0; words_done <= 2; words_done++)
+        if (has_syscall(pc, words_done * WORD_SIZE, SYS_rt_sigreturn))
             return true;
     return false;
 }
@@ -205,9 +211,7 @@ bool untabled_step_from_signal(const struct untabled_target *target, struct fram
 /* musl's __clone leaves the new thread its creator's frame pointer. */
 bool untabled_ends_thread(struct code_position pc)
 {
-    const uint32_t code[] = {asm_movz(X8, SYS_exit, 0), WORD_SVC};
-    return pc.offset + sizeof code <= pc.size &&
-           memcmp(pc.bytes + pc.offset, code, sizeof code) == 0;
+    return has_syscall(pc, 0, SYS_exit);
 }
 
 /* A thread's root ends the thread when its routine returns. */

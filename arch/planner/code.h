@@ -258,6 +258,10 @@ static inline bool part_decode(const struct part *part, struct decoder *decoder,
     return decode_in_segment(decoder, part->segment, part->limit - address, address, out);
 }
 
+/* The same, but the target of a call or a jump is where it ends up, past any veneer. */
+bool code_decode(const struct code *code, const struct part *part, struct decoder *decoder,
+                 link_addr address, struct instruction *out);
+
 /* Whether `address` is in any part of the function that `part` belongs to. */
 bool code_in_function(const struct code *code, const struct part *part, link_addr address);
 
@@ -265,7 +269,3 @@ bool code_in_function(const struct code *code, const struct part *part, link_add
 #define code_each(address, code, part, facts)                                                      \
     for (link_addr address = (part)->start;                                                        \
          (address = code_find(code, address, (part)->end, facts)) < (part)->end; address++)
-
-/* The same, but the target of a call or a jump is where it ends up, past any veneer. */
-bool code_decode(const struct code *code, const struct part *part, struct decoder *decoder,
-                 link_addr address, struct instruction *out);

@@ -11,6 +11,7 @@
 #include "launcher/modules/watches.h"
 #include "symbols/eh_frame.h"
 #include "symbols/log_note.h"
+#include "symbols/naming.h"
 
 /* Sizes of code. The first is planned in about ten milliseconds. From the second on, a module gets
  * only the probes that nothing else can stand in for. */
@@ -145,25 +146,12 @@ static void add_all_functions(struct planner_input *input, const struct planning
  * would shift the levels. Nor is the function that cyg-profile.h calls. */
 static void leave_out_plumbing(struct planner_input *input, struct image *image)
 {
-    static const char *const NAMES[] = {"_init",
-                                        "_fini",
-                                        "call_weak_fn",
-                                        "frame_dummy",
-                                        "register_tm_clones",
-                                        "deregister_tm_clones",
-                                        "__do_global_dtors_aux",
-                                        "__libc_csu_init",
-                                        "__libc_csu_fini",
-                                        "__do_init",
-                                        "__do_fini"};
     size_t count;
     const struct image_function *functions = image_functions(image, &count);
     link_addr notify = log_note_of(image).notify;
-    for (size_t i = 0; i < count; i++) {
-        input->functions.items[i].wanted &= functions[i].address != notify;
-        for (size_t j = 0; functions[i].symbol && j < COUNT_OF(NAMES); j++)
-            input->functions.items[i].wanted &= strcmp(functions[i].symbol, NAMES[j]) != 0;
-    }
+    for (size_t i = 0; i < count; i++)
+        input->functions.items[i].wanted &=
+            functions[i].address != notify && !symbol_is_start_up(functions[i].symbol);
 }
 
 static bool next_exported_function(struct image *image, struct image_name_iterator *iterator,

@@ -7,6 +7,7 @@
 #include "report/profile/latency.h"
 #include "report/profile/waiting.h"
 #include "report/text/units.h"
+#include "symbols/naming.h"
 
 #define EMPTY_SHARE 100
 
@@ -73,24 +74,10 @@ struct listing listing_new(const struct profile *profile)
 /* Whether it is a piece of every program's start and end that took no time to speak of. */
 static bool is_empty(const struct profile *profile, const struct profile_function *function)
 {
-    static const char *const boilerplate[] = {"_init",
-                                              "_fini",
-                                              "_start",
-                                              "call_weak_fn",
-                                              "frame_dummy",
-                                              "register_tm_clones",
-                                              "deregister_tm_clones",
-                                              "__do_global_dtors_aux",
-                                              "__libc_csu_init",
-                                              "__libc_start_main",
-                                              "__libc_start_call_main"};
-    if (function->self_ns > profile->total_ns / EMPTY_SHARE)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(boilerplate) && function->symbol; i++)
-        if (!strncmp(function->symbol, boilerplate[i], strlen(boilerplate[i])) &&
-            strchr("@", function->symbol[strlen(boilerplate[i])]))
-            return true;
-    return false;
+    const char *symbol = function->symbol ?: "";
+    return function->self_ns <= profile->total_ns / EMPTY_SHARE &&
+           (symbol_is_start_up(symbol) || strcmp(symbol, "_start") == 0 ||
+            glob_matches("__libc_start_*main*", symbol));
 }
 
 struct error *listing_check_sort(const struct profile *profile, enum sort_key key)
