@@ -190,9 +190,11 @@ struct departure sites_departure(const struct code *code, const struct part *par
     bool is_known = departure.kind == DEPARTURE_TO_PROBED
                         ? departure.logs_call || (owner->complete && !owner->infers_returns)
                         : departure.kind == DEPARTURE_RETURN && owner->infers_returns;
+    /* The jump by which setcontext starts a fiber is no call. */
     if (code->input->uses_counters)
         is_known = departure.logs_call || departure.kind == DEPARTURE_RETURN ||
-                   departure.kind == DEPARTURE_TO_UNPROBED;
+                   departure.kind == DEPARTURE_TO_UNPROBED ||
+                   (departure.kind == DEPARTURE_INDIRECT && owner->function->pops_return);
     departure.logs_frame = sites_counted(owner) && !code->input->count_only && !is_known;
     return departure;
 }

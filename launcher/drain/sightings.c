@@ -1,6 +1,7 @@
 #include "launcher/drain/sightings.h"
 
 #include <sys/param.h>
+#include <sys/syscall.h>
 
 #include "launcher/drain/drain.h"
 #include "launcher/replay/batch.h"
@@ -33,8 +34,11 @@ static bool is_newly_blocked(struct thread_events *events, struct sighting sight
     }
     if (sighting.run_ns - sightings->since_ns < sightings->ask_after_ns)
         return false;
+    /* The kernel also shows a call at whose stop the thread stands, or is slow to wake. By the time
+     * of an rt_sigreturn, the frame on top may be the one that the signal has interrupted. */
     struct blocked_call call;
     bool is_blocked = activity_blocked_call(&events->thread->activity, &call) && call.number >= 0 &&
+                      call.number != SYS_rt_sigreturn &&
                       ring_peek(events->ring) == sighting.position;
     sightings->ask_after_ns = is_blocked ? UINT64_MAX : 2 * sightings->ask_after_ns;
     return is_blocked;
