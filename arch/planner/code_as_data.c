@@ -101,7 +101,15 @@ static bool callee_handles_bytes(const struct trail *trail, const struct instruc
            code_is_entry(trail->code, call->target) && follow(&callee, call->target);
 }
 
-/* The path takes one branch back, since a loop may be entered at its test. */
+static bool returns_at(const struct trail *trail, const struct part *part, link_addr at)
+{
+    struct instruction step;
+    return part_holds(part, at) && part_decode(part, trail->decoder, at, &step) &&
+           step.form.flow == FLOW_RETURN;
+}
+
+/* The path takes one branch back, since a loop may be entered at its test, and any branch that
+ * passes a return. */
 static bool follow(struct trail *trail, link_addr at)
 {
     const struct part *part = NULL;
@@ -141,6 +149,8 @@ static bool follow(struct trail *trail, link_addr at)
         } else if (step.target < at && !trail->has_looped) {
             at = step.target;
             trail->has_looped = true;
+        } else if (step.target > at && returns_at(trail, part, at)) {
+            at = step.target;
         }
     }
     return false;

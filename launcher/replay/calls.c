@@ -78,13 +78,27 @@ void shadow_pop_inferred(struct shadow_stack *shadow)
     pop_inferred_above(shadow, NO_INDEX, 0);
 }
 
-/* Where a call pushes nothing, a function that has no frame yet has the stack pointer of its
- * caller. If that is the same function, only the unwind tables tell which of the two is running. */
+/* Whether the nearest call that began above `sp` is of the function with this id. */
+static bool began_above(const struct shadow_stack *shadow, uint32_t id, target_addr sp)
+{
+    const struct frame *frame = shadow->at.top;
+    while (frame_is_function(frame) &&
+           stack_distance(frame->stack, (uint32_t)event_stack_for(sp)) < 0)
+        frame--;
+    return frame_is_function(frame) && event_id_of(frame->tag) == id;
+}
+
+/* Where a call pushes nothing, a function that has no frame has the stack pointer of its caller. If
+ * that is the same function, only the unwind tables tell which of the two is running. Otherwise
+ * they are not believed, since clang's may say nothing of an epilogue. */
 target_addr shadow_running_sp(const struct shadow_stack *shadow, target_addr pc, target_addr sp)
 {
     const size_t unpushed = RETURN_SLOT_BYTES - CALL_STACK_BYTES;
     const struct mapping *mapping = unpushed ? code_map_find(shadow->space->code, pc) : NULL;
     if (!mapping || !mapping->module)
+        return sp - unpushed;
+    uint32_t id = shadow_probed_id_at(shadow, pc);
+    if (id != NO_INDEX && !began_above(shadow, id, sp))
         return sp - unpushed;
     struct image *image = mapping->module->image;
     link_addr address = pc - mapping->bias;

@@ -41,6 +41,11 @@ check_modes() {
     done
 }
 
+@test "a signal after an epilogue that the unwind table does not tell of" {
+    compile untold aarch64/untold_epilogue.c "$TRAPS/untold_epilogue.S"
+    check_modes ./untold
+}
+
 @test "a thread pointer that the program sets" {
     compile thread_pointer aarch64/thread_pointer.c
     check_modes ./thread_pointer

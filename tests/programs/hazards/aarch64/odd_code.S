@@ -1,6 +1,6 @@
 #include "assembly.h"
 
-.arch armv8.5-a+sve2
+.arch armv8.5-a+sve+sve2
 
 BEGIN(marked)
     bti c
