@@ -70,3 +70,7 @@ bool untabled_reaches(struct untabled_reader *reader, struct code_position pc);
 /* Whether a call that returns to `pc` was made by a thread's root, where the frame pointer may not
  * show that. */
 bool untabled_ends_thread(struct code_position pc);
+
+/* Whether the code ahead shows that the function has a frame at the PC: it comes to a call, or
+ * gives stack back, before it takes any or leaves. `pc` spans the function. False if in doubt. */
+bool untabled_shows_frame(struct code_position pc);

@@ -21,7 +21,7 @@ STEADY_TESTS := tests/launcher/features/sampling/accuracy.bats
 
 # $(call in_guest,SETTINGS OF THE GUEST,SETTINGS OF THE TESTS,TESTS)
 in_guest = $(if $3,$(ARM64_FOLDERS) ARM64_SECONDS=$${ARM64_SECONDS:-43200} $1 tests/arm64/run env $2 $(GUEST_SETTINGS) \
-	BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) tests/run $3)
+	BUILD='$(BUILD)' ONLY='$(value ONLY)' $(if $(JOBS),JOBS=$(JOBS)) tests/run $3 || status=1;)
 
 .PHONY: arm64 lint-arm64 check-arm64 check-arm64-short arm64-guest cross-built test-in-guest
 
@@ -50,5 +50,7 @@ cross-built:
 
 test-in-guest:
 	+@$(SUBMAKE) all $(SELECTED_UNIT_TESTS)
-	@$(call in_guest,,PATIENCE=5,$(filter-out $(STEADY_TESTS),$(SELECTED_TESTS)))
-	@$(call in_guest,ARM64_STEADY=1,,$(filter $(STEADY_TESTS),$(SELECTED_TESTS)))
+	@status=0; \
+	$(call in_guest,ARM64_STEADY=1,,$(filter $(STEADY_TESTS),$(SELECTED_TESTS))) \
+	$(call in_guest,,PATIENCE=5,$(filter-out $(STEADY_TESTS),$(SELECTED_TESTS))) \
+	exit $$status

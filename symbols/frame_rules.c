@@ -58,11 +58,14 @@ static bool returns_from_above_cfa(Dwarf_Frame *row)
 }
 
 /* A PLT pushes two words for lazy binding. On arm64 the second is the return address, and glibc's
- * table finds it but counts neither. It says nothing of them before its landing pad has run. */
+ * table finds it but counts neither. It says nothing of them before its bti has run. */
 static size_t uncounted_bytes(struct image *image, Dwarf_Frame *row, link_addr address)
 {
     Dwarf_Addr end;
-    dwarf_frame_info(row, NULL, &end, NULL);
+    bool is_signal_frame;
+    dwarf_frame_info(row, NULL, &end, &is_signal_frame);
+    if (CALL_STACK_BYTES || is_signal_frame)
+        return 0;
     const struct fde *fde = eh_frame_fde_at(image, address);
     AUTO_FREE Dwarf_Frame *second =
         fde && fde->start == address && end - address < fde->size ? cfi_row_at(image, end) : NULL;

@@ -14,6 +14,7 @@
 
 #define MAX_PROLOGUE_BYTES 1024
 #define MAX_WORDS_TO_HALT 4
+#define MAX_WORDS_TO_FRAME 1024
 
 bool untabled_ends_in_call(const uint8_t code[MAX_CALL_SIZE])
 {
@@ -246,4 +247,29 @@ bool untabled_reaches(struct untabled_reader *reader, struct code_position pc)
             return true;
     }
     return reader->is_partial;
+}
+
+/* The path takes no branch, except the farthest that it has passed when it would go round a loop.
+ */
+bool untabled_shows_frame(struct code_position pc)
+{
+    struct instruction step;
+    for (size_t i = 0, at = pc.offset, way_out = 0;
+         i < MAX_WORDS_TO_FRAME && at < pc.size && at + WORD_SIZE <= pc.size &&
+         decode_word(pc.bytes + at, at, &step);
+         i++) {
+        struct stack_pointers after = {.sp = ENTRY_SP, .frame_pointer = 2 * ENTRY_SP};
+        stack_use_step(&step, &after);
+        enum flow flow = step.form.flow;
+        if (flow_is_call(flow) || after.sp != ENTRY_SP)
+            return after.sp >= ENTRY_SP;
+        if (flow == FLOW_BRANCH && step.target < pc.size && step.target > way_out)
+            way_out = step.target;
+        if (flow != FLOW_JUMP && !flow_runs_on(flow))
+            return false;
+        at = flow != FLOW_JUMP                  ? step.end
+             : step.target < at && way_out > at ? way_out
+                                                : step.target;
+    }
+    return false;
 }

@@ -73,6 +73,7 @@ struct part {
     bool is_shared;     /* Other functions call or jump into its middle. */
     bool is_pointed_to; /* An instruction, a word of data or an export holds its address. */
     bool never_returns;
+    bool switches_stacks;
     bool signs_return;        /* Its first instruction does, before the entry site. */
     bool calls_without_frame; /* Its callees have its own stack pointer. */
     bool is_balanced; /* It leaves with the stack pointer and return address that it came with. */

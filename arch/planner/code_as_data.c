@@ -108,8 +108,8 @@ static bool returns_at(const struct trail *trail, const struct part *part, link_
            step.form.flow == FLOW_RETURN;
 }
 
-/* The path takes one branch back, since a loop may be entered at its test, and any branch that
- * passes a return. */
+/* The path takes one branch back, since a loop may be entered at its test, and any branch
+ * forward that has a return right after it. */
 static bool follow(struct trail *trail, link_addr at)
 {
     const struct part *part = NULL;

@@ -34,9 +34,10 @@ void sites_classify(struct code *code)
         {
             struct instruction instruction = code_instruction(code, part, address);
             if (leaves(code, part, &instruction)) {
-                if (instruction.form.flow == FLOW_NEXT &&
-                    !(switchers.count && *array_last(&switchers) == part->owner))
+                if (instruction.form.flow == FLOW_NEXT && !part->owner->switches_stacks) {
+                    part->owner->switches_stacks = true;
                     array_push(&switchers, part->owner);
+                }
                 continue;
             }
             *code_facts(code, address) &= ~FACT_MAY_DEPART;
@@ -194,7 +195,8 @@ struct departure sites_departure(const struct code *code, const struct part *par
     if (code->input->uses_counters)
         is_known = departure.logs_call || departure.kind == DEPARTURE_RETURN ||
                    departure.kind == DEPARTURE_TO_UNPROBED ||
-                   (departure.kind == DEPARTURE_INDIRECT && owner->function->pops_return);
+                   (departure.kind == DEPARTURE_INDIRECT && owner->function->pops_return &&
+                    owner->switches_stacks);
     departure.logs_frame = sites_counted(owner) && !code->input->count_only && !is_known;
     return departure;
 }

@@ -172,3 +172,10 @@ bool untabled_ends_thread(struct code_position pc)
     (void)pc;
     return false;
 }
+
+/* Its return address is on the stack from its first instruction on. */
+bool untabled_shows_frame(struct code_position pc)
+{
+    (void)pc;
+    return true;
+}

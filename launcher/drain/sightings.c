@@ -34,8 +34,8 @@ static bool is_newly_blocked(struct thread_events *events, struct sighting sight
     }
     if (sighting.run_ns - sightings->since_ns < sightings->ask_after_ns)
         return false;
-    /* The kernel also shows a call at whose stop the thread stands, or is slow to wake. By the time
-     * of an rt_sigreturn, the frame on top may be the one that the signal has interrupted. */
+    /* A thread that is slow to leave a stop looks blocked too. A followed handler's barrier is
+     * removed at the stop before its rt_sigreturn, so the top frame is then the interrupted one. */
     struct blocked_call call;
     bool is_blocked = activity_blocked_call(&events->thread->activity, &call) && call.number >= 0 &&
                       call.number != SYS_rt_sigreturn &&

@@ -6,6 +6,7 @@
  *
  * An inferred frame has no exit event either, but the next event always shows that: see
  * arch/planner/calls.h. */
+#include "arch/untabled.h"
 #include "launcher/replay/hooks.h"
 #include "symbols/cfi.h"
 
@@ -78,32 +79,25 @@ void shadow_pop_inferred(struct shadow_stack *shadow)
     pop_inferred_above(shadow, NO_INDEX, 0);
 }
 
-/* Whether the nearest call that began above `sp` is of the function with this id. */
-static bool began_above(const struct shadow_stack *shadow, uint32_t id, target_addr sp)
+/* The table is not enough, since clang's may say nothing of an epilogue. */
+static bool has_frame_at(struct image *image, link_addr address)
 {
-    const struct frame *frame = shadow->at.top;
-    while (frame_is_function(frame) &&
-           stack_distance(frame->stack, (uint32_t)event_stack_for(sp)) < 0)
-        frame--;
-    return frame_is_function(frame) && event_id_of(frame->tag) == id;
+    const struct fde *fde = eh_frame_fde_at(image, address);
+    size_t size;
+    const uint8_t *code = fde ? image_bytes_at(image, fde->start, &size) : NULL;
+    return code && size >= fde->size && cfi_frame_at(image, fde, address) == CFI_FRAME_MADE &&
+           untabled_shows_frame((struct code_position){code, fde->size, address - fde->start});
 }
 
 /* Where a call pushes nothing, a function that has no frame has the stack pointer of its caller. If
- * that is the same function, only the unwind tables tell which of the two is running. Otherwise
- * they are not believed, since clang's may say nothing of an epilogue. */
+ * that is the same function, only the frame tells which of the two is running. */
 target_addr shadow_running_sp(const struct shadow_stack *shadow, target_addr pc, target_addr sp)
 {
     const size_t unpushed = RETURN_SLOT_BYTES - CALL_STACK_BYTES;
     const struct mapping *mapping = unpushed ? code_map_find(shadow->space->code, pc) : NULL;
-    if (!mapping || !mapping->module)
-        return sp - unpushed;
-    uint32_t id = shadow_probed_id_at(shadow, pc);
-    if (id != NO_INDEX && !began_above(shadow, id, sp))
-        return sp - unpushed;
-    struct image *image = mapping->module->image;
-    link_addr address = pc - mapping->bias;
-    const struct fde *fde = eh_frame_fde_at(image, address);
-    return cfi_frame_at(image, fde, address) == CFI_FRAME_MADE ? sp : sp - unpushed;
+    return mapping && mapping->module && has_frame_at(mapping->module->image, pc - mapping->bias)
+               ? sp
+               : sp - unpushed;
 }
 
 void shadow_infer_returns(struct shadow_stack *shadow, target_addr pc, target_addr sp)

@@ -1,5 +1,5 @@
 /* Compares the sampler's unwinder with libunwind-ptrace, which shares no code with it. That one is
- * misled by arm64's lazy binding, so the programs have bound their functions before they are
+ * misled by arm64's lazy binding, so there the programs have bound their functions before they are
  * traced. backtrace_test.c goes through lazy binding. */
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -17,6 +17,7 @@
 #define SAMPLES 200
 #define RUN_BETWEEN_SAMPLES_US 500
 #define MAX_STEPS 3000
+#define BINDS_FIRST BY_MACHINE(false, true)
 
 struct comparison {
     pid_t pid;
@@ -59,8 +60,10 @@ static void compare_stacks(struct comparison *comparison)
     ck_assert(is_whole ? frames->count == expected.count : frames->count >= expected.count);
     for (size_t i = 0; i < expected.count; i++) {
         const struct unwind_frame *ours = &frames->items[i], *theirs = &expected.items[i];
-        /* The first PC is read, not unwound. We show a cut system call as still under way. */
-        ck_assert_uint_eq(ours->pc, i ? theirs->pc : registers_pc(&registers));
+        /* On arm64, we show a thread at a system call instruction as being in that call. */
+        bool is_past_call = BY_MACHINE(false, !i && ours->pc == theirs->pc + SYSCALL_SIZE &&
+                                                  registers_syscall(&registers) >= 0);
+        ck_assert_uint_eq(ours->pc, theirs->pc + (is_past_call ? SYSCALL_SIZE : 0));
         ck_assert(ours->cfa == theirs->cfa || (!is_whole && i + 1 == expected.count));
         comparison->signal_frames += is_whole && ours->signal_frame;
     }
@@ -90,7 +93,8 @@ static void compare_samples_of(char *const *command)
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(output[1], STDERR_FILENO);
-        setenv("LD_BIND_NOW", "1", true);
+        if (BINDS_FIRST)
+            setenv("LD_BIND_NOW", "1", true);
         _exit(execvp(command[0], command));
     }
     close(output[1]);
@@ -106,7 +110,7 @@ static void compare_samples_of(char *const *command)
         compare_stacks(&comparison);
         ptrace(PTRACE_CONT, pid, NULL, NULL);
     }
-    /* On arm64, any share of the samples may be in a PLT. */
+    /* On arm64, a tenth of the samples or more may be in a PLT. */
     unsigned comparable = BY_MACHINE(SAMPLES, comparison.begun_stacks);
     ck_assert_uint_ge(comparable, SAMPLES / 2);
     ck_assert_uint_ge(comparison.whole_stacks, comparable * 9 / 10);
@@ -143,7 +147,8 @@ START_TEST(every_instruction_of_a_signal_handler_agrees)
     pid_t pid = fork();
     if (!pid) {
         sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
-        if (raise(SIGUSR1) == 0 && syscall(SYS_ptrace, PTRACE_TRACEME, 0, NULL, NULL) == 0)
+        if ((!BINDS_FIRST || raise(SIGUSR1) == 0) &&
+            syscall(SYS_ptrace, PTRACE_TRACEME, 0, NULL, NULL) == 0)
             (void)raise(SIGUSR1);
         syscall(SYS_exit_group, 0);
     }

@@ -73,7 +73,7 @@ assert_rusts_tally() {
     done
 }
 
-@test "a Rust allocator that was inlined whole makes the heap unknown" {
+@test "a small Rust allocator is counted, or makes the heap unknown if it was inlined whole" {
     compile program heap/global_allocator.rs --cfg bump
     profile --heap ./program
     # Older compilers, such as Debian 12's, put it in a function that they do not inline.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Samples: their stacks and their names.
+# Samples: their stacks, their names, and the shares of plain work.
 # Runs alone: on a busy machine, it has to record for several times as long.
 # shellcheck disable=SC2016,SC2154 # jq has its own $, and bats sets stderr.
 
