@@ -13,6 +13,11 @@ load split
     assert_contains "$output" 'odd) R (name'
 }
 
+@test "the same with musl, whose threads have no unwind tables" {
+    COMPILER=musl-gcc compile musl sampling/split.c -static
+    split ./musl threads -S
+}
+
 @test "work with the sampler's own period is measured" {
     assert_mixed_split -F 3989 "$SPLIT" periodic
 }

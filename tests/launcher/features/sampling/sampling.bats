@@ -29,9 +29,7 @@ load split
 
 @test "stacks are whole with musl, which has no unwind tables" {
     COMPILER=musl-gcc compile musl sampling/split.c -static
-    for scene in libc threads; do
-        split ./musl $scene -S
-    done
+    split ./musl libc -S
 }
 
 @test "stacks are whole in lld's layout, whose PLT has no unwind table" {
