@@ -142,15 +142,14 @@ static bool follow(struct trail *trail, link_addr at)
             if (at >= part->end)
                 return false;
             trail->holders &= CALLEE_SAVED_REGISTERS & ~(1U << REGISTER_SP);
-        } else if (flow == FLOW_JUMP) {
+        } else if (flow == FLOW_JUMP ||
+                   (flow == FLOW_BRANCH && step.target > at && returns_at(trail, part, at))) {
             at = step.target;
         } else if (flow != FLOW_BRANCH) {
             return false;
         } else if (step.target < at && !trail->has_looped) {
             at = step.target;
             trail->has_looped = true;
-        } else if (step.target > at && returns_at(trail, part, at)) {
-            at = step.target;
         }
     }
     return false;
