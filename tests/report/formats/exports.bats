@@ -136,7 +136,8 @@ gprof_calls() {
     export_as folded --weight samples
     reader speedscope.js folded >read.json
     assert_equal "$(jq .total read.json)" "$(json .samples)"
-    assert_equal "$(jq -r '.self | to_entries[] | "\(.value) \(.key)"' read.json | sort)" "$(ours self_samples)"
+    assert_equal "$(jq -r '.self | to_entries[] | "\(.value) \(.key | sub(" or .*"; ""))"' read.json | sort)" \
+        "$(ours self_samples)"
 }
 
 @test "folded stacks follow --weight, --focus, --depth and --reverse" {
