@@ -1,11 +1,13 @@
 /* Makes a program's addresses and clocks the same in every run and under every tool, since Lua
- * seeds its hashes and its sort from them. Link without PIE, and --wrap each function below. */
+ * seeds its hashes and its sort from them, and caches strings by their address. Link without PIE,
+ * and --wrap each function below. */
 #include <pthread.h>
 #include <stdalign.h>
 #include <string.h>
 #include <time.h>
 
 int __real_main(int argc, char **argv);
+void *__wrap_realloc(void *old, size_t size);
 
 static alignas(4096) char heap[1 << 28], stack[1 << 20];
 static size_t heap_used;
@@ -24,6 +26,10 @@ static void *call_main(void *argument)
 
 int __wrap_main(int argc, char **argv)
 {
+    for (int i = 1; i < argc; i++) {
+        size_t size = strlen(argv[i]) + 1;
+        argv[i] = memcpy(__wrap_realloc(NULL, size), argv[i], size);
+    }
     struct call call = {.argc = argc, .argv = argv};
     pthread_attr_t attributes;
     pthread_t thread;
