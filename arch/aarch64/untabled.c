@@ -249,8 +249,7 @@ bool untabled_reaches(struct untabled_reader *reader, struct code_position pc)
     return reader->is_partial;
 }
 
-/* The path takes no branch, except the farthest that it has passed when it would go round a loop.
- */
+/* The path passes every branch. At the end of a loop, it goes on at their farthest target. */
 bool untabled_shows_frame(struct code_position pc)
 {
     struct instruction step;
