@@ -74,6 +74,17 @@ bool cfi_row_is_outermost(Dwarf_Frame *row)
            operations;
 }
 
+bool cfi_row_stack_offset(Dwarf_Frame *row, uint64_t *offset)
+{
+    Dwarf_Op *cfa;
+    size_t count;
+    if (dwarf_frame_cfa(row, &cfa, &count) != 0 || count != 1 || cfa->atom != DW_OP_bregx ||
+        cfa->number != DWARF_STACK_POINTER)
+        return false;
+    *offset = cfa->number2;
+    return true;
+}
+
 static enum cfi_frame ask_libdw(struct image *image, link_addr address)
 {
     AUTO_FREE Dwarf_Frame *row = cfi_row_at(image, address);
@@ -83,8 +94,8 @@ static enum cfi_frame ask_libdw(struct image *image, link_addr address)
         return CFI_FRAME_UNKNOWN;
     if (cfi_row_is_outermost(row))
         return CFI_FRAME_OUTERMOST;
-    bool is_as_called = count == 1 && cfa->atom == DW_OP_bregx &&
-                        cfa->number == DWARF_STACK_POINTER && cfa->number2 == CALL_STACK_BYTES;
+    uint64_t offset;
+    bool is_as_called = cfi_row_stack_offset(row, &offset) && offset == CALL_STACK_BYTES;
     return is_as_called ? CFI_FRAME_NONE : CFI_FRAME_MADE;
 }
 

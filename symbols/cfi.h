@@ -13,6 +13,9 @@ Dwarf_Frame *cfi_row_at(struct image *image, link_addr address);
 /* Whether the row says that there is no return address, as at the root of a thread. */
 bool cfi_row_is_outermost(Dwarf_Frame *row);
 
+/* How far above the stack pointer the row's CFA is. False if it goes by anything else. */
+bool cfi_row_stack_offset(Dwarf_Frame *row, uint64_t *offset);
+
 enum cfi_frame {
     CFI_FRAME_UNKNOWN,
     CFI_FRAME_NONE,      /* The stack is as a call leaves it. */

@@ -47,10 +47,9 @@ static bool copy_rule(Dwarf_Frame *row, struct frame_rule *rule)
 /* Whether the return address is in the second word above a CFA that goes by the stack pointer. */
 static bool returns_from_above_cfa(Dwarf_Frame *row)
 {
-    Dwarf_Op room[3], *cfa, *place;
+    Dwarf_Op room[3], *place;
     size_t count;
-    return row && dwarf_frame_cfa(row, &cfa, &count) == 0 && count == 1 &&
-           cfa->atom == DW_OP_bregx && cfa->number == DWARF_STACK_POINTER &&
+    return cfi_row_stack_offset(row, &(uint64_t){0}) &&
            dwarf_frame_register(row, dwarf_frame_info(row, NULL, NULL, NULL), room, &place,
                                 &count) == 0 &&
            count == 2 && place[0].atom == DW_OP_call_frame_cfa &&

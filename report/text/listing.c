@@ -77,7 +77,9 @@ static bool is_empty(const struct profile *profile, const struct profile_functio
     const char *symbol = function->symbol ?: "";
     return function->self_ns <= profile->total_ns / EMPTY_SHARE &&
            (symbol_is_start_up(symbol) || strcmp(symbol, "_start") == 0 ||
-            glob_matches("__libc_start_*main*", symbol));
+            strcmp(symbol, "__libc_start_call_main") == 0 ||
+            strcmp(symbol, "__libc_start_main") == 0 ||
+            glob_matches("__libc_start_main@*", symbol));
 }
 
 struct error *listing_check_sort(const struct profile *profile, enum sort_key key)

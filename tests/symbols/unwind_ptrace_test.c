@@ -147,6 +147,7 @@ START_TEST(every_instruction_of_a_signal_handler_agrees)
     pid_t pid = fork();
     if (!pid) {
         sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
+        /* One function makes both system calls, so the first binds it for the second. */
         if ((!BINDS_FIRST || raise(SIGUSR1) == 0) &&
             syscall(SYS_ptrace, PTRACE_TRACEME, 0, NULL, NULL) == 0)
             (void)raise(SIGUSR1);
