@@ -269,6 +269,14 @@ static void at_exec(struct tracer *tracer, pid_t pid)
     resume(tracer, task, 0);
 }
 
+static void tell_clock_where(struct probed_thread *thread)
+{
+    if (probed_thread_is_logging(thread))
+        thread_clock_in_probe(thread->events);
+    else if (!probed_space_stub_at(thread->space, registers_pc(thread_registers(thread->target))))
+        thread_clock_in_program(thread->events);
+}
+
 /* What has to be done at a stop of any kind, before it is handled. */
 static void note_stop(struct tracer *tracer, struct task *task, struct stop stop)
 {
@@ -280,9 +288,8 @@ static void note_stop(struct tracer *tracer, struct task *task, struct stop stop
         thread_clock_at_stop(task->probed.events);
     }
     thread_transition(thread, THREAD_EVENT_STOP);
-    if (stop.kind == STOP_INTERRUPT && thread_has_clock(task->probed.events) &&
-        probed_thread_is_logging(&task->probed))
-        thread_clock_in_probe(task->probed.events);
+    if (stop.kind == STOP_INTERRUPT && thread_has_clock(task->probed.events))
+        tell_clock_where(&task->probed);
     guards_at_stop(&task->guarded, stop);
     all_stop_note_stop(task);
 

@@ -138,7 +138,7 @@ static void enqueue_ready(struct drain *drain, struct arena *arena, uint64_t now
     for (struct ring *ring; (ring = arena_next_ready(arena, &index));) {
         struct thread_events *events = ring->user;
         enqueue(events);
-        throttle_note_ready(events, now_ns);
+        throttle_note_ready(&drain->throttle, events, now_ns);
         if (ring_has_request(ring)) {
             recall(events);
             DL_DELETE(drain->queue, events);

@@ -1,5 +1,7 @@
 #include "launcher/drain/thread_clock.h"
 
+#include <sys/param.h>
+
 #include "arch/ticks.h"
 #include "launcher/drain/drain.h"
 #include "launcher/host/state_lock.h"
@@ -14,6 +16,11 @@ bool thread_has_clock(const struct thread_events *events)
     return events->drain->replay->timed && events->shadow;
 }
 
+bool thread_clock_is_busy(const struct thread_events *events)
+{
+    return thread_has_clock(events) && crowding_is_busy(&events->crowding);
+}
+
 static uint64_t take_core_wait(void *context, uint64_t gap_ns, bool gaps_are_rare,
                                uint64_t *for_launcher_ns)
 {
@@ -21,8 +28,9 @@ static uint64_t take_core_wait(void *context, uint64_t gap_ns, bool gaps_are_rar
     state_lock();
     struct core_wait wait =
         delays_take_core_wait(events->thread, &events->drain->launcher, gap_ns, gaps_are_rare);
+    /* The launcher then only has the core that the held thread would have had. */
+    *for_launcher_ns = throttle_holds_rival(&events->drain->throttle) ? 0 : wait.for_launcher_ns;
     state_unlock();
-    *for_launcher_ns = wait.for_launcher_ns;
     return wait.ns;
 }
 
@@ -38,11 +46,14 @@ void thread_clock_at_stop(struct thread_events *events)
 {
     const struct replay *replay = events->drain->replay;
     const struct delays *delays = &events->thread->delays;
-    if (replay->timed)
+    if (replay->timed) {
         events->stopped_at = replay_tick_at(replay, delays->stopped_ns - delays->stop_cost_ns);
-    else if (replay->stamped)
+        crowding_note_sleep(&events->crowding, delays->slept_ns);
+    } else if (replay->stamped) {
         events->stopped_at = replay_tick_at(replay, delays->stopped_ns ?: clock_now_ns());
+    }
     events->in_probe_ns = 0;
+    events->in_program = false;
     events->stalled_ns = replay->stamped ? delays->stopped_ns : 0;
     events->waits_since = replay->stamped && events->ring ? ring_take_wait_start(events->ring) : 0;
 }
@@ -50,6 +61,11 @@ void thread_clock_at_stop(struct thread_events *events)
 void thread_clock_in_probe(struct thread_events *events)
 {
     events->in_probe_ns = events->thread->delays.awake_ns;
+}
+
+void thread_clock_in_program(struct thread_events *events)
+{
+    events->in_program = true;
 }
 
 void thread_clock_at_request(struct thread_events *events)
@@ -79,6 +95,22 @@ static void note_stall(struct thread_events *events)
     stamps_note_stall(events->shadow, ticks_now() - (waits_since ?: events->stopped_at));
 }
 
+/* The stop has been taken off the thread's clock. Puts back what the thread has earned. */
+static void keep_earned_wait(struct thread_events *events)
+{
+    const struct delays *delays = &events->thread->delays;
+    int64_t awake_ns =
+        (int64_t)(shadow_clock_ns(events->shadow) - events->resumed_clock_ns - delays->slept_ns);
+    crowding_note_work(&events->crowding, MIN((uint64_t)MAX(awake_ns, 0), delays->ran_ns));
+    bool was_working = (events->in_program || events->in_probe_ns) && !delays->was_waiting;
+    uint64_t stop_ns = was_working && delays->stopped_ns ? clock_now_ns() - delays->stopped_ns : 0;
+    double rate = throttle_wait_rate(&events->drain->throttle, events);
+    uint64_t kept_ns = crowding_take_wait(&events->crowding, rate, stop_ns, events->in_program);
+    shadow_keep_stop(events->shadow, kept_ns);
+    delays_shorten_stop(events->thread, kept_ns);
+    events->resumed_clock_ns = shadow_clock_ns(events->shadow);
+}
+
 void thread_clock_before_resume(struct thread_events *events)
 {
     note_stall(events);
@@ -88,6 +120,7 @@ void thread_clock_before_resume(struct thread_events *events)
     shadow_deduct_stop(events->shadow,
                        delays_stop_is_free(events->thread) ? ticks_now() : events->stopped_at,
                        events->in_probe_ns);
+    keep_earned_wait(events);
     delays_forget_core_waits(events->thread);
 }
 

@@ -7,6 +7,9 @@
 
 bool thread_has_clock(const struct thread_events *events);
 
+/* Whether it has one, and would want a core most of the time without probes too. */
+bool thread_clock_is_busy(const struct thread_events *events);
+
 /* The thread has got its shadow stack. */
 void thread_clock_start(struct thread_events *events);
 
@@ -15,6 +18,9 @@ void thread_clock_at_stop(struct thread_events *events);
 
 /* An interrupt has stopped it in the middle of a probe's work. */
 void thread_clock_in_probe(struct thread_events *events);
+
+/* An interrupt has stopped it outside all stubs. */
+void thread_clock_in_program(struct thread_events *events);
 
 /* It was stopped in a request, so it has done nothing since it made that. */
 void thread_clock_at_request(struct thread_events *events);

@@ -1,6 +1,7 @@
 /* What ties a thread to the ring that it writes and to the shadow stack that replays the ring. */
 #pragma once
 
+#include "launcher/drain/crowding.h"
 #include "launcher/drain/sightings.h"
 #include "launcher/drain/workers.h"
 #include "launcher/replay/shadow_stack.h"
@@ -20,6 +21,9 @@ struct thread_events {
     uint64_t
         waits_since; /* With --slow: the tick since which it had been waiting for room, or 0. */
     uint64_t in_probe_ns; /* If it stopped in a probe: the longest that it may have been there. */
+    bool in_program;      /* An interrupt has stopped it in the program's own code. */
+    uint64_t resumed_clock_ns; /* What its clock showed when it was last resumed. */
+    struct crowding crowding;
 
     struct sightings sightings;
 
@@ -33,9 +37,11 @@ struct thread_events {
     struct thread_events *prev, *next; /* In the queue, or `prev` is NULL. */
 
     /* Owned by throttle.c. */
-    uint64_t ready_ns;    /* When its ready flag was last found set. */
-    uint64_t admitted_ns; /* When the throttle last let it run. */
-    bool must_yield;      /* It is to be held at its next stop. */
+    uint64_t ready_ns;          /* When its ready flag was last found set. */
+    uint64_t admitted_ns;       /* When the throttle last let it run. */
+    uint64_t admitted_arrivals; /* How often it had got a core by then. */
+    bool must_yield;            /* It is to be held at its next stop. */
+    bool is_rival;              /* It takes turns, and would want a core without probes too. */
     struct thread_events *prev_waiting, *next_waiting;
 };
 

@@ -1,10 +1,14 @@
 #include "launcher/drain/throttle.h"
 
+#include "launcher/drain/thread_clock.h"
+
 #define QUANTUM_NS (2 * NS_PER_MS)
+#define LONGEST_TURN_NS (2 * QUANTUM_NS)
 
 static void admit(struct throttle *throttle, struct thread_events *events, uint64_t now_ns)
 {
     events->admitted_ns = events->ready_ns = now_ns;
+    events->admitted_arrivals = events->thread->delays.use.arrivals;
     array_push(&throttle->running, events);
 }
 
@@ -20,14 +24,22 @@ static void stop_waiting(struct throttle *throttle, struct thread_events *events
     events->prev_waiting = NULL;
 }
 
+static void set_rival(struct throttle *throttle, struct thread_events *events, bool is_rival)
+{
+    throttle->rival_count += (size_t)(is_rival - events->is_rival);
+    events->is_rival = is_rival;
+}
+
 void throttle_add_thread(const struct throttle *throttle, struct thread_events *events)
 {
     events->must_yield = throttle->waiting != NULL;
 }
 
-void throttle_note_ready(struct thread_events *events, uint64_t now_ns)
+void throttle_note_ready(struct throttle *throttle, struct thread_events *events, uint64_t now_ns)
 {
     events->ready_ns = now_ns;
+    if (events->is_rival)
+        throttle->rival_ready_ns = now_ns;
 }
 
 void throttle_interrupt(struct thread_events *events)
@@ -39,6 +51,7 @@ void throttle_interrupt(struct thread_events *events)
 void throttle_wait(struct throttle *throttle, struct thread_events *events)
 {
     events->must_yield = false;
+    set_rival(throttle, events, thread_clock_is_busy(events));
     if (!events->prev_waiting)
         DL_APPEND2(throttle->waiting, events, prev_waiting, next_waiting);
 }
@@ -47,8 +60,21 @@ void throttle_wait(struct throttle *throttle, struct thread_events *events)
 static bool has_gone_quiet(const struct thread_events *events, bool launcher_idle, uint64_t now_ns)
 {
     uint64_t quiet_ns = now_ns - events->ready_ns;
-    return quiet_ns >= 2 * QUANTUM_NS || (launcher_idle && quiet_ns >= THROTTLE_QUIET_NS &&
-                                          !activity_is_runnable(&events->thread->activity));
+    return quiet_ns >= LONGEST_TURN_NS || (launcher_idle && quiet_ns >= THROTTLE_QUIET_NS &&
+                                           !activity_is_runnable(&events->thread->activity));
+}
+
+/* A rival that works without making calls would get ahead of those that are held, and so would not
+ * wait for them as it does untraced. It goes on taking turns while any of them makes calls. One
+ * that has yet to get a core would lose its turn. */
+static bool works_among_rivals(const struct throttle *throttle, struct thread_events *events,
+                               uint64_t now_ns)
+{
+    struct activity *activity = &events->thread->activity;
+    return events->is_rival && events->thread->state == THREAD_RUNNING && throttle->waiting &&
+           now_ns < throttle->rival_ready_ns + throttle->rival_count * LONGEST_TURN_NS &&
+           activity_is_runnable(activity) &&
+           activity_cpu_use(activity).arrivals > events->admitted_arrivals;
 }
 
 struct thread_events *throttle_next(struct throttle *throttle, size_t readers, uint64_t now_ns)
@@ -63,8 +89,10 @@ struct thread_events *throttle_next(struct throttle *throttle, size_t readers, u
             continue;
         dismiss(throttle, i);
         events->must_yield = false;
-        if (runs)
+        if (runs || works_among_rivals(throttle, events, now_ns))
             throttle_interrupt(events);
+        else if (events->thread->state != THREAD_HELD)
+            set_rival(throttle, events, false);
     }
     while (throttle->waiting && throttle->running.count + readers < throttle->core_count) {
         struct thread_events *events = throttle->waiting;
@@ -73,12 +101,26 @@ struct thread_events *throttle_next(struct throttle *throttle, size_t readers, u
             admit(throttle, events, now_ns);
             return events;
         }
+        set_rival(throttle, events, false);
     }
     return NULL;
 }
 
+double throttle_wait_rate(const struct throttle *throttle, const struct thread_events *events)
+{
+    return events->is_rival && throttle->rival_count > throttle->core_count
+               ? (double)throttle->rival_count / (double)throttle->core_count - 1
+               : 0;
+}
+
+bool throttle_holds_rival(const struct throttle *throttle)
+{
+    return throttle->rival_count > throttle->running.count;
+}
+
 void throttle_forget(struct throttle *throttle, struct thread_events *events)
 {
+    set_rival(throttle, events, false);
     stop_waiting(throttle, events);
     events->must_yield = false;
     for (size_t i = throttle->running.count; i--;)

@@ -2,7 +2,10 @@
  * itself the kernel would give the launcher one thread's share, and the threads would spend theirs
  * spinning on full rings. So once a thread has had to be held in a ptrace stop, busy ones are
  * admitted only to the cores that are not reading rings, each for a quantum, until none is waiting.
- * Threads that block or make few calls are left alone. */
+ * Threads that block or make few calls are left alone.
+ *
+ * Under --times, the threads that take turns and would want a core without probes too are rivals.
+ * Their number tells how long they would have waited for each other (crowding.h). */
 #pragma once
 
 #include "base/clock.h"
@@ -17,13 +20,15 @@ struct throttle {
     size_t core_count;
     ARRAY(struct thread_events *) running;
     struct thread_events *waiting; /* Held, with their rings read. */
+    size_t rival_count;            /* Of the threads that have `is_rival`. */
+    uint64_t rival_ready_ns;       /* When one of them was last found to be making calls. */
 };
 
 /* A new thread that has a ring waits behind those that are waiting already. */
 void throttle_add_thread(const struct throttle *throttle, struct thread_events *events);
 
 /* Its ready flag was found set, so it is making calls. */
-void throttle_note_ready(struct thread_events *events, uint64_t now_ns);
+void throttle_note_ready(struct throttle *throttle, struct thread_events *events, uint64_t now_ns);
 
 /* Stops a running thread, to have it held. */
 void throttle_interrupt(struct thread_events *events);
@@ -34,6 +39,13 @@ void throttle_wait(struct throttle *throttle, struct thread_events *events);
 /* Interrupts the threads whose quantum is over. Returns a held thread to let go on, or NULL.
  * `readers` is how many of the launcher's threads are busy. */
 struct thread_events *throttle_next(struct throttle *throttle, size_t readers, uint64_t now_ns);
+
+/* For how long the thread would wait for a core for each unit of its work, if the rivals had all
+ * cores to themselves. 0 if it is not one of them. */
+double throttle_wait_rate(const struct throttle *throttle, const struct thread_events *events);
+
+/* Whether a thread is held that would otherwise be competing for a core. */
+bool throttle_holds_rival(const struct throttle *throttle);
 
 /* Its ring is being taken away. */
 void throttle_forget(struct throttle *throttle, struct thread_events *events);

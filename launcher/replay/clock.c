@@ -115,6 +115,13 @@ uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint6
     uint64_t wait = (int64_t)gap > shadow->long_gap
                         ? profilers_core_wait(shadow, clock, offset + stopped_for, gap)
                         : 0;
+    /* From a probe among dense calls, the next event is nanoseconds away. What is left of the gap
+     * is the time that the thread's core took to wake up. */
+    if (stopped_for && shadow->resumed_in_probe) {
+        uint64_t waking = MIN(gap - wait, (uint64_t)shadow->long_gap);
+        shadow->recent_work.offset += waking;
+        wait += waking;
+    }
     /* The wait after a stop can be counted from before the stop's end, and then does not fit into
      * its gap. The rest must not be taken off the next long call. */
     if (stopped_for && !calls_densely(shadow))
@@ -130,6 +137,12 @@ uint64_t shadow_clock_at(const struct shadow_stack *shadow, uint64_t tick)
 {
     uint64_t offset = shadow->at.offset + (tick < shadow->resumed_at ? 0 : shadow->stopped_for);
     return shadow->at.clock + (gap_to(shadow->at.clock, offset, tick) >> FINE_SHIFT);
+}
+
+uint64_t shadow_clock_ns(const struct shadow_stack *shadow)
+{
+    return (uint64_t)((double)(shadow_clock_at(shadow, ticks_now()) << FINE_SHIFT) /
+                      fine_per_ns(shadow));
 }
 
 void shadow_advance_to(struct shadow_stack *shadow, uint64_t tick)
@@ -181,7 +194,15 @@ void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at, uint64
     uint64_t in_probe = calls_densely(shadow) ? MIN(gap - wait, most) : 0;
     shadow->recent_work.offset += in_probe; /* It is no work of the probes either. */
     shadow->stopped_for += wait + in_probe;
+    shadow->resumed_in_probe = most && calls_densely(shadow);
     add_stop(shadow, stopped_at);
+}
+
+void shadow_keep_stop(struct shadow_stack *shadow, uint64_t ns)
+{
+    uint64_t kept = MIN((uint64_t)((double)ns * fine_per_ns(shadow)), shadow->stopped_for);
+    shadow->stopped_for -= kept;
+    shadow->recent_work.offset -= kept;
 }
 
 void shadow_prolong_stop(struct shadow_stack *shadow)

@@ -18,6 +18,9 @@ struct core_wait_source {
 /* Has the clock leave out the profiler's part of those waits. */
 void shadow_follow_core_waits(struct shadow_stack *shadow, struct core_wait_source source);
 
+/* What the clock shows now. Only the difference between two readings has a meaning. */
+uint64_t shadow_clock_ns(const struct shadow_stack *shadow);
+
 /* The thread has run until `tick` with no event. */
 void shadow_advance_to(struct shadow_stack *shadow, uint64_t tick);
 
@@ -30,6 +33,9 @@ void shadow_deduct(struct shadow_stack *shadow, uint64_t ticks);
 /* The thread has been stopped from the tick `stopped_at` until now. If it stands in a probe, it may
  * have been there for up to `in_probe_ns` before that. */
 void shadow_deduct_stop(struct shadow_stack *shadow, uint64_t stopped_at, uint64_t in_probe_ns);
+
+/* This much of that stop is the program's time after all. */
+void shadow_keep_stop(struct shadow_stack *shadow, uint64_t ns);
 
 /* That stop turns out to have lasted until now. */
 void shadow_prolong_stop(struct shadow_stack *shadow);

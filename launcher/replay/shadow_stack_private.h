@@ -151,6 +151,7 @@ struct shadow_stack {
     uint64_t stopped_for;     /* The length of its stops since its last event. */
     uint64_t resumed_at;      /* The tick when the first of those ended, or UINT64_MAX. */
     uint64_t last_resumed_at; /* The tick when its latest stop ended. */
+    bool resumed_in_probe;    /* That stop found it in a probe, among dense calls. */
 
     struct capture_listener *listeners;
     ARRAY(uint32_t) paths; /* By depth: see call_paths.h. Its count stays 0. */

@@ -130,9 +130,9 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
     delays->ran_ns = ran_ns;
     delays->core_waits.stops++;
     /* A hypervisor's turn on the core counts neither as CPU time nor as a wait for a core. */
-    delays->awake_ns = arrivals == 1 && delays->resumed_ns
-                           ? excess(delays->stopped_ns, delays->resumed_ns)
-                           : runnable_ns;
+    uint64_t run_ns = delays->resumed_ns ? excess(delays->stopped_ns, delays->resumed_ns) : 0;
+    delays->awake_ns = arrivals == 1 && delays->resumed_ns ? run_ns : runnable_ns;
+    delays->slept_ns = excess(run_ns, delays->awake_ns);
     if (kind != STOP_INTERRUPT) {
         delays->own_stops++;
         delays->own_stop_cpu_ns = use.ns;
@@ -145,6 +145,11 @@ bool delays_stop_is_free(const struct thread *thread)
 {
     return thread->delays.was_waiting &&
            clock_now_ns() - thread->delays.stopped_ns < MAX_FREE_STOP_NS;
+}
+
+void delays_shorten_stop(struct thread *thread, uint64_t ns)
+{
+    thread->delays.stopped_ns += ns;
 }
 
 void delays_end_stop(struct thread *thread)

@@ -57,6 +57,7 @@ struct delays {
     uint64_t ran_ns;       /* Its CPU time. */
     uint64_t stop_cost_ns; /* The part of that which the stops at its ends have cost. */
     uint64_t awake_ns;     /* For how much of the run it is known not to have been blocked. */
+    uint64_t slept_ns;     /* The rest of the run. */
 
     /* The stops that the program itself has caused, as by a signal or a new thread. */
     uint64_t own_stops;
@@ -81,6 +82,9 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
 
 /* Whether its present stop costs the thread nothing, since it would have been waiting anyway. */
 bool delays_stop_is_free(const struct thread *thread);
+
+/* This much of its present stop is a wait that it would have had untraced too. */
+void delays_shorten_stop(struct thread *thread, uint64_t ns);
 
 /* Adds its present stop, if any, to the sums. */
 void delays_end_stop(struct thread *thread);

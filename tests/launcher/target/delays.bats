@@ -95,3 +95,14 @@ profile_held_up() {
         assert_json 'named("calling").total_ns / named("computing").total_ns | . > 0.02 and . < 0.7'
     done
 }
+
+# Eight threads on two cores take four times their CPU time, and on one core eight times.
+@test "under --times, threads that compete for cores keep their waits for each other" {
+    compile crowd timing/crowd.c
+    local cores cpu_ns wall_ns
+    cores=$(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0))[:2], sep=",")')
+    bounded taskset -c "$cores" cyglaunch -q -o out --times ./crowd >clocks
+    read -r cpu_ns wall_ns <clocks
+    load_profile
+    assert_json "named(\"computing\").total_ns | . > 2 * $cpu_ns and . < 1.01 * $wall_ns"
+}
