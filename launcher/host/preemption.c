@@ -34,7 +34,7 @@ enum preempter_state {
 struct preempter {
     _Atomic enum preempter_state state; /* Also the futex on which it sleeps. */
     _Atomic uint64_t booked_ns;
-    _Atomic bool was_prompt; /* Its last hold. */
+    _Atomic enum preemption_result result; /* Its last hold. */
     pthread_t thread;
     bool has_thread;
     uint64_t missed_since_ns; /* When the present run of missed preemptions began, or 0. */
@@ -69,6 +69,11 @@ static void set_state(struct preempter *preempter, enum preempter_state state)
         syscall(SYS_futex, &preempter->state, FUTEX_WAKE_PRIVATE, 1);
 }
 
+enum preemption_result preemption_result_of(uint64_t due_ns, uint64_t taken_ns)
+{
+    return taken_ns < due_ns + PROMPT_NS ? PREEMPTION_PROMPT : PREEMPTION_DELAYED;
+}
+
 static void keep_booking(struct preempter *preempter)
 {
     uint64_t due_ns = preempter->booked_ns;
@@ -77,7 +82,7 @@ static void keep_booking(struct preempter *preempter)
     uint64_t now_ns = clock_now_ns();
     if (now_ns < preempter->booked_ns)
         return;
-    preempter->was_prompt = now_ns < due_ns + PROMPT_NS;
+    preempter->result = preemption_result_of(due_ns, now_ns);
     if (now_ns > due_ns + LONGEST_WAIT_NS)
         change_state(preempter, PREEMPTER_BOOKED, PREEMPTER_IDLE);
     else if (change_state(preempter, PREEMPTER_BOOKED, PREEMPTER_HOLDING))
@@ -148,7 +153,7 @@ enum preemption_result preemption_await(struct preemption *preemption, size_t co
     spin_while(preempter, PREEMPTER_BOOKED, LONGEST_WAIT_NS);
     if (preempter->state == PREEMPTER_HOLDING) {
         preempter->missed_since_ns = 0;
-        return preempter->was_prompt ? PREEMPTION_PROMPT : PREEMPTION_DELAYED;
+        return preempter->result;
     }
     uint64_t now_ns = clock_now_ns();
     preempter->missed_since_ns = preempter->missed_since_ns ?: now_ns;

@@ -24,6 +24,9 @@ enum preemption_result {
     PREEMPTION_MISSED   /* It is not held. If it was booked, it may still be taken. */
 };
 
+/* For a core that was to be taken at `due_ns`, and was taken at `taken_ns`. */
+enum preemption_result preemption_result_of(uint64_t due_ns, uint64_t taken_ns);
+
 /* Has the core taken at `at_ns`. It also ends a hold. */
 void preemption_book(struct preemption *preemption, size_t core, uint64_t at_ns);
 

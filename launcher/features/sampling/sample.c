@@ -97,11 +97,12 @@ void sample_delays(struct sampler *sampler, struct thread_sampling *sampling)
 static void pass_over_unwatched(struct sampler *sampler, struct thread_sampling *sampling,
                                 uint64_t until)
 {
-    if (sampling->unwatched && until > sampling->charged_ns + sampler->period_ns) {
-        sampler->missed_ns += until - sampler->period_ns - sampling->charged_ns;
-        sampling->charged_ns = until - sampler->period_ns;
+    uint64_t end_ns = MIN(sampling->unwatched_ns, until - MIN(sampler->period_ns, until));
+    if (end_ns > sampling->charged_ns) {
+        sampler->missed_ns += end_ns - sampling->charged_ns;
+        sampling->charged_ns = end_ns;
     }
-    sampling->unwatched = false;
+    sampling->unwatched_ns = 0;
 }
 
 /* Charges the time up to `until` to the thread's last place, with a sample for each period. */

@@ -16,8 +16,9 @@ static void start_afresh(const struct sampler *sampler, struct thread_sampling *
         sampling->seen = activity_cpu_use(&sampling->thread->activity);
     sampling->polled_ns = clock_now_ns();
     sampling->charged_ns = sampler->wall ? sampling->polled_ns : sampling->seen.ns;
-    sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = 0;
-    sampling->has_place = sampling->off_core = sampling->unwatched = false;
+    sampling->blocked_ns = sampling->place_arrival = sampling->stayed_ns = sampling->unwatched_ns =
+        0;
+    sampling->has_place = sampling->off_core = false;
     sampling->thread->delays.sums = (struct delay_sums){0};
     sampling->timeline = (struct thread_timeline){.waited_ns = sampling->seen.waited_ns,
                                                   .seen_ns = sampling->polled_ns};

@@ -47,10 +47,10 @@ struct thread_sampling {
 
     /* Up to where its time is charged: on its CPU clock, or with --wall on the monotonic one. */
     uint64_t charged_ns;
-    uint64_t uncounted_ns;     /* With --wall: charged, but less than a sample. */
-    bool sampled;              /* Some time has been charged to it. */
-    uint64_t own_stops;        /* That of its delays, at its last sample. */
-    bool unwatched;            /* Since `charged_ns`, there was a long time with no ticks. */
+    uint64_t uncounted_ns; /* With --wall: charged, but less than a sample. */
+    bool sampled;          /* Some time has been charged to it. */
+    uint64_t own_stops;    /* That of its delays, at its last sample. */
+    uint64_t unwatched_ns; /* On the clock of `charged_ns`: the end of a long time with no ticks. */
     struct sample_place place; /* Of its last sample. */
     bool has_place;            /* It is still at `place`. */
     uint64_t place_arrival; /* The arrival on a core after which it goes back to waiting there. */

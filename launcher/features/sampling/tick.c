@@ -145,11 +145,17 @@ static bool is_on_other_core(const struct thread_sampling *sampling)
     return sampling->core != (uint64_t)sched_getcpu();
 }
 
+/* On its own core the launcher is the preempter, and work in the kernel can put it off like any
+ * other. The scheduler dates the loss of a core from the preempter's waking, however late. */
 static void stop_running(struct sampler *sampler, struct thread_sampling *sampling)
 {
     stop_for_sample(sampling);
-    if (is_on_other_core(sampling))
+    if (is_on_other_core(sampling)) {
         sampler->awake_until_ns = clock_now_ns() + STOP_ARRIVES_NS;
+    } else {
+        sampling->interrupted_ns = sampler->next_tick_ns;
+        sampling->preemption = preemption_result_of(sampler->next_tick_ns, sampling->polled_ns);
+    }
 }
 
 /* A thread on the launcher's core has been preempted by the tick itself. */
@@ -226,7 +232,8 @@ static void poll_thread(struct sampler *sampler, struct thread_sampling *samplin
     sampling->off_core = false;
     if (same && sampling->blocked_ns) {
         activity_note_blocked(&sampling->thread->activity, now_ns, use.arrivals);
-        sampling->unwatched &= !sampler->wall;
+        if (sampler->wall)
+            sampling->unwatched_ns = 0;
         if (!sampler->wall)
             sample_wait(sampler, sampling, false);
         else if (sampling->has_place)
@@ -297,7 +304,6 @@ static void preempt_and_stop(struct sampler *sampler, struct thread_sampling *sa
     bool was_held = result == PREEMPTION_PROMPT || result == PREEMPTION_DELAYED;
     if (sampler->due.count && (!was_held || preemption_holds(preemption, core))) {
         stop_running(sampler, sampling);
-        /* The scheduler dates the loss of a core from the preempter's waking, however late. */
         sampling->interrupted_ns = tick_ns;
         sampling->preemption = result;
     }
@@ -323,14 +329,26 @@ static uint64_t next_call(const struct sampler *sampler, uint64_t now_ns)
     return now_ns < sampler->awake_until_ns ? now_ns : sampler->next_tick_ns;
 }
 
+/* What the thread's clock showed when a long time with no ticks ended. One that the launcher has
+ * just let go on may have run since, but not for long. */
+static uint64_t end_of_unwatched(const struct sampler *sampler, struct thread *thread,
+                                 uint64_t now_ns)
+{
+    const struct delays *delays = &thread->delays;
+    if (now_ns < delays->resumed_ns + UNWATCHED_NS)
+        return sampler->wall ? delays->resumed_ns : delays->use.ns;
+    return sampler->wall ? now_ns : activity_cpu_use(&thread->activity).ns;
+}
+
 /* After a long time with no ticks. A thread that was resting because of its deep stack has missed
  * no sample, and is left out. */
-static void mark_unwatched(struct sampler *sampler)
+static void mark_unwatched(struct sampler *sampler, uint64_t now_ns)
 {
     struct thread_sampling *sampling;
     for (size_t i = 0; i < QUEUE_COUNT; i++)
         DL_FOREACH(sampler->queues[i].first, sampling)
-            sampling->unwatched |= sampling->not_before_ns < sampler->next_tick_ns + UNWATCHED_NS;
+            if (sampling->not_before_ns < sampler->next_tick_ns + UNWATCHED_NS)
+                sampling->unwatched_ns = end_of_unwatched(sampler, sampling->thread, now_ns);
 }
 
 uint64_t tick_if_due(struct sampler *sampler, uint64_t now_ns)
@@ -341,7 +359,7 @@ uint64_t tick_if_due(struct sampler *sampler, uint64_t now_ns)
         return next_call(sampler, now_ns);
     sample_digest(sampler);
     if (now_ns - sampler->next_tick_ns > UNWATCHED_NS)
-        mark_unwatched(sampler);
+        mark_unwatched(sampler, now_ns);
     bool late = now_ns - sampler->next_tick_ns > LATE_NS;
     bool skipped = late && sampler->late_ticks < MAX_LATE_TICKS;
     sampler->late_ticks = skipped ? sampler->late_ticks + 1 : 0;

@@ -79,6 +79,13 @@ profile_held_up() {
     done
 }
 
+@test "what a thread does after a long wait for cyglaunch keeps its time" {
+    for mode in -q --wall; do
+        profile_held_up "$mode" long-call >cpu-time
+        assert_json "named(\"long_call\").total_ns > 0.7 * $(<cpu-time)"
+    done
+}
+
 @test "the delivery of signals is no time of their handler" {
     for mode in -S "${MODES[@]}"; do
         profile "$mode" -F 3000 "$DELAYS" timer

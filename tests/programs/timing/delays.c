@@ -1,10 +1,13 @@
 /* delays SCENE [ARGUMENT]: does little in `delayed`, for which it has to wait for cyglaunch, and
  * then much in `work`. */
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -14,6 +17,7 @@
 #define CALLS 1000000
 
 #define WORK_NS (300 * MS)
+#define POPULATED_SIZE (256 << 20)
 
 static const char *argument;
 
@@ -55,6 +59,22 @@ static void stop_unnoticed(void)
         abort();
 }
 
+/* No sample can be taken until the call ends. Prints its CPU time. */
+NOINLINE static void long_call(void)
+{
+    int64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+    if (mmap(NULL, POPULATED_SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) ==
+        MAP_FAILED)
+        abort();
+    printf("%" PRId64 "\n", now(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
+static void stop_before_long_call(void)
+{
+    stop_unnoticed();
+    long_call();
+}
+
 static void start_timer(void)
 {
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
@@ -75,7 +95,7 @@ static const struct {
     void (*run)(void);
 } scenes[] = {
     {"library", load_library}, {"ring", fill_ring},     {"stop", stop_unnoticed},
-    {"timer", start_timer},    {"nothing", do_nothing},
+    {"timer", start_timer},    {"nothing", do_nothing}, {"long-call", stop_before_long_call},
 };
 
 int main(int argc, char **argv)

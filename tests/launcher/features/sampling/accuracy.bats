@@ -43,6 +43,11 @@ load split
     POINTS=8 MIN_RUNS=8 assert_split -S "$SPLIT" unmapping 300
 }
 
+@test "so does such work on the launcher's own core" {
+    taskset -pc "$(awk '{ print $39 }' /proc/self/stat)" "$BASHPID" >/dev/null
+    POINTS=5 MIN_RUNS=8 assert_split -S "$SPLIT" unmapping 500
+}
+
 @test "a sleep costs no CPU time" {
     assert_mixed_split -F 4000 "$SPLIT" sleeps
     assert_total main 200
