@@ -14,6 +14,7 @@ struct ways_out {
     ARRAY(struct way_out) known;
     bool has_other_jumps; /* To an address that it computes or loads, as from a jump table. */
     bool has_stores;      /* Of the kind that CAPTURE_STORES logs. */
+    bool has_own_result;  /* On some path with no call, it returns what may not be zero. */
     /* If it runs straight to one jump: by the position of each argument, counted from 1, the
      * position in which it passes that on unchanged. Otherwise 0. */
     uint8_t passed_as[1 + WATCH_MAX_ARGUMENTS];

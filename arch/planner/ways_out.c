@@ -1,8 +1,18 @@
 #include "arch/ways_out.h"
 
+#include "arch/planner/backend/decode.h"
 #include "arch/planner/backend/linkage.h"
 #include "arch/planner/code.h"
 #include "arch/planner/stores.h"
+#include "base/index_map.h"
+
+/* How many instructions the search for a result looks at. */
+#define MAX_STEPS 1000
+
+struct path {
+    link_addr at;
+    uint32_t zeros; /* A bit for each register that is known to hold 0. */
+};
 
 static void add_way(struct ways_out *ways, const struct code *code,
                     const struct instruction *instruction)
@@ -52,6 +62,40 @@ static void trace_arguments(struct ways_out *ways, const struct code *code, link
     }
 }
 
+static uint32_t zeros_after(const struct instruction *step, uint32_t zeros)
+{
+    const struct form *form = &step->form;
+    bool copies_zero = form->operation == OPERATION_MOVE && form->source < REGISTER_COUNT &&
+                       zeros >> form->source & 1;
+    return copies_zero || decode_loads_zero(step) ? zeros | form->writes : zeros & ~form->writes;
+}
+
+static bool has_own_result(const struct code *code, link_addr start, uint64_t size)
+{
+    AUTO_ARRAY ARRAY(struct path) paths = {0};
+    CLEANUP(index_map_free) struct index_map seen = {0};
+    array_push(&paths, (struct path){start, 0});
+    for (uint32_t steps = 0; paths.count && steps < MAX_STEPS;) {
+        struct path path = paths.items[--paths.count];
+        struct index_key key = {.a = (uint32_t)(path.at - start), .b = path.zeros};
+        struct instruction step;
+        if (path.at - start >= size || index_map_intern(&seen, key, steps) != steps)
+            continue;
+        steps++;
+        if (!code_decode_anywhere(code, code->decoder, path.at, &step))
+            continue;
+        enum flow flow = step.form.flow;
+        if (flow == FLOW_RETURN && !(path.zeros >> REGISTER_RESULT & 1))
+            return true;
+        uint32_t zeros = zeros_after(&step, path.zeros);
+        if (flow_is_direct_jump(flow))
+            array_push(&paths, (struct path){step.target, zeros});
+        if (flow_runs_on(flow) && !flow_is_call(flow))
+            array_push(&paths, (struct path){step.end, zeros});
+    }
+    return false;
+}
+
 struct ways_out ways_out_of(const struct planner_input *input, link_addr start, uint64_t size)
 {
     struct code code = {.input = input, .reach_high = UINT64_MAX, .decoder = decoder_new(size)};
@@ -68,6 +112,7 @@ struct ways_out ways_out_of(const struct planner_input *input, link_addr start, 
             add_way(&ways, &code, &instruction);
     }
     trace_arguments(&ways, &code, start, start + size);
+    ways.has_own_result = has_own_result(&code, start, size);
     decoder_free(code.decoder);
     return ways;
 }
