@@ -195,17 +195,18 @@ static void watch_if_named(struct allocators *allocators, struct searched_module
 }
 
 static void watch_rust(struct allocators *allocators, struct searched_module *searched,
-                       rust_function_list *functions)
+                       const struct rust_symbols *symbols)
 {
-    searched->may_be_inlined = !rust_allocator_choose(searched->module->image, functions);
+    AUTO_ARRAY rust_function_list functions = {0};
+    searched->may_be_inlined = !rust_allocator_choose(searched->module->image, symbols, &functions);
     if (searched->may_be_inlined) {
-        AUTO_FREE char *note = memory_format("The heap's figures may lack calls to the global "
-                                             "allocator of %s, above all frees: Rust "
-                                             "may have inlined them. " RUST_INLINING_ADVICE,
-                                             searched->module->path);
-        recording_add_note(allocators->modules->writer, note);
+        AUTO_FREE char *note =
+            memory_format("The heap is unknown: Rust may have inlined the global "
+                          "allocator of %s, or it has no name. " RUST_INLINING_ADVICE,
+                          searched->module->path);
+        recording_mark_heap_unknown(allocators->modules->writer, note);
     }
-    array_each(function, functions) {
+    array_each(function, &functions) {
         if (function->address)
             add_watch(allocators, searched, function->address, function->role);
         else
@@ -217,7 +218,7 @@ static void watch_rust(struct allocators *allocators, struct searched_module *se
 static void search_names(struct allocators *allocators, struct searched_module *searched)
 {
     struct image *image = searched->module->image;
-    AUTO_ARRAY rust_function_list rusts = {0};
+    CLEANUP(rust_symbols_free) struct rust_symbols rusts = {0};
     AUTO_ARRAY glob_list globs = {0};
     array_each(named, allocators->named)
         array_push(&globs, glob_of(named->name));
@@ -225,14 +226,13 @@ static void search_names(struct allocators *allocators, struct searched_module *
     struct image_name name;
     while (
         (searched->module->is_own ? image_next_name : image_next_export)(image, &iterator, &name)) {
+        rust_symbols_add(&rusts, &name);
         if (name.address && name.type == STT_OBJECT)
             watch_hook(allocators, searched, &name);
         if (!name.address || (name.type != STT_FUNC && name.type != STT_GNU_IFUNC))
             continue;
         enum allocator_role role = allocator_role_of(name.name);
-        if (allocator_role_is_rusts(role))
-            array_push(&rusts, (struct rust_function){name.address, NULL, role});
-        else if (role != ALLOCATOR_NONE)
+        if (role != ALLOCATOR_NONE && !allocator_role_is_rusts(role))
             watch_name(allocators, searched, &name, role);
         for (size_t i = 0; i < globs.count; i++)
             watch_if_named(allocators, searched, &name, i, &globs.items[i]);

@@ -1,5 +1,6 @@
 // Rust on a global allocator that --cfg chooses. It prints that allocator's own tally: allocations,
 // bytes, live objects and live bytes. With --cfg user, the allocator is that of a crate named chosen.
+// With --cfg default it is Rust's own, and there is no tally.
 #![allow(unexpected_cfgs, dead_code)]
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::HashMap;
@@ -35,6 +36,10 @@ extern "C" {
 static mut ARENA: [u8; 64 << 20] = [0; 64 << 20];
 static USED: AtomicUsize = AtomicUsize::new(0);
 
+fn is_in_arena(layout: Layout) -> bool {
+    cfg!(bump) || cfg!(mixed) && layout.size() < 4096
+}
+
 pub struct Chosen;
 
 unsafe impl GlobalAlloc for Chosen {
@@ -43,7 +48,7 @@ unsafe impl GlobalAlloc for Chosen {
         allocated(layout.size());
         if cfg!(mimalloc) {
             mi_malloc_aligned(layout.size(), layout.align())
-        } else if cfg!(bump) {
+        } else if is_in_arena(layout) {
             let free = (std::ptr::addr_of_mut!(ARENA) as *mut u8).add(USED.fetch_add(layout.size() + layout.align(), Relaxed));
             free.add(free.align_offset(layout.align()))
         } else {
@@ -56,7 +61,7 @@ unsafe impl GlobalAlloc for Chosen {
         freed(layout.size());
         if cfg!(mimalloc) {
             mi_free(block)
-        } else if cfg!(bump) {
+        } else if is_in_arena(layout) {
             block.write_volatile(0xdd)
         } else {
             System.dealloc(block, layout)
@@ -72,7 +77,7 @@ unsafe impl GlobalAlloc for Chosen {
     }
 }
 
-#[cfg(not(user))]
+#[cfg(not(any(user, default)))]
 #[global_allocator]
 static ALLOCATOR: Chosen = Chosen;
 

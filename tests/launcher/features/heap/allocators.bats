@@ -84,6 +84,41 @@ assert_rusts_tally() {
     fi
 }
 
+assert_heap_unknown() {
+    assert_status 0
+    assert_equal "$(json '.heap | [.allocations, .bytes, .peak_bytes, .live_bytes]' -c)" \
+        '[null,null,null,null]' "$1"
+}
+
+@test "with LTO, a Rust allocator that has blocks of its own makes the heap unknown" {
+    local kind
+    for kind in mixed bump; do
+        compile program heap/global_allocator.rs --cfg "$kind" -C lto -C debuginfo=0
+        profile --heap ./program
+        assert_heap_unknown "$kind"
+        assert_contains "$(json '.notes[]')" 'without LTO'
+    done
+    strip program
+    profile --heap ./program
+    assert_heap_unknown stripped
+}
+
+@test "with LTO, Rust keeps its totals on the system's allocator" {
+    compile program heap/global_allocator.rs --cfg system --cfg apart -C lto -C debuginfo=0
+    profile --heap ./program
+    assert_json ".heap.allocations >= ${output%% *}"
+    assert_no_doubt
+    compile program heap/global_allocator.rs --cfg default -C lto -C debuginfo=0
+    strip -o stripped program
+    local name
+    for name in program stripped; do
+        profile --heap "./$name"
+        assert_json '[.heap.sites[] | select(.live_bytes >= 100000) | .live_bytes] == [10000000]'
+        assert_json '.heap.live_bytes >= 10000000'
+        assert_no_doubt
+    done
+}
+
 @test "each pool is a kind of its own, outside the totals" {
     compile pools heap/pools.cc
     profile --heap ./pools
