@@ -18,8 +18,10 @@ struct error *heap_ranking_check(const struct profile *profile, enum sort_key ke
 {
     if (!profile->run.heap)
         return error_new("the recording has no allocations; record with --heap");
-    if (!profile->run.allocator_found || profile->allocator_missed)
+    if (!profile->run.allocator_found)
         return error_new("no allocator was found that could be probed");
+    if (profile->allocator_missed)
+        return error_new("not all of the allocator's calls could be recorded");
     if (key != SORT_DEFAULT && key < SORT_LIVE)
         return error_new("allocation sites are sorted by lost, short-lived, live, bytes, count or "
                          "peak");

@@ -40,7 +40,8 @@ struct allocator_calls {
     struct allocator_call open[MAX_OPEN]; /* Oldest first. */
     size_t count;
     bool has_missed; /* The note on missing allocations has been written. */
-    bool has_missed_copy;
+    bool has_marked_unknown;
+    unsigned jumps;   /* Out of calls, since the last result. */
     unsigned notices; /* Rust's, since the last allocation. It stays at 2. */
 };
 
@@ -50,8 +51,17 @@ static uint64_t product(uint64_t count, uint64_t size)
     return __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes;
 }
 
-/* Memory that an allocator has mapped unseen only makes the search for leaks more careful. */
-static void report_missed(struct allocator_calls *calls, const struct allocator_call *call)
+static void mark_unknown(struct allocator_calls *calls, const char *why)
+{
+    if (!calls->has_marked_unknown)
+        recording_mark_heap_unknown(calls->allocators->modules->writer, why);
+    calls->has_marked_unknown = true;
+}
+
+/* Memory that an allocator has mapped unseen only makes the search for leaks more careful. With
+ * `may_be_running`, the recording may have ended before the call did. */
+static void report_missed(struct allocator_calls *calls, const struct allocator_call *call,
+                          bool may_be_running)
 {
     size_t kind = kind_of_role(call->role);
     if (call->mapper != MAPPER_PROGRAM || call->role == ALLOCATOR_SBRK)
@@ -60,10 +70,13 @@ static void report_missed(struct allocator_calls *calls, const struct allocator_
         shadow_count_lost_event(calls->shadow);
         heap_give_up_search(kinds_heap(calls->kinds, KIND_HEAP), "some allocations are missing");
     }
-    if (!calls->has_missed)
-        recording_add_note(calls->allocators->modules->writer,
-                           "Some allocations are missing: an allocator gave its result from code "
-                           "that has no probe.");
+    struct recording_writer *writer = calls->allocators->modules->writer;
+    if (kind == KIND_HEAP && !may_be_running)
+        mark_unknown(calls, "The heap is unknown: an allocator gave its result from code that has "
+                            "no probe.");
+    else if (!calls->has_missed)
+        recording_add_note(writer, "Some allocations are missing: an allocator gave its result "
+                                   "from code that has no probe.");
     calls->has_missed = true;
 }
 
@@ -76,7 +89,7 @@ static void close_call(struct allocator_calls *calls, struct allocator_call *cal
 static void abandon(struct allocator_calls *calls, struct allocator_call *call)
 {
     if (call->jumped)
-        report_missed(calls, call);
+        report_missed(calls, call, false);
     heap_put_back(call->old_heap, call->old);
     close_call(calls, call);
 }
@@ -324,19 +337,15 @@ static void complete_block(struct allocator_calls *calls, const struct allocator
 }
 
 /* A copy has the size of the block that it asked another allocator for, unless that was inlined.
- * Returns the block if it is known. A string holds no pointers, so the search for leaks can go on.
- */
+ * Returns the block if it is known. */
 static target_addr measure_copy(struct allocator_calls *calls, struct allocator_call *call,
                                 target_addr address)
 {
     call->size = call->inner.size;
     if (!address || call->inner.address == address)
         return address;
-    if (!calls->has_missed_copy)
-        recording_add_note(calls->allocators->modules->writer,
-                           "The heap's figures lack the blocks of mi_strdup and mi_strndup, whose "
-                           "sizes no probe sees.");
-    calls->has_missed_copy = true;
+    mark_unknown(calls, "The heap is unknown: no probe sees the sizes of the blocks of mi_strdup "
+                        "and mi_strndup.");
     return 0;
 }
 
@@ -345,7 +354,7 @@ static void complete(struct allocator_calls *calls, struct allocator_call *call,
     if (call->role == ALLOCATOR_POSIX_MEMALIGN) {
         bool succeeded = (int)result == 0;
         if (succeeded && !call->stored && call->size)
-            report_missed(calls, call);
+            report_missed(calls, call, false);
         result = succeeded ? call->stored : 0;
     } else if (call->role == ALLOCATOR_RESIZE) {
         result = result >= call->size ? call->first_argument : 0;
@@ -367,10 +376,13 @@ static void on_result(struct allocator_calls *calls, uint64_t head, const uint64
         struct allocator_call *call = &calls->open[i];
         if (call->stack != stack_of_event(head) || call->returns_to != words[1])
             continue;
-        if (event_id_of(head) == RESULT_JUMPED)
+        if (event_id_of(head) == RESULT_JUMPED) {
             call->jumped = true;
-        else
+            calls->jumps++;
+        } else {
             complete(calls, call, words[0]);
+            calls->jumps = 0;
+        }
     }
 }
 
@@ -405,7 +417,7 @@ static void finish(struct capture_listener *listener)
     struct allocator_calls *calls = (struct allocator_calls *)listener;
     for (struct allocator_call *call = calls->open; call < calls->open + calls->count; call++) {
         if (call->jumped)
-            report_missed(calls, call);
+            report_missed(calls, call, !call->was_overtaken && calls->jumps == 1);
         heap_interrupt_move(call->old_heap, call->old);
     }
     free(calls);

@@ -360,12 +360,9 @@ void allocators_note_missing(const struct allocators *allocators, const struct m
         AUTO_FREE char *note = memory_format(
             "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
             function && function->symbol ? function->symbol : "an allocator", module->path);
-        /* Without malloc itself, what the other allocators add up to is not the heap. */
-        bool is_vital =
-            role < ALLOCATOR_PART && (watch->address == ALLOCATOR_NOT_FOUND ||
-                                      watch->address == image_symbol(module->image, "malloc"));
-        (is_vital ? recording_mark_heap_unknown : recording_add_note)(allocators->modules->writer,
-                                                                      note);
+        /* A call that ends in a part with no probe shows at run time. */
+        (role < ALLOCATOR_PART ? recording_mark_heap_unknown
+                               : recording_add_note)(allocators->modules->writer, note);
     }
 }
 

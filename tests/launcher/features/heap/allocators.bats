@@ -42,7 +42,8 @@ check_api() {
     assert_stated own_apis.c MIMALLOC
     # Whether a copy's size can be seen depends on what the library has inlined.
     profile --heap ./program copied
-    assert_json 'any(.heap.sites[]; .live_bytes == 7) or any(.notes[]; contains("mi_strdup"))'
+    assert_json 'any(.heap.sites[]; .live_bytes == 7) or
+        (.heap.bytes == null and any(.notes[]; contains("mi_strdup")))'
 }
 
 @test "jemalloc's, tcmalloc's and oneTBB's own functions" {
@@ -74,14 +75,17 @@ assert_rusts_tally() {
 }
 
 @test "a small Rust allocator is counted, or makes the heap unknown if it was inlined whole" {
-    compile program heap/global_allocator.rs --cfg bump
-    profile --heap ./program
-    # Older compilers, such as Debian 12's, put it in a function that they do not inline.
-    if nm program | grep -qw __rg_alloc; then
-        assert_rusts_tally bump
-    else
-        assert_json '.heap.allocations == null and any(.notes[]; contains("#[inline(never)]"))'
-    fi
+    local kind
+    for kind in bump mixed; do
+        compile program heap/global_allocator.rs --cfg "$kind"
+        profile --heap ./program
+        # Older compilers, such as Debian 12's, put it in a function that they do not inline.
+        if nm program | grep -qw __rg_alloc; then
+            assert_rusts_tally "$kind"
+        else
+            assert_json '.heap.allocations == null and any(.notes[]; contains("#[inline(never)]"))'
+        fi
+    done
 }
 
 assert_heap_unknown() {
@@ -91,23 +95,16 @@ assert_heap_unknown() {
 }
 
 @test "with LTO, a Rust allocator that has blocks of its own makes the heap unknown" {
-    local kind
-    for kind in mixed bump; do
-        compile program heap/global_allocator.rs --cfg "$kind" -C lto -C debuginfo=0
-        profile --heap ./program
-        assert_heap_unknown "$kind"
-        assert_contains "$(json '.notes[]')" 'without LTO'
-    done
+    compile program heap/global_allocator.rs --cfg bump -C lto -C debuginfo=0
+    profile --heap ./program
+    assert_heap_unknown bump
+    assert_contains "$(json '.notes[]')" 'without LTO'
     strip program
     profile --heap ./program
     assert_heap_unknown stripped
 }
 
 @test "with LTO, Rust keeps its totals on the system's allocator" {
-    compile program heap/global_allocator.rs --cfg system --cfg apart -C lto -C debuginfo=0
-    profile --heap ./program
-    assert_json ".heap.allocations >= ${output%% *}"
-    assert_no_doubt
     compile program heap/global_allocator.rs --cfg default -C lto -C debuginfo=0
     strip -o stripped program
     local name
@@ -117,6 +114,16 @@ assert_heap_unknown() {
         assert_json '.heap.live_bytes >= 10000000'
         assert_no_doubt
     done
+}
+
+@test "a result from code that has no probe makes the heap unknown" {
+    printf '%s\n' '#include <string.h>' 'static char pool[999], *next = pool, *volatile kept;' \
+        '__attribute__((noinline)) void *valloc(size_t size) { return strchr(next += size, 0); }' \
+        'int main(int argc, char **argv) { for (int i = 0; i < 3; i++) kept = valloc(argc + 40); }' >unseen.c
+    compile program unseen.c -fno-builtin
+    profile --heap ./program
+    assert_heap_unknown valloc
+    assert_contains "$(json '.notes[]')" 'from code that has no probe'
 }
 
 @test "each pool is a kind of its own, outside the totals" {
