@@ -284,8 +284,6 @@ void heap_load_free(struct heap_load *load)
 void heap_load_judge(struct merge *merge)
 {
     struct profile *profile = merge->profile;
-    /* Any event that was lost may have been an allocator's. */
-    profile->allocator_missed |= profile->run.lost_events != 0;
     profile->has_heap = profile->run.heap && profile->run.allocator_found &&
                         !profile->allocator_missed &&
                         !(profile->has_window && merge->lacks_heap_slices);
