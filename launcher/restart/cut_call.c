@@ -124,29 +124,19 @@ static bool uring_may_be_cut(const struct thread *thread, const struct cut_call 
             cut_call_lacks_completions(thread, call));
 }
 
-/* A message on a Unix socket can bring descriptors, which are lost if there is no room for them.
- * The kernel has overwritten the size of that room, so the rest cannot be asked for. */
-static bool expects_control_messages(const struct cut_call *call, struct space *space, bool local)
-{
-    struct msghdr message;
-    return call->rule->data == DATA_MESSAGE && local &&
-           (!space_read(space, call->original.arguments[1], &message, sizeof message) ||
-            message.msg_control);
-}
-
 /* Lowers `wanted` to what a read would have waited for. */
-static void limit_read(struct cut_call *call, struct space *space, const struct descriptor *source)
+static void limit_read(struct cut_call *call, const struct descriptor *source)
 {
     const struct call_rule *rule = call->rule;
     uint32_t flags = flags_at(call, rule->message_flags_at);
     call->peeks = flags & MSG_PEEK && !source->has_peek_offset;
 
     /* A peek at a Unix stream waits only for its first byte. */
-    if (expects_control_messages(call, space, source->local) ||
-        (flags & MSG_PEEK && source->local && rule->data != DATA_MESSAGES)) {
+    bool peeks_locally = flags & MSG_PEEK && source->local;
+    if (rule->data == DATA_MESSAGES) {
+        call->on_stream &= flags & MSG_WAITALL && !peeks_locally;
+    } else if (peeks_locally) {
         call->wanted = 0;
-    } else if (rule->data == DATA_MESSAGES) {
-        call->on_stream &= (flags & MSG_WAITALL) != 0;
     } else if (!(source->kind & rule->whole_on) ||
                (rule->message_flags_at && !(flags & MSG_WAITALL))) {
         call->wanted = source->least > 1 ? MIN(call->wanted, source->least) : 0;
@@ -171,6 +161,7 @@ static bool examine_descriptor(struct thread *thread, struct cut_call *call, int
     }
     call->on_socket = target.kind & (DESCRIPTOR_STREAM | DESCRIPTOR_SOCKET);
     call->on_stream = target.kind == DESCRIPTOR_STREAM;
+    call->local = target.local;
 
     /* With VMIN, a terminal's time runs only between bytes. */
     bool terminal = target.kind == DESCRIPTOR_TERMINAL;
@@ -186,7 +177,7 @@ static bool examine_descriptor(struct thread *thread, struct cut_call *call, int
         (sending && !(target.kind & rule->whole_on)))
         call->wanted = 0;
     else if (!sending)
-        limit_read(call, thread->process->space, &target);
+        limit_read(call, &target);
 
     /* Of a device or a file that fails with EINTR, nothing more is known. */
     if (result == -ERESTARTNOHAND && !call->on_socket && !terminal)

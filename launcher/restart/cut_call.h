@@ -26,6 +26,7 @@ struct cut_call {
     bool timeout_renews; /* It starts afresh whenever something has moved. */
 
     bool on_socket;
+    bool local;        /* The socket is a Unix one. */
     bool on_stream;    /* One that blocks, so that each of several messages is moved whole. */
     bool peeks;        /* It takes nothing, so it is made again from its start. */
     bool keeps_number; /* No other system call may stand in for it. */

@@ -16,6 +16,8 @@ struct buffers {
     target_addr vector; /* Where the items are in the target, if there are several. */
     size_t count;
     struct iovec items[IOV_MAX];
+    bool
+        takes_control; /* They are a received message's, and its rest may bring control messages. */
 };
 
 static bool read_vector(struct space *space, target_addr vector, size_t count,
@@ -23,15 +25,25 @@ static bool read_vector(struct space *space, target_addr vector, size_t count,
 {
     buffers->vector = vector;
     buffers->count = count;
+    buffers->takes_control = false;
     return count <= IOV_MAX &&
            space_read(space, vector, buffers->items, count * sizeof(struct iovec));
 }
 
-static bool read_message(struct space *space, target_addr address, struct buffers *buffers)
+static bool read_message(const struct cut_call *call, struct space *space, target_addr address,
+                         struct buffers *buffers)
 {
     struct msghdr message;
-    return space_read(space, address, &message, sizeof(message)) &&
-           read_vector(space, (target_addr)message.msg_iov, message.msg_iovlen, buffers);
+    if (!space_read(space, address, &message, sizeof(message)) ||
+        !read_vector(space, (target_addr)message.msg_iov, message.msg_iovlen, buffers))
+        return false;
+
+    /* Any bytes on a Unix socket can bring descriptors. Other streams bring what the socket's
+     * options ask for, so the part that has been read shows whether there is any. */
+    bool takes = call->on_socket && call->rule->timeout == TIMEOUT_RECEIVING && !call->peeks;
+    buffers->takes_control =
+        takes && message.msg_control && (call->local || message.msg_controllen);
+    return true;
 }
 
 static bool read_buffers(const struct cut_call *call, struct space *space, struct buffers *buffers)
@@ -40,9 +52,10 @@ static bool read_buffers(const struct cut_call *call, struct space *space, struc
     if (call->rule->data == DATA_VECTOR)
         return read_vector(space, data[0], data[1], buffers);
     if (call->rule->data == DATA_MESSAGE)
-        return read_message(space, data[0], buffers);
+        return read_message(call, space, data[0], buffers);
     buffers->vector = 0;
     buffers->count = 1;
+    buffers->takes_control = false;
     buffers->items[0] = (struct iovec){(void *)data[0], data[1]};
     return true;
 }
@@ -101,6 +114,10 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
 static bool next_buffer(const struct cut_call *call, const struct buffers *buffers, uint64_t done,
                         uint64_t wanted, struct next_call *next)
 {
+    /* Control messages are lost if there is no room for them, and the kernel has overwritten the
+     * size of that room. So they are left for the program's next read. */
+    if (buffers->takes_control)
+        return false;
     uint64_t skipped = done;
     for (size_t i = 0; done < wanted && i < buffers->count; i++) {
         struct iovec item = buffers->items[i];
@@ -139,7 +156,7 @@ static bool next_message(const struct cut_call *call, struct space *space, uint6
     target_addr counter = last + offsetof(struct mmsghdr, msg_len);
     uint32_t counted;
     struct buffers buffers;
-    if (call->on_stream && read_message(space, last, &buffers) &&
+    if (call->on_stream && read_message(call, space, last, &buffers) &&
         space_read(space, counter, &counted, sizeof counted) &&
         next_buffer(call, &buffers, counted, total_size(&buffers), next)) {
         next->remainder.counter = counter;

@@ -17,6 +17,7 @@
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <mqueue.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stddef.h>
 #include <sys/epoll.h>
@@ -39,6 +40,7 @@ enum {
     SIGNALS_FIRST = 8, /* So many arrive before the peer acts. */
     SIGNAL_GAP_US = 3000,
     FEW = 10,
+    MANY = 1200,
     BULK = 16 << 20,
 };
 
@@ -136,6 +138,11 @@ static void peek_offset(void)
 static void end_stream(void)
 {
     CHECK(shutdown(far, SHUT_WR) == 0);
+}
+
+static void with_queue_size(void)
+{
+    CHECK(setsockopt(near, IPPROTO_TCP, TCP_INQ, &(int){1}, sizeof(int)) == 0);
 }
 
 static void urgent_in_line(void)
@@ -383,6 +390,24 @@ static void send_few_twice(void)
     send_few();
 }
 
+static void send_many(void)
+{
+    CHECK(write(far, sent + FEW, MANY) == MANY);
+}
+
+union control {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(sizeof(int))];
+};
+
+static void send_descriptor(void)
+{
+    union control control = {{CMSG_LEN(sizeof far), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &far, sizeof far);
+    struct msghdr message = {NULL, 0, &(struct iovec){sent, FEW}, 1, &control, sizeof control};
+    CHECK(sendmsg(far, &message, 0) == FEW);
+}
+
 static void take_some(void)
 {
     CHECK(read(far, received, SIZE) > 0);
@@ -533,6 +558,25 @@ static long receive_with_control(void)
     return whole(recvmsg(near, &message, MSG_WAITALL));
 }
 
+/* Reads 2 * FEW bytes, in as many calls as that takes. Returns the number in the last control
+ * message, or -1. */
+static long last_control(long number)
+{
+    int value = -1;
+    for (long done = 0, got; done < 2L * FEW; done += got) {
+        union control control;
+        struct iovec rest = {received, 2L * FEW - done};
+        struct mmsghdr message = {{NULL, 0, &rest, 1, &control, sizeof control}};
+        got = number == SYS_recvmsg ? recvmsg(near, &message.msg_hdr, MSG_WAITALL)
+                                    : recvmmsg(near, &message, 1, MSG_WAITALL, NULL);
+        CHECK(got > 0);
+        got = message.msg_len ?: got;
+        if (message.msg_hdr.msg_controllen)
+            memcpy(&value, CMSG_DATA(&control.header), sizeof value);
+    }
+    return value;
+}
+
 static long peek_at_all(void)
 {
     long result = recv(near, received, 2L * FEW, MSG_PEEK | MSG_WAITALL);
@@ -658,6 +702,9 @@ static long list_folder(void)
     X(recv_peek_offset, (tcp, peek_offset, send_few), send_few, peek_at_all())                     \
     X(recvmsg_all, (stream), feed, whole(recvmsg(near, &MESSAGE(received), MSG_WAITALL)))          \
     X(recvmsg_control, (tcp), feed, receive_with_control())                                        \
+    X(recvmsg_descriptor, (stream, send_few), send_descriptor, last_control(SYS_recvmsg) >= 0)     \
+    X(recvmsg_queue_size, (tcp, with_queue_size, send_few), send_many, last_control(SYS_recvmsg))  \
+    X(recvmmsg_descriptor, (stream, send_few), send_descriptor, last_control(SYS_recvmmsg) >= 0)   \
     X(recvmmsg, (datagrams), send_few_twice, move_messages(SYS_recvmmsg, received, 2, 64, 0))      \
     X(recvmmsg_timeout, (datagrams, with_timeouts, send_few), NULL,                                \
       move_messages(SYS_recvmmsg, received, 2, 64, 0))                                             \
