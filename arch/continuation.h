@@ -13,6 +13,7 @@ struct remainder {
      * whose second and third arguments are a buffer and its size. */
     target_addr buffers;
     size_t buffer_count;
+    uint64_t last_flags; /* Its fourth argument for the last of them. */
 
     /* Unless this is 0, the results are added to the 32-bit count here, and not to the result that
      * the program gets. */

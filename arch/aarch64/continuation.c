@@ -11,7 +11,7 @@ union frame {
         uint64_t first_argument, counter, counted, buffers, buffer_count;
         uint64_t result, other_arguments[5];
         uint64_t pc : ADDRESS_BITS, number : 64 - ADDRESS_BITS;
-        uint64_t sp, unused;
+        uint64_t sp, last_flags;
     } fields;
 };
 
@@ -37,6 +37,7 @@ struct continuation_frame continuation_frame_build(const struct registers *progr
         .pc = program->machine.pc,
         .number = program->machine.regs[X8],
         .sp = program->machine.sp,
+        .last_flags = remainder->last_flags,
     };
     memcpy(fields.other_arguments, &program->machine.regs[X1], sizeof fields.other_arguments);
     return (union frame){.fields = fields}.opaque;

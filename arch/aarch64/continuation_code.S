@@ -4,6 +4,7 @@
 #define COUNTED 16
 #define BUFFERS 24
 #define RESULT 40
+#define LAST_FLAGS 104
 
 #define IOVEC_SIZE 16
 #define ADDRESS_BITS 52
@@ -32,6 +33,9 @@ continuation_code:
     sub x0, x0, #1
     stp x17, x0, [sp, #BUFFERS]
     cbz x2, .Lnext_buffer
+    cbnz x0, .Lcall_again
+    ldr x3, [sp, #LAST_FLAGS]
+.Lcall_again:
     ldr x0, [sp, #FIRST_ARGUMENT]
     b .Lcall
 

@@ -4,7 +4,7 @@
 union frame {
     struct continuation_frame opaque;
     struct fields {
-        uint64_t number, counter, counted, buffers, buffer_count;
+        uint64_t number, counter, counted, buffers, buffer_count, last_flags;
         uint64_t result, arguments[6], flags, pc, sp;
     } fields;
 };
@@ -27,6 +27,7 @@ struct continuation_frame continuation_frame_build(const struct registers *progr
         .counted = remainder->counter ? remainder->counted : done,
         .buffers = remainder->buffers,
         .buffer_count = remainder->buffer_count,
+        .last_flags = remainder->last_flags,
         .result = done,
         .flags = program->machine.eflags,
         .pc = program->machine.rip,

@@ -6,7 +6,8 @@
 #define COUNTED 16
 #define BUFFERS 24
 #define BUFFER_COUNT 32
-#define RESULT 40
+#define LAST_FLAGS 40
+#define RESULT 48
 
 #define IOVEC_SIZE 16
 #define CONTINUATION_CODE_SIZE 128
@@ -31,6 +32,7 @@ continuation_code:
 .Lnext_buffer:
     dec qword ptr [rsp + BUFFER_COUNT]
     js .Lreturn
+    cmovz r10, [rsp + LAST_FLAGS]
     mov rcx, [rsp + BUFFERS]
     add qword ptr [rsp + BUFFERS], IOVEC_SIZE
     mov rsi, [rcx]

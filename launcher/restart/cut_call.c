@@ -189,7 +189,7 @@ static bool filters_allow_stand_in(struct thread *thread, const struct cut_call 
 {
     if (!call->rule->whole_on || call->rule->data == DATA_SIZE)
         return true;
-    struct remote_call stand_in = remainder_move_buffer(call, (struct iovec){0});
+    struct remote_call stand_in = remainder_move_buffer(call, (struct iovec){0}, true);
     if (stand_in.number == call->original.number)
         return true;
     AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);

@@ -11,7 +11,7 @@
 /* The kernel's MAX_RW_COUNT: no call moves more. */
 #define MOST_BYTES UINT64_C(0x7ffff000)
 
-/* A call's buffers, in order. */
+/* A call's buffers, in order, without the empty ones at the end of a vector. */
 struct buffers {
     target_addr vector; /* Where the items are in the target, if there are several. */
     size_t count;
@@ -23,11 +23,14 @@ struct buffers {
 static bool read_vector(struct space *space, target_addr vector, size_t count,
                         struct buffers *buffers)
 {
+    if (count > IOV_MAX || !space_read(space, vector, buffers->items, count * sizeof(struct iovec)))
+        return false;
+    while (count && !buffers->items[count - 1].iov_len)
+        count--;
     buffers->vector = vector;
     buffers->count = count;
     buffers->takes_control = false;
-    return count <= IOV_MAX &&
-           space_read(space, vector, buffers->items, count * sizeof(struct iovec));
+    return true;
 }
 
 static bool read_message(const struct cut_call *call, struct space *space, target_addr address,
@@ -87,7 +90,8 @@ uint64_t remainder_size_asked(const struct cut_call *call, struct space *space)
     }
 }
 
-struct remote_call remainder_move_buffer(const struct cut_call *call, struct iovec buffer)
+struct remote_call remainder_move_buffer(const struct cut_call *call, struct iovec buffer,
+                                         bool last)
 {
     const struct call_rule *rule = call->rule;
     struct remote_call move = call->original;
@@ -97,6 +101,10 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
      * notice of MSG_ZEROCOPY. */
     uint64_t flags = rule->message_flags_at ? move.arguments[rule->message_flags_at] : 0;
     flags = (flags & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY)) | (sending ? MSG_NOSIGNAL : 0);
+
+    /* These two mark the last byte of a call. */
+    if (!last)
+        flags &= ~(uint64_t)(MSG_OOB | MSG_EOR);
     if (call->on_socket && !call->keeps_number)
         return (struct remote_call){
             sending ? SYS_sendto : SYS_recvfrom,
@@ -127,12 +135,13 @@ static bool next_buffer(const struct cut_call *call, const struct buffers *buffe
         }
         struct iovec rest = {(char *)item.iov_base + skipped,
                              MIN(item.iov_len - skipped, wanted - done)};
-        next->remainder.call = remainder_move_buffer(call, rest);
+        next->remainder.call = remainder_move_buffer(call, rest, done + rest.iov_len == wanted);
         if (call->keeps_number && buffers->vector) {
             next->lone_buffer = rest;
         } else if (wanted == total_size(buffers) && wanted < MOST_BYTES) {
             next->remainder.buffers = buffers->vector + (i + 1) * sizeof item;
             next->remainder.buffer_count = buffers->count - (i + 1);
+            next->remainder.last_flags = remainder_move_buffer(call, rest, true).arguments[3];
         }
         return true;
     }

@@ -24,8 +24,9 @@ struct lone_message {
 uint64_t remainder_size_asked(const struct cut_call *call, struct space *space);
 
 /* The call that moves one buffer. Where it may, a plain call stands in for one that takes a vector,
- * so that nothing has to be written to the target's memory. */
-struct remote_call remainder_move_buffer(const struct cut_call *call, struct iovec buffer);
+ * so that nothing has to be written to the target's memory. `last` says that no bytes follow. */
+struct remote_call remainder_move_buffer(const struct cut_call *call, struct iovec buffer,
+                                         bool last);
 
 /* A call that goes on after the result `done`, though maybe not to the end. False if there is
  * nothing left to do. */

@@ -77,6 +77,10 @@ code_has_changed() {
     detach_midway sendmmsg
 }
 
+@test "so does a sendmsg of urgent data, with one mark at its end" {
+    detach_midway urgent
+}
+
 @test "a transfer that ends during the recording leaves the vDSO as it was" {
     start_unattended writev
     PLAIN_CODE=$(code_sum)

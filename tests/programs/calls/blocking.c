@@ -413,16 +413,6 @@ static void take_some(void)
     CHECK(read(far, received, SIZE) > 0);
 }
 
-/* The last byte, and no other, is urgent. */
-static void drain_to_mark(void)
-{
-    for (ssize_t done = 0, got; done < SIZE - 1; done += got) {
-        CHECK(sockatmark(far) == 0);
-        CHECK((got = read(far, received + done, SIZE - 1 - done)) > 0);
-    }
-    CHECK(poll(&(struct pollfd){far, POLLPRI}, 1, -1) == 1 && sockatmark(far) == 1);
-}
-
 static void take_datagrams(void)
 {
     for (int i = 0; i < SIZE / 4096; i++)
@@ -724,6 +714,8 @@ static long list_folder(void)
     X(send_urgent, (tcp, urgent_in_line), drain, send(near, sent, SIZE, MSG_OOB))                  \
     X(send_urgent_local, (stream, urgent_in_line), drain_to_mark, send(near, sent, SIZE, MSG_OOB)) \
     X(sendmsg, (stream), drain, sendmsg(near, &MESSAGE(sent), 0))                                  \
+    X(sendmsg_urgent, (stream, urgent_in_line), drain_to_mark,                                     \
+      sendmsg(near, &MESSAGE(sent), MSG_OOB))                                                      \
     X(sendmmsg, (datagrams), take_datagrams,                                                       \
       move_messages(SYS_sendmmsg, sent, SIZE / 4096, 4096, 0))                                     \
     X(sendmmsg_stream, (tcp), drain, move_messages(SYS_sendmmsg, sent, 2, SIZE / 2, 0))            \

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <termios.h>
 
@@ -98,11 +99,23 @@ static inline void drain(void)
     CHECK(memcmp(sent, received, SIZE) == 0);
 }
 
-/* Parts of uneven sizes, one of them empty. */
+/* The same where the last byte, and no other, is urgent. It must come in line. */
+static inline void drain_to_mark(void)
+{
+    for (ssize_t done = 0, got; done < SIZE - 1; done += got) {
+        CHECK(poll(&(struct pollfd){far, POLLIN}, 1, -1) == 1 && sockatmark(far) == 0);
+        CHECK((got = read(far, received + done, SIZE - 1 - done)) > 0);
+    }
+    CHECK(poll(&(struct pollfd){far, POLLIN}, 1, -1) == 1 && sockatmark(far) == 1);
+    CHECK(read(far, received + SIZE - 1, 1) == 1 && memcmp(sent, received, SIZE) == 0);
+}
+
+/* Parts of uneven sizes, two of them empty. */
 #define PARTS(buffer)                                                                              \
     ((struct iovec[]){{buffer, 1000},                                                              \
                       {(buffer) + 1000, SIZE / 2},                                                 \
                       {buffer, 0},                                                                 \
-                      {(buffer) + 1000 + SIZE / 2, SIZE / 2 - 1000}})
-#define PART_COUNT 4
+                      {(buffer) + 1000 + SIZE / 2, SIZE / 2 - 1000},                               \
+                      {buffer, 0}})
+#define PART_COUNT 5
 #define MESSAGE(buffer) ((struct msghdr){.msg_iov = PARTS(buffer), .msg_iovlen = PART_COUNT})

@@ -1,10 +1,10 @@
 /* A target to attach to, which says "ready PID". For each line of input it does one round, and
  * answers "done ROUND". On SIGTERM it says "ok".
  *
- * unattended write|writev|sendmmsg: between rounds a thread is blocked partway through sending. A
- * round reads it all. The answer ends in "whole" if one call was enough, and otherwise in "short".
- * That thread takes SIGALRM and ignores it. With a second argument, it also gets an ignored signal
- * every two milliseconds.
+ * unattended write|writev|sendmmsg|urgent: between rounds a thread is blocked partway through
+ * sending. A round reads it all. The answer ends in "whole" if one call was enough, and otherwise
+ * in "short". That thread takes SIGALRM and ignores it. With a second argument, it also gets an
+ * ignored signal every two milliseconds.
  *
  * unattended signals: a thread keeps sending itself signals, and checks that each is handled. */
 #include "channels.h"
@@ -53,6 +53,8 @@ PROBED long send_most(void)
         return checked_call(SYS_write, near, sent, SIZE);
     if (strcmp(mode, "writev") == 0)
         return checked_call(SYS_writev, near, PARTS(sent), PART_COUNT);
+    if (strcmp(mode, "urgent") == 0)
+        return checked_call(SYS_sendmsg, near, &message.msg_hdr, MSG_OOB);
     CHECK(checked_call(SYS_sendmmsg, near, &message, 1) == 1);
     return message.msg_len;
 }
@@ -116,7 +118,10 @@ int main(int argc, char **argv)
     bool sends = strcmp(mode, "signals") != 0;
     pthread_barrier_t rounds;
     pthread_barrier_init(&rounds, NULL, 2);
-    (strcmp(mode, "sendmmsg") == 0 ? stream : pipe_out)();
+    bool urgent = strcmp(mode, "urgent") == 0;
+    (urgent || strcmp(mode, "sendmmsg") == 0 ? stream : pipe_out)();
+    if (urgent)
+        set_option(far, SO_OOBINLINE, 1);
     pthread_t worker = start_thread_at(sends ? keep_sending : keep_signalling, &rounds);
     signal(SIGALRM, SIG_IGN);
     mask_signal(SIG_BLOCK, SIGALRM);
@@ -133,7 +138,7 @@ int main(int argc, char **argv)
             dprintf(STDOUT_FILENO, "done %ld %s\n", round, outcome);
         CHECK(getchar() == '\n');
         if (sends) {
-            drain();
+            (urgent ? drain_to_mark : drain)();
             pthread_barrier_wait(&rounds);
             CHECK(bytes_waiting() == 0);
             outcome = calls == 1 ? "whole" : "short";
