@@ -139,6 +139,7 @@ static void limit_read(struct cut_call *call, const struct descriptor *source)
         call->wanted = 0;
     } else if (!(source->kind & rule->whole_on) ||
                (rule->message_flags_at && !(flags & MSG_WAITALL))) {
+        call->room = source->takes_only_least ? 0 : call->wanted;
         call->wanted = source->least > 1 ? MIN(call->wanted, source->least) : 0;
 
         /* TCP wakes a reader only when it holds SO_RCVLOWAT bytes, whatever was read before, and a
@@ -146,6 +147,15 @@ static void limit_read(struct cut_call *call, const struct descriptor *source)
         call->needs_waking =
             source->kind == DESCRIPTOR_TERMINAL ? source->timeout_ns : !source->local;
     }
+}
+
+void cut_call_pass_mark(struct cut_call *call)
+{
+    call->wanted = call->room;
+    call->past_mark = true;
+
+    /* Without a place for MSG_DONTWAIT, only an interrupt keeps it from waiting. */
+    call->needs_waking = !call->on_socket || (call->keeps_number && !call->rule->message_flags_at);
 }
 
 /* Returns false if the kernel's own restart will do. */

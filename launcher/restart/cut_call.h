@@ -21,6 +21,11 @@ struct cut_call {
     /* The result that it would have reached, unless it failed. 0 if any result is its last. */
     uint64_t wanted;
 
+    /* A read that waits only for SO_RCVLOWAT or VMIN also takes what else has come, up to this. It
+     * is 0 for any other call. `past_mark` says that it has waited, and now wants this much. */
+    uint64_t room;
+    bool past_mark;
+
     uint64_t timeout_ns;
     int64_t timeout_result;
     bool timeout_renews; /* It starts afresh whenever something has moved. */
@@ -43,6 +48,9 @@ bool cut_call_is_possible(const struct registers *registers);
  * ended as it would have anyway, what is left of it fails or moves nothing. `failed` says that its
  * result was EINTR. The thread must be where it can run injected calls. */
 bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call);
+
+/* Lets a read that has all that it waits for go on, without waiting, into the rest of its room. */
+void cut_call_pass_mark(struct cut_call *call);
 
 /* Whether an io_uring_enter that reports no error may still have been woken early. */
 bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call);

@@ -111,6 +111,7 @@ static void examine_terminal(const struct inquiry *inquiry, struct descriptor *t
         answer.terminal.c_lflag & ICANON)
         return;
     terminal->least = MIN(answer.terminal.c_cc[VMIN], TERMINAL_PART);
+    terminal->takes_only_least = answer.terminal.c_cc[VMIN] > TERMINAL_PART;
     terminal->timeout_ns = answer.terminal.c_cc[VTIME] * VTIME_NS;
 }
 

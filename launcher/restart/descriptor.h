@@ -26,6 +26,7 @@ struct descriptor {
 
     /* The bytes that a read waits for: SO_RCVLOWAT, or a terminal's VMIN. */
     uint32_t least;
+    bool takes_only_least; /* Otherwise it also takes what else has come by then. */
 
     bool has_peek_offset; /* With SO_PEEK_OFF, each MSG_PEEK goes on where the last one ended. */
 };

@@ -101,6 +101,8 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
      * notice of MSG_ZEROCOPY. */
     uint64_t flags = rule->message_flags_at ? move.arguments[rule->message_flags_at] : 0;
     flags = (flags & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY)) | (sending ? MSG_NOSIGNAL : 0);
+    if (call->past_mark)
+        flags |= MSG_DONTWAIT;
 
     /* These two mark the last byte of a call. */
     if (!last)
@@ -136,6 +138,7 @@ static bool next_buffer(const struct cut_call *call, const struct buffers *buffe
         struct iovec rest = {(char *)item.iov_base + skipped,
                              MIN(item.iov_len - skipped, wanted - done)};
         next->remainder.call = remainder_move_buffer(call, rest, done + rest.iov_len == wanted);
+        next->size = rest.iov_len;
         if (call->keeps_number && buffers->vector) {
             next->lone_buffer = rest;
         } else if (wanted == total_size(buffers) && wanted < MOST_BYTES) {

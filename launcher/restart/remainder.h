@@ -8,6 +8,7 @@
 
 struct next_call {
     struct remainder remainder;
+    size_t size; /* Of its buffer, if it moves one. */
 
     /* Unless this is empty, the call takes a vector or a message that holds only this buffer, and
      * remainder_describe must put that in the target's memory. */

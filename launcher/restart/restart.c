@@ -47,6 +47,7 @@ struct restart {
     uint64_t done;              /* The result so far. */
     int64_t peeked;             /* What a peek has seen so far. It has done nothing. */
     struct remainder remainder; /* What the thread is doing now. */
+    size_t remainder_size;      /* Of its buffer, or 0. */
     target_addr continuation;   /* The code, if the thread counts as one of its users. */
     uint64_t deadline;
     uint64_t entered_at; /* When the present call was seen to begin, or 0. */
@@ -183,6 +184,7 @@ static bool set_remainder(struct restart *restart, bool unattended)
         !remainder_describe(&restart->call, space, free_stack(restart), &next))
         return false;
     restart->remainder = next.remainder;
+    restart->remainder_size = next.size;
     set_program_registers(restart, 0);
     if (unattended && restart->done)
         return !restart->call.needs_waking &&
@@ -210,6 +212,7 @@ static void go_on_from_rest(struct restart *restart)
         return;
     }
     restart->remainder = (struct remainder){0};
+    restart->remainder_size = 0;
     give_back(restart, restart->call.restart_result, ARMED);
 }
 
@@ -259,21 +262,29 @@ static void add_progress(struct restart *restart, uint32_t moved)
 static void finish_call(struct restart *restart)
 {
     struct thread *thread = restart->thread;
-    const struct cut_call *call = &restart->call;
+    struct cut_call *call = &restart->call;
     int64_t result = registers_result(thread_registers(thread));
     bool interrupted = result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
     bool moved = result > 0 && call->wanted > 0;
     if (moved)
         add_progress(restart, (uint32_t)result);
 
+    /* Only a buffer that is full can have left bytes behind. */
+    bool filled = moved && (size_t)result == restart->remainder_size;
+    if (filled && restart->done == call->wanted && call->wanted < call->room)
+        cut_call_pass_mark(call);
+
     /* Only a call that began after the deadline has seen all that arrived before it. The kernel
      * says EALREADY where a repeated connect times out. */
     bool late = restart->entered_at >= restart->deadline;
+    bool unfinished = call->past_mark
+                          ? filled
+                          : !late && (interrupted || moved ||
+                                      (result == 0 && cut_call_lacks_completions(thread, call)));
     if ((interrupted && late) || (result == -EALREADY && call->timeout_result == -EINPROGRESS)) {
         cut_call_time_out(thread, call);
         give_back(restart, call->timeout_result, SETTLED);
-    } else if (!late && (interrupted || moved ||
-                         (result == 0 && cut_call_lacks_completions(thread, call)))) {
+    } else if (unfinished) {
         go_on(restart, thread->process->attached);
     } else {
         if (restart->done && call->on_socket)
@@ -460,6 +471,8 @@ uint64_t restart_deadline(const struct restart *restart)
 {
     if (restart->phase != IN_CALL)
         return NO_TIMEOUT;
+    if (restart->call.past_mark)
+        return restart->call.needs_waking ? restart->entered_at : NO_TIMEOUT;
     bool wakes = restart->call.needs_waking && restart->call.on_socket && restart->done;
     return MIN(restart->deadline, wakes ? restart->entered_at + WAKE_EVERY_NS : NO_TIMEOUT);
 }

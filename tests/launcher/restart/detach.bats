@@ -53,8 +53,8 @@ code_has_changed() {
 @test "each call that can block ends as it does untraced" {
     compile blocking calls/blocking.c
 
-    # These two cannot be finished in a way that would survive a killed cyglaunch.
-    local except='^(ready|recv_low_water|read_vmin_vtime)'
+    # These cannot be finished in a way that would survive a killed cyglaunch.
+    local except='^(ready|recv_low_water|read_vmin_vtime|past_low_water_tcp|past_vmin)'
     bounded "${USER_PREFIX[@]}" ./blocking plain >untraced
     grep -Eqv "$except" untraced || fail 'no case ran'
     start sh -c 'echo ready $$; read -r _; exec ./blocking plain'

@@ -567,6 +567,14 @@ static long last_control(long number)
     return value;
 }
 
+/* The mark is in the first buffer, and the bytes end in the second. */
+static long read_past_mark(void)
+{
+    long result = readv(near, PARTS(received), PART_COUNT);
+    CHECK(result < 0 || memcmp(received, sent, result) == 0);
+    return result;
+}
+
 static long peek_at_all(void)
 {
     long result = recv(near, received, 2L * FEW, MSG_PEEK | MSG_WAITALL);
@@ -673,6 +681,9 @@ static long list_folder(void)
     X(read_timeout, (stream, with_timeouts), NULL, read(near, received, SIZE))                     \
     X(read_low_water, (stream, low_water), send_few_twice, read(near, received, SIZE))             \
     X(recv_low_water, (tcp, low_water), send_few_twice, recv(near, received, SIZE, 0))             \
+    X(past_low_water, (stream, low_water, send_few), send_many, read_past_mark())                  \
+    X(past_low_water_tcp, (tcp, low_water, send_few), send_many, read_past_mark())                 \
+    X(past_vmin, (vmin, send_few), send_many, read_past_mark())                                    \
     X(read_vmin, (vmin), send_few_twice, read(near, received, SIZE))                               \
     X(read_vtime, (vtime), NULL, read(near, received, SIZE))                                       \
     X(read_vmin_vtime, (vmin_vtime, send_few), NULL, read(near, received, SIZE))                   \
