@@ -182,7 +182,9 @@ static void at_signal(struct tracer *tracer, struct task *task, int signal)
 {
     siginfo_t info;
     thread_signal_info(&task->thread, &info);
-    if (!guards_absorb_signal(&task->guarded, &info, &signal)) {
+    if (restart_absorbs_signal(task->restart, signal)) {
+        signal = 0;
+    } else if (!guards_absorb_signal(&task->guarded, &info, &signal)) {
         guards_before_delivery(&task->guarded, &info);
         restart_before_signal(task->restart);
         delivery_begin(&task->probed, &info);

@@ -3,16 +3,35 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "launcher/restart/call_rules.h"
+#include "base/cleanup.h"
+#include "base/kernel.h"
+#include "launcher/target/procfs.h"
 
 /* Each costs two stops. A program that has not come back to the socket by then is not going to. */
 #define CALLS_WATCHED 1000
 
-struct owed_error owed_error_after(int fd, int64_t result)
+/* Only write and its like have no MSG_NOSIGNAL; sendfile and splice raise the signal after a count
+ * too. One that is blocked has no stop until it may have merged with one of the program's. */
+static bool has_early_sigpipe(const struct thread *thread, const struct cut_call *call)
+{
+    if (!call->keeps_number || call->rule->message_flags_at || call->rule->data == DATA_SIZE)
+        return false;
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    return procfs_field(status, "SigPnd", 16, 0) & ~procfs_field(status, "SigBlk", 16, 0) &
+           signal_bit(SIGPIPE);
+}
+
+struct owed_error owed_error_after(const struct thread *thread, const struct cut_call *call,
+                                   int64_t result)
 {
     bool reported_once = result == -ECONNRESET || result == -ECONNREFUSED || result == -ETIMEDOUT ||
                          result == -EHOSTUNREACH || result == -ENETUNREACH;
-    return (struct owed_error){fd, result, reported_once ? CALLS_WATCHED : 0};
+    return (struct owed_error){
+        .fd = (int)call->original.arguments[call->rule->fd_at],
+        .result = result,
+        .calls_left = reported_once ? CALLS_WATCHED : 0,
+        .early_sigpipe = result == -EPIPE && has_early_sigpipe(thread, call),
+    };
 }
 
 void owed_error_at_entry(struct owed_error *owed, struct thread *thread)

@@ -288,8 +288,7 @@ static void finish_call(struct restart *restart)
         go_on(restart, thread->process->attached);
     } else {
         if (restart->done && call->on_socket)
-            restart->owed =
-                owed_error_after((int)call->original.arguments[call->rule->fd_at], result);
+            restart->owed = owed_error_after(thread, call, result);
         give_back(restart, result, SETTLED);
     }
 }
@@ -387,6 +386,14 @@ void restart_at_syscall(struct restart *restart, bool entering, bool interrupted
     else if (restart->phase != ARMED)
         examine_later(restart, interrupted);
     restart->entered_at = 0;
+}
+
+bool restart_absorbs_signal(struct restart *restart, int signal)
+{
+    if (signal != SIGPIPE || !restart->owed.early_sigpipe)
+        return false;
+    restart->owed.early_sigpipe = false;
+    return true;
 }
 
 void restart_before_signal(struct restart *restart)

@@ -25,6 +25,9 @@ void restart_after_stop(struct restart *restart);
  * place of a stop from thread_interrupt. */
 void restart_at_syscall(struct restart *restart, bool entering, bool interrupted);
 
+/* At a signal stop. Whether finishing a call has raised the signal, which must then be dropped. */
+bool restart_absorbs_signal(struct restart *restart, int signal);
+
 /* The thread is about to get a signal. The registers that its handler sees must be the program's;
  * restart_after_stop follows if there is none. Also called at a group stop. */
 void restart_before_signal(struct restart *restart);

@@ -55,5 +55,5 @@ compare() {
 }
 
 @test "under a seccomp filter that forbids the other calls that move bytes" {
-    compare filtered writev pwritev2 sendmmsg_stream sendmsg_urgent past_low_water
+    compare filtered writev pwritev2 pwritev2_refused sendmmsg_stream sendmsg_urgent past_low_water
 }

@@ -52,6 +52,7 @@ static pthread_t caller;
 static _Atomic bool started, finished;
 static int object = -1, source = -1; /* What else a case needs. */
 static int word;
+static _Atomic int signals_handled;
 static sigset_t awaited;
 static aio_context_t aio;
 static struct epoll_event event;
@@ -432,6 +433,11 @@ static void hang_up(void)
     close(far);
 }
 
+static void refuse_more(void)
+{
+    CHECK(shutdown(near, SHUT_WR) == 0);
+}
+
 static void answer_call(void)
 {
     CHECK(accept(far, NULL, NULL) >= 0);
@@ -469,6 +475,7 @@ static void send_awaited(void)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
+    signals_handled++;
 }
 
 static void send_handled(void)
@@ -591,6 +598,15 @@ static long write_twice(void)
 static long receive_twice(void)
 {
     return recv(near, received, SIZE, MSG_WAITALL) == FEW ? recv(near, received, SIZE, 0) : 1;
+}
+
+/* Only the call after the partial one raises SIGPIPE. Returns how many there were. */
+static long count_sigpipes(int flags)
+{
+    handle(SIGPIPE, on_signal, 0);
+    CHECK(pwritev2(near, PARTS(sent), PART_COUNT, -1, flags) > 0);
+    CHECK(pwritev2(near, PARTS(sent), PART_COUNT, -1, flags) < 0 && errno == EPIPE);
+    return signals_handled;
 }
 
 static long splice_from_socket(void)
@@ -720,6 +736,8 @@ static long list_folder(void)
     X(writev_socket, (stream), drain, writev(near, PARTS(sent), PART_COUNT))                       \
     X(pwritev2, (pipe_out), drain, pwritev2(near, PARTS(sent), PART_COUNT, -1, 0))                 \
     X(pwritev2_flags, (stream), drain, pwritev2(near, PARTS(sent), PART_COUNT, -1, RWF_DSYNC))     \
+    X(pwritev2_refused, (tcp), refuse_more, count_sigpipes(0))                                     \
+    X(pwritev2_flags_refused, (tcp), refuse_more, count_sigpipes(RWF_DSYNC))                       \
     X(send, (tcp), drain, send(near, sent, SIZE, 0))                                               \
     X(send_zerocopy, (tcp, zerocopy), drain, send(near, sent, SIZE, MSG_ZEROCOPY))                 \
     X(send_urgent, (tcp, urgent_in_line), drain, send(near, sent, SIZE, MSG_OOB))                  \
