@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <linux/io_uring.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -17,7 +18,8 @@
 /* The flags of io_uring_enter with which its descriptor is only an index, its timeout is absolute,
  * and its timeout is not where we can find it. */
 #define URING_REGISTERED_RING (1U << 4)
-#define URING_OTHER_TIMEOUTS (1U << 5 | 1U << 6)
+#define URING_ABSOLUTE_TIMEOUT (1U << 5)
+#define URING_REGISTERED_OPTIONS (1U << 6)
 
 /* With any other flag, a call on a socket may be short by design, or cannot be split. */
 #define PLAIN_FLAGS                                                                                \
@@ -43,16 +45,29 @@ static uint64_t time_at(struct space *space, target_addr address, uint64_t fract
 }
 
 /* All zero if the call has none. */
-static struct io_uring_getevents_arg uring_options(const struct cut_call *call, struct space *space)
+static struct uring_options uring_options(const struct cut_call *call, struct space *space)
 {
     const uint64_t *argument = &call->original.arguments[call->rule->timeout_at];
-    struct io_uring_getevents_arg options = {0};
-    if ((argument[-1] & (IORING_ENTER_EXT_ARG | URING_OTHER_TIMEOUTS)) == IORING_ENTER_EXT_ARG)
+    struct uring_options options = {0};
+    if ((argument[-1] & (IORING_ENTER_EXT_ARG | URING_REGISTERED_OPTIONS)) == IORING_ENTER_EXT_ARG)
         space_read(space, *argument, &options, sizeof(options));
     return options;
 }
 
-static uint64_t timeout_argument(const struct cut_call *call, struct space *space)
+/* Also notes its other times. The least wait is never cut short, and serves as a timeout if there
+ * is no other. */
+static uint64_t uring_timeout(struct cut_call *call, struct space *space)
+{
+    struct uring_options options = uring_options(call, space);
+    call->min_wait_ns = options.min_wait_us * NS_PER_US;
+    if (!options.timeout)
+        return call->min_wait_ns ?: NO_TIMEOUT;
+    call->times_itself = call->original.arguments[3] & URING_ABSOLUTE_TIMEOUT;
+    uint64_t timeout = call->times_itself ? NO_TIMEOUT : time_at(space, options.timeout, 1);
+    return MAX(timeout, call->min_wait_ns);
+}
+
+static uint64_t timeout_argument(struct cut_call *call, struct space *space)
 {
     uint64_t argument = call->original.arguments[call->rule->timeout_at];
     switch (call->rule->timeout) {
@@ -63,7 +78,7 @@ static uint64_t timeout_argument(const struct cut_call *call, struct space *spac
     case TIMEOUT_TIMESPEC:
         return time_at(space, argument, 1);
     case TIMEOUT_URING:
-        return time_at(space, uring_options(call, space).ts, 1);
+        return uring_timeout(call, space);
     default:
         return NO_TIMEOUT;
     }
@@ -88,7 +103,9 @@ bool cut_call_set_timeout(const struct cut_call *call, struct space *space, targ
         break;
     case TIMEOUT_URING:
         copy.options = uring_options(call, space);
-        copy.options.ts = address;
+        copy.options.timeout = address;
+        copy.options.min_wait_us =
+            (uint32_t)MIN(copy.options.min_wait_us, howmany(timeout_ns, NS_PER_US));
         *argument = address + offsetof(struct timeout_copy, options);
         break;
     default:
@@ -99,18 +116,17 @@ bool cut_call_set_timeout(const struct cut_call *call, struct space *space, targ
 
 bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call)
 {
-    if (call->rule->data != DATA_SUBMISSIONS)
-        return false;
     const uint64_t *arguments = call->original.arguments;
-    uint32_t wanted = (uint32_t)arguments[2], flags = (uint32_t)arguments[3];
-
-    /* The second word of the options is a time after which any one completion will do. */
-    union {
-        struct io_uring_getevents_arg whole;
-        uint32_t words[4];
-    } options = {uring_options(call, thread->process->space)};
-    return wanted > 1 && !(flags & URING_REGISTERED_RING) && !options.words[3] &&
+    uint32_t wanted = (uint32_t)arguments[2];
+    return call->rule->data == DATA_SUBMISSIONS && wanted > 1 &&
+           !(arguments[3] & (URING_REGISTERED_RING | URING_REGISTERED_OPTIONS)) &&
            descriptor_lacks_completions(thread, (int)arguments[0], wanted);
+}
+
+bool cut_call_ends_at_min_wait(const struct thread *thread, const struct cut_call *call)
+{
+    return call->min_wait_ns && cut_call_lacks_completions(thread, call) &&
+           !descriptor_lacks_completions(thread, (int)call->original.arguments[0], 1);
 }
 
 /* Once it has submitted anything, the call returns that count however its wait ends. A wait for one

@@ -2,7 +2,6 @@
  * waited. */
 #pragma once
 
-#include <linux/io_uring.h>
 #include <time.h>
 
 #include "arch/remote_call.h"
@@ -29,6 +28,10 @@ struct cut_call {
     uint64_t timeout_ns;
     int64_t timeout_result;
     bool timeout_renews; /* It starts afresh whenever something has moved. */
+    bool times_itself;   /* Its timeout is absolute, so only the call knows when that has come. */
+
+    /* The time after which any one completion will do for io_uring_enter, or 0. */
+    uint64_t min_wait_ns;
 
     bool on_socket;
     bool local;        /* The socket is a Unix one. */
@@ -55,10 +58,20 @@ void cut_call_pass_mark(struct cut_call *call);
 /* Whether an io_uring_enter that reports no error may still have been woken early. */
 bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call);
 
+/* Whether it has a min_wait_ns, and some completions but not all. */
+bool cut_call_ends_at_min_wait(const struct thread *thread, const struct cut_call *call);
+
+/* The kernel's io_uring_getevents_arg, which headers before Linux 6.12 have only in part. */
+struct uring_options {
+    target_addr signal_mask;
+    uint32_t signal_mask_size, min_wait_us;
+    target_addr timeout;
+};
+
 /* The memory that cut_call_set_timeout fills. */
 struct timeout_copy {
     struct timespec time;
-    struct io_uring_getevents_arg options;
+    struct uring_options options;
 };
 
 /* Gives `changed`, which is the call or what is left of it, another timeout. That may take a struct

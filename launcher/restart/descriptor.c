@@ -227,7 +227,8 @@ bool descriptor_lacks_completions(const struct thread *thread, int fd, uint32_t 
 {
     AUTO_FREE char *info = read_info(thread, fd);
     uint64_t tail = procfs_field(info, "CqTail", 10, UINT64_MAX);
-    if (tail == UINT64_MAX || (uint32_t)(tail - procfs_field(info, "CqHead", 10, 0)) >= wanted)
+    uint32_t count = (uint32_t)(tail - procfs_field(info, "CqHead", 10, 0));
+    if (tail == UINT64_MAX || count >= wanted || count > procfs_field(info, "CqMask", 16, 0))
         return false;
     for (const char *at = info; (at = strstr(at, " res:"));) {
         at += strlen(" res:");

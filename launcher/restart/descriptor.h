@@ -35,6 +35,6 @@ struct descriptor {
  * descriptor, the thread does so itself. */
 struct descriptor descriptor_examine(struct thread *thread, int fd, bool sending);
 
-/* Whether an io_uring is known to hold fewer than `wanted` completions, and none that could be that
- * of a timeout, which ends a wait for any number. */
+/* Whether an io_uring is known to have room and to hold fewer than `wanted` completions, and none
+ * that could be that of a timeout, which ends a wait for any number. */
 bool descriptor_lacks_completions(const struct thread *thread, int fd, uint32_t wanted);

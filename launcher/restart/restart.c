@@ -45,11 +45,11 @@ struct restart {
     struct cut_call call;
     struct registers program;   /* As the program is to get them back, but for the result. */
     uint64_t done;              /* The result so far. */
-    int64_t peeked;             /* What a peek has seen so far. It has done nothing. */
+    int64_t result_at_handler;  /* What a handler would end it with while nothing is done. */
     struct remainder remainder; /* What the thread is doing now. */
     size_t remainder_size;      /* Of its buffer, or 0. */
     target_addr continuation;   /* The code, if the thread counts as one of its users. */
-    uint64_t deadline;
+    uint64_t deadline, min_wait_end;
     uint64_t entered_at; /* When the present call was seen to begin, or 0. */
     uint64_t blocked_at; /* What an earlier stop knew of that, for the stop that follows. */
     struct wait_start before_attach; /* Until the first stop in a call. */
@@ -222,6 +222,16 @@ static void start_timeout(struct restart *restart, uint64_t start)
     restart->deadline = timeout < NO_TIMEOUT - start ? start + timeout : NO_TIMEOUT;
 }
 
+/* A peek, or a wait for completions, can have a result although it has done nothing. */
+static void note_result(struct restart *restart, int64_t result)
+{
+    if (result < 0)
+        return;
+    restart->result_at_handler = result;
+    if (cut_call_ends_at_min_wait(restart->thread, &restart->call))
+        restart->deadline = MIN(restart->deadline, restart->min_wait_end);
+}
+
 static void begin(struct restart *restart, uint64_t entered_at)
 {
     struct thread *thread = restart->thread;
@@ -235,12 +245,15 @@ static void begin(struct restart *restart, uint64_t entered_at)
     if (!cut_call_examine(thread, failed, &restart->call) || thread->state != THREAD_STOPPED)
         return;
     restart->program = *thread_registers(thread);
-    restart->peeked = result > 0 && restart->call.peeks ? result : 0;
-    restart->done = result > 0 && restart->call.rule && !restart->peeked ? (uint64_t)result : 0;
+    restart->result_at_handler = restart->call.restart_result;
+    restart->done = result > 0 && restart->call.rule && !restart->call.peeks ? (uint64_t)result : 0;
 
     /* Where the start is not known, the latest possible one keeps the timeout from coming early. */
     bool renewed = restart->done && restart->call.timeout_renews;
-    start_timeout(restart, entered_at && !renewed ? entered_at : clock_now_ns());
+    uint64_t start = entered_at && !renewed ? entered_at : clock_now_ns();
+    start_timeout(restart, start);
+    restart->min_wait_end = start + restart->call.min_wait_ns;
+    note_result(restart, result);
     go_on_from_rest(restart);
 }
 
@@ -259,15 +272,25 @@ static void add_progress(struct restart *restart, uint32_t moved)
         start_timeout(restart, clock_now_ns());
 }
 
-static void finish_call(struct restart *restart)
+/* For a call that may be short by design, and would be so every time. It is made again only if a
+ * stop follows, which shows that something has woken it. */
+static void give_back_unless_woken(struct restart *restart, int64_t result, bool interrupted)
+{
+    give_back(restart, result, SUSPENDED);
+    if (interrupted)
+        thread_interrupt(restart->thread);
+}
+
+static void finish_call(struct restart *restart, bool interrupted)
 {
     struct thread *thread = restart->thread;
     struct cut_call *call = &restart->call;
     int64_t result = registers_result(thread_registers(thread));
-    bool interrupted = result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
+    bool failed = result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
     bool moved = result > 0 && call->wanted > 0;
     if (moved)
         add_progress(restart, (uint32_t)result);
+    note_result(restart, result);
 
     /* Only a buffer that is full can have left bytes behind. */
     bool filled = moved && (size_t)result == restart->remainder_size;
@@ -277,14 +300,13 @@ static void finish_call(struct restart *restart)
     /* Only a call that began after the deadline has seen all that arrived before it. The kernel
      * says EALREADY where a repeated connect times out. */
     bool late = restart->entered_at >= restart->deadline;
-    bool unfinished = call->past_mark
-                          ? filled
-                          : !late && (interrupted || moved ||
-                                      (result == 0 && cut_call_lacks_completions(thread, call)));
-    if ((interrupted && late) || (result == -EALREADY && call->timeout_result == -EINPROGRESS)) {
+    bool lacking = result == 0 && cut_call_lacks_completions(thread, call);
+    if ((failed && late) || (result == -EALREADY && call->timeout_result == -EINPROGRESS)) {
         cut_call_time_out(thread, call);
         give_back(restart, call->timeout_result, SETTLED);
-    } else if (unfinished) {
+    } else if (lacking && !late && call->times_itself) {
+        give_back_unless_woken(restart, result, interrupted);
+    } else if (call->past_mark ? filled : !late && (failed || moved || lacking)) {
         go_on(restart, thread->process->attached);
     } else {
         if (restart->done && call->on_socket)
@@ -293,16 +315,15 @@ static void finish_call(struct restart *restart)
     }
 }
 
-/* A peek is short by design at the end of a stream or at urgent data, and would be so every time.
- * So it is made again only if a stop follows, which shows that something has woken it. */
+/* A peek is short by design at the end of a stream or at urgent data. */
 static void finish_peek(struct restart *restart, bool interrupted)
 {
-    restart->peeked = registers_result(thread_registers(restart->thread));
-    bool may_be_cut =
-        (uint64_t)restart->peeked < restart->call.wanted && restart->entered_at < restart->deadline;
-    give_back(restart, restart->peeked, may_be_cut ? SUSPENDED : SETTLED);
-    if (may_be_cut && interrupted)
-        thread_interrupt(restart->thread);
+    int64_t result = registers_result(thread_registers(restart->thread));
+    note_result(restart, result);
+    if ((uint64_t)result < restart->call.wanted && restart->entered_at < restart->deadline)
+        give_back_unless_woken(restart, result, interrupted);
+    else
+        give_back(restart, result, SETTLED);
 }
 
 /* Whether the thread has not moved since it got its registers back. */
@@ -382,7 +403,7 @@ void restart_at_syscall(struct restart *restart, bool entering, bool interrupted
         registers_result(thread_registers(restart->thread)) > 0)
         finish_peek(restart, interrupted);
     else if (restart->phase == IN_CALL && restart->call.rule)
-        finish_call(restart);
+        finish_call(restart, interrupted);
     else if (restart->phase != ARMED)
         examine_later(restart, interrupted);
     restart->entered_at = 0;
@@ -400,7 +421,7 @@ void restart_before_signal(struct restart *restart)
 {
     restart->signalled = true;
     if (restart->phase == ARMED)
-        give_back(restart, restart->peeked ?: restart->call.restart_result, SUSPENDED);
+        give_back(restart, restart->result_at_handler, SUSPENDED);
     else if (!restart->thread->group_stopped &&
              registers_syscall(thread_registers(restart->thread)) >= 0)
         restart->blocked_at = find_wait_start(restart);

@@ -42,6 +42,7 @@ enum {
     FEW = 10,
     MANY = 1200,
     BULK = 16 << 20,
+    URING_ABSOLUTE_TIMEOUT = 1 << 5,
 };
 
 /* In read-only memory, where select and ppoll cannot count them down. */
@@ -622,19 +623,36 @@ static long get_events(long number, const struct timespec *timeout)
     return result == 2 ? (long)completions[1].data : result;
 }
 
-/* Returns the result in the tens, and the completions that are there in the units. */
-static long enter_ring(unsigned count, unsigned wanted, const struct timespec *timeout)
+/* Returns the result in the tens, and the completions that are there in the units. Before Linux
+ * 6.12 it fails with a least wait or an absolute timeout. */
+static long enter_ring_with(unsigned count, unsigned wanted, const struct timespec *timeout,
+                            unsigned min_wait_us, unsigned flags)
 {
-    struct io_uring_getevents_arg options = {.ts = (uintptr_t)timeout};
+    struct {
+        uint64_t signal_mask;
+        uint32_t signal_mask_size, min_wait_us;
+        const struct timespec *timeout;
+    } options = {0, 0, min_wait_us, timeout};
     if (count > 0)
         request_poll(near, POLLIN);
     if (count > 1)
         request_poll(far, POLLOUT);
-    long result = syscall(SYS_io_uring_enter, object, count, wanted,
-                          IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &options, sizeof options);
-    if (object < 0)
+    flags |= IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG;
+    long result =
+        syscall(SYS_io_uring_enter, object, count, wanted, flags, &options, sizeof options);
+    if (object < 0 || (result < 0 && errno == EINVAL))
         nanosleep(&limit, NULL);
     return result < 0 ? result : 10 * result + RING_WORD(cq_off.tail);
+}
+
+static long enter_ring(unsigned count, unsigned wanted, const struct timespec *timeout)
+{
+    return enter_ring_with(count, wanted, timeout, 0, 0);
+}
+
+static void one_completion(void)
+{
+    enter_ring(2, 0, NULL);
 }
 
 static long wait_for_futexes(void)
@@ -815,6 +833,12 @@ static long list_folder(void)
     X(io_uring_submit_timeout, (stream, uring), NULL, enter_ring(1, 1, &limit))                    \
     X(io_uring_two, (stream, uring), send_few, enter_ring(2, 2, NULL))                             \
     X(io_uring_two_timeout, (stream, uring), NULL, enter_ring(2, 2, &limit))                       \
+    X(io_uring_two_handled, (stream, uring, one_completion), send_handled, enter_ring(0, 2, NULL)) \
+    X(io_uring_two_absolute, (stream, uring), NULL,                                                \
+      enter_ring_with(2, 2, after_limit(CLOCK_MONOTONIC), 0, URING_ABSOLUTE_TIMEOUT))              \
+    X(io_uring_two_min_wait, (stream, uring, one_completion), NULL,                                \
+      enter_ring_with(0, 2, &(struct timespec){60}, limit_us.tv_usec, 0))                          \
+    X(io_uring_min_wait, (stream, uring), NULL, enter_ring_with(0, 2, NULL, limit_us.tv_usec, 0))  \
     X(tcdrain, (terminal, frequent_signals), nothing, drain_terminal())                            \
     X(getdents, (frequent_signals), nothing, list_folder())                                        \
     X(getrandom, (zero_device, frequent_signals), nothing, syscall(SYS_getrandom, bulk, BULK, 0))  \
