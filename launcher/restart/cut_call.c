@@ -165,15 +165,6 @@ static void limit_read(struct cut_call *call, const struct descriptor *source)
     }
 }
 
-void cut_call_pass_mark(struct cut_call *call)
-{
-    call->wanted = call->room;
-    call->past_mark = true;
-
-    /* Without a place for MSG_DONTWAIT, only an interrupt keeps it from waiting. */
-    call->needs_waking = !call->on_socket || (call->keeps_number && !call->rule->message_flags_at);
-}
-
 /* Returns false if the kernel's own restart will do. */
 static bool examine_descriptor(struct thread *thread, struct cut_call *call, int64_t result)
 {
@@ -211,17 +202,31 @@ static bool examine_descriptor(struct thread *thread, struct cut_call *call, int
     return result != -ERESTARTSYS || call->timeout_ns != NO_TIMEOUT;
 }
 
+static bool filters_allow(struct thread *thread, struct remote_call call)
+{
+    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
+    CLEANUP(seccomp_free) seccomp_filters filters = {0};
+    return seccomp_read(thread, status, false, &filters) &&
+           seccomp_allows(&filters, &call, registers_pc(thread_registers(thread)));
+}
+
 static bool filters_allow_stand_in(struct thread *thread, const struct cut_call *call)
 {
     if (!call->rule->whole_on || call->rule->data == DATA_SIZE)
         return true;
     struct remote_call stand_in = remainder_move_buffer(call, (struct iovec){0}, true);
-    if (stand_in.number == call->original.number)
-        return true;
-    AUTO_FREE char *status = procfs_read(thread->tid, "status", NULL);
-    CLEANUP(seccomp_free) seccomp_filters filters = {0};
-    return seccomp_read(thread, status, false, &filters) &&
-           seccomp_allows(&filters, &stand_in, registers_pc(thread_registers(thread)));
+    return stand_in.number == call->original.number || filters_allow(thread, stand_in);
+}
+
+void cut_call_pass_mark(struct thread *thread, struct cut_call *call)
+{
+    call->wanted = call->room;
+    call->past_mark = true;
+
+    /* Where it cannot have MSG_DONTWAIT, only an interrupt keeps it from waiting. */
+    call->needs_waking = !call->on_socket || call->keeps_number;
+    call->needs_waking |=
+        !filters_allow(thread, remainder_move_buffer(call, (struct iovec){0}, true));
 }
 
 static bool has_more(const struct cut_call *call, struct space *space, int64_t result)

@@ -53,7 +53,7 @@ bool cut_call_is_possible(const struct registers *registers);
 bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call);
 
 /* Lets a read that has all that it waits for go on, without waiting, into the rest of its room. */
-void cut_call_pass_mark(struct cut_call *call);
+void cut_call_pass_mark(struct thread *thread, struct cut_call *call);
 
 /* Whether an io_uring_enter that reports no error may still have been woken early. */
 bool cut_call_lacks_completions(const struct thread *thread, const struct cut_call *call);

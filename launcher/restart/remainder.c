@@ -101,7 +101,7 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
      * notice of MSG_ZEROCOPY. */
     uint64_t flags = rule->message_flags_at ? move.arguments[rule->message_flags_at] : 0;
     flags = (flags & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY)) | (sending ? MSG_NOSIGNAL : 0);
-    if (call->past_mark)
+    if (call->past_mark && !call->needs_waking)
         flags |= MSG_DONTWAIT;
 
     /* These two mark the last byte of a call. */

@@ -295,7 +295,7 @@ static void finish_call(struct restart *restart, bool interrupted)
     /* Only a buffer that is full can have left bytes behind. */
     bool filled = moved && (size_t)result == restart->remainder_size;
     if (filled && restart->done == call->wanted && call->wanted < call->room)
-        cut_call_pass_mark(call);
+        cut_call_pass_mark(thread, call);
 
     /* Only a call that began after the deadline has seen all that arrived before it. The kernel
      * says EALREADY where a repeated connect times out. */
