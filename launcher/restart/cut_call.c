@@ -149,19 +149,20 @@ static void limit_read(struct cut_call *call, const struct descriptor *source)
 
     /* A peek at a Unix stream waits only for its first byte. */
     bool peeks_locally = flags & MSG_PEEK && source->local;
-    if (rule->data == DATA_MESSAGES) {
-        call->on_stream &= flags & MSG_WAITALL && !peeks_locally;
-    } else if (peeks_locally) {
-        call->wanted = 0;
-    } else if (!(source->kind & rule->whole_on) ||
-               (rule->message_flags_at && !(flags & MSG_WAITALL))) {
-        call->room = source->takes_only_least ? 0 : call->wanted;
-        call->wanted = source->least > 1 ? MIN(call->wanted, source->least) : 0;
+    bool is_whole =
+        source->kind & rule->whole_on && (!rule->message_flags_at || flags & MSG_WAITALL);
+    uint64_t *waits_for = rule->data == DATA_MESSAGES ? &call->message_bytes : &call->wanted;
+    if (peeks_locally) {
+        *waits_for = 0;
+    } else if (!is_whole) {
+        if (rule->data != DATA_MESSAGES && !source->takes_only_least)
+            call->room = call->wanted;
+        *waits_for = source->least > 1 ? MIN(*waits_for, source->least) : 0;
 
         /* TCP wakes a reader only when it holds SO_RCVLOWAT bytes, whatever was read before, and a
          * terminal starts VTIME only when a byte comes. */
-        call->needs_waking =
-            source->kind == DESCRIPTOR_TERMINAL ? source->timeout_ns : !source->local;
+        call->needs_waking = *waits_for && (source->kind == DESCRIPTOR_TERMINAL ? source->timeout_ns
+                                                                                : !source->local);
     }
 }
 
@@ -177,7 +178,7 @@ static bool examine_descriptor(struct thread *thread, struct cut_call *call, int
         call->wanted = 0;
     }
     call->on_socket = target.kind & (DESCRIPTOR_STREAM | DESCRIPTOR_SOCKET);
-    call->on_stream = target.kind == DESCRIPTOR_STREAM;
+    call->message_bytes = target.kind == DESCRIPTOR_STREAM ? UINT64_MAX : 0;
     call->local = target.local;
 
     /* With VMIN, a terminal's time runs only between bytes. */
@@ -263,7 +264,7 @@ bool cut_call_examine(struct thread *thread, bool failed, struct cut_call *call)
     struct space *space = thread->process->space;
     call->rule = rule;
     call->timeout_result = -rule->timeout_error;
-    call->on_stream = true;
+    call->message_bytes = UINT64_MAX;
     uint32_t file_flags = flags_at(call, rule->file_flags_at);
     uint32_t plain = rule->timeout == TIMEOUT_SENDING ? PLAIN_SENDING_FLAGS : PLAIN_FLAGS;
     if (!(flags_at(call, rule->message_flags_at) & ~plain) && !(file_flags & RWF_NOWAIT))

@@ -20,6 +20,9 @@ struct cut_call {
     /* The result that it would have reached, unless it failed. 0 if any result is its last. */
     uint64_t wanted;
 
+    /* How many bytes each of several messages waits for, if it has room. 0 unless on a stream. */
+    uint64_t message_bytes;
+
     /* A read that waits only for SO_RCVLOWAT or VMIN also takes what else has come, up to this. It
      * is 0 for any other call. `past_mark` says that it has waited, and now wants this much. */
     uint64_t room;
@@ -35,7 +38,6 @@ struct cut_call {
 
     bool on_socket;
     bool local;        /* The socket is a Unix one. */
-    bool on_stream;    /* One that blocks, so that each of several messages is moved whole. */
     bool peeks;        /* It takes nothing, so it is made again from its start. */
     bool keeps_number; /* No other system call may stand in for it. */
 

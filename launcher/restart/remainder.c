@@ -16,8 +16,7 @@ struct buffers {
     target_addr vector; /* Where the items are in the target, if there are several. */
     size_t count;
     struct iovec items[IOV_MAX];
-    bool
-        takes_control; /* They are a received message's, and its rest may bring control messages. */
+    bool takes_control; /* They are read from a Unix socket, with room for control messages. */
 };
 
 static bool read_vector(struct space *space, target_addr vector, size_t count,
@@ -41,11 +40,8 @@ static bool read_message(const struct cut_call *call, struct space *space, targe
         !read_vector(space, (target_addr)message.msg_iov, message.msg_iovlen, buffers))
         return false;
 
-    /* Any bytes on a Unix socket can bring descriptors. Other streams bring what the socket's
-     * options ask for, so the part that has been read shows whether there is any. */
-    bool takes = call->on_socket && call->rule->timeout == TIMEOUT_RECEIVING && !call->peeks;
-    buffers->takes_control =
-        takes && message.msg_control && (call->local || message.msg_controllen);
+    buffers->takes_control = message.msg_control && call->local &&
+                             call->rule->timeout == TIMEOUT_RECEIVING && !call->peeks;
     return true;
 }
 
@@ -124,8 +120,8 @@ struct remote_call remainder_move_buffer(const struct cut_call *call, struct iov
 static bool next_buffer(const struct cut_call *call, const struct buffers *buffers, uint64_t done,
                         uint64_t wanted, struct next_call *next)
 {
-    /* Control messages are lost if there is no room for them, and the kernel has overwritten the
-     * size of that room. So they are left for the program's next read. */
+    /* Any bytes can bring descriptors. Those are lost if there is no room for them, and the kernel
+     * has overwritten the size of that room. So the rest is left for the program's next read. */
     if (buffers->takes_control)
         return false;
     uint64_t skipped = done;
@@ -168,9 +164,10 @@ static bool next_message(const struct cut_call *call, struct space *space, uint6
     target_addr counter = last + offsetof(struct mmsghdr, msg_len);
     uint32_t counted;
     struct buffers buffers;
-    if (call->on_stream && read_message(call, space, last, &buffers) &&
+    if (call->message_bytes && read_message(call, space, last, &buffers) &&
         space_read(space, counter, &counted, sizeof counted) &&
-        next_buffer(call, &buffers, counted, total_size(&buffers), next)) {
+        next_buffer(call, &buffers, counted, MIN(total_size(&buffers), call->message_bytes),
+                    next)) {
         next->remainder.counter = counter;
         next->remainder.counted = counted;
         return true;

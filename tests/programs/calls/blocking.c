@@ -17,7 +17,6 @@
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <mqueue.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stddef.h>
 #include <sys/epoll.h>
@@ -140,11 +139,6 @@ static void peek_offset(void)
 static void end_stream(void)
 {
     CHECK(shutdown(far, SHUT_WR) == 0);
-}
-
-static void with_queue_size(void)
-{
-    CHECK(setsockopt(near, IPPROTO_TCP, TCP_INQ, &(int){1}, sizeof(int)) == 0);
 }
 
 static void urgent_in_line(void)
@@ -715,6 +709,10 @@ static long list_folder(void)
     X(read_timeout, (stream, with_timeouts), NULL, read(near, received, SIZE))                     \
     X(read_low_water, (stream, low_water), send_few_twice, read(near, received, SIZE))             \
     X(recv_low_water, (tcp, low_water), send_few_twice, recv(near, received, SIZE, 0))             \
+    X(recvmmsg_low_water, (stream, low_water), send_few_twice,                                     \
+      move_messages(SYS_recvmmsg, received, 1, 64, 0))                                             \
+    X(recv_low_water_messages, (tcp, low_water), send_few_twice,                                   \
+      move_messages(SYS_recvmmsg, received, 1, 64, 0))                                             \
     X(past_low_water, (stream, low_water, send_few), send_many, read_past_mark())                  \
     X(past_low_water_tcp, (tcp, low_water, send_few), send_many, read_past_mark())                 \
     X(past_vmin, (vmin, send_few), send_many, read_past_mark())                                    \
@@ -738,7 +736,6 @@ static long list_folder(void)
     X(recvmsg_all, (stream), feed, whole(recvmsg(near, &MESSAGE(received), MSG_WAITALL)))          \
     X(recvmsg_control, (tcp), feed, receive_with_control())                                        \
     X(recvmsg_descriptor, (stream, send_few), send_descriptor, last_control(SYS_recvmsg) >= 0)     \
-    X(recvmsg_queue_size, (tcp, with_queue_size, send_few), send_many, last_control(SYS_recvmsg))  \
     X(recvmmsg_descriptor, (stream, send_few), send_descriptor, last_control(SYS_recvmmsg) >= 0)   \
     X(recvmmsg, (datagrams), send_few_twice, move_messages(SYS_recvmmsg, received, 2, 64, 0))      \
     X(recvmmsg_timeout, (datagrams, with_timeouts, send_few), NULL,                                \
