@@ -34,7 +34,6 @@
 void session_block_signals(struct session *session, sigset_t *before)
 {
     sigemptyset(&session->signals);
-    sigaddset(&session->signals, SIGCHLD);
     forwarding_add_signals(&session->signals);
     sigprocmask(SIG_BLOCK, &session->signals, before);
 }
@@ -139,7 +138,8 @@ static void handle_signal(struct session *session, const siginfo_t *info)
         return;
     if (signal == SIGUSR1)
         switch_recording(session);
-    else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2 && signal != SIGURG)
+    else if (signal != SIGWINCH && signal != SIGCONT && signal != SIGUSR2 && signal != SIGURG &&
+             signal != SIGCHLD)
         end_recording(session, "A signal ended the recording while a child still ran.");
 }
 
@@ -236,10 +236,10 @@ static void wait_for_signal(struct session *session, uint64_t timeout_ns)
 {
     siginfo_t info;
     int signal = take_signal(session, &info, timeout_ns);
-    if (signal == SIGCHLD)
-        handle_stops(session, info.si_pid);
-    else if (signal > 0)
+    if (signal > 0)
         handle_signal(session, &info);
+    if (signal == SIGCHLD)
+        handle_stops(session, info.si_code > 0 ? info.si_pid : 0);
 }
 
 static bool is_over(const struct session *session)

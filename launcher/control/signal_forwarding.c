@@ -23,12 +23,12 @@
 /* Marks in the same way a real-time signal that stands for a SIGBUS. */
 #define BUS_ERROR_MARK (CHANGED_CODE_MARK + 1)
 
-/* With the real-time ones, all that can be caught, but for SIGCHLD, which tells of stops, and for
- * SIGBUS. A fault of the launcher's own ends it whether or not the signal is blocked. */
+/* With the real-time ones, all that can be caught, but for SIGBUS. A fault of the launcher's own
+ * ends it whether or not the signal is blocked. */
 static const int FORWARDED[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGILL,   SIGTRAP, SIGABRT, SIGFPE,
                                 SIGUSR1, SIGSEGV,   SIGUSR2, SIGPIPE,  SIGALRM, SIGTERM, SIGSTKFLT,
                                 SIGCONT, SIGTSTP,   SIGTTIN, SIGTTOU,  SIGURG,  SIGXCPU, SIGXFSZ,
-                                SIGPROF, SIGVTALRM, SIGIO,   SIGWINCH, SIGPWR,  SIGSYS};
+                                SIGPROF, SIGVTALRM, SIGIO,   SIGWINCH, SIGPWR,  SIGSYS,  SIGCHLD};
 
 void forwarding_add_signals(sigset_t *set)
 {
@@ -161,8 +161,8 @@ bool forwarding_received(struct forwarding *forwarding, const siginfo_t *taken, 
 {
     const siginfo_t sent = as_sent(*taken), *info = &sent;
 
-    /* A write of its own has failed. */
-    if (sender_of(info) == getpid())
+    /* The kernel tells it of a child, or a write of its own has failed. */
+    if ((info->si_signo == SIGCHLD && info->si_code > 0) || sender_of(info) == getpid())
         return false;
     bool to_group = witness_saw(&forwarding->witness, info), from_run = is_in_run(sender_of(info));
 
@@ -271,8 +271,7 @@ int forwarding_until_exit(struct forwarding *forwarding, const sigset_t *signals
         uint64_t now_ns = clock_now_ns();
         bool waits = forwarding_tick(forwarding, now_ns) != UINT64_MAX;
         siginfo_t info;
-        if (sigtimedwait(signals, &info, waits ? &(struct timespec){0, RETRY_NS} : NULL) > 0 &&
-            info.si_signo != SIGCHLD)
+        if (sigtimedwait(signals, &info, waits ? &(struct timespec){0, RETRY_NS} : NULL) > 0)
             forwarding_received(forwarding, &info, clock_now_ns());
     }
 }

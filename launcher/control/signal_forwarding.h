@@ -29,7 +29,8 @@ void forwarding_start(struct forwarding *forwarding, pid_t target, bool launched
 void forwarding_end(struct forwarding *forwarding);
 
 /* Returns whether the signal is meant for the launcher itself. A sender in the run is recognized
- * only until it has been waited for. */
+ * only until it has been waited for. After a SIGCHLD, the caller must look for stops, whoever sent
+ * it: those that tell of stops merge with it, also during this call. */
 bool forwarding_received(struct forwarding *forwarding, const siginfo_t *taken, uint64_t now_ns);
 
 /* Passes on those that are ready. Returns when to call it again. */

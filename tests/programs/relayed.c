@@ -25,7 +25,7 @@ static void note(int number, siginfo_t *info, void *context)
 static void await_signals(void)
 {
     const int numbers[] = {SIGUSR1, SIGUSR2, SIGTERM, SIGURG, SIGSEGV,
-                           SIGBUS,  SIGPIPE, QUEUED,  LAST};
+                           SIGBUS,  SIGPIPE, SIGCHLD, QUEUED, LAST};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&awaited, numbers[i]);
     CHECK(sigprocmask(SIG_BLOCK, &awaited, NULL) == 0);
@@ -55,6 +55,28 @@ static siginfo_t take(const char *how)
     return info;
 }
 
+static unsigned long long status_field(pid_t pid, const char *format)
+{
+    char text[256];
+    snprintf(text, sizeof text, "/proc/%d/status", pid);
+    FILE *file = fopen(text, "r");
+    CHECK(file);
+    unsigned long long value = 0;
+    while (fgets(text, sizeof text, file) && sscanf(text, format, &value) != 1)
+        continue;
+    fclose(file);
+    return value;
+}
+
+/* A SIGCHLD would merge with one that tells the launcher of a stop. Without samples, none comes
+ * while the program sleeps. */
+static void await_no_stop(pid_t program, pid_t launcher)
+{
+    while (!status_field(program, "State: %1[S]") ||
+           status_field(launcher, "ShdPnd: %llx") >> (SIGCHLD - 1) & 1)
+        usleep(1000);
+}
+
 static int receive(const char *scene, const char *how, pid_t sender)
 {
     await_signals();
@@ -64,7 +86,8 @@ static int receive(const char *scene, const char *how, pid_t sender)
         CHECK(kill(getppid(), SIGUSR1) == 0 && kill(getppid(), SIGTERM) == 0);
         CHECK(sigqueue(getppid(), QUEUED, (union sigval){.sival_int = 9}) == 0);
     }
-    CHECK(write(3, "", 1) == 1);
+    pid_t self = getpid();
+    CHECK(write(3, &self, sizeof self) == sizeof self);
     for (siginfo_t info; (info = take(how)).si_signo != LAST;) {
         printf("%d %d", info.si_signo, info.si_value.sival_int);
         if (strcmp(how, "handler") == 0)
@@ -85,7 +108,7 @@ static void await_replies(int fd, int count)
         CHECK(read(fd, &(char){0}, 1) == 1);
 }
 
-static void send_scene(const char *scene, pid_t child, int replies)
+static void send_scene(const char *scene, pid_t child, pid_t program, int replies)
 {
     const int numbers[] = {SIGUSR2, SIGTERM, SIGURG, SIGSEGV, SIGBUS, SIGPIPE, QUEUED};
     if (strcmp(scene, "queued") == 0) {
@@ -94,6 +117,12 @@ static void send_scene(const char *scene, pid_t child, int replies)
     } else if (strcmp(scene, "mixed") == 0) {
         for (int i = 0; i < 50; i++)
             CHECK(kill(i % 3 ? -child : child, QUEUED) == 0);
+    } else if (strcmp(scene, "sigchld") == 0) {
+        for (int i = 0; i < 3; i++) {
+            await_no_stop(program, child);
+            CHECK(kill(i == 2 ? -child : child, SIGCHLD) == 0);
+            await_replies(replies, 1);
+        }
     } else if (strcmp(scene, "from-program") == 0) {
         for (int i = 0; i < 3; i++) {
             siginfo_t info = take("sigwait");
@@ -130,8 +159,9 @@ int main(int argc, char **argv)
         _exit(1);
     }
     close(replies[1]);
-    await_replies(replies[0], 1);
-    send_scene(argv[1], child, replies[0]);
+    pid_t program;
+    CHECK(read(replies[0], &program, sizeof program) == sizeof program);
+    send_scene(argv[1], child, program, replies[0]);
     CHECK(sigqueue(child, LAST, (union sigval){0}) == 0);
     return status_of(child);
 }

@@ -35,6 +35,24 @@ assert_as_untraced() {
     assert_as_untraced group 7
 }
 
+@test "a SIGCHLD that is sent arrives once, and those that tell of stops do not" {
+    assert_as_untraced sigchld 3 -F 0
+}
+
+@test "a SIGCHLD does not end the recording of an attached process" {
+    cat >script <<'END'
+(
+    until grep -q '^TracerPid:.[1-9]' "/proc/$BASHPID/status"; do sleep 0.02; done
+    for _ in 1 2 3 4 5; do kill -CHLD $$ && sleep 0.01; done
+    exit 5
+) &
+exec cyglaunch -q -o out -p $!
+END
+    bounded bash script
+    load_profile
+    assert_json '.exit_status == 5'
+}
+
 @test "real-time signals to the group and to cyglaunch add up" {
     assert_as_untraced mixed 50
 }
