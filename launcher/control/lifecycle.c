@@ -8,6 +8,7 @@
 #include "launcher/control/probing.h"
 #include "launcher/probes/in_progress.h"
 #include "launcher/target/procfs.h"
+#include "launcher/transparency/other_tracers.h"
 #include "launcher/transparency/privileges.h"
 
 /* The start of struct clone_args. */
@@ -115,6 +116,7 @@ struct task *lifecycle_add_child(struct tracer *tracer, struct task *parent, tid
     struct traced_process *process = parent->process;
     if (!(arguments.flags & CLONE_THREAD)) {
         in_progress_infer_returns(&parent->probed);
+        other_tracers_before_child(&parent->guarded);
         process = add_child_process(tracer, process, tid, arguments.flags & CLONE_VM);
     }
     struct task *child = tracer_add_task(tracer, process, tid, THREAD_NEWBORN);

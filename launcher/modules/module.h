@@ -31,6 +31,7 @@ struct module {
     bool may_use_ptrace;    /* It is one of those that ptrace_users.h recognizes. */
     bool is_executable;     /* Of some process. */
     bool is_loader;
+    bool imports_ptrace, imports_were_read; /* Owned by code_map.c. */
 
     bool classified, planned;
     bool is_own;   /* It is the executable, or a library that -l names. */

@@ -109,6 +109,13 @@ void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_
         other_tracers_expect_call(thread);
 }
 
+void other_tracers_before_child(struct guarded_thread *parent)
+{
+    struct code_map *code = parent->space->code;
+    if (!code->follows_loader && !code->may_use_ptrace)
+        code_map_refresh(code, parent->target->tid);
+}
+
 void other_tracers_inherit(struct guarded_thread *child, const struct guarded_thread *parent)
 {
     child->nears_tracer_call =

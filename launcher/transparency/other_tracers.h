@@ -31,5 +31,9 @@ void other_tracers_expect_call(struct guarded_thread *thread);
 /* The same, for a call of ptrace with this request. */
 void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_request);
 
+/* The thread has started a process, which the launcher has yet to add. That is how most tracers
+ * begin, so this looks for a library that uses ptrace, if no probe tells of new libraries. */
+void other_tracers_before_child(struct guarded_thread *parent);
+
 /* The function that was about to call ptrace may do so in a child process. */
 void other_tracers_inherit(struct guarded_thread *child, const struct guarded_thread *parent);

@@ -23,8 +23,6 @@ assert_few_stops() {
     compile libdebugger.so hazards/debugger.c -shared -fPIC -Dmain=debug
     echo 'int debug(int, char **); int main(int n, char **words) { return debug(n, words); }' >linked.c
     compile linked linked.c ./libdebugger.so
-    profile_unchanged -q -- ./linked
-    assert_status 0
 
     cat >loaded.c <<'END'
 #include <dlfcn.h>
@@ -35,8 +33,24 @@ int main(int n, char **words)
 }
 END
     compile loaded loaded.c
-    profile_unchanged -q -- ./loaded
-    assert_status 0
+
+    local program option
+    for program in ./linked ./loaded; do
+        for option in -q -S --paused; do
+            profile_unchanged -q $option -- $program
+            assert_status 0
+        done
+    done
+}
+
+@test "a library that can trace costs no stops with probes, and the C library none without" {
+    compile libdebugger.so hazards/debugger.c -shared -fPIC -Dmain=debug
+    compile linked calls/stop_count.c -Wl,--no-as-needed ./libdebugger.so
+    profile -q ./linked forked
+    assert_few_stops 1
+    compile plain calls/stop_count.c
+    profile -q -S ./plain forked
+    assert_few_stops 1
 }
 
 @test "a tracer that makes the system call by its number" {

@@ -35,6 +35,15 @@ PROBED void plain_call(void)
     syscall(SYS_getppid);
 }
 
+static void measure_after_fork(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK(status_of(child) == 0);
+    measure(plain_call);
+}
+
 PROBED void keep_limit(void)
 {
     struct rlimit limit;
@@ -177,6 +186,8 @@ int main(int argc, char **argv)
     count = argc > 2 ? atol(argv[2]) : count;
     if (strcmp(argv[1], "plain") == 0)
         measure(plain_call);
+    else if (strcmp(argv[1], "forked") == 0)
+        measure_after_fork();
     else if (strcmp(argv[1], "limits") == 0)
         measure(keep_limit);
 #ifdef TRACER
