@@ -132,12 +132,14 @@ void dispatch_after_drain(struct tracer *tracer, struct task *task)
     }
 }
 
-static void before_watched_call(struct guarded_thread *thread, struct remote_call call)
+static void before_watched_call(const struct tracer *tracer, struct guarded_thread *thread,
+                                struct remote_call call)
 {
+    struct task *named = tracer_find(tracer, (tid_t)call.arguments[0]);
     if (call.number == SYS_ptrace)
         other_tracers_before_ptrace(thread, call.arguments[0]);
     else
-        memory_limits_at_call(thread, call);
+        memory_limits_at_call(thread, call, named ? &named->guarded : NULL);
 }
 
 static void answer_at_rest(struct tracer *tracer, struct task *task)
@@ -158,7 +160,8 @@ static void answer_at_rest(struct tracer *tracer, struct task *task)
     else if (watches_is_tracer_call(id))
         other_tracers_expect_call(&task->guarded);
     else if (id <= WATCH_SYSCALL_FUNCTION)
-        before_watched_call(&task->guarded, watches_read_call(thread_registers(&task->thread), id));
+        before_watched_call(tracer, &task->guarded,
+                            watches_read_call(thread_registers(&task->thread), id));
 }
 
 static void at_rest(struct tracer *tracer, struct task *task, bool newborn, bool group_stop)

@@ -14,6 +14,7 @@
 #include "launcher/control/dispatch.h"
 #include "launcher/control/status_line.h"
 #include "launcher/host/state_lock.h"
+#include "launcher/transparency/memory_limits.h"
 
 #define CHECKPOINT_NS NS_PER_S
 
@@ -30,6 +31,10 @@
 
 /* After longer work than this, stops are looked for once more before a nap. */
 #define RECENT_LOOK_NS (100 * NS_PER_US)
+
+/* Limits are read no more often than once in this time for each thread. That keeps their cost to
+ * about a thousandth of the launcher's time, however many threads there are. */
+#define LIMIT_LOOK_NS (250 * NS_PER_US)
 
 void session_block_signals(struct session *session, sigset_t *before)
 {
@@ -275,6 +280,17 @@ static void checkpoint(struct session *session)
     session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
 }
 
+/* No nap ends for this. They are short while there is an arena. */
+static void look_at_limits(struct session *session, uint64_t now)
+{
+    struct tracer *tracer = &session->tracer;
+    if (now < session->limits_ns)
+        return;
+    tracer_each(task, tracer)
+        memory_limits_look(&task->guarded);
+    session->limits_ns = now + HASH_COUNT(tracer->tasks) * LIMIT_LOOK_NS;
+}
+
 /* Does what is due, and returns when the next thing is. */
 static uint64_t keep_time(struct session *session, uint64_t now)
 {
@@ -296,6 +312,7 @@ static uint64_t keep_time(struct session *session, uint64_t now)
     if (!session->ending && recording_has_failed(tracer->writer))
         end_recording(session, NULL); /* The writer records the cause. */
     all_stop_step(tracer);
+    look_at_limits(session, now);
 
     uint64_t due = dispatch_deadlines(tracer, now);
     if (!session->ending && !tracer->prober.has_pending_changes)

@@ -19,6 +19,7 @@ struct session {
     sigset_t signals;       /* Blocked, and waited for. */
     uint64_t checkpoint_ns; /* When the next one is due. */
     uint64_t end_ns;        /* When --duration is over. 0 until the probes are in. */
+    uint64_t limits_ns;     /* When the limits on address space are next read. */
     struct pace pace;
     bool ending;        /* Everything is being detached. */
     uint64_t looked_ns; /* When stops were last looked for. */

@@ -26,6 +26,10 @@ struct guarded_thread {
     bool postpones_call;    /* It skips one, and will make it again. */
     int64_t postponed_result; /* What its result register must hold for that. */
 
-    bool locks_memory;   /* Owned by memory_limits.c: it is about to call mlockall, or just has. */
+    /* Owned by memory_limits.c. */
+    bool locks_memory; /* It is about to call mlockall, or just has. */
+    bool must_shrink_arena;
+    size_t arena_allowed; /* By the lowest limit on address space so far, or 0. */
+
     struct storm *storm; /* Owned by signal_storm.c. A single allocation, or NULL. */
 };

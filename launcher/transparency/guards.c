@@ -51,6 +51,7 @@ static const struct guard GUARDS[] = {
     {
         .at_rest = memory_limits_at_rest,
         .after_syscall = memory_limits_after_syscall,
+        .needs_rest = memory_limits_needs_rest,
         .needs_syscall_stops = memory_limits_is_locking,
     },
 };

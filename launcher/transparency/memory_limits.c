@@ -71,22 +71,51 @@ static void before_lock(struct guarded_thread *thread, uint64_t flags)
                                space->code->executable->path);
 }
 
-static void before_limit(struct guarded_thread *thread, uint64_t resource, target_addr new_limit)
+/* Each size is tried once, since a seccomp filter may refuse the call that unmaps. */
+static void fit_limit(struct guarded_thread *thread, uint64_t limit)
 {
-    struct rlimit limit;
-    if ((int)resource == RLIMIT_AS &&
-        space_read(thread->space->target, new_limit, &limit, sizeof limit))
-        shrink_arena(thread, limit.rlim_cur / ARENA_ADDRESS_SPACE_SHARE);
+    const struct probed_space *space = thread->space;
+    if (!space->arena)
+        return;
+    size_t allowed = MAX(limit / ARENA_ADDRESS_SPACE_SHARE, space->arena->used);
+    if (allowed >= space->arena_mapped ||
+        (thread->arena_allowed && allowed >= thread->arena_allowed))
+        return;
+    thread->arena_allowed = allowed;
+    thread->must_shrink_arena = true;
+    if (thread->target->state == THREAD_RUNNING)
+        thread_interrupt(thread->target);
 }
 
-void memory_limits_at_call(struct guarded_thread *thread, struct remote_call call)
+void memory_limits_look(struct guarded_thread *thread)
+{
+    struct rlimit limit;
+    if (thread->space->arena && prlimit(thread->target->tid, RLIMIT_AS, NULL, &limit) == 0)
+        fit_limit(thread, limit.rlim_cur);
+}
+
+/* In a pid namespace, an id that seems to be another's may be the caller's own. */
+static void before_limit(struct guarded_thread *thread, struct guarded_thread *named,
+                         uint64_t resource, target_addr new_limit)
+{
+    struct rlimit limit;
+    if ((int)resource != RLIMIT_AS ||
+        !space_read(thread->space->target, new_limit, &limit, sizeof limit))
+        return;
+    fit_limit(thread, limit.rlim_cur);
+    if (named)
+        fit_limit(named, limit.rlim_cur);
+}
+
+void memory_limits_at_call(struct guarded_thread *thread, struct remote_call call,
+                           struct guarded_thread *named)
 {
     if (call.number == SYS_mlockall)
         before_lock(thread, call.arguments[0]);
     else if (call.number == SYS_setrlimit)
-        before_limit(thread, call.arguments[0], call.arguments[1]);
+        before_limit(thread, NULL, call.arguments[0], call.arguments[1]);
     else if (call.number == SYS_prlimit64)
-        before_limit(thread, call.arguments[1], call.arguments[2]);
+        before_limit(thread, named, call.arguments[1], call.arguments[2]);
 }
 
 bool memory_limits_is_locking(const struct guarded_thread *thread)
@@ -100,10 +129,19 @@ void memory_limits_after_syscall(struct guarded_thread *thread)
         thread_interrupt(thread->target);
 }
 
+bool memory_limits_needs_rest(const struct guarded_thread *thread)
+{
+    return thread->must_shrink_arena;
+}
+
 void memory_limits_at_rest(struct guarded_thread *thread)
 {
     const struct probed_space *space = thread->space;
-    if (!thread->locks_memory ||
+    if (thread->must_shrink_arena && space->arena)
+        shrink_arena(thread, thread->arena_allowed);
+    thread->must_shrink_arena = false;
+
+    if (!thread->locks_memory || thread->target->state != THREAD_STOPPED ||
         registers_syscall(thread_registers(thread->target)) != SYS_mlockall)
         return;
     thread->locks_memory = false;

@@ -1,4 +1,4 @@
-# The hazards try the limits that matter to probes. Other limits must cost nothing.
+# The hazards try the limits that a C program sets for itself. These are the other ways and limits.
 load ../../helpers
 
 @test "reading or setting another limit makes no stop" {
@@ -8,5 +8,15 @@ load ../../helpers
         profile -q ./stop_count limits
         assert_status 0
         ((output < 20)) || fail "with $linking, $output stops in 100 rounds"
+    done
+}
+
+@test "a limit on address space that a parent lowers, or that no probe sees" {
+    compile lowered_limit lowered_limit.c
+    local scene
+    for scene in child unseen; do
+        profile_unchanged -q -F 0 -- ./lowered_limit $scene
+        assert_status 0
+        assert_calls leaf 1
     done
 }
