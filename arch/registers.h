@@ -64,6 +64,9 @@ bool registers_are_native(const struct registers *registers);
 /* At a function's entry: its integer argument number `index`, from 0 to 5. */
 uint64_t registers_argument(const struct registers *registers, unsigned index);
 
+/* The same for a function of Go 1.17 or later (1.18 on arm64), from 0 to 2. */
+uint64_t registers_go_argument(const struct registers *registers, unsigned index);
+
 /* The system call that the thread is in or has just left, or -1. */
 long registers_syscall(const struct registers *registers);
 uint64_t registers_syscall_argument(const struct registers *registers, unsigned index);

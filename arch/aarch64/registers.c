@@ -51,6 +51,11 @@ uint64_t registers_argument(const struct registers *registers, unsigned index)
     return registers->machine.regs[X0 + index];
 }
 
+uint64_t registers_go_argument(const struct registers *registers, unsigned index)
+{
+    return registers_argument(registers, index);
+}
+
 long registers_syscall(const struct registers *registers)
 {
     return registers->syscall;

@@ -86,6 +86,13 @@ uint64_t registers_argument(const struct registers *registers, unsigned index)
     return ((const unsigned long long *)&registers->machine)[FUNCTION_ARGUMENTS[index]];
 }
 
+uint64_t registers_go_argument(const struct registers *registers, unsigned index)
+{
+    const uint64_t arguments[] = {registers->machine.rax, registers->machine.rbx,
+                                  registers->machine.rcx};
+    return arguments[index];
+}
+
 long registers_syscall(const struct registers *registers)
 {
     return (long)registers->machine.orig_rax;

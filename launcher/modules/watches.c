@@ -71,6 +71,29 @@ static void watch_libc_calls(struct module *module)
     }
 }
 
+/* The table of functions is read, since it has Go's names even in a stripped program. Which of
+ * these make the call themselves, and which are inlined, differs between versions and machines. */
+static void watch_go_limits(struct module *module)
+{
+    static const struct {
+        const char *name;
+        enum watch_id id;
+    } WRAPPERS[] = {{"syscall.Setrlimit", WATCH_GO_SETRLIMIT},
+                    {"syscall.setrlimit", WATCH_GO_SETRLIMIT},
+                    {"syscall.prlimit", WATCH_GO_PRLIMIT},
+                    {"syscall.prlimit1", WATCH_GO_PRLIMIT}};
+    if (!module->in_scope || !image_is_go(module->image))
+        return;
+    size_t count;
+    for (const struct image_function *function = image_functions(module->image, &count); count--;
+         function++)
+        for (size_t i = 0; function->symbol && i < COUNT_OF(WRAPPERS); i++)
+            if (strcmp(function->symbol, WRAPPERS[i].name) == 0)
+                array_push(&module->watches, (struct watch){.address = function->address,
+                                                            .action = WATCH_REQUESTS,
+                                                            .id = WRAPPERS[i].id});
+}
+
 static void watch_tracer_wrappers(struct module *module)
 {
     const char *name = basename(module->path);
@@ -103,6 +126,7 @@ void watches_find(const struct modules *modules, struct module *module)
         array_push(watches,
                    (struct watch){.address = loader, .action = WATCH_REQUESTS, .id = WATCH_LOADER});
     watch_libc_calls(module);
+    watch_go_limits(module);
     watch_tracer_wrappers(module);
     if (modules->watch_source.add)
         modules->watch_source.add(modules->watch_source.context, module, watches);
@@ -124,6 +148,11 @@ struct syscall_watch watches_on_syscalls(void)
 
 struct remote_call watches_read_call(const struct registers *registers, enum watch_id watch)
 {
+    if (watch == WATCH_GO_SETRLIMIT || watch == WATCH_GO_PRLIMIT)
+        return (struct remote_call){watch == WATCH_GO_PRLIMIT ? SYS_prlimit64 : SYS_setrlimit,
+                                    {registers_go_argument(registers, 0),
+                                     registers_go_argument(registers, 1),
+                                     registers_go_argument(registers, 2)}};
     unsigned first = watch == WATCH_SYSCALL_FUNCTION;
     struct remote_call call = {watch == WATCH_SYSCALL_INSTRUCTION
                                    ? registers_next_syscall(registers)

@@ -19,6 +19,10 @@ enum watch_id {
     WATCH_PTRACE, /* Only to trace a thread, or to be traced. */
     WATCH_CLONE,  /* Only with CLONE_UNTRACED. */
 
+    /* Go's function for the first or the second was entered, for any limit. */
+    WATCH_GO_SETRLIMIT,
+    WATCH_GO_PRLIMIT,
+
     /* One of the first four is about to be made by its number: by an instruction, or by syscall().
      */
     WATCH_SYSCALL_INSTRUCTION,

@@ -20,3 +20,10 @@ load ../../helpers
         assert_calls leaf 1
     done
 }
+
+@test "a limit on address space that Go lowers" {
+    compile lowered_limit lowered_limit.go -ldflags=-s
+    profile_unchanged -q -- ./lowered_limit
+    assert_status 0
+    assert_calls syscall.Setrlimit 1
+}
