@@ -15,6 +15,7 @@
 #include "launcher/transparency/guards.h"
 #include "launcher/transparency/memory_limits.h"
 #include "launcher/transparency/other_tracers.h"
+#include "launcher/transparency/privileges.h"
 #include "launcher/transparency/signal_storm.h"
 
 static bool has_request(const struct task *task)
@@ -157,6 +158,8 @@ static void answer_at_rest(struct tracer *tracer, struct task *task)
         FEATURES_CALL(&tracer->features, request, events, id);
     else if (id == WATCH_UNPROTECT)
         hot_patching_at_unprotect(&task->probed);
+    else if (id == WATCH_EXEC && privileges_need_untraced_exec(&task->thread))
+        other_tracers_expect_exec(&task->guarded);
     else if (watches_is_tracer_call(id))
         other_tracers_expect_call(&task->guarded);
     else if (id <= WATCH_SYSCALL_FUNCTION)

@@ -51,7 +51,7 @@ static bool is_c_library(struct image *image)
 }
 
 /* Only the C library and static executables are searched, as a search reads every name. */
-static void watch_libc_calls(struct module *module)
+static void watch_libc_calls(const struct scope *scope, struct module *module)
 {
     module->may_call_watched = may_call_watched(module->image);
     bool is_static = module->is_executable && !image_interpreter(module->image);
@@ -69,6 +69,11 @@ static void watch_libc_calls(struct module *module)
                                       .id = id,
                                       .filter = LIBC_FILTERS[id - FIRST_LIBC_CALL]});
     }
+    link_addr exec =
+        scope->outlives_launcher && geteuid() != 0 ? image_symbol(module->image, "execve") : 0;
+    if (exec)
+        array_push(&module->watches,
+                   (struct watch){.address = exec, .action = WATCH_REQUESTS, .id = WATCH_EXEC});
 }
 
 /* The table of functions is read, since it has Go's names even in a stripped program. Which of
@@ -125,7 +130,7 @@ void watches_find(const struct modules *modules, struct module *module)
     if (loader)
         array_push(watches,
                    (struct watch){.address = loader, .action = WATCH_REQUESTS, .id = WATCH_LOADER});
-    watch_libc_calls(module);
+    watch_libc_calls(modules->scope, module);
     watch_go_limits(module);
     watch_tracer_wrappers(module);
     if (modules->watch_source.add)

@@ -29,7 +29,8 @@ enum watch_id {
     WATCH_SYSCALL_FUNCTION,
 
     WATCH_TRACER_WRAPPER, /* A function that calls ptrace or clone by itself was entered. */
-    WATCH_UNPROTECT,      /* Memory is to become writable and executable. */
+    WATCH_EXEC,      /* The C library's execve was entered, after an attach by an ordinary user. */
+    WATCH_UNPROTECT, /* Memory is to become writable and executable. */
 
     WATCH_VALUES,         /* Every watch that fetches. */
     WATCH_FIRST_RESERVED, /* From here on, they come from watches_reserve_ids. */

@@ -25,6 +25,7 @@ struct guarded_thread {
     bool is_unwatched;      /* No probe could have said so, at some time since its last call. */
     bool postpones_call;    /* It skips one, and will make it again. */
     int64_t postponed_result; /* What its result register must hold for that. */
+    bool nears_untraced_exec; /* It lasts until the thread is detached. */
 
     /* Owned by memory_limits.c. */
     bool locks_memory; /* It is about to call mlockall, or just has. */

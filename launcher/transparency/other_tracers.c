@@ -29,7 +29,7 @@ void other_tracers_before_resume(struct guarded_thread *thread)
 
 bool other_tracers_may_come(const struct guarded_thread *thread)
 {
-    return thread->nears_tracer_call || thread->is_unwatched;
+    return thread->nears_tracer_call || thread->nears_untraced_exec || thread->is_unwatched;
 }
 
 static bool attaches(uint64_t ptrace_request)
@@ -45,6 +45,8 @@ tid_t other_tracers_claimed_by_call(struct guarded_thread *thread)
     uint64_t first = registers_syscall_argument(registers, 0);
     if (registers_syscall(registers) == SYS_clone)
         return first & CLONE_UNTRACED ? thread->target->tid : 0;
+    if (registers_syscall(registers) == SYS_execve)
+        return thread->nears_untraced_exec ? thread->target->tid : 0;
     if (registers_syscall(registers) != SYS_ptrace)
         return 0;
     if (attaches(first))
@@ -58,9 +60,10 @@ bool other_tracers_make_way(struct guarded_thread *thread, const struct probed_t
     const char *program =
         space->code->executable ? space->code->executable->path : claimed->target->process->command;
     if (space->change.kind != CHANGE_DETACH) {
-        AUTO_FREE char *note = memory_format("A process of %s was recorded only until "
-                                             "LeakSanitizer or a debugger needed to trace it.",
-                                             program);
+        AUTO_FREE char *note = memory_format(
+            "A process of %s was recorded only until %s.", program,
+            thread->nears_untraced_exec ? "it started a program that needs its privileges"
+                                        : "LeakSanitizer or a debugger needed to trace it");
         recording_mark_incomplete(space->prober->writer, note);
     }
 
@@ -101,6 +104,11 @@ void other_tracers_expect_call(struct guarded_thread *thread)
 {
     thread->nears_tracer_call = true;
     thread->space->code->may_use_ptrace |= probes_would_tell(thread->space);
+}
+
+void other_tracers_expect_exec(struct guarded_thread *thread)
+{
+    thread->nears_untraced_exec = true;
 }
 
 void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_request)

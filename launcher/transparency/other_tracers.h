@@ -31,6 +31,9 @@ void other_tracers_expect_call(struct guarded_thread *thread);
 /* The same, for a call of ptrace with this request. */
 void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_request);
 
+/* The thread is on its way to an exec that must be untraced too (privileges.h). */
+void other_tracers_expect_exec(struct guarded_thread *thread);
+
 /* The thread has started a process, which the launcher has yet to add. That is how most tracers
  * begin, so this looks for a library that uses ptrace, if no probe tells of new libraries. */
 void other_tracers_before_child(struct guarded_thread *parent);

@@ -27,14 +27,30 @@ static bool is_readable(const struct thread *thread)
     return space_memory_is_readable(thread->process->space->memory);
 }
 
+static bool forgoes_privileges(tid_t tid)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    return procfs_field(status, "NoNewPrivs", 10, 0);
+}
+
 /* Of a file that is not readable, the kernel does not even tell the name. */
 static bool may_gain_privileges(pid_t pid)
 {
     AUTO_FREE char *link = memory_format("/proc/%d/exe", pid);
     if (geteuid() == 0 || (access(link, F_OK) == 0 && !program_gains_privileges(link)))
         return false;
-    AUTO_FREE char *status = procfs_read(pid, "status", NULL);
-    return !procfs_field(status, "NoNewPrivs", 10, 0);
+    return !forgoes_privileges(pid);
+}
+
+bool privileges_need_untraced_exec(struct thread *thread)
+{
+    char name[PATH_MAX] = "";
+    space_read_some(thread->process->space, registers_argument(thread_registers(thread), 0), name,
+                    sizeof name - 1);
+    AUTO_FREE char *path =
+        memory_format("/proc/%d/%s/%s", thread->tid, name[0] == '/' ? "root" : "cwd", name);
+    return access(path, R_OK) != 0 && access(path, X_OK) == 0 && program_gains_privileges(path) &&
+           !forgoes_privileges(thread->tid);
 }
 
 /* The stack starts with the number of arguments, and then has the two lists. */

@@ -6,6 +6,11 @@
 #include "launcher/modules/module.h"
 #include "launcher/target/thread.h"
 
+/* At the entry of execve, after an attach: whether its program has privileges and is not readable.
+ * Repeating that exec takes calls that a killed launcher would leave half done, so the thread must
+ * be detached before it. */
+bool privileges_need_untraced_exec(struct thread *thread);
+
 /* At an exec stop: detaches the thread if its program needs privileges, or is not a readable 64-bit
  * one, and says so in the recording. Returns whether it did. `executable` may be NULL. */
 bool privileges_detach_at_exec(struct thread *thread, const struct module *executable,
