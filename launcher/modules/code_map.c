@@ -100,20 +100,20 @@ static void look_for_moved_text(struct code_map *code, const struct map *map, ti
     }
 }
 
-/* Whether a process may call ptrace once it has mapped the module. */
-static bool makes_tracer(struct module *module)
+static bool imports_ptrace(struct module *module)
 {
     if (!module->imports_were_read)
         module->imports_ptrace = image_imports(module->image, "ptrace");
     module->imports_were_read = true;
-    return module->imports_ptrace || ptrace_users_include_library(basename(module->path));
+    return module->imports_ptrace;
 }
 
 static struct mapping describe(struct code_map *code, const struct map *map, tid_t tid)
 {
     struct mapping mapping = {.start = map->start, .end = map->end, .inode = map->inode};
     struct module *module = mapped_module_open(code, map, tid);
-    code->may_use_ptrace |= module && makes_tracer(module);
+    code->may_use_ptrace |= module && ptrace_users_include_library(basename(module->path));
+    code->has_ptrace_importer |= module && imports_ptrace(module);
     size_t count = 0;
     const struct image_segment *segment = module ? image_segments(module->image, &count) : NULL;
     for (; count-- && !mapping.module; segment++)

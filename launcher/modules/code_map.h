@@ -22,6 +22,7 @@ struct code_map {
     struct module *executable;
     ARRAY(struct mapping) mappings; /* By address. */
     bool may_use_ptrace;            /* The program is, or starts, a tracer itself. */
+    bool has_ptrace_importer;       /* Most such libraries, like libdw, never call it. */
     bool is_stale;                  /* The last refresh could not read the maps. */
     uint64_t refreshed_ns;          /* By code_map_refresh_sparingly. */
 

@@ -122,6 +122,7 @@ void other_tracers_before_child(struct guarded_thread *parent)
     struct code_map *code = parent->space->code;
     if (!code->follows_loader && !code->may_use_ptrace)
         code_map_refresh(code, parent->target->tid);
+    code->may_use_ptrace |= code->has_ptrace_importer;
 }
 
 void other_tracers_inherit(struct guarded_thread *child, const struct guarded_thread *parent)

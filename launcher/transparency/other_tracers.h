@@ -35,7 +35,7 @@ void other_tracers_before_ptrace(struct guarded_thread *thread, uint64_t ptrace_
 void other_tracers_expect_exec(struct guarded_thread *thread);
 
 /* The thread has started a process, which the launcher has yet to add. That is how most tracers
- * begin, so this looks for a library that uses ptrace, if no probe tells of new libraries. */
+ * begin, so from now on a library that imports ptrace is taken to use it. */
 void other_tracers_before_child(struct guarded_thread *parent);
 
 /* The function that was about to call ptrace may do so in a child process. */

@@ -43,10 +43,12 @@ END
     done
 }
 
-@test "a library that can trace costs no stops with probes, and the C library none without" {
+@test "a library that can trace costs stops only with no probes and after a fork" {
     compile libdebugger.so hazards/debugger.c -shared -fPIC -Dmain=debug
     compile linked calls/stop_count.c -Wl,--no-as-needed ./libdebugger.so
     profile -q ./linked forked
+    assert_few_stops 1
+    profile -q -S ./linked plain
     assert_few_stops 1
     compile plain calls/stop_count.c
     profile -q -S ./plain forked
