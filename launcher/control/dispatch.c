@@ -37,7 +37,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
     thread_clock_before_resume(task->probed.events);
     struct resume_needs needs = guards_before_resume(&task->guarded);
     if (needs.rest || has_request(task) || probed_thread_lacks_counters(&task->probed) ||
-        all_stop_wants(task))
+        all_stop_wants(task) || throttle_awaits_rival(task->probed.events))
         thread_interrupt(thread);
     tracer->next_deadline = MIN(tracer->next_deadline, deadline_of(task));
     bool sees_syscalls = needs.syscall_stops || restart_needs_syscall_stops(task->restart) ||

@@ -32,9 +32,12 @@
 /* After longer work than this, stops are looked for once more before a nap. */
 #define RECENT_LOOK_NS (100 * NS_PER_US)
 
-/* Limits are read no more often than once in this time for each thread. That keeps their cost to
- * about a thousandth of the launcher's time, however many threads there are. */
+/* Limits are read no more often than once in this time for each process. That keeps their cost to
+ * about a thousandth of the launcher's time, however many there are. */
 #define LIMIT_LOOK_NS (250 * NS_PER_US)
+
+/* The same for each thread that has to be passed over. */
+#define TASK_WALK_NS (10 * NS_PER_US)
 
 void session_block_signals(struct session *session, sigset_t *before)
 {
@@ -280,15 +283,23 @@ static void checkpoint(struct session *session)
     session->checkpoint_ns = clock_now_ns() + CHECKPOINT_NS;
 }
 
-/* No nap ends for this. They are short while there is an arena. */
+/* A limit belongs to a process, so one of its threads is enough. This sets no deadline, since naps
+ * are short anyway while there is an arena. */
 static void look_at_limits(struct session *session, uint64_t now)
 {
     struct tracer *tracer = &session->tracer;
     if (now < session->limits_ns)
         return;
-    tracer_each(task, tracer)
+    uint64_t processes = 0;
+    tracer_each(task, tracer) {
+        if (task->process->limits_ns == now || task->thread.state == THREAD_EXITING)
+            continue;
+        task->process->limits_ns = now;
         memory_limits_look(&task->guarded);
-    session->limits_ns = now + HASH_COUNT(tracer->tasks) * LIMIT_LOOK_NS;
+        processes++;
+    }
+    session->limits_ns =
+        now + MAX(processes * LIMIT_LOOK_NS, HASH_COUNT(tracer->tasks) * TASK_WALK_NS);
 }
 
 /* Does what is due, and returns when the next thing is. */

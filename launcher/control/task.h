@@ -10,6 +10,7 @@ struct traced_process {
     struct process target;
     struct probed_space *space;
     struct trap_action trap;
+    uint64_t limits_ns; /* When its limit on address space was last read. */
 };
 
 struct task {

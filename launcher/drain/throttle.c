@@ -1,5 +1,7 @@
 #include "launcher/drain/throttle.h"
 
+#include <sys/param.h>
+
 #include "launcher/drain/thread_clock.h"
 
 #define QUANTUM_NS (2 * NS_PER_MS)
@@ -46,6 +48,11 @@ void throttle_interrupt(struct thread_events *events)
 {
     events->must_yield = true;
     thread_interrupt(events->thread);
+}
+
+bool throttle_awaits_rival(const struct thread_events *events)
+{
+    return events->must_yield && events->is_rival;
 }
 
 void throttle_wait(struct throttle *throttle, struct thread_events *events)
@@ -115,7 +122,7 @@ double throttle_wait_rate(const struct throttle *throttle, const struct thread_e
 
 bool throttle_holds_rival(const struct throttle *throttle)
 {
-    return throttle->rival_count > throttle->running.count;
+    return throttle->rival_count > MAX(throttle->running.count, throttle->core_count);
 }
 
 void throttle_forget(struct throttle *throttle, struct thread_events *events)

@@ -33,6 +33,10 @@ void throttle_note_ready(struct throttle *throttle, struct thread_events *events
 /* Stops a running thread, to have it held. */
 void throttle_interrupt(struct thread_events *events);
 
+/* Whether a rival has yet to be held. Another kind of stop may have used up its interrupt, and it
+ * would count as a rival even if it then blocked. */
+bool throttle_awaits_rival(const struct thread_events *events);
+
 /* The ring of a held thread has been read. */
 void throttle_wait(struct throttle *throttle, struct thread_events *events);
 
@@ -44,7 +48,7 @@ struct thread_events *throttle_next(struct throttle *throttle, size_t readers, u
  * cores to themselves. 0 if it is not one of them. */
 double throttle_wait_rate(const struct throttle *throttle, const struct thread_events *events);
 
-/* Whether a thread is held that would otherwise be competing for a core. */
+/* Whether a rival is held while there are more of them than cores. */
 bool throttle_holds_rival(const struct throttle *throttle);
 
 /* Its ring is being taken away. */

@@ -1,7 +1,9 @@
 /* Maps most of a limit on address space that was lowered other than by its own call of the C
- * library. lowered_limit child    a child does so as soon as its parent has lowered the child's
- * limit lowered_limit unseen   it does so soon after a call that no probe knows, while a thread
- * waits */
+ * library.
+ *
+ * lowered_limit child: a child does so as soon as its parent has lowered the child's limit.
+ *
+ * lowered_limit unseen: it does so soon after a call that no probe knows, while a thread waits. */
 #include "hazards/hazard.h"
 
 #include <sys/epoll.h>

@@ -41,7 +41,7 @@ struct allocator_calls {
     size_t count;
     bool has_missed; /* The note on missing allocations has been written. */
     bool has_marked_unknown;
-    unsigned jumps;   /* Out of calls, since the last result. */
+    unsigned jumps;   /* Out of calls, since the last that led to a probe. */
     unsigned notices; /* Rust's, since the last allocation. It stays at 2. */
 };
 
@@ -115,6 +115,7 @@ static bool continues_open_call(struct allocator_calls *calls, enum allocator_ro
             continues |= kind_of_role(call->role) == kind_of_role(role) ||
                          (kind_of_role(call->role) == KIND_HEAP && kind_of_role(role) == KIND_MMAP);
     }
+    calls->jumps = continues ? 0 : calls->jumps;
     return continues;
 }
 

@@ -198,6 +198,9 @@ static void watch_rust(struct allocators *allocators, struct searched_module *se
                        const struct rust_symbols *symbols)
 {
     AUTO_ARRAY rust_function_list functions = {0};
+    /* A library's private allocator is as unseen in Rust as it is in C. */
+    if (!searched->module->is_own && !symbols->functions.count)
+        return;
     searched->may_be_inlined = !rust_allocator_choose(searched->module->image, symbols, &functions);
     if (searched->may_be_inlined) {
         AUTO_FREE char *note =
@@ -357,12 +360,14 @@ void allocators_note_missing(const struct allocators *allocators, const struct m
             continue;
         const struct image_function *function =
             image_function_holding(module->image, watch->address);
-        AUTO_FREE char *note = memory_format(
-            "The heap's figures may lack the calls to %s in %s: it cannot be probed in full.",
-            function && function->symbol ? function->symbol : "an allocator", module->path);
         /* A call that ends in a part with no probe shows at run time. */
-        (role < ALLOCATOR_PART ? recording_mark_heap_unknown
-                               : recording_add_note)(allocators->modules->writer, note);
+        bool is_part = role >= ALLOCATOR_PART;
+        AUTO_FREE char *note = memory_format(
+            "%s the calls to %s in %s: it cannot be probed in full.",
+            is_part ? "The heap's figures may lack" : "The heap is unknown, as it would lack",
+            function && function->symbol ? function->symbol : "an allocator", module->path);
+        (is_part ? recording_add_note : recording_mark_heap_unknown)(allocators->modules->writer,
+                                                                     note);
     }
 }
 
