@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/kernel.h"
+#include "launcher/control/collect.h"
 #include "launcher/control/dispatch.h"
 #include "launcher/control/probing.h"
 #include "launcher/control/seize.h"
@@ -21,6 +22,9 @@
 /* How long a space stands still for a thread that waits for a disk or a vfork child. */
 #define SLOW_STOP_NS (3 * NS_PER_MS)
 
+/* How long it stands still for threads that need a core to get back into their calls. */
+#define MAX_REENTRY_NS (100 * NS_PER_MS)
+
 void all_stop_change_all(struct tracer *tracer, enum change_kind kind)
 {
     tracer_each(task, tracer) {
@@ -33,7 +37,7 @@ void all_stop_change_all(struct tracer *tracer, enum change_kind kind)
 
 void all_stop_note_stop(struct task *task)
 {
-    task->trap_pending = task->slow_to_stop = false;
+    task->trap_pending = task->slow_to_stop = task->stops_last = false;
 }
 
 /* The process runs on while its memory is searched for saved contexts. */
@@ -98,8 +102,30 @@ static bool has_joined(const struct task *task)
     return task->thread.state == THREAD_IN_ALL_STOP || task->thread.state == THREAD_STOPPED;
 }
 
+/* A thread that goes back into a cut call stops at its entry. If the launcher is killed during that
+ * stop, the kernel leaves the thread as if a signal were pending, and the call fails with EINTR. So
+ * these threads go first, while the launcher is sure of a core and has no slow work. */
+static void release_into_calls(struct tracer *tracer, const struct probed_space *space)
+{
+    AUTO_ARRAY ARRAY(tid_t) released = {0};
+    tracer_each_in(task, tracer, space) {
+        if (!has_joined(task) || !task->thread.finishes_cut_call)
+            continue;
+        dispatch_release(tracer, task);
+        if (task->thread.state == THREAD_RUNNING)
+            array_push(&released, task->thread.tid);
+    }
+    uint64_t until_ns = clock_now_ns() + MAX_REENTRY_NS;
+    struct collected entry;
+    array_each(tid, &released)
+        if (collect_syscall_stop(*tid, until_ns, &entry))
+            dispatch_stop(tracer, entry.tid, entry.stop);
+}
+
 static void release_all(struct tracer *tracer, const struct probed_space *space)
 {
+    if (tracer->attached)
+        release_into_calls(tracer, space);
     tracer_each_in(task, tracer, space)
         if (has_joined(task))
             dispatch_release(tracer, task);
@@ -208,10 +234,25 @@ static void note_slow_threads(const struct tracer *tracer)
     tracer_each(task, tracer) {
         struct pending_change *change = &task->probed.space->change;
         change->has_unstopped_thread = change->awaits_slow_thread = false;
+        change->has_running_thread = false;
     }
     tracer_each(task, tracer)
         if (task->thread.state != THREAD_EXITING && task->slow_to_stop)
             task->probed.space->change.awaits_slow_thread = task->was_awaited = true;
+}
+
+/* An interrupt wakes a blocked call, which fails with EINTR if the launcher is killed before it has
+ * repaired it. Among running threads, the woken one and the launcher can wait milliseconds for a
+ * core. So blocked threads are interrupted only once the others have stopped. */
+static void note_blocked_threads(const struct tracer *tracer)
+{
+    tracer_each(task, tracer) {
+        struct thread *thread = &task->thread;
+        if (thread->state != THREAD_RUNNING || task->stops_last || !all_stop_wants(task))
+            continue;
+        task->stops_last = !thread->interrupted && !activity_is_runnable(&thread->activity);
+        task->probed.space->change.has_running_thread |= !task->stops_last && !task->slow_to_stop;
+    }
 }
 
 /* Interrupts the threads that are wanted, and lets go of those that no longer are. Returns a task
@@ -220,6 +261,8 @@ static struct task *gather(struct tracer *tracer)
 {
     tracer->prober.has_pending_changes = false;
     note_slow_threads(tracer);
+    if (tracer->attached)
+        note_blocked_threads(tracer);
     tracer_each(task, tracer) {
         struct thread *thread = &task->thread;
         struct pending_change *change = &task->probed.space->change;
@@ -229,7 +272,7 @@ static struct task *gather(struct tracer *tracer)
         if (thread->state == THREAD_HELD ||
             (thread->state == THREAD_IN_ALL_STOP && !all_stop_wants(task)))
             dispatch_release(tracer, task);
-        if (all_stop_wants(task) &&
+        if (all_stop_wants(task) && !(task->stops_last && change->has_running_thread) &&
             (thread->state == THREAD_RUNNING || thread->state == THREAD_LISTENING))
             thread_interrupt(thread);
         change->has_unstopped_thread |= thread->state != THREAD_IN_ALL_STOP;

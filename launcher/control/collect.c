@@ -52,6 +52,13 @@ bool collect_has_exit_stop(tid_t tid)
     return peek(tid, &next) && next.stop.kind == STOP_EXITING;
 }
 
+bool collect_syscall_stop(tid_t tid, uint64_t until_ns, struct collected *out)
+{
+    while (!peek(tid, out) && clock_now_ns() < until_ns)
+        usleep(STOP_POLL_US);
+    return out->stop.kind == STOP_SYSCALL && take(tid, out);
+}
+
 /* Returns whether some have yet to stop. */
 static bool repair_interrupted(const struct tracer *tracer)
 {

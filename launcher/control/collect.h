@@ -20,3 +20,6 @@ void collect_before_slow_work(const struct tracer *tracer);
 
 /* Whether the thread is in an exit stop that has not been collected. */
 bool collect_has_exit_stop(tid_t tid);
+
+/* Waits for the thread's next stop until `until_ns`, and takes it if it is at a system call. */
+bool collect_syscall_stop(tid_t tid, uint64_t until_ns, struct collected *out);

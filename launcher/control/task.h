@@ -23,6 +23,7 @@ struct task {
     /* Owned by all_stop.c. */
     bool trap_pending; /* It must run on to a probe's signal stop before it can join an all-stop. */
     bool slow_to_stop; /* It is wanted, but in a wait that an interrupt does not end. */
+    bool stops_last;   /* It is wanted and was found blocked, so the running threads stop first. */
     bool was_awaited;  /* It has been that slow, so it joins without waiting for the others. */
 
     UT_hash_handle hh; /* By tid. */

@@ -20,6 +20,7 @@ struct pending_change {
 
     /* How far the stopping of the threads has got. */
     bool has_unstopped_thread;
+    bool has_running_thread;    /* One that is on its way to its stop, and was not blocked. */
     bool awaits_slow_thread;    /* The others run until that one has stopped. */
     uint64_t copy_wait_ends_ns; /* While a thread is let finish a copy of code. Otherwise 0. */
 };

@@ -84,6 +84,24 @@ kill_at_every_step() {
     FREEZE=1 kill_at_every_step small_calls.c
 }
 
+# The stubs are written while the target runs, and so while it is back in its wait.
+@test "a kill after any write leaves epoll_wait waiting" {
+    compile kill_after attach/kill_after.c
+    compile target attach/event_loop.c
+    start ./target
+    local step=0 status=0
+    while ((status == 0)); do
+        wait_until has_state S
+        ONLY_WRITES=1 attach_killed $((++step)) -F 0 -f main || status=$?
+        wait_until has_state S
+        attach -q -d 1ms -S -F 1
+    done
+    assert_equal "$status" 3 "the status of the run that was not killed"
+    ((step > 5)) || fail "an attach and a detach took only $step writes"
+    finish_target
+    assert_equal "$(grep -c failed target.out)" 0 "the waits that failed"
+}
+
 @test "a Go program" {
     kill_at_every_step preempted.go
 }

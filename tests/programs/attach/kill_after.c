@@ -2,7 +2,8 @@
  * Kills COMMAND as soon as it has changed another process N times: by a write to its memory, or by
  * a ptrace request that does more than read. Exits with 0 if it did, and with 3 if COMMAND
  * succeeded before that. If STOP_FIRST names a process, that one is stopped just before the kill,
- * so that its threads stay wherever COMMAND had them. */
+ * so that its threads stay wherever COMMAND had them. If ONLY_WRITES is set, ptrace requests do
+ * not count. */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -30,8 +31,9 @@ static bool has_made_change(pid_t pid)
     ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, &call);
     if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
         return is_changing && call.op == PTRACE_SYSCALL_INFO_EXIT;
-    is_changing = call.entry.nr == SYS_pwrite64 || call.entry.nr == SYS_process_vm_writev ||
-                  (call.entry.nr == SYS_ptrace && !only_reads(call.entry.args[0]));
+    is_changing =
+        call.entry.nr == SYS_pwrite64 || call.entry.nr == SYS_process_vm_writev ||
+        (call.entry.nr == SYS_ptrace && !only_reads(call.entry.args[0]) && !getenv("ONLY_WRITES"));
     return false;
 }
 
