@@ -11,6 +11,9 @@
 /* Far longer than the stop for a sample, which should not have to drain the ring. */
 #define SHORTEST_STALL_NS (500 * NS_PER_US)
 
+/* The time in probes is an estimate, and may be too high by this share. */
+#define PROBE_ERROR_SHARE 8
+
 bool thread_has_clock(const struct thread_events *events)
 {
     return events->drain->replay->timed && events->shadow;
@@ -95,20 +98,30 @@ static void note_stall(struct thread_events *events)
     stamps_note_stall(events->shadow, ticks_now() - (waits_since ?: events->stopped_at));
 }
 
+/* The program's own work in the run that has just ended. Its clock also has the waits that were
+ * kept, and its CPU time also has the cost of its stops, so each is a bound. */
+static uint64_t work_of_run(const struct thread_events *events)
+{
+    const struct delays *delays = &events->thread->delays;
+    struct thread_times now = shadow_times(events->shadow), before = events->resumed;
+    int64_t by_clock_ns = (int64_t)(now.clock_ns - before.clock_ns - delays->slept_ns);
+    uint64_t probes_ns = MIN(now.probes_ns - before.probes_ns, delays->ran_ns);
+    int64_t by_cpu_ns = (int64_t)(delays->ran_ns - probes_ns + probes_ns / PROBE_ERROR_SHARE);
+    return (uint64_t)MAX(MIN(by_clock_ns, by_cpu_ns), 0);
+}
+
 /* The stop has been taken off the thread's clock. Puts back what the thread has earned. */
 static void keep_earned_wait(struct thread_events *events)
 {
     const struct delays *delays = &events->thread->delays;
-    int64_t awake_ns =
-        (int64_t)(shadow_clock_ns(events->shadow) - events->resumed_clock_ns - delays->slept_ns);
-    crowding_note_work(&events->crowding, MIN((uint64_t)MAX(awake_ns, 0), delays->ran_ns));
+    crowding_note_work(&events->crowding, work_of_run(events));
     bool was_working = (events->in_program || events->in_probe_ns) && !delays->was_waiting;
     uint64_t stop_ns = was_working && delays->stopped_ns ? clock_now_ns() - delays->stopped_ns : 0;
     double rate = throttle_wait_rate(&events->drain->throttle, events);
     uint64_t kept_ns = crowding_take_wait(&events->crowding, rate, stop_ns, events->in_program);
     shadow_keep_stop(events->shadow, kept_ns);
     delays_shorten_stop(events->thread, kept_ns);
-    events->resumed_clock_ns = shadow_clock_ns(events->shadow);
+    events->resumed = shadow_times(events->shadow);
 }
 
 void thread_clock_before_resume(struct thread_events *events)

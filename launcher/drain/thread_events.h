@@ -4,7 +4,7 @@
 #include "launcher/drain/crowding.h"
 #include "launcher/drain/sightings.h"
 #include "launcher/drain/workers.h"
-#include "launcher/replay/shadow_stack.h"
+#include "launcher/replay/clock.h"
 #include "launcher/rings/ring.h"
 #include "launcher/target/thread.h"
 
@@ -22,7 +22,7 @@ struct thread_events {
         waits_since; /* With --slow: the tick since which it had been waiting for room, or 0. */
     uint64_t in_probe_ns; /* If it stopped in a probe: the longest that it may have been there. */
     bool in_program;      /* An interrupt has stopped it in the program's own code. */
-    uint64_t resumed_clock_ns; /* What its clock showed when it was last resumed. */
+    struct thread_times resumed; /* When it was last resumed. */
     struct crowding crowding;
 
     struct sightings sightings;

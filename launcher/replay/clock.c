@@ -58,7 +58,7 @@ static void note_work(struct recent_work *work, uint64_t clock, uint64_t offset,
     double probes = (double)MAX((int64_t)(offset - work->offset), 0);
     double fade = MIN(span / MAX(work->program + work->probes, 1), 1);
     *work = (struct recent_work){MAX(clock, work->clock), offset, work->program * fade + program,
-                                 work->probes * fade + probes};
+                                 work->probes * fade + probes, work->all_probes + probes};
 }
 
 /* Whether the thread has lately spent more time in probes than in its own code. A long gap is then
@@ -107,21 +107,27 @@ static uint64_t take_stops(struct shadow_stack *shadow, uint64_t tick)
     return stopped_for;
 }
 
+/* From a probe among dense calls, the next event is nanoseconds away. So the gap after a stop there
+ * is the thread's wait for a core, and the time that the core took to wake up. */
+static uint64_t time_to_resume(struct shadow_stack *shadow, uint64_t gap)
+{
+    uint64_t wait_ns = (int64_t)gap > shadow->long_gap ? take_core_wait(shadow, gap, true).ns : 0;
+    uint64_t taken =
+        MIN(gap, (uint64_t)((double)wait_ns * fine_per_ns(shadow)) + (uint64_t)shadow->long_gap);
+    shadow->recent_work.offset += taken; /* It is no work of the probes. */
+    return taken;
+}
+
 uint64_t shadow_delays_before(struct shadow_stack *shadow, uint64_t clock, uint64_t offset,
                               uint64_t tick)
 {
     uint64_t stopped_for = take_stops(shadow, tick),
              gap = gap_to(clock, offset + stopped_for, tick);
-    uint64_t wait = (int64_t)gap > shadow->long_gap
-                        ? profilers_core_wait(shadow, clock, offset + stopped_for, gap)
-                        : 0;
-    /* From a probe among dense calls, the next event is nanoseconds away. What is left of the gap
-     * is the time that the thread's core took to wake up. */
-    if (stopped_for && shadow->resumed_in_probe) {
-        uint64_t waking = MIN(gap - wait, (uint64_t)shadow->long_gap);
-        shadow->recent_work.offset += waking;
-        wait += waking;
-    }
+    uint64_t wait = 0;
+    if (stopped_for && shadow->resumed_in_probe)
+        wait = time_to_resume(shadow, gap);
+    else if ((int64_t)gap > shadow->long_gap)
+        wait = profilers_core_wait(shadow, clock, offset + stopped_for, gap);
     /* The wait after a stop can be counted from before the stop's end, and then does not fit into
      * its gap. The rest must not be taken off the next long call. */
     if (stopped_for && !calls_densely(shadow))
@@ -139,10 +145,12 @@ uint64_t shadow_clock_at(const struct shadow_stack *shadow, uint64_t tick)
     return shadow->at.clock + (gap_to(shadow->at.clock, offset, tick) >> FINE_SHIFT);
 }
 
-uint64_t shadow_clock_ns(const struct shadow_stack *shadow)
+struct thread_times shadow_times(const struct shadow_stack *shadow)
 {
-    return (uint64_t)((double)(shadow_clock_at(shadow, ticks_now()) << FINE_SHIFT) /
-                      fine_per_ns(shadow));
+    double per_ns = fine_per_ns(shadow);
+    return (struct thread_times){
+        (uint64_t)((double)(shadow_clock_at(shadow, ticks_now()) << FINE_SHIFT) / per_ns),
+        (uint64_t)(shadow->recent_work.all_probes / per_ns)};
 }
 
 void shadow_advance_to(struct shadow_stack *shadow, uint64_t tick)

@@ -18,8 +18,13 @@ struct core_wait_source {
 /* Has the clock leave out the profiler's part of those waits. */
 void shadow_follow_core_waits(struct shadow_stack *shadow, struct core_wait_source source);
 
-/* What the clock shows now. Only the difference between two readings has a meaning. */
-uint64_t shadow_clock_ns(const struct shadow_stack *shadow);
+/* Only the difference between two of these has a meaning. */
+struct thread_times {
+    uint64_t clock_ns;  /* What the clock shows. */
+    uint64_t probes_ns; /* The time in probes, up to the thread's last stop. */
+};
+
+struct thread_times shadow_times(const struct shadow_stack *shadow);
 
 /* The thread has run until `tick` with no event. */
 void shadow_advance_to(struct shadow_stack *shadow, uint64_t tick);

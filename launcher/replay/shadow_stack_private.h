@@ -108,6 +108,7 @@ struct position {
 struct recent_work {
     uint64_t clock, offset; /* Up to where this is known. */
     double program, probes;
+    double all_probes; /* Since the thread began. */
 };
 
 struct replay_space {
