@@ -122,8 +122,9 @@ void delays_at_stop(struct delay_costs *costs, struct thread *thread, enum stop_
         delays->stopped_ns = stop_began(costs, thread, runnable_ns, arrivals, now_ns);
     if (kind == STOP_INTERRUPT && thread->interrupted && !ran_no_code)
         count_from_interrupt(delays);
-    /* Unless the stop is known to have begun after them, its last waits for a core are in it. */
-    if (delays->stopped_ns != delays->resumed_ns + runnable_ns)
+    /* A thread that has been runnable all along had its waits for a core before the stop. Another
+     * may have had its last ones in it. */
+    if (delays->stopped_ns > delays->resumed_ns + runnable_ns + DELAYS_SHORTEST_CORE_WAIT_NS)
         delays->core_waits.seen.waited_ns += MIN(runnable_ns - ran_ns, now_ns - delays->stopped_ns);
     delays->was_waiting = kind == STOP_INTERRUPT && will_wait_again(thread_registers(thread));
     delays->use = use;
