@@ -360,14 +360,16 @@ void allocators_note_missing(const struct allocators *allocators, const struct m
             continue;
         const struct image_function *function =
             image_function_holding(module->image, watch->address);
-        /* A call that ends in a part with no probe shows at run time. */
-        bool is_part = role >= ALLOCATOR_PART;
+        /* A call that ends in a part with no probe shows at run time. One that only frees leaves
+         * the count and the bytes of allocations right. */
+        bool is_vital = role < ALLOCATOR_PART && (allocator_arguments_of(role).size ||
+                                                  watch->address == ALLOCATOR_NOT_FOUND);
         AUTO_FREE char *note = memory_format(
             "%s the calls to %s in %s: it cannot be probed in full.",
-            is_part ? "The heap's figures may lack" : "The heap is unknown, as it would lack",
+            is_vital ? "The heap is unknown, as it would lack" : "The heap's figures may lack",
             function && function->symbol ? function->symbol : "an allocator", module->path);
-        (is_part ? recording_add_note : recording_mark_heap_unknown)(allocators->modules->writer,
-                                                                     note);
+        (is_vital ? recording_mark_heap_unknown : recording_add_note)(allocators->modules->writer,
+                                                                      note);
     }
 }
 

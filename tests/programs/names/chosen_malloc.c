@@ -1,5 +1,6 @@
 /* With -DLIBRARY, a malloc that an IFUNC resolver chooses. With -DHIDDEN too, the resolver reads
- * its choice from a variable. Otherwise a program that allocates 1000 blocks of 48 bytes. */
+ * its choice from a variable, and with -DFREE_ELSEWHERE there is no free. Otherwise a program that
+ * allocates 1000 blocks of 48 bytes. */
 #include <stdlib.h>
 
 #ifdef LIBRARY
@@ -50,10 +51,12 @@ __attribute__((used)) static allocator *choose(void)
 
 void *malloc(size_t size) __attribute__((ifunc("choose")));
 
+#ifndef FREE_ELSEWHERE
 void free(void *ptr)
 {
     last_freed = ptr;
 }
+#endif
 #else
 static void *volatile kept;
 

@@ -22,6 +22,13 @@ profile_with() {
     done
 }
 
+# It is last in its library, with no room for a jump.
+@test "an empty free that cannot be probed leaves the allocations known" {
+    echo 'void free(void *block) { (void)block; }' >free.c
+    profile_with -DFREE_ELSEWHERE free.c
+    assert_equal "$(json '[.heap.allocations, .heap.bytes]' -c)" '[1000,48000]'
+}
+
 @test "a choice that cannot be told makes the figures unknown" {
     profile_with -DHIDDEN
     assert_json '.heap.allocations == null and .heap.bytes == null'
