@@ -266,6 +266,8 @@ void sample_capture(struct sampler *sampler, struct thread_sampling *sampling, e
         .in_stub = placed && !stub_show_original(placed, &registers),
         .native = registers_are_native(&registers),
         .syscall = registers_syscall(&registers),
+        .sp = registers_sp(&registers),
+        .waits_again = thread->delays.was_waiting,
         .delayed = delayed,
         .use = thread->delays.use,
         .own_stops = thread->delays.own_stops,
@@ -442,7 +444,8 @@ void sample_digest(struct sampler *sampler)
     sampling->off_core = true;
     sampling->blocked_ns = sampling->stayed_ns = 0;
     sampling->has_place = sampling->thread->finishes_cut_call || waits;
-    sampling->place_arrival = waits ? capture->use.arrivals + 1 : 0;
+    sampling->place_arrival = waits && capture->waits_again ? capture->use.arrivals + 1 : 0;
+    sampling->place_sp = capture->sp;
     uint64_t waited_ns = take_core_wait(sampler, &sampling->timeline, capture);
     /* A biased sample gets no time, but its stack may still be where the thread stays or waited. */
     if (unfair && !sampling->has_place && !waited_ns)

@@ -54,6 +54,7 @@ struct thread_sampling {
     struct sample_place place; /* Of its last sample. */
     bool has_place;            /* It is still at `place`. */
     uint64_t place_arrival; /* The arrival on a core after which it goes back to waiting there. */
+    target_addr place_sp;   /* Its stack pointer in that wait. */
     target_addr stack_top;  /* Where its stack ended at its last sample, or 0. */
 
     struct thread_timeline timeline;
@@ -84,6 +85,8 @@ struct capture {
     bool is_unwound, is_whole; /* Its stack was unwound during the stop, and whether to its root. */
     bool delayed; /* It shows one of the delays that are measured, so it counts for nothing. */
     long syscall; /* The one that it was in, or negative. */
+    target_addr sp;
+    bool waits_again; /* The stop has woken that call, and the kernel will repeat it. */
     uint64_t arguments[BLOCKED_CALL_ARGUMENTS]; /* Of that call. */
     struct cpu_use use;
     uint64_t own_stops, own_stop_cpu_ns; /* Those of its delays. */

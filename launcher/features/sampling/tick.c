@@ -78,6 +78,16 @@ static void stop_for_sample(struct thread_sampling *sampling)
     thread_interrupt(sampling->thread);
 }
 
+/* A stop that only found out where it waits sends it back to the same wait. But that may have ended
+ * during the stop, and another have begun. */
+static bool is_back_in_wait(struct thread_sampling *sampling)
+{
+    struct blocked_call call;
+    return sampling->seen.arrivals == sampling->place_arrival &&
+           activity_blocked_call(&sampling->thread->activity, &call) &&
+           call.sp == sampling->place_sp;
+}
+
 static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampling)
 {
     sampling->blocked_ns = clock_now_ns();
@@ -90,9 +100,8 @@ static void poll_blocked(struct sampler *sampler, struct thread_sampling *sampli
         sample_wait(sampler, sampling, true);
         return;
     }
-    /* A stop that only found out where it waits sends it back to the same wait. */
     if (!sampling->has_place || !sampling->place.waits_in ||
-        (!following && sampling->seen.arrivals != sampling->place_arrival)) {
+        (!following && !is_back_in_wait(sampling))) {
         sampling->has_place = false;
         if (!sample_blocked(sampler, sampling) && !following) {
             stop_for_sample(sampling);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Waits for mutexes under --wall: which lock, and what its holder was doing.
+# Waits under --wall: where they are, and for a mutex which lock, and what its holder was doing.
 
 load ../../../helpers
 
@@ -47,4 +47,11 @@ assert_locks() {
     compile locks sampling/locks.c -pthread
     profile -S ./locks
     assert_json 'has("locks") and .locks == null'
+}
+
+# Code that needs its frame pointer is stopped once in each wait.
+@test "a wait that ends during its stop does not get the time of the next" {
+    compile brief sampling/brief_waits.c -O0
+    profile -q -S --wall -F 4000 ./brief
+    assert_json "([named(\"brief\").total_ns] | add // 0) < $output + 80e6"
 }
