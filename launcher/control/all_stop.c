@@ -104,7 +104,7 @@ static bool has_joined(const struct task *task)
 
 /* A thread that goes back into a cut call stops at its entry. If the launcher is killed during that
  * stop, the kernel leaves the thread as if a signal were pending, and the call fails with EINTR. So
- * these threads go first, while the launcher is sure of a core and has no slow work. */
+ * these threads go first, before the others compete for cores and before any slow work. */
 static void release_into_calls(struct tracer *tracer, const struct probed_space *space)
 {
     AUTO_ARRAY ARRAY(tid_t) released = {0};

@@ -31,7 +31,7 @@ static uint64_t take_core_wait(void *context, uint64_t gap_ns, bool gaps_are_rar
     state_lock();
     struct core_wait wait =
         delays_take_core_wait(events->thread, &events->drain->launcher, gap_ns, gaps_are_rare);
-    /* The launcher then only has the core that the held thread would have had. */
+    /* While a rival is held, the launcher only uses the core that the rival would have had. */
     *for_launcher_ns = throttle_holds_rival(&events->drain->throttle) ? 0 : wait.for_launcher_ns;
     state_unlock();
     return wait.ns;
